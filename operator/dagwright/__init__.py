@@ -1,0 +1,1 @@
+"""Airflow-style DAGs as Kubernetes resources."""

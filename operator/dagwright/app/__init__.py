@@ -1,0 +1,1 @@
+"""Wires an operator or a local run together from the layers below."""

@@ -1,0 +1,1 @@
+"""Turns events into decisions, commits them, and only then acts."""

@@ -1,0 +1,1 @@
+"""Running tasks as processes on this machine."""

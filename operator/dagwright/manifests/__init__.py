@@ -1,0 +1,1 @@
+"""Reading users' YAML, JSON and Python files as resources."""

@@ -1,0 +1,1 @@
+"""The database: what happened, as opposed to what was asked for."""
