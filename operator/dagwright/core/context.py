@@ -1,0 +1,80 @@
+"""The facts about a try, which its environment, its templates and its Python context all come from."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    """Plain JSON throughout, so that they can cross to a pod or a rendering process. Times are RFC 3339 in UTC."""
+
+    namespace: str
+    dag_id: str
+    run_id: str
+    task_id: str
+    logical_date: str
+    interval_start: str
+    interval_end: str
+    run_after: str
+    run_type: str = "manual"
+    time_zone: str = "UTC"
+    started_at: str | None = None
+    map_index: int = -1
+    try_number: int = 1
+    retries: int = 0
+    idempotency_key: str = ""
+    params: dict[str, Any] = field(default_factory=dict)
+    """The Dag's defaults, then the task's params, then `conf`."""
+    conf: dict[str, Any] = field(default_factory=dict)
+    """What the DagRun itself gave."""
+    item: dict[str, Any] | None = None
+    """This instance's values, in a mapped task or group."""
+    upstream_states: dict[str, str] = field(default_factory=dict)
+    """Of each direct upstream task. A mapped one has the state that sums up its instances."""
+    outcome: str | None = None
+    """For `finally` tasks: `Succeeded`, `Failed` or `Cancelled`."""
+    failed_tasks: list[str] = field(default_factory=list)
+    previous_success: dict[str, str] | None = None
+    """Of the last earlier run that succeeded: `interval_start`, `interval_end`, `started_at` and `finished_at`."""
+    asset_events: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    """Per asset, the updates that started the run: `source_dag_id`, `source_run_id`, `source_task_id`,
+    `source_map_index` and `timestamp`."""
+
+
+def variable_name(name: str) -> str:
+    """A param's or connection's name, as it appears in the name of an environment variable."""
+    return re.sub(r"[^A-Z0-9]", "_", name.upper())
+
+
+def as_text(value: Any) -> str:
+    """Text stays as it is, and any other value is written as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def environment(facts: Facts, largest: int) -> dict[str, str]:
+    """The DAG_* variables that do not depend on where the task runs."""
+    zone = ZoneInfo(facts.time_zone)
+    logical_date = datetime.fromisoformat(facts.logical_date).astimezone(zone)
+    variables = {
+        "DAG_ID": facts.dag_id,
+        "DAG_NAMESPACE": facts.namespace,
+        "DAG_RUN_ID": facts.run_id,
+        "DAG_RUN_TYPE": facts.run_type,
+        "DAG_TASK_ID": facts.task_id,
+        "DAG_MAP_INDEX": str(facts.map_index),
+        "DAG_TRY_NUMBER": str(facts.try_number),
+        "DAG_LOGICAL_DATE": logical_date.isoformat(),
+        "DAG_DS": logical_date.date().isoformat(),
+        "DAG_INTERVAL_START": datetime.fromisoformat(facts.interval_start).astimezone(zone).isoformat(),
+        "DAG_INTERVAL_END": datetime.fromisoformat(facts.interval_end).astimezone(zone).isoformat(),
+        "DAG_IDEMPOTENCY_KEY": facts.idempotency_key,
+        "DAG_PARAMS": as_text(facts.params),
+    }
+    variables |= {f"DAG_PARAM_{variable_name(name)}": as_text(value) for name, value in facts.params.items()}
+    if len(states := as_text(facts.upstream_states)) <= largest:
+        variables["DAG_UPSTREAM_STATES"] = states
+    return variables

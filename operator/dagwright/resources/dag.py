@@ -1,0 +1,164 @@
+"""The Dag resource."""
+
+from pathlib import PurePosixPath
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from dagwright.resources.base import Metadata, Model, one_of
+from dagwright.resources.status import DagStatus
+from dagwright.resources.task import Group, Task, TaskSettings
+from dagwright.resources.values import (
+    Count,
+    Duration,
+    Flag,
+    Json,
+    JsonObject,
+    Name,
+    Positive,
+    Time,
+    Zone,
+    parse_duration,
+)
+
+
+class Param(Model):
+    default: Json = None
+    """The value where a run gives none. A param without one is required."""
+    json_schema: JsonObject = Field(default={}, alias="schema")
+    """A JSON Schema that values must meet."""
+    description: str = ""
+    """What the param is for."""
+
+    @property
+    def required(self) -> bool:
+        return "default" not in self.model_fields_set
+
+
+class Assets(Model):
+    all: Annotated[list[str], Field(min_length=1)] | None = None
+    """Run once each of these has been updated."""
+    any: Annotated[list[str], Field(min_length=1)] | None = None
+    """Run when one of these is updated."""
+
+    rules = (one_of("all", "any"),)
+
+    @property
+    def names(self) -> list[str]:
+        return self.all or self.any or []
+
+    @model_validator(mode="after")
+    def _has_condition(self) -> Self:
+        self.require_one_of("all", "any")
+        return self
+
+
+class Schedule(Model):
+    cron: str | None = None
+    """A cron line, or a preset such as `@daily`."""
+    every: Duration | None = None
+    """A fixed interval, counted from `start`."""
+    once: Json = None
+    """`true` to run once at `start`, or the time at which to run once."""
+    assets: Assets | None = None
+    """Run when tasks of other Dags in the namespace update these assets."""
+    start: Time | None = None
+    """The earliest logical date."""
+    end: Time | None = None
+    """The latest logical date."""
+    delay: Duration = parse_duration("0s")
+    """How long after its interval's end a run starts."""
+    catchup: Flag = False
+    """Run every missed interval, and not only the latest."""
+    window: Literal["interval", "instant"] = "interval"
+    """`interval`: a run covers the interval that has just ended. `instant`: it stands for its firing time."""
+    time_zone: Zone | None = None
+    """The zone of the cron line, `start` and `end`, if it is not the Dag's."""
+
+    @model_validator(mode="after")
+    def _has_cause(self) -> Self:
+        self.require_one_of("cron", "every", "once", "assets")
+        return self
+
+
+class Retention(Model):
+    runs: Count = 50
+    """How many finished DagRuns to keep, of those that Dagwright created."""
+    history: Duration | None = None
+    """How long to keep a finished run's tasks and XComs, and its DagRun if Dagwright created it. By default 30d."""
+    logs: Duration | None = None
+    """How long to keep its logs. By default as long as its history."""
+
+
+class CrossDownstream(Model):
+    upstream: list[Name] = Field(alias="from")
+    """Each of these comes before each of `to`."""
+    downstream: list[Name] = Field(alias="to")
+    """Each of these comes after each of `from`."""
+
+
+def _check_link(link: Any) -> Any:
+    if not all(isinstance(name, str) for name in (link if isinstance(link, list) else [link])):
+        raise ValueError("must be a name, or a list of names")
+    return link
+
+
+def _check_paths(files: dict[str, str]) -> dict[str, str]:
+    for name in files:
+        path = PurePosixPath(name)
+        if str(path) != name or path.is_absolute() or name == "." or name.startswith("..") or ".." in path.parts:
+            raise ValueError(f"{name!r} must be a plain relative path, such as sql/load.sql")
+        if clash := next((str(parent) for parent in path.parents if str(parent) in files), None):
+            raise ValueError(f"{clash!r} cannot be both a file and the folder of {name!r}")
+    return files
+
+
+class DagSpec(Model):
+    tasks: Annotated[list[Task], Field(min_length=1, json_schema_extra={"maxItems": 20000})]
+    """The tasks."""
+    defaults: TaskSettings = TaskSettings()
+    """Settings for every task that does not give its own. `env`, `params` and `podTemplate` are merged."""
+    chains: list[list[Annotated[Json, AfterValidator(_check_link)]]] = []
+    """Sequences of names and lists of names. Two lists in a row are paired up, as by Airflow's `chain`."""
+    cross_downstream: list[CrossDownstream] = []
+    """Dependencies from each of some tasks to each of others."""
+    groups: list[Group] = []
+    """Groups that are mapped: each item goes through the group's tasks by itself."""
+    params: dict[str, Param] = {}
+    """What a run can be given."""
+    extra_params: Flag = False
+    """Let a run give params that are not declared."""
+    schedule: Schedule | None = None
+    """When runs start by themselves."""
+    time_zone: Zone = "UTC"
+    """The zone of `ds`, `ts`, and dates that are written without one."""
+    suspend: Flag = False
+    """Start no runs. Those that have started go on."""
+    max_active_runs: Positive = 16
+    """How many runs may be running at once. A Backfill has a limit of its own."""
+    max_active_tasks: Positive | None = None
+    """How many task pods may exist at once, over all runs."""
+    timeout: Duration | None = None
+    """How long a run may take before its tasks are stopped and it fails."""
+    deadline: Duration | None = None
+    """How long after it was due a run counts as late. It gets an Event and a condition, and goes on."""
+    files: Annotated[dict[str, str], AfterValidator(_check_paths)] = {}
+    """Text files, by path, that every task can read under `$DAG_FILES`."""
+    retention: Retention = Retention()
+    """How long finished runs are kept."""
+    dag_id: Name | None = None
+    """The id that tasks see, where it differs from the resource's name."""
+    description: str = ""
+    """What the Dag is for."""
+
+
+class Dag(Model):
+    """A workflow: tasks, their order, and when to run them."""
+
+    api_version: Literal["dagwright.dev/v1alpha1"]
+    kind: Literal["Dag"]
+    metadata: Metadata
+    spec: DagSpec
+    """The workflow."""
+    status: DagStatus = DagStatus()
+    """Whether the Dag can run, and how it last did."""

@@ -1,0 +1,81 @@
+"""The DagRun resource."""
+
+from enum import StrEnum
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from dagwright.resources.base import Metadata, Model, Rule
+from dagwright.resources.status import DagRunStatus
+from dagwright.resources.values import Count, Flag, JsonObject, Name, Time
+
+MOST_ACTIONS = 200
+
+
+def immutable(field: str) -> Rule:
+    same = f"has(self.{field}) == has(oldSelf.{field}) && (!has(self.{field}) || self.{field} == oldSelf.{field})"
+    return Rule(same, f"{field} cannot be changed. Create another resource")
+
+
+class ActionType(StrEnum):
+    CLEAR = "clear"
+    MARK_SUCCESS = "markSuccess"
+    MARK_FAILED = "markFailed"
+    APPROVE = "approve"
+    REJECT = "reject"
+
+
+class Action(Model):
+    id: Annotated[str, Field(min_length=1, max_length=63)]
+    """Any text that is new in this run. Each id is acted on once."""
+    type: ActionType
+    """What to do."""
+    tasks: list[Name] = []
+    """The tasks or groups to do it to. Without any: all tasks for `clear`, the open approvals for the last two."""
+    map_indexes: list[Count] = []
+    """Only these instances of mapped tasks."""
+    downstream: Flag = False
+    """Also all that follows those tasks."""
+    only_failed: Flag = False
+    """Only the instances that failed, were cancelled, or could not run because of a failure."""
+    latest_version: Flag = False
+    """With `clear`, in a finished run: go on with the Dag as it is now, and not as it was."""
+    note: Annotated[str, Field(max_length=2000)] = ""
+    """Why. An approval returns it."""
+    by: Annotated[str, Field(max_length=512)] = ""
+    """Your Kubernetes user name. Getting past an approval needs it, and setting it needs the verb `approve`."""
+
+
+class DagRunSpec(Model):
+    dag: Name
+    """The Dag's name or `dagId`, in the same namespace."""
+    params: JsonObject = {}
+    """Values for the Dag's params."""
+    logical_date: Time | None = None
+    """The time that the run stands for. By default, the time at which it was created."""
+    suspend: Flag = False
+    """Start no more tasks. Those that are running go on."""
+    cancel: Flag = False
+    """Stop the tasks, run the teardowns and `finally` tasks, and end as Cancelled."""
+    actions: Annotated[
+        list[Action],
+        Field(
+            max_length=MOST_ACTIONS,
+            json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["id"]},
+        ),
+    ] = []
+    """Requests to clear, mark, approve or reject tasks. `status.actions` says what became of each."""
+
+    rules = (immutable("dag"), immutable("logicalDate"))
+
+
+class DagRun(Model):
+    """One run of a Dag."""
+
+    api_version: Literal["dagwright.dev/v1alpha1"]
+    kind: Literal["DagRun"]
+    metadata: Metadata
+    spec: DagRunSpec
+    """What to run."""
+    status: DagRunStatus = DagRunStatus()
+    """How the run is doing."""

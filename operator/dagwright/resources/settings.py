@@ -1,0 +1,50 @@
+"""An operator's settings. The chart writes them to the file that `dagwright operator --config` reads."""
+
+from dagwright.resources.base import Model
+from dagwright.resources.values import Duration, Flag, JsonObject, Positive, parse_duration
+
+KIB = 1024
+MIB = 1024 * KIB
+
+
+class Limits(Model):
+    tasks_per_dag: Positive = 5000
+    """Tasks in a Dag."""
+    mapped_instances: Positive = 50_000
+    """Instances of a mapped task."""
+    value_bytes: Positive = MIB
+    """One XCom or state value, as JSON."""
+    keys_per_task: Positive = 1000
+    """XCom keys, and state keys, of one instance."""
+    env_bytes: Positive = 120 * KIB
+    """One environment value, argument or script."""
+    trigger_depth: Positive = 20
+    """Runs that trigger runs that trigger runs."""
+    pods: Positive = 500
+    """Task pods at once. More wait."""
+    log_bytes: Positive = 8 * MIB
+    """The stored log of one try. Its start and end are kept."""
+    all_logs_bytes: int = 2560 * MIB
+    """All stored logs, compressed. The oldest go first."""
+    history: Duration = parse_duration("30d")
+    """How long finished runs are kept, where a Dag does not say."""
+    lost_node: Duration = parse_duration("2m")
+    """How long past its grace period a pod may fail to stop before its try counts as lost."""
+
+
+class PodPolicy(Model):
+    image: str = "dagwright"
+    """The image of tasks that name none."""
+    template: JsonObject = {}
+    """A pod template under every task's own."""
+    restricted: Flag = False
+    """Give every task the security context of the `restricted` Pod Security level, as the default image has."""
+    allow_host_access: Flag = False
+    """Allow privileged containers, added capabilities, and the host's namespaces, ports and paths."""
+    service_accounts: list[str] | None = None
+    """The ServiceAccounts that tasks may name. By default, any."""
+
+
+class Settings(Model):
+    limits: Limits = Limits()
+    pods: PodPolicy = PodPolicy()

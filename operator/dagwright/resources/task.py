@@ -1,0 +1,238 @@
+"""A task, and the settings that a Dag can give all its tasks."""
+
+import re
+from enum import StrEnum
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, StrictFloat, StrictInt, model_validator
+
+from dagwright.resources.base import Model, Rule
+from dagwright.resources.kinds import Python, Sensor, Sql, Trigger, Wait
+from dagwright.resources.values import Count, Duration, Flag, Json, JsonObject, Name, Positive, Scalar, parse_duration
+
+_ENV_SOURCES = ("secretKeyRef", "configMapKeyRef", "fieldRef", "resourceFieldRef")
+_ONE_KIND = "a task needs exactly one of command (or args), script, python, sql, wait, trigger and empty"
+
+
+class TriggerRule(StrEnum):
+    ALL_SUCCESS = "all_success"
+    ALL_FAILED = "all_failed"
+    ALL_DONE = "all_done"
+    ALL_DONE_MIN_ONE_SUCCESS = "all_done_min_one_success"
+    ALL_SKIPPED = "all_skipped"
+    ONE_SUCCESS = "one_success"
+    ONE_FAILED = "one_failed"
+    ONE_DONE = "one_done"
+    NONE_FAILED = "none_failed"
+    NONE_FAILED_MIN_ONE_SUCCESS = "none_failed_min_one_success"
+    NONE_SKIPPED = "none_skipped"
+    ALWAYS = "always"
+
+
+class TaskKind(StrEnum):
+    """Each is also the name of the field that says what such a task does."""
+
+    COMMAND = "command"
+    SCRIPT = "script"
+    PYTHON = "python"
+    SQL = "sql"
+    WAIT = "wait"
+    TRIGGER = "trigger"
+    EMPTY = "empty"
+
+    @property
+    def uses_runtime(self) -> bool:
+        """Whether Dagwright's own code runs in the pod, to claim the attempt and report its end."""
+        return self in (TaskKind.PYTHON, TaskKind.SQL)
+
+    @property
+    def needs_pod(self) -> bool:
+        return self not in (TaskKind.WAIT, TaskKind.TRIGGER, TaskKind.EMPTY)
+
+
+def _check_env(env: dict[str, Any]) -> dict[str, Any]:
+    for name, value in env.items():
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_.-]*", name):
+            raise ValueError(f"{name!r} cannot be the name of an environment variable")
+        is_reference = isinstance(value, dict) and len(value) == 1 and next(iter(value)) in _ENV_SOURCES
+        if not (isinstance(value, str | int | float) or (is_reference and isinstance(*value.values(), dict))):
+            raise ValueError(f"{name} must be text, a number, a boolean, or one of {', '.join(_ENV_SOURCES)}")
+    return env
+
+
+def _check_exit_codes(value: Any) -> Any:
+    if not all(type(code) is int and 0 < code < 256 for code in exit_codes(value)):
+        raise ValueError("must be an exit code from 1 to 255, or a list of them")
+    return value
+
+
+def exit_codes(value: Any) -> list[int]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+ExitCodes = Annotated[Json, AfterValidator(_check_exit_codes)]
+
+
+class Resources(Model):
+    requests: dict[str, Scalar] = {}
+    """What the task is sure to get, such as `cpu: 500m`. The values are templates."""
+    limits: dict[str, Scalar] = {}
+    """What it may not exceed, such as `memory: 1Gi`. The values are templates."""
+
+
+class Mapped(Model):
+    """What a task and a group have in common: either can run once for each of many items."""
+
+    name: Name
+    """Unique in the Dag."""
+    expand: JsonObject | None = None
+    """Run once per item: each name has a list, or a template that gives one. Several names give every combination."""
+    expand_items: Json = None
+    """Run once per object of this list, or of the list that this template gives."""
+
+    @property
+    def is_mapped(self) -> bool:
+        return self.expand is not None or self.expand_items is not None
+
+    @model_validator(mode="after")
+    def _expands_one_way(self) -> Self:
+        if self.expand is not None and self.expand_items is not None:
+            raise ValueError("set expand or expandItems, not both")
+        if self.expand == {}:
+            raise ValueError("expand needs at least one name with a list")
+        return self
+
+
+class Group(Mapped):
+    max_parallel: Positive | None = None
+    """How many items may be on their way through the group at once."""
+
+
+class TaskSettings(Model):
+    trigger_rule: TriggerRule = TriggerRule.ALL_SUCCESS
+    """Which states of its upstream tasks let the task run, as in Airflow."""
+    depends_on_past: Flag = False
+    """Wait until the same task of the previous run has succeeded or was skipped."""
+    when: Scalar | None = None
+    """A template. The task is skipped if it gives a false or empty value, or the text `false`."""
+    skip_on_exit_code: ExitCodes = 99
+    """The exit code, or list of codes, that skips the task."""
+    fail_on_exit_code: ExitCodes = None
+    """The exit code, or list of codes, that fails the task without a retry."""
+    max_parallel: Positive | None = None
+    """How many instances of a mapped task may run at once."""
+
+    retries: Count = 0
+    """How often a failed task is tried again."""
+    retry_delay: Duration = parse_duration("10s")
+    """The wait before the first retry."""
+    retry_backoff: Annotated[StrictFloat, Field(ge=1, le=1000)] = 1
+    """The factor by which that wait grows with each retry."""
+    max_retry_delay: Duration = parse_duration("24h")
+    """The longest wait before a retry."""
+    disruption_retries: Count | None = None
+    """How often an evicted or lost try is repeated, on top of `retries`. 3 if `retries` is above 0, otherwise 0."""
+    timeout: Duration | None = None
+    """How long a try may take, from its container's start or from the start of its wait."""
+    start_timeout: Duration = parse_duration("10m")
+    """How long a pod may take from getting a node to starting its container."""
+    queue_timeout: Duration = parse_duration("24h")
+    """How long a pod may wait for quota or a node."""
+    sensor: Sensor | None = None
+    """Poll: exit code 75, or a false Python result, means to ask again later, with no pod in between."""
+
+    pool: str | None = None
+    """The Pool whose slots the task takes while its pod exists."""
+    pool_slots: Positive = 1
+    """How many slots it takes."""
+    priority: Annotated[StrictInt, Field(ge=-(2**31), le=2**31 - 1)] = 0
+    """Tasks with a higher one go first, within a Dag and within a Pool."""
+    prestart: Flag = False
+    """Start a Python task's pod while its upstream tasks still run. Its code starts only when the task is due."""
+
+    image: str | None = None
+    """The container image, a template. By default Dagwright's own."""
+    env: Annotated[JsonObject, AfterValidator(_check_env)] = {}
+    """Environment variables: each name has a template, or a reference such as `{secretKeyRef: {name, key}}`."""
+    env_from: list[JsonObject] = []
+    """Whole Secrets and ConfigMaps to put in the environment, as in a pod."""
+    resources: Resources | None = None
+    """CPU, memory and other resources."""
+    connections: list[str] = []
+    """Secrets to pass as `DAG_CONN_<NAME>_<KEY>`."""
+    service_account_name: str | None = None
+    """The pod's ServiceAccount. Without one, the pod gets no Kubernetes token."""
+    pod_template: JsonObject = {}
+    """`metadata` and `spec` to merge into the pod by Kubernetes' rules. The task's container is `main`."""
+
+    params: JsonObject = {}
+    """Params for this task alone. They override the Dag's defaults, and a run's own params override them."""
+    returns: Literal["text", "json", "lastLine", "none"] = "text"
+    """How to read `$DAG_RETURN`. `lastLine` takes a script's last line of output, and `none` stores nothing."""
+    multiple_outputs: Flag = False
+    """Also store each key of the returned object as an XCom."""
+    outlets: list[Annotated[str, Field(min_length=1, max_length=1500)]] = []
+    """The assets that the task updates when it succeeds."""
+
+
+class Task(TaskSettings, Mapped):
+    description: str = ""
+    """What the task is for."""
+    command: Annotated[list[str], Field(min_length=1)] | None = None
+    """The program and its arguments, as templates. No shell is involved."""
+    args: list[str] | None = None
+    """More arguments, as templates. Alone, they go to the image's entrypoint."""
+    script: str | None = None
+    """A template, run by `sh -e` or by the interpreter on its `#!` line."""
+    python: Python | None = None
+    """Call a Python function, in any image that has Python 3.9 or later."""
+    sql: Sql | None = None
+    """Run statements in a database."""
+    wait: Wait | None = None
+    """Wait, with no pod."""
+    trigger: Trigger | None = None
+    """Start a run of another Dag, with no pod."""
+    empty: Flag = False
+    """Do nothing, with no pod: a point at which to join or split."""
+
+    depends_on: list[Name] = []
+    """The tasks, or groups, that come before this one."""
+    final: Flag = Field(default=False, alias="finally")
+    """Run after all other tasks, also after a cancel or a timeout."""
+    teardown_for: list[Name] = []
+    """Undo these setup tasks: run once the upstream tasks are done, also after a cancel, if one of these succeeded."""
+    fails_run: Flag = False
+    """Let this teardown's own failure fail the run."""
+    group: Name | None = None
+    """The group that the task belongs to."""
+    branch: Flag = False
+    """The return value names the downstream tasks to follow. The other ones are skipped."""
+    short_circuit: Flag = False
+    """A false, empty or `false` return value skips all that follows."""
+
+    rules = (
+        Rule(
+            "(has(self.command) || has(self.args) ? 1 : 0) + (has(self.empty) && self.empty ? 1 : 0) + "
+            + " + ".join(f"(has(self.{kind}) ? 1 : 0)" for kind in ("script", "python", "sql", "wait", "trigger"))
+            + " == 1",
+            _ONE_KIND,
+        ),
+    )
+
+    def _kinds(self) -> list[TaskKind]:
+        return [
+            kind
+            for kind in TaskKind
+            if getattr(self, kind) not in (None, False) or (kind is TaskKind.COMMAND and self.args is not None)
+        ]
+
+    @cached_property
+    def kind(self) -> TaskKind:
+        return self._kinds()[0]
+
+    @model_validator(mode="after")
+    def _does_one_thing(self) -> Self:
+        if len(self._kinds()) != 1:
+            raise ValueError(_ONE_KIND)
+        return self

@@ -1,0 +1,108 @@
+"""The kinds of value that fields hold, and how each is spelled."""
+
+import math
+import re
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, StrictBool, StrictInt, WithJsonSchema
+
+_UNITS = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
+_PART = r"([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)"
+_DURATION = rf"^(0|({_PART}){{1,6}})$"
+_LONGEST = timedelta(days=36500)
+_TIME = (
+    r"^[0-9]{4}-[0-9]{2}-[0-9]{2}([Tt ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]{1,9})?)? ?([Zz]|[+-][0-9]{2}:?[0-9]{2})?)?$"
+)
+
+
+def parse_duration(text: object) -> timedelta:
+    if not isinstance(text, str) or not re.fullmatch(_DURATION, text):
+        raise ValueError(f"{text!r} is not a duration. Write a number and a unit, such as 90s, 5m, 1h30m or 7d")
+    seconds = sum(float(number) * _UNITS[unit] for number, _, unit in re.findall(_PART, text))
+    if seconds > _LONGEST.total_seconds():
+        raise ValueError(f"{text} is longer than the limit of 100 years")
+    return timedelta(seconds=seconds)
+
+
+def format_duration(duration: timedelta) -> str:
+    rest = round(duration.total_seconds() * 1000)
+    text = ""
+    for unit in ("d", "h", "m", "s", "ms"):
+        count, rest = divmod(rest, round(_UNITS[unit] * 1000))
+        if count:
+            text += f"{count}{unit}"
+    return text or "0s"
+
+
+def parse_time(text: str, zone: str = "UTC") -> datetime:
+    """Reads a date or an RFC 3339 time, and gives it in UTC. One without an offset is a wall time in `zone`."""
+    if not re.fullmatch(_TIME, text):
+        raise ValueError(f"{text!r} is not a time. Write a date as 2026-03-01, or a time as 2026-03-01T06:30:00Z")
+    try:
+        time = datetime.fromisoformat(text.upper())
+        return (time if time.tzinfo else time.replace(tzinfo=ZoneInfo(zone))).astimezone(UTC)
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"{text!r} is not a time: {error}") from None
+
+
+def format_time(seconds: float) -> str:
+    """A time since the epoch, as Kubernetes writes it."""
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def _check_time(text: str) -> str:
+    parse_time(text)
+    return text
+
+
+def _check_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError(f"no time zone {name!r}. Use a name such as Europe/Berlin or UTC") from None
+    return name
+
+
+def _check_numbers(value: Any) -> Any:
+    """Refuses the numbers that the API server would round or reject."""
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            _check_numbers(item)
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise ValueError(f"JSON cannot hold {value}. Write it in quotes")
+    elif isinstance(value, int) and not -(2**63) <= value < 2**63:
+        raise ValueError(f"Kubernetes rounds integers past 64 bits, such as {value}. Write it in quotes")
+    return value
+
+
+def _check_scalar(value: Any) -> Any:
+    if not isinstance(value, str | int | float):
+        raise ValueError("must be text, a number or a boolean")
+    return value
+
+
+_SCHEMALESS = {"x-kubernetes-preserve-unknown-fields": True}
+
+Duration = Annotated[
+    timedelta,
+    BeforeValidator(parse_duration),
+    PlainSerializer(format_duration),
+    WithJsonSchema({"type": "string", "pattern": _DURATION}),
+]
+# Kept as written, since a bare date means nothing without the Dag's zone. Read it with `parse_time`.
+Time = Annotated[
+    str, AfterValidator(_check_time), WithJsonSchema({"type": "string", "pattern": _TIME, "maxLength": 40})
+]
+Zone = Annotated[str, AfterValidator(_check_zone)]
+Json = Annotated[Any, AfterValidator(_check_numbers), WithJsonSchema({**_SCHEMALESS, "nullable": True})]
+JsonObject = Annotated[
+    dict[str, Any], AfterValidator(_check_numbers), WithJsonSchema({"type": "object", **_SCHEMALESS})
+]
+Scalar = Annotated[Json, AfterValidator(_check_scalar), WithJsonSchema(_SCHEMALESS)]
+Flag = StrictBool
+Count = Annotated[StrictInt, Field(ge=0, le=2**31 - 1)]
+Positive = Annotated[StrictInt, Field(ge=1, le=2**31 - 1)]
+# Of a task or a group, or a Dag's id: the characters that Airflow allows.
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+$", max_length=250)]
