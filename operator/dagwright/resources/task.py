@@ -56,7 +56,9 @@ def _check_env(env: dict[str, Any]) -> dict[str, Any]:
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_.-]*", name):
             raise ValueError(f"{name!r} cannot be the name of an environment variable")
         is_reference = isinstance(value, dict) and len(value) == 1 and next(iter(value)) in _ENV_SOURCES
-        if not (isinstance(value, str | int | float) or (is_reference and isinstance(*value.values(), dict))):
+        if not (
+            isinstance(value, str | int | float) or (is_reference and isinstance(next(iter(value.values())), dict))
+        ):
             raise ValueError(f"{name} must be text, a number, a boolean, or one of {', '.join(_ENV_SOURCES)}")
     return env
 
