@@ -1,0 +1,3 @@
+from dagwright.cli.main import main
+
+main(prog_name="dagwright")

@@ -1,0 +1,48 @@
+"""The entry point. A command's module is imported only when that command runs, which keeps `--help` quick."""
+
+from importlib import import_module
+
+import click
+
+from dagwright.cli.errors import BadInputError
+
+COMMANDS = {
+    "run": ("dagwright.cli.run", "Run a Dag here, with tasks as local processes."),
+    "validate": ("dagwright.cli.validate", "Report every error in Dag files."),
+    "compile": ("dagwright.cli.compile", "Turn Python DAG files into manifests."),
+    "graph": ("dagwright.cli.graph", "Show a Dag's tasks and dependencies."),
+    "schedule": ("dagwright.cli.schedule", "Preview the runs that a Dag would get."),
+    "render": ("dagwright.cli.render", "Show the pod that a task would get."),
+    "operator": ("dagwright.cli.operator", "Run the operator."),
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        members = vars(import_module(COMMANDS[cmd_name][0])).values()
+        return next(member for member in members if isinstance(member, click.Command) and member.name == cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            from dagwright.resources.problems import InvalidError
+
+            if isinstance(error, InvalidError):
+                raise BadInputError("\n".join(map(str, error.problems))) from None
+            raise
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="dagwright")
+def main() -> None:
+    """Run Airflow-style DAGs on Kubernetes, or here."""

@@ -1,0 +1,29 @@
+"""Kubernetes names, derived from names that may be too long or have other characters."""
+
+import hashlib
+import re
+
+
+def digest(*parts: object, length: int = 10) -> str:
+    return hashlib.sha256("\0".join(map(str, parts)).encode()).hexdigest()[:length]
+
+
+def kube_name(text: str, limit: int = 63) -> str:
+    """`xcom_guess` gives `xcom-guess`. Text that is too long is cut, and ends in a hash of the whole."""
+    name = re.sub(r"[^a-z0-9-]", "-", text.lower()).strip("-")
+    return name if 0 < len(name) <= limit else _with_hash(name, text, limit)
+
+
+def label_value(text: str) -> str:
+    """The text itself wherever a label can hold it, so that `-l dagwright.dev/task=load_all` works."""
+    legal = re.fullmatch(r"[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?", text)
+    return text if legal else _with_hash(kube_name(text), text, 63)
+
+
+def secret_name(connection: str) -> str:
+    """The Secret behind a connection. Airflow's ids, such as `my_db`, are not legal names."""
+    return ".".join(kube_name(part, 253) for part in connection.split("."))
+
+
+def _with_hash(name: str, text: str, limit: int) -> str:
+    return f"{name[: limit - 11].rstrip('-')}-{digest(text)}".lstrip("-")
