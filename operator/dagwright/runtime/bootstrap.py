@@ -1,0 +1,58 @@
+"""The program of every Python and SQL pod: it fetches the runtime from the task API, and starts it.
+
+The runtime therefore always has the operator's version, whatever the image has installed. It is unpacked to files, and
+not imported from memory, so that the processes that `multiprocessing` spawns can import it too.
+"""
+
+# What a wrapper leaves in $DAG_RETURN when it gets SIGTERM.
+INTERRUPTED = "dagwright:interrupted"
+
+# For how many seconds a task keeps trying to reach an operator that is away.
+PATIENCE = 3600
+
+# It is in every pod's spec, so it is kept short. A host given as bytes spares the import of the IDNA codec.
+BOOTSTRAP = f"""\
+import marshal, os, signal, socket, sys, time
+env = os.environ
+def stop(*_):
+    with open(env["DAG_RETURN"], "w") as file: file.write({INTERRUPTED!r})
+    os._exit(143)
+signal.signal(signal.SIGTERM, stop)
+scheme, _, address, path = env["DAG_API"].split("/", 3)
+host, _, port = address.rpartition(":")
+if not port.isdigit(): host, port = address, 443 if scheme == "https:" else 80
+host, ca = host.strip("[]"), env.get("DAG_API_CA")
+def connect():
+    link = socket.create_connection((host.encode(), int(port)), 5)
+    link.settimeout(45)
+    if scheme != "https:": return link
+    import ssl
+    return ssl.create_default_context(cadata=ca).wrap_socket(link, server_hostname=host)
+began, delay = time.monotonic(), 0.05
+while True:
+    try:
+        with connect() as link, link.makefile("rb") as reply:
+            link.sendall(("GET /%s/runtime/code?for=%s HTTP/1.1\\r\\nHost: %s\\r\\nConnection: close\\r\\n\\r\\n"
+                % (path, sys.implementation.cache_tag, address)).encode())
+            head, _, body = reply.read().partition(b"\\r\\n\\r\\n")
+        if head[9:12] != b"200": raise OSError(head[:40])
+        files = marshal.loads(body)
+        break
+    except (OSError, EOFError) as error:
+        if delay == 0.4: print("dagwright: waiting for", env["DAG_API"], repr(error), file=sys.stderr)
+        if time.monotonic() - began > {PATIENCE}: raise
+        time.sleep(delay)
+        delay = min(delay * 2, 2)
+home = next(each for each in (env.get("TMPDIR", ""), "/tmp", "/dev/shm") if os.access(each, os.W_OK))
+home = os.path.abspath(home + "/dagwright-" + os.urandom(8).hex())
+os.mkdir(home, 0o700)
+for name, content in files.items():
+    if content is None: os.mkdir(home + "/" + name)
+    else:
+        with open(home + "/" + name, "wb") as file: file.write(content)
+for name in [name for name in sys.modules if name.split(".")[0] == "dagwright"]: del sys.modules[name]
+sys.path.insert(0, home)
+sys.dont_write_bytecode = True
+from dagwright.runtime.main import main
+main(connect, home)
+"""

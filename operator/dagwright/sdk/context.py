@@ -1,0 +1,77 @@
+"""The running task's context, and calling a function with the parts of it that the function names.
+
+Every Python task loads this module, so it leaves `typing`, `inspect` and `asyncio` alone until it needs them.
+"""
+
+from __future__ import annotations
+
+from types import CoroutineType, FunctionType
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping, MutableMapping, Sequence
+    from typing import Any
+
+_TAKES_ANY_KEYWORD = 0x08  # inspect.CO_VARKEYWORDS
+
+# A process runs one task, and all its threads see the same context.
+_current: MutableMapping[str, Any] | None = None
+
+
+def get_current_context() -> MutableMapping[str, Any]:
+    """The context of the task that is running, under Airflow's names: `ti`, `ds`, `params` and so on."""
+    if _current is None:
+        raise RuntimeError(
+            "there is no context, since no task is running. Call get_current_context() inside a task's function"
+        )
+    return _current
+
+
+def set_current_context(context: MutableMapping[str, Any] | None) -> None:
+    """For the runtime, and for unit tests of a task's function."""
+    global _current
+    _current = context
+
+
+def in_task() -> bool:
+    return _current is not None
+
+
+def call_with_context(
+    function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any], context: Mapping[str, Any]
+) -> Any:
+    """Calls the function, and runs it to its end if it is `async def`.
+
+    A parameter that `args` and `kwargs` leave open gets the context's value of that name, and `**rest` gets all the
+    others. No other value of the context is read.
+    """
+    positional, by_keyword, takes_any = _parameters(function)
+    given = {*positional[: len(args)], *kwargs}
+    wanted = context if takes_any else [name for name in by_keyword if name in context]
+    result = function(*args, **kwargs, **{name: context[name] for name in wanted if name not in given})
+    if isinstance(result, CoroutineType):
+        import asyncio
+
+        return asyncio.run(result)
+    return result
+
+
+def _parameters(function: Callable[..., Any]) -> tuple[Sequence[str], Sequence[str], bool]:
+    """The names that take a position, those that take a keyword, and whether there is a `**rest`."""
+    # Decorators leave `__wrapped__` or `__signature__` in `__dict__`, and only `inspect` knows how to follow those.
+    if isinstance(function, FunctionType) and not function.__dict__:
+        code = function.__code__
+        names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+        return names[: code.co_argcount], names[code.co_posonlyargcount :], bool(code.co_flags & _TAKES_ANY_KEYWORD)
+
+    import inspect
+
+    try:
+        found = inspect.signature(function).parameters.values()
+    except ValueError:  # Some built-in functions do not say what they take.
+        return (), (), False
+    return (
+        [each.name for each in found if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)],
+        [each.name for each in found if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)],
+        any(each.kind is each.VAR_KEYWORD for each in found),
+    )
