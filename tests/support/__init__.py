@@ -1,0 +1,1 @@
+"""The real parts that tests run against: databases, a cluster, the image, the chart and the operator."""
