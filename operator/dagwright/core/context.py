@@ -23,6 +23,8 @@ class Facts:
     run_type: str = "manual"
     time_zone: str = "UTC"
     started_at: str | None = None
+    is_latest: bool = True
+    """False once the schedule's next interval is due as well."""
     map_index: int = -1
     try_number: int = 1
     retries: int = 0

@@ -16,6 +16,8 @@ TASK_LABEL = f"{GROUP}/task"
 VARIABLES_LABEL = f"{GROUP}/variables"
 # Marks a DagRun that Dagwright created, and names its row in the database.
 RUN_ID_ANNOTATION = f"{GROUP}/run-id"
+# Lets retention remove a DagRun that no GitOps tool would apply again, such as one from `dagwright trigger`.
+DISPOSABLE_ANNOTATION = f"{GROUP}/disposable"
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,7 @@ class DagRunSpec(Model):
     ] = []
     """Requests to clear, mark, approve or reject tasks. `status.actions` says what became of each."""
 
-    rules = (immutable("dag"), immutable("logicalDate"))
+    rules = (immutable("dag"), immutable("params"), immutable("logicalDate"))
 
 
 class DagRun(Model):

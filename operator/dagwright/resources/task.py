@@ -142,7 +142,8 @@ class TaskSettings(Model):
     queue_timeout: Duration = parse_duration("24h")
     """How long a pod may wait for quota or a node."""
     sensor: Sensor | None = None
-    """Poll: exit code 75, or a false Python result, means to ask again later, with no pod in between."""
+    """Poll: exit code 75, or a false Python result, means to ask again later, with no pod in between.
+    On a `wait` task, only its `timeout` and `softFail` count."""
 
     pool: str | None = None
     """The Pool whose slots the task takes while its pod exists."""

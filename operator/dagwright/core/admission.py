@@ -1,0 +1,207 @@
+"""Who goes next when capacity is scarce.
+
+Tickets with the same needs queue in one lane, and a lane is parked at the limit that blocks it. Freeing a limit looks
+only at the lanes parked there, so blocked work never hides runnable work, and a long queue costs no more than a short
+one. Between Dags, the one that holds the least goes first.
+"""
+
+import heapq
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import IntEnum
+from itertools import count
+from typing import NamedTuple
+
+
+class Breadth(IntEnum):
+    """Limits that more Dags share are handed out first, so that a Dag cannot slip past them by a limit of its own."""
+
+    POOL = 0
+    OPERATOR = 1
+    DAG = 2
+
+
+class Rank(NamedTuple):
+    """Lower goes first."""
+
+    backfill: bool
+    against_priority: int
+    run_id: int
+
+
+@dataclass(slots=True, eq=False)
+class Share:
+    """What one Dag holds."""
+
+    held: int = 0
+    last_turn: int = 0
+
+
+@dataclass(slots=True, eq=False)
+class Limit:
+    capacity: float
+    reason: str = ""
+    message: str = ""
+    breadth: Breadth = Breadth.DAG
+    used: int = 0
+    queued: int = 0
+    changed: Callable[[], None] | None = None
+    parked: dict[tuple[Share, int], list[tuple[Rank, int, "_Lane"]]] = field(default_factory=dict)
+
+
+Needs = tuple[tuple[Limit, int], ...]
+
+
+@dataclass(slots=True, eq=False)
+class _Lane:
+    share: Share
+    rank: Rank
+    needs: Needs
+    place: int
+    blocker: Limit
+    tickets: deque["Ticket"] = field(default_factory=deque)
+
+
+@dataclass(slots=True, eq=False)
+class Ticket:
+    admission: "Admission"
+    share: Share
+    needs: Needs
+    granted: Callable[["Ticket"], None] | None = None
+    """None once the ticket no longer waits."""
+    blocked: Callable[[Limit], None] | None = None
+    holding: bool = False
+
+    def give_back(self, limit: Limit) -> None:
+        """Frees one of the limits, and keeps the others."""
+        if self.holding:
+            self.admission.free([need for need in self.needs if need[0] is limit])
+            self.needs = tuple(need for need in self.needs if need[0] is not limit)
+
+    def cancel(self) -> None:
+        """Leaves the queue, or frees all that is held."""
+        if self.granted:
+            self.granted = None
+            _adjust(self.needs, queued=-1)
+        if self.holding:
+            self.holding = False
+            self.share.held -= 1
+            self.admission.free(list(self.needs))
+
+
+class Admission:
+    """Calls `wake` when `grant` has something to do. Waiting until then lets tasks that are due together compete."""
+
+    def __init__(self, wake: Callable[[], None]) -> None:
+        self._wake = wake
+        self._lanes: dict[tuple[Rank, Needs], _Lane] = {}
+        self._freed: dict[Limit, None] = {}
+        self._unexplained: list[tuple[_Lane, Ticket]] = []
+        self._turns = count(1)
+
+    def request(
+        self,
+        share: Share,
+        rank: Rank,
+        needs: Needs,
+        granted: Callable[[Ticket], None],
+        blocked: Callable[[Limit], None] | None = None,
+    ) -> Ticket:
+        """`needs` has the broadest limit first."""
+        lane = self._lanes.get((rank, needs))
+        if lane is None:
+            lane = self._lanes[rank, needs] = _Lane(share, rank, needs, next(self._turns), needs[0][0])
+            self._park(lane, *needs[0])
+            self._freed[lane.blocker] = None
+        ticket = Ticket(self, share, lane.needs, granted, blocked)
+        lane.tickets.append(ticket)
+        _adjust(needs, queued=+1)
+        self._unexplained.append((lane, ticket))
+        self._wake()
+        return ticket
+
+    def take(self, share: Share, needs: Needs) -> Ticket:
+        """Holds capacity whether or not there is room, for a pod that exists already."""
+        ticket = Ticket(self, share, needs)
+        self._hold(ticket)
+        return ticket
+
+    def free(self, needs: list[tuple[Limit, int]]) -> None:
+        _adjust(needs, used=-1)
+        self._freed.update((limit, None) for limit, _ in needs if limit.parked)
+        if self._freed:
+            self._wake()
+
+    def resize(self, limit: Limit, capacity: float) -> None:
+        limit.capacity = capacity
+        lanes = [lane for heap in limit.parked.values() for _, _, lane in heap]
+        self._unexplained += [(lane, ticket) for lane in lanes for ticket in lane.tickets]
+        self._freed[limit] = None
+        self._wake()
+
+    def grant(self) -> None:
+        while self._freed:
+            freed, self._freed = sorted(self._freed, key=lambda limit: limit.breadth), {}
+            for limit in freed:
+                while lane := self._unpark_best(limit):
+                    self._serve(lane, limit)
+        unexplained, self._unexplained = self._unexplained, []
+        for lane, ticket in unexplained:
+            if ticket.granted and ticket.blocked:
+                ticket.blocked(lane.blocker)
+
+    def _serve(self, lane: _Lane, at: Limit) -> None:
+        while lane.tickets and not lane.tickets[0].granted:
+            lane.tickets.popleft()
+        if not lane.tickets:
+            del self._lanes[lane.rank, lane.needs]
+            return
+        for limit, amount in lane.needs:
+            if limit.used + amount > limit.capacity:
+                self._park(lane, limit, amount)
+                return
+        ticket = lane.tickets.popleft()
+        granted, ticket.granted = ticket.granted, None
+        _adjust(lane.needs, queued=-1)
+        self._hold(ticket)
+        if lane.tickets:
+            self._park(lane, at, dict(lane.needs)[at])
+        else:
+            del self._lanes[lane.rank, lane.needs]
+        if granted:
+            granted(ticket)
+
+    def _hold(self, ticket: Ticket) -> None:
+        ticket.holding = True
+        ticket.share.held += 1
+        ticket.share.last_turn = next(self._turns)
+        _adjust(ticket.needs, used=+1)
+
+    def _park(self, lane: _Lane, limit: Limit, amount: int) -> None:
+        lane.blocker = limit
+        heapq.heappush(limit.parked.setdefault((lane.share, amount), []), (lane.rank, lane.place, lane))
+
+    def _unpark_best(self, limit: Limit) -> _Lane | None:
+        def standing(key: tuple[Share, int]) -> tuple[object, ...]:
+            share, rank = key[0], limit.parked[key][0][0]
+            # Priority does not count between Dags that share only the operator: they may be of different tenants.
+            priority = rank.against_priority if limit.breadth is Breadth.POOL else 0
+            return rank.backfill, priority, share.held, share.last_turn, rank
+
+        room = limit.capacity - limit.used
+        best = min((key for key in limit.parked if key[1] <= room), key=standing, default=None) if room > 0 else None
+        if best is None:
+            return None
+        lane = heapq.heappop(limit.parked[best])[2]
+        if not limit.parked[best]:
+            del limit.parked[best]
+        return lane
+
+
+def _adjust(needs: Needs | list[tuple[Limit, int]], used: int = 0, queued: int = 0) -> None:
+    for limit, amount in needs:
+        limit.used += used * amount
+        limit.queued += queued
+        if limit.changed:
+            limit.changed()

@@ -1,0 +1,37 @@
+"""The command line of a task, which is the same in a pod and in a local process."""
+
+from dagwright.resources.task import Task
+from dagwright.runtime.bootstrap import BOOTSTRAP, INTERRUPTED
+
+# As PID 1 a shell ignores SIGTERM, and a script that traps it may exit 0 with half its work done. So the script runs
+# as a child, and this wrapper passes the signal on, waits, and then says what happened.
+_WRAPPER = f"""\
+trap 'trap "" TERM; kill -TERM 0; wait; printf %s "$mark" >"$DAG_RETURN"; exit 143' TERM
+mark='{INTERRUPTED}'
+%s &
+wait $!"""
+_BY_SH = 'sh -ec "$1" "$DAG_TASK_ID"'
+_BY_INTERPRETER = '{ printf %s "$1" >"$0/script" && shift && exec "$@" "$0/script"; }'
+# A pipeline has the exit code of its last command, so the script's own goes through a file.
+_LAST_LINE = (
+    '( trap : TERM; exec 4>&1; { trap : TERM; ( %s ) 2>&1 4>&-; echo $? >"$0/code"; } | '
+    '{ trap "" TERM; tee /dev/fd/4 | tail -n 1 >"$DAG_RETURN"; }; read -r code <"$0/code"; exit "$code" )'
+)
+
+
+def needs_scratch(task: Task) -> bool:
+    return task.script is not None and (task.script.startswith("#!") or task.returns == "lastLine")
+
+
+def command_line(task: Task, python: str, scratch: str) -> tuple[list[str] | None, list[str] | None]:
+    """A container's `command` and `args`. `scratch` is a writable folder, where `needs_scratch` says so."""
+    if task.kind.uses_runtime:
+        return [python, "-c", BOOTSTRAP], None
+    if task.script is None:
+        return task.command, task.args
+    # As in the kernel, all that follows the interpreter is one argument.
+    interpreter = task.script.partition("\n")[0][2:].strip().split(maxsplit=1) if task.script.startswith("#!") else []
+    body = _BY_INTERPRETER if interpreter else _BY_SH
+    if task.returns == "lastLine":
+        body = _LAST_LINE.replace("%s", body)
+    return ["sh", "-c", _WRAPPER.replace("%s &", f"{body} &"), scratch, task.script, *interpreter], None

@@ -1,0 +1,125 @@
+"""From what was seen of a pod or process to how its attempt ended."""
+
+import json
+from dataclasses import dataclass, field
+from enum import Enum, IntEnum, auto
+from typing import Any, NoReturn
+
+from dagwright.core.records import AttemptRecord, Outcome, Stop
+from dagwright.resources.task import Task, exit_codes
+from dagwright.resources.values import format_duration
+from dagwright.runtime.bootstrap import INTERRUPTED
+
+ASK_AGAIN = 75
+# What Kubernetes keeps of a termination message. A message this long may have been cut.
+RETURN_BYTES = 4096
+
+
+class Stage(IntEnum):
+    QUEUED = auto()
+    """Waiting for quota or a node."""
+    STARTING = auto()
+    RUNNING = auto()
+    ENDED = auto()
+
+
+class Ending(Enum):
+    EXITED = auto()
+    """The task's process ended by itself."""
+    BROKEN = auto()
+    """It could not start, or was killed for its own fault."""
+    REFUSED = auto()
+    """There will never be such a pod."""
+    DISRUPTED = auto()
+    NEVER_RAN = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    stage: Stage
+    uid: str | None = None
+    reason: str = ""
+    message: str = ""
+    started_at: float | None = None
+    ending: Ending | None = None
+    exit_code: int | None = None
+    returned: str = ""
+    """The content of $DAG_RETURN, with U+FFFD for bytes that are not UTF-8."""
+    return_bytes: int = RETURN_BYTES
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """How an attempt ended, and what it gave."""
+
+    outcome: Outcome
+    value: Any = None
+    reason: str = ""
+    message: str = ""
+    skips: list[str] = field(default_factory=list)
+    sensitive: bool = False
+    done: bool = False
+    """A sensor is satisfied, even if its value is false."""
+
+
+def judge(task: Task, attempt: AttemptRecord, seen: Observation, last_words: str) -> Report:
+    """`last_words` is the last known reason why the attempt had not started."""
+    if attempt.outcome:
+        return Report(attempt.outcome, reason=attempt.reason, message=attempt.message)
+    if attempt.stop:
+        return _stopped(task, attempt.stop, last_words)
+    unclaimed = task.kind.uses_runtime and attempt.claim is None
+    interrupted = seen.returned.strip() == INTERRUPTED.strip()
+    if seen.ending is Ending.DISRUPTED or (seen.ending is Ending.EXITED and interrupted):
+        reason, message = seen.reason or "Interrupted", seen.message or "Something sent the task SIGTERM"
+        return Report(Outcome.NEVER_RAN if unclaimed else Outcome.DISRUPTED, reason=reason, message=message)
+    if seen.ending is not Ending.EXITED:
+        outcomes = {Ending.NEVER_RAN: Outcome.NEVER_RAN, Ending.REFUSED: Outcome.FATAL}
+        return Report(outcomes.get(seen.ending or Ending.BROKEN, Outcome.FAILED), None, seen.reason, seen.message)
+    if unclaimed:
+        message = f"Python exited with {seen.exit_code} before it had reached the task API. See the log"
+        return Report(Outcome.FAILED, reason="NotClaimed", message=message)
+    return _returned(task, seen) if seen.exit_code == 0 else _exit_code(task, seen.exit_code)
+
+
+def _stopped(task: Task, stop: Stop, last_words: str) -> Report:
+    limit, complaint = {
+        Stop.TIMEOUT: (task.timeout, "The try took longer than its timeout"),
+        Stop.START_TIMEOUT: (task.start_timeout, "The container did not start within its startTimeout"),
+        Stop.QUEUE_TIMEOUT: (task.queue_timeout, "The pod got no quota or node within its queueTimeout"),
+    }.get(stop, (None, ""))
+    if limit is None:
+        return Report(Outcome.CANCELLED, reason=stop)
+    cause = f". {last_words}" if last_words and stop is not Stop.TIMEOUT else ""
+    return Report(Outcome.FAILED, reason=stop, message=f"{complaint} of {format_duration(limit)}{cause}")
+
+
+def _exit_code(task: Task, code: int | None) -> Report:
+    if task.sensor and code == ASK_AGAIN:
+        return Report(Outcome.AGAIN)
+    if code in exit_codes(task.fail_on_exit_code):
+        return Report(Outcome.FATAL, reason="ExitCode", message=f"Exited with {code}, which is not retried")
+    outcome = Outcome.SKIPPED if code in exit_codes(task.skip_on_exit_code) else Outcome.FAILED
+    return Report(outcome, reason="ExitCode", message=f"Exited with {code}")
+
+
+def _returned(task: Task, seen: Observation) -> Report:
+    text = seen.returned
+    if not text or task.returns == "none":
+        return Report(Outcome.SUCCESS, done=True)
+    if len(text.encode()) >= seen.return_bytes:
+        message = f"$DAG_RETURN holds at most {seen.return_bytes - 1} bytes. Send larger values to the task API"
+        return Report(Outcome.FAILED, reason="XComTooLarge", message=message)
+    if "\ufffd" in text:
+        return Report(Outcome.FAILED, reason="InvalidXCom", message="$DAG_RETURN is not UTF-8 text")
+    if task.returns != "json" and not task.multiple_outputs:
+        value = text.rstrip() if task.returns == "lastLine" else text.removesuffix("\n")
+        return Report(Outcome.SUCCESS, value, done=True)
+    try:
+        return Report(Outcome.SUCCESS, json.loads(text, parse_constant=_refuse), done=True)
+    except (ValueError, RecursionError) as error:
+        return Report(Outcome.FAILED, reason="InvalidXCom", message=f"$DAG_RETURN is not JSON: {error}")
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(f"JSON has no {constant}")

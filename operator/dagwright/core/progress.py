@@ -1,0 +1,263 @@
+"""Where a run stands, and what may happen next.
+
+States only move forward here, which keeps the work for each change proportional to what it affects. To take a state
+back, change the instances and build a new `Progress` from them.
+"""
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+
+from dagwright.core import trigger_rules as rules
+from dagwright.core.plan import Fan, Plan
+from dagwright.core.records import UNMAPPED, Instance
+from dagwright.resources.status import FAILURES, SETTLED, State
+
+ALL_DOWNSTREAM = "*"
+
+
+@dataclass(slots=True)
+class _Node:
+    """One task of the run. "Outer" tasks are those that are not in its mapped group."""
+
+    instances: dict[int, Instance] = field(default_factory=dict)
+    states: Counter[State] = field(default_factory=Counter)
+    unsettled: int = 0
+    outer_states: set[State] = field(default_factory=set)
+    outer_unsettled: int = 0
+    outer_guards: int = 0
+    inner_deciders: list[str] = field(default_factory=list)
+    inner_guards: list[str] = field(default_factory=list)
+    inner_dependents: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class _Window:
+    """Which items of a group with `maxParallel` may move."""
+
+    size: int
+    unsettled: Counter[int]
+    open: set[int]
+    closed: deque[int]
+
+
+class Progress:
+    def __init__(self, plan: Plan, instances: Iterable[Instance], changed: Callable[[Instance], None]) -> None:
+        self.plan = plan
+        self.in_state: dict[State, dict[Instance, None]] = {state: {} for state in State}
+        self._changed = changed
+        self._nodes = {name: _Node() for name in plan.tasks}
+        self._skipped_by: dict[tuple[str, int], str] = {}
+        self._windows: dict[Fan, _Window] = {}
+        self._expanding: set[Fan] = set()
+        self._unsettled = self._unsettled_work = 0
+        self._todo: deque[tuple[str, int | None]] = deque((name, None) for name in plan.tasks)
+        for instance in instances:
+            self._add(instance)
+        for name in plan.tasks:
+            self._connect(name)
+        for fan in set(plan.fans.values()):
+            self._make_window(fan)
+
+    def instances(self, task: str) -> dict[int, Instance]:
+        return self._nodes[task].instances
+
+    def __iter__(self) -> Iterator[Instance]:
+        return (instance for node in self._nodes.values() for instance in node.instances.values())
+
+    def state(self, task: str, map_index: int | None = None) -> State:
+        node = self._nodes[task]
+        if map_index is not None and map_index in node.instances:
+            return node.instances[map_index].state
+        return rules.summary((+node.states).keys())
+
+    def is_settled(self, task: str) -> bool:
+        return not self._nodes[task].unsettled
+
+    @property
+    def finished(self) -> bool:
+        return not self._unsettled
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {state.value: len(instances) for state, instances in self.in_state.items() if instances}
+
+    def has_failed(self) -> bool:
+        return any(self._nodes[name].states[state] for name in self.plan.leaves for state in FAILURES)
+
+    def failed_tasks(self) -> list[str]:
+        return [name for name, node in self._nodes.items() if node.states[State.FAILED]]
+
+    def move(self, instance: Instance, state: State, reason: str = "", message: str = "") -> None:
+        """Gives an unsettled instance another state."""
+        node = self._nodes[instance.task]
+        self._count(instance, -1)
+        instance.state, instance.reason, instance.message = state, reason, message
+        self._count(instance, +1)
+        if state in SETTLED:
+            self._note_skips(instance)
+            self._tell_downstream(instance, node)
+        self._changed(instance)
+
+    def expand(self, fan: Fan, count: int) -> list[Instance]:
+        """Replaces each member's placeholder with one instance per item, and returns the placeholders."""
+        placeholders = []
+        for name in fan.members:
+            old = self._nodes[name].instances[UNMAPPED]
+            placeholders.append(old)
+            for index in range(count):
+                new = Instance(old.run_id, name, index, tries=old.tries, attempts=old.attempts, clears=old.clears)
+                self._add(new)
+                self._changed(new)
+            del self._nodes[name].instances[UNMAPPED]
+            self._count(old, -1)
+            self._todo.append((name, None))
+        self._make_window(fan)
+        return placeholders
+
+    def abandon(self, fan: Fan, state: State, reason: str, message: str) -> None:
+        """Settles a fan that gets no items."""
+        for name in fan.members:
+            if (placeholder := self._nodes[name].instances[UNMAPPED]).state not in SETTLED:
+                self.move(placeholder, state, reason, message)
+
+    def decide(self) -> Iterator[Instance | Fan]:
+        """Settles what will never run. Yields each instance that is now queued, and each fan that needs its items."""
+        while self._todo:
+            name, index = self._todo.popleft()
+            instances, fan = self._nodes[name].instances, self.plan.fans.get(name)
+            if fan and UNMAPPED in instances:
+                yield from self._decide_fan(fan)
+                continue
+            window = self._windows.get(fan) if fan else None
+            for instance in list(instances.values()) if index is None else [instances[index]]:
+                if instance.state is State.PENDING and (window is None or instance.map_index in window.open):
+                    verdict, reason, message = self._verdict(instance)
+                    if verdict is not rules.WAIT:
+                        self.move(instance, verdict, reason, message)
+                    if verdict is rules.RUN:
+                        yield instance
+
+    def _decide_fan(self, fan: Fan) -> Iterator[Fan]:
+        roots = [self._nodes[name].instances[UNMAPPED] for name in fan.roots]
+        verdicts = [(root.state, "", "") if root.state in SETTLED else self._verdict(root) for root in roots]
+        states = {verdict[0] for verdict in verdicts}
+        if fan in self._expanding or rules.WAIT in states:
+            return
+        if rules.RUN in states:
+            self._expanding.add(fan)
+            yield fan
+        else:
+            state, reason, message = max(verdicts, key=lambda verdict: verdict[0] in FAILURES)
+            self.abandon(fan, rules.BLOCKED if state in FAILURES else rules.SKIP, reason, message)
+
+    def _verdict(self, instance: Instance) -> tuple[State, str, str]:
+        name, index = instance.key
+        node, task = self._nodes[name], self.plan.tasks[name]
+        if task.final and self._unsettled_work:
+            return rules.WAIT, "", ""
+        if node.outer_guards or any(self.state(guard, index) not in SETTLED for guard in node.inner_guards):
+            return rules.WAIT, "", ""
+        if chooser := self._skipped_by.get((name, index)) or self._skipped_by.get((name, UNMAPPED)):
+            reason = "ShortCircuited" if self.plan.tasks[chooser].short_circuit else "NotChosen"
+            return rules.SKIP, reason, f"Skipped by {chooser}"
+        inner = {self.state(other, index) for other in node.inner_deciders}
+        done = not node.outer_unsettled and inner <= SETTLED
+        if task.teardown_for:
+            verdict = rules.teardown_verdict(self._setup_states(instance) if done else set(), done)
+            why = "SetupDidNotSucceed", "None of its setups succeeded"
+        else:
+            verdict = rules.verdict(task.trigger_rule, node.outer_states | (inner & SETTLED), done)
+            why = "TriggerRule", f"The upstream tasks do not meet {task.trigger_rule}"
+        return (verdict, *why) if verdict in SETTLED else (verdict, "", "")
+
+    def _setup_states(self, teardown: Instance) -> set[State]:
+        states: set[State] = set()
+        for setup in self.plan.tasks[teardown.task].teardown_for:
+            if self.plan.together(setup, teardown.task):
+                states.add(self.state(setup, teardown.map_index))
+            else:
+                states.update(+self._nodes[setup].states)
+        return states
+
+    def _add(self, instance: Instance) -> None:
+        self._nodes[instance.task].instances[instance.map_index] = instance
+        self._count(instance, +1)
+        self._note_skips(instance)
+
+    def _count(self, instance: Instance, step: int) -> None:
+        node = self._nodes[instance.task]
+        node.states[instance.state] += step
+        if step > 0:
+            self.in_state[instance.state][instance] = None
+        else:
+            del self.in_state[instance.state][instance]
+        if instance.state not in SETTLED:
+            node.unsettled += step
+            self._unsettled += step
+            self._unsettled_work += 0 if self.plan.tasks[instance.task].final else step
+
+    def _connect(self, name: str) -> None:
+        node, plan = self._nodes[name], self.plan
+        for other in plan.deciders[name]:
+            above = self._nodes[other]
+            if plan.together(name, other):
+                node.inner_deciders.append(other)
+                above.inner_dependents.append(name)
+            else:
+                node.outer_unsettled += bool(above.unsettled)
+                if above.unsettled < len(above.instances):
+                    node.outer_states.update(state for state in SETTLED if above.states[state])
+        for other in plan.guards[name]:
+            if plan.together(name, other):
+                node.inner_guards.append(other)
+                self._nodes[other].inner_dependents.append(name)
+            else:
+                node.outer_guards += bool(self._nodes[other].unsettled)
+
+    def _note_skips(self, chooser: Instance) -> None:
+        if chooser.skips:
+            everything = ALL_DOWNSTREAM in chooser.skips
+            for name in self.plan.descendants(chooser.task) if everything else chooser.skips:
+                if name in self._nodes and self.plan.can_skip(chooser.task, name):
+                    self._skipped_by.setdefault((name, chooser.map_index), chooser.task)
+                    self._todo.append((name, None if chooser.map_index == UNMAPPED else chooser.map_index))
+
+    def _tell_downstream(self, instance: Instance, node: _Node) -> None:
+        name, index = instance.key
+        self._todo.extend((other, index) for other in node.inner_dependents)
+        # A mapped task's other instances would tell the outer tasks nothing new.
+        if node.states[instance.state] == 1 or not node.unsettled:
+            for other in self.plan.dependents[name]:
+                below = self._nodes[other]
+                if not self.plan.together(name, other):
+                    below.outer_unsettled -= not node.unsettled
+                    if instance.state not in below.outer_states or not below.outer_unsettled:
+                        below.outer_states.add(instance.state)
+                        self._todo.append((other, None))
+        if name not in self.plan.fans:
+            for other in self.plan.guarded[name]:
+                self._nodes[other].outer_guards -= 1
+                self._todo.append((other, None))
+        elif window := self._windows.get(self.plan.fans[name]):
+            window.unsettled[index] -= 1
+            if not window.unsettled[index]:
+                window.open.discard(index)
+                self._open_items(self.plan.fans[name])
+        if not self._unsettled_work and not self.plan.tasks[name].final:
+            self._todo.extend((final, None) for final in self.plan.finals)
+
+    def _make_window(self, fan: Fan) -> None:
+        if fan.window and UNMAPPED not in self._nodes[fan.members[0]].instances:
+            unsettled = [i for name in fan.members for i in self.instances(name).values() if i.state not in SETTLED]
+            counts = Counter(instance.map_index for instance in unsettled)
+            moving = {instance.map_index for instance in unsettled if instance.state is not State.PENDING}
+            self._windows[fan] = _Window(fan.window, counts, moving, deque(sorted(counts.keys() - moving)))
+            self._open_items(fan)
+
+    def _open_items(self, fan: Fan) -> None:
+        window = self._windows[fan]
+        while window.closed and len(window.open) < window.size:
+            if window.unsettled[index := window.closed.popleft()]:
+                window.open.add(index)
+                self._todo.extend((name, index) for name in fan.members)

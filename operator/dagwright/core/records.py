@@ -1,0 +1,216 @@
+"""What happened, as the engine holds it in memory and the store keeps it. Each record is one row.
+
+Moments are seconds since the epoch. Logical dates and intervals are aware datetimes, since they must compare exactly.
+"""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from dagwright.resources.status import Phase, State
+
+UNMAPPED = -1
+
+
+class RunType(StrEnum):
+    MANUAL = "manual"
+    SCHEDULED = "scheduled"
+    BACKFILL = "backfill"
+    ASSET_TRIGGERED = "asset_triggered"
+    TRIGGERED = "triggered"
+
+
+# The runs that cover a schedule's intervals.
+INTERVAL_RUNS = (RunType.SCHEDULED, RunType.BACKFILL)
+
+
+class Stop(StrEnum):
+    """Why a run or an attempt was told to end early."""
+
+    CANCELLED = "Cancelled"
+    DELETED = "Deleted"
+    RUN_TIMEOUT = "RunTimeout"
+    HISTORY_LOST = "HistoryLost"
+    TIMEOUT = "Timeout"
+    START_TIMEOUT = "StartTimeout"
+    QUEUE_TIMEOUT = "QueueTimeout"
+    OVERRULED = "Overruled"
+    LINGERING = "Lingering"
+
+
+class Outcome(StrEnum):
+    """How an attempt ended."""
+
+    SUCCESS = "success"
+    FAILED = "failed"
+    FATAL = "fatal"
+    SKIPPED = "skipped"
+    AGAIN = "again"
+    DISRUPTED = "disrupted"
+    NEVER_RAN = "never_ran"
+    CANCELLED = "cancelled"
+
+
+@dataclass(slots=True, eq=False)
+class DagRecord:
+    """Outlives its Dag, so that a Dag of the same name replays nothing."""
+
+    namespace: str
+    name: str
+    first_seen: float
+    version: str | None = None
+    """None while there is no valid Dag of this name."""
+    watermark: datetime | None = None
+    asset_cursor: int | None = None
+    """The id of the last asset event that a run has taken."""
+    last_run: str | None = None
+    last_result: Phase | None = None
+
+
+@dataclass(slots=True, eq=False)
+class VersionRecord:
+    digest: str
+    spec: str
+    """The Dag's spec as JSON."""
+
+
+@dataclass(slots=True, eq=False)
+class RunRecord:
+    id: int
+    namespace: str
+    name: str
+    dag: str
+    run_type: RunType
+    created_at: float
+    uid: str | None = None
+    """The DagRun's. None until Dagwright has created the DagRun of a run of its own."""
+    disposable: bool = False
+    removed: bool = False
+    """The DagRun is gone, and this is only history."""
+    version: str | None = None
+    """Set when the run starts."""
+    logical_date: datetime | None = None
+    interval_start: datetime | None = None
+    interval_end: datetime | None = None
+    run_after: datetime | None = None
+    conf: dict[str, Any] = field(default_factory=dict)
+    asset_events: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    backfill: str | None = None
+    depth: int = 0
+    phase: Phase = Phase.PENDING
+    reason: str = ""
+    message: str = ""
+    started_at: float | None = None
+    resumed_at: float | None = None
+    """When it last went from not running to running. Its timeout counts from here."""
+    finished_at: float | None = None
+    stop: Stop | None = None
+    cancel_seen: bool = False
+    """`spec.cancel` acts when it turns true, so that a cancelled run can be retried."""
+    late: bool = False
+    actions: list[dict[str, Any]] = field(default_factory=list)
+    counts: dict[str, int] = field(default_factory=dict)
+    revision: int = 0
+
+
+@dataclass(slots=True, eq=False)
+class Instance:
+    run_id: int
+    task: str
+    map_index: int = UNMAPPED
+    state: State = State.PENDING
+    reason: str = ""
+    message: str = ""
+    tries: int = 0
+    attempts: int = 0
+    in_try: bool = False
+    """A try has started and not ended. A sensor's next poll, or a pod's free replacement, continues it."""
+    failures: int = 0
+    disruptions: int = 0
+    clears: int = 0
+    queued_at: float | None = None
+    """When `dependsOnPast` and `when` let it go."""
+    tried_at: float | None = None
+    """When the present try began."""
+    started_at: float | None = None
+    finished_at: float | None = None
+    due_at: float | None = None
+    skips: list[str] | None = None
+    """The downstream tasks that it chose to skip. `["*"]` is all of them."""
+    child: int | None = None
+    """The run that this try has triggered."""
+
+    @property
+    def key(self) -> tuple[str, int]:
+        return self.task, self.map_index
+
+
+@dataclass(slots=True, eq=False)
+class AttemptRecord:
+    """One pod or process. It is committed before that exists, and `name` is that pod's."""
+
+    name: str
+    run_id: int
+    task: str
+    map_index: int
+    number: int
+    try_number: int
+    created_at: float
+    uid: str | None = None
+    """Once set, the pod has been seen, and is never created again."""
+    placed_at: float | None = None
+    started_at: float | None = None
+    exited_at: float | None = None
+    claim: str | None = None
+    stop: Stop | None = None
+    outcome: Outcome | None = None
+    reason: str = ""
+    message: str = ""
+    exit_code: int | None = None
+
+
+@dataclass(slots=True, eq=False)
+class BackfillRecord:
+    uid: str
+    namespace: str
+    name: str
+    watermark: datetime | None = None
+    exhausted: bool = False
+    succeeded: int = 0
+    failed: int = 0
+    skipped: int = 0
+
+
+@dataclass(slots=True, eq=False)
+class AssetEvent:
+    id: int
+    namespace: str
+    asset: str
+    dag_id: str
+    run: str
+    task: str
+    map_index: int
+    at: float
+
+
+class Scope(StrEnum):
+    """The kinds of encrypted value."""
+
+    XCOM = "xcom"
+    STATE = "state"
+    RENDERED = "rendered"
+    """The templated fields of an attempt, under its name."""
+    EXPANSION = "expansion"
+    """The lists that a task or group was mapped over."""
+
+
+@dataclass(slots=True, frozen=True)
+class Value:
+    text: str
+    """JSON."""
+    at: float
+    sensitive: bool = False
+
+
+Record = DagRecord | VersionRecord | RunRecord | Instance | AttemptRecord | BackfillRecord | AssetEvent

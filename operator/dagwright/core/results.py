@@ -1,0 +1,77 @@
+"""What a return value amounts to: the XComs to store, and the tasks to skip."""
+
+import json
+import re
+from typing import Any
+
+from dagwright.core.failures import TaskError
+from dagwright.core.plan import Plan
+from dagwright.core.progress import ALL_DOWNSTREAM
+from dagwright.resources.problems import suggestion
+from dagwright.resources.settings import Limits
+from dagwright.resources.task import Task
+
+RETURN_KEY = "return_value"
+_KEY_BYTES = 512
+
+
+def is_true(value: Any) -> bool:
+    """Scripts and templates have only text in which to say no."""
+    return value.strip().lower() not in ("", "false") if isinstance(value, str) else bool(value)
+
+
+def encode(key: str, value: Any, limits: Limits) -> str:
+    """The value as the JSON that is stored."""
+    if not key or not key.isprintable() or len(key.encode()) > _KEY_BYTES:
+        raise TaskError("InvalidKey", f"A key is 1 to {_KEY_BYTES} bytes of printable text, and {key[:40]!r} is not")
+    try:
+        text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+        size = len(text.encode())
+    except (ValueError, RecursionError) as error:
+        raise TaskError("InvalidXCom", f"The value of {key} cannot be stored as JSON: {error}") from None
+    if size > limits.value_bytes:
+        raise TaskError(
+            "XComTooLarge",
+            f"The value of {key} is {size:,} bytes, and the limit is {limits.value_bytes:,}. "
+            "Store the data elsewhere, and pass a reference to it",
+        )
+    return text
+
+
+def xcoms_of(task: Task, value: Any, limits: Limits) -> dict[str, str]:
+    if value is None or task.returns == "none":
+        return {}
+    if task.multiple_outputs and not isinstance(value, dict):
+        raise TaskError("InvalidXCom", f"multipleOutputs needs an object, and the task returned {type(value).__name__}")
+    values = {**value, RETURN_KEY: value} if task.multiple_outputs else {RETURN_KEY: value}
+    return {key: encode(key, item, limits) for key, item in values.items()}
+
+
+def skips_of(plan: Plan, task: Task, value: Any, asked: list[str]) -> list[str] | None:
+    """`asked` has the tasks that the code itself asked to skip."""
+    if task.short_circuit and not is_true(value):
+        return [ALL_DOWNSTREAM]
+    skips = _downstream_named(plan, task, asked) if asked else set()
+    if task.branch:
+        followed = _downstream_named(plan, task, _branch_names(value))
+        spared = followed | plan.descendants(*followed)
+        skips |= {child for child in plan.downstream[task.name] if child not in spared}
+    return sorted(skips) or None
+
+
+def _branch_names(value: Any) -> list[str]:
+    if isinstance(value, str):
+        # Names hold none of these characters, so a script may write one a line, or a JSON list.
+        return re.findall(r'[^\s,"\[\]]+', value)
+    if value is None or (isinstance(value, list) and all(isinstance(name, str) for name in value)):
+        return value or []
+    raise TaskError("InvalidBranch", f"A branch returns a task's name or a list of names, not {type(value).__name__}")
+
+
+def _downstream_named(plan: Plan, task: Task, names: list[str]) -> set[str]:
+    named = {member for name in names for member in plan.groups.get(name, [name])}
+    children = plan.downstream[task.name]
+    if not named <= set(children) and (strangers := named - plan.descendants(task.name)):
+        name = min(strangers)[:250]
+        raise TaskError("InvalidBranch", f'"{name}" does not follow {task.name}.{suggestion(name, children)}')
+    return named

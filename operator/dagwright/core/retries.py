@@ -1,0 +1,71 @@
+"""What becomes of an instance when an attempt has ended. A try is repeated only with its author's permission."""
+
+import math
+from dataclasses import dataclass
+
+from dagwright.core.outcomes import Report
+from dagwright.core.records import Instance, Outcome
+from dagwright.resources.kinds import Sensor
+from dagwright.resources.status import State
+from dagwright.resources.task import Task
+from dagwright.resources.values import format_duration, format_time
+
+_LONGEST_REPLACEMENT_DELAY = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    state: State
+    reason: str = ""
+    message: str = ""
+    due_at: float | None = None
+    same_try: bool = False
+
+
+def next_step(task: Task, instance: Instance, report: Report, now: float) -> Step:
+    """The instance's counts of failures and disruptions do not yet include this attempt."""
+    why = report.reason, report.message
+    match report.outcome:
+        case Outcome.SUCCESS:
+            return Step(State.SUCCESS, *why)
+        case Outcome.SKIPPED:
+            return Step(State.SKIPPED, *why)
+        case Outcome.CANCELLED:
+            return Step(State.CANCELLED, *why)
+        case Outcome.AGAIN if task.sensor:
+            return _poll(task.sensor, instance, now)
+        case Outcome.NEVER_RAN if now - (instance.tried_at or now) <= _patience(task):
+            # The longer pods keep being lost, the slower they are replaced.
+            delay = min((now - (instance.tried_at or now)) / 4, _LONGEST_REPLACEMENT_DELAY)
+            return Step(State.QUEUED, *why, due_at=now + delay, same_try=True)
+        case Outcome.DISRUPTED if instance.disruptions < disruption_retries(task):
+            return Step(State.UP_FOR_RETRY, *why, due_at=now + _delay(task, 0))
+        case Outcome.FAILED if instance.failures < task.retries:
+            return Step(State.UP_FOR_RETRY, *why, due_at=now + _delay(task, instance.failures))
+    return Step(State.FAILED, *why)
+
+
+def disruption_retries(task: Task) -> int:
+    if task.disruption_retries is not None:
+        return task.disruption_retries
+    return 3 if task.retries else 0
+
+
+def _patience(task: Task) -> float:
+    return (task.queue_timeout + task.sensor.timeout if task.sensor else task.queue_timeout).total_seconds()
+
+
+def _delay(task: Task, failures: int) -> float:
+    growth = math.exp(min(failures * math.log(task.retry_backoff), 100))
+    delay = task.retry_delay.total_seconds()
+    longest = task.max_retry_delay.total_seconds()
+    return min(delay * growth, longest if "max_retry_delay" in task.model_fields_set else max(longest, delay))
+
+
+def _poll(sensor: Sensor, instance: Instance, now: float) -> Step:
+    give_up_at = (instance.tried_at or now) + sensor.timeout.total_seconds()
+    if now >= give_up_at:
+        message = f"Still not ready after {format_duration(sensor.timeout)}"
+        return Step(State.SKIPPED if sensor.soft_fail else State.FAILED, "SensorTimeout", message)
+    due_at = min(now + sensor.interval.total_seconds(), give_up_at)
+    return Step(State.WAITING, "Polling", f"Not ready. Asks again at {format_time(due_at)}", due_at, same_try=True)

@@ -1,0 +1,114 @@
+"""The records that the engine reads back."""
+
+from collections.abc import Collection
+from datetime import datetime
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+
+from dagwright.core.records import (
+    INTERVAL_RUNS,
+    AssetEvent,
+    AttemptRecord,
+    BackfillRecord,
+    DagRecord,
+    Instance,
+    RunRecord,
+    RunType,
+    VersionRecord,
+)
+from dagwright.resources.status import Phase, State
+from dagwright.store.database import Database
+from dagwright.store.tables import TABLE_OF, asset_events, attempts, backfills, instances, runs, versions
+
+R = TypeVar("R")
+_NEWEST = (runs.c.logical_date.desc(), runs.c.id.desc())
+
+
+def select(
+    database: Database, kind: type[R], *where: Any, order: Collection[Any] = (), limit: int | None = None
+) -> list[R]:
+    query = sa.select(TABLE_OF[kind]).where(*where).order_by(*order).limit(limit)
+    with database.read() as connection:
+        result = connection.execute(query)
+        names = list(result.keys())
+        return [kind(**dict(zip(names, row, strict=True))) for row in result]
+
+
+def first(database: Database, kind: type[R], *where: Any, order: Collection[Any] = ()) -> R | None:
+    return next(iter(select(database, kind, *where, order=order, limit=1)), None)
+
+
+def of_dag(namespace: str, dag: str) -> sa.ColumnElement[bool]:
+    return sa.and_(runs.c.namespace == namespace, runs.c.dag == dag)
+
+
+def highest_id(database: Database) -> int:
+    with database.read() as connection:
+        return max(connection.scalar(sa.select(sa.func.max(table.c.id))) or 0 for table in (runs, asset_events))
+
+
+def all_dags(database: Database) -> list[DagRecord]:
+    return select(database, DagRecord)
+
+
+def live_runs(database: Database) -> list[RunRecord]:
+    """The runs that are unfinished, or still have a pod."""
+    unfinished = sa.select(runs.c.id).where(runs.c.finished_at.is_(None)).correlate(None)
+    with_pods = sa.select(attempts.c.run_id).where(attempts.c.exited_at.is_(None))
+    return select(database, RunRecord, runs.c.id.in_(sa.union(unfinished, with_pods)), order=[runs.c.id])
+
+
+def run_by_id(database: Database, run_id: int) -> RunRecord | None:
+    return first(database, RunRecord, runs.c.id == run_id)
+
+
+def run_by_uid(database: Database, uid: str) -> RunRecord | None:
+    return first(database, RunRecord, runs.c.uid == uid)
+
+
+def version(database: Database, digest: str) -> VersionRecord | None:
+    return first(database, VersionRecord, versions.c.digest == digest)
+
+
+def instances_of(database: Database, run_id: int) -> list[Instance]:
+    return select(database, Instance, instances.c.run_id == run_id, order=[instances.c.task, instances.c.map_index])
+
+
+def live_attempts(database: Database, run_id: int) -> list[AttemptRecord]:
+    return select(database, AttemptRecord, attempts.c.run_id == run_id, attempts.c.exited_at.is_(None))
+
+
+def backfill(database: Database, uid: str) -> BackfillRecord | None:
+    return first(database, BackfillRecord, backfills.c.uid == uid)
+
+
+def events_after(database: Database, namespace: str, assets: list[str], cursor: int) -> list[AssetEvent]:
+    events = asset_events.c
+    where = events.namespace == namespace, events.id > cursor, events.asset.in_(assets)
+    return select(database, AssetEvent, *where, order=[events.id])
+
+
+def run_for_date(
+    database: Database, namespace: str, dag: str, date: datetime, types: Collection[RunType] = tuple(RunType)
+) -> RunRecord | None:
+    where = of_dag(namespace, dag), runs.c.logical_date == date, runs.c.run_type.in_(types)
+    return first(database, RunRecord, *where, order=_NEWEST)
+
+
+def previous_run(database: Database, run: RunRecord) -> RunRecord | None:
+    """A run of an interval follows the one before it, whatever was run by hand in between."""
+    types = INTERVAL_RUNS if run.run_type in INTERVAL_RUNS else tuple(RunType)
+    earlier = runs.c.logical_date < run.logical_date, runs.c.version.is_not(None), runs.c.run_type.in_(types)
+    return first(database, RunRecord, of_dag(run.namespace, run.dag), *earlier, order=_NEWEST)
+
+
+def previous_success(database: Database, run: RunRecord) -> RunRecord | None:
+    earlier = runs.c.logical_date < run.logical_date, runs.c.phase == Phase.SUCCEEDED
+    return first(database, RunRecord, of_dag(run.namespace, run.dag), *earlier, order=_NEWEST[:1])
+
+
+def states_of(database: Database, run_id: int, task: str) -> set[State]:
+    query = sa.select(instances.c.state).distinct().where(instances.c.run_id == run_id, instances.c.task == task)
+    with database.read() as connection:
+        return set(connection.scalars(query))

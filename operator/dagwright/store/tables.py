@@ -1,0 +1,169 @@
+"""The schema. A change here needs a migration, and a test compares the two."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from dagwright.core import records
+from dagwright.resources.status import Phase, State
+from dagwright.store.columns import Document, Instant, Prose, choice
+
+metadata = sa.MetaData()
+
+
+def _key(name: str, kind: Any) -> sa.Column[Any]:
+    return sa.Column(name, kind, primary_key=True, autoincrement=False)
+
+
+def _all(kind: Any, *names: str, nullable: bool = False) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind, nullable=nullable) for name in names]
+
+
+def _instance_key() -> list[sa.Column[Any]]:
+    return [_key("run_id", sa.BigInteger), _key("task", sa.Text), _key("map_index", sa.Integer)]
+
+
+# One row. `epoch` rises with each new leader, and `key_check` shows whether a key is the one that the values have.
+leadership = sa.Table(
+    "leadership", metadata, _key("id", sa.Integer), *_all(sa.BigInteger, "epoch"), *_all(sa.LargeBinary, "key_check")
+)
+
+dags = sa.Table(
+    "dags",
+    metadata,
+    _key("namespace", sa.Text),
+    _key("name", sa.Text),
+    *_all(sa.Double, "first_seen"),
+    *_all(sa.Text, "version", "last_run", nullable=True),
+    *_all(Instant, "watermark", nullable=True),
+    *_all(sa.BigInteger, "asset_cursor", nullable=True),
+    *_all(choice(Phase), "last_result", nullable=True),
+)
+
+versions = sa.Table("versions", metadata, _key("digest", sa.Text), *_all(sa.Text, "spec"))
+
+runs = sa.Table(
+    "runs",
+    metadata,
+    _key("id", sa.BigInteger),
+    *_all(sa.Text, "namespace", "name", "dag"),
+    *_all(sa.Text, "uid", "version", "backfill", nullable=True),
+    *_all(choice(records.RunType), "run_type"),
+    *_all(choice(Phase), "phase"),
+    *_all(choice(records.Stop), "stop", nullable=True),
+    *_all(Prose, "reason", "message"),
+    *_all(sa.Boolean, "disposable", "removed", "cancel_seen", "late"),
+    *_all(Instant, "logical_date", "interval_start", "interval_end", "run_after", nullable=True),
+    *_all(sa.Double, "created_at"),
+    *_all(sa.Double, "started_at", "resumed_at", "finished_at", nullable=True),
+    *_all(Document, "conf", "asset_events", "actions", "counts"),
+    *_all(sa.BigInteger, "depth", "revision"),
+    sa.Index("runs_by_uid", "uid"),
+    sa.Index("runs_by_name", "namespace", "name", "id"),
+    sa.Index("runs_by_date", "namespace", "dag", "logical_date", "id"),
+    sa.Index("runs_by_phase", "namespace", "dag", "phase", "logical_date"),
+    sa.Index("runs_by_finish", "namespace", "dag", "finished_at"),
+    sa.Index("runs_to_remove", "namespace", "dag", "disposable", "removed", "finished_at"),
+    sa.Index("runs_by_version", "version"),
+)
+_unfinished, _scheduled = sa.text("finished_at IS NULL"), sa.text("run_type = 'scheduled'")
+sa.Index("runs_unfinished", runs.c.id, sqlite_where=_unfinished, postgresql_where=_unfinished)
+sa.Index(
+    "one_scheduled_run",
+    *runs.c["namespace", "dag", "logical_date"],
+    unique=True,
+    sqlite_where=_scheduled,
+    postgresql_where=_scheduled,
+)
+
+instances = sa.Table(
+    "instances",
+    metadata,
+    *_instance_key(),
+    *_all(choice(State), "state"),
+    *_all(Prose, "reason", "message"),
+    *_all(sa.Integer, "tries", "attempts", "failures", "disruptions", "clears"),
+    *_all(sa.Boolean, "in_try"),
+    *_all(sa.Double, "queued_at", "tried_at", "started_at", "finished_at", "due_at", nullable=True),
+    *_all(Document, "skips", nullable=True),
+    *_all(sa.BigInteger, "child", nullable=True),
+    sqlite_with_rowid=False,
+)
+
+attempts = sa.Table(
+    "attempts",
+    metadata,
+    *_instance_key(),
+    _key("number", sa.Integer),
+    *_all(sa.Text, "name"),
+    *_all(sa.Integer, "try_number"),
+    *_all(sa.Text, "uid", "claim", nullable=True),
+    *_all(sa.Double, "created_at"),
+    *_all(sa.Double, "placed_at", "started_at", "exited_at", nullable=True),
+    *_all(choice(records.Stop), "stop", nullable=True),
+    *_all(choice(records.Outcome), "outcome", nullable=True),
+    *_all(Prose, "reason", "message"),
+    *_all(sa.Integer, "exit_code", nullable=True),
+    sa.Index("attempts_by_name", "name"),
+)
+_live = sa.text("exited_at IS NULL")
+sa.Index("attempts_live", attempts.c.run_id, sqlite_where=_live, postgresql_where=_live)
+
+values = sa.Table(
+    "task_values",
+    metadata,
+    _key("run_id", sa.BigInteger),
+    _key("scope", choice(records.Scope)),
+    _key("task", sa.Text),
+    _key("map_index", sa.Integer),
+    _key("key", sa.Text),
+    *_all(sa.Integer, "size"),
+    *_all(sa.Boolean, "sensitive"),
+    *_all(sa.Double, "at"),
+    *_all(sa.LargeBinary, "sealed"),
+)
+
+backfills = sa.Table(
+    "backfills",
+    metadata,
+    _key("uid", sa.Text),
+    *_all(sa.Text, "namespace", "name"),
+    *_all(Instant, "watermark", nullable=True),
+    *_all(sa.Boolean, "exhausted"),
+    *_all(sa.BigInteger, "succeeded", "failed", "skipped"),
+)
+
+asset_events = sa.Table(
+    "asset_events",
+    metadata,
+    _key("id", sa.BigInteger),
+    *_all(sa.Text, "namespace", "dag_id", "run", "task"),
+    *_all(Prose, "asset"),
+    *_all(sa.Integer, "map_index"),
+    *_all(sa.Double, "at"),
+    sa.Index("asset_events_by_namespace", "namespace", "id"),
+)
+
+# An attempt's log, as compressed pieces in order.
+logs = sa.Table(
+    "logs",
+    metadata,
+    _key("attempt", sa.Text),
+    _key("piece", sa.Integer),
+    *_all(sa.BigInteger, "run_id"),
+    *_all(sa.Integer, "size"),
+    *_all(sa.Double, "at"),
+    *_all(sa.LargeBinary, "data"),
+    sa.Index("logs_by_run", "run_id"),
+    sa.Index("logs_by_age", "at"),
+)
+
+TABLE_OF: dict[type, sa.Table] = {
+    records.DagRecord: dags,
+    records.VersionRecord: versions,
+    records.RunRecord: runs,
+    records.Instance: instances,
+    records.AttemptRecord: attempts,
+    records.BackfillRecord: backfills,
+    records.AssetEvent: asset_events,
+}

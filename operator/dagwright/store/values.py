@@ -1,0 +1,90 @@
+"""Reading encrypted values."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from dagwright.core.records import RunRecord, Scope, Value
+from dagwright.store.changes import Shelf
+from dagwright.store.database import Database
+from dagwright.store.tables import instances, runs, values
+
+_OF_TASK = [values.c[name] == sa.bindparam(name) for name in ("run_id", "scope", "task")]
+_OF_SHELF = [*_OF_TASK, values.c.map_index == sa.bindparam("map_index")]
+_WITH_KEY = values.c.key == sa.bindparam("key")
+_ONE = sa.select(values).where(*_OF_SHELF, _WITH_KEY)
+_KEYS = sa.select(values.c.key).where(*_OF_SHELF)
+# A mapped task's joined result leaves out the instances that failed or were skipped.
+_JOINED = (
+    sa.select(values)
+    .join(instances, sa.and_(*(instances.c[name] == values.c[name] for name in ("run_id", "task", "map_index"))))
+    .where(*_OF_TASK, _WITH_KEY, instances.c.state == "success")
+)
+_PAGE = _JOINED.where(values.c.map_index > sa.bindparam("after")).order_by(values.c.map_index).limit(2000)
+_COUNT = _JOINED.with_only_columns(sa.func.count())
+_PAGE_BYTES = 2**20
+
+
+def open_value(database: Database, row: sa.Row[*tuple[Any, ...]]) -> Value:
+    """Decrypts a whole row of the table of values."""
+    place = Shelf(row.run_id, row.scope, row.task, row.map_index).place(row.key)
+    return Value(database.cipher.open(row.sealed, place).decode(), row.at, row.sensitive)
+
+
+def read_value(database: Database, shelf: Shelf, key: str) -> Value | None:
+    with database.read() as connection:
+        row = connection.execute(_ONE, {**shelf._asdict(), "key": key}).first()
+    return open_value(database, row) if row else None
+
+
+def read_each(database: Database, shelves: Sequence[Shelf], key: str) -> list[Value | None]:
+    return [read_value(database, shelf, key) for shelf in shelves]
+
+
+def read_keys(database: Database, shelf: Shelf) -> set[str]:
+    with database.read() as connection:
+        return set(connection.scalars(_KEYS, shelf._asdict()))
+
+
+def read_page(database: Database, run_id: int, task: str, key: str, after: int) -> dict[int, Value]:
+    """The next XComs of a mapped task, by map index. An empty page is the last."""
+    page, size = {}, 0
+    which = {"run_id": run_id, "scope": Scope.XCOM, "task": task, "key": key, "after": after}
+    with database.read() as connection, connection.execute(_PAGE, which, execution_options={"yield_per": 20}) as rows:
+        for row in rows:
+            page[row.map_index] = open_value(database, row)
+            if (size := size + row.size) > _PAGE_BYTES:
+                break
+    return page
+
+
+def count_values(database: Database, run_id: int, task: str, key: str) -> int:
+    with database.read() as connection:
+        return connection.scalar(_COUNT, {"run_id": run_id, "scope": Scope.XCOM, "task": task, "key": key}) or 0
+
+
+def tasks_with_key(database: Database, run_id: int, key: str) -> set[str]:
+    query = sa.select(values.c.task).distinct()
+    with database.read() as connection:
+        return set(
+            connection.scalars(
+                query.where(values.c.run_id == run_id, values.c.scope == Scope.XCOM, values.c.key == key)
+            )
+        )
+
+
+def latest_run_with(database: Database, run: RunRecord, until: datetime, task: str, key: str) -> int | None:
+    """The newest run of the same Dag, up to that logical date, in which the task has that XCom."""
+    has_it = sa.exists().where(
+        values.c.run_id == runs.c.id, values.c.scope == Scope.XCOM, values.c.task == task, values.c.key == key
+    )
+    query = (
+        sa.select(runs.c.id)
+        .where(runs.c.namespace == run.namespace, runs.c.dag == run.dag, runs.c.logical_date <= until, has_it)
+        .order_by(runs.c.logical_date.desc(), (runs.c.id == run.id).desc(), runs.c.id.desc())
+    )
+    with database.read() as connection:
+        run_id: int | None = connection.scalar(query.limit(1))
+    return run_id
