@@ -1,0 +1,185 @@
+import random
+from datetime import UTC, datetime, timedelta
+from itertools import islice, pairwise
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from dagwright.core.cron import Cron
+from dagwright.core.timetable import Interval, Timetable
+from dagwright.resources.dag import Schedule
+from dagwright.resources.problems import InvalidError
+from tests.conformance import cases
+
+
+def at(text):
+    time = datetime.fromisoformat(text)
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def timetable(zone="UTC", created="2026-03-10T10:17:00", **schedule):
+    return Timetable(Schedule.model_validate(schedule), zone, at(created))
+
+
+def runs(table, watermark=None, now=None):
+    while interval := table.skip_to_latest(watermark, now) if now else table.after(watermark):
+        yield interval
+        watermark = interval.end
+
+
+def span(start, end):
+    return Interval(at(start), at(end), at(end))
+
+
+@pytest.mark.parametrize("case", cases("schedules"))
+def test_agrees_with_airflow(case):
+    cause = {"cron": case["cron"]} if "cron" in case else {"every": f"{case['every_seconds']}s"}
+    if case["kind"] == "manual":
+        interval = timetable(case["timezone"], **cause).manual(at(case["at"]))
+        assert [interval.start, interval.end] == [at(time) for time in case["interval"]]
+    elif case["runs"] == "error":
+        with pytest.raises(InvalidError, match=r"schedule\.cron"):
+            timetable(**cause)
+    else:
+        table = timetable(case["timezone"], start=case["start_date"], end=case["end_date"], **cause)
+        found = islice(runs(table, now=None if case["catchup"] else at(case["now"])), 8)
+        assert [[run.logical_date, run.start, run.end, run.run_after] for run in found] == [
+            [at(time) for time in run] for run in case["runs"]
+        ]
+
+
+def clock_changes(zone, year):
+    hours = [datetime(year, 1, 1, tzinfo=UTC) + timedelta(hours=6 * step) for step in range(4 * 365)]
+    return [a for a, b in pairwise(hours) if a.astimezone(zone).utcoffset() != b.astimezone(zone).utcoffset()]
+
+
+ZONES = [
+    *((zone, 2024) for zone in ("Europe/Berlin", "Europe/Dublin", "America/New_York", "America/St_Johns")),
+    *((zone, 2024) for zone in ("America/Havana", "America/Santiago", "America/Nuuk", "Africa/Cairo", "Asia/Beirut")),
+    *((zone, 2024) for zone in ("Africa/Casablanca", "Australia/Lord_Howe", "Pacific/Chatham", "Antarctica/Troll")),
+    ("America/Sao_Paulo", 2018),
+    ("America/Caracas", 2016),
+    ("Asia/Pyongyang", 2015),
+    ("Asia/Tehran", 2021),
+    ("Pacific/Apia", 2011),
+]
+
+
+@pytest.mark.parametrize(("zone", "year"), ZONES)
+def test_intervals_tile_time_from_wherever_they_are_asked_for(zone, year):
+    rng = random.Random(zone)
+    changes = clock_changes(ZoneInfo(zone), year)
+    assert changes
+    for change in changes * 5:
+        minutes = rng.choice(["0", "30", "*/20", "20,40", "10,50", "45"])
+        line = f"{minutes} {rng.choice(['*', '*/2', '0-3', '2', '2,3', '23,0', '1-23'])} * * *"
+        table = timetable(zone, cron=line)
+        intervals = list(table.between(change - timedelta(hours=3), change + timedelta(hours=30)))
+        assert all(a.start < a.end == b.start for a, b in pairwise(intervals)), line
+        for interval, following in pairwise(intervals[:30]):
+            inside = following.start + (following.end - following.start) * rng.random()
+            assert table.after(interval.end) == following, line
+            assert table.after(inside).end == following.end, line
+            assert table.manual(inside) == Interval(interval.start, interval.end, inside), line
+            assert table.skip_to_latest(intervals[0].start, inside) == interval, line
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "America/New_York", "Australia/Lord_Howe", "Antarctica/Troll"])
+@pytest.mark.parametrize("time", ["30 1", "15 2"])
+def test_a_daily_job_runs_once_on_each_day_of_a_year(zone, time):
+    table = timetable(zone, cron=f"{time} * * *", start="2024-01-01", end="2025-01-01")
+    days = [run.start.astimezone(ZoneInfo(zone)).date() for run in runs(table)]
+    assert len(days) == len(set(days)) == 366
+
+
+def test_a_firing_is_not_after_or_before_itself():
+    cron = Cron("@daily", "UTC")
+    assert cron.after(at("2026-03-02")) == at("2026-03-03")
+    assert cron.before(at("2026-03-02")) == at("2026-03-01")
+
+
+@pytest.mark.parametrize(
+    ("schedule", "first"),
+    [
+        ({"cron": "@daily"}, span("2026-03-10", "2026-03-11")),
+        ({"cron": "@daily", "window": "instant"}, span("2026-03-11", "2026-03-11")),
+        ({"every": "1h"}, span("2026-03-10T10:17", "2026-03-10T11:17")),
+        ({"every": "1h", "window": "instant"}, span("2026-03-10T11:17", "2026-03-10T11:17")),
+        ({"once": True}, span("2026-03-10T10:17", "2026-03-10T10:17")),
+        ({"once": "2020-01-01"}, span("2020-01-01", "2020-01-01")),
+        ({"once": True, "start": "2027-01-01"}, span("2027-01-01", "2027-01-01")),
+        ({"cron": "@daily", "start": "2026-03-01", "timeZone": "Asia/Tokyo"}, None),
+    ],
+)
+def test_the_first_run_of_a_new_dag(schedule, first):
+    assert timetable(**schedule).after(None) == (first or span("2026-02-28T15:00", "2026-03-01T15:00"))
+
+
+def test_once_is_not_run_again_by_a_dag_that_is_created_again():
+    (only,) = runs(timetable(once=True))
+    assert timetable(once=True, created="2026-04-01").after(only.end) is None
+    assert timetable(once="2026-05-01").after(only.end) == span("2026-05-01", "2026-05-01")
+
+
+def test_an_edit_neither_repeats_nor_drops_time():
+    watermark = at("2026-03-12T07:00")
+    assert timetable(cron="@daily").after(watermark) == span("2026-03-12T07:00", "2026-03-13")
+    assert timetable(every="6h", start="2026-01-01").after(watermark) == span("2026-03-12T07:00", "2026-03-12T12:00")
+    assert timetable(cron="@daily", start="2026-04-01").after(watermark) == span("2026-04-01", "2026-04-02")
+
+
+def test_an_interval_is_not_skipped_to_before_its_delay_has_passed():
+    table = timetable(cron="@daily", delay="2h", start="2026-03-01")
+    assert table.skip_to_latest(None, at("2026-03-10T01:59")).start == at("2026-03-08")
+    assert table.skip_to_latest(None, at("2026-03-10T02:00")) == Interval(
+        at("2026-03-09"), at("2026-03-10"), at("2026-03-10T02:00")
+    )
+
+
+@pytest.mark.parametrize("cause", [{"every": "1s"}, {"cron": "* * * * * *"}])
+def test_a_century_of_missed_seconds_is_skipped(cause):
+    latest = timetable(**cause, start="1926-01-01").skip_to_latest(None, at("2026-01-01T00:00:00.5"))
+    assert latest == span("2025-12-31T23:59:59", "2026-01-01")
+
+
+def test_a_backfill_may_reach_back_before_the_start():
+    table = timetable(every="1d", start="2026-03-01T06:00:00Z", window="instant")
+    assert [run.start for run in table.between(at("2026-02-01"), at("2026-02-02T06:00"))] == [
+        at("2026-02-01T06:00"),
+        at("2026-02-02T06:00"),
+    ]
+
+
+def test_a_schedule_ends_with_its_years_or_with_the_calendar():
+    assert len(list(runs(timetable(cron="0 0 1 1 * 0 2030-2032", window="instant")))) == 3
+    assert timetable(cron="@daily", start="9999-12-31").after(None) is None
+    assert timetable(cron="@daily", end="9999-12-31").after(None) is not None
+
+
+def test_assets_have_no_intervals():
+    table = timetable(assets={"any": ["orders", "refunds"]})
+    assert table.after(None) is table.skip_to_latest(None, at("2030-01-01")) is None
+    assert table.manual(at("2026-01-01")) == span("2026-01-01", "2026-01-01")
+    assert table.summary == "on orders or 1 more"
+
+
+@pytest.mark.parametrize(
+    ("schedule", "message"),
+    [
+        ({"cron": "0 0 30 2 *"}, "schedule.cron: .* never fires"),
+        ({"cron": "0 24 * * *"}, "schedule.cron: '24' cannot be the hour .* 0-23"),
+        ({"cron": "0 0 * *"}, "has 4 fields"),
+        ({"cron": ""}, "has 0 fields"),
+        ({"cron": "@dayly"}, 'Did you mean "@daily"'),
+        ({"cron": "@once"}, "once: true"),
+        ({"cron": "R 0 * * *"}, "random"),
+        ({"cron": "CRON_TZ=UTC 0 0 * * *"}, "timeZone"),
+        ({"every": "0s"}, "schedule.every: must be at least 1s"),
+        ({"once": False}, "schedule.once: must be true"),
+        ({"once": "tomorrow"}, "schedule.once: 'tomorrow' is not a time"),
+        ({"cron": "x", "start": "2026-02-01", "end": "2026-01-01"}, "schedule.end: .* before the start.*schedule.cron"),
+    ],
+)
+def test_a_bad_schedule_names_the_field_and_the_cause(schedule, message):
+    with pytest.raises(InvalidError, match=message):
+        timetable(**schedule)
