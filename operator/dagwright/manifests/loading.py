@@ -1,0 +1,222 @@
+"""Loads the resources in files and folders, and says where in them a problem lies.
+
+Reading goes on after an error, so that one pass reports them all. Kinds that mean nothing to Dagwright are ignored.
+"""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from dagwright.manifests.configuration import ConfigMap, Secret
+from dagwright.manifests.documents import Document, DocumentError, Respelling, read_documents
+from dagwright.manifests.validating import GENERATED, is_free_form, to_model
+from dagwright.resources.backfill import Backfill
+from dagwright.resources.base import API_VERSION, GROUP
+from dagwright.resources.dag import Dag
+from dagwright.resources.dagrun import DagRun
+from dagwright.resources.pool import Pool
+from dagwright.resources.problems import FieldPath, InvalidError, Problem, suggestion
+
+Resource = Dag | DagRun | Pool | Backfill | Secret | ConfigMap
+# Gives the file and line of a field.
+Locator = Callable[[FieldPath], tuple[str, int]]
+
+STDIN = Path("-")
+_OWN_KINDS: dict[str, type[Resource]] = {"Dag": Dag, "DagRun": DagRun, "Pool": Pool, "Backfill": Backfill}
+_CORE_KINDS: dict[str, type[Resource]] = {"Secret": Secret, "ConfigMap": ConfigMap}
+
+
+class ManifestError(Exception):
+    def __init__(self, *lines: str) -> None:
+        super().__init__("\n".join(lines))
+
+
+@dataclass
+class Manifests:
+    dags: list[Dag] = field(default_factory=list)
+    runs: list[DagRun] = field(default_factory=list)
+    pools: list[Pool] = field(default_factory=list)
+    backfills: list[Backfill] = field(default_factory=list)
+    secrets: dict[str, dict[str, str]] = field(default_factory=dict)
+    config_maps: dict[str, dict[str, str]] = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)
+    errors: list[str] = field(default_factory=list)
+    """Why something could not be read, and is missing above."""
+    warnings: list[str] = field(default_factory=list)
+    """What was read, but perhaps not as its author meant."""
+    _locators: dict[int, Locator] = field(default_factory=dict)
+    _names: dict[tuple[type, str, str], Locator] = field(default_factory=dict)
+
+    def dag(self, name: str | None = None) -> Dag:
+        """The Dag with this name or `dagId`, or the only one."""
+        names = [dag.metadata.name for dag in self.dags]
+        if not names:
+            raise ManifestError(f"found no Dag. A manifest needs `apiVersion: {API_VERSION}` and `kind: Dag`")
+        if name is None:
+            if len(names) > 1:
+                raise ManifestError(f"found {len(names)} Dags: {', '.join(names)}. Choose one with --dag")
+            return self.dags[0]
+        named = [dag for dag in self.dags if dag.metadata.name == name]
+        if found := named or [dag for dag in self.dags if dag.spec.dag_id == name]:
+            return found[0]
+        raise ManifestError(f'no Dag "{name}" among {", ".join(names)}.{suggestion(name, names)}')
+
+    def explain(self, resource: Resource, problems: Iterable[Problem]) -> list[str]:
+        """Each as `payouts.yaml:14: tasks[2].dependsOn: ...`."""
+        return _explain(self._locators[id(resource)], problems)
+
+    def add(self, resource: Resource, locate: Locator) -> None:
+        name = resource.metadata.name
+        self._locators[id(resource)] = locate
+        match resource:
+            case Secret():
+                self.secrets[name] = resource.values
+                return
+            case ConfigMap():
+                self.config_maps[name] = resource.data
+                self.variables |= resource.data if resource.holds_variables else {}
+                return
+            case Dag():
+                self.dags.append(resource)
+            case DagRun():
+                self.runs.append(resource)
+            case Pool():
+                self.pools.append(resource)
+            case Backfill():
+                self.backfills.append(resource)
+        first = self._names.setdefault((type(resource), resource.metadata.namespace, name), locate)
+        if first is not locate and not name.endswith(GENERATED):
+            file, line = first(("metadata", "name"))
+            message = f'{file}:{line} has a {resource.kind} "{name}" too, which this one would replace. Rename one'
+            self.errors += _explain(locate, [Problem(("metadata", "name"), message)])
+
+
+def load(paths: Iterable[Path], **python_options: Any) -> Manifests:
+    """As `read`, but raises ManifestError unless everything could be read."""
+    manifests = read(paths, **python_options)
+    if manifests.errors:
+        raise ManifestError(*manifests.errors)
+    return manifests
+
+
+def read(paths: Iterable[Path], **python_options: Any) -> Manifests:
+    """`-` is standard input. The options are those of `compile_file`."""
+    manifests = Manifests()
+    seen = set()
+    for path in paths:
+        is_folder = path != STDIN and path.is_dir()
+        for file in _files_in(path) if is_folder else [path]:
+            if file.absolute() in seen:
+                continue
+            seen.add(file.absolute())
+            try:
+                if file.suffix == ".py":
+                    _read_python(manifests, file, is_folder, python_options)
+                else:
+                    _read_yaml(manifests, file, is_folder)
+            except OSError as error:
+                manifests.errors.append(f"{file}: {error.strerror}")
+    return manifests
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith("."):
+            continue
+        if not path.is_dir():
+            if path.suffix in (".yaml", ".yml", ".json", ".py"):
+                yield path
+        elif not path.is_symlink() and not (path / "pyvenv.cfg").exists():
+            yield from _files_in(path)
+
+
+def _read_python(manifests: Manifests, file: Path, in_folder: bool, options: dict[str, Any]) -> None:
+    # The SDK is imported only for those who use it.
+    from dagwright.manifests.python import CompileError, compile_file
+
+    source = file.read_bytes().lower()
+    # Compiling runs the file. As in Airflow, a folder's other modules and scripts are told apart by their words.
+    if in_folder and not (b"dag" in source and (b"airflow" in source or b"dagwright" in source)):
+        return
+    try:
+        for compiled in compile_file(file, **options):
+            _add(manifests, Dag, compiled.manifest, compiled.line_of, [])
+    except CompileError as error:
+        manifests.errors.append(str(error))
+
+
+def _read_yaml(manifests: Manifests, file: Path, in_folder: bool) -> None:
+    name, content = ("<stdin>", sys.stdin.buffer.read()) if file == STDIN else (str(file), file.read_bytes())
+    try:
+        for document in read_documents(content):
+            # A folder may hold other data too, such as Helm values.
+            if not in_folder or (isinstance(document.data, dict) and document.data.keys() & {"kind", "spec"}):
+                _read_object(manifests, name, document, document.data, ())
+    except DocumentError as error:
+        manifests.errors.append(f"{name}:{error.line}: {error}")
+
+
+def _read_object(manifests: Manifests, file: str, document: Document, data: Any, root: FieldPath) -> None:
+    def locate(path: FieldPath) -> tuple[str, int]:
+        return file, document.line_of((*root, *path))
+
+    if isinstance(data, dict) and str(data.get("kind")).endswith("List") and isinstance(data.get("items"), list):
+        for index, item in enumerate(data["items"]):
+            _read_object(manifests, file, document, item, (*root, "items", index))
+        return
+    try:
+        model = _model_for(data)
+    except InvalidError as error:
+        manifests.errors += _explain(locate, error.problems)
+        return
+    if model is None:
+        return
+    depth = len(root)
+    for line, path in document.repeated_keys:
+        if path[:depth] == root:
+            manifests.errors.append(f"{file}:{line}: {Problem(path[depth:], 'is set twice. Remove one')}")
+    respellings = [replace(each, path=each.path[depth:]) for each in document.respellings if each.path[:depth] == root]
+    _add(manifests, model, data, locate, respellings)
+
+
+def _model_for(data: Any) -> type[Resource] | None:
+    if not isinstance(data, dict):
+        raise InvalidError([Problem((), "a manifest must be a mapping with apiVersion, kind, metadata and spec")])
+    if missing := [name for name in ("apiVersion", "kind") if not isinstance(data.get(name), str)]:
+        example = f"A Dag starts with `apiVersion: {API_VERSION}` and `kind: Dag`"
+        raise InvalidError(Problem((name,), f"is required. {example}") for name in missing)
+    kind, group = data["kind"], data["apiVersion"].rpartition("/")[0]
+    if data["apiVersion"] == "v1" and kind in _CORE_KINDS:
+        return _CORE_KINDS[kind]
+    if group == GROUP and kind not in _OWN_KINDS:
+        hint = suggestion(kind.title(), _OWN_KINDS) or f" The kinds are {', '.join(_OWN_KINDS)}."
+        raise InvalidError([Problem(("kind",), f'no kind "{kind}".{hint}')])
+    # Another product may have a Pool, but a group that is nearly ours, or none, is a slip.
+    is_foreign = "." in group and not suggestion(group, [GROUP])
+    return None if is_foreign else _OWN_KINDS.get(kind)
+
+
+def _add(
+    manifests: Manifests, model: type[Resource], data: dict[str, Any], locate: Locator, respellings: list[Respelling]
+) -> None:
+    failed = set()
+    try:
+        manifests.add(to_model(model, data), locate)
+    except InvalidError as error:
+        manifests.errors += _explain(locate, error.problems)
+        failed = {problem.path for problem in error.problems}
+    manifests.warnings += _explain(
+        locate,
+        (
+            Problem(each.path, f"{each.written} is read as {each.read}. If you mean the text, put it in quotes")
+            for each in respellings
+            if each.is_key or each.path in failed or is_free_form(model, each.path)
+        ),
+    )
+
+
+def _explain(locate: Locator, problems: Iterable[Problem]) -> list[str]:
+    located = sorted(((*locate(problem.path), problem) for problem in problems), key=lambda each: each[:2])
+    return [f"{file}:{line}: {problem}" for file, line, problem in located]

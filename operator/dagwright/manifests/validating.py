@@ -1,0 +1,108 @@
+"""Turns a document into a model as the API server would accept it, with errors in a manifest's own words."""
+
+import re
+from collections.abc import Mapping
+from types import UnionType
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
+
+from pydantic import BaseModel, ValidationError
+
+from dagwright.resources.problems import FieldPath, InvalidError, Problem, suggestion
+
+M = TypeVar("M", bound=BaseModel)
+
+# Stands for what the API server adds to a `generateName`.
+GENERATED = "xxxxx"
+_NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
+_MESSAGES = {
+    "missing": "is required",
+    "string_type": "must be text",
+    "int_type": "must be a whole number",
+    "float_type": "must be a number",
+    "bool_type": "must be true or false",
+    "list_type": "must be a list",
+    "dict_type": "must be a mapping",
+    "model_type": "must be a mapping",
+}
+
+
+def to_model(model: type[M], data: dict[str, Any]) -> M:
+    """Raises InvalidError with every problem. `status` is left out, as it is by `kubectl apply`."""
+    data = {key: value for key, value in data.items() if key != "status"}
+    metadata = data.get("metadata")
+    if isinstance(metadata, dict) and "name" not in metadata and isinstance(metadata.get("generateName"), str):
+        data["metadata"] = {**metadata, "name": metadata["generateName"] + GENERATED}
+    problems = _name_problems(data.get("metadata"))
+    try:
+        resource = _validate(model, data)
+    except ValidationError as error:
+        raise InvalidError([*problems, *(_problem(model, found) for found in error.errors())]) from None
+    if problems:
+        raise InvalidError(problems)
+    return resource
+
+
+def is_free_form(model: type[BaseModel], path: FieldPath) -> bool:
+    """Whether the field takes any JSON, so that no schema notices when a word turns into a boolean."""
+    return _type_at(model, path) is Any
+
+
+def _validate(model: type[M], data: dict[str, Any]) -> M:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        # The API server drops a field that is left empty.
+        empty = [
+            found["loc"]
+            for found in error.errors()
+            if found["input"] is None and found["loc"][-1] in _fields(_type_at(model, found["loc"][:-1]))
+        ]
+        if not empty:
+            raise
+    for *parents, name in empty:
+        parent: Any = data
+        for step in parents:
+            parent = parent[step]
+        parent.pop(name, None)
+    return model.model_validate(data)
+
+
+def _name_problems(metadata: Any) -> list[Problem]:
+    name = metadata.get("name") if isinstance(metadata, dict) else None
+    if not isinstance(name, str) or (len(name) <= 253 and _NAME.fullmatch(name)):
+        return []
+    message = f"{name!r} is no Kubernetes name. Use up to 253 lower-case letters, digits, '-' and '.'"
+    return [Problem(("metadata", "name"), message)]
+
+
+def _problem(model: type[BaseModel], found: Mapping[str, Any]) -> Problem:
+    path, kind, given = found["loc"], found["type"], found["input"]
+    if kind == "extra_forbidden":
+        return Problem(path, f"unknown field.{suggestion(str(path[-1]), _fields(_type_at(model, path[:-1])))}")
+    message = _MESSAGES.get(kind) or found["msg"].removeprefix("Value error, ").replace("Input should", "must")
+    if kind == "string_type" and isinstance(given, int | float):
+        message += ". Put it in quotes"
+    elif kind == "list_type" and isinstance(given, str) and len(given) < 60:
+        message += f", such as [{given}]"
+    elif kind in ("int_type", "float_type", "bool_type") and isinstance(given, str):
+        message += ". This field takes no template" if "{{" in given else f", not the text {given[:60]!r}"
+    elif kind in ("enum", "literal_error") and isinstance(given, str):
+        message += "." + suggestion(given, re.findall(r"'([^']*)'", found["ctx"]["expected"]))
+    return Problem(path, message)
+
+
+def _fields(annotation: Any) -> dict[str, Any]:
+    """A model's fields by their names in manifests. Nothing for any other type."""
+    if not (isinstance(annotation, type) and issubclass(annotation, BaseModel)):
+        return {}
+    return {field.alias or name: field.annotation for name, field in annotation.model_fields.items()}
+
+
+def _type_at(annotation: Any, path: FieldPath) -> Any:
+    while get_origin(annotation) in (Annotated, Union, UnionType):
+        annotation = get_args(annotation)[0]
+    if not path or annotation is Any:
+        return annotation
+    if get_origin(annotation) in (list, dict):
+        return _type_at(get_args(annotation)[-1], path[1:])
+    return _type_at(_fields(annotation).get(str(path[0])), path[1:])
