@@ -1,0 +1,121 @@
+"""The task API's client. A call returns once the operator has answered it, however long that is away.
+
+Every route may be repeated, so a request whose answer was lost is simply sent again. HTTP is spoken by hand because
+importing `http.client` would double a task's start, and the only server is Dagwright's own.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import time
+
+from dagwright.runtime.bootstrap import PATIENCE
+from dagwright.runtime.values import to_json
+from dagwright.sdk.exceptions import Refused
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from socket import socket
+    from typing import Any
+
+# 502 and 504 come from a service mesh's proxy while the operator is away.
+_TRY_AGAIN = (429, 502, 503, 504)
+_LONGEST_PAUSE = 2.0
+_QUIET_SECONDS = 1.0
+
+
+def segment(text: str) -> str:
+    """Any text as one segment of a path."""
+    return "".join(f"%{byte:02X}" for byte in text.encode(errors="backslashreplace"))
+
+
+class Api:
+    """Safe to use from several threads, and after a fork."""
+
+    def __init__(self, connect: Callable[[], socket]) -> None:
+        self._connect = connect
+        _, _, self._host, self._root = os.environ["DAG_API"].split("/", 3)
+        self._token_file = os.environ["DAG_TOKEN_FILE"]
+        self._idle: list[socket] = []
+        os.register_at_fork(after_in_child=self._idle.clear)
+
+    def get(self, path: str, default: Any = None) -> Any:
+        try:
+            return self.call("GET", path)
+        except Refused as refusal:
+            if refusal.reason != "NotFound":
+                raise
+            return default
+
+    def post(self, path: str, data: Any) -> Any:
+        return self.call("POST", path, to_json(data))
+
+    def call(self, method: str, path: str, body: bytes = b"") -> Any:
+        """The answer's JSON. Raises `Refused` with the operator's reason."""
+        began = time.monotonic()
+        pause, told = 0.0, False
+        while True:
+            try:
+                status, answer = self._exchange(method, path, body)
+            except OSError as error:
+                trouble = repr(error)
+            else:
+                if status < 300:
+                    return json.loads(answer) if answer else None
+                if status not in _TRY_AGAIN:
+                    raise _refusal(status, answer)
+                trouble = _refusal(status, answer).message
+            waited = time.monotonic() - began
+            if waited > PATIENCE:
+                raise Refused("Unavailable", f"the operator has not answered for {PATIENCE} s: {trouble}")
+            if waited > _QUIET_SECONDS and not told:
+                print(f"dagwright: waiting for the operator: {trouble}", file=sys.stderr)
+                told = True
+            # The random part keeps all tasks from coming back to a restarted operator at once.
+            time.sleep(pause * (0.5 + os.urandom(1)[0] / 510))
+            pause = min(pause * 2 or 0.05, _LONGEST_PAUSE)
+
+    def _exchange(self, method: str, path: str, body: bytes) -> tuple[int, bytes]:
+        # The kubelet replaces the token before it expires.
+        with open(self._token_file, encoding="ascii") as file:
+            token = file.read().strip()
+        head = (
+            f"{method} /{self._root}{path} HTTP/1.1\r\nHost: {self._host}\r\n"
+            f"Authorization: Bearer {token}\r\nContent-Length: {len(body)}\r\n\r\n"
+        )
+        try:
+            link = self._idle.pop()
+        except IndexError:
+            link = self._connect()
+        try:
+            link.sendall(head.encode() + body)
+            answer = _read_answer(link)
+        except BaseException:
+            # Also on SIGTERM, so that a `finally` block does not read the rest of this answer as its own.
+            link.close()
+            raise
+        self._idle.append(link)
+        return answer
+
+
+def _read_answer(link: socket) -> tuple[int, bytes]:
+    with link.makefile("rb") as stream:
+        status = stream.readline()[9:12]
+        length = 0
+        while (line := stream.readline()).strip():
+            name, _, value = line.partition(b":")
+            if name.lower() == b"content-length":
+                length = int(value) if line.endswith(b"\n") else -1
+        if line == b"\r\n" and status.isdigit() and len(body := stream.read(length)) == length:
+            return int(status), body
+    raise ConnectionError("the connection ended before the answer did")
+
+
+def _refusal(status: int, answer: bytes) -> Refused:
+    try:
+        return Refused(**json.loads(answer))
+    except (ValueError, TypeError):
+        return Refused("TaskApiError", f"the task API answered {status}: {answer[:200]!r}")

@@ -1,0 +1,148 @@
+"""What differs between databases: how to connect, how to read rows one by one, and how to stop a statement."""
+
+from __future__ import annotations
+
+import select
+import sqlite3
+from datetime import date, datetime, time
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
+from uuid import UUID
+
+from sqlalchemy import URL, NullPool, create_engine
+
+from dagwright.sdk.exceptions import Refused
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+
+    from sqlalchemy import TextClause
+
+    from dagwright.sdk.connections import Connection
+
+    Take = Callable[[Sequence[Any]], None]
+
+# For the types whose name is not SQLAlchemy's, or whose default driver is not the one in Dagwright's image.
+_DRIVERS = {
+    "postgres": "postgresql+psycopg",
+    "postgresql": "postgresql+psycopg",
+    "mysql": "mysql+pymysql",
+    "mariadb": "mysql+pymysql",
+}
+
+
+class Database:
+    """One connection with one transaction. This class serves any SQLAlchemy dialect."""
+
+    def __init__(self, url: URL, **connect_args: Any) -> None:
+        self._engine = create_engine(url, poolclass=NullPool, connect_args=connect_args)
+        self._connection = self._engine.connect()
+        self._connection.begin()
+        self._driver: Any = self._connection.connection.driver_connection
+        self.dialect = self._engine.dialect.name
+
+    def execute(self, statement: TextClause, take: Take) -> int | None:
+        """Gives a query's rows to `take` as they arrive. For any other statement, returns how many rows it changed."""
+        result = self._connection.execute(statement, execution_options={"stream_results": True, "max_row_buffer": 1})
+        if not result.returns_rows:
+            return max(result.rowcount, 0)
+        for row in result:
+            take(row)
+        return None
+
+    def cancel(self) -> None:
+        """Called from another thread than `execute`. Where the driver cannot do it, losing the connection has to."""
+        if hasattr(self._driver, "cancel"):
+            self._driver.cancel()
+
+    def commit(self) -> None:
+        self._connection.commit()
+        self._connection.close()
+
+
+class Postgres(Database):
+    def execute(self, statement: TextClause, take: Take) -> int | None:
+        """Through libpq: a psycopg cursor can stream only what it knows beforehand to be a query."""
+        import psycopg
+        from psycopg.adapt import Transformer
+        from psycopg.pq import ExecStatus, TransactionStatus
+
+        link = self._driver.pgconn
+        if link.transaction_status == TransactionStatus.IDLE:
+            self._driver.execute("")  # psycopg begins its transaction on first use.
+        compiled = statement.compile(dialect=self._engine.dialect, compile_kwargs={"render_postcompile": True})
+        # Bound by the driver, as in Airflow, so that parameters also work in DDL and among several statements.
+        query = psycopg.ClientCursor(self._driver).mogrify(str(compiled), compiled.params)
+        link.send_query(query.encode(self._driver.info.encoding))
+        link.set_single_row_mode()
+        loader, count, first = Transformer(self._driver), None, True
+        while (result := self._next_result()) is not None:
+            if result.status == ExecStatus.SINGLE_TUPLE:
+                loader.set_pgresult(result, set_loaders=first)
+                take(loader.load_row(0, tuple))
+            elif result.status == ExecStatus.TUPLES_OK:
+                count = None
+            elif result.status in (ExecStatus.COMMAND_OK, ExecStatus.EMPTY_QUERY):
+                count = result.command_tuples or 0
+            elif result.status == ExecStatus.FATAL_ERROR:
+                raise psycopg.errors.error_from_result(result, self._driver.info.encoding)
+            else:
+                raise psycopg.NotSupportedError("COPY cannot read from or write to a task. Name a file or a program")
+            first = result.status != ExecStatus.SINGLE_TUPLE
+        return count
+
+    def _next_result(self) -> Any:
+        link = self._driver.pgconn
+        while (unsent := link.flush()) or link.is_busy():
+            select.select([link.socket], [link.socket] if unsent else [], [])
+            link.consume_input()
+        return link.get_result()
+
+    def cancel(self) -> None:
+        self._driver.cancel_safe(timeout=10)
+
+
+class MySql(Database):
+    def cancel(self) -> None:
+        with self._engine.connect() as other:
+            other.exec_driver_sql(f"KILL {self._driver.thread_id():d}")
+
+
+class Sqlite(Database):
+    def __init__(self, url: URL) -> None:
+        for cls in (date, time, Decimal, UUID):
+            sqlite3.register_adapter(cls, str)
+        sqlite3.register_adapter(datetime, str)
+        # Left to itself, the driver would run CREATE and DROP outside the transaction.
+        super().__init__(url, isolation_level=None, check_same_thread=False, timeout=60)
+        self._driver.execute("BEGIN")
+
+    def execute(self, statement: TextClause, take: Take) -> int | None:
+        before = self._driver.total_changes
+        count = super().execute(statement, take)
+        # The driver does not count for a statement that begins with WITH.
+        return self._driver.total_changes - before if count == 0 else count
+
+    def cancel(self) -> None:
+        self._driver.interrupt()
+
+
+_DATABASES: dict[str, type[Database]] = {"postgresql+psycopg": Postgres, "mysql+pymysql": MySql}
+
+
+def connect(connection: Connection) -> Database:
+    if not connection.conn_type:
+        raise Refused(
+            "InvalidConnection",
+            f"the connection {connection.conn_id!r} does not say what database it is. "
+            "Give its Secret a `type`, such as postgres, mysql or sqlite, or a `uri` that starts with one",
+        )
+    driver = _DRIVERS.get(connection.conn_type, connection.conn_type)
+    options = {key: str(value) for key, value in connection.extra_dejson.items()}
+    if driver.partition("+")[0] == "sqlite":
+        # Airflow keeps the path in `host`.
+        return Sqlite(URL.create(driver, database=connection.host or connection.schema, query=options))
+    url = URL.create(
+        driver, connection.login, connection.password, connection.host, connection.port, connection.schema, options
+    )
+    return _DATABASES.get(driver, Database)(url)

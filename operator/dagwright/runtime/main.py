@@ -1,0 +1,167 @@
+"""One attempt of a Python or SQL task: claim it, run it, report its end.
+
+None of the user's code is loaded before the claim is granted. The process exits 0 only once the operator has accepted
+its report, and reports nothing after SIGTERM. The log is flushed before the report, on which the pod may be removed.
+"""
+
+from __future__ import annotations
+
+import atexit
+import os
+import sys
+
+from dagwright.runtime import logs, masking, values
+from dagwright.runtime.api import Api
+from dagwright.runtime.context import Context
+from dagwright.runtime.instances import task_names
+from dagwright.runtime.interruption import EXIT_CODE, Interrupted, Interruption
+from dagwright.runtime.python import run_python
+from dagwright.runtime.stores import within_limit
+from dagwright.sdk.context import set_current_context
+from dagwright.sdk.exceptions import NotReady, Refused, SkipTask
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from socket import socket
+    from typing import Any, NoReturn
+
+# What tasks commonly import, loaded while a prestarted pod has nothing else to do.
+_WARM = ("asyncio", "dataclasses", "logging", "typing", "pendulum", "dagwright.runtime.declared")
+
+
+def main(connect: Callable[[], socket], home: str) -> NoReturn:
+    """`home` is where the bootstrap unpacked the runtime."""
+    atexit.register(_remove, home, os.getpid())
+    masking.cover_output()
+    atexit.register(masking.flush_output)
+    logs.show_logging()
+    interruption = Interruption()
+    try:
+        sys.exit(_attempt(Api(connect), home, interruption))
+    except Refused as refusal:
+        sys.exit(f"dagwright: {refusal.reason}: {refusal}")
+    finally:
+        if interruption.happened:
+            masking.flush_output()
+            _remove(home, os.getpid())
+            # An ordinary exit would wait for the task's threads.
+            os._exit(EXIT_CODE)
+
+
+def _attempt(api: Api, home: str, interruption: Interruption) -> int:
+    work = _claim(api)
+    os.environ.update(work["env"])
+    masking.add_environment(work["secretEnv"])
+    process = os.getpid()
+    try:
+        report = _run(api, work, home)
+    except SkipTask as skip:
+        print(f"Skipped: {skip}")
+        report = {"outcome": "skipped", "message": masking.mask(str(skip))[:1000]}
+    except NotReady:
+        report = {"outcome": "again"}
+    except Interrupted:
+        raise
+    except SystemExit as leaving:
+        if isinstance(leaving.code, int) and leaving.code % 256:
+            return leaving.code
+        report = _failure(leaving) if leaving.code else {"outcome": "success", "done": True}
+    except BaseException as error:
+        report = _failure(error)
+
+    if os.getpid() != process:
+        return 1  # A forked child that ran on past the task's function does not speak for the task.
+    masking.flush_output()
+    if interruption.happened:
+        return EXIT_CODE
+    try:
+        api.post("/runtime/finish", report)
+    except Refused as refusal:
+        if report["outcome"] != "success" or refusal.reason in ("NotLive", "Unauthorized", "Unavailable"):
+            raise
+        report = _failure(refusal)
+        api.post("/runtime/finish", report)
+    return 1 if report["outcome"] in ("failed", "fatal") else 0
+
+
+def _claim(api: Api) -> dict[str, Any]:
+    if os.environ.get("DAG_PRESTARTED"):
+        _warm_up()
+    # The nonce tells a claim that is sent again from that of a second process.
+    claim = {"nonce": os.urandom(16).hex()}
+    work = None
+    while work is None:
+        work = api.post("/runtime/claim", claim)
+    return dict(work)
+
+
+def _warm_up() -> None:
+    import contextlib
+
+    for name in _WARM:
+        with contextlib.suppress(ImportError):
+            __import__(name)
+
+
+def _run(api: Api, work: dict[str, Any], home: str) -> dict[str, Any]:
+    context = Context(api, work)
+    set_current_context(context)
+    python = work["python"]
+    if python is None:
+        from dagwright.runtime.sql import run_sql
+
+        value = run_sql(
+            work["sql"], work["limit"], any(work[use] for use in ("keepsValue", "branch", "shortCircuit", "sensor"))
+        )
+    else:
+        value = run_python(python, context, home)
+
+    # A declared sensor raises NotReady, so whatever it returns is its result.
+    done = work["sensor"] and python is not None and python["declared_task"] is not None
+    if work["sensor"] and hasattr(value, "is_done") and hasattr(value, "xcom_value"):
+        if not value.is_done:
+            raise NotReady
+        value, done = value.xcom_value, True
+    elif work["sensor"] and not done and not value:
+        raise NotReady
+
+    data = _returned(value, work)
+    within_limit(data, work["limit"], "the return value")
+    ti = context.ti
+    if ti.sensitive:
+        masking.add(data)
+    return {"outcome": "success", "value": data, "done": done, "skips": ti.skips, "sensitive": ti.sensitive}
+
+
+def _returned(value: Any, work: dict[str, Any]) -> Any:
+    """The return value as JSON from which the engine can read the task's decision, if it makes one."""
+    if work["branch"]:
+        return value if value is None or isinstance(value, str) else values.encode(task_names(value))
+    if work["shortCircuit"] and not value:
+        # An empty tuple, or a Decimal of zero, is an object once it is encoded.
+        return value if value is None or isinstance(value, (str, int, float, list, dict)) else False
+    if work["keepsValue"]:
+        data = values.encode(value)
+        if work["multipleOutputs"] and isinstance(data, dict) and values.TAG in data:
+            message = f"multipleOutputs needs a dict whose keys are text, and this {type(value).__name__} is not one"
+            raise Refused("InvalidXCom", message)
+        return data
+    # A value that is not stored need not be one that could be.
+    return (value if isinstance(value, str) else bool(value)) if work["shortCircuit"] or work["sensor"] else None
+
+
+def _failure(error: BaseException) -> dict[str, Any]:
+    from dagwright.runtime.failures import report_failure
+
+    return report_failure(error)
+
+
+def _remove(home: str, process: int) -> None:
+    if os.getpid() != process:
+        return
+    # Not `shutil.rmtree`, whose import takes longer than the work.
+    for directory, _, names in os.walk(home, topdown=False):
+        for name in names:
+            os.unlink(os.path.join(directory, name))
+        os.rmdir(directory)

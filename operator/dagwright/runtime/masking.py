@@ -1,0 +1,162 @@
+"""Keeps the secrets that a task is known to hold out of its log and its error message.
+
+It covers what is written through `sys.stdout` and `sys.stderr`, also where a secret is split over several writes. A
+child program writes to the file descriptors itself, and is not covered.
+"""
+
+from __future__ import annotations
+
+import io
+import json
+import os
+import re
+import sys
+from _thread import RLock
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+_MASK = b"***"
+# Masking anything shorter would garble the log, and give the secret away by doing so.
+_SHORTEST = 4
+_SECRET_KEY = r"(?i)pass|secret|token|credential|authorization|keyfile_dict|(api|access|private)_?key"
+
+_secrets: set[bytes] = set()
+_pattern: re.Pattern[bytes] | None = None
+_outputs: list[_MaskedOutput] = []
+
+
+def add(secret: Any) -> None:
+    """Masks this text from now on, or every text inside this list or object."""
+    global _pattern, _secrets
+    if spellings := {text.encode(errors="backslashreplace") for text in _spellings(secret)} - _secrets:
+        _secrets = _secrets | spellings
+        _pattern = re.compile(b"|".join(map(re.escape, sorted(_secrets, key=len, reverse=True))))
+
+
+def _spellings(secret: Any) -> Iterable[str]:
+    if isinstance(secret, (dict, list)):
+        for part in secret.values() if isinstance(secret, dict) else secret:
+            yield from _spellings(part)
+    elif isinstance(secret, str) and len(text := secret.strip()) >= _SHORTEST:
+        yield from (text, repr(text)[1:-1], json.dumps(text)[1:-1])
+
+
+def add_environment(names: Iterable[str]) -> None:
+    """Masks the variables with these names, and the secret parts of every connection."""
+    add([os.environ.get(name) for name in names])
+    for name, value in os.environ.items():
+        if not name.startswith("DAG_CONN_"):
+            continue
+        if name.endswith("_PASSWORD"):
+            _add_password(value)
+        elif name.endswith("_EXTRA"):
+            _add_extra(value)
+        elif name.endswith("_URI"):
+            _add_uri(value)
+
+
+def _add_password(password: str) -> None:
+    from urllib.parse import quote, quote_plus
+
+    add([password, quote(password, safe=""), quote_plus(password)])
+
+
+def _add_uri(uri: str) -> None:
+    from urllib.parse import parse_qsl, unquote
+
+    # Not `urlsplit`: the password of a URI that is badly escaped is a secret all the same.
+    if password := re.search(r"(?s)://[^:/]*:(.*)@", uri):
+        add([password[1], password[1].partition("@")[0]])
+        _add_password(unquote(password[1]))
+    query = dict(parse_qsl(uri.partition("?")[2]))
+    _add_extra(query.get("__extra__") or json.dumps(query))
+
+
+def _add_extra(text: str) -> None:
+    def visit(fields: dict[str, Any]) -> dict[str, Any]:
+        for key, value in fields.items():
+            if re.search(_SECRET_KEY, key):
+                _add_password(value) if isinstance(value, str) else add(value)
+        return fields
+
+    try:
+        json.loads(text, object_hook=visit)
+    except ValueError:
+        add(text)
+
+
+def mask(text: str) -> str:
+    """Also makes the text valid Unicode."""
+    return _masked(text.encode(errors="backslashreplace")).decode()
+
+
+def _masked(data: bytes) -> bytes:
+    return _pattern.sub(_MASK, data) if _pattern else data
+
+
+def _safe_length(data: bytes) -> int:
+    """How much of the data can go out now, since no later write can make it part of a secret."""
+    end = len(data)
+    for secret in _secrets:
+        start = data.find(secret[:1], max(0, len(data) - len(secret) + 1), end)
+        while start >= 0 and not secret.startswith(data[start:]):
+            start = data.find(secret[:1], start + 1, end)
+        end = start if start >= 0 else end
+    if _pattern and end < len(data):
+        # A whole secret may end with the start of another, and must not be cut in two.
+        end = next((match.start() for match in _pattern.finditer(data) if match.start() < end < match.end()), end)
+    return end
+
+
+class _MaskedOutput(io.BufferedIOBase):
+    def __init__(self, descriptor: int, name: str) -> None:
+        self.name = name
+        self._descriptor = descriptor
+        self._reset()
+        os.register_at_fork(after_in_child=self._reset)
+
+    def _reset(self) -> None:
+        self._held = b""
+        self._lock = RLock()
+
+    def writable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return self._descriptor
+
+    def write(self, data: Any) -> int:
+        data = bytes(data)
+        with self._lock:
+            self._held += data
+            self._send(_safe_length(self._held))
+        return len(data)
+
+    def release(self) -> None:
+        with self._lock:
+            self._send(len(self._held))
+
+    def _send(self, length: int) -> None:
+        ready, self._held = _masked(self._held[:length]), self._held[length:]
+        while ready:
+            ready = ready[os.write(self._descriptor, ready) :]
+
+
+def cover_output() -> None:
+    """Also makes both streams UTF-8 and line-buffered, so that the log is live and in order whatever the image sets."""
+    for descriptor, name in ((1, "stdout"), (2, "stderr")):
+        _outputs.append(output := _MaskedOutput(descriptor, f"<{name}>"))
+        stream = io.TextIOWrapper(output, "utf-8", "backslashreplace", line_buffering=True)
+        setattr(sys, name, stream)
+        setattr(sys, f"__{name}__", stream)
+
+
+def flush_output() -> None:
+    for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
+        if stream and not getattr(stream, "closed", False):
+            stream.flush()
+    for output in _outputs:
+        output.release()

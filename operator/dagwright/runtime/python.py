@@ -1,0 +1,61 @@
+"""Loads and calls the code of a `python` task."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections import ChainMap
+from types import ModuleType
+
+from dagwright.runtime import values
+from dagwright.sdk.context import call_with_context
+from dagwright.sdk.exceptions import Refused
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import MutableMapping
+    from typing import Any
+
+# The same in every task, so that one which declares the same dataclass as its upstream task gets an instance of it.
+SOURCE_FILE = "task_source.py"
+
+
+def run_python(python: dict[str, Any], context: MutableMapping[str, Any], home: str) -> Any:
+    """`home` is a directory on `sys.path`. As a file there, a `source` has tracebacks and can be imported by workers."""
+    files = os.environ["DAG_FILES"]
+    sys.path.insert(1, files)
+    if python["source"] is None:
+        root, name = files, python["file"]
+    else:
+        root, name = home, SOURCE_FILE
+        with open(os.path.join(root, name), "w", encoding="utf-8") as file:
+            file.write(python["source"])
+        sys.path_importer_cache.pop(home, None)
+
+    if python["declared_task"] is not None:
+        from dagwright.runtime.declared import run_declared
+
+        return run_declared(os.path.join(root, name), python["declared_task"], python["kwargs"], context)
+
+    function = getattr(_load(root, name), python["function"], None)
+    if not callable(function):
+        raise Refused(
+            "NoSuchFunction", f"the code has no function {python['function']!r}. Define it, or set python.function"
+        )
+    # Like the context, an item is only offered: not every task of a mapped group wants all of it.
+    offered = ChainMap(context["item"] or {}, context)
+    return call_with_context(function, (), values.decode(python["kwargs"]), offered)
+
+
+def _load(root: str, file_name: str) -> ModuleType:
+    path = os.path.join(root, file_name)
+    name = file_name.removesuffix(".py").replace("/", ".")
+    # A file called select.py must not take the place of a module that is in use.
+    module = ModuleType(f"task_{name}" if name in sys.modules else name)
+    module.__file__ = path
+    module.__package__ = name.rpartition(".")[0]
+    sys.modules[module.__name__] = module
+    with open(path, "rb") as file:
+        code = compile(file.read(), path, "exec", dont_inherit=True)
+    exec(code, module.__dict__)
+    return module

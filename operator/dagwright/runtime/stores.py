@@ -1,0 +1,126 @@
+"""What a task reads and writes through the task API: XComs, its own state, and variables."""
+
+from __future__ import annotations
+
+import json
+
+from dagwright.runtime import masking, values
+from dagwright.runtime.api import segment
+from dagwright.sdk.exceptions import NotFound, Refused
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from dagwright.runtime.api import Api
+
+_ABSENT: Any = object()
+
+
+def within_limit(data: Any, limit: int, what: str) -> bytes:
+    """Encoded data as JSON. It is measured here, since a large value is not worth sending only to be refused."""
+    text = values.to_json(data)
+    if len(text) > limit:
+        raise Refused("XComTooLarge", f"{what} is {len(text):,} bytes, and the limit is {limit:,}. {values.ADVICE}")
+    return text
+
+
+def _path(store: str, key: str) -> str:
+    if not isinstance(key, str) or not key:
+        raise Refused("InvalidKey", f"a key must be text that is not empty, and {key!r} is not")
+    return f"/{store}/{segment(key)}"
+
+
+class XComs:
+    def __init__(self, api: Api, limit: int) -> None:
+        self._api = api
+        self._limit = limit
+
+    def push(self, key: str, value: Any, sensitive: bool) -> None:
+        data = values.encode(value)
+        if sensitive:
+            masking.add(data)
+        path = _path("xcoms", key) + ("?sensitive=true" if sensitive else "")
+        self._api.call("PUT", path, within_limit(data, self._limit, f"the XCom {key!r}"))
+
+    def pull(self, default: Any, **arguments: Any) -> Any:
+        """The instances of a mapped task come a page at a time, so the operator never holds them all."""
+        # The default stays here, so it need not be JSON. This stands in for it, and no task can have pushed it.
+        absent = {values.TAG: "absent"}
+
+        def fetch(**more: int) -> tuple[Any, int | None]:
+            answer = self._api.post("/runtime/pull", {**arguments, "default": absent, **more})
+            data = answer["value"]
+            if answer["sensitive"]:
+                masking.add(data)
+            if isinstance(data, list) and absent in data:
+                return [default if item == absent else values.decode(item) for item in data], answer["next"]
+            return default if data == absent else values.decode(data), answer["next"]
+
+        value, after = fetch()
+        while after is not None:
+            page, after = fetch(after=after)
+            value += page
+        return value
+
+
+class TaskStateStore:
+    """Values that outlive a try, so that a retry can find what an earlier try began."""
+
+    def __init__(self, api: Api, limit: int) -> None:
+        self._api = api
+        self._limit = limit
+
+    def get(self, key: str, default: Any = None) -> Any:
+        data = self._api.get(_path("state", key), _ABSENT)
+        return default if data is _ABSENT else values.decode(data)
+
+    def set(self, key: str, value: Any) -> None:
+        """Returns once the value is committed."""
+        text = within_limit(values.encode(value), self._limit, f"the state {key!r}")
+        self._api.call("PUT", _path("state", key), text)
+
+    def delete(self, key: str) -> None:
+        self._api.call("DELETE", _path("state", key))
+
+
+class ByName:
+    """Gives `thing.name`, `thing["name"]` and `thing.get("name", default)`, as Airflow's `var.value` and `conn` do."""
+
+    def __getitem__(self, name: str) -> Any:
+        raise NotImplementedError
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return self[name]
+
+    def get(self, name: str, default: Any = _ABSENT) -> Any:
+        try:
+            return self[name]
+        except NotFound:
+            if default is _ABSENT:
+                raise
+            return default
+
+
+class Variables(ByName):
+    def __init__(self, api: Api, as_json: bool) -> None:
+        self._api = api
+        self._as_json = as_json
+
+    def __getitem__(self, name: str) -> Any:
+        text = self._api.get(_path("runtime/variables", name))
+        if text is None:
+            raise NotFound(f"no variable {name!r}. Add that key to a ConfigMap labelled dagwright.dev/variables")
+        try:
+            return json.loads(text) if self._as_json else text
+        except ValueError as error:
+            raise Refused("InvalidJSON", f"the variable {name!r} is not JSON: {error}") from None
+
+
+class Connections(ByName):
+    def __getitem__(self, name: str) -> Any:
+        from dagwright.sdk.connections import Connection
+
+        return Connection.get(name)
