@@ -1,0 +1,35 @@
+"""The files that a pod's bootstrap fetches and unpacks."""
+
+import functools
+import importlib.util
+import marshal
+import sys
+from pathlib import Path
+
+import dagwright
+
+_PACKAGE = Path(dagwright.__file__).parent
+# The header of a .pyc file that is used without a look at its source (PEP 552).
+_UNCHECKED = importlib.util.MAGIC_NUMBER + (1).to_bytes(4, "little") + bytes(8)
+# Every Python 3 reads this version of the format.
+_MARSHAL_VERSION = 3
+
+
+def runtime_code(cache_tag: str | None) -> bytes:
+    """With bytecode if the pod has the operator's version of Python, as it has on the default image."""
+    return _bundle(compiled=cache_tag == sys.implementation.cache_tag)
+
+
+@functools.cache
+def _bundle(compiled: bool) -> bytes:
+    """Paths with their contents. A directory has None, and comes before what is in it."""
+    sources = [_PACKAGE / "__init__.py", *(_PACKAGE / "sdk").rglob("*.py"), *(_PACKAGE / "runtime").rglob("*.py")]
+    files: dict[Path, bytes | None] = {}
+    for source in sources:
+        path = source.relative_to(_PACKAGE.parent)
+        text = files[path] = source.read_bytes()
+        if compiled:
+            cached = path.parent / "__pycache__" / f"{path.stem}.{sys.implementation.cache_tag}.pyc"
+            files[cached] = _UNCHECKED + marshal.dumps(compile(text, path, "exec", dont_inherit=True))
+    files |= {directory: None for path in files for directory in path.parents[:-1]}
+    return marshal.dumps({path.as_posix(): files[path] for path in sorted(files)}, _MARSHAL_VERSION)

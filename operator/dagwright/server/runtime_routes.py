@@ -1,0 +1,105 @@
+"""The task API's routes for Dagwright's own runtime. It comes from the same operator, so these may change freely."""
+
+from typing import Annotated, Any, Literal, TypeVar
+
+from aiohttp import web
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from dagwright.core.failures import TaskError
+from dagwright.core.lookups import Pull
+from dagwright.core.outcomes import Report
+from dagwright.core.records import Outcome
+from dagwright.engine.sessions import Session
+from dagwright.resources.settings import MIB
+from dagwright.runtime.values import DEPTH
+from dagwright.server.bodies import read_json
+from dagwright.server.task_context import describe
+from dagwright.server.task_routes import as_json, found
+
+_Index = Annotated[int, Field(ge=-1, lt=2**31)]
+
+
+class _Body(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid", defer_build=True)
+
+
+class _Claim(_Body):
+    nonce: Annotated[str, Field(pattern="^[0-9a-f]{1,64}$")]
+
+
+class _Pull(_Body):
+    task_ids: str | Annotated[list[str], Field(max_length=50_000)] | None
+    key: str
+    default: dict[str, str]
+    map_indexes: _Index | Annotated[list[_Index], Field(max_length=50_000)] | None
+    include_prior_dates: bool
+    after: _Index = -1
+
+
+class _Finish(_Body):
+    outcome: Literal["success", "failed", "fatal", "skipped", "again"]
+    value: Any = None
+    reason: Annotated[str, Field(pattern="^[A-Za-z0-9]{0,60}$")] = ""
+    message: Annotated[str, Field(max_length=4000)] = ""
+    skips: list[str] = []
+    sensitive: bool = False
+    done: bool = False
+
+
+_B = TypeVar("_B", bound=_Body)
+
+
+async def _read(request: web.Request, model: type[_B], limit: int = MIB) -> _B:
+    try:
+        return model.model_validate(await read_json(request, limit, DEPTH + 1))
+    except ValidationError as invalid:
+        first = invalid.errors(include_input=False)[0]
+        raise TaskError("InvalidRequest", f"{next(iter(first['loc']), 'body')}: {first['msg']}") from None
+
+
+async def claim(request: web.Request, session: Session) -> str | None:
+    """No content means that the task is not due yet."""
+    work = await session.claim((await _read(request, _Claim)).nonce)
+    if work is None:
+        return None
+    task = work.task
+    return as_json(
+        {
+            "context": describe(work.facts),
+            "env": work.env,
+            "secretEnv": [
+                name for name, value in task.env.items() if isinstance(value, dict) and "secretKeyRef" in value
+            ],
+            "downstream": work.downstream,
+            "limit": session.limits.value_bytes,
+            # Not `model_dump`, which would copy arguments that may be large.
+            "python": task.python and dict(task.python),
+            "sql": task.sql and dict(task.sql),
+            "keepsValue": task.returns != "none",
+            "multipleOutputs": task.multiple_outputs,
+            "branch": task.branch,
+            "shortCircuit": task.short_circuit,
+            "sensor": task.sensor is not None,
+        }
+    )
+
+
+async def finish(request: web.Request, session: Session) -> None:
+    body = await _read(request, _Finish, session.limits.value_bytes + MIB)
+    await session.finish(Report(**{**dict(body), "outcome": Outcome(body.outcome)}))
+
+
+async def pull(request: web.Request, session: Session) -> str:
+    body = await _read(request, _Pull)
+    sensitive_before = session.served_sensitive
+    task, after = body.task_ids, None
+    if isinstance(task, str) and body.map_indexes is None and not body.include_prior_dates and session.is_joined(task):
+        value, after = await session.pull_page(task, body.key, body.after)
+    else:
+        value = await session.pull(Pull(task, body.key, body.default, body.map_indexes, body.include_prior_dates))
+    return as_json({"value": value, "next": after, "sensitive": session.served_sensitive > sensitive_before})
+
+
+async def get_variable(request: web.Request, session: Session) -> str:
+    name = request.match_info["key"]
+    return as_json(found(await session.variable(name), f"no variable {name!r}"))

@@ -1,0 +1,98 @@
+"""The task API: what one live attempt may read and write, for any HTTP client.
+
+Every route but the runtime's code needs the attempt's token, and acts only through that attempt's `Session`. Every
+request may be repeated. A refusal is `{"reason", "message"}`, and stores nothing.
+"""
+
+from collections.abc import Awaitable, Callable
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from dagwright.core.failures import TaskError
+from dagwright.engine.sessions import Session
+from dagwright.resources.settings import Limits
+from dagwright.server import runtime_routes, task_routes
+from dagwright.server.rates import RateLimit
+from dagwright.server.runtime_code import runtime_code
+
+ROOT = "/task/v1"
+
+# Gives the answer as JSON text, or None where there is nothing to say.
+Route = Callable[[web.Request, Session], Awaitable[str | None]]
+
+# A key may hold any character, a slash too.
+_KEY = r"{key:[\s\S]+}"
+_ROUTES: list[tuple[str, str, Route]] = [
+    ("GET", f"/tasks/{{task}}/xcoms/{_KEY}", task_routes.get_xcom),
+    ("GET", "/tasks/{task}", task_routes.get_task),
+    ("GET", "/context", task_routes.get_context),
+    ("GET", f"/xcoms/{_KEY}", task_routes.get_own_xcom),
+    ("PUT POST", f"/xcoms/{_KEY}", task_routes.put_xcom),
+    ("GET", f"/state/{_KEY}", task_routes.get_state),
+    ("PUT POST", f"/state/{_KEY}", task_routes.put_state),
+    ("DELETE", f"/state/{_KEY}", task_routes.delete_state),
+    ("POST", "/runtime/claim", runtime_routes.claim),
+    ("POST", "/runtime/finish", runtime_routes.finish),
+    ("POST", "/runtime/pull", runtime_routes.pull),
+    ("GET", f"/runtime/variables/{_KEY}", runtime_routes.get_variable),
+]
+# Any other reason is the request's own fault: 400.
+_STATUS = {
+    "Unauthorized": 401,
+    "NotLive": 403,
+    "NotFound": 404,
+    "NoSuchTask": 404,
+    "NoSuchRoute": 404,
+    "AlreadyClaimed": 409,
+    "XComTooLarge": 413,
+    "TooManyRequests": 429,
+    "Unavailable": 503,
+}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
+
+
+def add_task_api(app: web.Application, authenticate: Callable[[str], Awaitable[Session]], limits: Limits) -> None:
+    rate = RateLimit(limits.requests_per_second)
+
+    async def session_of(request: web.Request) -> Session:
+        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not token or not token.isascii():
+            raise TaskError("Unauthorized", "send the header `Authorization: Bearer $(cat $DAG_TOKEN_FILE)`")
+        session = await authenticate(token)
+        if not rate.allows(token):
+            message = f"a try may make {limits.requests_per_second:,} requests a second. Wait, and ask again"
+            raise TaskError("TooManyRequests", message)
+        return session
+
+    def serve(route: Route) -> Handler:
+        async def handle(request: web.Request) -> web.Response:
+            try:
+                answer = await route(request, await session_of(request))
+            except TaskError as error:
+                return _refuse(error)
+            return web.Response(status=204) if answer is None else web.json_response(text=answer)
+
+        return handle
+
+    for methods, path, route in _ROUTES:
+        for method in methods.split():
+            app.router.add_route(method, ROOT + path, serve(route))
+    app.router.add_get(f"{ROOT}/runtime/code", _get_code)
+    app.router.add_route("*", f"{ROOT}/{_KEY}", _no_route)
+
+
+async def _get_code(request: web.Request) -> web.Response:
+    """Needs no token: it is the same published code for everyone."""
+    return web.Response(body=runtime_code(request.query.get("for")))
+
+
+async def _no_route(request: web.Request) -> web.Response:
+    routes = "GET /context, GET /tasks/TASK, GET /tasks/TASK/xcoms/KEY, PUT /xcoms/KEY, and GET or PUT /state/KEY"
+    return _refuse(TaskError("NoSuchRoute", f"there is no such route. There are {routes}"))
+
+
+def _refuse(error: TaskError) -> web.Response:
+    status = _STATUS.get(error.reason, 400)
+    body = {"reason": error.reason, "message": error.message}
+    return web.json_response(body, status=status, headers=_HEADERS.get(status))
