@@ -17,7 +17,7 @@ from tests.support.machine import HOST_IP, eventually, free_port, unique
 
 @dataclass
 class Operator:
-    """Fields may be changed between starts. `dataclasses.replace(operator, port=free_port())` gives a second replica."""
+    """Fields may change between starts. `dataclasses.replace(operator, port=free_port())` gives a second replica."""
 
     kube: Kube
     """In the namespace that it watches."""

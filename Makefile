@@ -1,0 +1,41 @@
+# Every target does its own set-up in .venv. It needs Python 3.11 or later.
+PYTHON ?= python3
+BIN := .venv/bin
+UV := $(BIN)/uv
+COMPILE := $(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
+
+.PHONY: demo test lint generate lock bench
+
+# Runs an example Dag, with no cluster.
+demo: .venv/runtime.installed
+	$(BIN)/dagwright run examples/hello.yaml
+
+# Runs the linters and all tests. See tests/run for what it installs and which cluster it uses.
+test: .venv/dev.installed
+	tests/run
+
+lint: .venv/dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+
+# Rewrites the CRDs, the chart's values, the schemas and the reference pages from the models.
+generate: .venv/runtime.installed
+	$(BIN)/python -m tools.generate
+
+lock: $(UV)
+	$(COMPILE) --output-file requirements/runtime.txt
+	$(COMPILE) --group dev --output-file requirements/dev.txt
+
+# Needs root on Debian. `make bench ARGS=--help` lists the rows and options.
+bench: .venv/dev.installed
+	benchmarks/run $(ARGS)
+
+$(UV):
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
+
+.venv/%.installed: requirements/%.txt pyproject.toml | $(UV)
+	$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --requirement $< --editable .
+	touch $@

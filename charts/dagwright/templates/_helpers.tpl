@@ -1,0 +1,124 @@
+{{/* Short enough for the longest suffix to fit a Job's name. */}}
+{{- define "dagwright.name" -}}
+{{- $name := ternary .Release.Name (printf "%s-dagwright" .Release.Name) (contains "dagwright" .Release.Name) -}}
+{{- .Values.fullnameOverride | default $name | trunc 50 | trimSuffix "-" -}}
+{{- end }}
+
+{{- define "dagwright.labels" -}}
+app.kubernetes.io/name: dagwright
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{- define "dagwright.selector" -}}
+app.kubernetes.io/name: dagwright
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/component: operator
+{{- end }}
+
+{{/* The metadata of an object that is named after the release, in its namespace. */}}
+{{- define "dagwright.metadata" -}}
+name: {{ include "dagwright.name" . }}
+namespace: {{ .Release.Namespace | quote }}
+labels: {{- include "dagwright.labels" . | nindent 2 }}
+{{- end }}
+
+{{- define "dagwright.image" -}}
+{{- $tag := .Values.image.tag | default .Chart.AppVersion -}}
+{{- /* A number from a values file arrives as a float, which would be printed as 2.0260301e+07. */ -}}
+{{ .Values.image.repository }}:{{ kindIs "string" $tag | ternary $tag (int64 $tag) }}
+{{- end }}
+
+{{- define "dagwright.scheme" -}}
+{{ empty .Values.tls.existingSecret | ternary "http" "https" }}
+{{- end }}
+
+{{- define "dagwright.host" -}}
+{{ include "dagwright.name" . }}.{{ .Release.Namespace }}.svc
+{{- end }}
+
+{{- define "dagwright.keySecret" -}}
+{{ .Values.encryptionKey.existingSecret | default (printf "%s-key" (include "dagwright.name" .)) }}
+{{- end }}
+
+{{/* The arguments that say which namespaces a command works in. */}}
+{{- define "dagwright.scopeArgs" -}}
+{{- if .Values.clusterWide }}
+- --cluster-wide
+{{- else }}
+{{- range .Values.namespaces }}
+- --namespace={{ . }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/* A label selector for the watched namespaces. */}}
+{{- define "dagwright.namespaceSelector" -}}
+matchExpressions:
+  - key: kubernetes.io/metadata.name
+    operator: {{ .Values.clusterWide | ternary "NotIn" "In" }}
+    values: {{ .Values.clusterWide | ternary (list .Release.Namespace) .Values.namespaces | toJson }}
+{{- end }}
+
+{{/*
+A role and its binding. Takes `root`, `name`, `rules`, `namespace` (none: the whole cluster), optional `annotations`,
+and `account` (a ServiceAccount in the release's namespace) or `subject`.
+*/}}
+{{- define "dagwright.grant" }}
+{{- $kind := empty .namespace | ternary "ClusterRole" "Role" }}
+{{- $metadata := dict "name" .name "labels" (include "dagwright.labels" .root | fromYaml) }}
+{{- range $key := list "namespace" "annotations" }}
+{{- with get $ $key }}{{ $_ := set $metadata $key . }}{{ end }}
+{{- end }}
+{{- $subject := .subject | default (dict "kind" "ServiceAccount" "name" .account "namespace" .root.Release.Namespace) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+metadata: {{- toYaml $metadata | nindent 2 }}
+rules: {{- .rules | trim | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata: {{- toYaml $metadata | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ .name }}}
+subjects: {{- list $subject | toYaml | nindent 2 }}
+{{- end }}
+
+{{/* The same in each watched namespace. */}}
+{{- define "dagwright.grantWhereWatched" }}
+{{- range .root.Values.clusterWide | ternary (list "") .root.Values.namespaces }}
+{{- include "dagwright.grant" (merge (dict "namespace" .) $) }}
+{{- end }}
+{{- end }}
+
+{{/* What the operator's pod and the uninstall hook's pod have in common. */}}
+{{- define "dagwright.podSpec" -}}
+{{- $required := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") "fsGroupChangePolicy" "OnRootMismatch" -}}
+enableServiceLinks: false
+securityContext: {{- merge (dict) .Values.podSecurityContext $required | toYaml | nindent 2 }}
+{{- with .Values.image.pullSecrets }}
+imagePullSecrets:
+  {{- range . }}
+  - name: {{ quote . }}
+  {{- end }}
+{{- end }}
+{{- range $key := list "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+{{- with get $.Values $key }}
+{{ dict $key . | toYaml }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "dagwright.container" -}}
+image: {{ include "dagwright.image" . | quote }}
+{{- with .Values.image.pullPolicy }}
+imagePullPolicy: {{ . }}
+{{- end }}
+terminationMessagePolicy: FallbackToLogsOnError
+resources: {{- toYaml .Values.resources | nindent 2 }}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+{{- end }}

@@ -1,0 +1,20 @@
+{{- if .Values.networkPolicy.enabled -}}
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {{- include "dagwright.metadata" . | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels: {{- include "dagwright.selector" . | nindent 6 }}
+  policyTypes: [Ingress]
+  ingress:
+    - ports: [{port: 8080, protocol: TCP}]
+      from:
+        - namespaceSelector: {{- include "dagwright.namespaceSelector" . | nindent 12 }}
+          podSelector:
+            matchExpressions: [{key: dagwright.dev/task, operator: Exists}]
+        - podSelector:
+            matchLabels: {{- include "dagwright.selector" . | nindent 14 }}
+        {{- with .Values.networkPolicy.extraFrom }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+{{- end }}

@@ -1,0 +1,32 @@
+{{- define "dagwright.rules.watched" }}
+- {apiGroups: [""], resources: [pods], verbs: [create, get, list, watch, patch, delete]}
+- {apiGroups: [""], resources: [pods/log], verbs: [get]}
+- {apiGroups: [""], resources: [configmaps], verbs: [create, get, list, watch, delete]}
+- {apiGroups: [""], resources: [events], verbs: [create]}
+- {apiGroups: [dagwright.dev], resources: [dags, pools, backfills], verbs: [get, list, watch]}
+- {apiGroups: [dagwright.dev], resources: [dagruns], verbs: [create, get, list, watch, patch, delete]}
+- {apiGroups: [dagwright.dev], resources: [dags/status, dagruns/status, pools/status, backfills/status], verbs: [patch]}
+{{- end }}
+
+{{- /* RBAC cannot limit `create` by name. */}}
+{{- define "dagwright.rules.own" }}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ include "dagwright.name" . }}], verbs: [get, update, patch]}
+- {apiGroups: [""], resources: [secrets], resourceNames: [{{ include "dagwright.keySecret" . | quote }}], verbs: [get]}
+{{- if not .Values.encryptionKey.existingSecret }}
+- {apiGroups: [""], resources: [secrets], verbs: [create]}
+{{- end }}
+{{- end }}
+
+{{- define "dagwright.rules.reviews" }}
+- {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+- {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+{{- end }}
+
+{{- $name := include "dagwright.name" . -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- include "dagwright.metadata" . | nindent 2 }}
+{{- include "dagwright.grantWhereWatched" (dict "root" . "account" $name "name" (print $name "-operator") "rules" (include "dagwright.rules.watched" .)) }}
+{{- include "dagwright.grant" (dict "root" . "account" $name "name" $name "namespace" .Release.Namespace "rules" (include "dagwright.rules.own" .)) }}
+{{- include "dagwright.grant" (dict "root" . "account" $name "name" (print $name "-reviews") "rules" (include "dagwright.rules.reviews" .)) }}

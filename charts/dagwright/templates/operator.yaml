@@ -1,0 +1,147 @@
+{{- $name := include "dagwright.name" . }}
+{{- $scheme := include "dagwright.scheme" . }}
+{{- $settings := include "dagwright.settings" . }}
+{{- $sqlite := empty .Values.database.existingSecret -}}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ $name }}-settings
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "dagwright.labels" . | nindent 4 }}
+data:
+  settings.json: | {{- $settings | nindent 4 }}
+---
+apiVersion: v1
+kind: Service
+metadata: {{- include "dagwright.metadata" . | nindent 2 }}
+spec:
+  selector: {{- include "dagwright.selector" . | nindent 4 }}
+  ports:
+    - {name: http, port: 8080, targetPort: http, protocol: TCP, appProtocol: {{ $scheme }}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {{- include "dagwright.metadata" . | nindent 2 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  {{- if $sqlite }}
+  # The old pod must let go of the volume first.
+  strategy: {type: Recreate}
+  {{- else }}
+  strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}
+  {{- end }}
+  selector:
+    matchLabels: {{- include "dagwright.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- merge (include "dagwright.selector" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+      annotations: {{- merge (dict "checksum/settings" (sha256sum $settings)) .Values.podAnnotations | toYaml | nindent 8 }}
+    spec:
+      serviceAccountName: {{ $name }}
+      {{- include "dagwright.podSpec" . | nindent 6 }}
+      {{- if not $sqlite }}
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "dagwright.selector" . | nindent 14 }}
+      {{- end }}
+      containers:
+        - name: operator
+          {{- include "dagwright.container" . | nindent 10 }}
+          args:
+            - operator
+            {{- include "dagwright.scopeArgs" . | trim | nindent 12 }}
+            - --own-namespace={{ .Release.Namespace }}
+            - --config=/etc/dagwright/settings/settings.json
+            - --listen=0.0.0.0:8080
+            - --api-url={{ $scheme }}://{{ include "dagwright.host" . }}:8080
+            - --peer-url={{ $scheme }}://$(POD_IP):8080
+            - --lease={{ $name }}
+            - --key-secret={{ include "dagwright.keySecret" . }}
+            {{- if .Values.encryptionKey.existingSecret }}
+            - --existing-key
+            {{- end }}
+            {{- if .Values.tls.existingSecret }}
+            - --tls-dir=/etc/dagwright/tls
+            {{- end }}
+          env:
+            - name: POD_IP
+              valueFrom: {fieldRef: {apiVersion: v1, fieldPath: status.podIP}}
+            - name: DAGWRIGHT_DATABASE_URL
+              {{- if $sqlite }}
+              value: sqlite:////var/lib/dagwright/dagwright.db
+              {{- else }}
+              valueFrom:
+                secretKeyRef:
+                  name: {{ quote .Values.database.existingSecret }}
+                  key: {{ quote .Values.database.secretKey }}
+              {{- end }}
+            {{- with .Values.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          ports:
+            - {name: http, containerPort: 8080, protocol: TCP}
+          # Ten minutes, since a start may migrate a large database.
+          startupProbe:
+            httpGet: {path: /healthz, port: http, scheme: {{ upper $scheme }}}
+            periodSeconds: 1
+            timeoutSeconds: 5
+            failureThreshold: 600
+          readinessProbe:
+            httpGet: {path: /readyz, port: http, scheme: {{ upper $scheme }}}
+            periodSeconds: 2
+            timeoutSeconds: 5
+            failureThreshold: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: http, scheme: {{ upper $scheme }}}
+            periodSeconds: 10
+            timeoutSeconds: 10
+            failureThreshold: 6
+          volumeMounts:
+            - {name: settings, mountPath: /etc/dagwright/settings, readOnly: true}
+            - {name: tmp, mountPath: /tmp}
+            {{- if $sqlite }}
+            - {name: data, mountPath: /var/lib/dagwright}
+            {{- end }}
+            {{- if .Values.tls.existingSecret }}
+            - {name: tls, mountPath: /etc/dagwright/tls, readOnly: true}
+            {{- end }}
+      volumes:
+        - {name: settings, configMap: {name: {{ $name }}-settings}}
+        - {name: tmp, emptyDir: {}}
+        {{- if and $sqlite .Values.persistence.enabled }}
+        - {name: data, persistentVolumeClaim: {claimName: {{ .Values.persistence.existingClaim | default $name | quote }}}}
+        {{- else if $sqlite }}
+        - {name: data, emptyDir: {}}
+        {{- end }}
+        {{- with .Values.tls.existingSecret }}
+        - {name: tls, secret: {secretName: {{ quote . }}}}
+        {{- end }}
+{{- if and $sqlite .Values.persistence.enabled (not .Values.persistence.existingClaim) }}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {{- include "dagwright.metadata" . | nindent 2 }}
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+spec:
+  accessModes: [ReadWriteOnce]
+  {{- with .Values.persistence.storageClass }}
+  storageClassName: {{ quote . }}
+  {{- end }}
+  resources: {requests: {storage: {{ .Values.persistence.size }}}}
+{{- end }}
+{{- if gt (int .Values.replicas) 1 }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {{- include "dagwright.metadata" . | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {{- include "dagwright.selector" . | nindent 6 }}
+{{- end }}

@@ -1,0 +1,36 @@
+{{- /* Bind these with a RoleBinding, in the namespace where someone is to have them. */}}
+{{- define "dagwright.rules.viewer" }}
+- {apiGroups: [dagwright.dev], resources: [dags, dagruns, backfills, pools], verbs: [get, list, watch]}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [dagwright], verbs: [get]}
+- {apiGroups: [""], resources: [serviceaccounts/token], resourceNames: [dagwright-viewer], verbs: [create]}
+{{- end }}
+
+{{- define "dagwright.rules.trigger" }}
+{{- include "dagwright.rules.viewer" . }}
+- {apiGroups: [dagwright.dev], resources: [dagruns], verbs: [create, patch]}
+{{- end }}
+
+{{- define "dagwright.rules.approver" }}
+{{- include "dagwright.rules.viewer" . }}
+- {apiGroups: [dagwright.dev], resources: [dagruns], verbs: [patch, approve]}
+{{- end }}
+
+{{- /* Whoever may write a Dag may create pods, so only `edit` and `admin` get this. */}}
+{{- define "dagwright.rules.editor" }}
+{{- include "dagwright.rules.viewer" . }}
+- {apiGroups: [dagwright.dev], resources: [dags, dagruns, backfills, pools], verbs: [create, update, patch, delete, deletecollection]}
+- {apiGroups: [dagwright.dev], resources: [dagruns], verbs: [approve]}
+{{- end }}
+
+{{- range $role, $aggregated := dict "viewer" (list "view") "trigger" (list) "approver" (list) "editor" (list "edit" "admin") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "dagwright.name" $ }}-{{ $role }}
+  labels: {{- include "dagwright.labels" $ | nindent 4 }}
+    {{- range $aggregated }}
+    rbac.authorization.k8s.io/aggregate-to-{{ . }}: "true"
+    {{- end }}
+rules: {{- include (print "dagwright.rules." $role) $ | trim | nindent 2 }}
+{{- end }}

@@ -1,0 +1,139 @@
+# Written by `make generate`. Do not edit.
+
+# The operator's image.
+image:
+  # Where you pushed your build of the Dockerfile. It is also the image of tasks that name none.
+  repository: "dagwright"
+  # By default, the chart's `appVersion`.
+  tag: ""
+  # For the operator and for every task. By default, Kubernetes chooses by the tag.
+  pullPolicy: ""
+  # Names of Secrets for the registry. Each must exist in the operator's namespace and in the watched ones.
+  pullSecrets: []
+
+# The namespaces whose Dags are run. They must exist, and cannot include the operator's own.
+namespaces: ["default"]
+
+# Run the Dags of all namespaces but the operator's own. History can be read in those that `namespaces` lists.
+clusterWide: false
+
+# One leads and the others stand by. More than one needs PostgreSQL.
+replicas: 1
+
+# Where history is kept.
+database:
+  # A Secret that holds a PostgreSQL URL. Without one, the operator uses SQLite on a volume.
+  existingSecret: ""
+  # The key of that URL.
+  secretKey: "uri"
+
+# SQLite's volume. Uninstalling keeps it.
+persistence:
+  # Without it, history is lost whenever the operator's pod is replaced.
+  enabled: true
+  # Logs may take half of it.
+  size: "5Gi"
+  # By default, the cluster's default class. SQLite needs a block device or a local disk, not NFS.
+  storageClass: ""
+  # Use this PersistentVolumeClaim, and create none.
+  existingClaim: ""
+
+# The key with which XComs and task state are encrypted. Uninstalling keeps it.
+encryptionKey:
+  # A Secret with the key `key`. Without one, the operator makes a Secret at its first start.
+  existingSecret: ""
+
+# What task pods get, and what they may ask for.
+pods:
+  # A pod template under every task's own.
+  template: {}
+  # Give every task the security context of the `restricted` Pod Security level, as the default image has.
+  restricted: false
+  # Allow privileged containers, added capabilities, and the host's namespaces, ports and paths.
+  allowHostAccess: false
+  # The ServiceAccounts that tasks may name. By default, any.
+  # serviceAccounts:
+
+# Past a limit comes an error that names it.
+limits:
+  # Tasks in a Dag.
+  tasksPerDag: 5000
+  # Instances of a mapped task.
+  mappedInstances: 50000
+  # One XCom or state value, as JSON.
+  valueBytes: 1048576
+  # XCom keys, and state keys, of one instance.
+  keysPerTask: 1000
+  # One environment value, argument or script.
+  envBytes: 122880
+  # Runs that trigger runs that trigger runs.
+  triggerDepth: 20
+  # Task pods at once. More wait.
+  pods: 500
+  # The stored log of one try. Its start and end are kept.
+  logBytes: 8388608
+  # How long finished runs are kept, where a Dag does not say.
+  history: "30d"
+  # How long past its grace period a pod may fail to stop before its try counts as lost.
+  lostNode: "2m"
+
+# Who may get past an approval.
+approvals:
+  # Users who may write approvals in others' names, such as the ServiceAccount of a tool that restores backups.
+  trustedUsers: []
+
+# HTTPS for the task API, history and metrics.
+tls:
+  # A Secret with `tls.crt`, `tls.key` and `ca.crt`, for the name `SERVICE.NAMESPACE.svc`.
+  existingSecret: ""
+
+# Who may reach the operator.
+networkPolicy:
+  # Let only task pods and other replicas reach the operator.
+  enabled: false
+  # More peers. Add the API server's addresses, through which history is read, and Prometheus.
+  extraFrom: []
+
+# Metrics.
+serviceMonitor:
+  # Have the Prometheus operator scrape `/metrics`.
+  enabled: false
+  # How often.
+  interval: "30s"
+  # Labels by which your Prometheus selects it.
+  labels: {}
+
+# The CustomResourceDefinitions.
+crds:
+  # Turn this off in every release of a cluster but one. Uninstalling never removes the CRDs.
+  install: true
+
+# The operator's CPU and memory.
+resources: {"requests": {"cpu": "100m", "memory": "256Mi"}, "limits": {"memory": "1Gi"}}
+
+# Of the operator's pod. Where the cluster assigns ids, set each to null.
+podSecurityContext: {"runAsUser": 65532, "runAsGroup": 65532, "fsGroup": 65532}
+
+# More labels for the operator's pod.
+podLabels: {}
+
+# More annotations for it.
+podAnnotations: {}
+
+# More environment variables for it, as in a container.
+extraEnv: []
+
+# The nodes that it may run on.
+nodeSelector: {}
+
+# The taints that it tolerates.
+tolerations: []
+
+# Its affinity rules.
+affinity: {}
+
+# Its PriorityClass.
+priorityClassName: ""
+
+# The name of the release's objects. By default the release's name, with `-dagwright` if it lacks that.
+fullnameOverride: ""

@@ -1,0 +1,905 @@
+# Written by `make generate`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: dags.dagwright.dev
+spec:
+  group: dagwright.dev
+  scope: Namespaced
+  names:
+    kind: Dag
+    plural: dags
+    singular: dag
+    shortNames:
+    - dg
+    categories:
+    - dagwright
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: Reason
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].reason
+    - name: Schedule
+      type: string
+      jsonPath: .status.schedule
+    - name: Next run
+      type: string
+      jsonPath: .status.nextRun
+    - name: Last result
+      type: string
+      jsonPath: .status.lastResult
+    - name: Tasks
+      type: integer
+      jsonPath: .status.tasks
+      priority: 1
+    - name: Last run
+      type: string
+      jsonPath: .status.lastRun
+      priority: 1
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    - name: Message
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].message
+      priority: 1
+    schema:
+      openAPIV3Schema:
+        description: 'A workflow: tasks, their order, and when to run them.'
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              tasks:
+                description: The tasks.
+                items:
+                  properties:
+                    name:
+                      description: Unique in the Dag.
+                      maxLength: 250
+                      pattern: ^[A-Za-z0-9_.-]+$
+                      type: string
+                    expand:
+                      description: 'Run once per item: each name has a list, or a template that gives one. Several names give
+                        every combination.'
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    expandItems:
+                      description: Run once per object of this list, or of the list that this template gives.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                    triggerRule:
+                      enum:
+                      - all_success
+                      - all_failed
+                      - all_done
+                      - all_done_min_one_success
+                      - all_skipped
+                      - one_success
+                      - one_failed
+                      - one_done
+                      - none_failed
+                      - none_failed_min_one_success
+                      - none_skipped
+                      - always
+                      type: string
+                      description: 'Which states of its upstream tasks let the task run, as in Airflow. Default: `all_success`.'
+                    dependsOnPast:
+                      description: 'Wait until the same task of the previous run has succeeded or was skipped. Default: `false`.'
+                      type: boolean
+                    when:
+                      description: A template. The task is skipped if it gives a false or empty value, or the text `false`.
+                      x-kubernetes-preserve-unknown-fields: true
+                    skipOnExitCode:
+                      description: 'The exit code, or list of codes, that skips the task. Default: `99`.'
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                    failOnExitCode:
+                      description: The exit code, or list of codes, that fails the task without a retry.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                    maxParallel:
+                      description: How many instances of a mapped task may run at once.
+                      maximum: 2147483647
+                      minimum: 1
+                      type: integer
+                    retries:
+                      description: 'How often a failed task is tried again. Default: `0`.'
+                      maximum: 2147483647
+                      minimum: 0
+                      type: integer
+                    retryDelay:
+                      description: 'The wait before the first retry. Default: `10s`.'
+                      pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
+                      type: string
+                    retryBackoff:
+                      description: 'The factor by which that wait grows with each retry. Default: `1`.'
+                      maximum: 1000
+                      minimum: 1
+                      type: number
+                    maxRetryDelay:
+                      description: 'The longest wait before a retry. Default: `1d`.'
+                      pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
+                      type: string
+                    disruptionRetries:
+                      description: How often an evicted or lost try is repeated, on top of `retries`. 3 if `retries` is above
+                        0, otherwise 0.
+                      maximum: 2147483647
+                      minimum: 0
+                      type: integer
+                    timeout:
+                      description: How long a try may take, from its container's start or from the start of its wait.
+                      pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
+                      type: string
+                    startTimeout:
+                      description: 'How long a pod may take from getting a node to starting its container. Default: `10m`.'
+                      pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
+                      type: string
+                    queueTimeout:
+                      description: 'How long a pod may wait for quota or a node. Default: `1d`.'
+                      pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
+                      type: string
+                    sensor:
+                      properties:
+                        interval:
+                          description: 'How long to wait before asking again. Default: `1m`.'
+                          pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
+                          type: string
+                        timeout:
+                          description: 'When to give up, counted from the first time of asking. Giving up is not retried.
+                            Default: `7d`.'
+                          pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
+                          type: string
+                        softFail:
+                          description: 'Skip the task on giving up, and do not fail it. Default: `false`.'
+                          type: boolean
+                      type: object
+                      description: 'Poll: exit code 75, or a false Python result, means to ask again later, with no pod in
+                        between.
+
+                        On a `wait` task, only its `timeout` and `softFail` count.'
+                    pool:
+                      description: The Pool whose slots the task takes while its pod exists.
+                      type: string
+                    poolSlots:
+                      description: 'How many slots it takes. Default: `1`.'
+                      maximum: 2147483647
+                      minimum: 1
+                      type: integer
+                    priority:
+                      description: 'Tasks with a higher one go first, within a Dag and within a Pool. Default: `0`.'
+                      maximum: 2147483647
+                      minimum: -2147483648
+                      type: integer
+                    prestart:
+                      description: 'Start a Python task''s pod while its upstream tasks still run. Its code starts only when
+                        the task is due. Default: `false`.'
+                      type: boolean
+                    image:
+                      description: The container image, a template. By default Dagwright's own.
+                      type: string
+                    env:
+                      description: 'Environment variables: each name has a template, or a reference such as `{secretKeyRef:
+                        {name, key}}`.'
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    envFrom:
+                      description: Whole Secrets and ConfigMaps to put in the environment, as in a pod.
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                    resources:
+                      properties:
+                        requests:
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                          description: 'What the task is sure to get, such as `cpu: 500m`. The values are templates.'
+                          type: object
+                        limits:
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                          description: 'What it may not exceed, such as `memory: 1Gi`. The values are templates.'
+                          type: object
+                      type: object
+                      description: CPU, memory and other resources.
+                    connections:
+                      description: Secrets to pass as `DAG_CONN_<NAME>_<KEY>`.
+                      items:
+                        type: string
+                      type: array
+                    serviceAccountName:
+                      description: The pod's ServiceAccount. Without one, the pod gets no Kubernetes token.
+                      type: string
+                    podTemplate:
+                      description: '`metadata` and `spec` to merge into the pod by Kubernetes'' rules. The task''s container
+                        is `main`.'
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    params:
+                      description: Params for this task alone. They override the Dag's defaults, and a run's own params override
+                        them.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    returns:
+                      description: 'How to read `$DAG_RETURN`. `lastLine` takes a script''s last line of output, and `none`
+                        stores nothing. Default: `text`.'
+                      enum:
+                      - text
+                      - json
+                      - lastLine
+                      - none
+                      type: string
+                    multipleOutputs:
+                      description: 'Also store each key of the returned object as an XCom. Default: `false`.'
+                      type: boolean
+                    outlets:
+                      description: The assets that the task updates when it succeeds.
+                      items:
+                        maxLength: 1500
+                        minLength: 1
+                        type: string
+                      type: array
+                    description:
+                      description: What the task is for.
+                      type: string
+                    command:
+                      description: The program and its arguments, as templates. No shell is involved.
+                      items:
+                        type: string
+                      minItems: 1
+                      type: array
+                    args:
+                      description: More arguments, as templates. Alone, they go to the image's entrypoint.
+                      items:
+                        type: string
+                      type: array
+                    script:
+                      description: A template, run by `sh -e` or by the interpreter on its `#!` line.
+                      type: string
+                    python:
+                      properties:
+                        source:
+                          description: The text of a Python module. It is never a template.
+                          type: string
+                        file:
+                          description: A key of the Dag's `files` that holds the module.
+                          type: string
+                        function:
+                          description: 'The function to call. Arguments named after context values, such as `ds` or `ti`,
+                            are filled in. Default: `main`.'
+                          type: string
+                        kwargs:
+                          description: Keyword arguments. Their values are templates.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        declaredTask:
+                          description: 'Set by `dagwright compile`: run this task of the DAG that the module declares, in
+                            place of `function`.'
+                          maxLength: 250
+                          pattern: ^[A-Za-z0-9_.-]+$
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of source, file
+                        rule: '[has(self.source), has(self.file)].exists_one(given, given)'
+                      description: Call a Python function, in any image that has Python 3.9 or later.
+                    sql:
+                      properties:
+                        connection:
+                          description: The Secret that says which database to use.
+                          type: string
+                        statements:
+                          description: Run in one transaction. The last one's rows, or its row count, are the return value.
+                          items:
+                            type: string
+                          minItems: 1
+                          type: array
+                        parameters:
+                          description: Bound to `:name` in the statements. Their values are templates.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - connection
+                      - statements
+                      type: object
+                      description: Run statements in a database.
+                    wait:
+                      properties:
+                        duration:
+                          description: Wait this long.
+                          type: string
+                        until:
+                          description: Wait until this time.
+                          type: string
+                        approval:
+                          properties:
+                            message:
+                              description: What the approver is asked.
+                              type: string
+                            onReject:
+                              description: 'What a rejection makes of the task. Default: `fail`.'
+                              enum:
+                              - fail
+                              - skip
+                              type: string
+                          type: object
+                          description: Wait until someone approves or rejects.
+                        dag:
+                          properties:
+                            name:
+                              description: A Dag in the same namespace.
+                              type: string
+                            task:
+                              description: Wait for this task, and not for the whole run.
+                              type: string
+                            offset:
+                              description: 'How much earlier the other run''s logical date is, as a duration. Start it with
+                                `-` for a later one. Default: `0s`.'
+                              type: string
+                            states:
+                              description: 'The states that end the wait with success. Default: `["success"]`.'
+                              items:
+                                enum:
+                                - success
+                                - failed
+                                - skipped
+                                - upstream_failed
+                                - cancelled
+                                type: string
+                              minItems: 1
+                              type: array
+                            failedStates:
+                              description: The states that fail the task. On any other it goes on waiting, since that run
+                                may be retried.
+                              items:
+                                enum:
+                                - success
+                                - failed
+                                - skipped
+                                - upstream_failed
+                                - cancelled
+                                type: string
+                              type: array
+                          required:
+                          - name
+                          type: object
+                          description: Wait for another Dag's newest run with the same logical date.
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of duration, until, approval, dag
+                        rule: '[has(self.duration), has(self.until), has(self.approval), has(self.dag)].exists_one(given,
+                          given)'
+                      description: Wait, with no pod.
+                    trigger:
+                      properties:
+                        dag:
+                          description: The Dag to start, in the same namespace.
+                          type: string
+                        params:
+                          description: The new run's params, or a template that gives them.
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                        logicalDate:
+                          description: The new run's logical date. By default, the time at which it is created.
+                          type: string
+                        wait:
+                          description: 'Wait for the run and take its outcome. Cancelling the task then cancels that run.
+                            Default: `false`.'
+                          type: boolean
+                      required:
+                      - dag
+                      type: object
+                      description: Start a run of another Dag, with no pod.
+                    empty:
+                      description: 'Do nothing, with no pod: a point at which to join or split. Default: `false`.'
+                      type: boolean
+                    dependsOn:
+                      description: The tasks, or groups, that come before this one.
+                      items:
+                        maxLength: 250
+                        pattern: ^[A-Za-z0-9_.-]+$
+                        type: string
+                      type: array
+                    finally:
+                      description: 'Run after all other tasks, also after a cancel or a timeout. Default: `false`.'
+                      type: boolean
+                    teardownFor:
+                      description: 'Undo these setup tasks: run once the upstream tasks are done, also after a cancel, if
+                        one of these succeeded.'
+                      items:
+                        maxLength: 250
+                        pattern: ^[A-Za-z0-9_.-]+$
+                        type: string
+                      type: array
+                    failsRun:
+                      description: 'Let this teardown''s own failure fail the run. Default: `false`.'
+                      type: boolean
+                    group:
+                      description: The group that the task belongs to.
+                      maxLength: 250
+                      pattern: ^[A-Za-z0-9_.-]+$
+                      type: string
+                    branch:
+                      description: 'The return value names the downstream tasks to follow. The other ones are skipped. Default:
+                        `false`.'
+                      type: boolean
+                    shortCircuit:
+                      description: 'A false, empty or `false` return value skips all that follows. Default: `false`.'
+                      type: boolean
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: a task needs exactly one of command (or args), script, python, sql, wait, trigger and empty
+                    rule: '(has(self.command) || has(self.args) ? 1 : 0) + (has(self.empty) && self.empty ? 1 : 0) + (has(self.script)
+                      ? 1 : 0) + (has(self.python) ? 1 : 0) + (has(self.sql) ? 1 : 0) + (has(self.wait) ? 1 : 0) + (has(self.trigger)
+                      ? 1 : 0) == 1'
+                maxItems: 20000
+                minItems: 1
+                type: array
+              defaults:
+                properties:
+                  triggerRule:
+                    enum:
+                    - all_success
+                    - all_failed
+                    - all_done
+                    - all_done_min_one_success
+                    - all_skipped
+                    - one_success
+                    - one_failed
+                    - one_done
+                    - none_failed
+                    - none_failed_min_one_success
+                    - none_skipped
+                    - always
+                    type: string
+                    description: 'Which states of its upstream tasks let the task run, as in Airflow. Default: `all_success`.'
+                  dependsOnPast:
+                    description: 'Wait until the same task of the previous run has succeeded or was skipped. Default: `false`.'
+                    type: boolean
+                  when:
+                    description: A template. The task is skipped if it gives a false or empty value, or the text `false`.
+                    x-kubernetes-preserve-unknown-fields: true
+                  skipOnExitCode:
+                    description: 'The exit code, or list of codes, that skips the task. Default: `99`.'
+                    nullable: true
+                    x-kubernetes-preserve-unknown-fields: true
+                  failOnExitCode:
+                    description: The exit code, or list of codes, that fails the task without a retry.
+                    nullable: true
+                    x-kubernetes-preserve-unknown-fields: true
+                  maxParallel:
+                    description: How many instances of a mapped task may run at once.
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                  retries:
+                    description: 'How often a failed task is tried again. Default: `0`.'
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                  retryDelay:
+                    description: 'The wait before the first retry. Default: `10s`.'
+                    pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
+                    type: string
+                  retryBackoff:
+                    description: 'The factor by which that wait grows with each retry. Default: `1`.'
+                    maximum: 1000
+                    minimum: 1
+                    type: number
+                  maxRetryDelay:
+                    description: 'The longest wait before a retry. Default: `1d`.'
+                    pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
+                    type: string
+                  disruptionRetries:
+                    description: How often an evicted or lost try is repeated, on top of `retries`. 3 if `retries` is above
+                      0, otherwise 0.
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                  timeout:
+                    description: How long a try may take, from its container's start or from the start of its wait.
+                    pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
+                    type: string
+                  startTimeout:
+                    description: 'How long a pod may take from getting a node to starting its container. Default: `10m`.'
+                    pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
+                    type: string
+                  queueTimeout:
+                    description: 'How long a pod may wait for quota or a node. Default: `1d`.'
+                    pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
+                    type: string
+                  sensor:
+                    properties:
+                      interval:
+                        description: 'How long to wait before asking again. Default: `1m`.'
+                        pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
+                        type: string
+                      timeout:
+                        description: 'When to give up, counted from the first time of asking. Giving up is not retried. Default:
+                          `7d`.'
+                        pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
+                        type: string
+                      softFail:
+                        description: 'Skip the task on giving up, and do not fail it. Default: `false`.'
+                        type: boolean
+                    type: object
+                    description: 'Poll: exit code 75, or a false Python result, means to ask again later, with no pod in between.
+
+                      On a `wait` task, only its `timeout` and `softFail` count.'
+                  pool:
+                    description: The Pool whose slots the task takes while its pod exists.
+                    type: string
+                  poolSlots:
+                    description: 'How many slots it takes. Default: `1`.'
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                  priority:
+                    description: 'Tasks with a higher one go first, within a Dag and within a Pool. Default: `0`.'
+                    maximum: 2147483647
+                    minimum: -2147483648
+                    type: integer
+                  prestart:
+                    description: 'Start a Python task''s pod while its upstream tasks still run. Its code starts only when
+                      the task is due. Default: `false`.'
+                    type: boolean
+                  image:
+                    description: The container image, a template. By default Dagwright's own.
+                    type: string
+                  env:
+                    description: 'Environment variables: each name has a template, or a reference such as `{secretKeyRef:
+                      {name, key}}`.'
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  envFrom:
+                    description: Whole Secrets and ConfigMaps to put in the environment, as in a pod.
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  resources:
+                    properties:
+                      requests:
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: 'What the task is sure to get, such as `cpu: 500m`. The values are templates.'
+                        type: object
+                      limits:
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: 'What it may not exceed, such as `memory: 1Gi`. The values are templates.'
+                        type: object
+                    type: object
+                    description: CPU, memory and other resources.
+                  connections:
+                    description: Secrets to pass as `DAG_CONN_<NAME>_<KEY>`.
+                    items:
+                      type: string
+                    type: array
+                  serviceAccountName:
+                    description: The pod's ServiceAccount. Without one, the pod gets no Kubernetes token.
+                    type: string
+                  podTemplate:
+                    description: '`metadata` and `spec` to merge into the pod by Kubernetes'' rules. The task''s container
+                      is `main`.'
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  params:
+                    description: Params for this task alone. They override the Dag's defaults, and a run's own params override
+                      them.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  returns:
+                    description: 'How to read `$DAG_RETURN`. `lastLine` takes a script''s last line of output, and `none`
+                      stores nothing. Default: `text`.'
+                    enum:
+                    - text
+                    - json
+                    - lastLine
+                    - none
+                    type: string
+                  multipleOutputs:
+                    description: 'Also store each key of the returned object as an XCom. Default: `false`.'
+                    type: boolean
+                  outlets:
+                    description: The assets that the task updates when it succeeds.
+                    items:
+                      maxLength: 1500
+                      minLength: 1
+                      type: string
+                    type: array
+                type: object
+                description: Settings for every task that does not give its own. `env`, `params` and `podTemplate` are merged.
+              chains:
+                description: Sequences of names and lists of names. Two lists in a row are paired up, as by Airflow's `chain`.
+                items:
+                  items:
+                    nullable: true
+                    x-kubernetes-preserve-unknown-fields: true
+                  type: array
+                type: array
+              crossDownstream:
+                description: Dependencies from each of some tasks to each of others.
+                items:
+                  properties:
+                    from:
+                      description: Each of these comes before each of `to`.
+                      items:
+                        maxLength: 250
+                        pattern: ^[A-Za-z0-9_.-]+$
+                        type: string
+                      type: array
+                    to:
+                      description: Each of these comes after each of `from`.
+                      items:
+                        maxLength: 250
+                        pattern: ^[A-Za-z0-9_.-]+$
+                        type: string
+                      type: array
+                  required:
+                  - from
+                  - to
+                  type: object
+                type: array
+              groups:
+                description: 'Groups that are mapped: each item goes through the group''s tasks by itself.'
+                items:
+                  properties:
+                    name:
+                      description: Unique in the Dag.
+                      maxLength: 250
+                      pattern: ^[A-Za-z0-9_.-]+$
+                      type: string
+                    expand:
+                      description: 'Run once per item: each name has a list, or a template that gives one. Several names give
+                        every combination.'
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    expandItems:
+                      description: Run once per object of this list, or of the list that this template gives.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                    maxParallel:
+                      description: How many items may be on their way through the group at once.
+                      maximum: 2147483647
+                      minimum: 1
+                      type: integer
+                  required:
+                  - name
+                  type: object
+                type: array
+              params:
+                additionalProperties:
+                  properties:
+                    default:
+                      x-kubernetes-preserve-unknown-fields: true
+                      nullable: true
+                      description: The value where a run gives none. A param without one is required.
+                    schema:
+                      description: A JSON Schema that values must meet.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    description:
+                      description: What the param is for.
+                      type: string
+                  type: object
+                description: What a run can be given.
+                type: object
+              extraParams:
+                description: 'Let a run give params that are not declared. Default: `false`.'
+                type: boolean
+              schedule:
+                properties:
+                  cron:
+                    description: A cron line, or a preset such as `@daily`.
+                    type: string
+                  every:
+                    description: A fixed interval, counted from `start`.
+                    pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
+                    type: string
+                  once:
+                    description: '`true` to run once at `start`, or the time at which to run once.'
+                    nullable: true
+                    x-kubernetes-preserve-unknown-fields: true
+                  assets:
+                    properties:
+                      all:
+                        description: Run once each of these has been updated.
+                        items:
+                          type: string
+                        minItems: 1
+                        type: array
+                      any:
+                        description: Run when one of these is updated.
+                        items:
+                          type: string
+                        minItems: 1
+                        type: array
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set exactly one of all, any
+                      rule: '[has(self.all), has(self.any)].exists_one(given, given)'
+                    description: Run when tasks of other Dags in the namespace update these assets.
+                  start:
+                    description: The earliest logical date.
+                    maxLength: 40
+                    pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}([Tt ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]{1,9})?)? ?([Zz]|[+-][0-9]{2}:?[0-9]{2})?)?$
+                    type: string
+                  end:
+                    description: The latest logical date.
+                    maxLength: 40
+                    pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}([Tt ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]{1,9})?)? ?([Zz]|[+-][0-9]{2}:?[0-9]{2})?)?$
+                    type: string
+                  delay:
+                    description: 'How long after its interval''s end a run starts. Default: `0s`.'
+                    pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
+                    type: string
+                  catchup:
+                    description: 'Run every missed interval, and not only the latest. Default: `false`.'
+                    type: boolean
+                  window:
+                    description: '`interval`: a run covers the interval that has just ended. `instant`: it stands for its
+                      firing time. Default: `interval`.'
+                    enum:
+                    - interval
+                    - instant
+                    type: string
+                  timeZone:
+                    description: The zone of the cron line, `start` and `end`, if it is not the Dag's.
+                    type: string
+                type: object
+                description: When runs start by themselves.
+              timeZone:
+                description: 'The zone of `ds`, `ts`, and dates that are written without one. Default: `UTC`.'
+                type: string
+              suspend:
+                description: 'Start no runs. Those that have started go on. Default: `false`.'
+                type: boolean
+              maxActiveRuns:
+                description: 'How many runs may be running at once. A Backfill has a limit of its own. Default: `16`.'
+                maximum: 2147483647
+                minimum: 1
+                type: integer
+              maxActiveTasks:
+                description: How many task pods may exist at once, over all runs.
+                maximum: 2147483647
+                minimum: 1
+                type: integer
+              timeout:
+                description: How long a run may take before its tasks are stopped and it fails.
+                pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
+                type: string
+              deadline:
+                description: How long after it was due a run counts as late. It gets an Event and a condition, and goes on.
+                pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
+                type: string
+              files:
+                additionalProperties:
+                  type: string
+                description: Text files, by path, that every task can read under `$DAG_FILES`.
+                type: object
+              retention:
+                properties:
+                  runs:
+                    description: 'How many finished DagRuns to keep, of those that Dagwright created. Default: `50`.'
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                  history:
+                    description: How long to keep a finished run's tasks and XComs, and its DagRun if Dagwright created it.
+                      By default 30d.
+                    pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
+                    type: string
+                  logs:
+                    description: How long to keep its logs. By default as long as its history.
+                    pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
+                    type: string
+                type: object
+                description: How long finished runs are kept.
+              dagId:
+                description: The id that tasks see, where it differs from the resource's name.
+                maxLength: 250
+                pattern: ^[A-Za-z0-9_.-]+$
+                type: string
+              description:
+                description: What the Dag is for.
+                type: string
+            required:
+            - tasks
+            type: object
+            description: The workflow.
+          status:
+            properties:
+              observedGeneration:
+                description: The `metadata.generation` that this status describes.
+                type: integer
+                format: int64
+                default: -1
+              conditions:
+                description: What holds now, and why.
+                items:
+                  properties:
+                    type:
+                      description: '`Ready`, `Reconciling`, `Stalled`, `Finished` or `Late`.'
+                      type: string
+                    status:
+                      description: Whether the condition holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                    reason:
+                      description: The cause, as one CamelCase word.
+                      type: string
+                    message:
+                      description: The cause, and what to do about it.
+                      type: string
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  type: object
+                type: array
+              tasks:
+                description: How many tasks the Dag has.
+                type: integer
+              schedule:
+                description: The schedule, in short.
+                type: string
+              nextRun:
+                description: When the next scheduled run is due.
+                type: string
+              watermark:
+                description: The schedule has run up to here, and never goes back.
+                type: string
+              lastRun:
+                description: The run that finished last.
+                type: string
+              lastResult:
+                enum:
+                - Pending
+                - Running
+                - Succeeded
+                - Failed
+                - Cancelled
+                type: string
+                description: How that run ended.
+            type: object
+            description: Whether the Dag can run, and how it last did.
+            default:
+              observedGeneration: -1
+              conditions:
+              - type: Ready
+                status: Unknown
+                reason: WaitingForOperator
+                message: No Dagwright operator has seen this yet. Check that one runs, and that it watches this namespace.
+                lastTransitionTime: '1970-01-01T00:00:00Z'
+              - type: Reconciling
+                status: 'True'
+                reason: WaitingForOperator
+                message: No Dagwright operator has seen this yet. Check that one runs, and that it watches this namespace.
+                lastTransitionTime: '1970-01-01T00:00:00Z'
+        required:
+        - spec
+        type: object

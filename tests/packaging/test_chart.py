@@ -1,0 +1,82 @@
+"""What the chart renders, and which values it refuses."""
+
+import json
+
+import pytest
+import yaml
+
+from dagwright.resources.settings import Settings
+from tests.support.machine import run
+from tests.support.release import CHART
+
+# Helm comes with the cluster's tools.
+pytestmark = pytest.mark.cluster
+
+
+def helm_template(namespace="dagwright", *options, check=True, **values):
+    command = ("helm", "template", "dagwright", CHART, "--namespace", namespace, "--values=-", *options)
+    return run(*command, stdin=json.dumps(values), check=check)
+
+
+def render(**values):
+    objects = filter(None, yaml.safe_load_all(helm_template(crds={"install": False}, **values).stdout))
+    return {(each["kind"], each["metadata"]["name"]): each for each in objects}
+
+
+def settings(rendered):
+    return Settings.model_validate_json(rendered["ConfigMap", "dagwright-settings"]["data"]["settings.json"])
+
+
+def test_it_gives_the_same_bytes_every_time():
+    assert helm_template().stdout == helm_template().stdout
+
+
+@pytest.mark.parametrize(
+    ("namespace", "options", "values", "complaint"),
+    [
+        ("default", [], {}, "cannot run tasks in its own namespace (default)"),
+        ("dagwright", [], {"replicas": 2}, "Several replicas cannot share SQLite"),
+        ("dagwright", [], {"namespaces": []}, "no namespace to watch"),
+        ("dagwright", [], {"replicaCount": 2}, "replicaCount"),
+        ("dagwright", ["--kube-version=1.32.0"], {}, ">=1.33"),
+    ],
+)
+def test_it_refuses_what_cannot_work(namespace, options, values, complaint):
+    done = helm_template(namespace, *options, check=False, **values)
+    assert done.returncode != 0
+    assert complaint in done.stderr
+
+
+def test_the_operator_gets_its_settings():
+    own = {"spec": {"containers": [{"name": "proxy"}, {"name": "main", "workingDir": "/a"}]}}
+    image = {"repository": "registry.example/dagwright", "tag": 20260301, "pullPolicy": "Always", "pullSecrets": ["s"]}
+    given = settings(render(image=image, pods={"template": own}, persistence={"size": "1.5Gi"}, limits={"pods": 7}))
+    assert given.pods.image == "registry.example/dagwright:20260301"
+    assert given.pods.template["spec"] == {
+        "containers": [{"name": "main", "workingDir": "/a", "imagePullPolicy": "Always"}, {"name": "proxy"}],
+        "imagePullSecrets": [{"name": "s"}],
+    }
+    assert (given.limits.all_logs_bytes, given.limits.pods) == (768 * 2**20, 7)
+
+
+def test_a_cluster_wide_release_with_every_option():
+    rendered = render(
+        clusterWide=True,
+        replicas=2,
+        database={"existingSecret": "postgres"},
+        encryptionKey={"existingSecret": "key"},
+        tls={"existingSecret": "tls"},
+        networkPolicy={"enabled": True},
+        serviceMonitor={"enabled": True},
+        podSecurityContext={"runAsUser": None, "runAsGroup": None, "fsGroup": None},
+    )
+    kinds = {kind for kind, _ in rendered}
+    assert kinds >= {"PodDisruptionBudget", "NetworkPolicy", "ServiceMonitor"}
+    assert "PersistentVolumeClaim" not in kinds
+    assert ("ClusterRoleBinding", "dagwright-operator") in rendered
+    assert [rule["verbs"] for rule in rendered["Role", "dagwright"]["rules"] if "secrets" in rule["resources"]] == [
+        ["get"]
+    ]
+    pod = rendered["Deployment", "dagwright"]["spec"]["template"]["spec"]
+    assert {"--cluster-wide", "--existing-key"} <= set(pod["containers"][0]["args"])
+    assert "runAsUser" not in pod["securityContext"]

@@ -1,0 +1,1 @@
+"""Programs that write the repository's generated files. `make generate` runs them."""

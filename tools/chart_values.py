@@ -1,0 +1,131 @@
+"""The chart's values: the one source of values.yaml, values.schema.json and their reference."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from dagwright.resources.base import Model
+from dagwright.resources.settings import Limits, PodPolicy
+from dagwright.resources.values import Flag, JsonObject, Positive
+
+Namespace = Annotated[str, Field(pattern=r"^[a-z0-9]([a-z0-9-]*[a-z0-9])?$", max_length=63)]
+
+
+class Image(Model):
+    repository: Annotated[str, Field(min_length=1)] = "dagwright"
+    """Where you pushed your build of the Dockerfile. It is also the image of tasks that name none."""
+    tag: str | int = ""
+    """By default, the chart's `appVersion`."""
+    pull_policy: Literal["", "Always", "IfNotPresent", "Never"] = ""
+    """For the operator and for every task. By default, Kubernetes chooses by the tag."""
+    pull_secrets: list[str] = []
+    """Names of Secrets for the registry. Each must exist in the operator's namespace and in the watched ones."""
+
+
+class Database(Model):
+    existing_secret: str = ""
+    """A Secret that holds a PostgreSQL URL. Without one, the operator uses SQLite on a volume."""
+    secret_key: str = "uri"
+    """The key of that URL."""
+
+
+class Persistence(Model):
+    enabled: Flag = True
+    """Without it, history is lost whenever the operator's pod is replaced."""
+    size: Annotated[str, Field(pattern=r"^[0-9]+(\.[0-9]+)?[MGT]i?$")] = "5Gi"
+    """Logs may take half of it."""
+    storage_class: str = ""
+    """By default, the cluster's default class. SQLite needs a block device or a local disk, not NFS."""
+    existing_claim: str = ""
+    """Use this PersistentVolumeClaim, and create none."""
+
+
+class EncryptionKey(Model):
+    existing_secret: str = ""
+    """A Secret with the key `key`. Without one, the operator makes a Secret at its first start."""
+
+
+class Tls(Model):
+    existing_secret: str = ""
+    """A Secret with `tls.crt`, `tls.key` and `ca.crt`, for the name `SERVICE.NAMESPACE.svc`."""
+
+
+class NetworkPolicy(Model):
+    enabled: Flag = False
+    """Let only task pods and other replicas reach the operator."""
+    extra_from: list[JsonObject] = []
+    """More peers. Add the API server's addresses, through which history is read, and Prometheus."""
+
+
+class ServiceMonitor(Model):
+    enabled: Flag = False
+    """Have the Prometheus operator scrape `/metrics`."""
+    interval: str = "30s"
+    """How often."""
+    labels: dict[str, str] = {}
+    """Labels by which your Prometheus selects it."""
+
+
+class Crds(Model):
+    install: Flag = True
+    """Turn this off in every release of a cluster but one. Uninstalling never removes the CRDs."""
+
+
+class Approvals(Model):
+    trusted_users: list[str] = []
+    """Users who may write approvals in others' names, such as the ServiceAccount of a tool that restores backups."""
+
+
+class Values(Model):
+    image: Image = Image()
+    """The operator's image."""
+    namespaces: Annotated[list[Namespace], Field(json_schema_extra={"uniqueItems": True})] = ["default"]
+    """The namespaces whose Dags are run. They must exist, and cannot include the operator's own."""
+    cluster_wide: Flag = False
+    """Run the Dags of all namespaces but the operator's own. History can be read in those that `namespaces` lists."""
+    replicas: Positive = 1
+    """One leads and the others stand by. More than one needs PostgreSQL."""
+    database: Database = Database()
+    """Where history is kept."""
+    persistence: Persistence = Persistence()
+    """SQLite's volume. Uninstalling keeps it."""
+    encryption_key: EncryptionKey = EncryptionKey()
+    """The key with which XComs and task state are encrypted. Uninstalling keeps it."""
+    pods: PodPolicy = PodPolicy()
+    """What task pods get, and what they may ask for."""
+    limits: Limits = Limits()
+    """Past a limit comes an error that names it."""
+    approvals: Approvals = Approvals()
+    """Who may get past an approval."""
+    tls: Tls = Tls()
+    """HTTPS for the task API, history and metrics."""
+    network_policy: NetworkPolicy = NetworkPolicy()
+    """Who may reach the operator."""
+    service_monitor: ServiceMonitor = ServiceMonitor()
+    """Metrics."""
+    crds: Crds = Crds()
+    """The CustomResourceDefinitions."""
+    resources: JsonObject = {"requests": {"cpu": "100m", "memory": "256Mi"}, "limits": {"memory": "1Gi"}}
+    """The operator's CPU and memory."""
+    pod_security_context: JsonObject = {"runAsUser": 65532, "runAsGroup": 65532, "fsGroup": 65532}
+    """Of the operator's pod. Where the cluster assigns ids, set each to null."""
+    pod_labels: dict[str, str] = {}
+    """More labels for the operator's pod."""
+    pod_annotations: dict[str, str] = {}
+    """More annotations for it."""
+    extra_env: list[JsonObject] = []
+    """More environment variables for it, as in a container."""
+    node_selector: dict[str, str] = {}
+    """The nodes that it may run on."""
+    tolerations: list[JsonObject] = []
+    """The taints that it tolerates."""
+    affinity: JsonObject = {}
+    """Its affinity rules."""
+    priority_class_name: str = ""
+    """Its PriorityClass."""
+    fullname_override: str = ""
+    """The name of the release's objects. By default the release's name, with `-dagwright` if it lacks that."""
+
+
+# Settings whose default the chart works out, so that values.yaml leaves them unset.
+DERIVED = {"pods.image": "the operator's image", "limits.allLogsBytes": "half the volume; 2.5 GiB on PostgreSQL"}
