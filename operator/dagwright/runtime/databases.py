@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import select
 import sqlite3
+from contextlib import suppress
 from datetime import date, datetime, time
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
@@ -14,13 +15,10 @@ from sqlalchemy import URL, NullPool, create_engine
 from dagwright.sdk.exceptions import Refused
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from sqlalchemy import CursorResult, TextClause
 
-    from sqlalchemy import TextClause
-
+    from dagwright.runtime.rows import Rows
     from dagwright.sdk.connections import Connection
-
-    Take = Callable[[Sequence[Any]], None]
 
 # For the types whose name is not SQLAlchemy's, or whose default driver is not the one in Dagwright's image.
 _DRIVERS = {
@@ -40,14 +38,16 @@ class Database:
         self._connection.begin()
         self._driver: Any = self._connection.connection.driver_connection
         self.dialect = self._engine.dialect.name
+        self._result: CursorResult[Any] | None = None
 
-    def execute(self, statement: TextClause, take: Take) -> int | None:
-        """Gives a query's rows to `take` as they arrive. For any other statement, returns how many rows it changed."""
-        result = self._connection.execute(statement, execution_options={"stream_results": True, "max_row_buffer": 1})
+    def execute(self, statement: TextClause, rows: Rows) -> int | None:
+        """Gives a query's rows to `rows` as they arrive. For any other statement, returns how many rows it changed."""
+        streaming = {"stream_results": True, "max_row_buffer": 1}
+        result = self._result = self._connection.execute(statement, execution_options=streaming)
         if not result.returns_rows:
             return max(result.rowcount, 0)
         for row in result:
-            take(row)
+            rows.add(row)
         return None
 
     def cancel(self) -> None:
@@ -55,13 +55,20 @@ class Database:
         if hasattr(self._driver, "cancel"):
             self._driver.cancel()
 
+    def abandon(self) -> None:
+        """Closes the connection, which rolls back. A cancelled query's unread rows end in an error."""
+        with suppress(Exception):
+            if self._result:
+                self._result.cursor.close()
+        self._connection.invalidate()
+
     def commit(self) -> None:
         self._connection.commit()
         self._connection.close()
 
 
 class Postgres(Database):
-    def execute(self, statement: TextClause, take: Take) -> int | None:
+    def execute(self, statement: TextClause, rows: Rows) -> int | None:
         """Through libpq: a psycopg cursor can stream only what it knows beforehand to be a query."""
         import psycopg
         from psycopg.adapt import Transformer
@@ -77,9 +84,11 @@ class Postgres(Database):
         link.set_single_row_mode()
         loader, count, first = Transformer(self._driver), None, True
         while (result := self._next_result()) is not None:
+            if first:
+                rows.clear()  # Those of an earlier statement in the same text.
             if result.status == ExecStatus.SINGLE_TUPLE:
                 loader.set_pgresult(result, set_loaders=first)
-                take(loader.load_row(0, tuple))
+                rows.add(loader.load_row(0, tuple))
             elif result.status == ExecStatus.TUPLES_OK:
                 count = None
             elif result.status in (ExecStatus.COMMAND_OK, ExecStatus.EMPTY_QUERY):
@@ -105,7 +114,7 @@ class Postgres(Database):
 class MySql(Database):
     def cancel(self) -> None:
         with self._engine.connect() as other:
-            other.exec_driver_sql(f"KILL {self._driver.thread_id():d}")
+            other.exec_driver_sql(f"KILL QUERY {self._driver.thread_id():d}")
 
 
 class Sqlite(Database):
@@ -117,9 +126,9 @@ class Sqlite(Database):
         super().__init__(url, isolation_level=None, check_same_thread=False, timeout=60)
         self._driver.execute("BEGIN")
 
-    def execute(self, statement: TextClause, take: Take) -> int | None:
+    def execute(self, statement: TextClause, rows: Rows) -> int | None:
         before = self._driver.total_changes
-        count = super().execute(statement, take)
+        count = super().execute(statement, rows)
         # The driver does not count for a statement that begins with WITH.
         return self._driver.total_changes - before if count == 0 else count
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import time
 from types import SimpleNamespace
 
 from dagwright.runtime.api import segment
@@ -31,6 +33,11 @@ def moment(text: str | None, zone: str) -> datetime | None:
     return None if text is None else times.as_pendulum(times.in_zone(text, zone))
 
 
+def _log_command(facts: dict[str, Any], task: str) -> str:
+    """What stands in for Airflow's link to a log."""
+    return f"dagwright logs -n {facts['namespace']} {facts['run_id']} {task}"
+
+
 def _from_context(name: str) -> Any:
     return property(lambda self: self._context[name])
 
@@ -50,6 +57,9 @@ class TaskInstance:
         self.map_index: int = facts["map_index"]
         self.try_number: int = facts["try_number"]
         self.max_tries: int = facts["retries"]
+        self.log_url = _log_command(facts, self.task_id)
+        self._zone: str = facts["time_zone"]
+        self._started = time.time()
         self.sensitive = False
         """Whether the return value is sensitive."""
         self.skips: list[str] = []
@@ -83,6 +93,28 @@ class TaskInstance:
     def skip(self, task_ids: Any) -> None:
         """Skips these downstream tasks, if this try succeeds."""
         self.skips += task_names(task_ids)
+
+    @property
+    def hostname(self) -> str:
+        return os.uname().nodename
+
+    @property
+    def duration(self) -> float:
+        return time.time() - self._started
+
+    @property
+    def start_date(self) -> datetime | None:
+        return self._at(self._started)
+
+    @property
+    def end_date(self) -> datetime | None:
+        """Now: it is read by callbacks, which run as the try ends."""
+        return self._at(time.time())
+
+    def _at(self, seconds: float) -> datetime | None:
+        from datetime import datetime, timezone
+
+        return moment(datetime.fromtimestamp(seconds, timezone.utc).isoformat(), self._zone)
 
     def get_dagrun(self) -> Any:
         return self.dag_run
@@ -133,14 +165,24 @@ class DagRun:
             if refusal.reason != "NoSuchTask":
                 raise
             return None
+        return self._instance(task_id, -1 if map_index is None else map_index, state)
+
+    def _instance(self, task_id: str, map_index: int, state: str) -> SimpleNamespace:
         return SimpleNamespace(
             dag_id=self.dag_id,
             run_id=self.run_id,
             task_id=task_id,
-            map_index=-1 if map_index is None else map_index,
+            map_index=map_index,
             state=state,
             current_state=lambda: state,
+            log_url=_log_command(self._facts, task_id),
         )
+
+    def get_task_instances(self, state: str | Iterable[str] | None = None) -> list[SimpleNamespace]:
+        """One for each task of the run, or for those that are in this state or these."""
+        states = self._api.get("/tasks")
+        wanted = [state] if isinstance(state, str) else list(state or states.values())
+        return [self._instance(name, -1, found) for name, found in states.items() if found in wanted]
 
     def __repr__(self) -> str:
         return f"<DagRun {self.dag_id} {self.run_id}>"

@@ -21,7 +21,7 @@ SOURCE_FILE = "task_source.py"
 
 
 def run_python(python: dict[str, Any], context: MutableMapping[str, Any], home: str) -> Any:
-    """`home` is a directory on `sys.path`. As a file there, a `source` has tracebacks and can be imported by workers."""
+    """`home` is on `sys.path`. As a file there, a `source` has tracebacks and can be imported by workers."""
     files = os.environ["DAG_FILES"]
     sys.path.insert(1, files)
     if python["source"] is None:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import sys
 import threading
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dagwright.runtime import values
+from dagwright.runtime.rows import Rows
 from dagwright.sdk.connections import Connection
 from dagwright.sdk.exceptions import Refused
 
@@ -18,38 +19,6 @@ except ImportError as missing:
     raise Refused(
         "NoSqlDriver", f"{missing}. A sql task needs SQLAlchemy 2: leave `image` out, or derive yours from Dagwright's"
     ) from None
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-
-class _Rows:
-    """Collects rows until they pass the limit."""
-
-    def __init__(self, limit: int) -> None:
-        self.rows: list[list[Any]] = []
-        self._limit = limit
-        self._size = len("[")
-
-    def take(self, row: Sequence[Any]) -> None:
-        cells = [_cell(cell) for cell in row]
-        self._size += len(values.to_json(values.encode(cells))) + len(",")
-        if self._size > self._limit:
-            raise Refused(
-                "XComTooLarge",
-                f"the result passed the limit of {self._limit:,} bytes at row {len(self.rows) + 1:,}. "
-                "Leave the rows in a table, and pass on its name or a count",
-            )
-        self.rows.append(cells)
-
-
-def _cell(value: Any) -> Any:
-    """Types that only one database has, such as ranges and addresses, come as text."""
-    try:
-        values.encode(value)
-    except Refused:
-        return [_cell(item) for item in value] if isinstance(value, list) else str(value)
-    return value
 
 
 def run_sql(sql: dict[str, Any], limit: int, keep: bool) -> Any:
@@ -66,14 +35,14 @@ def run_sql(sql: dict[str, Any], limit: int, keep: bool) -> Any:
     result = None
     for number, statement in enumerate(sql["statements"], 1):
         print(f"Statement {number}: {statement.strip()}")
-        rows = _Rows(limit) if keep and number == len(sql["statements"]) else None
+        rows = Rows(limit, keep and number == len(sql["statements"]))
         try:
             count = _execute(database, bind(statement, parameters, database.dialect), rows)
         except Refused:
             raise
         except Exception as error:
             raise _refusal("SqlError", f"statement {number}", error) from None
-        result = rows.rows if rows and count is None else count
+        result = rows.kept if count is None else count
         if count is not None:
             print(f"Rows changed: {count}")
     try:
@@ -83,13 +52,13 @@ def run_sql(sql: dict[str, Any], limit: int, keep: bool) -> Any:
     return result
 
 
-def _execute(database: Database, statement: Any, rows: _Rows | None) -> int | None:
+def _execute(database: Database, statement: Any, rows: Rows) -> int | None:
     """In a thread, since a signal's handler cannot run while the main thread is inside a driver."""
     outcome: Future[int | None] = Future()
 
     def execute() -> None:
         try:
-            outcome.set_result(database.execute(statement, rows.take if rows else lambda _: None))
+            outcome.set_result(database.execute(statement, rows))
         except BaseException as error:
             outcome.set_exception(error)
 
@@ -112,6 +81,7 @@ def _cancel(database: Database, worker: threading.Thread) -> None:
             return
         worker.join(0.5)
         if not worker.is_alive():
+            database.abandon()
             return
 
 

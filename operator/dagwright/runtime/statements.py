@@ -14,11 +14,11 @@ if TYPE_CHECKING:
 
     from sqlalchemy import BindParameter, TextClause
 
-_COMMENTS = r"--[^\n]*|/\*.*?\*/"
-_STANDARD = rf"""{_COMMENTS}|'[^']*'|"[^"]*"|`[^`]*`"""
+_STANDARD = "|".join((r"--[^\n]*", r"/\*.*?\*/", "'[^']*'", '"[^"]*"', "`[^`]*`"))
+# What each dialect has besides, which is tried first.
 _NOT_CODE = {
-    "postgresql": rf"""{_COMMENTS}|\b[Ee]'(?:[^'\\]|\\.|'')*'|'[^']*'|"[^"]*"|(?<![\w$])(?P<tag>\$\w*\$).*?(?P=tag)""",
-    "mysql": rf"""{_COMMENTS}|\#[^\n]*|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`""",
+    "postgresql": (r"/\*(?:/\*.*?\*/|.)*?\*/", r"\b[Ee]'(?:[^'\\]|\\.|'')*'", r"(?<![\w$])(?P<tag>\$\w*\$).*?(?P=tag)"),
+    "mysql": (r"#[^\n]*", r"'(?:[^'\\]|\\.)*'", r'"(?:[^"\\]|\\.)*"'),
 }
 _PARAMETER = r"(?P<within>\b[Ii][Nn]\s+)?(?:(?<![:\w]):(?P<name>\w+)|%\((?P<airflow_name>\w+)\)s)"
 
@@ -44,5 +44,5 @@ def bind(statement: str, parameters: Mapping[str, Any], dialect: str) -> TextCla
         # The space keeps SQLAlchemy from misreading `:day::date`.
         return f"{match['within'] or ''}:{own_name} "
 
-    pattern = f"{_NOT_CODE.get(dialect, _STANDARD)}|{_PARAMETER}|:"
+    pattern = "|".join((*_NOT_CODE.get(dialect, ()), _STANDARD, _PARAMETER, ":"))
     return text(re.sub(pattern, rewrite, statement, flags=re.DOTALL)).bindparams(*bound.values())

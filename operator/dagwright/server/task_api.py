@@ -26,6 +26,7 @@ _KEY = r"{key:[\s\S]+}"
 _ROUTES: list[tuple[str, str, Route]] = [
     ("GET", f"/tasks/{{task}}/xcoms/{_KEY}", task_routes.get_xcom),
     ("GET", "/tasks/{task}", task_routes.get_task),
+    ("GET", "/tasks", task_routes.get_tasks),
     ("GET", "/context", task_routes.get_context),
     ("GET", f"/xcoms/{_KEY}", task_routes.get_own_xcom),
     ("PUT POST", f"/xcoms/{_KEY}", task_routes.put_xcom),

@@ -16,6 +16,10 @@ async def get_context(request: web.Request, session: Session) -> str:
     return as_json(describe(await session.facts()))
 
 
+async def get_tasks(request: web.Request, session: Session) -> str:
+    return as_json({task: await session.task_state(task) for task in session.task_names})
+
+
 async def get_task(request: web.Request, session: Session) -> str:
     task = request.match_info["task"]
     state = await session.task_state(task, _map_index(request))
