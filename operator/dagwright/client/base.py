@@ -62,6 +62,9 @@ class Client(ABC):
     async def cancel(self, run: str) -> None: ...
 
     @abstractmethod
+    async def is_suspended(self, run: str) -> bool: ...
+
+    @abstractmethod
     async def suspend_run(self, run: str, suspend: bool) -> None: ...
 
     @abstractmethod

@@ -1,9 +1,10 @@
 """The answers that come from resources. Those that come from history are in `store.history.views`."""
 
 from dataclasses import dataclass, field
+from typing import Any, Self
 
 from dagwright.resources.dag import DagSpec
-from dagwright.store.history.views import RunRow
+from dagwright.store.history.views import PoolHolder, RunRow
 
 
 @dataclass(slots=True)
@@ -20,6 +21,11 @@ class DagRow:
     last_result: str = ""
     recent: list[RunRow] = field(default_factory=list)
     """Up to ten, newest first."""
+
+    @classmethod
+    def of_spec(cls, name: str, spec: dict[str, Any]) -> Self:
+        """Reads the spec as plain data, since checking it costs time for every task."""
+        return cls(name, spec.get("dagId") or name, spec.get("description", ""), len(spec.get("tasks", ())))
 
 
 @dataclass(slots=True)
@@ -42,6 +48,7 @@ class PoolRow:
     used: int
     queued: int
     description: str
+    holders: list[PoolHolder] = field(default_factory=list)
 
 
 @dataclass(slots=True, frozen=True)

@@ -65,6 +65,8 @@ runs = sa.Table(
     sa.Index("runs_by_finish", "namespace", "dag", "finished_at"),
     sa.Index("runs_to_remove", "namespace", "dag", "disposable", "removed", "finished_at"),
     sa.Index("runs_by_version", "version"),
+    sa.Index("runs_of_namespace", "namespace", "id"),
+    sa.Index("runs_of_dag", "namespace", "dag", "id"),
 )
 _unfinished, _scheduled = sa.text("finished_at IS NULL"), sa.text("run_type = 'scheduled'")
 sa.Index("runs_unfinished", runs.c.id, sqlite_where=_unfinished, postgresql_where=_unfinished)
@@ -144,18 +146,19 @@ asset_events = sa.Table(
     sa.Index("asset_events_by_namespace", "namespace", "id"),
 )
 
-# An attempt's log, as compressed pieces in order.
+# An attempt's log, as compressed pieces. `start` and `size` place a piece in the task's output, so gaps show.
 logs = sa.Table(
     "logs",
     metadata,
+    _key("run_id", sa.BigInteger),
     _key("attempt", sa.Text),
-    _key("piece", sa.Integer),
-    *_all(sa.BigInteger, "run_id"),
-    *_all(sa.Integer, "size"),
+    _key("start", sa.BigInteger),
+    *_all(sa.Integer, "size", "stored"),
     *_all(sa.Double, "at"),
+    *_all(sa.Boolean, "last"),
+    *_all(sa.Text, "bookmark"),
     *_all(sa.LargeBinary, "data"),
-    sa.Index("logs_by_run", "run_id"),
-    sa.Index("logs_by_age", "at"),
+    sa.Index("logs_by_age", "at", "stored"),
 )
 
 TABLE_OF: dict[type, sa.Table] = {

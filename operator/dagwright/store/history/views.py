@@ -15,6 +15,10 @@ class NotFoundError(Exception):
     """The message says what is missing."""
 
 
+def ref_of(name: str, run_id: int, removed: bool) -> str:
+    return f"{name}~{run_id}" if removed else name
+
+
 @dataclass(slots=True)
 class RunRow:
     id: int
@@ -42,7 +46,7 @@ class RunRow:
     @property
     def ref(self) -> str:
         """What finds this very run. A name alone finds the newest run that has it."""
-        return f"{self.name}~{self.id}" if self.removed else self.name
+        return ref_of(self.name, self.id, self.removed)
 
 
 @dataclass(slots=True)
@@ -220,6 +224,16 @@ class LogChunk:
     """More is stored already: ask again at once."""
     finished: bool
     """Nothing will ever follow."""
+
+
+@dataclass(slots=True)
+class PoolHolder:
+    pool: str
+    slots: int
+    run: str
+    task: str
+    map_index: int
+    since: float
 
 
 @dataclass(slots=True)

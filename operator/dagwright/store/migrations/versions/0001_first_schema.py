@@ -108,16 +108,18 @@ def upgrade() -> None:
     )
     op.create_table(
         "logs",
+        sa.Column("run_id", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("attempt", sa.Text(), autoincrement=False, nullable=False),
-        sa.Column("piece", sa.Integer(), autoincrement=False, nullable=False),
-        sa.Column("run_id", sa.BigInteger(), nullable=False),
+        sa.Column("start", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("stored", sa.Integer(), nullable=False),
         sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("last", sa.Boolean(), nullable=False),
+        sa.Column("bookmark", sa.Text(), nullable=False),
         sa.Column("data", sa.LargeBinary(), nullable=False),
-        sa.PrimaryKeyConstraint("attempt", "piece"),
+        sa.PrimaryKeyConstraint("run_id", "attempt", "start"),
     )
-    op.create_index("logs_by_age", "logs", ["at"], unique=False)
-    op.create_index("logs_by_run", "logs", ["run_id"], unique=False)
+    op.create_index("logs_by_age", "logs", ["at", "stored"], unique=False)
     op.create_table(
         "runs",
         sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
@@ -166,6 +168,8 @@ def upgrade() -> None:
     op.create_index("runs_by_phase", "runs", ["namespace", "dag", "phase", "logical_date"], unique=False)
     op.create_index("runs_by_uid", "runs", ["uid"], unique=False)
     op.create_index("runs_by_version", "runs", ["version"], unique=False)
+    op.create_index("runs_of_dag", "runs", ["namespace", "dag", "id"], unique=False)
+    op.create_index("runs_of_namespace", "runs", ["namespace", "id"], unique=False)
     op.create_index(
         "runs_to_remove", "runs", ["namespace", "dag", "disposable", "removed", "finished_at"], unique=False
     )

@@ -1,0 +1,84 @@
+"""The options that say which runs a command is about, and the client that they lead to."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from functools import wraps
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+import click
+
+from dagwright.cli.errors import BadInputError, UnreachableError
+from dagwright.cli.printing import plain_lines
+from dagwright.client.base import Client
+from dagwright.client.errors import ClientError, UnavailableError
+
+if TYPE_CHECKING:
+    from dagwright.client.cluster import ClusterClient
+
+Result = TypeVar("Result")
+Command = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Target:
+    namespace: str | None = None
+    context: str | None = None
+    local: bool = False
+
+    @asynccontextmanager
+    async def client(self) -> AsyncIterator[Client]:
+        """A `ClientError` inside ends the command, with its message and its exit code."""
+        try:
+            client = await self._connect()
+            try:
+                yield client
+            finally:
+                await client.close()
+        except ClientError as error:
+            ending = UnreachableError if isinstance(error, UnavailableError) else BadInputError
+            raise ending(plain_lines(str(error))) from None
+
+    def run(self, work: Callable[[Client], Awaitable[Result]]) -> Result:
+        async def connected() -> Result:
+            async with self.client() as client:
+                return await work(client)
+
+        return asyncio.run(connected())
+
+    def run_in_cluster(self, work: "Callable[[ClusterClient], Awaitable[Result]]") -> Result:
+        """For a command that has no `--local`."""
+        return self.run(lambda client: work(cast("ClusterClient", client)))
+
+    async def _connect(self) -> Client:
+        # Each side has libraries that are slow to import, and that the other does not need.
+        if self.local:
+            from dagwright.app.home import open_local_database
+            from dagwright.client.local import LocalClient
+
+            return LocalClient(open_local_database(), self.namespace or "default")
+        from dagwright.client.cluster import ClusterClient
+
+        return await ClusterClient.connect(self.context, self.namespace)
+
+
+def target_options(local: bool = False) -> Callable[[Command], Command]:
+    """Adds `-n`, `--context` and perhaps `--local`, and passes them on as `target`."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def with_target(namespace: str | None, context: str | None, local: bool = False, **others: Any) -> Any:
+            if local and context:
+                raise BadInputError("--local reads this machine's history, and takes no --context")
+            return command(target=Target(namespace, context, local), **others)
+
+        if local:
+            click.option("--local", is_flag=True, help="Read the history of `dagwright run`, and no cluster.")(
+                with_target
+            )
+        click.option("--context", metavar="NAME", help="The kubeconfig context.")(with_target)
+        click.option("-n", "--namespace", metavar="NAME", help="By default, the context's.")(with_target)
+        return with_target
+
+    return decorate

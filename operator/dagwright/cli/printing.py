@@ -1,0 +1,109 @@
+"""Tables and JSON on standard output. Text from tasks and users never reaches a terminal as control codes."""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, is_dataclass
+from datetime import datetime
+from typing import Any
+
+import click
+from rich.cells import cell_len
+
+from dagwright.resources.values import format_time
+
+COLOURS = {
+    **dict.fromkeys(("success", "Succeeded"), "green"),
+    **dict.fromkeys(("failed", "Failed"), "red"),
+    **dict.fromkeys(("running", "Running"), "cyan"),
+    **dict.fromkeys(("upstream_failed", "up_for_retry", "cancelled", "Cancelled"), "yellow"),
+    **dict.fromkeys(("queued", "waiting"), "blue"),
+    "skipped": "magenta",
+}
+# Controls, and the characters that reorder or break a line.
+_UNSAFE = r"\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
+_IN_CELL = re.compile(rf"[\t\n{_UNSAFE}]")
+_IN_LOG = re.compile(rf"(\x1b\[[0-9;]*m|\r(?=\n|$))|[{_UNSAFE}]")
+_IN_JSON = re.compile(rf"[{_UNSAFE}]")
+
+
+def _escaped(found: re.Match[str]) -> str:
+    return ascii(found[0])[1:-1]
+
+
+def plain(text: object) -> str:
+    """One line, with its control characters spelled out."""
+    return _IN_CELL.sub(_escaped, str(text))
+
+
+def plain_lines(text: str) -> str:
+    return "\n".join(map(plain, text.split("\n")))
+
+
+def log_text(text: str) -> str:
+    """Keeps lines, tabs and colours. A progress bar's updates each get a line."""
+    return _IN_LOG.sub(lambda found: found[1] or ("\n" if found[0] == "\r" else _escaped(found)), text)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """As kubectl's: no borders and no wrapping, so that `grep` and `awk` work."""
+    cells = [list(headings), *([plain(cell) if cell not in (None, "") else "-" for cell in row] for row in rows)]
+    widths = [max(map(cell_len, column)) + 3 for column in zip(*cells, strict=True)]
+    coloured = {index for index, heading in enumerate(headings) if heading in ("STATE", "PHASE", "LAST")}
+    lines = (
+        "".join(
+            (click.style(cell, fg=COLOURS[cell]) if index in coloured and cell in COLOURS else cell)
+            + " " * (widths[index] - cell_len(cell))
+            for index, cell in enumerate(row)
+        ).rstrip()
+        for row in cells
+    )
+    click.echo("\n".join(lines))
+
+
+def print_json(value: Any) -> None:
+    text = json.dumps(value, indent=2, ensure_ascii=False)
+    click.echo(_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
+
+
+def as_json(view: Any, *moments: str) -> Any:
+    """A view in Kubernetes' spelling: camelCase, and RFC 3339 for the fields in `moments` or named `..._at`."""
+    if isinstance(view, list):
+        return [as_json(each, *moments) for each in view]
+    if is_dataclass(view) and not isinstance(view, type):
+        return {
+            re.sub(r"_(.)", lambda found: found[1].upper(), name): (
+                moment(value) if name in moments or name.endswith("_at") or isinstance(value, datetime) else value
+            )
+            for name, value in asdict(view).items()
+        }
+    return view
+
+
+def note(text: str) -> None:
+    click.echo(plain_lines(text), file=sys.stderr)
+
+
+def moment(at: float | datetime | None) -> str | None:
+    return None if at is None else format_time(at.timestamp() if isinstance(at, datetime) else at)
+
+
+def span(start: float | None, end: float | None = None) -> str:
+    """Such as 4.2s or 3h5m. Without an end, until now."""
+    if start is None:
+        return ""
+    seconds = max(0, (end or time.time()) - start)
+    for large, size, small, part in (("d", 86400, "h", 3600), ("h", 3600, "m", 60), ("m", 60, "s", 1)):
+        if seconds >= size:
+            return f"{int(seconds // size)}{large}{int(seconds % size // part)}{small}"
+    return f"{seconds:.1f}s"
+
+
+def instance_name(task: str, map_index: int | None) -> str:
+    return task if map_index is None or map_index < 0 else f"{task}[{map_index}]"
+
+
+def counted(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {state}" for state, count in counts.items() if count)

@@ -1,0 +1,86 @@
+"""Creating DagRuns and Backfills. With a name, doing it again changes nothing."""
+
+import json
+from typing import Any
+
+from pydantic import ValidationError
+
+from dagwright.client.errors import ForbiddenError, RefusedError
+from dagwright.client.resources import Object, Resources, is_name
+from dagwright.core.names import kube_name
+from dagwright.core.params import resolve_params
+from dagwright.resources.base import DISPOSABLE_ANNOTATION, Model
+from dagwright.resources.dag import DagSpec
+from dagwright.resources.dagrun import DagRunSpec
+from dagwright.resources.problems import InvalidError, problems_of
+
+
+def spec_of(dag: Object) -> DagSpec:
+    try:
+        return DagSpec.model_validate(dag["spec"])
+    except ValidationError as error:
+        raise RefusedError(f"Dag {dag['metadata']['name']} is not valid: {InvalidError(problems_of(error))}") from None
+
+
+async def trigger(
+    resources: Resources, dag: str, params: dict[str, Any], name: str | None, logical_date: str | None
+) -> str:
+    names = {dag}
+    try:
+        found = await resources.dag(dag)
+    except ForbiddenError:
+        pass  # The right to create DagRuns is enough. The operator checks the params in any case.
+    else:
+        dag = found["metadata"]["name"]
+        names = {dag, found["spec"].get("dagId", dag)}
+        check_params(spec_of(found), params)
+    spec = checked(DagRunSpec, {"dag": dag, "params": params, "logicalDate": logical_date})
+    # Retention would let a named run be created, and so run, a second time.
+    annotations = {} if name else {DISPOSABLE_ANNOTATION: "true"}
+    return await create(resources, "dagruns", name, annotations, spec, names, ("params", "logicalDate"))
+
+
+def check_params(spec: DagSpec, params: dict[str, Any]) -> None:
+    try:
+        resolve_params(spec, params)
+    except InvalidError as error:
+        raise RefusedError("\n".join(map(str, error.problems))) from None
+
+
+def checked(model: type[Model], spec: Object) -> Object:
+    try:
+        return model.model_validate(spec).model_dump(mode="json", exclude_defaults=True)
+    except ValidationError as error:
+        raise RefusedError("\n".join(map(str, problems_of(error)))) from None
+
+
+async def create(
+    resources: Resources,
+    plural: str,
+    name: str | None,
+    annotations: dict[str, str],
+    spec: Object,
+    dag_names: set[str],
+    defining: tuple[str, ...],
+) -> str:
+    """One of that name counts as the same if it is for the same Dag, and agrees in the `defining` fields."""
+    if name is not None and not is_name(name):
+        raise RefusedError(f"{name!r} cannot be a name in Kubernetes. Use lower case, such as {kube_name(name)}")
+    naming = {"name": name} if name else {"generateName": kube_name(spec["dag"], 57) + "-"}
+    while not (created := await resources.create(plural, naming | {"annotations": annotations}, spec)):
+        if name and (existing := await resources.find(plural, name)):
+            other = existing["spec"]
+            differing = [field for field in defining if _canonical(other.get(field)) != _canonical(spec.get(field))]
+            if differing := differing if other["dag"] in dag_names else ["dag"]:
+                raise RefusedError(f"{name} exists, and differs in {' and '.join(differing)}. Choose another name")
+            return name
+    return str(created["metadata"]["name"])
+
+
+def _canonical(value: Any) -> str:
+    """The API server sorts keys, and writes 1.0 as 1."""
+
+    def number(text: str) -> float:
+        return int(float(text)) if float(text).is_integer() else float(text)
+
+    return json.dumps(json.loads(json.dumps(value or None), parse_float=number), sort_keys=True)

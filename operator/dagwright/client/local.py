@@ -1,0 +1,86 @@
+"""The history of `dagwright run` on this machine. It can be read, and not acted on."""
+
+import asyncio
+import json
+from typing import Any, NoReturn, Self, cast
+
+from pydantic import ValidationError
+
+from dagwright.client.base import Client, View
+from dagwright.client.errors import MissingError, RefusedError, UnavailableError
+from dagwright.client.views import DagDetail, DagRow, PoolRow, Request, Rights
+from dagwright.resources.dag import DagSpec
+from dagwright.resources.dagrun import ActionType
+from dagwright.resources.problems import InvalidError, problems_of, suggestion
+from dagwright.store.database import UNAVAILABLE, Database
+from dagwright.store.history.questions import ask
+from dagwright.store.history.views import NotFoundError, StoredDag
+
+
+class LocalClient(Client):
+    is_local = True
+
+    def __init__(self, database: Database, namespace: str = "default") -> None:
+        self.namespace = namespace
+        self._database = database
+
+    def within(self, namespace: str) -> Self:
+        return type(self)(self._database, namespace)
+
+    async def close(self) -> None:
+        self._database.close()
+
+    async def ask(self, answer: type[View], question: str, **arguments: Any) -> View:
+        try:
+            return cast(View, await asyncio.to_thread(ask, self._database, self.namespace, question, arguments))
+        except NotFoundError as error:
+            raise MissingError(str(error)) from None
+        except ValidationError as error:
+            raise RefusedError(str(InvalidError(problems_of(error)))) from None
+        except UNAVAILABLE as error:
+            raise UnavailableError(f"The local history cannot be read: {error}") from None
+
+    async def all_dags(self) -> list[DagRow]:
+        return [_row(stored) for stored in await self.ask(list[StoredDag], "stored_dags")]
+
+    async def dag(self, name: str) -> DagDetail:
+        found = [(_row(stored), stored.spec) for stored in await self.ask(list[StoredDag], "stored_dags")]
+        for row, spec in sorted(found, key=lambda each: each[0].name != name):
+            if name in (row.name, row.dag_id):
+                return DagDetail(row, DagSpec.model_validate_json(spec) if spec else None)
+        raise MissingError(f'No Dag "{name}" has run here.{suggestion(name, [row.name for row, _ in found])}')
+
+    async def pools(self) -> list[PoolRow]:
+        """Those of a local run end with it."""
+        return []
+
+    async def rights(self) -> Rights:
+        return Rights()
+
+    async def is_suspended(self, run: str) -> bool:
+        return False
+
+    async def trigger(
+        self, dag: str, params: dict[str, Any], name: str | None = None, logical_date: str | None = None
+    ) -> str:
+        _read_only()
+
+    async def act(self, run: str, action: ActionType, request: Request) -> str:
+        _read_only()
+
+    async def cancel(self, run: str) -> None:
+        _read_only()
+
+    async def suspend_run(self, run: str, suspend: bool) -> None:
+        _read_only()
+
+    async def suspend_dag(self, dag: str, suspend: bool) -> None:
+        _read_only()
+
+
+def _row(stored: StoredDag) -> DagRow:
+    return DagRow.of_spec(stored.name, json.loads(stored.spec or "{}"))
+
+
+def _read_only() -> NoReturn:
+    raise RefusedError("Local history can only be read. Use `dagwright run` to run the Dag again")

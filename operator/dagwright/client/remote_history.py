@@ -1,0 +1,109 @@
+"""Reaching an operator's history API. The user's own credential goes to the API server and nowhere else.
+
+The operator gets a ten-minute token of the namespace's viewer ServiceAccount, for an audience that no other server
+accepts. It goes to a Service in the cluster, or to a URL that the user has named, and never to one that the cluster has.
+"""
+
+import asyncio
+import json
+import os
+import time
+from typing import Any
+
+import aiohttp
+from pydantic import ValidationError
+
+from dagwright.client.base import View
+from dagwright.client.errors import ClientError, ForbiddenError, MissingError, RefusedError, UnavailableError
+from dagwright.client.resources import Resources, explained, is_name
+from dagwright.kube.api import ApiError
+from dagwright.server.history_protocol import AUDIENCE, ROOT, TOKEN_HEADER, Refusal, adapter
+
+URL_VARIABLE = "DAGWRIGHT_HISTORY_URL"
+CONFIG_MAP = "dagwright"
+VIEWER = "dagwright-viewer"
+_TOKEN_SECONDS = 600
+_ERRORS: dict[str, type[ClientError]] = {
+    Refusal.FORBIDDEN: ForbiddenError,
+    Refusal.MISSING: MissingError,
+    Refusal.BAD_QUESTION: RefusedError,
+    Refusal.UNAVAILABLE: UnavailableError,
+}
+
+
+class RemoteHistory:
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
+        self._url = os.environ.get(URL_VARIABLE, "").rstrip("/")
+        self._proxy = self._token = ""
+        self._renew_at = 0.0
+        self._renewing = asyncio.Lock()
+
+    async def ask(self, answer: type[View], question: str, arguments: dict[str, Any]) -> View:
+        await self._renew()
+        path = f"{ROOT}/{self._resources.namespace}/{question}"
+        params = {"arguments": json.dumps({name: each for name, each in arguments.items() if each is not None})}
+        try:
+            body = await (self._directly if self._url else self._by_proxy)(path, params, {TOKEN_HEADER: self._token})
+            found: View = adapter(answer).validate_json(body)
+        except ApiError as error:
+            if error.reason not in (Refusal.MISSING, Refusal.BAD_QUESTION):
+                self._renew_at = 0
+            raise self._explained(error) from None
+        except (aiohttp.ClientError, OSError) as error:
+            raise UnavailableError(f"The operator's history does not answer: {error or 'timed out'}") from None
+        except ValidationError:
+            raise UnavailableError(
+                "The history's answer cannot be read. Use a dagwright of the operator's version"
+            ) from None
+        return found
+
+    async def _by_proxy(self, path: str, params: dict[str, str], headers: dict[str, str]) -> bytes:
+        async with self._resources.api.open("GET", self._proxy + path, params=params, headers=headers) as response:
+            return await response.read()
+
+    async def _directly(self, path: str, params: dict[str, str], headers: dict[str, str]) -> bytes:
+        options: dict[str, Any] = {"allow_redirects": False, "timeout": aiohttp.ClientTimeout(30)}
+        async with aiohttp.request("GET", self._url + path, params=params, headers=headers, **options) as response:
+            if response.status == 200:
+                return await response.read()
+            refusal = await response.json()
+            raise ApiError(response.status, refusal.get("reason", ""), refusal.get("message", ""))
+
+    def _explained(self, error: ApiError) -> ClientError:
+        if error.reason in _ERRORS:
+            return _ERRORS[error.reason](error.message)
+        if error.status in (0, 401, 403):
+            return explained(error)
+        return UnavailableError(f"The operator's history does not answer: {error.message}. Check that its pod is ready")
+
+    async def _renew(self) -> None:
+        async with self._renewing:
+            if time.time() >= self._renew_at:
+                self._proxy = "" if self._url else await self._find_proxy()
+                self._token = await self._new_token()
+                self._renew_at = time.time() + _TOKEN_SECONDS / 2
+
+    async def _find_proxy(self) -> str:
+        found = await self._resources.find("configmaps", CONFIG_MAP) or {}
+        parts = [found.get("data", {}).get(key, "") for key in ("namespace", "scheme", "service", "port")]
+        if not all(map(is_name, parts)):
+            raise UnavailableError(
+                f'Namespace {self._resources.namespace} has no ConfigMap "{CONFIG_MAP}" that names an operator. Add it '
+                f"to the chart's `namespaces`, or for an operator outside the cluster set {URL_VARIABLE}"
+            )
+        return "/api/v1/namespaces/{}/services/{}:{}:{}/proxy".format(*parts)
+
+    async def _new_token(self) -> str:
+        namespace = self._resources.namespace
+        path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{VIEWER}/token"
+        wanted = {"spec": {"audiences": [AUDIENCE], "expirationSeconds": _TOKEN_SECONDS}}
+        try:
+            return str((await self._resources.api.request("POST", path, wanted))["status"]["token"])
+        except ApiError as error:
+            if error.status != 404:
+                raise explained(error) from None
+        raise UnavailableError(
+            f'Namespace {namespace} has no ServiceAccount "{VIEWER}", as which history is read. '
+            "The chart makes one. Without the chart, create it and let it get dagruns"
+        )

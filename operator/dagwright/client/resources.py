@@ -1,0 +1,133 @@
+"""The resources of one namespace, with the user's own rights, and with errors that say what to do."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from dagwright.client.errors import ClientError, ForbiddenError, MissingError, RefusedError, UnavailableError
+from dagwright.kube.api import Api, ApiError, path_of
+from dagwright.resources.base import API_VERSION, GROUP
+from dagwright.resources.problems import suggestion
+
+Object = dict[str, Any]
+
+_NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
+_KINDS = {"dags": "Dag", "dagruns": "DagRun", "backfills": "Backfill", "pools": "Pool", "configmaps": "ConfigMap"}
+
+
+def is_name(text: str) -> bool:
+    """Nothing else may become part of a path."""
+    return bool(_NAME.fullmatch(text))
+
+
+def explained(error: ApiError) -> ClientError:
+    if error.status == 401:
+        return UnavailableError("The cluster refused your credentials. Log in again, or choose another --context")
+    if error.status == 403:
+        return ForbiddenError(f"{error.message}. Ask for one of the chart's roles: viewer, trigger or approver")
+    if error.status == 0 or error.transient:
+        return UnavailableError(f"The cluster does not answer: {error.message}. Check --context and KUBECONFIG")
+    if error.status == 404:
+        return MissingError(f"{error.message}. Check the namespace, and that Dagwright is installed in this cluster")
+    return RefusedError(error.message)
+
+
+@contextmanager
+def explaining() -> Iterator[None]:
+    try:
+        yield
+    except ApiError as error:
+        raise explained(error) from None
+
+
+def condition(resource: Object, kind: str) -> Object:
+    return next((each for each in resource.get("status", {}).get("conditions", []) if each["type"] == kind), {})
+
+
+def is_observed(resource: Object) -> bool:
+    """Whether the status describes the present spec."""
+    return bool(resource.get("status", {}).get("observedGeneration", -1) >= resource["metadata"]["generation"])
+
+
+class Resources:
+    def __init__(self, api: Api, namespace: str) -> None:
+        if not is_name(namespace):
+            raise RefusedError(f"{namespace!r} cannot be the name of a namespace")
+        self.api = api
+        self.namespace = namespace
+
+    async def find(self, plural: str, name: str) -> Object | None:
+        if not is_name(name):
+            return None
+        try:
+            found: Object = await self.api.request("GET", path_of(plural, self.namespace, name))
+        except ApiError as error:
+            if error.status == 404:
+                return None
+            raise explained(error) from None
+        return found
+
+    async def get(self, plural: str, name: str) -> Object:
+        found = await self.find(plural, name)
+        if found is None:
+            hint = f"`kubectl get {plural}` shows those that exist"
+            raise MissingError(f'No {_KINDS[plural]} "{name}" in namespace {self.namespace}. {hint}')
+        return found
+
+    async def all(self, plural: str) -> list[Object]:
+        with explaining():
+            return [each async for each in self.api.list(path_of(plural, self.namespace))]
+
+    async def dag(self, name: str) -> Object:
+        """By name or `dagId`."""
+        if found := await self.find("dags", name):
+            return found
+        dags = await self.all("dags")
+        if found := next((dag for dag in dags if dag["spec"].get("dagId") == name), None):
+            return found
+        hint = suggestion(name, [dag["metadata"]["name"] for dag in dags]) or " `dagwright list dags` shows the Dags"
+        raise MissingError(f'No Dag "{name}" in namespace {self.namespace}.{hint}')
+
+    async def create(self, plural: str, metadata: Object, spec: Object) -> Object | None:
+        """Gives None if the name is taken."""
+        body = {"apiVersion": API_VERSION, "kind": _KINDS[plural], "metadata": metadata, "spec": spec}
+        try:
+            created: Object = await self.api.request("POST", path_of(plural, self.namespace), body)
+        except ApiError as error:
+            if error.status == 409:
+                return None
+            raise explained(error) from None
+        return created
+
+    async def change(self, plural: str, seen: Object, fields: Object) -> bool:
+        """Sets fields of the spec. False if it has changed since it was `seen`: a change of status does not count."""
+        metadata = seen["metadata"]
+        steps = [{"op": "test", "path": f"/metadata/{key}", "value": metadata[key]} for key in ("uid", "generation")]
+        steps += [{"op": "add", "path": f"/spec/{field}", "value": value} for field, value in fields.items()]
+        path = path_of(plural, self.namespace, metadata["name"])
+        try:
+            await self.api.request("PATCH", path, steps, content_type="application/json-patch+json")
+        except ApiError as error:
+            now = (await self.get(plural, metadata["name"]))["metadata"] if error.status in (409, 422) else metadata
+            if (now["uid"], now["generation"]) != (metadata["uid"], metadata["generation"]):
+                return False
+            raise explained(error) from None
+        return True
+
+    async def set(self, plural: str, name: str, **fields: Any) -> None:
+        while not await self.change(plural, await self.get(plural, name), fields):
+            pass
+
+    async def may(self, verb: str, plural: str, name: str = "") -> bool:
+        asked = {"group": GROUP, "namespace": self.namespace, "verb": verb, "resource": plural, "name": name}
+        path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
+        with explaining():
+            return bool(
+                (await self.api.request("POST", path, {"spec": {"resourceAttributes": asked}}))["status"]["allowed"]
+            )
+
+    async def user(self) -> str:
+        with explaining():
+            review = await self.api.request("POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", {})
+        return str(review["status"]["userInfo"]["username"])

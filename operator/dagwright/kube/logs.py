@@ -1,0 +1,165 @@
+"""Copying pods' logs to the database before the pods go.
+
+A short task costs one request, after its end. One that lasts is followed, since the node serves only the newest file of
+a rotated log, and drops a deleted pod's within a second. No line is stored twice, also across restarts, and wherever
+lines may be missing the log says so.
+"""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import aiohttp
+
+from dagwright.kube.api import Api, ApiError, path_of
+from dagwright.kube.log_lines import ROTATED, Lines, seconds_of
+from dagwright.resources.settings import Limits
+from dagwright.resources.values import format_time
+from dagwright.store.database import Database
+from dagwright.store.logs import Log, LogKeeper, remark
+
+logger = logging.getLogger(__name__)
+
+FOLLOW_AFTER = 1.0
+# The kubelet looks for logs to rotate every ten seconds.
+_ROTATION_PERIOD = 10
+_DRAIN_SECONDS = 10
+_API_PATIENCE = 300
+_KUBELET_TRIES = 3
+_SHARE_WRITE = 0.1
+
+
+@dataclass(eq=False)
+class _Pod:
+    namespace: str
+    name: str
+    run_id: int
+    log: Log | None = None
+    timer: asyncio.TimerHandle | None = None
+    follower: asyncio.Task[None] | None = None
+    finisher: asyncio.Task[None] | None = None
+    ended: asyncio.Event = field(default_factory=asyncio.Event)
+    drained: bool = False
+    """A followed stream came to a proper end, as it does when the container has."""
+    opened: bool = False
+    behind: bool = False
+    """The log has been rotated past the bookmark, and nothing says so yet."""
+
+
+class PodLogs:
+    def __init__(self, api: Api, database: Database, limits: Limits) -> None:
+        self._api = api
+        self._keeper = LogKeeper(database, limits)
+        self._pods: dict[tuple[str, str], _Pod] = {}
+        self._requests = asyncio.Semaphore(16)
+
+    def running(self, namespace: str, pod: str, run_id: int) -> None:
+        """The container has started."""
+        if (namespace, pod) not in self._pods:
+            source = self._pods[namespace, pod] = _Pod(namespace, pod, run_id)
+            source.timer = asyncio.get_running_loop().call_later(FOLLOW_AFTER, self._start_following, source)
+
+    async def finish(self, namespace: str, pod: str, run_id: int) -> None:
+        """The container has ended. Returns once all that can be had of its log is stored."""
+        source = self._pods.setdefault((namespace, pod), _Pod(namespace, pod, run_id))
+        if source.timer:
+            source.timer.cancel()
+        source.finisher = source.finisher or asyncio.create_task(self._finish(source))
+        await asyncio.shield(source.finisher)
+
+    async def close(self) -> None:
+        tasks = [task for pod in self._pods.values() for task in (pod.follower, pod.finisher) if task]
+        for pending in (*tasks, *(pod.timer for pod in self._pods.values() if pod.timer)):
+            pending.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        await self._keeper.close()
+
+    def _start_following(self, pod: _Pod) -> None:
+        pod.follower = asyncio.create_task(self._follow(pod))
+
+    async def _follow(self, pod: _Pod) -> None:
+        log = pod.log = await self._keeper.resume(pod.run_id, pod.name)
+        pause = 1.0
+        while not (log.ended or pod.ended.is_set()):
+            trouble = await self._read(pod, log, follow=True)
+            if trouble and trouble.status == 404:
+                return
+            with suppress(TimeoutError):
+                await asyncio.wait_for(pod.ended.wait(), pause)
+            pause = min(2 * pause, 5)
+
+    async def _finish(self, pod: _Pod) -> None:
+        try:
+            pod.ended.set()
+            if pod.follower:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(pod.follower, _DRAIN_SECONDS)
+            log = pod.log or await self._keeper.resume(pod.run_id, pod.name)
+            if not log.ended:
+                await self._read_rest(pod, log)
+                await self._keeper.end(log, _SHARE_WRITE)
+        except Exception:
+            logger.exception("The log of pod %s/%s could not be stored", pod.namespace, pod.name)
+        finally:
+            del self._pods[pod.namespace, pod.name]
+
+    async def _read_rest(self, pod: _Pod, log: Log) -> None:
+        """Also after a followed stream has ended, since that does not prove that it had everything."""
+        give_up, tries = time.monotonic() + _API_PATIENCE, 0
+        while True:
+            async with self._requests:
+                trouble = await self._read(pod, log, follow=False)
+            tries += 1
+            api_is_away = trouble and trouble.status in (0, 429, 503) and time.monotonic() < give_up
+            if not trouble or not (api_is_away or (trouble.transient and tries < _KUBELET_TRIES)):
+                break
+            await asyncio.sleep(min(tries, 5))
+        ran = pod.timer or log.started_at or log.end
+        if pod.behind:
+            self._keeper.append(log, ROTATED)
+        if trouble and ran and (trouble.transient or not pod.drained):
+            self._keeper.append(log, remark(f"the end of this log may be missing: {trouble.message}"))
+
+    async def _read(self, pod: _Pod, log: Log, follow: bool) -> ApiError | None:
+        """Appends what is new. Gives what kept it from reading to the end."""
+        lines = Lines(log.bookmark)
+        params = {"container": "main", "timestamps": "true", "follow": str(follow).lower()}
+        if lines.latest:
+            params["sinceTime"] = format_time(seconds_of(lines.latest) - 2)
+        path = path_of("pods", pod.namespace, pod.name) + "/log"
+        asked_at, was_drained = time.time(), pod.drained
+        try:
+            async with self._api.open("GET", path, params=params, timeout=None if follow else 60) as response:
+                async for chunk in response.content.iter_any():
+                    self._take(pod, log, lines, chunk, asked_at)
+                    await self._keeper.room()
+        except ApiError as error:
+            return error
+        except (aiohttp.ClientError, OSError) as error:
+            return ApiError(502, "Interrupted", f"the connection broke ({type(error).__name__})")
+        self._take(pod, log, lines, b"", asked_at)
+        if lines.complaint:
+            # "unable to retrieve container logs" comes with status 200.
+            return ApiError(410, "Gone", lines.complaint[:300].decode(errors="replace").strip())
+        pod.opened = True
+        pod.behind = lines.seeking and not was_drained
+        pod.drained = pod.drained or follow
+        return None
+
+    def _take(self, pod: _Pod, log: Log, lines: Lines, chunk: bytes, asked_at: float) -> None:
+        output = lines.feed(chunk)
+        if not log.end and not pod.opened and _may_lack_start(log, lines, asked_at, at_end=not chunk):
+            output = ROTATED + output
+        if output:
+            log.bookmark = lines.bookmark
+            pod.opened, pod.drained, pod.behind = True, False, False
+            self._keeper.append(log, output)
+
+
+def _may_lack_start(log: Log, lines: Lines, asked_at: float, at_end: bool) -> bool:
+    """Nothing tells a rotated log from that of a task that began in silence, so a late first look has to say "may"."""
+    if log.started_at is None or asked_at - log.started_at < _ROTATION_PERIOD or lines.complaint:
+        return False
+    return seconds_of(lines.first) - log.started_at > 2 if lines.first else at_end

@@ -1,0 +1,88 @@
+"""What all questions start from: a namespace, the runs in it, and the plans that they ran by."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import lru_cache
+from typing import Annotated, Any, TypeVar
+
+import sqlalchemy as sa
+from pydantic import AfterValidator, Field
+
+from dagwright.core.plan import Plan
+from dagwright.resources.dag import DagSpec
+from dagwright.store.database import Database
+from dagwright.store.history.views import NotFoundError, RunRow
+from dagwright.store.tables import runs, versions
+
+View = TypeVar("View")
+Row = sa.Row[*tuple[Any, ...]]
+
+# What both databases can take as a parameter.
+Text = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*$")]
+Id = Annotated[int, Field(ge=0, lt=2**63)]
+Offset = Annotated[int, Field(ge=0, lt=2**31)]
+MapIndex = Annotated[int, Field(ge=-1, lt=2**31)]
+
+
+def _capped(most: int) -> Callable[[int], int]:
+    return lambda limit: min(limit, most)
+
+
+Few = Annotated[int, Field(ge=1), AfterValidator(_capped(100))]
+Some = Annotated[int, Field(ge=1), AfterValidator(_capped(1000))]
+Many = Annotated[int, Field(ge=1), AfterValidator(_capped(10_000))]
+
+
+def select_view(view: Any, table: sa.Table) -> sa.Select[*tuple[Any, ...]]:
+    """The columns that are named like the view's fields, in their order."""
+    return sa.select(*(table.c[field.name] for field in fields(view)))
+
+
+RUN_ROWS = select_view(RunRow, runs)
+
+
+@dataclass(frozen=True)
+class Run:
+    row: RunRow
+    version: str | None
+
+    @property
+    def id(self) -> int:
+        return self.row.id
+
+
+class Reader:
+    def __init__(self, database: Database, connection: sa.Connection, namespace: str) -> None:
+        self.database = database
+        self.connection = connection
+        self.namespace = namespace
+        self.here = runs.c.namespace == namespace
+
+    def all(self, view: Callable[..., View], query: sa.Executable, **parameters: Any) -> list[View]:
+        return [view(*row) for row in self.connection.execute(query, parameters).all()]
+
+    def count(self, table: sa.Table, *where: Any) -> int:
+        return self.connection.scalar(sa.select(sa.func.count()).select_from(table).where(*where)) or 0
+
+    def find(self, ref: str) -> Run:
+        """The only way from a caller's words to a run's id, and so to its tasks, values and logs."""
+        exact = re.fullmatch(r"(.*)~([0-9]{1,18})", ref)
+        which = [runs.c.name == exact[1], runs.c.id == int(exact[2])] if exact else [runs.c.name == ref]
+        query = RUN_ROWS.add_columns(runs.c.version).where(self.here, *which).order_by(runs.c.id.desc()).limit(1)
+        found = self.connection.execute(query).first()
+        if found is None:
+            raise NotFoundError(f'No run "{ref}" in namespace {self.namespace}. `dagwright list runs` shows the runs')
+        return Run(RunRow(*found[:-1]), found[-1])
+
+    def spec(self, version: str | None) -> str | None:
+        return self.connection.scalar(sa.select(versions.c.spec).where(versions.c.digest == version))
+
+    def plan(self, version: str | None) -> Plan | None:
+        spec = self.spec(version)
+        return _plan(spec) if spec else None
+
+
+@lru_cache(maxsize=8)
+def _plan(spec: str) -> Plan:
+    return Plan(DagSpec.model_validate_json(spec))

@@ -1,0 +1,101 @@
+"""Questions about many runs."""
+
+from collections import defaultdict
+from typing import Annotated, Any
+
+import sqlalchemy as sa
+from pydantic import Field
+
+from dagwright.core.trigger_rules import summary
+from dagwright.resources.status import Phase, State
+from dagwright.store.history.reading import RUN_ROWS, Few, Id, Offset, Reader, Some, Text
+from dagwright.store.history.views import Grid, GridRow, PoolHolder, RunPage, RunRow, StoredDag
+from dagwright.store.tables import attempts, instances
+from dagwright.store.tables import runs as table
+
+_RECENT = (
+    RUN_ROWS.where(table.c.namespace == sa.bindparam("namespace"), table.c.dag == sa.bindparam("dag"))
+    .order_by(table.c.id.desc())
+    .limit(10)
+)
+
+
+def runs(
+    reader: Reader, dag: Text | None = None, phase: Phase | None = None, before: Id | None = None, limit: Some = 50
+) -> RunPage:
+    where = [reader.here, *(table.c[name] == value for name, value in (("dag", dag), ("phase", phase)) if value)]
+    if before is not None:
+        where.append(table.c.id < before)
+    return _page(reader, RUN_ROWS.where(*where).order_by(table.c.id.desc()), limit)
+
+
+def recent(reader: Reader, dags: Annotated[list[Text], Field(max_length=100)]) -> RunPage:
+    found = (reader.all(RunRow, _RECENT, namespace=reader.namespace, dag=dag) for dag in dags)
+    return RunPage([run for of_dag in found for run in of_dag], None)
+
+
+def run_row(reader: Reader, run: Text) -> RunRow:
+    return reader.find(run).row
+
+
+def grid(
+    reader: Reader, dag: Text, before: Id | None = None, limit: Few = 25, first_row: Offset = 0, rows: Some = 200
+) -> Grid:
+    query = RUN_ROWS.where(reader.here, table.c.dag == dag, table.c.logical_date.is_not(None))
+    if before is not None:
+        date = sa.select(table.c.logical_date).where(reader.here, table.c.id == before).correlate(None)
+        query = query.where(sa.tuple_(table.c.logical_date, table.c.id) < sa.tuple_(date.scalar_subquery(), before))
+    page = _page(reader, query.order_by(table.c.logical_date.desc(), table.c.id.desc()), limit)
+    ids = [run.id for run in page.runs]
+
+    # The newest version gives the rows. Tasks that only older runs had come after its own.
+    newest = sa.select(table.c.version).where(table.c.id.in_(ids), table.c.version.is_not(None))
+    plan = reader.plan(reader.connection.scalar(newest.order_by(table.c.id.desc()).limit(1)))
+    if plan is None:
+        return Grid(page.runs, page.next, [], 0)
+    one_of_each = sa.select(sa.func.max(table.c.id)).where(table.c.id.in_(ids)).group_by(table.c.version)
+    samples = list(reader.connection.scalars(one_of_each))
+    named = sa.select(instances.c.task).distinct().where(instances.c.run_id.in_(samples))
+    older = set(reader.connection.scalars(named)) - plan.tasks.keys() if len(samples) > 1 else set()
+    names = [*plan.tasks, *sorted(older)]
+    shown = names[first_row : first_row + rows]
+
+    states: dict[tuple[int, str], set[State]] = defaultdict(set)
+    cells = sa.select(*instances.c["run_id", "task", "state"]).distinct()
+    cells = cells.where(instances.c.run_id.in_(ids), instances.c.task.in_(shown))
+    for run_id, task, state in reader.connection.execute(cells).all():
+        states[run_id, task].add(state)
+    lines = [
+        GridRow(
+            name,
+            plan.tasks[name].group if name in plan.tasks else None,
+            name in plan.fans,
+            [summary(states[run_id, name]) if (run_id, name) in states else None for run_id in ids],
+        )
+        for name in shown
+    ]
+    return Grid(page.runs, page.next, lines, len(names))
+
+
+def pool_holders(reader: Reader) -> list[PoolHolder]:
+    live = sa.select(table.c.version, table.c.name, *attempts.c["task", "map_index", "created_at"])
+    # The `+ 0` makes the few live attempts lead the join, and not the namespace's many runs.
+    live = live.join_from(attempts, table, attempts.c.run_id + 0 == table.c.id)
+    found = reader.connection.execute(live.where(reader.here, attempts.c.exited_at.is_(None))).all()
+    plans = {version: reader.plan(version) for version in {row.version for row in found}}
+    return [
+        PoolHolder(task.pool, task.pool_slots, *row[1:])
+        for row in sorted(found, key=lambda row: row.created_at)
+        if (plan := plans[row.version]) and (task := plan.tasks.get(row.task)) and task.pool
+    ]
+
+
+def stored_dags(reader: Reader) -> list[StoredDag]:
+    newest = sa.select(sa.func.max(table.c.id)).where(reader.here).group_by(table.c.dag).correlate(None)
+    query = sa.select(table.c.dag, table.c.version).where(table.c.id.in_(newest)).order_by(table.c.dag)
+    return [StoredDag(name, reader.spec(version)) for name, version in reader.connection.execute(query).all()]
+
+
+def _page(reader: Reader, query: sa.Select[*tuple[Any, ...]], limit: int) -> RunPage:
+    found = reader.all(RunRow, query.limit(limit + 1))
+    return RunPage(found[:limit], found[limit - 1].id if len(found) > limit else None)

@@ -1,0 +1,180 @@
+"""Questions about the tasks of one run."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import sqlalchemy as sa
+
+from dagwright.core.plan import Plan
+from dagwright.core.records import UNMAPPED, Scope
+from dagwright.core.trigger_rules import summary
+from dagwright.resources.problems import suggestion
+from dagwright.resources.status import SETTLED, State
+from dagwright.store import tables
+from dagwright.store.history import views
+from dagwright.store.history.reading import RUN_ROWS, Many, MapIndex, Offset, Reader, Row, Run, Text, select_view
+from dagwright.store.history.xcoms import xcoms
+from dagwright.store.values import open_value
+
+_I, _A = tables.instances.c, tables.attempts.c
+_INSTANCES = select_view(views.InstanceRow, tables.instances)
+_ATTEMPTS = select_view(views.AttemptRow, tables.attempts)
+_FOLDED = sa.select(
+    _I.task,
+    _I.state,
+    sa.func.count(),
+    sa.func.max(_I.tries),
+    # Joined, so that both come from one instance.
+    sa.func.max(_I.reason + "\n" + _I.message),
+    sa.func.min(_I.queued_at),
+    sa.func.min(_I.started_at),
+    sa.func.max(_I.finished_at),
+).group_by(_I.task, _I.state)
+_MOST_NAMED = 5
+
+
+def run(reader: Reader, run: Text) -> views.RunDetail:
+    found = reader.find(run)
+    given = sa.select(tables.runs.c.conf, tables.runs.c.actions).where(tables.runs.c.id == found.id)
+    params, actions = reader.connection.execute(given).first() or ({}, [])
+    plan = reader.plan(found.version)
+    return views.RunDetail(found.row, params, actions, _folded(reader, found, plan) if plan else [])
+
+
+def instances(
+    reader: Reader,
+    run: Text,
+    task: Text | None = None,
+    states: tuple[State, ...] = (),
+    offset: Offset = 0,
+    limit: Many = 100,
+) -> views.InstancePage:
+    where = _within(reader, reader.find(run), tables.instances, task) + ([_I.state.in_(states)] if states else [])
+    query = _INSTANCES.where(*where).order_by(_I.task, _I.map_index).offset(offset).limit(limit)
+    return views.InstancePage(reader.all(views.InstanceRow, query), reader.count(tables.instances, *where))
+
+
+def attempts(
+    reader: Reader,
+    run: Text,
+    task: Text | None = None,
+    map_index: MapIndex | None = None,
+    offset: Offset = 0,
+    limit: Many = 1000,
+) -> views.AttemptPage:
+    where = _within(reader, reader.find(run), tables.attempts, task, map_index)
+    query = _ATTEMPTS.where(*where).order_by(_A.created_at, _A.name).offset(offset).limit(limit)
+    return views.AttemptPage(reader.all(views.AttemptRow, query), reader.count(tables.attempts, *where))
+
+
+def task(
+    reader: Reader, run: Text, task: Text, map_index: MapIndex | None = None, attempt: Text | None = None
+) -> views.TaskDetail:
+    found = reader.find(run)
+    plan = _plan_with(reader, found, task)
+    where = _within(reader, found, tables.instances, task, map_index)
+    failed_first = _INSTANCES.where(*where).order_by(_I.state != State.FAILED, _I.map_index).limit(1)
+    instance = next(iter(reader.all(views.InstanceRow, failed_first)), None)
+    if instance is None:
+        raise views.NotFoundError(f"Task {task} of run {run} has no instance {map_index}")
+    index = instance.map_index
+
+    of_instance = _ATTEMPTS.where(*_within(reader, found, tables.attempts, task, index)).order_by(_A.number.desc())
+    tried = reader.all(views.AttemptRow, of_instance.limit(100))
+    chosen = next(iter(reader.all(views.AttemptRow, of_instance.where(_A.name == attempt)) if attempt else tried), None)
+    if attempt and chosen is None:
+        raise views.NotFoundError(f'Task {task} of run {run} has no attempt "{attempt}"')
+    child = sa.select(_I.child).where(*where, _I.map_index == index).scalar_subquery()
+    children = reader.all(views.RunRow, RUN_ROWS.where(reader.here, tables.runs.c.id == child))
+    return views.TaskDetail(
+        run=found.row,
+        task=_folded(reader, found, plan, task)[0],
+        description=plan.tasks[task].description,
+        downstream=plan.downstream[task],
+        instance=instance,
+        why=_why(reader, found, plan, instance),
+        attempts=tried[::-1],
+        attempt=chosen,
+        rendered=_rendered(reader, found, chosen) if chosen else {},
+        xcoms=xcoms(reader, run=run, task=task, map_index=index),
+        child=children[0].ref if children else None,
+    )
+
+
+def _plan_with(reader: Reader, run: Run, task: str) -> Plan:
+    plan = reader.plan(run.version)
+    if plan is None:
+        raise views.NotFoundError(f"Run {run.row.name} has not started, so it has no tasks. {run.row.message}".strip())
+    if task not in plan.tasks:
+        raise views.NotFoundError(f'Run {run.row.name} has no task "{task}".{suggestion(task, plan.tasks)}')
+    return plan
+
+
+def _within(reader: Reader, run: Run, table: sa.Table, task: str | None, map_index: int | None = None) -> list[Any]:
+    if task is not None:
+        _plan_with(reader, run, task)
+    wanted = {"run_id": run.id, "task": task, "map_index": map_index}
+    return [table.c[name] == value for name, value in wanted.items() if value is not None]
+
+
+def _folded(reader: Reader, run: Run, plan: Plan, only: str | None = None) -> list[views.TaskRow]:
+    query = _FOLDED.where(_I.run_id == run.id, *([_I.task == only] if only else []))
+    groups: dict[str, dict[State, Row]] = defaultdict(dict)
+    for row in reader.connection.execute(query).all():
+        groups[row[0]][row[1]] = row
+    return [_fold(plan, name, groups[name]) for name in plan.tasks if name in groups]
+
+
+def _fold(plan: Plan, name: str, rows: dict[State, Row]) -> views.TaskRow:
+    task, state = plan.tasks[name], summary(rows.keys())
+    _, states, counts, tries, _, queued, started, finished = zip(*rows.values(), strict=True)
+    reason, _, message = rows[state][4].partition("\n")
+    return views.TaskRow(
+        name=name,
+        kind="approval" if task.wait and task.wait.approval else task.kind.value,
+        group=task.group,
+        mapped=name in plan.fans,
+        upstream=plan.upstream[name],
+        state=state,
+        counts=dict(zip(states, counts, strict=True)),
+        tries=max(tries),
+        reason=reason,
+        message=message,
+        queued_at=min(filter(None, queued), default=None),
+        started_at=min(filter(None, started), default=None),
+        finished_at=max(filter(None, finished), default=None) if state in SETTLED else None,
+    )
+
+
+def _why(reader: Reader, run: Run, plan: Plan, instance: views.InstanceRow) -> str:
+    """The engine gives its reasons, but for the tasks that it has not come to."""
+    if instance.message or instance.state is not State.PENDING:
+        return instance.message or instance.reason
+    name = instance.task
+    unsettled = sa.select(_I.task).distinct().where(_I.run_id == run.id, _I.state.not_in(SETTLED))
+    open_tasks = set(reader.connection.scalars(unsettled))
+    open_items = set(reader.connection.scalars(unsettled.where(_I.map_index == instance.map_index)))
+    work = [other for other, task in plan.tasks.items() if not task.final] if plan.tasks[name].final else []
+    before = dict.fromkeys([*plan.deciders[name], *plan.guards[name], *work])
+    awaited = [other for other in before if other in (open_items if plan.together(name, other) else open_tasks)]
+    if awaited:
+        return f"Waiting for {_listed(awaited)}"
+    if name in plan.fans and plan.fans[name].window and instance.map_index != UNMAPPED:
+        return f"Waiting for its turn: group {plan.fans[name].name} has maxParallel {plan.fans[name].window}"
+    return run.row.message
+
+
+def _listed(names: Iterable[str]) -> str:
+    names = list(names)
+    rest = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def _rendered(reader: Reader, run: Run, attempt: views.AttemptRow) -> dict[str, Any]:
+    values = tables.values
+    where = _within(reader, run, values, attempt.task, attempt.map_index)
+    query = values.select().where(*where, values.c.scope == Scope.RENDERED, values.c.key == attempt.name)
+    row = reader.connection.execute(query.where(~values.c.sensitive)).first()
+    return dict(json.loads(open_value(reader.database, row).text)) if row else {}

@@ -1,0 +1,89 @@
+"""Questions about XComs. A sensitive value is never decrypted here."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import TypeAdapter
+
+from dagwright.core.records import UNMAPPED, Scope
+from dagwright.store.history.reading import Few, Id, Many, MapIndex, Reader, Row, Text
+from dagwright.store.history.views import NotFoundError, XComPage, XComRow, XComUsage, XComUser, ref_of
+from dagwright.store.tables import runs, values
+from dagwright.store.values import open_value
+
+# Adding up costs time for each run, so it stops here.
+RUNS_ADDED_UP = 10_000
+_PREVIEW = 1000
+_PAGE_BYTES = 4 * 2**20
+_PLACE = values.c["task", "map_index", "key"]
+_CURSOR = TypeAdapter(tuple[Id, Text, MapIndex, Text])
+_IS_XCOM = sa.and_(values.c.run_id == runs.c.id, values.c.scope == Scope.XCOM)
+
+
+def xcoms(
+    reader: Reader,
+    dag: Text | None = None,
+    run: Text | None = None,
+    task: Text | None = None,
+    key: Text | None = None,
+    map_index: MapIndex | None = None,
+    after: Text | None = None,
+    limit: Many = 100,
+    whole: bool = False,
+) -> XComPage:
+    wanted = {"task": task, "key": key, "map_index": map_index}
+    where = _of_runs(reader, dag, run) + [values.c[name] == each for name, each in wanted.items() if each is not None]
+    if after:
+        run_id, *place = _CURSOR.validate_json(after)
+        where += [runs.c.id <= run_id, (runs.c.id < run_id) | (sa.tuple_(*_PLACE) > tuple(place))]
+    # Places first, so that sorting moves no values about.
+    places = sa.select(values.c.run_id, *_PLACE, values.c.size, *runs.c["dag", "name", "removed"])
+    places = places.join_from(runs, values, _IS_XCOM).where(*where).order_by(runs.c.id.desc(), *_PLACE)
+    found = reader.connection.execute(places.limit(limit + 1)).all()
+    page: list[Row] = []
+    size = 0
+    for row in found[:limit]:
+        page.append(row)
+        if (size := size + row.size) > _PAGE_BYTES:
+            break
+    following = _CURSOR.dump_json(tuple(page[-1][:4])).decode() if len(found) > len(page) else None
+    return XComPage(_opened(reader, places.limit(len(page)).subquery(), whole) if page else [], following)
+
+
+def xcom(reader: Reader, run: Text, task: Text, key: Text, map_index: MapIndex = UNMAPPED) -> XComRow:
+    found = xcoms(reader, run=run, task=task, key=key, map_index=map_index, whole=True).xcoms
+    if not found:
+        raise NotFoundError(f'Task {task} of run {run} has no XCom "{key}"')
+    return found[0]
+
+
+def xcom_usage(reader: Reader, dag: Text | None = None, run: Text | None = None, limit: Few = 20) -> XComUsage:
+    where = _of_runs(reader, dag, run)
+    too_old = sa.select(runs.c.id).where(*where).order_by(runs.c.id.desc()).offset(RUNS_ADDED_UP).limit(1)
+    boundary = reader.connection.scalar(too_old)
+    if boundary is not None:
+        where += [runs.c.id > boundary, values.c.run_id > boundary]
+    size = sa.cast(sa.func.sum(values.c.size), sa.BigInteger)
+    query = sa.select(runs.c.dag, values.c.task, sa.func.count(), size, sa.func.max(values.c.size))
+    query = query.join_from(runs, values, _IS_XCOM).where(*where).group_by(runs.c.dag, values.c.task)
+    users = reader.all(XComUser, query.order_by(size.desc(), runs.c.dag, values.c.task).limit(limit))
+    return XComUsage(users, None if boundary is None else RUNS_ADDED_UP)
+
+
+def _of_runs(reader: Reader, dag: str | None, run: str | None) -> list[Any]:
+    where = [reader.here] if dag is None else [reader.here, runs.c.dag == dag]
+    return where if run is None else [*where, runs.c.id == reader.find(run).id]
+
+
+def _opened(reader: Reader, places: sa.Subquery, whole: bool) -> list[XComRow]:
+    same = [values.c[name] == places.c[name] for name in ("run_id", "task", "map_index", "key")]
+    query = sa.select(values, *places.c["dag", "name", "removed"])
+    query = query.join_from(places, values, sa.and_(values.c.scope == Scope.XCOM, *same))
+    found = []
+    for row in reader.connection.execute(query.order_by(values.c.run_id.desc(), *_PLACE)).all():
+        text = None if row.sensitive else open_value(reader.database, row).text
+        cut = not whole and len(text or "") > _PREVIEW
+        shown = text[:_PREVIEW] if text and cut else text
+        run = ref_of(row.name, row.run_id, row.removed)
+        found.append(XComRow(row.dag, run, row.task, row.map_index, row.key, shown, cut, row.size, row.at))
+    return found

@@ -1,0 +1,214 @@
+"""Storing logs: compressed, within their limits, and in writes that many logs share.
+
+A log past its limit keeps its first and its latest half of that limit, in memory as in the database, so it can still be
+followed. While the database is away, output waits here and is cut by the same rule. Compression and the search for room
+happen outside the write lock.
+"""
+
+import asyncio
+import logging
+import time
+import zlib
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sa
+
+from dagwright.resources.settings import KIB, MIB, Limits
+from dagwright.store.changes import upsert
+from dagwright.store.database import UNAVAILABLE, Database, DeposedError
+from dagwright.store.tables import attempts, logs
+
+logger = logging.getLogger(__name__)
+
+LARGEST_PIECE = 256 * KIB
+# A smaller piece is written again as it grows, so that a slow log does not become a row for each line.
+_OPEN_PIECE = 16 * KIB
+_ROW_OVERHEAD = 200
+_MOST_WAITING = 16 * MIB
+_LIVE_DELAY = 0.5
+
+Row = dict[str, Any]
+
+_ONE_LOG = logs.c.run_id == sa.bindparam("run_id"), logs.c.attempt == sa.bindparam("attempt")
+_DROP_MIDDLE = logs.delete().where(*_ONE_LOG, logs.c.start >= sa.bindparam("half"), logs.c.start < sa.bindparam("tail"))
+_DROP_PIECE = logs.delete().where(*_ONE_LOG, logs.c.start == sa.bindparam("start"))
+_TOTAL = sa.select(sa.func.coalesce(sa.func.sum(logs.c.stored), 0))
+_OLDEST = sa.select(*logs.c["run_id", "attempt", "start", "stored"]).order_by(logs.c.at).limit(200)
+_SO_FAR = (
+    sa.select(attempts.c.started_at, (logs.c.start + logs.c.size).label("end"), logs.c.bookmark, logs.c.last)
+    .outerjoin_from(attempts, logs, (logs.c.run_id == attempts.c.run_id) & (logs.c.attempt == attempts.c.name))
+    .where(attempts.c.name == sa.bindparam("attempt"))
+    .order_by(logs.c.start.desc())
+    .limit(1)
+)
+
+
+def remark(text: str) -> bytes:
+    """Dagwright's own words in a log."""
+    return f"\n[dagwright: {text}]\n".encode()
+
+
+@dataclass(slots=True, eq=False)
+class Log:
+    run_id: int
+    attempt: str
+    end: int = 0
+    """How much the task has written."""
+    bookmark: str = ""
+    """Where the source stands. It is stored together with the output up to there."""
+    ended: bool = False
+    started_at: float | None = None
+    head: bytearray = field(default_factory=bytearray)
+    tail: bytearray = field(default_factory=bytearray)
+
+
+class LogKeeper:
+    def __init__(self, database: Database, limits: Limits) -> None:
+        self._database = database
+        self._half = (limits.log_bytes + 1) // 2
+        self._piece = max(1, min(LARGEST_PIECE, self._half // 8))
+        self._capacity = limits.all_logs_bytes
+        self._total: int | None = None
+        self._changed: dict[Log, None] = {}
+        self._waiting = 0
+        self._next: asyncio.Future[None] | None = None
+        self._due = asyncio.Event()
+        self._writer: asyncio.Task[None] | None = None
+        self._closing = False
+
+    async def resume(self, run_id: int, attempt: str) -> Log:
+        """The log as far as an earlier operator has stored it."""
+        row = await self._patiently(self._so_far, attempt)
+        if row is None:
+            return Log(run_id, attempt)
+        return Log(run_id, attempt, row.end or 0, row.bookmark or "", bool(row.last), row.started_at)
+
+    def append(self, log: Log, data: bytes) -> None:
+        before, room = len(log.head) + len(log.tail), max(0, self._half - log.end)
+        log.head += data[:room]
+        log.tail += data[room:]
+        del log.tail[: -self._half]
+        log.end += len(data)
+        self._waiting += len(log.head) + len(log.tail) - before
+        self._mark(log)
+
+    async def room(self) -> None:
+        """Holds a source back while too much is waiting to be written."""
+        if self._waiting > _MOST_WAITING and self._next:
+            self._due.set()
+            await asyncio.shield(self._next)
+
+    async def end(self, log: Log, within: float = 0) -> None:
+        """Returns once all of it is stored. For `within` seconds it waits for others to share the write."""
+        log.ended = True
+        written = self._mark(log)
+        asyncio.get_running_loop().call_later(within, self._due.set)
+        await asyncio.shield(written)
+
+    async def close(self) -> None:
+        """Writes what is waiting, if the database takes it at once."""
+        self._closing = True
+        self._due.set()
+        if self._writer:
+            await self._writer
+
+    def _mark(self, log: Log) -> asyncio.Future[None]:
+        self._changed[log] = None
+        loop = asyncio.get_running_loop()
+        self._next = self._next or loop.create_future()
+        if self._writer is None or self._writer.done():
+            self._due = asyncio.Event()
+            self._writer = loop.create_task(self._write_while_changed())
+        return self._next
+
+    async def _write_while_changed(self) -> None:
+        while self._next:
+            timer = asyncio.get_running_loop().call_later(0 if self._closing else _LIVE_DELAY, self._due.set)
+            await self._due.wait()
+            timer.cancel()
+            self._due = asyncio.Event()
+            changed, written = self._changed, self._next
+            self._changed, self._next, self._waiting = {}, None, 0
+            pieces = [piece for log in changed for piece in self._take(log)]
+            cuts = [
+                {"run_id": log.run_id, "attempt": log.attempt, "half": self._half, "tail": log.end - self._half}
+                for log in changed
+                if log.end > 2 * self._half
+            ]
+            await self._patiently(self._write, pieces, cuts)
+            written.set_result(None)
+
+    def _take(self, log: Log) -> list[Row]:
+        head_end = min(log.end, self._half)
+        parts = (head_end - len(log.head), log.head), (log.end - len(log.tail), log.tail)
+        pieces = [
+            (start + at, bytes(part[at : at + self._piece]))
+            for start, part in parts
+            for at in range(0, len(part), self._piece)
+        ] or [(log.end, b"")]
+        start, data = pieces[-1]
+        still_open = data if len(data) < min(_OPEN_PIECE, self._piece) and not log.ended else b""
+        log.head, log.tail = bytearray(), bytearray()
+        (log.head if start < self._half else log.tail).extend(still_open)
+        shared = {"run_id": log.run_id, "attempt": log.attempt, "bookmark": log.bookmark, "at": time.time()}
+        return [
+            shared | {"start": at, "size": len(data), "raw": data, "last": log.ended and at == start}
+            for at, data in pieces
+        ]
+
+    async def _patiently(self, work: Any, *arguments: Any) -> Any:
+        pause = 0.25
+        while True:
+            try:
+                return await asyncio.to_thread(work, *arguments)
+            except (*UNAVAILABLE, DeposedError) as error:
+                logger.warning("Logs wait for the database: %s", error)
+                if self._closing:
+                    return None
+                await asyncio.sleep(pause := min(2 * pause, 5))
+            except Exception:
+                # Waiting would not help, and would keep every finished pod.
+                logger.exception("Logs could not be stored")
+                return None
+
+    def _so_far(self, attempt: str) -> Any:
+        with self._database.read() as connection:
+            return connection.execute(_SO_FAR, {"attempt": attempt}).first()
+
+    def _write(self, pieces: list[Row], cuts: list[Row]) -> None:
+        for piece in pieces:
+            if "raw" in piece:
+                piece["data"] = zlib.compress(piece.pop("raw"), 3)
+                piece["stored"] = len(piece["data"]) + _ROW_OVERHEAD
+        # An estimate that is never too low: it misses what is replaced or pruned.
+        added = sum(piece["stored"] for piece in pieces)
+        if self._total is None or self._total + added > self._capacity:
+            self._total = self._make_room(added)
+        with self._database.write() as connection:
+            if cuts:
+                connection.execute(_DROP_MIDDLE, cuts)
+            connection.execute(upsert(logs, connection.dialect.name), pieces)
+        self._total += added
+        if added > self._capacity:
+            self._total = self._make_room(0)
+
+    def _make_room(self, wanted: int) -> int:
+        """Frees a twentieth more than it must, so that it seldom has to add everything up. Gives the new total."""
+        with self._database.read() as connection:
+            total = int(connection.scalar(_TOTAL) or 0)
+        goal = self._capacity * 0.95 - wanted
+        while total > goal:
+            with self._database.read() as connection:
+                oldest = connection.execute(_OLDEST).all()
+            doomed, freed = [], 0
+            for piece in oldest:
+                doomed.append(piece._asdict())
+                if (freed := freed + piece.stored) >= min(total - goal, 4 * MIB):
+                    break
+            if not doomed:
+                return 0
+            with self._database.write() as connection:
+                connection.execute(_DROP_PIECE, doomed)
+            total -= freed
+        return total
