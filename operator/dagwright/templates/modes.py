@@ -1,0 +1,41 @@
+"""What a template's result is used as, which decides how values are written into it."""
+
+import re
+from enum import StrEnum
+
+# `${#name}` is the shell's length of a variable, and starts no comment.
+_TAG = re.compile(r"\{[{%]|(?<!\$)\{#")
+
+
+class Mode(StrEnum):
+    TEXT = "text"
+    """Plain text, such as the name of another Dag."""
+    ARGUMENT = "argument"
+    """An argument or an environment value."""
+    PROGRAM = "program"
+    """An image, or the argument that names a program."""
+    SCRIPT = "script"
+    """Code for a shell, or for the interpreter on its `#!` line."""
+    SHELL = "shell"
+    """The argument of a shell's `-c`."""
+    CODE = "code"
+    """An argument that is code in another language."""
+    SQL = "sql"
+    DATA = "data"
+    """JSON. A single expression keeps its type."""
+    TYPED = "typed"
+    """The same, for a Python or SQL task: what came from a task keeps its Python type too."""
+    ITEMS = "items"
+    """The same, where any collection should be a list."""
+
+    @property
+    def is_data(self) -> bool:
+        return self in (Mode.DATA, Mode.TYPED, Mode.ITEMS)
+
+    @property
+    def is_shell(self) -> bool:
+        return self in (Mode.SCRIPT, Mode.SHELL)
+
+
+def is_template(text: str) -> bool:
+    return "{" in text and _TAG.search(text) is not None

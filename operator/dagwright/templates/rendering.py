@@ -1,0 +1,127 @@
+"""Renders the templates of one task. Nothing here bounds time or memory: the caller chooses where it runs."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, time, timedelta
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+from uuid import UUID
+
+from jinja2 import Template, TemplateError, TemplateSyntaxError, Undefined, nodes
+
+from dagwright.core.failures import TaskError
+from dagwright.runtime.values import Record, encode
+from dagwright.sdk.exceptions import Refused
+from dagwright.templates.inspecting import describe_syntax_error
+from dagwright.templates.modes import Mode
+from dagwright.templates.names import NAMES, Scope
+from dagwright.templates.quoting import assemble
+from dagwright.templates.syntax import ENVIRONMENT, Code, as_code, outputs, parse
+
+# Of a template: where it stands, for messages, its text, and its mode.
+Source = tuple[str, str, Mode]
+
+_FOR_PODS = (Mode.ARGUMENT, Mode.PROGRAM, Mode.SCRIPT, Mode.SHELL, Mode.CODE)
+_WITH_CODE = (Mode.SCRIPT, Mode.SHELL, Mode.CODE, Mode.SQL)
+_WRITTEN_AS_TEXT = date | time | timedelta | Decimal | UUID
+_LONGEST_MESSAGE = 400
+
+
+@dataclass(frozen=True)
+class _Compiled:
+    template: Template
+    names: frozenset[str]
+    is_expression: bool
+    reads_tasks: bool
+
+
+def render_all(sources: Sequence[Source], scope: Scope, env_bytes: int) -> tuple[list[Any], dict[str, str]]:
+    """Gives each one's result, and the environment variables that those refer to. Raises TaskError or MemoryError."""
+    variables: dict[str, str] = {}
+    results = []
+    for where, source, mode in sources:
+        try:
+            results.append(_render(source, mode, scope, variables, env_bytes))
+        except (TaskError, Refused) as error:
+            raise TaskError(error.reason, f"{where}: {error.message}") from None
+        except TemplateSyntaxError as error:
+            raise TaskError("TemplateError", f"{where}: {describe_syntax_error(error, source)}") from None
+        except MemoryError:
+            raise
+        except Exception as error:
+            kind = "" if isinstance(error, TemplateError) else f"{type(error).__name__}: "
+            raise TaskError("TemplateError", f"{where}: {kind}{str(error)[:_LONGEST_MESSAGE]}") from None
+    return results, {name: value for value, name in variables.items()}
+
+
+@lru_cache(maxsize=1024)
+def _compile(source: str, mode: Mode) -> _Compiled:
+    tree = parse(source, mode)
+    names = frozenset(node.name for node in tree.find_all(nodes.Name) if node.name in NAMES)
+    reads_tasks = "item" in names or "xcom_pull" in source
+    is_expression = False
+    match tree.body:
+        case [nodes.Output(nodes=[expression])] if mode.is_data:
+            tree.body, is_expression = [nodes.Assign(nodes.Name("result", "store"), expression)], True
+    for output in outputs(tree) if mode in _WITH_CODE else ():
+        output.nodes = [as_code(part) for part in output.nodes]
+    tree.set_lineno(1).set_environment(ENVIRONMENT)
+    return _Compiled(ENVIRONMENT.from_string(tree), names, is_expression, reads_tasks)
+
+
+def _render(source: str, mode: Mode, scope: Scope, variables: dict[str, str], env_bytes: int) -> Any:
+    compiled = _compile(source, mode)
+    context = {name: NAMES[name](scope) for name in compiled.names}
+    if compiled.is_expression:
+        value = vars(compiled.template.make_module(context))["result"]
+        if mode is Mode.ITEMS and isinstance(value, tuple | set | frozenset):
+            value = _as_list(value)
+        if mode is Mode.DATA:
+            return _as_data(value, keeps_types=False)
+        return encode(_as_data(value, keeps_types=compiled.reads_tasks))
+    parts = list(compiled.template.generate(context))
+    for part in parts if mode in _FOR_PODS or mode in _WITH_CODE else ():
+        if "\0" in part:
+            raise TaskError("UnsafeValue", "a value contains a NUL character, which cannot be passed here. Encode it")
+    known = len(variables)
+    text = assemble(parts, mode, variables) if mode in _WITH_CODE else "".join(parts)
+    for each in (text, *list(variables)[known:]) if mode in _FOR_PODS else ():
+        if (size := len(each.encode())) > env_bytes:
+            raise TaskError(
+                "ValueTooLarge",
+                f"the value has {size:,} bytes, and the limit for an argument or environment value is {env_bytes:,}. "
+                "Read it from the task API, or use a python task",
+            )
+    return str.__str__(text) if isinstance(text, Code) else text
+
+
+def _as_list(value: Iterable[Any]) -> list[Any]:
+    # Sorted, so that the same set always gives the same list.
+    return sorted(value, key=repr) if isinstance(value, set | frozenset) else list(value)
+
+
+def _as_data(value: Any, keeps_types: bool) -> Any:
+    """Plain JSON or, with `keeps_types`, whatever `encode` can write."""
+    if isinstance(value, Undefined):
+        # Raises the undefined name's own error, or gives nothing for an `if` without an `else`.
+        return str(value)
+    if isinstance(value, str):
+        return str.__str__(value)
+    if value is None or isinstance(value, int) or (isinstance(value, float) and (keeps_types or value - value == 0)):
+        return value
+    if keeps_types and isinstance(value, Record | set | frozenset | bytes | _WRITTEN_AS_TEXT):
+        return value
+    if isinstance(value, Mapping):
+        return {key if keeps_types else str(key): _as_data(each, keeps_types) for key, each in value.items()}
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, timedelta):
+        return f"{value.total_seconds():f}".rstrip("0").rstrip(".") + "s"
+    if isinstance(value, Decimal | UUID):
+        return str(value)
+    if isinstance(value, Iterable) and not isinstance(value, bytes):
+        items = [_as_data(each, keeps_types) for each in _as_list(value)]
+        return tuple(items) if keeps_types and isinstance(value, tuple) else items
+    what = "a function. Call it, with ()" if callable(value) else f"{str(value)[:40]}, which JSON cannot hold"
+    raise TemplateError(f"the result is {what}")

@@ -1,0 +1,109 @@
+"""The template language: a sandboxed, strict Jinja2 with Airflow's filters. Parsing evaluates nothing."""
+
+from collections.abc import Callable, Iterator
+from datetime import date
+from typing import Any
+
+from jinja2 import StrictUndefined, nodes, pass_context
+from jinja2.sandbox import SandboxedEnvironment
+from jinja2.visitor import NodeTransformer
+
+from dagwright.templates.modes import Mode
+
+_LENGTH = "${#"
+_HIDDEN_LENGTH = "${\0#"
+
+
+class Code(str):
+    """Text that the author wrote, or vouched for with `| safe`. Anything made from it is an ordinary value again."""
+
+    def __str__(self) -> str:
+        # Jinja calls str() on whatever it prints, which must not lose the class.
+        return self
+
+
+@pass_context
+def _safe(_context: object, value: object) -> Code:
+    # Taking the context keeps Jinja from folding a constant into the plain text around it.
+    return Code(value)
+
+
+def _date_filter(name: str, write: Callable[[Any], str]) -> Callable[[object], str | None]:
+    def apply(value: object) -> str | None:
+        if value is None:
+            return None
+        if not isinstance(value, date):
+            str(value)  # An undefined name has a better message of its own.
+            raise TypeError(f"the filter {name} needs a date, such as logical_date, and got {type(value).__name__}")
+        return write(value)
+
+    return apply
+
+
+DATE_FORMATS: dict[str, Callable[[Any], str]] = {
+    "ds": lambda time: time.strftime("%Y-%m-%d"),
+    "ds_nodash": lambda time: time.strftime("%Y%m%d"),
+    "ts": lambda time: time.isoformat(),
+    "ts_nodash": lambda time: time.strftime("%Y%m%dT%H%M%S"),
+    "ts_nodash_with_tz": lambda time: time.isoformat().replace("-", "").replace(":", ""),
+}
+
+ENVIRONMENT = SandboxedEnvironment(
+    undefined=StrictUndefined,
+    keep_trailing_newline=True,
+    optimized=False,
+    extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"],
+)
+ENVIRONMENT.filters |= {name: _date_filter(name, write) for name, write in DATE_FORMATS.items()} | {"safe": _safe}
+
+
+class _Normaliser(NodeTransformer):
+    def visit_TemplateData(self, node: nodes.TemplateData) -> nodes.Node:
+        node.data = node.data.replace(_HIDDEN_LENGTH, _LENGTH)
+        return node
+
+    def visit_Const(self, node: nodes.Const) -> nodes.Node:
+        if isinstance(node.value, str):
+            node.value = node.value.replace(_HIDDEN_LENGTH, _LENGTH)
+        return node
+
+    def visit_Call(self, node: nodes.Call) -> nodes.Node:
+        method = node.node
+        self.generic_visit(node)
+        if isinstance(method, nodes.Getattr):
+            node.node = method
+        return node
+
+    def visit_Getattr(self, node: nodes.Getattr) -> nodes.Node:
+        """Unless it is called, `params.items` is the param of that name, and not the method of a dict."""
+        node.node = self.visit(node.node)
+        return nodes.Getitem(node.node, nodes.Const(node.attr), "load", lineno=node.lineno)
+
+
+def parse(source: str, mode: Mode) -> nodes.Template:
+    """As in Airflow, one trailing newline is dropped, except from code for a shell."""
+    source = source if mode.is_shell else source.removesuffix("\n")
+    tree = ENVIRONMENT.parse(source.replace(_LENGTH, _HIDDEN_LENGTH))
+    _Normaliser().visit(tree)
+    return tree
+
+
+def outputs(node: nodes.Node) -> Iterator[nodes.Output]:
+    """The statements that print straight into the result. What a macro or a `set` block prints is a value."""
+    for child in node.iter_child_nodes():
+        if isinstance(child, nodes.Output):
+            yield child
+        elif isinstance(child, nodes.If | nodes.For | nodes.With | nodes.Scope):
+            yield from outputs(child)
+
+
+def as_code(node: nodes.Expr, is_choice: bool = False) -> nodes.Expr:
+    """Marks the author's own text: what stands between tags, and the literals of `'--force' if x else ''`."""
+    if isinstance(node, nodes.CondExpr):
+        otherwise = node.expr2 or nodes.Const("")
+        return nodes.CondExpr(node.test, as_code(node.expr1, True), as_code(otherwise, True), lineno=node.lineno)
+    if isinstance(node, nodes.TemplateData):
+        node = nodes.Const(node.data)
+    elif not (is_choice and isinstance(node, nodes.Const)):
+        return node
+    return nodes.Filter(node, "safe", [], [], None, None)
