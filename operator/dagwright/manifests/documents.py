@@ -97,7 +97,7 @@ def read_documents(content: bytes) -> Iterator[Document]:
 
 
 def _json_as_yaml(text: str) -> list[str]:
-    """Each object of a JSON stream, on its own lines, with its strings escaped as YAML wants. Nothing if it is not JSON."""
+    """Each object of a JSON stream, at its own line, with its strings escaped for YAML. Nothing if it is not JSON."""
 
     def respell(string: re.Match[str]) -> str:
         return '"' + str(json.loads(string[0])).encode("unicode_escape").decode().replace('"', r"\"") + '"'

@@ -142,6 +142,7 @@ def _read_python(manifests: Manifests, file: Path, in_folder: bool, options: dic
         return
     try:
         for compiled in compile_file(file, **options):
+            manifests.warnings += compiled.notes
             _add(manifests, Dag, compiled.manifest, compiled.line_of, [])
     except CompileError as error:
         manifests.errors.append(str(error))

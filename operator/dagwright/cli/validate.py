@@ -1,0 +1,85 @@
+"""`dagwright validate`: every error in some files, with file, line and field."""
+
+import asyncio
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from dagwright.cli.errors import BadInputError
+from dagwright.cli.files import airflow_option, files_argument, read_files
+from dagwright.core.params import resolve_params
+from dagwright.engine.checking import check_dag
+from dagwright.manifests.loading import Manifests
+from dagwright.resources.backfill import Backfill
+from dagwright.resources.base import API_VERSION
+from dagwright.resources.dag import Dag
+from dagwright.resources.dagrun import DagRun
+from dagwright.resources.problems import InvalidError, Problem
+from dagwright.resources.settings import PodPolicy, Settings
+from dagwright.resources.values import parse_time
+from dagwright.templates.renderer import Renderer
+
+
+@click.command("validate")
+@files_argument
+@airflow_option
+@click.option("--allow-host-access", is_flag=True, help="Check as an operator does that allows access to the host.")
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+def validate(files: tuple[Path, ...], airflow: int | None, allow_host_access: bool, strict: bool) -> None:
+    """Report every error in Dags, DagRuns, Backfills and Pools, as the cluster would.
+
+    FILE is YAML, JSON or Python, a folder of those, or - for standard input.
+    """
+    manifests = read_files(files, airflow)
+    settings = Settings(pods=PodPolicy(allowHostAccess=allow_host_access))
+    errors = [*manifests.errors, *asyncio.run(_dag_errors(manifests, settings)), *_request_errors(manifests)]
+    found = {"Dag": manifests.dags, "DagRun": manifests.runs, "Backfill": manifests.backfills, "Pool": manifests.pools}
+    counts = [_count(len(resources), kind) for kind, resources in found.items() if resources]
+    if not errors and not counts:
+        errors.append(f"found nothing to check. A manifest needs `apiVersion: {API_VERSION}` and a kind such as Dag")
+    for error in errors:
+        click.echo(error, err=True)
+    if errors or (strict and manifests.warnings):
+        raise BadInputError(_count(len(errors), "error") if errors else _count(len(manifests.warnings), "warning"))
+    click.echo(f"Valid: {', '.join(counts)}")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+async def _dag_errors(manifests: Manifests, settings: Settings) -> list[str]:
+    errors = []
+    async with Renderer(settings.limits) as renderer:
+        for dag in manifests.dags:
+            try:
+                await check_dag(dag, settings, renderer)
+            except InvalidError as error:
+                errors += manifests.explain(dag, error.problems)
+    return errors
+
+
+def _request_errors(manifests: Manifests) -> Iterator[str]:
+    """A Dag that is not in these files may well be in the cluster, so its runs pass."""
+    dags = {(dag.metadata.namespace, dag.spec.dag_id): dag for dag in manifests.dags}
+    dags |= {(dag.metadata.namespace, dag.metadata.name): dag for dag in manifests.dags}
+    requests: list[DagRun | Backfill] = [*manifests.runs, *manifests.backfills]
+    for request in requests:
+        if dag := dags.get((request.metadata.namespace, request.spec.dag)):
+            yield from manifests.explain(request, _request_problems(request, dag))
+
+
+def _request_problems(request: DagRun | Backfill, dag: Dag) -> Iterator[Problem]:
+    try:
+        resolve_params(dag.spec, request.spec.params)
+    except InvalidError as error:
+        yield from error.problems
+    if isinstance(request, Backfill):
+        schedule = dag.spec.schedule
+        if schedule is None or (schedule.cron is None and schedule.every is None):
+            yield Problem(("spec", "dag"), "the Dag has no intervals to fill. It needs a cron or every schedule")
+        start, end = (parse_time(text, dag.spec.time_zone) for text in (request.spec.start, request.spec.end))
+        # A date as the end includes its whole day.
+        if end < start and not request.spec.start.startswith(request.spec.end):
+            yield Problem(("spec", "end"), f"{request.spec.end} is before the start, {request.spec.start}")
