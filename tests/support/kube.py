@@ -29,6 +29,7 @@ _GROUPS = {
     "authorization.k8s.io/v1": "SelfSubjectAccessReview",
     "admissionregistration.k8s.io/v1": "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding",
     "scheduling.k8s.io/v1": "PriorityClass",
+    "flowcontrol.apiserver.k8s.io/v1": "FlowSchema",
 }
 _VERSIONS = {kind: version for version, kinds in _GROUPS.items() for kind in kinds.split()}
 
@@ -53,8 +54,8 @@ class Kube:
         self.namespace = "default"
         self._headers: dict[str, str] = {}
         self._discovered: dict[str, list[Object]] = {}
-        self._config = Configuration()
-        load_kube_config(kubeconfig, client_configuration=self._config)
+        self._config: Any = Configuration()
+        load_kube_config(kubeconfig, client_configuration=self._config)  # type: ignore[no-untyped-call]
         self._session = requests.Session()
         self._session.trust_env = False
         self._session.verify = self._config.ssl_ca_cert or True
@@ -74,8 +75,9 @@ class Kube:
         return other
 
     def request(self, method: str, path: str, headers: dict[str, str] | None = None, **more: Any) -> requests.Response:
+        more.setdefault("timeout", 90)
         headers = self._headers | (headers or {})
-        response = self._session.request(method, self._config.host + path, headers=headers, timeout=90, **more)
+        response = self._session.request(method, self._config.host + path, headers=headers, **more)
         if not response.ok:
             raise ApiError(response)
         return response
@@ -128,6 +130,10 @@ class Kube:
     def delete(self, kind: str, name: str = "", **options: object) -> None:
         """Does not wait. Without a name, deletes all, or those that `labelSelector=` matches."""
         _unless_missing(lambda: self.request("DELETE", self.path(kind, name), params=options))
+
+    def token(self, account: str, **spec: object) -> str:
+        answer = self.request("POST", self.path("ServiceAccount", f"{account}/token"), json={"spec": spec})
+        return str(answer.json()["status"]["token"])
 
     def logs(self, pod: str) -> str:
         return self.request("GET", self.path("Pod", f"{pod}/log")).content.decode(errors="replace")

@@ -1,0 +1,1 @@
+"""Measures Dagwright beside bare pods and Apache Airflow, in turns on one cluster. `make bench` runs it."""

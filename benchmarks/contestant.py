@@ -1,0 +1,93 @@
+"""One way of running a workload, and what is measured of it."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import orjson
+import psutil
+
+from benchmarks.workloads import Stopwatch, Workload
+from tests.support.kube import Kube, Object
+from tests.support.machine import eventually, unique
+
+LONGEST = 900
+
+
+@dataclass(frozen=True)
+class Arena:
+    cluster: Kube
+    image: str
+    folder: Path
+    stopwatch: Stopwatch
+    cleanup: ExitStack
+
+    def namespace(self) -> Kube:
+        name = unique("bench")
+        self.cluster.create_namespaces(name)
+        self.cleanup.callback(self.cluster.remove_namespace, name)
+        return self.cluster.within(name)
+
+
+class Contestant(ABC):
+    name: str
+
+    def __init__(self, arena: Arena) -> None:
+        self.arena = arena
+        self.kube = arena.namespace()
+        self.pids: list[int] = []
+        """Of its controllers. Their children count too."""
+
+    @abstractmethod
+    def prepare(self, workloads: list[Workload]) -> None:
+        """Starts the controllers and registers the workloads."""
+
+    @abstractmethod
+    def run(self, workload: Workload) -> None:
+        """Asks for a run, and returns as soon as it is known to have succeeded."""
+
+    def settle(self) -> None:
+        """Waits until the pods are gone, so that no turn pays for the one before."""
+        eventually(lambda: not self.kube.list("Pod"), "pods to be removed", LONGEST, every=0.5)
+
+    def counters(self) -> dict[str, float]:
+        """Totals so far. A turn reports the growth of each, per task."""
+        return {"CPU per task, ms": 1000 * sum(sum(times[:4]) for times in self._ask("cpu_times"))} if self.pids else {}
+
+    def memory(self) -> dict[str, float]:
+        # The proportional set size counts pages that forked processes share only once.
+        return {"memory, MB": sum(used.pss for used in self._ask("memory_full_info")) / 1e6} if self.pids else {}
+
+    def _ask(self, question: str) -> Iterator[Any]:
+        for parent in map(psutil.Process, self.pids):
+            for process in (parent, *parent.children(recursive=True)):
+                with suppress(psutil.NoSuchProcess):
+                    yield getattr(process, question)()
+
+    def take_turn(self, workload: Workload) -> dict[str, list[float]]:
+        before = self.counters()
+        started = time.perf_counter()
+        self.run(workload)
+        figures = {"wall time, s": time.perf_counter() - started} | self.memory()
+        self.settle()
+        figures |= {name: (total - before[name]) / workload.size for name, total in self.counters().items()}
+        gaps = [1000 * gap for gap in self.arena.stopwatch.gaps(workload)]
+        return {name: [figure] for name, figure in figures.items()} | {"gap between tasks, ms": gaps}
+
+
+def watch(kube: Kube, kind: str, fields: str = "") -> Iterator[Object]:
+    """Every state of the matching objects, from their present one on. The watch is open when this returns."""
+    options = {"watch": "true", "fieldSelector": fields}
+    response = kube.request("GET", kube.path(kind), params=options, stream=True, timeout=LONGEST)
+
+    def states() -> Iterator[Object]:
+        with response:
+            for line in response.iter_lines(chunk_size=None):
+                yield orjson.loads(line)["object"]
+        raise ConnectionError(f"the watch of {kind} ended")
+
+    return states()
