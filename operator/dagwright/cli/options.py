@@ -21,6 +21,9 @@ params_option = click.option(
 output_option = click.option(
     "-o", "--output", type=click.Choice(["table", "json"]), default="table", help="For people, or for programs."
 )
+map_index_option = click.option(
+    "-i", "--map-index", type=click.IntRange(0), metavar="N", help="This instance of a mapped task."
+)
 
 
 def _seconds(_: click.Context, __: click.Parameter, text: str | None) -> float | None:

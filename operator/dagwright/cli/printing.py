@@ -5,11 +5,12 @@ import re
 import sys
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, is_dataclass
+from dataclasses import fields, is_dataclass
 from datetime import datetime
 from typing import Any
 
 import click
+from pydantic.alias_generators import to_camel
 from rich.cells import cell_len
 
 from dagwright.resources.values import format_time
@@ -72,14 +73,13 @@ def as_json(view: Any, *moments: str) -> Any:
     """A view in Kubernetes' spelling: camelCase, and RFC 3339 for the fields in `moments` or named `..._at`."""
     if isinstance(view, list):
         return [as_json(each, *moments) for each in view]
-    if is_dataclass(view) and not isinstance(view, type):
-        return {
-            re.sub(r"_(.)", lambda found: found[1].upper(), name): (
-                moment(value) if name in moments or name.endswith("_at") or isinstance(value, datetime) else value
-            )
-            for name, value in asdict(view).items()
-        }
-    return view
+    if not is_dataclass(view):
+        return moment(view) if isinstance(view, datetime) else view
+    values = {field.name: getattr(view, field.name) for field in fields(view)}
+    return {
+        to_camel(name): moment(value) if name in moments or name.endswith("_at") else as_json(value, *moments)
+        for name, value in values.items()
+    }
 
 
 def note(text: str) -> None:

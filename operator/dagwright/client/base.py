@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, Self, TypeVar
 
-from dagwright.client.views import DagDetail, DagPage, DagRow, PoolRow, Request, Rights
+from dagwright.client.views import RETRY, DagDetail, DagPage, DagRow, PoolRow, Request, Rights
 from dagwright.core.records import UNMAPPED
 from dagwright.resources.dagrun import ActionType
 from dagwright.resources.status import Phase, State
@@ -62,7 +62,8 @@ class Client(ABC):
     async def cancel(self, run: str) -> None: ...
 
     @abstractmethod
-    async def is_suspended(self, run: str) -> bool: ...
+    async def dag_run(self, run: str) -> dict[str, Any] | None:
+        """The resource, if there is one."""
 
     @abstractmethod
     async def suspend_run(self, run: str, suspend: bool) -> None: ...
@@ -70,9 +71,13 @@ class Client(ABC):
     @abstractmethod
     async def suspend_dag(self, dag: str, suspend: bool) -> None: ...
 
+    async def is_suspended(self, run: str) -> bool:
+        found = await self.dag_run(run)
+        return bool(found and found["spec"].get("suspend"))
+
     async def retry(self, run: str, latest_version: bool = False, note: str = "") -> str:
         """Runs again what failed or was cancelled, and all that it held up."""
-        request = Request(downstream=True, only_failed=True, latest_version=latest_version, note=note)
+        request = Request(**RETRY, latest_version=latest_version, note=note)
         return await self.act(run, ActionType.CLEAR, request)
 
     async def dags(self, search: str = "", offset: int = 0, limit: int = 100) -> DagPage:
@@ -108,6 +113,9 @@ class Client(ABC):
     ) -> views.InstancePage:
         which = {"run": run, "task": task, "states": list(states)}
         return await self.ask(views.InstancePage, "instances", **which, offset=offset, limit=limit)
+
+    async def timeline(self, run: str, offset: int = 0, limit: int = 100) -> views.Timeline:
+        return await self.ask(views.Timeline, "timeline", run=run, offset=offset, limit=limit)
 
     async def task(
         self, run: str, task: str, map_index: int | None = None, attempt: str | None = None

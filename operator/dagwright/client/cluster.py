@@ -84,9 +84,8 @@ class ClusterClient(Client):
     async def cancel(self, run: str) -> None:
         await actions.cancel(self.resources, run)
 
-    async def is_suspended(self, run: str) -> bool:
-        found = await self.resources.find("dagruns", run)
-        return bool(found and found["spec"].get("suspend"))
+    async def dag_run(self, run: str) -> Object | None:
+        return await self.resources.find("dagruns", run)
 
     async def suspend_run(self, run: str, suspend: bool) -> None:
         await actions.dag_run(self.resources, run)

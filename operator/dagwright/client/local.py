@@ -57,8 +57,8 @@ class LocalClient(Client):
     async def rights(self) -> Rights:
         return Rights()
 
-    async def is_suspended(self, run: str) -> bool:
-        return False
+    async def dag_run(self, run: str) -> None:
+        return None
 
     async def trigger(
         self, dag: str, params: dict[str, Any], name: str | None = None, logical_date: str | None = None

@@ -1,7 +1,7 @@
 """Reaching an operator's history API. The user's own credential goes to the API server and nowhere else.
 
 The operator gets a ten-minute token of the namespace's viewer ServiceAccount, for an audience that no other server
-accepts. It goes to a Service in the cluster, or to a URL that the user has named, and never to one that the cluster has.
+accepts. It goes to a Service in the cluster, or to a URL that the user has named: never to a URL from a ConfigMap.
 """
 
 import asyncio

@@ -62,6 +62,10 @@ class Rights:
     suspend_dags: bool = False
 
 
+# What makes a `clear` a retry.
+RETRY: dict[str, Any] = {"downstream": True, "only_failed": True}
+
+
 @dataclass(slots=True, frozen=True)
 class Request:
     """What an action is done to. The fields mean what they do in a DagRun's `spec.actions`."""

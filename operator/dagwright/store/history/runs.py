@@ -4,8 +4,9 @@ from collections import defaultdict
 from typing import Annotated, Any
 
 import sqlalchemy as sa
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 
+from dagwright.core.records import INTERVAL_RUNS
 from dagwright.core.trigger_rules import summary
 from dagwright.resources.status import Phase, State
 from dagwright.store.history.reading import RUN_ROWS, Few, Id, Offset, Reader, Some, Text
@@ -75,6 +76,14 @@ def grid(
         for name in shown
     ]
     return Grid(page.runs, page.next, lines, len(names))
+
+
+def covering(reader: Reader, dag: Text, first: AwareDatetime, last: AwareDatetime) -> RunPage:
+    """The newest run for each of the first logical dates in a range, oldest date first: what a backfill would find."""
+    within = table.c.dag == dag, table.c.logical_date.between(first, last), table.c.run_type.in_(INTERVAL_RUNS)
+    newest = sa.select(sa.func.max(table.c.id)).where(reader.here, *within).group_by(table.c.logical_date)
+    newest = newest.order_by(table.c.logical_date).limit(2000).correlate(None)
+    return RunPage(reader.all(RunRow, RUN_ROWS.where(table.c.id.in_(newest)).order_by(table.c.logical_date)), None)
 
 
 def pool_holders(reader: Reader) -> list[PoolHolder]:

@@ -14,7 +14,7 @@ from dagwright.resources.problems import suggestion
 from dagwright.resources.status import SETTLED, State
 from dagwright.store import tables
 from dagwright.store.history import views
-from dagwright.store.history.reading import RUN_ROWS, Many, MapIndex, Offset, Reader, Row, Run, Text, select_view
+from dagwright.store.history.reading import RUN_ROWS, Many, MapIndex, Offset, Reader, Row, Run, Some, Text, select_view
 from dagwright.store.history.xcoms import xcoms
 from dagwright.store.values import open_value
 
@@ -67,6 +67,21 @@ def attempts(
     where = _within(reader, reader.find(run), tables.attempts, task, map_index)
     query = _ATTEMPTS.where(*where).order_by(_A.created_at, _A.name).offset(offset).limit(limit)
     return views.AttemptPage(reader.all(views.AttemptRow, query), reader.count(tables.attempts, *where))
+
+
+def timeline(reader: Reader, run: Text, offset: Offset = 0, limit: Some = 100) -> views.Timeline:
+    run_id = reader.find(run).id
+    page = sa.select(_I.task, _I.map_index, _I.attempts).where(_I.run_id == run_id)
+    page = page.order_by(_I.queued_at.nulls_last(), _I.task, _I.map_index).offset(offset).limit(limit)
+    found = reader.all(views.InstanceRow, page.with_only_columns(*_INSTANCES.selected_columns))
+    rows = {(each.task, each.map_index): views.TimelineRow(each, []) for each in found}
+    shown = page.subquery()
+    newest = (_A.task == shown.c.task) & (_A.map_index == shown.c.map_index) & (_A.number > shown.c.attempts - 20)
+    query = _ATTEMPTS.join_from(shown, tables.attempts, newest).where(_A.run_id == run_id).order_by(_A.number)
+    for attempt in reader.all(views.AttemptRow, query):
+        if row := rows.get((attempt.task, attempt.map_index)):
+            row.attempts.append(attempt)
+    return views.Timeline(list(rows.values()), reader.count(tables.instances, _I.run_id == run_id))
 
 
 def task(

@@ -152,6 +152,20 @@ class AttemptPage:
 
 
 @dataclass(slots=True)
+class TimelineRow:
+    instance: InstanceRow
+    attempts: list[AttemptRow]
+    """Up to the 20 newest, oldest first."""
+
+
+@dataclass(slots=True)
+class Timeline:
+    rows: list[TimelineRow]
+    """In the order in which they were queued. Those that never were come last."""
+    total: int
+
+
+@dataclass(slots=True)
 class XComRow:
     dag: str
     run: str

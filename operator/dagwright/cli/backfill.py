@@ -1,0 +1,126 @@
+"""`dagwright backfill`."""
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from dagwright.cli.completion import dag_argument
+from dagwright.cli.connecting import Target, target_options
+from dagwright.cli.errors import RUN_FAILED
+from dagwright.cli.options import output_option, params_option, parse_params, timeout_option
+from dagwright.cli.printing import counted, moment, note, plain, print_json, print_table
+from dagwright.cli.waiting import limited
+from dagwright.resources.status import BackfillStatus, Phase
+
+if TYPE_CHECKING:
+    from dagwright.client.backfills import Draft
+    from dagwright.client.cluster import ClusterClient
+
+_MOST_PREVIEWED = 100_000
+
+
+@click.command()
+@dag_argument
+@click.option("--start", required=True, metavar="TIME", help="The first logical date.")
+@click.option("--end", required=True, metavar="TIME", help="The last, included. A date includes its whole day.")
+@params_option
+@click.option(
+    "--rerun",
+    type=click.Choice(["none", "failed", "all"]),
+    default="none",
+    show_default=True,
+    help="Which intervals to run although they already have a run.",
+)
+@click.option("--max-active-runs", type=click.IntRange(1), metavar="N", help="How many at once. By default 4.")
+@click.option("--name", metavar="NAME", help="Name the Backfill. If it exists with the same range, follow that one.")
+@click.option("--dry-run", is_flag=True, help="List the intervals and what would become of each, and create nothing.")
+@click.option("--wait/--no-wait", default=True, help="Show progress until it ends, and exit 1 if a run failed.")
+@timeout_option
+@output_option
+@target_options()
+def backfill(
+    target: Target,
+    dag: str,
+    params: tuple[str, ...],
+    max_active_runs: int | None,
+    name: str | None,
+    dry_run: bool,
+    wait: bool,
+    timeout: float | None,
+    output: str,
+    **spec: Any,
+) -> None:
+    """Run a Dag for a range of past intervals, oldest first. It goes on if you stop waiting."""
+
+    async def work(client: "ClusterClient") -> None:
+        from dagwright.client.backfills import Draft
+        from dagwright.client.creating import spec_of
+
+        found = await client.resources.dag(dag)
+        limit = {"maxActiveRuns": max_active_runs} if max_active_runs else {}
+        draft = Draft(client, found, spec | limit | {"params": parse_params(params, spec_of(found))})
+        if dry_run:
+            return await _preview(draft, output)
+        created = await draft.create(name)
+        if output != "json":
+            click.echo(created)
+        async with limited(timeout, created):
+            status = await _follow(client, created) if wait else None
+        if output == "json":
+            print_json({"name": created} | (status.model_dump(mode="json", exclude={"conditions"}) if status else {}))
+        if status and status.phase is not Phase.SUCCEEDED:
+            raise click.exceptions.Exit(RUN_FAILED)
+        return None
+
+    target.run_in_cluster(work)
+
+
+async def _preview(draft: "Draft", output: str) -> None:
+    rows: list[dict[str, Any]] = []
+    async for planned in draft.preview():
+        if len(rows) == _MOST_PREVIEWED:
+            note(f"Only the first {_MOST_PREVIEWED:,} intervals are listed")
+            break
+        interval, existing = planned.interval, planned.existing
+        rows.append(
+            {
+                "logicalDate": moment(interval.logical_date),
+                "intervalEnd": moment(interval.end),
+                "action": "run" if planned.will_run else "skip",
+                "existingRun": existing and existing.ref,
+                "existingPhase": existing and existing.phase,
+            }
+        )
+    if output == "json":
+        print_json(rows)
+    else:
+        print_table(["LOGICAL DATE", "INTERVAL END", "ACTION", "EXISTING RUN", "PHASE"], ([*r.values()] for r in rows))
+    note(f"{sum(row['action'] == 'run' for row in rows):,} of {len(rows):,} intervals would run")
+
+
+async def _follow(client: "ClusterClient", name: str) -> BackfillStatus:
+    from rich import progress
+    from rich.console import Console
+
+    from dagwright.client.backfills import statuses
+
+    columns = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
+    words = progress.TextColumn("{task.description}", markup=False)
+    told = ""
+    with progress.Progress(*columns, words, console=Console(stderr=True), disable=not sys.stderr.isatty()) as bar:
+        line = bar.add_task("", total=None)
+        async for status in statuses(client, name):
+            counts = {field: getattr(status, field) for field in ("active", "succeeded", "failed", "skipped")}
+            done, stalled = sum(counts.values()) - status.active, _stalled(status)
+            text = f"{status.phase}: {stalled or counted(counts) or 'no runs'}"
+            bar.update(line, total=status.total, completed=done, description=plain(text))
+            if bar.disable and text != told:
+                note(f"{done}/{'?' if status.total is None else status.total} {(told := text)}")
+    return status
+
+
+def _stalled(status: BackfillStatus) -> str:
+    """What keeps it from making any run."""
+    idle = not (status.active or status.succeeded or status.failed or status.skipped)
+    return next((each.message for each in status.conditions if each.type == "Ready" and idle), "")

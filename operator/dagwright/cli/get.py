@@ -1,0 +1,115 @@
+"""`dagwright get`."""
+
+import json
+
+import click
+
+from dagwright.cli.completion import run_argument, task_argument
+from dagwright.cli.connecting import Target, target_options
+from dagwright.cli.options import map_index_option, output_option
+from dagwright.cli.printing import as_json, counted, instance_name, moment, plain, print_json, print_table, span
+from dagwright.cli.xcoms import print_xcoms
+from dagwright.client.base import Client
+from dagwright.client.watching import Snapshot, snapshot
+from dagwright.resources.status import State
+from dagwright.store.history.views import InstanceRow, TaskDetail, TaskRow
+
+_FAILED_INSTANCES = 20
+
+
+@click.command()
+@run_argument
+@task_argument
+@map_index_option
+@output_option
+@target_options(local=True)
+def get(target: Target, run: str, task: str | None, map_index: int | None, output: str) -> None:
+    """Show a run and its tasks. With a TASK, show its tries, rendered fields and XComs, and why it waits."""
+
+    async def work(client: Client) -> None:
+        if task:
+            detail = await client.task(run, task, map_index)
+            return print_json(as_json(detail, "at")) if output == "json" else _print_task(detail)
+        seen = await snapshot(client, run)
+        if seen.trouble and output == "json":
+            raise seen.trouble
+        return print_json(await seen.summary(client)) if output == "json" else await _print_run(client, run, seen)
+
+    target.run(work)
+
+
+async def _print_run(client: Client, run: str, seen: Snapshot) -> None:
+    _print_facts({"Run": seen.name, "Dag": seen.dag, "Phase": seen.phase, "Message": seen.message})
+    if seen.trouble:
+        raise seen.trouble
+    if seen.detail is None:
+        return
+    row, params = seen.detail.run, seen.detail.params
+    covers = f"{moment(row.interval_start)} to {moment(row.interval_end)}"
+    _print_facts(
+        {
+            "Type": row.run_type,
+            "Logical date": moment(row.logical_date),
+            "Interval": covers if row.interval_start != row.interval_end else "",
+            "Started": moment(row.started_at),
+            "Took": span(row.started_at, row.finished_at),
+            "Params": json.dumps(params, ensure_ascii=False) if params else "",
+        }
+    )
+    rows = []
+    for task in seen.detail.tasks:
+        rows.append(_task_row(task.name, task, counted(task.counts) if task.mapped else ""))
+        if task.mapped and task.counts.get(State.FAILED):
+            failed = await client.instances(run, task.name, [State.FAILED], limit=_FAILED_INSTANCES)
+            rows += [_task_row(instance_name(task.name, i.map_index), i) for i in failed.instances if i.map_index >= 0]
+    if rows:
+        click.echo()
+        print_table(["TASK", "STATE", "TRIES", "TOOK", "WHY"], rows)
+
+
+def _task_row(name: str, task: TaskRow | InstanceRow, instead: str = "") -> list[object]:
+    why = instead or ": ".join(filter(None, (task.reason, task.message)))
+    return [name, task.state, task.tries, span(task.started_at, task.finished_at), why]
+
+
+def _print_task(detail: TaskDetail) -> None:
+    task, instance = detail.task, detail.instance
+    _print_facts(
+        {
+            "Task": instance_name(task.name, instance.map_index),
+            "Description": detail.description,
+            "Kind": task.kind,
+            "State": instance.state,
+            "Why": detail.why,
+            "Due": moment(instance.due_at),
+            "Instances": counted(task.counts) if task.mapped else "",
+            "After": ", ".join(task.upstream),
+            "Before": ", ".join(detail.downstream),
+            "Triggered": detail.child,
+        }
+    )
+    if detail.attempts:
+        click.echo()
+        print_table(
+            ["TRY", "ATTEMPT", "STATE", "EXIT", "STARTED", "TOOK", "WHY"],
+            (
+                [
+                    *(each.try_number, each.name, each.outcome, each.exit_code, moment(each.started_at)),
+                    *(span(each.started_at, each.exited_at), ": ".join(filter(None, (each.reason, each.message)))),
+                ]
+                for each in detail.attempts
+            ),
+        )
+    if detail.rendered:
+        click.echo()
+        fields = ([name, json.dumps(value, ensure_ascii=False)] for name, value in detail.rendered.items())
+        print_table(["FIELD", "RENDERED"], fields)
+    if detail.xcoms.xcoms:
+        click.echo()
+        print_xcoms(detail.xcoms.xcoms, with_run=False)
+
+
+def _print_facts(facts: dict[str, object]) -> None:
+    for name, value in facts.items():
+        if value:
+            click.echo(f"{name + ':':<14}{plain(value)}")

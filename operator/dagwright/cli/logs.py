@@ -1,0 +1,61 @@
+"""`dagwright logs`."""
+
+import sys
+
+import click
+
+from dagwright.cli.completion import run_argument, task_argument
+from dagwright.cli.connecting import Target, target_options
+from dagwright.cli.options import map_index_option
+from dagwright.cli.printing import instance_name, log_text, note
+from dagwright.client.base import Client
+from dagwright.client.tailing import Selection, Tail
+
+_LONGEST_HELD = 2**16
+
+
+@click.command()
+@run_argument
+@task_argument
+@map_index_option
+@click.option("-f", "--follow", is_flag=True, help="Go on printing until the task, or else the run, has ended.")
+@click.option("--try", "try_number", type=click.IntRange(1), metavar="N", help="This try. By default, the latest.")
+@click.option("--failed", is_flag=True, help="Only the instances whose latest try failed.")
+@click.option("--tail", type=click.IntRange(0), metavar="N", help="Only the last N lines of each log.")
+@target_options(local=True)
+def logs(
+    target: Target,
+    run: str,
+    task: str | None,
+    map_index: int | None,
+    follow: bool,
+    try_number: int | None,
+    failed: bool,
+    tail: int | None,
+) -> None:
+    """Print a task's log, or those of all tasks. Where there can be several, each line starts with its task's name."""
+
+    async def work(client: Client) -> None:
+        source = Tail(client, run, Selection(task, map_index, try_number, failed, tail))
+        unfinished_lines: dict[str, str] = {}
+        async for attempt, text in source.follow() if follow else source.read():
+            held = unfinished_lines.setdefault(attempt.name, "")
+            if task and (attempt.map_index < 0 or map_index is not None):
+                _write(text)
+                continue
+            *lines, held = (held + text).split("\n")
+            if held and (not text or len(held) > _LONGEST_HELD):
+                lines, held = [*lines, held], ""
+            unfinished_lines[attempt.name] = held
+            name = instance_name(attempt.task, attempt.map_index)
+            _write("".join(f"[{name}] {line}\n" for line in lines))
+        if not unfinished_lines:
+            note(f"No logs: no such pod or process has run. `dagwright get {run}` shows where the tasks stand")
+
+    target.run(work)
+
+
+def _write(text: str) -> None:
+    """A pipe gets the log as the task wrote it."""
+    sys.stdout.write(log_text(text) if sys.stdout.isatty() else text)
+    sys.stdout.flush()

@@ -1,0 +1,77 @@
+"""Previewing, creating and following a Backfill."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+
+from dagwright.client import creating
+from dagwright.client.cluster import ClusterClient
+from dagwright.client.errors import RefusedError, UnavailableError
+from dagwright.client.resources import Object, is_observed
+from dagwright.client.watching import OUTAGE_SECONDS, pause_after
+from dagwright.core.backfills import Span, is_wanted
+from dagwright.core.timetable import Interval
+from dagwright.resources.backfill import BackfillSpec
+from dagwright.resources.problems import InvalidError
+from dagwright.resources.status import FINISHED, BackfillStatus
+from dagwright.resources.values import parse_time
+from dagwright.store.history.views import RunPage, RunRow
+
+
+@dataclass(frozen=True)
+class Planned:
+    interval: Interval
+    existing: RunRow | None
+    will_run: bool
+
+
+class Draft:
+    """A Backfill that has been checked against its Dag."""
+
+    def __init__(self, client: ClusterClient, dag: Object, spec: Object) -> None:
+        self._client = client
+        self._names = {dag["metadata"]["name"], dag["spec"].get("dagId", "")}
+        self._given = creating.checked(BackfillSpec, spec | {"dag": dag["metadata"]["name"]})
+        self._spec = BackfillSpec.model_validate(self._given)
+        dag_spec = creating.spec_of(dag)
+        creating.check_params(dag_spec, self._spec.params)
+        try:
+            self._span = Span(self._spec, dag_spec, parse_time(dag["metadata"]["creationTimestamp"]))
+        except InvalidError as error:
+            raise RefusedError("\n".join(map(str, error.problems))) from None
+
+    async def preview(self) -> AsyncIterator[Planned]:
+        known: deque[RunRow] = deque()
+        exhausted = False
+        for interval in self._span.intervals():
+            while known and known[0].logical_date and known[0].logical_date < interval.logical_date:
+                known.popleft()
+            if not (known or exhausted):
+                dates = {"first": interval.logical_date.isoformat(), "last": self._span.last.isoformat()}
+                known.extend((await self._client.ask(RunPage, "covering", dag=self._spec.dag, **dates)).runs)
+                exhausted = not known
+            existing = known[0] if known and known[0].logical_date == interval.logical_date else None
+            yield Planned(interval, existing, is_wanted(self._spec.rerun, existing.phase if existing else None))
+
+    async def create(self, name: str | None) -> str:
+        defining = "start", "end", "params"
+        return await creating.create(self._client.resources, "backfills", name, {}, self._given, self._names, defining)
+
+
+async def statuses(client: ClusterClient, name: str) -> AsyncIterator[BackfillStatus]:
+    """The last one is of the finished Backfill."""
+    began = heard = time.monotonic()
+    while True:
+        try:
+            found, heard = await client.resources.get("backfills", name), time.monotonic()
+        except UnavailableError:
+            if time.monotonic() - heard > OUTAGE_SECONDS:
+                raise
+        else:
+            status = BackfillStatus.model_validate(found.get("status", {}))
+            yield status
+            if status.phase in FINISHED and is_observed(found):
+                return
+        await asyncio.sleep(pause_after(time.monotonic() - began))

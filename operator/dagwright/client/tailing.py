@@ -1,0 +1,153 @@
+"""The logs of a run's tasks, as one stream."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+
+from dagwright.client.base import Client
+from dagwright.client.errors import MissingError, UnavailableError
+from dagwright.client.watching import OUTAGE_SECONDS, snapshot
+from dagwright.core.records import Outcome
+from dagwright.resources.status import FINISHED, SETTLED, State
+from dagwright.store.history.views import AttemptRow
+
+_PAGE = 10_000
+_POLL = 0.5
+# A task's end is known a moment before its log is stored.
+_STORING_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Selection:
+    task: str | None = None
+    map_index: int | None = None
+    try_number: int | None = None
+    """By default, each instance's latest."""
+    only_failed: bool = False
+    last_lines: int | None = None
+
+
+@dataclass(eq=False)
+class _Stream:
+    attempt: AttemptRow
+    offset: int = 0
+    finished: bool = False
+
+
+class Tail:
+    """Both ways of reading give pairs of an attempt and more of its log. Empty text is the end of that log."""
+
+    def __init__(self, client: Client, run: str, selection: Selection) -> None:
+        self._client = client
+        self._run = run
+        self._selection = selection
+        self._streams: dict[str, _Stream] = {}
+
+    async def read(self) -> AsyncIterator[tuple[AttemptRow, str]]:
+        """What there is now, one attempt after the other."""
+        await self._discover()
+        if not self._streams and self._selection.try_number:
+            raise MissingError(f"No try {self._selection.try_number} has started. `dagwright get` shows the tries")
+        give_up = time.monotonic() + _STORING_SECONDS
+        for stream in self._streams.values():
+            while stream.attempt.outcome and time.monotonic() < give_up and not await self._is_stored(stream):
+                await asyncio.sleep(_POLL / 2)
+            async for text in self._drain(stream):
+                yield stream.attempt, text
+            yield stream.attempt, ""
+
+    async def follow(self) -> AsyncIterator[tuple[AttemptRow, str]]:
+        """Until the chosen tasks have settled. It takes in the tries that start meanwhile."""
+        seen, heard = await snapshot(self._client, self._run), time.monotonic()
+        if seen.trouble:
+            raise seen.trouble
+        while True:
+            try:
+                over = seen.phase in FINISHED
+                if seen.detail and seen.detail.tasks:
+                    over = over or await self._has_settled()
+                    await self._discover()
+                for stream in [stream for stream in self._streams.values() if not stream.finished]:
+                    async for text in self._drain(stream):
+                        yield stream.attempt, text
+                    if stream.finished:
+                        yield stream.attempt, ""
+                if over and not seen.trouble and all(stream.finished for stream in self._streams.values()):
+                    return
+                await asyncio.sleep(_POLL)
+                seen = await snapshot(self._client, self._run, seen)
+                if seen.trouble:
+                    raise seen.trouble
+                heard = time.monotonic()
+            except UnavailableError:
+                if time.monotonic() - heard > OUTAGE_SECONDS:
+                    raise
+                await asyncio.sleep(1)
+
+    async def _has_settled(self) -> bool:
+        task, index = self._selection.task, self._selection.map_index
+        if task is None:
+            return False
+        unsettled = await self._client.instances(
+            self._run, task, [*set(State) - SETTLED], limit=1 if index is None else _PAGE
+        )
+        return not any(index is None or each.map_index in (index, -1) for each in unsettled.instances)
+
+    async def _discover(self) -> None:
+        wanted, found = self._selection, list[AttemptRow]()
+        while True:
+            page = await self._client.attempts(self._run, wanted.task, wanted.map_index, len(found), _PAGE)
+            found += page.attempts
+            if len(page.attempts) < _PAGE:
+                break
+        found = [attempt for attempt in found if attempt.outcome is not Outcome.NEVER_RAN]
+        latest = {(attempt.task, attempt.map_index): attempt for attempt in found}
+        first_look = not self._streams
+        known = {(each.attempt.task, each.attempt.map_index): each.attempt.number for each in self._streams.values()}
+        for attempt in found:
+            instance = attempt.task, attempt.map_index
+            if wanted.try_number:
+                chosen = attempt.try_number == wanted.try_number
+            else:
+                chosen = attempt.try_number == latest[instance].try_number or attempt.number > known.get(
+                    instance, 2**31
+                )
+            if wanted.only_failed and latest[instance].outcome not in (
+                Outcome.FAILED,
+                Outcome.FATAL,
+                Outcome.DISRUPTED,
+            ):
+                chosen = False
+            if chosen and attempt.name not in self._streams:
+                # Only what was there already is cut to its last lines.
+                self._streams[attempt.name] = _Stream(
+                    attempt, -1 if first_look and wanted.last_lines is not None else 0
+                )
+
+    async def _is_stored(self, stream: _Stream) -> bool:
+        return (await self._client.log(self._run, stream.attempt.name, -1)).finished
+
+    async def _drain(self, stream: _Stream) -> AsyncIterator[str]:
+        if stream.offset < 0:
+            if text := await self._last_lines(stream, self._selection.last_lines or 0):
+                yield text
+            return
+        more = True
+        while more:
+            chunk = await self._client.log(self._run, stream.attempt.name, stream.offset)
+            stream.offset, stream.finished, more = chunk.offset, chunk.finished, chunk.more
+            if chunk.text:
+                yield chunk.text
+
+    async def _last_lines(self, stream: _Stream, count: int) -> str:
+        window = 2**16
+        while True:
+            chunk = await self._client.log(self._run, stream.attempt.name, -window)
+            rest = _Stream(stream.attempt, chunk.offset, chunk.finished)
+            text = chunk.text + ("".join([more async for more in self._drain(rest)]) if chunk.more else "")
+            lines = text.removesuffix("\n").split("\n")
+            if len(lines) > count or chunk.start == 0:
+                stream.offset, stream.finished = rest.offset, rest.finished
+                return text[sum(len(line) + 1 for line in lines[: max(0, len(lines) - count)]) :]
+            window *= 16

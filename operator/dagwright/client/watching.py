@@ -1,0 +1,96 @@
+"""Following a run to its end.
+
+In a cluster the DagRun says when that is, and the history adds the tasks. So waiting needs no right to the history, and
+rides out a restart of the operator or the API server.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from dagwright.client.base import Client
+from dagwright.client.errors import ClientError, ForbiddenError, MissingError, UnavailableError
+from dagwright.client.summary import Summary, fetch_summary
+from dagwright.resources.status import FINISHED, Phase
+from dagwright.store.history.views import RunDetail, TaskRow
+
+OUTAGE_SECONDS = 300
+
+
+@dataclass
+class Snapshot:
+    name: str
+    dag: str
+    phase: Phase
+    message: str
+    tasks: list[dict[str, Any]] = field(default_factory=list)
+    """As in `-o json`, without XComs, and with mapped tasks folded."""
+    detail: RunDetail | None = None
+    """None while the history lacks the run, or cannot be read."""
+    trouble: ClientError | None = None
+    """Why it cannot."""
+
+    async def summary(self, client: Client) -> Summary:
+        if self.detail:
+            return await fetch_summary(client, f"{self.name}~{self.detail.run.id}")
+        tasks = [{"mapIndex": None, "reason": "", "xcoms": {}} | task for task in self.tasks]
+        return {"name": self.name, "dag": self.dag, "phase": self.phase.value, "tasks": tasks}
+
+
+async def snapshot(client: Client, run: str, previous: Snapshot | None = None) -> Snapshot:
+    resource = await client.dag_run(run)
+    try:
+        row, detail = await client.run_row(run), previous and previous.detail
+        if resource and row.uid not in (None, resource["metadata"]["uid"]):
+            return _of_resource(resource)  # The history still has an earlier run of this name.
+        if detail is None or detail.run != row:
+            detail = await client.run(run)
+    except (MissingError, ForbiddenError, UnavailableError) as error:
+        if resource is None:
+            raise
+        return _of_resource(resource, None if isinstance(error, MissingError) else error)
+    row = detail.run
+    return Snapshot(row.name, row.dag, row.phase, row.message, [_entry(task) for task in detail.tasks], detail)
+
+
+async def snapshots(client: Client, run: str) -> AsyncIterator[Snapshot]:
+    """The last one is of the finished run."""
+    seen, began = await snapshot(client, run), time.monotonic()
+    heard = began
+    while True:
+        try:
+            if seen.phase in FINISHED and await _status_agrees(client, seen):
+                yield seen
+                return
+            yield seen
+            await asyncio.sleep(pause_after(time.monotonic() - began))
+            seen, heard = await snapshot(client, run, seen), time.monotonic()
+        except UnavailableError:
+            if time.monotonic() - heard > OUTAGE_SECONDS:
+                raise
+            await asyncio.sleep(1)
+
+
+def pause_after(waited: float) -> float:
+    """Asks often about what may be over soon, and seldom about what has lasted."""
+    return min(2, 0.2 + waited / 30)
+
+
+async def _status_agrees(client: Client, seen: Snapshot) -> bool:
+    """The status follows the history by up to a second, and a script's next command may read it."""
+    resource = await client.dag_run(seen.name) if seen.detail and not seen.detail.run.removed else None
+    return resource is None or resource.get("status", {}).get("phase") == seen.phase
+
+
+def _of_resource(run: dict[str, Any], trouble: ClientError | None = None) -> Snapshot:
+    status = run.get("status", {})
+    message = next((each["message"] for each in status.get("conditions", []) if each["type"] == "Ready"), "")
+    phase = Phase(status.get("phase", Phase.PENDING))
+    return Snapshot(run["metadata"]["name"], run["spec"]["dag"], phase, message, status.get("tasks", []), None, trouble)
+
+
+def _entry(task: TaskRow) -> dict[str, Any]:
+    entry = {"name": task.name, "state": task.state.value, "tries": task.tries}
+    return entry | {"reason": task.reason, "message": task.message} | ({"counts": task.counts} if task.mapped else {})
