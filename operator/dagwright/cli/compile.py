@@ -1,0 +1,96 @@
+"""`dagwright compile`: Python files to Dag manifests, for `kubectl apply` or for a Git repository."""
+
+import asyncio
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dagwright.cli.errors import BadInputError
+from dagwright.cli.files import airflow_option, files_argument
+from dagwright.cli.validate import dag_errors
+from dagwright.manifests.loading import read
+from dagwright.manifests.writing import dump
+from dagwright.resources.settings import PodPolicy, Settings
+
+# It also tells the files in a folder that are ours to remove.
+HEADER = "# Written by `dagwright compile`. Edit the Python file, and not this one.\n"
+
+
+@click.command("compile")
+@files_argument
+@airflow_option
+@click.option("--image", help="The image of the Python and Bash tasks that name none. By default, Dagwright's own.")
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    help="Write to this .yaml file, or to this folder with a file for each Dag, and not to standard output.",
+)
+@click.option("--check", is_flag=True, help="Write nothing, and exit with 1 if what is at --out is stale.")
+def compile_files(
+    files: tuple[Path, ...], airflow: int | None, image: str | None, out: Path | None, check: bool
+) -> None:
+    """Turn Python DAG files into Dag manifests, which are the same bytes each time.
+
+    FILE is a Python file, or a folder of them. Compiling runs each file's top-level code.
+    """
+    if check and out is None:
+        raise BadInputError("--check needs --out, the file or folder that holds the manifests")
+    if other := next((file for file in files if file.suffix != ".py" and not file.is_dir()), None):
+        raise BadInputError(f"{other}: is neither a .py file nor a folder")
+    manifests = _compile(files, airflow, image)
+    if out is None:
+        click.echo(dump(manifests).encode(), nl=False)
+        return
+    try:
+        changes = _changes(manifests, out)
+        if check and changes:
+            raise click.ClickException(f"stale: {', '.join(map(str, changes))}. Run this again without --check")
+        _apply(changes)
+    except OSError as error:
+        raise BadInputError(f"{error.filename}: {error.strerror}") from None
+
+
+def _compile(files: tuple[Path, ...], airflow: int | None, image: str | None) -> list[dict[str, Any]]:
+    found = read(files, suffixes=(".py",), airflow=airflow, image=image)
+    for warning in found.warnings:
+        click.echo(f"Warning: {warning}", err=True)
+    # What a cluster's policy allows is that operator's to say.
+    errors = [
+        *found.errors,
+        *asyncio.run(dag_errors(found, Settings(pods=PodPolicy.model_validate({"allowHostAccess": True})))),
+    ]
+    if errors:
+        raise BadInputError("\n".join(errors))
+    if not found.compiled:
+        raise BadInputError("found no DAG. A function under @dag declares one when the file calls it")
+    return found.compiled
+
+
+def _changes(manifests: list[dict[str, Any]], out: Path) -> dict[Path, str | None]:
+    """The text for each file that lacks it, and None for each file whose Dag is gone."""
+    wanted: dict[Path, str | None]
+    if out.suffix in (".yaml", ".yml"):
+        wanted = {out: HEADER + dump(manifests)}
+    else:
+        wanted = {path: None for path in sorted(out.glob("*.yaml")) if (_text(path) or "").startswith(HEADER)}
+        wanted |= {out / f"{each['metadata']['name']}.yaml": HEADER + dump([each]) for each in manifests}
+    changes = {path: text for path, text in wanted.items() if _text(path) != text}
+    for path in changes:
+        if (old := _text(path)) and not old.startswith(HEADER):
+            raise BadInputError(f"{path}: was not written by compile, so it is left alone. Remove it, or change --out")
+    return changes
+
+
+def _text(path: Path) -> str | None:
+    return path.read_text(encoding="utf-8", errors="replace") if path.exists() else None
+
+
+def _apply(changes: dict[Path, str | None]) -> None:
+    for path, text in changes.items():
+        if text is None:
+            path.unlink()
+        else:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, encoding="utf-8", newline="\n")
+        click.echo(f"{'Removed' if text is None else 'Wrote'} {path}", err=True)

@@ -1,0 +1,80 @@
+"""The compiling process. Its argument is a JSON request, and its standard output is the JSON answer.
+
+Whatever the user's file prints goes to standard error.
+"""
+
+import json
+import os
+import sys
+import traceback
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import dagwright
+from dagwright.manifests.compiler import variables
+from dagwright.manifests.compiler.dags import compile_dag
+from dagwright.manifests.compiler.files import Project, is_local
+from dagwright.manifests.compiler.job import SECONDS, Job
+from dagwright.runtime.declared import import_dag_file
+from dagwright.sdk.dags import DAG
+from dagwright.sdk.declaring import DeclarationError, Origin, declared_dags
+
+
+def compile_request(request: dict[str, Any]) -> dict[str, Any]:
+    path = Path(request["path"])
+    project = Project(path, request["root"])
+    variables.defer()
+    try:
+        with project.watching():
+            module = import_dag_file(str(path))
+        project.collect()
+    except (Exception, SystemExit) as error:
+        return {"errors": [_explain(error, path)], "notes": [], "dags": [], "may_vary": False}
+    job = Job(project, request["image"], _airflow_version(request["airflow"]))
+    job.errors += project.sources.unsupported_imports()
+    named = [value for value in vars(module).values() if isinstance(value, DAG)]
+    own = [dag for dag in declared_dags if dag in named or (dag.auto_register and dag.fileloc == str(path))]
+    dags = [compile_dag(dag, job) for dag in own]
+    return {"errors": job.errors, "notes": job.notes, "dags": dags, "may_vary": project.sources.may_vary()}
+
+
+def _airflow_version(chosen: int | None) -> int | None:
+    return chosen or (3 if "airflow.sdk" in sys.modules else 2 if "airflow" in sys.modules else None)
+
+
+def _explain(error: BaseException, path: Path) -> tuple[Origin, str]:
+    if isinstance(error, SyntaxError) and error.filename:
+        return Origin(error.filename, error.lineno or 1), f"SyntaxError: {error.msg}"
+    frames = traceback.extract_tb(error.__traceback__)
+    ours = str(Path(dagwright.__file__).parent)
+    users = [frame for frame in frames if is_local(frame.filename) and not frame.filename.startswith(ours)]
+    origin = Origin(users[-1].filename, users[-1].lineno or 1) if users else Origin(str(path), 1)
+    if isinstance(error, DeclarationError) or "is not supported. " in str(error):
+        return origin, str(error)
+    if isinstance(error, ModuleNotFoundError):
+        return origin, f"{error}. Install it where the file is compiled, or import it inside the task that needs it"
+    return origin, f"{type(error).__name__}: {error}"
+
+
+def _as_json(value: object) -> object:
+    assert isinstance(value, timedelta)
+    return {SECONDS: value.total_seconds()}
+
+
+def main() -> None:
+    request = json.loads(sys.argv.pop())
+    answers = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    if request["clock"]:
+        import time_machine
+
+        time_machine.travel(request["clock"]).start()
+    with answers:
+        answers.write(json.dumps(compile_request(request), default=_as_json))
+    sys.stdout.flush()
+    # An ordinary exit would wait for any thread that the user's file has started.
+    os._exit(0)
+
+
+main()

@@ -1,0 +1,110 @@
+"""One DAG, as a Dag manifest."""
+
+import inspect
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from dagwright.core.names import kube_name
+from dagwright.manifests.compiler import expansions
+from dagwright.manifests.compiler.files import read_text
+from dagwright.manifests.compiler.job import Job
+from dagwright.manifests.compiler.kinds import Fields
+from dagwright.manifests.compiler.python_tasks import code_names
+from dagwright.manifests.compiler.schedules import schedule_fields
+from dagwright.manifests.compiler.tasks import compile_task, has_pod
+from dagwright.manifests.compiler.templating import plain
+from dagwright.sdk.callbacks import RunCallbacks
+from dagwright.sdk.dags import DAG
+from dagwright.sdk.declaring import DeclarationError
+from dagwright.sdk.operators.base import BaseOperator
+from dagwright.sdk.params import NOT_SET, Param
+
+# What goes in `defaults` if all tasks agree on it. Tasks with no pod have no say on the second kind.
+_COMMON = ("dependsOnPast", "retries", "retryDelay", "retryBackoff", "maxRetryDelay", "timeout", "params")
+_COMMON_TO_PODS = ("pool", "priority", "image", "env", "envFrom", "resources", "serviceAccountName", "podTemplate")
+
+
+def compile_dag(dag: DAG, job: Job) -> dict[str, Any]:
+    """The Dag's name and spec, and the line that declared it and each of its tasks and groups."""
+    files: dict[str, Path] = {}
+    declared = [*dag.tasks, *_callbacks_task(dag)]
+    tasks = []
+    for task in declared:
+        with job.reporting(task.declaration.origin, task.task_id):
+            tasks.append(compile_task(task, job, files))
+    groups = [group for group in dag.task_group_dict.values() if group.expansion]
+    name = kube_name(dag.dag_id)
+    spec: Fields = {}
+    with job.reporting(dag.origin, dag.dag_id):
+        if not declared:
+            raise DeclarationError("the DAG has no tasks. A @task function declares one when it is called")
+        if python_tasks := [task for task in tasks if "python" in task]:
+            files |= job.project.code()
+            _settle_set_order(python_tasks, declared, job)
+        files |= job.project.matching(dag.files)
+        spec = plain(_settings(dag, name, job)) | {
+            "defaults": _take_common(tasks, _COMMON) | _take_common(list(filter(has_pod, tasks)), _COMMON_TO_PODS),
+            "groups": [
+                {"name": group.group_id, **expansions.for_python(group.expansion)}
+                | ({"maxParallel": group.max_parallel} if group.max_parallel else {})
+                for group in groups
+                if group.expansion
+            ],
+            "tasks": tasks,
+            "files": {key: read_text(files[key]) for key in sorted(files)},
+        }
+    return {
+        "name": name,
+        "spec": {field: value for field, value in spec.items() if value},
+        "origin": dag.origin,
+        "origins": {"tasks": [task.declaration.origin for task in declared], "groups": [g.origin for g in groups]},
+    }
+
+
+def _settings(dag: DAG, name: str, job: Job) -> Fields:
+    if not isinstance(dag.deadline, timedelta | None):
+        raise DeclarationError("deadline is a timedelta, counted from when the run was due")
+    return {
+        "dagId": None if name == dag.dag_id else dag.dag_id,
+        "description": dag.description or inspect.cleandoc(dag.doc_md or "").partition("\n\n")[0],
+        **schedule_fields(dag, job.airflow),
+        "suspend": dag.is_paused_upon_creation,
+        "maxActiveRuns": dag.max_active_runs,
+        "maxActiveTasks": dag.max_active_tasks,
+        "timeout": dag.dagrun_timeout,
+        "deadline": dag.deadline,
+        "retention": dag.retention,
+        "params": {name: _param(given) for name, given in dag.params.items()},
+        "extraParams": bool(job.airflow) if dag.extra_params is None else dag.extra_params,
+    }
+
+
+def _param(given: Any) -> Fields:
+    param = given if isinstance(given, Param) else Param(given)
+    fields = {} if param.value is NOT_SET else {"default": param.value}
+    return fields | {name: value for name in ("schema", "description") if (value := getattr(param, name))}
+
+
+def _callbacks_task(dag: DAG) -> list[BaseOperator]:
+    task = RunCallbacks(dag)
+    if not task.callbacks("on_success_callback"):
+        task.declaration.add_settings(when='{{ run.outcome != "Succeeded" or run.failed_tasks | length > 0 }}')
+        return [task] if task.callbacks("on_failure_callback") else []
+    return [task]
+
+
+def _settle_set_order(python_tasks: list[Fields], declared: list[BaseOperator], job: Job) -> None:
+    """Each pod must go through a set in the same order, or `load` and `load__1` could get the same item."""
+    if job.project.sources.build_sets(name for task in declared for name in code_names(task)):
+        for task in python_tasks:
+            task["env"] = {"PYTHONHASHSEED": "0", **task.get("env", {})}
+
+
+def _take_common(tasks: list[Fields], names: tuple[str, ...]) -> Fields:
+    first = tasks[0] if len(tasks) > 1 else {}
+    common = {name: first[name] for name in names if name in first and all(t.get(name) == first[name] for t in tasks)}
+    for task in tasks:
+        for name in common:
+            del task[name]
+    return common

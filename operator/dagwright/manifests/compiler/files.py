@@ -1,0 +1,127 @@
+"""Finds the local files that a DAG file needs in a pod, and the path that each has under `$DAG_FILES`.
+
+A helper module has the path that its name implies. Every other file keeps its place relative to the DAG file. A hidden
+file, such as .env, is never taken unasked.
+"""
+
+import contextlib
+import os
+import re
+import site
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from dagwright.manifests.compiler.sources import Sources, imports_of
+from dagwright.sdk.declaring import DeclarationError, declared_dags
+
+_INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
+_SCRIPT = r"[\w./-]+\.(?:sh|bash|py|sql|R)\b"
+
+
+def is_local(file: str) -> bool:
+    return Path(file).is_absolute() and not file.startswith(_INSTALLED) and "-packages/" not in file
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise DeclarationError(f"{path.name} is not UTF-8 text. Save it as that, or put it in the image") from None
+
+
+class Project:
+    def __init__(self, path: Path, root: str | None) -> None:
+        self.path = path
+        self.sources = Sources()
+        # Airflow imports from its `dags` folder, and projects keep shared code beside that.
+        dags = next((parent for parent in path.parents if parent.name == "dags"), None)
+        self.roots = [path.parent, *([Path(root)] if root else []), *([dags, dags.parent] if dags else [])]
+        self._base = path.parent
+        self._opened: set[Path] = set()
+        self._modules: dict[str, Path] = {}
+        self._scripts: dict[str, Path] = {}
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[None]:
+        """Lets the DAG file import its helpers, and notes the files that it reads."""
+        sys.path += map(str, [*self.roots, Path.cwd()])
+        active = True
+
+        def note(event: str, arguments: tuple[Any, ...]) -> None:
+            if active and event == "open" and isinstance(arguments[0], str | Path) and arguments[1] == "r":
+                self._opened.add(Path(os.path.abspath(arguments[0])))  # noqa: PTH100 (symbolic links must stay)
+
+        sys.addaudithook(note)
+        yield
+        active = False
+
+    def collect(self) -> None:
+        """To be called once the file has been imported."""
+        self._add_imports(self.path, "")
+        for name, module in list(sys.modules.items()):
+            file = getattr(module, "__dict__", {}).get("__file__")
+            if isinstance(file, str) and is_local(file) and name.partition(".")[0] not in ("dagwright", "__main__"):
+                self._add_module(name)
+        if not self.sources.mention("__file__"):
+            self._opened.clear()
+            return
+        self._opened = set(filter(self._is_own, self._opened - {self.path, *self._modules.values()}))
+        commands = (getattr(task, "bash_command", None) for dag in declared_dags for task in dag.tasks)
+        written = {path for text in commands if type(text) is str for path in re.findall(f"/{_SCRIPT}", text)}
+        self._scripts = {text: path for text in written if self._is_own(path := Path(os.path.normpath(text)))}
+        folders = [file.parent for file in (self.path, *self._opened, *self._scripts.values())]
+        self._base = Path(os.path.commonpath(folders))
+
+    def _is_own(self, path: Path) -> bool:
+        root = next((root for root in (*self.roots, self.path.parent.parent) if path.is_relative_to(root)), None)
+        if root is None or root == root.parent or not is_local(str(path)) or not path.is_file():
+            return False
+        return not any(part.startswith((".", "__pycache__")) for part in path.relative_to(root).parts)
+
+    def _add_imports(self, path: Path, package: str) -> None:
+        for name, _ in imports_of(self.sources.add(path, read_text(path)), package):
+            self._add_module(name)
+
+    def _add_module(self, dotted: str) -> None:
+        """Adds each local module along a dotted path, without importing it: it may need what only the image has."""
+        parts = dotted.split(".")
+        loaded = getattr(sys.modules.get(parts[0]), "__dict__", {}).get("__file__")
+        if parts[0] in (*sys.stdlib_module_names, "airflow", "dagwright") or (loaded and not is_local(loaded)):
+            return
+        for count in range(1, len(parts) + 1):
+            stem = "/".join(parts[:count])
+            for key in (f"{stem}/__init__.py", f"{stem}.py"):
+                found = (Path(entry, key) for entry in map(str, sys.path) if is_local(f"{entry}/"))
+                path = None if key in self._modules else next(filter(Path.is_file, found), None)
+                if path and path != self.path:
+                    self._modules[key] = path
+                    self._add_imports(path, ".".join(Path(key).parent.parts))
+
+    def key(self, path: Path) -> str:
+        return path.relative_to(self._base).as_posix()
+
+    def code(self) -> dict[str, Path]:
+        """All that it takes to import the DAG file again."""
+        return {**self._modules, **{self.key(path): path for path in (*self._opened, self.path)}}
+
+    def matching(self, patterns: Iterable[str]) -> dict[str, Path]:
+        files: dict[str, Path] = {}
+        for pattern in patterns:
+            outside = Path(pattern).is_absolute() or ".." in Path(pattern).parts
+            found = [] if outside else [path for path in self.path.parent.glob(pattern) if path.is_file()]
+            if not found:
+                raise DeclarationError(f"files: no file in the DAG's folder, or under it, matches {pattern!r}")
+            files |= {self.key(path): path for path in found if "__pycache__" not in path.parts}
+        return files
+
+    def relocate(self, script: str, used: dict[str, Path]) -> str:
+        """Points a script at the pod's copies of the local scripts that it runs, and adds those to `used`."""
+        for written in sorted(self._scripts, key=len, reverse=True):
+            script = script.replace(written, f"${{DAG_FILES}}/{self.key(self._scripts[written])}")
+        for key in re.findall(r'\$\{?DAG_FILES\}?"?/([\w./-]+)', script):
+            if ".." not in key and (self._base / key).is_file():
+                used[Path(key).as_posix()] = self._base / key
+        return script

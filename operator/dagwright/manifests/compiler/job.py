@@ -1,0 +1,36 @@
+"""What holds for all the DAGs of one file, and what compiling them has to say."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from dagwright.sdk.declaring import DeclarationError, Origin
+
+if TYPE_CHECKING:
+    from dagwright.manifests.compiler.files import Project
+
+# Marks a duration in the answer. Spelling one takes the resource models, which are slow to import.
+SECONDS = "__dagwright_seconds__"
+
+
+@dataclass
+class Job:
+    project: Project
+    image: str | None
+    airflow: int | None
+    """The version whose defaults the file expects: 2 (also for 1.10), 3, or None for Dagwright's own."""
+    errors: list[tuple[Origin, str]] = field(default_factory=list)
+    notes: list[tuple[Origin, str]] = field(default_factory=list)
+
+    @contextlib.contextmanager
+    def reporting(self, origin: Origin, subject: str) -> Iterator[None]:
+        """Notes a mistake and goes on, so that one pass finds them all. An argument of the wrong type is one too."""
+        try:
+            yield
+        except DeclarationError as error:
+            self.errors.append((origin, f"{subject}: {error}"))
+        except (AttributeError, TypeError, ValueError) as error:
+            self.errors.append((origin, f"{subject}: an argument has the wrong type or form: {error}"))

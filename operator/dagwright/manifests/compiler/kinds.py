@@ -1,0 +1,153 @@
+"""What each operator that needs no Python does, as the fields of a task. A new kind registers one function here."""
+
+import json
+import re
+from collections.abc import Mapping
+from datetime import timedelta
+from functools import singledispatch
+from typing import Any
+
+from dagwright.manifests.compiler import pods, statements
+from dagwright.manifests.compiler.schedules import zone_of
+from dagwright.manifests.compiler.templating import Templates
+from dagwright.sdk.declaring import DeclarationError, as_list
+from dagwright.sdk.operators import waits
+from dagwright.sdk.operators.base import BaseOperator, EmptyOperator
+from dagwright.sdk.operators.bash import BashOperator
+from dagwright.sdk.operators.pods import KubernetesPodOperator
+from dagwright.sdk.operators.sensors import BashSensor
+from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
+from dagwright.sdk.references import spelled
+
+Fields = dict[str, Any]
+
+_AIRFLOW_ENVIRONMENT = {
+    "AIRFLOW_CTX_DAG_ID": "{{ dag.dag_id }}",
+    "AIRFLOW_CTX_TASK_ID": "{{ task.task_id }}",
+    "AIRFLOW_CTX_DAG_RUN_ID": "{{ run_id }}",
+    "AIRFLOW_CTX_EXECUTION_DATE": "{{ ts }}",
+    "AIRFLOW_CTX_LOGICAL_DATE": "{{ ts }}",
+    "AIRFLOW_CTX_TRY_NUMBER": "{{ ti.try_number }}",
+}
+
+
+@singledispatch
+def kind_fields(task: BaseOperator, templates: Templates) -> Fields:
+    raise DeclarationError(f"{task.task_type} has no kind of task to compile to. Give it an execute method")
+
+
+@kind_fields.register
+def _empty(task: EmptyOperator, templates: Templates) -> Fields:
+    return {"empty": True}
+
+
+@kind_fields.register
+def _bash(task: BashOperator, templates: Templates) -> Fields:
+    enter = 'cd "$DAG_WORKING_DIRECTORY" || exit\n' if task.cwd else ""
+    fields = _script(enter + templates.code(task.bash_command), task.env, templates)
+    if task.cwd:
+        fields["env"]["DAG_WORKING_DIRECTORY"] = templates.text(task.cwd)
+    if task.skip_on_exit_code != 99:
+        fields["skipOnExitCode"] = as_list(task.skip_on_exit_code)
+    return {**fields, "returns": "lastLine"}
+
+
+@kind_fields.register
+def _bash_sensor(task: BashSensor, templates: Templates) -> Fields:
+    code = task.retry_exit_code
+    otherwise = "exit 75" if code is None else f'if [ "$?" -eq {code:d} ]; then exit 75; else exit 1; fi'
+    return _script(f"(\n{templates.code(task.bash_command)}\n) || {otherwise}", task.env, templates)
+
+
+def _script(text: str, env: Mapping[str, Any] | None, templates: Templates) -> Fields:
+    given = {name: _AIRFLOW_ENVIRONMENT[name] for name in re.findall("|".join(_AIRFLOW_ENVIRONMENT), text)}
+    return {"script": f"#!/bin/bash\n{text.lstrip(chr(10)).rstrip()}\n", "env": given | pods.env(env, templates)}
+
+
+@kind_fields.register
+def _pod(task: KubernetesPodOperator, templates: Templates) -> Fields:
+    for name, words in (("cmds", task.cmds), ("arguments", task.arguments)):
+        if not isinstance(words, list | tuple | None):
+            raise DeclarationError(
+                f"{name} must be a list of a fixed length, though any of its items may be a template or a result"
+            )
+    fields: Fields = {"command": [templates.text(word) for word in task.cmds]} if task.cmds else {}
+    if task.arguments or not task.cmds:
+        fields["args"] = [templates.text(word) for word in task.arguments or ()]
+    if task.do_xcom_push:
+        main = {"name": "main", "terminationMessagePath": "/airflow/xcom/return.json"}
+        fields |= {"returns": "json", "podTemplate": {"spec": {"containers": [main]}}}
+    # Airflow gives no exit code a meaning here, unless it is asked to.
+    return {**fields, "skipOnExitCode": []}
+
+
+@kind_fields.register
+def _sql(task: SQLExecuteQueryOperator, templates: Templates) -> Fields:
+    texts = [templates.code(text) for text in as_list(task.sql)]
+    if task.split_statements is not False:
+        texts = [statement for text in texts for statement in statements.split(text)]
+    parameters = task.parameters
+    if isinstance(parameters, list | tuple):
+        texts = [statements.number_parameters(text) for text in texts]
+        parameters = {f"p{number}": value for number, value in enumerate(parameters, start=1)}
+    sql = {"connection": task.conn_id, "statements": texts}
+    return {"sql": {**sql, "parameters": templates.data(parameters)} if parameters else sql}
+
+
+@kind_fields.register
+def _wait(task: waits.WaitSensor, templates: Templates) -> Fields:
+    given = task.time_to_wait
+    return {"wait": {"duration": given if isinstance(given, timedelta) else templates.text(given)}}
+
+
+@kind_fields.register
+def _time_delta(task: waits.TimeDeltaSensor, templates: Templates) -> Fields:
+    seconds = round(task.delta.total_seconds(), 6)
+    return {"wait": {"until": f"{{{{ (data_interval_end + macros.timedelta(seconds={seconds:.15g})).isoformat() }}}}"}}
+
+
+@kind_fields.register
+def _time_of_day(task: waits.TimeSensor, templates: Templates) -> Fields:
+    at = task.target_time
+    day = f"dag_run.run_after.in_timezone({spelled(zone_of(task.dag, at.tzinfo))})"
+    time = f"hour={at.hour}, minute={at.minute}, second={at.second}, microsecond=0"
+    return {"wait": {"until": f"{{{{ {day}.replace({time}).isoformat() }}}}"}}
+
+
+@kind_fields.register
+def _date_time(task: waits.DateTimeSensor, templates: Templates) -> Fields:
+    return {"wait": {"until": templates.text(task.target_time)}}
+
+
+@kind_fields.register
+def _external(task: waits.ExternalTaskSensor, templates: Templates) -> Fields:
+    other = {
+        "name": templates.text(task.external_dag_id),
+        "task": task.external_task_id and templates.text(task.external_task_id),
+        "offset": task.execution_delta,
+        "states": as_list(task.allowed_states),
+        "failedStates": as_list(task.failed_states),
+    }
+    return {"wait": {"dag": {name: value for name, value in other.items() if value}}}
+
+
+@kind_fields.register
+def _approval(task: waits.ApprovalOperator, templates: Templates) -> Fields:
+    message = "\n\n".join(templates.text(part) for part in (task.subject, task.body) if part)
+    return {"wait": {"approval": {"message": message, "onReject": "fail" if task.fail_on_reject else "skip"}}}
+
+
+@kind_fields.register
+def _trigger(task: waits.TriggerDagRunOperator, templates: Templates) -> Fields:
+    conf = task.conf
+    if type(conf) is str:
+        conf = templates.text(conf) if conf.lstrip().startswith("{{") else templates.data(json.loads(conf))
+    else:
+        conf = templates.data(conf)
+    trigger = {
+        "dag": templates.text(task.trigger_dag_id),
+        "params": conf,
+        "logicalDate": task.logical_date and templates.text(task.logical_date),
+        "wait": task.wait_for_completion,
+    }
+    return {"trigger": {name: value for name, value in trigger.items() if value}}

@@ -1,0 +1,146 @@
+"""A task's pod settings, from Dagwright's spelling, `KubernetesPodOperator`'s, and `executor_config`."""
+
+import re
+from collections.abc import Mapping
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from dagwright.core.merging import merge
+from dagwright.manifests.compiler.files import read_text
+from dagwright.manifests.compiler.templating import Templates, plain
+from dagwright.sdk.declaring import DeclarationError, as_list
+from dagwright.sdk.fields import is_template, leaves, replace
+from dagwright.sdk.operators.base import BaseOperator
+from dagwright.sdk.operators.pods import POD_FIELDS, Secret
+
+Fields = dict[str, Any]
+
+
+def pod_fields(task: BaseOperator, templates: Templates) -> Fields:
+    settings, arguments = task.declaration.settings, getattr(task, "pod_arguments", {})
+    layers = [*_whole_pods(task, arguments), *_pod_parts(arguments), {"": settings.get("pod_template") or {}}]
+    pod: Fields = reduce(merge, (_at(path, _data(value)) for layer in layers for path, value in layer.items()), {})
+    main: Fields = next((each for each in pod.get("spec", {}).get("containers", ()) if each.get("name") == "main"), {})
+    # What the task has a field for goes there, where it may be a template.
+    fields = {
+        "image": main.pop("image", None),
+        "env": env(main.pop("env", None), templates),
+        "envFrom": [*main.pop("envFrom", ()), *_data(as_list(settings.get("env_from")))],
+        "resources": main.pop("resources", None),
+        "serviceAccountName": pod.get("spec", {}).pop("serviceAccountName", None),
+    }
+    if settings.get("image") is not None:
+        fields["image"] = templates.text(settings["image"])
+    if settings.get("resources"):
+        fields["resources"] = _resources(_data(settings["resources"]), templates)
+    fields["env"] |= env(arguments.get("env_vars"), templates) | env(settings.get("env"), templates)
+    fields["serviceAccountName"] = settings.get("service_account_name") or fields["serviceAccountName"]
+    if main.keys() == {"name"}:
+        pod["spec"]["containers"].remove(main)
+    fields["podTemplate"] = _checked(pod)
+    return {name: value for name, value in fields.items() if value}
+
+
+def env(given: Any, templates: Templates) -> Fields:
+    """Takes a dict, or a container's list of variables."""
+    if isinstance(given, list | tuple):
+        given = {entry["name"]: entry.get("valueFrom") or entry.get("value", "") for entry in _data(given)}
+    if not isinstance(given, Mapping | None):
+        raise DeclarationError("the names of environment variables are fixed when the DAG is compiled. Give a dict")
+    return {
+        name: value if isinstance(value, Mapping) else templates.text(value) for name, value in (given or {}).items()
+    }
+
+
+def _data(value: Any) -> Any:
+    """Turns the Kubernetes client's models into what they stand for."""
+
+    def convert(_: str, leaf: Any) -> Any:
+        if not type(leaf).__module__.startswith("kubernetes."):
+            return leaf
+        from kubernetes.client import ApiClient
+
+        return ApiClient().sanitize_for_serialization(leaf)  # type: ignore[no-untyped-call]
+
+    return replace([value], convert, "value")[0]
+
+
+def _at(path: str, value: Any) -> Fields:
+    """A pod that has only this value."""
+    section, _, field = path.partition(".")
+    if section == "main":
+        return {"spec": {"containers": [{"name": "main", field: value}]}}
+    return {section: {field: value}} if section else plain(value, "pod_template")
+
+
+def _whole_pods(task: BaseOperator, arguments: Mapping[str, Any]) -> list[Fields]:
+    config = dict(task.executor_config or {})
+    pods = [config.pop("pod_override", None), arguments.get("pod_template_dict"), arguments.get("full_pod_spec")]
+    if config:
+        raise DeclarationError(f"executor_config[{next(iter(config))!r}] is not supported. Use image= and resources=")
+    if name := arguments.get("pod_template_file"):
+        import yaml
+
+        if not (path := Path(task.dag.folder, name)).is_file():
+            raise DeclarationError(f"found no pod_template_file {name}. Give its path from the DAG file's folder")
+        pods.insert(0, yaml.safe_load(read_text(path)))
+    return [{"": _as_template(_data(pod))} for pod in pods if pod]
+
+
+def _as_template(pod: Fields) -> Fields:
+    """Airflow's container is the first, whatever its name, and the pod's own name is only a prefix."""
+    metadata = {name: value for name, value in pod.get("metadata", {}).items() if name in ("labels", "annotations")}
+    spec = {name: value for name, value in pod.get("spec", {}).items() if name != "restartPolicy"}
+    if containers := spec.get("containers"):
+        if containers[0].keys() & {"command", "args"}:
+            raise DeclarationError("a pod template cannot say what the task runs. Give cmds= and arguments=")
+        spec["containers"] = [{**containers[0], "name": "main"}, *containers[1:]]
+    return {"metadata": metadata, "spec": spec}
+
+
+def _pod_parts(arguments: Mapping[str, Any]) -> list[Fields]:
+    parts = [{POD_FIELDS[name]: value} for name, value in arguments.items() if name in POD_FIELDS and value]
+    if pull_secrets := arguments.get("image_pull_secrets"):
+        names = pull_secrets.split(",") if isinstance(pull_secrets, str) else None
+        parts.append({"spec.imagePullSecrets": [{"name": name} for name in names] if names else pull_secrets})
+    sources = [{"configMapRef": {"name": name}} for name in arguments.get("configmaps", ())]
+    for number, secret in enumerate(arguments.get("secrets", ())):
+        if secret.deploy_type == "env" and secret.key is None:
+            sources.append({"secretRef": {"name": secret.secret}})
+        else:
+            parts.append(_secret(secret, f"secret-{number}"))
+    return [*parts, {"main.envFrom": sources}]
+
+
+def _secret(secret: Secret, volume: str) -> Fields:
+    if secret.deploy_type == "env":
+        source = {"secretKeyRef": {"name": secret.secret, "key": secret.key}}
+        return {"main.env": [{"name": str(secret.deploy_target).upper(), "valueFrom": source}]}
+    content = {"secretName": secret.secret, **({"items": secret.items} if secret.items else {})}
+    return {
+        "spec.volumes": [{"name": volume, "secret": content}],
+        "main.volumeMounts": [{"name": volume, "mountPath": secret.deploy_target, "readOnly": True}],
+    }
+
+
+def _resources(given: Mapping[str, Any], templates: Templates) -> Fields:
+    resources: Fields = {}
+    for name, value in given.items():
+        if name in ("requests", "limits"):
+            resources[name] = {key: templates.text(amount) for key, amount in value.items()}
+        elif old := re.fullmatch(r"(request|limit)_(cpu|memory|ephemeral_storage)", name):  # Airflow 1.10's spelling
+            resources.setdefault(f"{old[1]}s", {})[old[2].replace("_", "-")] = templates.text(value)
+        else:
+            raise DeclarationError(f'resources has no {name}. Write {{"requests": {{"cpu": "1", "memory": "1Gi"}}}}')
+    return resources
+
+
+def _checked(pod: Fields) -> Fields:
+    for path, leaf in leaves(plain(pod, "pod_template")).items():
+        if is_template(leaf):
+            raise DeclarationError(f"the pod's {path} cannot be a template. Only its image, env and resources can")
+    sections = {
+        name: {key: value for key, value in part.items() if value not in ([], {})} for name, part in pod.items()
+    }
+    return {name: part for name, part in sections.items() if part}

@@ -1,0 +1,103 @@
+"""The fields of a task that runs in Python: which task of which file it is, and what the operator renders for it."""
+
+import contextlib
+import inspect
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from dagwright.manifests.compiler.job import Job
+from dagwright.manifests.compiler.templating import Templates
+from dagwright.sdk.callbacks import RunCallbacks
+from dagwright.sdk.declaring import DeclarationError, as_list
+from dagwright.sdk.fields import leaves
+from dagwright.sdk.operators.base import BaseOperator
+from dagwright.sdk.operators.branching import BaseBranchOperator, ShortCircuitOperator
+from dagwright.sdk.operators.mapped import MappedOperator
+from dagwright.sdk.operators.pods import KubernetesPodOperator
+from dagwright.sdk.operators.python import PythonOperator
+from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
+from dagwright.sdk.operators.waits import ApprovalOperator, TriggerDagRunOperator, WaitOperator
+
+CALLBACKS = tuple(f"on_{event}_callback" for event in ("execute", "success", "failure", "retry", "skipped"))
+_NEVER_IN_PYTHON = (
+    KubernetesPodOperator,
+    SQLExecuteQueryOperator,
+    WaitOperator,
+    ApprovalOperator,
+    TriggerDagRunOperator,
+)
+
+
+def class_of(task: BaseOperator) -> type[BaseOperator]:
+    return task.operator_class if isinstance(task, MappedOperator) else type(task)
+
+
+def python_fields(task: BaseOperator, templates: Templates, job: Job) -> dict[str, Any]:
+    _check(task)
+    python: dict[str, Any] = {"file": job.project.key(job.project.path), "declaredTask": task.task_id}
+    rendered = {path: leaf for path, leaf in leaves(task.templated).items() if templates.is_rendered(leaf)}
+    if rendered:
+        python["kwargs"] = templates.data(rendered)
+    fields = {
+        "python": python,
+        "branch": isinstance(task, BaseBranchOperator) and task.branches_by_result,
+        "shortCircuit": isinstance(task, ShortCircuitOperator) and task.stops_by_result,
+        "connections": job.project.sources.connections(code_names(task), _arguments(task)),
+    }
+    return {name: value for name, value in fields.items() if value}
+
+
+def _check(task: BaseOperator) -> None:
+    cls = class_of(task)
+    if base := next((base for base in _NEVER_IN_PYTHON if issubclass(cls, base)), None):
+        raise DeclarationError(
+            f"a {base.__name__} runs no Python, so it cannot have an execute, pre_execute or post_execute of its own. "
+            "Put that code in a task before or after it"
+        )
+    if cls.execute is BaseOperator.execute:
+        raise DeclarationError(f"{cls.__name__} needs a method execute(self, context)")
+    if task.declaration.expansion and issubclass(cls, BaseBranchOperator | ShortCircuitOperator):
+        raise DeclarationError("a mapped task cannot choose what follows. Put it in a mapped @task_group with those")
+    if isinstance(task, PythonOperator) and (signature := _signature(task)):
+        mapped = dict.fromkeys(task.declaration.expansion.named if task.declaration.expansion else ())
+        try:
+            signature.bind_partial(*task.op_args, **{**task.op_kwargs, **mapped})
+        except TypeError as error:
+            raise DeclarationError(f"cannot call its function: {error}") from None
+
+
+def _signature(task: PythonOperator) -> inspect.Signature | None:
+    """None if the arguments, or what the function takes, are not known yet."""
+    if not (isinstance(task.op_args, list | tuple) and isinstance(task.op_kwargs, dict)):
+        return None
+    if not inspect.isfunction(task.python_callable) or not (
+        task.op_args or task.op_kwargs or task.declaration.expansion
+    ):
+        return None
+    return inspect.signature(task.python_callable, follow_wrapped=False)
+
+
+def _arguments(task: BaseOperator) -> dict[str, Any]:
+    """The values that the task's code starts with, by name."""
+    found = {**vars(task), **(task.arguments if isinstance(task, MappedOperator) else {})}
+    if inspect.isfunction(function := found.get("python_callable")):
+        code = function.__code__
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            with contextlib.suppress(ValueError):  # The variable was never assigned.
+                found[name] = cell.cell_contents
+        if isinstance(found.get("op_args"), list | tuple):
+            found |= zip(code.co_varnames[: code.co_argcount], found["op_args"], strict=False)
+    return found | found["op_kwargs"] if isinstance(found.get("op_kwargs"), dict) else found
+
+
+def code_names(task: BaseOperator) -> Iterator[str]:
+    """The names of the functions and classes in which the task's code starts."""
+    yield from (base.__name__ for base in class_of(task).__mro__)
+    own = task.arguments if isinstance(task, MappedOperator) else vars(task)
+    functions = [own.get("python_callable"), *(each for name in CALLBACKS for each in as_list(getattr(task, name)))]
+    if isinstance(task, RunCallbacks):
+        functions = [*task.callbacks("on_success_callback"), *task.callbacks("on_failure_callback")]
+    for function in filter(None, functions):
+        inner = function.func if isinstance(function, partial) else function
+        yield getattr(inner, "__name__", type(inner).__name__)

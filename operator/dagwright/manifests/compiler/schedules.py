@@ -1,0 +1,83 @@
+"""A DAG's schedule, with whatever its file leaves to Airflow's defaults spelled out."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta, tzinfo
+from typing import Any
+
+from dagwright.sdk.assets import Asset, AssetAll, AssetAny, AssetCondition
+from dagwright.sdk.dags import DAG
+from dagwright.sdk.declaring import DeclarationError
+from dagwright.sdk.params import NOT_SET
+from dagwright.sdk.timetables import Timetable
+
+
+def start_of(dag: DAG) -> datetime | None:
+    return dag.start_date or min((task.start_date for task in dag.tasks if task.start_date), default=None)
+
+
+def zone_of(dag: DAG, chosen: str | tzinfo | None = None) -> str:
+    """The name of the chosen zone, or else of the DAG's, which Airflow takes from `start_date`."""
+    zone = chosen or dag.time_zone or getattr(start_of(dag), "tzinfo", None) or "UTC"
+    if isinstance(zone, str):
+        return zone
+    # zoneinfo, pytz and pendulum each have their own attribute for it, and dateutil has only the file.
+    names = (getattr(zone, attribute, "") for attribute in ("key", "zone", "name", "_filename"))
+    if name := next((name for name in names if name and not name.startswith(("+", "-"))), None):
+        return str(name).rpartition("zoneinfo/")[2]
+    offset = zone.utcoffset(None)
+    if offset is None or offset % timedelta(hours=1):
+        raise DeclarationError(f'the zone {zone} has no name. Use one such as ZoneInfo("Asia/Kolkata")')
+    return f"Etc/GMT{-offset // timedelta(hours=1):+d}" if offset else "UTC"
+
+
+def schedule_fields(dag: DAG, airflow: int | None) -> dict[str, Any]:
+    """`timeZone` and `schedule`. In Airflow the zone decides when runs start, while `ds` is always in UTC."""
+    dag_zone = dag.time_zone or ("UTC" if airflow else zone_of(dag))
+    fields: dict[str, Any] = {} if dag_zone == "UTC" else {"timeZone": dag_zone}
+    given, start = dag.schedule, start_of(dag)
+    if given is NOT_SET:
+        given = timedelta(days=1) if airflow == 2 and start else None
+    if given is None:
+        return fields
+    if isinstance(given, Sequence | set | Asset | AssetCondition) and not isinstance(given, str):
+        return {**fields, "schedule": {"assets": _assets(given)}}
+
+    window = dag.window or ("instant" if airflow == 3 else "interval")
+    timetable = given if isinstance(given, Timetable) else Timetable(given, window)
+    zone = zone_of(dag, timetable.timezone)
+    schedule = {
+        **_cause(timetable.when),
+        "start": start and _time(start, dag),
+        "end": dag.end_date and _time(dag.end_date, dag),
+        "delay": dag.schedule_delay,
+        "catchup": airflow == 2 if dag.catchup is None else dag.catchup,
+        "window": timetable.window,
+        "timeZone": None if zone == dag_zone else zone,
+    }
+    return {**fields, "schedule": {name: value for name, value in schedule.items() if value is not None}}
+
+
+def _cause(when: object) -> dict[str, Any]:
+    if isinstance(when, timedelta):
+        return {"every": when}
+    if when == "@continuous":
+        raise DeclarationError("@continuous is not supported. Use a short timedelta with max_active_runs=1")
+    if not isinstance(when, str):
+        raise DeclarationError(f"a {type(when).__name__} cannot be a schedule. Use a cron line, a timedelta or assets")
+    return {"once": True} if when == "@once" else {"cron": when}
+
+
+def _assets(given: Any) -> dict[str, list[str]]:
+    parts = list(given) if isinstance(given, list | tuple | set) else [given]
+    condition = parts[0] if len(parts) == 1 and isinstance(parts[0], AssetCondition) else AssetAll(*parts)
+    return {"any" if isinstance(condition, AssetAny) else "all": sorted(set(condition.names))}
+
+
+def _time(time: datetime | str, dag: DAG) -> str:
+    """One without a zone is in the DAG's `time_zone`, or else in UTC."""
+    if not isinstance(time, datetime):
+        return str(time)
+    if time.tzinfo is None and not dag.time_zone:
+        time = time.replace(tzinfo=UTC)
+    # With pytz, a zone that is given to the constructor has an offset of odd minutes, which is written as it is.
+    return time.isoformat(timespec="seconds").replace("+00:00", "Z")

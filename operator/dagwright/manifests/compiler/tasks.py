@@ -1,0 +1,187 @@
+"""One operator, as one task of a manifest. Every option is either written there or refused."""
+
+import inspect
+from datetime import timedelta
+from pathlib import Path
+
+from dagwright.core.merging import merge
+from dagwright.manifests.compiler import expansions
+from dagwright.manifests.compiler.job import Job
+from dagwright.manifests.compiler.kinds import Fields, kind_fields
+from dagwright.manifests.compiler.pods import pod_fields
+from dagwright.manifests.compiler.python_tasks import CALLBACKS, class_of, python_fields
+from dagwright.manifests.compiler.schedules import start_of
+from dagwright.manifests.compiler.templating import Templates, moment, plain
+from dagwright.runtime.declared import keeps_own_time
+from dagwright.sdk.assets import Asset
+from dagwright.sdk.dates import as_duration
+from dagwright.sdk.declaring import DeclarationError, as_list
+from dagwright.sdk.operators.base import BaseOperator
+from dagwright.sdk.operators.constructing import constructor_arguments
+from dagwright.sdk.operators.mapped import MappedOperator
+from dagwright.sdk.operators.sensors import DEFAULT_TIMEOUT, BaseSensorOperator
+from dagwright.sdk.params import default_of
+from dagwright.sdk.states import TriggerRule
+
+_AIRFLOW_RETRY_DELAY = timedelta(minutes=5)
+# For a task that times itself out: its import before, and its callbacks after.
+_TIME_FOR_CALLBACKS = timedelta(minutes=1)
+_POD_KINDS = ("python", "script", "command", "args", "sql")
+
+
+def has_pod(fields: Fields) -> bool:
+    return any(kind in fields for kind in _POD_KINDS)
+
+
+def compile_task(task: BaseOperator, job: Job, files: dict[str, Path]) -> Fields:
+    _refuse_unsupported(task)
+    templates = Templates(task, job, files)
+    expansion, built = task.declaration.expansion, task
+    if task.needs_python:
+        work = python_fields(task, templates, job)
+        mapping = expansions.for_python(expansion) if expansion else {}
+    else:
+        mapping, placeholders = expansions.for_templates(expansion, templates) if expansion else ({}, {})
+        built = task.instance(task.templated, placeholders)
+        work = kind_fields(built, templates)
+    fields = {"name": task.task_id, **_order(task, templates), **mapping, **work}
+    fields |= _polling(built, has_pod(work)) | _failure(task, job) | _data(task)
+    if has_pod(work):
+        fields |= _capacity(task) | _pod(built, work, templates, job)
+    return dict(plain({name: value for name, value in fields.items() if value not in (None, {})}))
+
+
+def _refuse_unsupported(task: BaseOperator) -> None:
+    dag, cls = task.dag, class_of(task)
+    if task.email and (task.email_on_failure or (task.email_on_retry and task.retries)):
+        raise DeclarationError(
+            "Dagwright sends no email. Set email_on_failure and email_on_retry to False, "
+            "and send the alert from on_failure_callback"
+        )
+    if task.queue not in ("default", "kubernetes", None):
+        raise DeclarationError("queue is not supported. Choose nodes with pod_template=, or limit tasks with pool=")
+    for name in () if task.needs_python else CALLBACKS:
+        if getattr(task, name) and name not in ("on_success_callback", "on_failure_callback"):
+            raise DeclarationError(f"only a Python task can have {name}. Set it to None here, or use @task.bash")
+    for name, limit in (("start_date", start_of(dag)), ("end_date", dag.end_date)):
+        own = getattr(task, name)
+        if own and own != dag.default_args.get(name) and (not limit or moment(own)[:10] != moment(limit)[:10]):
+            raise DeclarationError(f"a task has no {name} of its own. Set it on the DAG, or skip the task with when=")
+    if isinstance(task, MappedOperator) and task.declaration.expansion:
+        mappable = constructor_arguments(cls) | (set() if task.needs_python else {"image", "env", "resources"})
+        if fixed := task.declaration.expansion.names - mappable:
+            raise DeclarationError(
+                f"{min(fixed)} is the same for all instances, and cannot be mapped. Give it to partial()"
+            )
+
+
+def _order(task: BaseOperator, templates: Templates) -> Fields:
+    settings = task.declaration.settings
+    setups = sorted(up.task_id for up in task.upstream_list if up.is_setup) if task.is_teardown else []
+    rule = _trigger_rule(task.trigger_rule)
+    if task.is_teardown and not setups:
+        rule = "all_done"
+    return {
+        "description": inspect.cleandoc(task.doc_md or task.doc or "").partition("\n\n")[0] or None,
+        "group": task.mapped_group and task.mapped_group.group_id,
+        "dependsOn": sorted(task.upstream_task_ids.difference(setups)) or None,
+        "teardownFor": setups or None,
+        "failsRun": (bool(setups) and task.on_failure_fail_dagrun) or None,
+        # With no setup to undo, what is left of a teardown is to run last and hide no failure.
+        "finally": settings.get("final") or (task.is_teardown and not setups and not task.downstream_task_ids) or None,
+        "triggerRule": None if rule == "all_success" or setups else rule,
+        "dependsOnPast": task.depends_on_past or None,
+        "when": templates.text(settings["when"]) if "when" in settings else None,
+    }
+
+
+def _trigger_rule(given: str) -> str:
+    rule = TriggerRule.__members__.get(given.upper())
+    return rule.value if rule else given
+
+
+def _polling(task: BaseOperator, in_pod: bool) -> Fields:
+    if not issubclass(class_of(task), BaseSensorOperator):
+        return {}
+    given = task.arguments if isinstance(task, MappedOperator) else vars(task)
+    timeout = as_duration(given.get("timeout", DEFAULT_TIMEOUT))
+    sensor = {"interval": as_duration(given.get("poke_interval", 60))} if in_pod else {}
+    sensor |= {"timeout": timeout} if timeout != DEFAULT_TIMEOUT else {}
+    return {"sensor": {**sensor, "softFail": True} if given.get("soft_fail") else sensor}
+
+
+def _failure(task: BaseOperator, job: Job) -> Fields:
+    settings = task.declaration.settings
+    fields: Fields = {}
+    if task.retries:
+        delay = (job.airflow and _AIRFLOW_RETRY_DELAY) if task.retry_delay is None else as_duration(task.retry_delay)
+        backoff = task.retry_exponential_backoff
+        fields = {
+            "retries": task.retries,
+            "retryDelay": delay,
+            "retryBackoff": 2 if backoff is True else backoff or None,
+            "maxRetryDelay": task.max_retry_delay and as_duration(task.max_retry_delay),
+        }
+    timeout = task.execution_timeout and as_duration(task.execution_timeout)
+    if timeout and task.needs_python and keeps_own_time(task):
+        timeout += _TIME_FOR_CALLBACKS
+    return {**fields, "timeout": timeout, "disruptionRetries": settings.get("disruption_retries")}
+
+
+def _data(task: BaseOperator) -> Fields:
+    outlets = as_list(task.outlets)
+    if not all(isinstance(outlet, Asset) for outlet in outlets):
+        raise DeclarationError("outlets takes only assets. Write Asset(NAME)")
+    keeps = vars(task).get("do_xcom_push", class_of(task).do_xcom_push)
+    return {
+        "maxParallel": _max_parallel(task),
+        "params": {name: default_of(param) for name, param in task.params.items()},
+        **({} if keeps else {"returns": "none"}),
+        "multipleOutputs": (keeps and task.multiple_outputs) or None,
+        "outlets": sorted({outlet.name for outlet in outlets}) or None,
+    }
+
+
+def _max_parallel(task: BaseOperator) -> int | None:
+    over_runs = task.max_active_tis_per_dag
+    if not task.declaration.expansion and not task.mapped_group:
+        if over_runs and over_runs < (task.dag.max_active_runs or 16):
+            raise DeclarationError("max_active_tis_per_dag is not supported. Give the task a pool of that many slots")
+        return None
+    limits = (task.declaration.settings.get("max_parallel"), task.max_active_tis_per_dagrun, over_runs)
+    return min(filter(None, limits), default=None)
+
+
+def _capacity(task: BaseOperator) -> Fields:
+    priority = task.declaration.settings.get("priority", task.priority_weight)
+    if task.weight_rule not in ("absolute", "upstream", "downstream"):
+        raise DeclarationError("weight_rule must be absolute, upstream or downstream")
+    if task.weight_rule != "absolute":
+        counted = [task, *task.get_flat_relatives(upstream=task.weight_rule == "upstream")]
+        priority = sum(1 if each.priority_weight is None else each.priority_weight for each in counted)
+    pool = None if task.pool == "default_pool" else task.pool
+    return {"pool": pool, "poolSlots": task.pool_slots if task.pool_slots != 1 else None, "priority": priority}
+
+
+def _pod(task: BaseOperator, work: Fields, templates: Templates, job: Job) -> Fields:
+    settings = task.declaration.settings
+    fields = pod_fields(task, templates)
+    fields["env"] = fields.get("env", {}) | work.get("env", {})
+    fields["podTemplate"] = merge(fields.get("podTemplate", {}), work.get("podTemplate", {}))
+    fields["connections"] = sorted({*as_list(settings.get("connections")), *work.get("connections", ())}) or None
+    if "args" in work or "command" in work:
+        if "image" not in fields:
+            raise DeclarationError("give the image to run")
+    elif "sql" not in work:
+        fields.setdefault("image", job.image)
+    if namespace := getattr(task, "pod_arguments", {}).get("namespace"):
+        note = f'{task.task_id}: the pod runs in the namespace of its Dag. Apply the Dag to "{namespace}" to keep that'
+        job.notes.append((task.declaration.origin, note))
+    if settings.get("sensitive") and "python" not in work:
+        raise DeclarationError("only a Python task's result can be sensitive. Push it through the task API")
+    if settings.get("prestart") and ("python" in work or not task.dag.default_args.get("prestart")):
+        fields["prestart"] = True
+    codes = {"skipOnExitCode": "skip_on_exit_code", "failOnExitCode": "fail_on_exit_code"}
+    fields |= {field: as_list(settings[name]) for field, name in codes.items() if name in settings}
+    waits = {"startTimeout": "start_timeout", "queueTimeout": "queue_timeout"}
+    return fields | {field: as_duration(settings[name]) for field, name in waits.items() if name in settings}

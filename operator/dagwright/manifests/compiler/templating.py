@@ -1,0 +1,131 @@
+"""Spells a task's arguments as the templates and the data that a manifest holds."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from enum import Enum
+from pathlib import Path, PurePath
+from typing import Any
+
+from dagwright.manifests.compiler.files import read_text
+from dagwright.manifests.compiler.job import Job
+from dagwright.manifests.compiler.variables import Deferred
+from dagwright.sdk.declaring import DeclarationError, as_list
+from dagwright.sdk.fields import is_template
+from dagwright.sdk.operators.base import BaseOperator
+from dagwright.sdk.references import Reference
+
+_ONE_EXPRESSION = re.compile(r"\s*\{\{-?\s*((?:(?!\{\{).)*?)\s*-?\}\}\s*", re.DOTALL)
+_ALWAYS_TEXT = re.compile(r"(\w+_)?(ds|ts)(_nodash\w*)?|run_id|var\.value\.\w+|.*\|\s*(string|tojson)")
+
+
+def moment(value: datetime) -> str:
+    """A time without a zone is in UTC, as in Airflow."""
+    return (value if value.tzinfo else value.replace(tzinfo=UTC)).isoformat()
+
+
+def plain(value: Any, field: str = "") -> Any:
+    """JSON data and durations. Anything else is refused, so that nothing reaches a manifest as its `repr`."""
+    if isinstance(value, Enum):
+        return plain(value.value, field)
+    if isinstance(value, Reference) or type(value) is Deferred:
+        raise DeclarationError(f"{field} is fixed when the DAG is compiled, so it cannot be {value}. Give a constant")
+    if value is None or isinstance(value, str | int | timedelta) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    if isinstance(value, Mapping):
+        return {str(key): plain(entry, f"{field}.{key}".lstrip(".")) for key, entry in value.items()}
+    if isinstance(value, list | tuple | range | set | frozenset):
+        entries = sorted(value, key=repr) if isinstance(value, set | frozenset) else value
+        return [plain(entry, field) for entry in entries]
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, PurePath | Decimal):
+        return str(value)
+    raise DeclarationError(f"{field} goes in the manifest, which cannot hold a {type(value).__name__}. Give JSON data")
+
+
+class Templates:
+    """For one task. `files` collects the local files that its scripts run."""
+
+    def __init__(self, task: BaseOperator, job: Job, files: dict[str, Path]) -> None:
+        self._task = task
+        self._job = job
+        self._files = files
+        self._scope = task.mapped_group
+        keeps_types = task.render_template_as_native_obj
+        self._keeps_types = task.dag.render_template_as_native_obj if keeps_types is None else keeps_types
+
+    def is_rendered(self, value: object) -> bool:
+        return is_template(value) or self._names_file(value)
+
+    def text(self, value: Any) -> str:
+        if isinstance(value, Reference):
+            return value.template(self._scope)
+        if isinstance(value, datetime):
+            return moment(value)
+        if self._names_file(value):
+            value = self._read(value)
+        return self._with_macros(str.__str__(value) if isinstance(value, str) else str(plain(value, "the value")))
+
+    def code(self, value: Any) -> str:
+        """A script or a statement. Where the author made a value the whole of it, that value is meant as code."""
+        if isinstance(value, Reference):
+            return f"{{{{ {value.expression(self._scope)} | safe }}}}"
+        return self._job.project.relocate(self.text(value), self._files)
+
+    def data(self, value: Any) -> Any:
+        """As in Airflow, a template gives text unless `render_template_as_native_obj` is set. Results stay typed."""
+        if isinstance(value, Mapping):
+            return {str(key): self.data(entry) for key, entry in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.data(entry) for entry in value]
+        if isinstance(value, Reference | Deferred):
+            return self.text(value)
+        if not isinstance(value, str) or isinstance(value, Enum):
+            return plain(value, "the value")
+        text = self.text(value)
+        single = None if self._keeps_types else _ONE_EXPRESSION.fullmatch(text)
+        if not single or "}}" in single[1] or _ALWAYS_TEXT.fullmatch(single[1]):
+            return text
+        expression = single[1] if re.fullmatch(r"[\w.]+(\([^()]*\))?", single[1]) else f"({single[1]})"
+        return f"{text[: single.start(1)]}{expression} | string{text[single.end(1) :]}"
+
+    def _names_file(self, value: object) -> bool:
+        return type(value) is str and value.endswith(tuple(self._task.template_ext)) and len(value.split()) == 1
+
+    def _read(self, name: str) -> str:
+        roots = self._job.project.roots
+        searched = [Path(entry) for entry in as_list(self._task.dag.template_searchpath)]
+        # A search path of the Airflow host, such as /opt/airflow/dags/sql, means that folder of the project.
+        tails = [Path(*folder.parts[cut:]) for folder in searched for cut in range(1, len(folder.parts))]
+        for folder in (root / within for within in (Path(), *searched, *tails) for root in roots):
+            if (path := folder / name.lstrip("/")).is_file() or (path := folder / name).is_file():
+                return read_text(path)
+        raise DeclarationError(
+            f"found no template {name} beside the DAG file or in template_searchpath. "
+            "If it is a file of the image, add a space after its name"
+        )
+
+    def _with_macros(self, text: str) -> str:
+        """Writes out the DAG's `user_defined_macros`, which is possible only for those that are data."""
+        dag = self._task.dag
+        if not is_template(text) or not (dag.user_defined_macros or dag.user_defined_filters):
+            return text
+        defined = {**(dag.user_defined_macros or {}), **(dag.user_defined_filters or {})}
+
+        def write_out(found: re.Match[str]) -> str:
+            if found[0] not in defined:
+                return found[0]
+            if callable(defined[found[0]]):
+                raise DeclarationError(
+                    f"{found[0]} is a Python function, and templates are rendered where no user's code runs. "
+                    "Compute the value in a @task, and pass its result"
+                )
+            value = plain(defined[found[0]], f"the macro {found[0]}")
+            return f"({json.loads(json.dumps(value))!r})"
+
+        names = re.compile(r"""'[^']*'|"[^"]*"|(?<![\w.])[A-Za-z_]\w*\b(?!=[^=])""")
+        return re.sub(r"\{\{.*?\}\}|\{%.*?%\}", lambda tag: names.sub(write_out, tag[0]), text, flags=re.DOTALL)

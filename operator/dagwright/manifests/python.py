@@ -1,0 +1,133 @@
+"""Compiles a Python file to Dag manifests, which are the same each time.
+
+The file runs in a process of its own, with a fixed hash seed, so that it can neither disturb the caller nor depend on
+the order of a set. If it may read the clock or draw a random number, it runs again at another time to find out.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from dagwright.manifests.compiler.job import SECONDS
+from dagwright.resources.base import API_VERSION
+from dagwright.resources.problems import FieldPath, Problem
+from dagwright.resources.values import format_duration
+
+# Moves every part of a date and a time.
+_CLOCK_SHIFT = timedelta(days=400, hours=1, minutes=1, seconds=1)
+_START = ("spec", "schedule", "start")
+
+
+class CompileError(Exception):
+    """Its text is one line for each mistake, as `file:line: what happened. What to do`."""
+
+
+@dataclass
+class Compiled:
+    manifest: dict[str, Any]
+    _source: Path
+    _origin: list[Any]
+    _origins: dict[str, list[list[Any]]]
+    notes: list[str] = field(default_factory=list)
+    """Where the manifest settles what the file left open."""
+
+    def line_of(self, path: FieldPath) -> tuple[str, int]:
+        """Where the task or the group that holds a field was declared, or else the DAG."""
+        match path:
+            case ("spec", "tasks" | "groups" as kind, int(index), *_):
+                file, line = self._origins[str(kind)][index]
+            case _:
+                file, line = self._origin
+        return _shown(file, self._source), line
+
+    def explain(self, path: FieldPath, message: str) -> str:
+        file, line = self.line_of(path)
+        return f"{file}:{line}: {Problem(path, message)}"
+
+
+def compile_file(
+    path: Path, image: str | None = None, airflow: int | None = None, root: Path | None = None
+) -> list[Compiled]:
+    """`image` is for the tasks that name none, and `root` is one more folder that helper modules are imported from."""
+    request = {"path": _absolute(path), "image": image, "airflow": airflow, "root": root and _absolute(root)}
+    answer = _run(path, {**request, "clock": None})
+    if answer["errors"]:
+        raise CompileError("\n".join(_lines(answer["errors"], path)))
+    compiled = [Compiled(_manifest(dag), path, dag["origin"], dag["origins"]) for dag in answer["dags"]]
+    if compiled:
+        compiled[0].notes += _lines(answer["notes"], path)
+    if compiled and answer["may_vary"]:
+        later = _run(path, {**request, "clock": time.time() + _CLOCK_SHIFT.total_seconds()})
+        others = {dag["name"]: _manifest(dag) for dag in later["dags"]}
+        for each in compiled:
+            _settle(each, others.get(each.manifest["metadata"]["name"]))
+    return compiled
+
+
+def _absolute(path: Path) -> str:
+    return os.path.abspath(path)  # noqa: PTH100 (a linked file's helpers are beside the link)
+
+
+def _run(path: Path, request: dict[str, Any]) -> Any:
+    command = [sys.executable, "-B", "-P", "-m", "dagwright.manifests.compiler", json.dumps(request)]
+    environment = {**os.environ, "PYTHONHASHSEED": "0"}
+    ended = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=False)
+    if ended.returncode or not ended.stdout:
+        raise CompileError(f"{path}:1: Python exited with {ended.returncode} while it was importing the file")
+    return json.loads(ended.stdout, object_hook=_with_durations)
+
+
+def _with_durations(found: dict[str, Any]) -> Any:
+    if SECONDS not in found:
+        return found
+    return ("-" if found[SECONDS] < 0 else "") + format_duration(timedelta(seconds=abs(found[SECONDS])))
+
+
+def _manifest(dag: dict[str, Any]) -> dict[str, Any]:
+    return {"apiVersion": API_VERSION, "kind": "Dag", "metadata": {"name": dag["name"]}, "spec": dag["spec"]}
+
+
+def _shown(file: str, source: Path) -> str:
+    """A file's path, in the way that the user gave that of the DAG file."""
+    return os.path.normpath(source.parent / os.path.relpath(file, _absolute(source.parent)))
+
+
+def _lines(messages: list[Any], source: Path) -> list[str]:
+    return [f"{_shown(file, source)}:{line}: {message}" for (file, line), message in messages]
+
+
+def _settle(compiled: Compiled, later: dict[str, Any] | None) -> None:
+    """A start that moves with the clock is taken to mean "from now on". Nothing else may differ."""
+    for path in list(_differences(compiled.manifest, later, ())):
+        if path != _START:
+            message = (
+                "changes each time that the file is imported, as it comes from the clock or from chance. "
+                "Use a fixed value, or a template such as {{ ds }}, or compute it inside a task"
+            )
+            raise CompileError(compiled.explain(path or ("metadata", "name"), message))
+        del compiled.manifest["spec"]["schedule"]["start"]
+        message = (
+            "start_date moves with the clock, so the schedule starts when the Dag is first applied. "
+            "Give a fixed date to have earlier intervals run"
+        )
+        compiled.notes.append(compiled.explain(path, message))
+
+
+def _differences(first: Any, second: Any, path: FieldPath) -> Iterator[FieldPath]:
+    if first == second:
+        return
+    if isinstance(first, dict) and isinstance(second, dict) and first.keys() == second.keys():
+        for key in first:
+            yield from _differences(first[key], second[key], (*path, key))
+    elif isinstance(first, list) and isinstance(second, list) and len(first) == len(second):
+        for index, pair in enumerate(zip(first, second, strict=True)):
+            yield from _differences(*pair, (*path, index))
+    else:
+        yield path

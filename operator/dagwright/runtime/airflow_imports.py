@@ -1,0 +1,54 @@
+"""Answers imports of `airflow` from the table of names, whether or not Airflow is installed."""
+
+from __future__ import annotations
+
+import sys
+from importlib import import_module
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+
+from dagwright.runtime.airflow_names import ALTERNATIVES, MODULES, OTHER_NAMES
+
+_PACKAGES = {name.rsplit(".", up)[0] for name in MODULES for up in range(name.count(".") + 1)}
+
+
+def unsupported(path: str) -> str | None:
+    """Why a module, or a name in one, cannot be imported. None if it can."""
+    module, _, name = path.rpartition(".")
+    if path in _PACKAGES or name in MODULES.get(module, ()):
+        return None
+    alternative = next(advice for word, advice in ALTERNATIVES.items() if word in path.lower())
+    return f"{path} is not supported. {alternative}"
+
+
+class _Aliases:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name.partition(".")[0] != "airflow":
+            return None
+        if name not in _PACKAGES:
+            raise ModuleNotFoundError(unsupported(name))
+        return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module)["__all__"] = MODULES.get(module.__name__, [])
+        vars(module)["__getattr__"] = lambda name: _member(module.__name__, name)
+
+
+def _member(module: str, name: str) -> object:
+    if name in MODULES.get(module, ()):
+        home, _, attribute = OTHER_NAMES.get(name, f"dagwright:{name}").partition(":")
+        return getattr(import_module(home), attribute) if attribute else import_module(home)
+    if problem := unsupported(f"{module}.{name}"):
+        raise AttributeError(problem)
+    return import_module(f"{module}.{name}")
+
+
+_aliases = _Aliases()
+
+
+def install() -> None:
+    if _aliases not in sys.meta_path:
+        sys.meta_path.insert(0, _aliases)

@@ -1,0 +1,141 @@
+"""The one table of what Airflow 1.10, 2 and 3 files import, and what each name is here."""
+
+# The names that `dagwright` does not export under the same spelling.
+OTHER_NAMES = {
+    "AirflowException": "dagwright.sdk.exceptions:TaskFailure",
+    "AirflowFailException": "dagwright.sdk.exceptions:FailTask",
+    "AirflowSensorTimeout": "dagwright.sdk.exceptions:FailTask",
+    "AirflowSkipException": "dagwright.sdk.exceptions:SkipTask",
+    "AirflowNotFoundException": "dagwright.sdk.exceptions:NotFound",
+    "AirflowTaskTimeout": "dagwright.runtime.declared:Timeout",
+    "Context": "dagwright.runtime.context:Context",
+    "TaskInstance": "dagwright.runtime.instances:TaskInstance",
+    "RuntimeTaskInstanceProtocol": "dagwright.runtime.instances:TaskInstance",
+    "DagRun": "dagwright.runtime.instances:DagRun",
+    "macros": "dagwright.runtime.macros",
+    "ds_add": "dagwright.runtime.macros:ds_add",
+    "ds_format": "dagwright.runtime.macros:ds_format",
+    **{name: f"dagwright.sdk.dates:{name}" for name in ("days_ago", "datetime", "utc", "utcnow")},
+    "Dataset": "dagwright:Asset",
+    "DatasetAll": "dagwright:AssetAll",
+    "DatasetAny": "dagwright:AssetAny",
+    "DummyOperator": "dagwright:EmptyOperator",
+    "DagRunState": "dagwright:State",
+    "TaskInstanceState": "dagwright:State",
+    "EdgeModifier": "dagwright:Label",
+    "ParamsDict": "builtins:dict",
+    "DateTimeSensorAsync": "dagwright:DateTimeSensor",
+    "TimeDeltaSensorAsync": "dagwright:TimeDeltaSensor",
+    "TimeSensorAsync": "dagwright:TimeSensor",
+    "LoggingMixin": "dagwright.sdk.operators.base:LoggingMixin",
+    "apply_defaults": "dagwright.sdk.operators.constructing:apply_defaults",
+    "Secret": "dagwright.sdk.operators.pods:Secret",
+    **{name: f"dagwright.sdk.operators.sql:{name}" for name in ("MySqlOperator", "PostgresOperator", "SqliteOperator")},
+}
+
+_ORDER = "chain chain_linear cross_downstream"
+_ERRORS = " ".join(name for name in OTHER_NAMES if name.startswith("Airflow"))
+_SENSOR = "BaseSensorOperator PokeReturnValue"
+_ASSETS = "Asset AssetAll AssetAny"
+_DECORATORS = "dag task task_group setup teardown"
+_TRIGGER = "CronTriggerTimetable DeltaTriggerTimetable"
+_INTERVAL = "CronDataIntervalTimetable DeltaDataIntervalTimetable"
+
+# Each is under `airflow` in 1.10 and 2, and under `airflow.providers.standard` in 3.
+_STANDARD = {
+    "operators.{bash,bash_operator}": "BashOperator",
+    "operators.{python,python_operator}": (
+        "PythonOperator BranchPythonOperator ShortCircuitOperator get_current_context task"
+    ),
+    "operators.{empty,dummy,dummy_operator}": "EmptyOperator DummyOperator",
+    "operators.{branch,branch_operator}": "BaseBranchOperator",
+    "operators.{latest_only,latest_only_operator}": "LatestOnlyOperator",
+    "operators.{trigger_dagrun,dagrun_operator}": "TriggerDagRunOperator",
+    "operators.hitl": "ApprovalOperator",
+    "sensors.{python,python_sensor}": "PythonSensor",
+    "sensors.{bash,bash_sensor}": "BashSensor",
+    "sensors.filesystem": "FileSensor",
+    "sensors.{external_task,external_task_sensor}": "ExternalTaskSensor",
+    "sensors.{date_time,date_time_sensor}": "DateTimeSensor DateTimeSensorAsync",
+    "sensors.{time_delta,time_delta_sensor}": "TimeDeltaSensor TimeDeltaSensorAsync WaitSensor",
+    "sensors.{time,time_sensor}": "TimeSensor TimeSensorAsync",
+}
+
+_MODULES = {
+    "airflow": "DAG Asset Dataset XComArg AirflowException",
+    "airflow.sdk": (
+        f"DAG {_DECORATORS} {_ORDER} {_SENSOR} {_ASSETS} {_TRIGGER} {_INTERVAL} asset BaseOperator BaseBranchOperator "
+        "BaseHook Connection Variable Context Param ParamsDict TaskGroup XComArg Label EdgeModifier SkipMixin "
+        "TaskInstance TriggerRule WeightRule DagRunState TaskInstanceState get_current_context literal macros"
+    ),
+    "airflow.decorators": _DECORATORS,
+    "airflow.sdk.definitions.decorators": _DECORATORS,
+    "airflow.models": "DAG BaseOperator Connection DagRun Param SkipMixin TaskInstance Variable",
+    "airflow.{models,sdk.definitions}.dag": "DAG dag",
+    "airflow.{models,sdk.definitions}.param": "Param ParamsDict",
+    "airflow.{models,sdk.definitions}.variable": "Variable",
+    "airflow.{models,sdk.definitions}.connection": "Connection",
+    "airflow.{models,sdk.definitions}.xcom_arg": "XComArg",
+    "airflow.{models.baseoperator,sdk.bases.operator}": f"BaseOperator {_ORDER}",
+    "airflow.{models.taskinstance,sdk.types}": "TaskInstance RuntimeTaskInstanceProtocol",
+    "airflow.models.dagrun": "DagRun",
+    "airflow.models.skipmixin": "SkipMixin",
+    "airflow.{exceptions,sdk.exceptions}": _ERRORS,
+    "airflow.{hooks.base,hooks.base_hook,sdk.bases.hook}": "BaseHook",
+    "airflow.{sensors.base,sensors.base_sensor_operator,sdk.bases.sensor}": _SENSOR,
+    "airflow.{datasets,sdk.definitions.asset}": f"{_ASSETS} Dataset DatasetAll DatasetAny",
+    "airflow.timetables.trigger": _TRIGGER,
+    "airflow.timetables.interval": _INTERVAL,
+    "airflow.macros": "ds_add ds_format",
+    "airflow.{utils.task_group,sdk.definitions.taskgroup}": "TaskGroup",
+    "airflow.{utils.context,sdk.definitions.context}": "Context get_current_context",
+    "airflow.{utils,sdk}.timezone": "datetime utc utcnow",
+    "airflow.utils.dates": "days_ago",
+    "airflow.utils.decorators": "apply_defaults",
+    "airflow.utils.edgemodifier": "Label EdgeModifier",
+    "airflow.utils.helpers": _ORDER,
+    "airflow.utils.log.logging_mixin": "LoggingMixin",
+    "airflow.utils.state": "State DagRunState TaskInstanceState",
+    "airflow.utils.template": "literal",
+    "airflow.{utils,task}.trigger_rule": "TriggerRule",
+    "airflow.{utils,task}.weight_rule": "WeightRule",
+    **{f"airflow{within}.{path}": names for within in ("", ".providers.standard") for path, names in _STANDARD.items()},
+    "airflow.operators": "BashOperator PythonOperator BranchPythonOperator ShortCircuitOperator DummyOperator",
+    "airflow.operators.sensors": "BaseSensorOperator ExternalTaskSensor TimeDeltaSensor TimeSensor",
+    "airflow.contrib.sensors.python_sensor": "PythonSensor",
+    "airflow.contrib.sensors.bash_sensor": "BashSensor",
+    "airflow.contrib.sensors.file_sensor": "FileSensor",
+    "airflow.contrib.operators.kubernetes_pod_operator": "KubernetesPodOperator",
+    "airflow.providers.cncf.kubernetes.operators.{pod,kubernetes_pod}": "KubernetesPodOperator",
+    "airflow.{providers.cncf.kubernetes,kubernetes,contrib.kubernetes}.secret": "Secret",
+    "airflow.providers.common.sql.operators.sql": "SQLExecuteQueryOperator",
+    "airflow.{providers.postgres.operators.postgres,operators.postgres_operator}": "PostgresOperator",
+    "airflow.{providers.mysql.operators.mysql,operators.mysql_operator}": "MySqlOperator",
+    "airflow.{providers.sqlite.operators.sqlite,operators.sqlite_operator}": "SqliteOperator",
+}
+
+# What to write in place of an import that has one of these words in it. The first match counts.
+ALTERNATIVES = {
+    "subdag": "Use a TaskGroup",
+    "virtualenv": "Use PythonOperator or @task with image=, and an image that has the packages",
+    "externalpython": "Use PythonOperator or @task with image=, and an image that has the packages",
+    "docker": "Use KubernetesPodOperator, which runs any image",
+    "deadline": "Give the DAG deadline=timedelta(...), and alert on the Event or the metric that a late run gets",
+    "timetable": "Use a cron line, a timedelta or assets as the schedule",
+    "email": "Send the message from a @task, or from on_failure_callback",
+    "notif": "Send the message from a function given as on_failure_callback",
+    "hook": "Use BaseHook.get_connection(ID) with the system's own client library, or SQLExecuteQueryOperator",
+    "sensor": "Use @task.sensor with the system's own client library",
+    "operator": "Use a @task with the system's own client library, or KubernetesPodOperator with its image",
+    "": "Tasks have get_current_context(), Variable and Connection, and no access to Airflow's internals",
+}
+
+
+def _spellings(pattern: str) -> list[str]:
+    """`a.{b,c}` stands for `a.b` and `a.c`."""
+    start, _, rest = pattern.partition("{")
+    choices, _, end = rest.partition("}")
+    return [start + choice + end for choice in choices.split(",")]
+
+
+MODULES = {module: names.split() for pattern, names in _MODULES.items() for module in _spellings(pattern)}

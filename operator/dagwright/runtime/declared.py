@@ -1,0 +1,130 @@
+"""Runs one task of a DAG that a Python file declares, by importing that file again.
+
+The compiler imports it in the same way, so closures and module-level code hold in the pod what they held then.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import sys
+from collections.abc import Iterator, MutableMapping
+from importlib.util import module_from_spec, spec_from_file_location
+from types import ModuleType
+from typing import Any
+
+from dagwright.runtime import airflow_imports, values
+from dagwright.runtime.interruption import Interrupted
+from dagwright.sdk.callbacks import CALLBACKS_TASK, RunCallbacks, call_back
+from dagwright.sdk.declaring import declared_dags
+from dagwright.sdk.exceptions import FailTask, NotReady, Refused, SkipTask, TaskFailure
+from dagwright.sdk.fields import filled
+from dagwright.sdk.operators.base import BaseOperator
+from dagwright.sdk.stand_ins import stand_ins
+
+
+class Timeout(TaskFailure):
+    """The try has outlasted its `execution_timeout`."""
+
+
+def import_dag_file(path: str) -> ModuleType:
+    airflow_imports.install()
+    folder, file = os.path.split(path)
+    sys.path.append(folder)
+    name = os.path.splitext(file)[0].replace(".", "_")
+    # A file called select.py must not take the place of a module that is in use.
+    spec = spec_from_file_location(f"dag_{name}" if name in sys.modules else name, path)
+    assert spec and spec.loader
+    module = sys.modules[spec.name] = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def run_declared(path: str, task_id: str, kwargs: dict[str, Any], context: MutableMapping[str, Any]) -> Any:
+    """`kwargs` has what the operator rendered, by its path in the task's templated fields."""
+    with stand_ins():
+        import_dag_file(path)
+    declared = _find(context["dag"].dag_id, task_id, os.path.basename(path))
+    context.update(dag=declared.dag, task=declared)
+    if declared.declaration.settings.get("sensitive"):
+        context["ti"].sensitive = True
+    try:
+        expansion = declared.declaration.expansion
+        fields = filled(declared.templated, values.decode(kwargs), context, declared.mapped_group)
+        task = context["task"] = declared.instance(fields, expansion.values(context) if expansion else {})
+        call_back(declared.on_execute_callback, context)
+        result = _execute(task, context)
+    except NotReady:
+        raise
+    except Exception as error:
+        _call_back_on(error, declared, context)
+        raise
+    context["ti"].state = "success"
+    call_back(declared.on_success_callback, context)
+    return result
+
+
+def _find(dag_id: str, task_id: str, file: str) -> BaseOperator:
+    for dag in reversed(declared_dags):
+        if dag.dag_id == dag_id and dag.has_task(task_id):
+            return dag.get_task(task_id)
+        if dag.dag_id == dag_id and task_id == CALLBACKS_TASK:
+            return RunCallbacks(dag)
+    raise Refused(
+        "NoSuchTask",
+        f'{file} did not declare the task "{task_id}" of {dag_id} in the pod. '
+        "Its tasks must not depend on the machine, the environment or the time at which it is imported",
+    )
+
+
+def _execute(task: BaseOperator, context: MutableMapping[str, Any]) -> Any:
+    hooks = task.declaration
+    try:
+        with _time_limit(task):
+            if hooks.pre_execute:
+                hooks.pre_execute(context)
+            task.pre_execute(context)
+            result = task.execute(context)
+            task.post_execute(context, result)
+            if hooks.post_execute:
+                hooks.post_execute(context, result)
+    except (Interrupted, Timeout):
+        task.on_kill()
+        raise
+    return result
+
+
+def keeps_own_time(task: BaseOperator) -> bool:
+    """Whether the task times itself out, since a pod that the operator stops calls no callback."""
+    return bool(task.execution_timeout and (task.on_failure_callback or task.on_retry_callback))
+
+
+@contextlib.contextmanager
+def _time_limit(task: BaseOperator) -> Iterator[None]:
+    if not keeps_own_time(task):
+        yield
+        return
+
+    def stop(*_: object) -> None:
+        raise Timeout(f"the task ran for longer than its execution_timeout of {task.execution_timeout}")
+
+    assert task.execution_timeout
+    signal.signal(signal.SIGALRM, stop)
+    signal.setitimer(signal.ITIMER_REAL, task.execution_timeout.total_seconds())
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def _call_back_on(error: Exception, task: BaseOperator, context: MutableMapping[str, Any]) -> None:
+    ti = context["ti"]
+    if isinstance(error, SkipTask):
+        ti.state, callbacks = "skipped", task.on_skipped_callback
+    elif isinstance(error, FailTask) or ti.try_number > ti.max_tries:
+        ti.state, callbacks = "failed", task.on_failure_callback
+    else:
+        ti.state, callbacks = "up_for_retry", task.on_retry_callback
+    context["exception"] = error
+    call_back(callbacks, context)

@@ -1,0 +1,74 @@
+"""Assets: names for data, which tasks update and schedules wait for."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from dagwright.sdk.declaring import DeclarationError, refuse
+
+
+class _Combinable:
+    def __or__(self, other: _Combinable) -> AssetAny:
+        return AssetAny(self, other)
+
+    def __and__(self, other: _Combinable) -> AssetAll:
+        return AssetAll(self, other)
+
+
+class Asset(_Combinable):
+    """It is known by its name, or by its URI if it has no name."""
+
+    def __init__(
+        self,
+        name: str | None = None,
+        uri: str | None = None,
+        *,
+        group: str | None = None,
+        extra: dict[str, Any] | None = None,
+        watchers: object = None,
+    ) -> None:
+        refuse("Asset", {"watchers": (watchers, "Update the asset from a sensor with outlets=[...]")})
+        known_as = name or uri
+        if not known_as:
+            raise DeclarationError("an Asset needs a name or a uri")
+        self.name = known_as
+        self.uri = uri or known_as
+        self.extra = extra or {}
+
+    @classmethod
+    def ref(cls, *, name: str | None = None, uri: str | None = None) -> Asset:
+        return cls(name, uri)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Asset) and other.name == self.name
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __repr__(self) -> str:
+        return f"Asset({self.name!r})"
+
+
+class AssetCondition(_Combinable):
+    def __init__(self, *parts: _Combinable) -> None:
+        self.names: list[str] = []
+        for part in parts:
+            if isinstance(part, Asset):
+                self.names.append(part.name)
+            elif isinstance(part, type(self)):
+                self.names += part.names
+            elif isinstance(part, AssetCondition):
+                raise DeclarationError(
+                    "a schedule waits for all of its assets or for any, and cannot mix & with |. "
+                    "Give the inner condition a DAG of its own, whose task updates another asset"
+                )
+            else:
+                raise DeclarationError(f"{part!r} is not an Asset. Write Asset(NAME)")
+
+
+class AssetAll(AssetCondition):
+    """Met once each of the assets has been updated."""
+
+
+class AssetAny(AssetCondition):
+    """Met when one of the assets is updated."""

@@ -1,0 +1,68 @@
+"""Callbacks. A Python task calls its own in its pod; all others are called by one `finally` task of the Dag.
+
+As in Airflow, a callback that raises is logged and changes no state.
+"""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+from dagwright.sdk.context import call_with_context
+from dagwright.sdk.dags import DAG
+from dagwright.sdk.declaring import as_list
+from dagwright.sdk.exceptions import TaskFailure
+from dagwright.sdk.operators.base import DETACHED, BaseOperator
+
+CALLBACKS_TASK = "dag_callbacks"
+CALLBACK_OF_STATE = {"success": "on_success_callback", "failed": "on_failure_callback"}
+
+
+def call_back(callbacks: Any, context: Any) -> None:
+    for callback in as_list(callbacks):
+        try:
+            call_with_context(callback, (context,), {}, {})
+        except Exception:
+            import logging
+
+            logging.getLogger("dagwright").exception("The callback %s failed", getattr(callback, "__name__", callback))
+
+
+class RunCallbacks(BaseOperator):
+    """Calls the callbacks of the tasks that ran no Python, and then the DAG's own."""
+
+    def __init__(self, dag: DAG) -> None:
+        inherited = {name: value for name, value in dag.default_args.items() if name in _POD_SETTINGS}
+        super().__init__(task_id=CALLBACKS_TASK, dag=DETACHED, final=True, **inherited)
+        self.declaration.dag = dag
+        self.declaration.origin = dag.origin
+        self.owners = [task for task in dag.tasks if not task.needs_python]
+
+    def callbacks(self, name: str) -> list[Any]:
+        return [callback for owner in (*self.owners, self.dag) for callback in as_list(getattr(owner, name))]
+
+    def execute(self, context: Any) -> None:
+        run, own = context["dag_run"], context["ti"]
+        for task in self.owners:
+            if task.on_success_callback or task.on_failure_callback:
+                state = run.get_task_instance(task.task_id).state
+                if state in CALLBACK_OF_STATE:
+                    _point_at(task, state, own, context)
+                    call_back(getattr(task, CALLBACK_OF_STATE[state]), context)
+        succeeded = run.outcome == "Succeeded"
+        run.state = "success" if succeeded else "failed"
+        # Airflow gives these the context of a task that decided the outcome.
+        culprit = self.dag.get_task(run.failed_tasks[0]) if run.failed_tasks else self.dag.leaves[-1]
+        _point_at(culprit, run.state, own, context)
+        context["reason"] = "success" if succeeded else "task_failure"
+        call_back(getattr(self.dag, CALLBACK_OF_STATE[run.state]), context)
+
+
+_POD_SETTINGS = ("image", "env", "env_from", "resources", "connections", "service_account_name", "pod_template")
+
+
+def _point_at(task: BaseOperator, state: str, own: Any, context: Any) -> None:
+    ti = copy.copy(own)
+    ti.task_id, ti.state = task.task_id, state
+    failure = TaskFailure(f"{task.task_id} failed. Its log has the cause") if state == "failed" else None
+    context.update(task=task, ti=ti, task_instance=ti, exception=failure)

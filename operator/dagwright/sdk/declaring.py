@@ -1,0 +1,76 @@
+"""What all declarations share: the DAG and group that are open, where a thing was declared, and how it is refused."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from types import FrameType
+
+    from dagwright.sdk.dags import DAG
+    from dagwright.sdk.groups import TaskGroup
+
+open_dags: list[DAG] = []
+open_groups: list[TaskGroup] = []
+declared_dags: list[DAG] = []
+
+
+class DeclarationError(ValueError):
+    """A DAG file asks for something that is wrong, or that Dagwright does not do. The message says what to write."""
+
+
+class Origin(NamedTuple):
+    file: str
+    line: int
+
+
+def caller(building: object = None) -> Origin:
+    """The user's line that is declaring something. The constructors of `building` do not count, whoever wrote them."""
+    frame: FrameType = sys._getframe(1)
+    while frame.f_back and (
+        frame.f_globals.get("__name__", "").startswith("dagwright.")
+        or (frame.f_code.co_name == "__init__" and frame.f_locals.get("self") is building)
+    ):
+        frame = frame.f_back
+    return Origin(frame.f_code.co_filename, frame.f_lineno)
+
+
+def importing_file() -> str:
+    """The file whose top-level code is running, whichever helper it has called."""
+    frame: FrameType = sys._getframe(1)
+    while frame.f_back and frame.f_code.co_name != "<module>":
+        frame = frame.f_back
+    return frame.f_code.co_filename
+
+
+def check_id(kind: str, name: object) -> str:
+    plain = isinstance(name, str) and name.isascii() and name.translate(str.maketrans("_.-", "aaa")).isalnum()
+    if not plain or len(str(name)) > 250:
+        raise DeclarationError(f"{name!r} cannot be a {kind}. Use up to 250 letters, digits, _, - and .")
+    return str(name)
+
+
+def refuse(owner: str, unsupported: Mapping[str, tuple[object, str]]) -> None:
+    """Takes each argument's value and what to write instead. One that is switched off asks for nothing, and passes."""
+    for name, (value, alternative) in unsupported.items():
+        if value:
+            raise DeclarationError(f"{owner}: {name} is not supported. {alternative}")
+
+
+def refuse_unknown(owner: str, given: Iterable[str], known: Iterable[str]) -> None:
+    for name in given:
+        if name not in known:
+            from difflib import get_close_matches
+
+            close = get_close_matches(name, list(known), n=1)
+            advice = f'Did you mean "{close[0]}"?' if close else "Remove it."
+            raise DeclarationError(f"{owner} has no argument {name}. {advice}")
+
+
+def as_list(value: Any) -> list[Any]:
+    """For the arguments that take nothing, one thing or several."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, (list, tuple, set, frozenset, range)) else [value]

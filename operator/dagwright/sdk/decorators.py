@@ -1,0 +1,218 @@
+"""`@task` and its kin, which turn functions into tasks."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, overload
+
+from dagwright.sdk.declaring import DeclarationError, caller
+from dagwright.sdk.exceptions import SkipTask
+from dagwright.sdk.groups import unused_id
+from dagwright.sdk.mapping import Expansion
+from dagwright.sdk.operators.constructing import placement
+from dagwright.sdk.operators.python import PythonOperator
+from dagwright.sdk.results import XComArg
+
+if TYPE_CHECKING:
+    from typing import Unpack
+
+    from dagwright.sdk.options import TaskOptions
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_DICTS = ("dict", "Dict", "Mapping", "MutableMapping")
+
+
+class TaskFunction:
+    """A `@task` function. Calling it declares a task, and `function` is the function as it was written."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        operator_class: type[PythonOperator],
+        options: dict[str, Any],
+        fixed: dict[str, Any] | None = None,
+        role: Callable[[XComArg], object] | None = None,
+    ) -> None:
+        functools.update_wrapper(self, function, updated=())
+        self.function = function
+        self._class = operator_class
+        self._options = options
+        self._fixed = fixed or {}
+        self._role = role
+
+    def override(self, **options: Any) -> TaskFunction:
+        """The same function with other settings, such as a `task_id`."""
+        return TaskFunction(self.function, self._class, {**self._options, **options}, self._fixed, self._role)
+
+    def partial(self, **kwargs: Any) -> TaskFunction:
+        """The arguments that all instances share."""
+        return TaskFunction(self.function, self._class, self._options, {**self._fixed, **kwargs}, self._role)
+
+    def with_role(self, role: Callable[[XComArg], object]) -> TaskFunction:
+        return TaskFunction(self.function, self._class, self._options, self._fixed, role)
+
+    def __get__(self, instance: object, owner: type | None = None) -> TaskFunction:
+        if instance is None:
+            return self
+        return TaskFunction(self.function.__get__(instance), self._class, self._options, self._fixed, self._role)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> XComArg:
+        return self._declare(args, kwargs, None)
+
+    def expand(self, **lists: Any) -> XComArg:
+        """One instance for each combination of the lists' items. The result is the list of their results."""
+        expansion = Expansion(named=lists)
+        expansion.check_against(self._fixed)
+        return self._declare((), {}, expansion)
+
+    def expand_kwargs(self, kwargs: Any, *, strict: bool = True) -> XComArg:
+        """One instance for each dict of arguments."""
+        return self._declare((), {}, Expansion(kwargs=kwargs))
+
+    def _declare(self, args: tuple[Any, ...], kwargs: dict[str, Any], expansion: Expansion | None) -> XComArg:
+        options = {"multiple_outputs": self._class is PythonOperator and _returns_dict(self.function), **self._options}
+        name = options.pop("task_id", None) or self.function.__name__
+        operator = self._class(
+            task_id=unused_id(name, *placement(options)),
+            python_callable=self.function,
+            op_args=list(args),
+            op_kwargs={**self._fixed, **kwargs},
+            **options,
+        )
+        operator.doc_md = operator.doc_md or self.function.__doc__
+        if expansion:
+            operator.map_over(expansion)
+        if self._role:
+            self._role(operator.output)
+        return operator.output
+
+
+def _returns_dict(function: Callable[..., Any]) -> bool:
+    try:
+        hint = getattr(function, "__annotations__", {}).get("return")
+    except NameError:  # From Python 3.14 annotations are evaluated here, and may name what only a type checker imports.
+        return False
+    if isinstance(hint, str):
+        hint = getattr(function, "__globals__", {}).get(hint, hint)
+    if isinstance(hint, type) and hasattr(hint, "__total__"):
+        return True
+    text = hint.__name__ if type(hint) is type else str(hint)
+    return "| None" not in text.rpartition("]")[2] and text.partition("[")[0].rpartition(".")[2] in _DICTS
+
+
+class _Flavour:
+    """`@task.branch` and so on. Its operator is imported when it is used, to keep a pod's start quick."""
+
+    def __init__(self, module: str, name: str) -> None:
+        self._module = module
+        self._name = name
+
+    @overload
+    def __call__(self, python_callable: Callable[..., Any], **options: Any) -> TaskFunction: ...
+    @overload
+    def __call__(
+        self, python_callable: None = None, **options: Any
+    ) -> Callable[[Callable[..., Any]], TaskFunction]: ...
+    def __call__(self, python_callable: Any = None, **options: Any) -> Any:
+        if python_callable is None:
+            return functools.partial(self, **options)
+        if not callable(python_callable):
+            raise DeclarationError(f"@task takes only keyword arguments. Write task_id={python_callable!r}")
+        operator_class = getattr(import_module(f"dagwright.sdk.operators.{self._module}"), self._name)
+        return TaskFunction(python_callable, operator_class, {k: v for k, v in options.items() if _is_given(k, v)})
+
+
+def _is_given(name: str, value: Any) -> bool:
+    return not (name == "multiple_outputs" and value is None)
+
+
+class _Task:
+    python = _Flavour("python", "PythonOperator")
+    branch = _Flavour("branching", "BranchPythonOperator")
+    short_circuit = _Flavour("branching", "ShortCircuitOperator")
+    bash = _Flavour("bash", "BashFunctionOperator")
+    sensor = _Flavour("sensors", "PythonSensor")
+    kubernetes = _Flavour("pods", "KubernetesFunctionOperator")
+
+    @overload
+    def __call__(
+        self, python_callable: Callable[..., Any], *, task_id: str | None = None, **options: Unpack[TaskOptions]
+    ) -> TaskFunction: ...
+    @overload
+    def __call__(
+        self, *, task_id: str | None = None, **options: Unpack[TaskOptions]
+    ) -> Callable[[Callable[..., Any]], TaskFunction]: ...
+    def __call__(self, python_callable: Any = None, **options: Any) -> Any:
+        return self.python(python_callable, **options)
+
+    def run_if(self, condition: Callable[[Any], object], skip_message: str = "") -> Callable[[_Function], _Function]:
+        """Skips the task unless `condition(context)` is true."""
+        return self.skip_if(lambda context: not condition(context), skip_message)
+
+    def skip_if(self, condition: Callable[[Any], object], skip_message: str = "") -> Callable[[_Function], _Function]:
+        def decorate(function: Any) -> Any:
+            if not isinstance(function, TaskFunction):
+                raise DeclarationError("put @task.run_if and @task.skip_if above @task")
+            earlier = function._options.get("pre_execute")
+
+            def check(context: Any) -> None:
+                if condition(context):
+                    raise SkipTask(skip_message or "by the task's condition")
+                if earlier:
+                    earlier(context)
+
+            return function.override(pre_execute=check)
+
+        return decorate
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> NoReturn:
+            if name.startswith("_"):
+                raise AttributeError(name)
+            raise DeclarationError(
+                f"@task.{name} is not supported. Use @task(image=...), with an image that has what the function needs"
+            )
+
+
+task = _Task()
+"""Makes a function a task. Giving it another task's result makes it wait for that task."""
+
+
+def setup(function: Callable[..., Any]) -> TaskFunction:
+    """Makes a function, or a `@task`, the setup that a teardown undoes."""
+    return _as_task(function).with_role(XComArg.as_setup)
+
+
+@overload
+def teardown(function: Callable[..., Any], /) -> TaskFunction: ...
+@overload
+def teardown(*, on_failure_fail_dagrun: bool = False) -> Callable[[Callable[..., Any]], TaskFunction]: ...
+def teardown(function: Any = None, /, *, on_failure_fail_dagrun: bool = False) -> Any:
+    """Makes a function, or a `@task`, undo the setups right before it."""
+    if function is None:
+        return functools.partial(teardown, on_failure_fail_dagrun=on_failure_fail_dagrun)
+    return _as_task(function).with_role(lambda task: task.as_teardown(on_failure_fail_dagrun=on_failure_fail_dagrun))
+
+
+def _as_task(function: Callable[..., Any]) -> TaskFunction:
+    return function if isinstance(function, TaskFunction) else task(function)
+
+
+def asset(*, schedule: Any, name: str | None = None, uri: str | None = None, **options: Any) -> Callable[..., Any]:
+    """Declares a DAG of one task that updates an asset, all three named after the function. Gives the asset."""
+    from dagwright.sdk.assets import Asset
+    from dagwright.sdk.dags import DAG
+
+    origin = caller()
+
+    def decorate(function: Callable[..., Any]) -> Asset:
+        made = Asset(name or function.__name__, uri)
+        with DAG(options.pop("dag_id", made.name), schedule=schedule, **options) as declared:
+            declared.origin = origin
+            task(function, outlets=[made])()
+        return made
+
+    return decorate

@@ -1,0 +1,87 @@
+"""Walking through templated fields.
+
+The compiler and the pod walk the same declarations, so a path such as `op_kwargs.day` means one place to both.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from dagwright.sdk.declaring import as_list
+from dagwright.sdk.references import Reference, member
+
+if TYPE_CHECKING:
+    from dagwright.sdk.groups import TaskGroup
+    from dagwright.sdk.operators.base import BaseOperator
+
+Visit = Callable[[str, Any], Any]
+
+
+def is_template(value: object) -> bool:
+    # `${#name}` is the shell's length of a variable, and starts no comment.
+    return isinstance(value, str) and any(tag in str.replace(value, "${#", "") for tag in ("{{", "{%", "{#"))
+
+
+def fields_of(holder: Any) -> dict[str, Any]:
+    """The `template_fields` that an object has so far."""
+    return {name: getattr(holder, name) for name in as_list(holder.template_fields) if hasattr(holder, name)}
+
+
+def replace(value: Any, visit: Visit, path: str = "", parents: tuple[int, ...] = ()) -> Any:
+    """Puts `visit(path, leaf)` in the place of each leaf. What has not changed is returned itself, not a copy."""
+    if id(value) in parents:
+        return value
+    if isinstance(value, dict):
+        entries = value
+    elif isinstance(value, (list, tuple)):
+        entries = dict(enumerate(value))
+    elif isinstance(value, (set, frozenset)):
+        entries = {entry: entry for entry in value}
+    elif hasattr(type(value), "template_fields") and not hasattr(value, "task_id"):
+        entries = fields_of(value)
+    else:
+        return visit(path, value)
+    parents = (*parents, id(value))
+    new = {key: replace(entry, visit, member(path, key) if path else key, parents) for key, entry in entries.items()}
+    return value if all(new[key] is entry for key, entry in entries.items()) else _rebuilt(value, new)
+
+
+def _rebuilt(value: Any, entries: dict[Any, Any]) -> Any:
+    if isinstance(value, (list, tuple, set, frozenset)):
+        return getattr(value, "_make", type(value))(entries.values())
+    changed = copy.copy(value)
+    for key, entry in entries.items():
+        if isinstance(value, dict):
+            changed[key] = entry
+        else:
+            setattr(changed, key, entry)
+    return changed
+
+
+def leaves(value: Any) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+
+    def note(path: str, leaf: Any) -> Any:
+        found[path] = leaf
+        return leaf
+
+    replace(value, note, "" if isinstance(value, dict) else "value")
+    return found
+
+
+def producers(value: Any) -> list[BaseOperator]:
+    """The tasks whose results are somewhere in `value`."""
+    return [task for leaf in leaves(value).values() if isinstance(leaf, Reference) for task in leaf.producers]
+
+
+def filled(value: Any, rendered: Mapping[str, Any], context: Mapping[str, Any], scope: TaskGroup | None) -> Any:
+    """`value` as a running task sees it, with what the operator rendered and what its references stand for."""
+
+    def fill(path: str, leaf: Any) -> Any:
+        if path in rendered:
+            return rendered[path]
+        return leaf.resolve(context, scope) if isinstance(leaf, Reference) else leaf
+
+    return replace(value, fill)

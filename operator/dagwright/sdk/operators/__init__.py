@@ -1,0 +1,1 @@
+"""The kinds of task that a DAG file can declare."""

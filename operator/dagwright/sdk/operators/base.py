@@ -1,0 +1,318 @@
+"""A task, as a DAG file declares it. Subclass `BaseOperator` and write `execute` for a kind of your own."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+from dagwright.sdk.declaring import DeclarationError, caller, check_id, refuse, refuse_unknown
+from dagwright.sdk.fields import fields_of
+from dagwright.sdk.operators.constructing import constructor_arguments, default_args, placement, with_defaults
+from dagwright.sdk.options import (
+    IMPLIED_TASK_OPTIONS,
+    REFUSED_TASK_OPTIONS,
+    RENAMED_TASK_OPTIONS,
+    AirflowOptions,
+    Callbacks,
+    Settings,
+    TaskOptions,
+)
+from dagwright.sdk.relations import Node, Nodes
+from dagwright.sdk.results import RETURN_KEY, XComArg
+from dagwright.sdk.teardown import Scope
+
+if TYPE_CHECKING:
+    from logging import Logger
+    from typing import Unpack
+
+    from dagwright.sdk.dags import DAG
+    from dagwright.sdk.groups import TaskGroup
+    from dagwright.sdk.mapping import Expansion
+    from dagwright.sdk.operators.mapped import Partial
+
+_Self = TypeVar("_Self", bound="BaseOperator")
+KNOWN_OPTIONS = dict.fromkeys([*TaskOptions.__annotations__, *REFUSED_TASK_OPTIONS, *IMPLIED_TASK_OPTIONS])
+# Given as `dag=`, it builds an operator that stands in for a declared one, and joins no DAG.
+DETACHED: Any = False
+
+
+class Declaration:
+    """What Dagwright keeps about a task, apart from its attributes: users' operators have an `env` of their own."""
+
+    def __init__(self, task: BaseOperator, options: Mapping[str, Any]) -> None:
+        self.origin = caller(task)
+        self.detached = options.get("dag") is DETACHED
+        self.dag: DAG | None = None
+        self.settings = {name: value for name, value in options.items() if name in Settings.__annotations__}
+        self.pre_execute = options.get("pre_execute")
+        self.post_execute = options.get("post_execute")
+        self.expansion: Expansion | None = None
+        self.scope: Scope | None = None
+
+    def add_settings(self, **settings: Any) -> None:
+        self.settings.update({name: value for name, value in settings.items() if value is not None})
+
+    @property
+    def has_hooks(self) -> bool:
+        return bool(self.pre_execute or self.post_execute)
+
+
+class LoggingMixin:
+    @property
+    def log(self) -> Logger:
+        import logging
+
+        return logging.getLogger(type(self).__name__)
+
+
+class BaseOperator(Node, LoggingMixin):
+    template_fields: Sequence[str] = ()
+    """The attributes that are templates, or that hold other tasks' results."""
+    template_ext: Sequence[str] = ()
+    """A templated value with one of these endings names a file that holds the template."""
+    more_arguments: ClassVar[Sequence[str]] = ()
+    """The arguments that the constructor takes without naming them."""
+    runs_without_python: ClassVar[bool] = False
+    """Set by each class that has a kind of task of its own in the manifest. Subclasses do not inherit it."""
+
+    trigger_rule = "all_success"
+    depends_on_past = False
+    retries: int | None = 0
+    retry_delay: timedelta | float | None = None
+    retry_exponential_backoff: bool | float = False
+    max_retry_delay: timedelta | float | None = None
+    execution_timeout: timedelta | None = None
+    start_date: datetime | None = None
+    end_date: datetime | None = None
+    pool: str | None = None
+    pool_slots = 1
+    priority_weight: int | None = None
+    weight_rule = "absolute"
+    max_active_tis_per_dag: int | None = None
+    max_active_tis_per_dagrun: int | None = None
+    executor_config: Mapping[str, Any] | None = None
+    do_xcom_push = True
+    multiple_outputs = False
+    outlets: Any = None
+    on_execute_callback: Callbacks = None
+    on_success_callback: Callbacks = None
+    on_failure_callback: Callbacks = None
+    on_retry_callback: Callbacks = None
+    on_skipped_callback: Callbacks = None
+    render_template_as_native_obj: bool | None = None
+    email: str | Sequence[str] | None = None
+    email_on_failure = True
+    email_on_retry = True
+    queue = "default"
+    owner = "airflow"
+    doc: str | None = None
+    doc_md: str | None = None
+    is_setup = False
+    is_teardown = False
+    on_failure_fail_dagrun = False
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "__init__" in vars(cls):
+            cls.__init__ = with_defaults(cls)  # type: ignore[method-assign]
+
+    def __init__(self, task_id: str, **options: Unpack[TaskOptions]) -> None:
+        own = {RENAMED_TASK_OPTIONS.get(name, name): value for name, value in options.items()}
+        refuse_unknown(type(self).__name__, own, KNOWN_OPTIONS)
+        inherited = self._inherited(default_args(options))
+        given = {**inherited, **own}
+        refuse(task_id, {name: (given.get(name), advice) for name, advice in REFUSED_TASK_OPTIONS.items()})
+        vars(self).update({name: value for name, value in given.items() if name in AirflowOptions.__annotations__})
+        self.params = {**inherited.get("params", {}), **(options.get("params") or {})}
+        self.declaration = Declaration(self, given)
+        self.upstream_task_ids: set[str] = set()
+        self.downstream_task_ids: set[str] = set()
+        dag, self.task_group = (None, None) if self.declaration.detached else placement(options)
+        self.task_id = check_id("task_id", self.task_group.child_id(task_id) if self.task_group else task_id)
+        if dag:
+            dag.add_task(self)
+        if self.task_group:
+            self.task_group.children[self.task_id] = self
+
+    def _inherited(self, defaults: dict[str, Any]) -> dict[str, Any]:
+        """The `default_args` that are meant for this class. A key such as `env` may be meant for a user's operator."""
+        taken = constructor_arguments(type(self))
+        return {
+            RENAMED_TASK_OPTIONS.get(name, name): value
+            for name, value in defaults.items()
+            if not (name in Settings.__annotations__ and name in taken)
+            and (name != "env" or isinstance(value, Mapping))
+        }
+
+    def execute(self, context: Any) -> Any:
+        """Does the task's work, in its pod. What it returns is the task's result."""
+        raise DeclarationError(
+            f"{type(self).__name__} cannot be executed from Python code. Declare it as a task of its own"
+        )
+
+    def pre_execute(self, context: Any) -> None:
+        """Runs before `execute`."""
+
+    def post_execute(self, context: Any, result: Any = None) -> None:
+        """Runs after `execute` has returned."""
+
+    def on_kill(self) -> None:
+        """Runs when the task is stopped, to stop what it has started elsewhere."""
+
+    @classmethod
+    def has_own_code(cls) -> bool:
+        kind = next((base for base in cls.__mro__ if vars(base).get("runs_without_python")), None)
+        methods = ("execute", "poke", "pre_execute", "post_execute")
+        return kind is None or any(getattr(cls, name, None) is not getattr(kind, name, None) for name in methods)
+
+    @property
+    def needs_python(self) -> bool:
+        """Whether the task is Python code to run, and not just settings for one of the other kinds of task."""
+        return self.declaration.has_hooks or self.has_own_code()
+
+    @property
+    def templated(self) -> dict[str, Any]:
+        return fields_of(self)
+
+    @property
+    def inputs(self) -> Mapping[str, Any]:
+        """Everything that may hold another task's result."""
+        return {**self.declaration.settings, **self.templated}
+
+    def instance(self, fields: Mapping[str, Any], item: Mapping[str, Any]) -> BaseOperator:
+        """The operator to execute, given the values of its `templated` fields and what it is mapped to."""
+        for name, value in self.templated.items():
+            if fields[name] is not value:
+                setattr(self, name, fields[name])
+        return self
+
+    @classmethod
+    def partial(cls, *, task_id: str, **arguments: Any) -> Partial:
+        """The arguments that all instances share. Follow it with `.expand()` or `.expand_kwargs()`."""
+        from dagwright.sdk.operators.mapped import Partial
+
+        return Partial(cls, task_id, arguments)
+
+    def map_over(self, expansion: Expansion) -> None:
+        if self.mapped_group:
+            raise DeclarationError("a task in a mapped group cannot be mapped too. Expand the group over both lists")
+        self.declaration.expansion = expansion
+        self.set_upstream(expansion.producers)
+
+    @property
+    def output(self) -> XComArg:
+        return XComArg(self)
+
+    @property
+    def task_type(self) -> str:
+        return type(self).__name__
+
+    def has_dag(self) -> bool:
+        return self.declaration.dag is not None
+
+    @property
+    def dag(self) -> DAG:
+        if self.declaration.dag is None:
+            raise DeclarationError(f"{self.task_id} has no DAG. Declare it inside `with DAG(...):`, or give dag=")
+        return self.declaration.dag
+
+    @dag.setter
+    def dag(self, dag: DAG) -> None:
+        dag.add_task(self)
+
+    @property
+    def dag_id(self) -> str:
+        return self.dag.dag_id
+
+    @property
+    def mapped_group(self) -> TaskGroup | None:
+        return self.task_group.mapped_group if self.task_group else None
+
+    @property
+    def roots(self) -> list[BaseOperator]:
+        return [self]
+
+    @property
+    def leaves(self) -> list[BaseOperator]:
+        return [self]
+
+    def add_edge_to(self, other: BaseOperator) -> None:
+        dag = self.declaration.dag or other.dag
+        if other.declaration.dag not in (None, dag):
+            raise DeclarationError(
+                f"{self.task_id} and {other.task_id} are in different DAGs. "
+                "Join those with an ExternalTaskSensor, a TriggerDagRunOperator or an Asset"
+            )
+        dag.add_tasks([self, other])
+        self.downstream_task_ids.add(other.task_id)
+        other.upstream_task_ids.add(self.task_id)
+
+    def get_direct_relative_ids(self, upstream: bool = False) -> set[str]:
+        return self.upstream_task_ids if upstream else self.downstream_task_ids
+
+    def get_direct_relatives(self, upstream: bool = False) -> list[BaseOperator]:
+        return [self.dag.task_dict[name] for name in sorted(self.get_direct_relative_ids(upstream))]
+
+    def get_flat_relative_ids(self, upstream: bool = False) -> set[str]:
+        found: set[str] = set()
+        pending = [self]
+        while pending:
+            new = pending.pop().get_direct_relative_ids(upstream) - found
+            found |= new
+            pending += (self.dag.task_dict[name] for name in new)
+        return found
+
+    def get_flat_relatives(self, upstream: bool = False) -> list[BaseOperator]:
+        return [self.dag.task_dict[name] for name in sorted(self.get_flat_relative_ids(upstream))]
+
+    @property
+    def upstream_list(self) -> list[BaseOperator]:
+        return self.get_direct_relatives(upstream=True)
+
+    @property
+    def downstream_list(self) -> list[BaseOperator]:
+        return self.get_direct_relatives()
+
+    def as_setup(self: _Self) -> _Self:
+        self.is_setup = True
+        return self
+
+    def as_teardown(self: _Self, *, setups: Nodes = (), on_failure_fail_dagrun: bool | None = None) -> _Self:
+        """Makes the task undo `setups`, and the other setups right before it, whatever became of the work between."""
+        self.is_teardown = True
+        if on_failure_fail_dagrun is not None:
+            self.on_failure_fail_dagrun = on_failure_fail_dagrun
+        self.set_upstream(setups)
+        for node in [setups] if isinstance(setups, Node) else setups:
+            for setup in node.leaves:
+                setup.as_setup()
+        return self
+
+    def __enter__(self) -> Scope:
+        self.declaration.scope = Scope(self)
+        return self.declaration.scope
+
+    def __exit__(self, *error: object) -> None:
+        assert self.declaration.scope
+        self.declaration.scope.close()
+
+    @staticmethod
+    def xcom_push(context: Any, key: str, value: Any) -> None:
+        context["ti"].xcom_push(key=key, value=value)
+
+    @staticmethod
+    def xcom_pull(context: Any, task_ids: Any = None, key: str = RETURN_KEY, **options: Any) -> Any:
+        return context["ti"].xcom_pull(task_ids=task_ids, key=key, **options)
+
+    def __repr__(self) -> str:
+        return f"<Task({self.task_type}): {self.task_id}>"
+
+
+class EmptyOperator(BaseOperator):
+    """Does nothing, with no pod: a point at which to join or split."""
+
+    runs_without_python = True
+
+    def execute(self, context: Any) -> None:
+        return None

@@ -1,0 +1,127 @@
+"""Tasks that run bash. A `BashOperator` compiles to a script, and its `execute` serves code that calls it in place."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from dagwright.sdk.declaring import DeclarationError, as_list, refuse
+from dagwright.sdk.exceptions import FailTask, SkipTask, TaskFailure
+from dagwright.sdk.fields import is_template
+from dagwright.sdk.operators.base import BaseOperator
+from dagwright.sdk.operators.python import PythonOperator
+from dagwright.sdk.references import Reference
+
+if TYPE_CHECKING:
+    from typing import Unpack
+
+    from dagwright.sdk.options import SharedOptions
+
+
+def run_bash(command: str, env: Mapping[str, Any] | None, cwd: str | None = None) -> tuple[int, str]:
+    """Copies the output to the log, and gives the exit code and the last line."""
+    import subprocess
+
+    environment = {**os.environ, **{name: str(value) for name, value in (env or {}).items()}}
+    line = ""
+    with subprocess.Popen(
+        ["bash", "-c", command],
+        env=environment,
+        cwd=cwd,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+    ) as process:
+        try:
+            for line in process.stdout or ():
+                print(line, end="", flush=True)
+        except BaseException:
+            process.terminate()
+            raise
+    return process.returncode, line.rstrip()
+
+
+def _result(code: int, last_line: str, skip_codes: Any) -> str:
+    if code in as_list(skip_codes):
+        raise SkipTask(f"bash exited with {code}")
+    if code:
+        raise TaskFailure(f"bash exited with {code}")
+    return last_line
+
+
+class BashOperator(BaseOperator):
+    """Runs bash without `-e`. The result is the last line of output, and `env` adds to the pod's environment."""
+
+    runs_without_python = True
+    template_fields: Sequence[str] = ("bash_command", "env", "cwd")
+    template_ext: Sequence[str] = (".sh", ".bash")
+
+    def __init__(
+        self,
+        *,
+        task_id: str,
+        bash_command: str | Reference,
+        env: Mapping[str, Any] | None = None,
+        append_env: bool = True,
+        cwd: str | None = None,
+        skip_on_exit_code: int | Sequence[int] | None = 99,
+        skip_exit_code: int | None = None,
+        output_encoding: str = "utf-8",
+        output_processor: Callable[[str], Any] | None = None,
+        image: str | None = None,
+        **options: Unpack[SharedOptions],
+    ) -> None:
+        unsupported = {
+            "output_processor": (output_processor, "Convert the result in the task that reads it"),
+            "output_encoding": (output_encoding.lower() not in ("utf-8", "utf8"), "Pipe the output through iconv"),
+        }
+        refuse(task_id, unsupported)
+        super().__init__(task_id=task_id, **options)
+        self.declaration.add_settings(image=image)
+        self.bash_command = bash_command
+        self.env = env
+        self.append_env = append_env
+        self.cwd = cwd
+        self.skip_on_exit_code = skip_exit_code or skip_on_exit_code
+
+    def execute(self, context: Any) -> Any:
+        return _result(*run_bash(str(self.bash_command), self.env, self.cwd), self.skip_on_exit_code)
+
+
+class BashFunctionOperator(PythonOperator):
+    """`@task.bash`: runs the command that a function returns.
+
+    There is no Jinja in the pod, so the operator renders each `{{ expression }}` of the function's text beforehand.
+    """
+
+    template_fields: Sequence[str] = (*PythonOperator.template_fields, "cwd", "expressions")
+
+    def __init__(self, *, cwd: str | None = None, append_env: bool = True, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self.cwd = cwd
+        self._written = _expressions(getattr(self.python_callable, "__code__", None))
+        self.expressions = list(self._written)
+
+    def execute(self, context: Any) -> Any:
+        command = self.execute_callable(context)
+        if not isinstance(command, str) or not command.strip():
+            raise FailTask(f"a @task.bash function returns the command to run, and this one returned {command!r}")
+        for written, value in zip(self._written, map(str, self.expressions)):
+            if written in command and not all(letter.isalnum() or letter in "_.:+@/=,-" for letter in value):
+                raise FailTask(
+                    f"the value of {written} could be read as shell code. "
+                    f'Pass it as env={{"NAME": "{written}"}}, and write "$NAME" in the command'
+                )
+            command = command.replace(written, value)
+        return _result(*run_bash(command, None, self.cwd), self.declaration.settings.get("skip_on_exit_code", 99))
+
+
+def _expressions(code: Any) -> list[str]:
+    import re
+
+    texts = [constant for constant in (code.co_consts if code else ()) if is_template(constant)]
+    if any(re.search(r"\{%-?\s*(if|for|set|raw)\b", text) for text in texts):
+        raise DeclarationError("@task.bash cannot return {% ... %} blocks. Write that logic in Python")
+    return sorted({expression for text in texts for expression in re.findall(r"\{\{.*?\}\}", text, re.DOTALL)})

@@ -1,0 +1,73 @@
+"""What happens around an operator's constructors, users' own included: `default_args` in, and dependencies out."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from dagwright.sdk.declaring import DeclarationError, open_dags
+from dagwright.sdk.fields import producers
+from dagwright.sdk.groups import current_group
+
+if TYPE_CHECKING:
+    from dagwright.sdk.dags import DAG
+    from dagwright.sdk.groups import TaskGroup
+    from dagwright.sdk.operators.base import BaseOperator
+
+_Function = TypeVar("_Function")
+
+
+def placement(options: Mapping[str, Any]) -> tuple[DAG | None, TaskGroup | None]:
+    """The DAG and the group that a task with these arguments belongs to."""
+    group = options.get("task_group") or current_group(options.get("dag"))
+    return options.get("dag") or (group.dag if group else open_dags[-1] if open_dags else None), group
+
+
+def default_args(options: Mapping[str, Any]) -> dict[str, Any]:
+    dag, group = placement(options)
+    return {
+        **(dag.default_args if dag else {}),
+        **(group.default_args if group else {}),
+        **(options.get("default_args") or {}),
+    }
+
+
+def _parameter_names(function: Any) -> tuple[str, ...]:
+    """Those after `self`. Importing `inspect` for them would slow the start of every task."""
+    while hasattr(function, "__wrapped__"):
+        function = function.__wrapped__
+    code = getattr(function, "__code__", None)
+    return tuple(code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount]) if code else ()
+
+
+def constructor_arguments(operator_class: type) -> set[str]:
+    """The arguments that the class and its bases name."""
+    return {name for base in operator_class.__mro__ for name in _arguments_of(base)}
+
+
+def _arguments_of(cls: type) -> tuple[str, ...]:
+    return (*_parameter_names(vars(cls).get("__init__")), *vars(cls).get("more_arguments", ()))
+
+
+def with_defaults(cls: type) -> Callable[..., None]:
+    """The class's constructor, with the arguments that it names filled from `default_args`."""
+    constructor, names = vars(cls)["__init__"], _arguments_of(cls)
+
+    @functools.wraps(constructor)
+    def construct(self: BaseOperator, *args: Any, **kwargs: Any) -> None:
+        defaults = default_args(kwargs)
+        taken = {name: defaults[name] for name in names[len(args) :] if name in defaults}
+        constructor(self, *args, **{**taken, **kwargs})
+        if type(self).__init__ is construct:
+            if "declaration" not in vars(self):
+                raise DeclarationError(f"{type(self).__name__}.__init__ must call super().__init__(**kwargs)")
+            if not self.declaration.detached:
+                self.set_upstream(producers(dict(self.inputs)))
+
+    return construct
+
+
+def apply_defaults(constructor: _Function) -> _Function:
+    """Airflow 1.10 needed this on each constructor. Here they all get `default_args` anyway."""
+    return constructor

@@ -1,0 +1,134 @@
+"""Tasks that poll. Each time of asking is a pod of its own, whatever `mode` says, so nothing runs in between."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from typing import Any
+
+from dagwright.sdk.dates import as_duration
+from dagwright.sdk.declaring import refuse
+from dagwright.sdk.exceptions import FailTask, NotReady, SkipTask, TaskFailure
+from dagwright.sdk.operators.base import BaseOperator
+from dagwright.sdk.operators.bash import run_bash
+from dagwright.sdk.operators.python import PythonOperator
+
+DEFAULT_TIMEOUT = timedelta(days=7)
+
+
+class PokeReturnValue:
+    """A sensor's answer, with the result to store once it is done."""
+
+    def __init__(self, is_done: bool, xcom_value: Any = None) -> None:
+        self.is_done = is_done
+        self.xcom_value = xcom_value
+
+    def __bool__(self) -> bool:
+        return bool(self.is_done)
+
+
+class BaseSensorOperator(BaseOperator):
+    """Subclass it and write `poke`."""
+
+    def __init__(
+        self,
+        *,
+        poke_interval: timedelta | float = 60,
+        timeout: timedelta | float = DEFAULT_TIMEOUT,
+        soft_fail: bool = False,
+        mode: str = "reschedule",
+        deferrable: bool = True,
+        exponential_backoff: bool = False,
+        max_wait: timedelta | float | None = None,
+        silent_fail: bool = False,
+        never_fail: bool = False,
+        **arguments: Any,
+    ) -> None:
+        unsupported = {
+            "exponential_backoff": (exponential_backoff, "Set a longer poke_interval. No pod runs in between"),
+            "silent_fail": (silent_fail, "Catch the error in the sensor's code, and return False"),
+            "never_fail": (never_fail, "Use soft_fail=True, and raise AirflowSkipException on an error"),
+        }
+        refuse(type(self).__name__, unsupported)
+        super().__init__(**arguments)
+        self.poke_interval = as_duration(poke_interval).total_seconds()
+        self.timeout = as_duration(timeout).total_seconds()
+        self.soft_fail = soft_fail
+        self.mode = mode
+
+    def poke(self, context: Any) -> bool | PokeReturnValue:
+        raise NotImplementedError(f"{type(self).__name__} needs a poke(self, context)")
+
+    def execute(self, context: Any) -> Any:
+        give_up = time.monotonic() + self.timeout
+        while not (answer := self._ask(context)):
+            if context["task"] is self:
+                raise NotReady
+            # Called in place by another task, whose pod then does the waiting.
+            if time.monotonic() >= give_up:
+                raise (SkipTask if self.soft_fail else FailTask)(f"{self.task_id} gave up after {self.timeout:g} s")
+            time.sleep(self.poke_interval)
+        return answer.xcom_value if isinstance(answer, PokeReturnValue) else None
+
+    def _ask(self, context: Any) -> bool | PokeReturnValue:
+        try:
+            return self.poke(context)
+        except FailTask as failure:
+            if self.soft_fail:
+                raise SkipTask(str(failure)) from failure
+            raise
+
+
+class PythonSensor(BaseSensorOperator, PythonOperator):
+    """Asks until the function returns something true."""
+
+    def poke(self, context: Any) -> Any:
+        return self.execute_callable(context)
+
+
+class BashSensor(BaseSensorOperator):
+    """Asks until the command exits with 0. With `retry_exit_code`, any other code is a failure."""
+
+    runs_without_python = True
+    template_fields: Sequence[str] = ("bash_command", "env")
+
+    def __init__(
+        self,
+        *,
+        bash_command: str,
+        env: Mapping[str, Any] | None = None,
+        retry_exit_code: int | None = None,
+        **arguments: Any,
+    ) -> None:
+        super().__init__(**arguments)
+        self.bash_command = bash_command
+        self.env = env
+        self.retry_exit_code = retry_exit_code
+
+    def poke(self, context: Any) -> bool:
+        code, _ = run_bash(self.bash_command, self.env)
+        if code and self.retry_exit_code not in (None, code):
+            raise TaskFailure(f"bash exited with {code}")
+        return code == 0
+
+
+class FileSensor(BaseSensorOperator):
+    """Asks until a file matches `filepath`, or a matching folder holds one. Mount the volume with `pod_template`."""
+
+    template_fields: Sequence[str] = ("filepath",)
+
+    def __init__(
+        self, *, filepath: str, recursive: bool = False, fs_conn_id: str = "fs_default", **arguments: Any
+    ) -> None:
+        refuse("FileSensor", {"fs_conn_id": (fs_conn_id != "fs_default", "Give the whole filepath")})
+        super().__init__(**arguments)
+        self.filepath = filepath
+        self.recursive = recursive
+
+    def poke(self, context: Any) -> bool:
+        from glob import iglob
+        from pathlib import Path
+
+        matches = map(Path, iglob(self.filepath, recursive=self.recursive))  # noqa: PTH207 (the pattern is absolute)
+        return any(path.is_file() or any(inner.is_file() for inner in path.rglob("*")) for path in matches)

@@ -1,0 +1,69 @@
+"""Tasks that run SQL. They compile to `sql` tasks, so they need no driver where the DAG is compiled."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from dagwright.sdk.declaring import DeclarationError, refuse
+from dagwright.sdk.operators.base import BaseOperator
+from dagwright.sdk.references import Reference
+
+if TYPE_CHECKING:
+    from typing import Unpack
+
+    from dagwright.sdk.options import TaskOptions
+
+
+class SQLExecuteQueryOperator(BaseOperator):
+    """Runs the statements in one transaction. The result is the last one's rows, or its row count."""
+
+    runs_without_python = True
+    template_fields: Sequence[str] = ("sql", "parameters")
+    template_ext: Sequence[str] = (".sql",)
+
+    def __init__(
+        self,
+        *,
+        task_id: str,
+        sql: str | Sequence[str] | Reference,
+        conn_id: str | None = None,
+        parameters: Mapping[str, Any] | Sequence[Any] | None = None,
+        autocommit: bool = False,
+        split_statements: bool | None = None,
+        return_last: bool = True,
+        handler: object = None,
+        database: str | None = None,
+        hook_params: Mapping[str, Any] | None = None,
+        show_return_value_in_logs: bool = False,
+        **options: Unpack[TaskOptions],
+    ) -> None:
+        unsupported = {
+            "return_last=False": (not return_last, "Declare a task for each result that is needed"),
+            "handler": (handler, "Convert the rows in the task that reads them"),
+            "database": (database, "Use a connection whose Secret names that database"),
+            "hook_params": (hook_params, "Put those settings in the connection's Secret"),
+        }
+        refuse(task_id, unsupported)
+        if not conn_id:
+            raise DeclarationError(f"{task_id} needs conn_id, the Secret that says which database to use")
+        super().__init__(task_id=task_id, **options)
+        self.sql = sql
+        self.conn_id = conn_id
+        self.parameters = parameters
+        self.split_statements = split_statements
+
+
+class PostgresOperator(SQLExecuteQueryOperator):
+    def __init__(self, *, postgres_conn_id: str = "postgres_default", **arguments: Any) -> None:
+        super().__init__(**{"conn_id": postgres_conn_id, **arguments})
+
+
+class MySqlOperator(SQLExecuteQueryOperator):
+    def __init__(self, *, mysql_conn_id: str = "mysql_default", **arguments: Any) -> None:
+        super().__init__(**{"conn_id": mysql_conn_id, **arguments})
+
+
+class SqliteOperator(SQLExecuteQueryOperator):
+    def __init__(self, *, sqlite_conn_id: str = "sqlite_default", **arguments: Any) -> None:
+        super().__init__(**{"conn_id": sqlite_conn_id, **arguments})

@@ -1,0 +1,165 @@
+"""The arguments that every task and every DAG take: those that count, those for display, and those that are refused."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Union
+
+if TYPE_CHECKING:
+    from dagwright.sdk.assets import Asset
+    from dagwright.sdk.dags import DAG
+    from dagwright.sdk.groups import TaskGroup
+
+Callbacks = Union[Callable[[Any], object], Sequence[Callable[[Any], object]], None]
+
+
+class SharedSettings(TypedDict, total=False):
+    """Dagwright's own settings, less those that some operators define for themselves. Each is a field of a task."""
+
+    env_from: Sequence[Any]
+    resources: Any
+    connections: Sequence[str]
+    service_account_name: str
+    pod_template: Mapping[str, Any]
+    prestart: bool
+    priority: int
+    max_parallel: int
+    when: str
+    final: bool
+    fail_on_exit_code: int | Sequence[int]
+    disruption_retries: int
+    start_timeout: timedelta | float
+    queue_timeout: timedelta | float
+    sensitive: bool
+
+
+class Settings(SharedSettings, total=False):
+    image: str
+    env: Mapping[str, Any] | None
+    skip_on_exit_code: int | Sequence[int] | None
+
+
+class AirflowOptions(TypedDict, total=False):
+    """Each becomes an attribute of the operator."""
+
+    trigger_rule: str
+    depends_on_past: bool
+    retries: int | None
+    retry_delay: timedelta | float
+    retry_exponential_backoff: bool | float
+    max_retry_delay: timedelta | float | None
+    execution_timeout: timedelta | None
+    start_date: datetime | None
+    end_date: datetime | None
+    pool: str | None
+    pool_slots: int
+    priority_weight: int
+    weight_rule: str
+    max_active_tis_per_dag: int | None
+    max_active_tis_per_dagrun: int | None
+    executor_config: Mapping[str, Any] | None
+    do_xcom_push: bool
+    multiple_outputs: bool
+    outlets: Asset | Sequence[Asset] | None
+    on_execute_callback: Callbacks
+    on_success_callback: Callbacks
+    on_failure_callback: Callbacks
+    on_retry_callback: Callbacks
+    on_skipped_callback: Callbacks
+    render_template_as_native_obj: bool | None
+    email: str | Sequence[str] | None
+    email_on_failure: bool
+    email_on_retry: bool
+    queue: str
+    # For display.
+    owner: str
+    inlets: Any
+    doc: str | None
+    doc_md: str | None
+    doc_rst: str | None
+    doc_json: str | None
+    doc_yaml: str | None
+    task_display_name: str | None
+    map_index_template: str | None
+    logger_name: str | None
+    allow_nested_operators: bool
+
+
+class Placement(TypedDict, total=False):
+    dag: DAG | None
+    task_group: TaskGroup | None
+    default_args: Mapping[str, Any] | None
+    params: Mapping[str, Any] | None
+    pre_execute: Callable[[Any], object] | None
+    post_execute: Callable[[Any, Any], object] | None
+
+
+class SharedOptions(SharedSettings, AirflowOptions, Placement, total=False):
+    pass
+
+
+class TaskOptions(Settings, AirflowOptions, Placement, total=False):
+    pass
+
+
+RENAMED_TASK_OPTIONS = {"task_concurrency": "max_active_tis_per_dag", "xcom_push": "do_xcom_push"}
+# Airflow 1.10 needed this for what now always happens, and it was often put in default_args.
+IMPLIED_TASK_OPTIONS = ("provide_context",)
+REFUSED_TASK_OPTIONS = {
+    "sla": "Set deadline= on the DAG",
+    "wait_for_downstream": "Set depends_on_past=True on the downstream tasks too, or max_active_runs=1 on the DAG",
+    "wait_for_past_depends_before_skipping": "Remove it, and set max_active_runs=1 on the DAG",
+    "ignore_first_depends_on_past": "Remove it: the first run never waits",
+    "run_as_user": 'Set pod_template={"spec": {"securityContext": {"runAsUser": UID}}}',
+    "executor": "Remove it: every task runs in a pod of its own",
+    "retry_policy": "Use retries=, and raise AirflowFailException where a retry is useless",
+}
+
+
+class DagOptions(TypedDict, total=False):
+    start_date: datetime | None
+    end_date: datetime | None
+    catchup: bool
+    default_args: Mapping[str, Any] | None
+    params: Mapping[str, Any] | None
+    max_active_runs: int
+    max_active_tasks: int
+    dagrun_timeout: timedelta | None
+    deadline: timedelta | None
+    is_paused_upon_creation: bool | None
+    on_success_callback: Callbacks
+    on_failure_callback: Callbacks
+    template_searchpath: str | Sequence[str] | None
+    user_defined_macros: Mapping[str, Any] | None
+    user_defined_filters: Mapping[str, Any] | None
+    render_template_as_native_obj: bool
+    auto_register: bool
+    # Dagwright's own.
+    time_zone: str
+    window: Literal["interval", "instant"]
+    schedule_delay: timedelta
+    extra_params: bool
+    retention: Mapping[str, int | timedelta]
+    files: Sequence[str]
+    # For display.
+    doc_md: str | None
+    tags: Sequence[str] | None
+    dag_display_name: str | None
+    owner_links: Mapping[str, str] | None
+    default_view: str
+    orientation: str
+
+
+RENAMED_DAG_OPTIONS = {"concurrency": "max_active_tasks", "schedule_interval": "schedule", "timetable": "schedule"}
+_FAIL_FAST = "Remove it: a failure stops only the tasks downstream of it"
+REFUSED_DAG_OPTIONS = {
+    "sla_miss_callback": "Set deadline=, and alert on the Event or the metric that a late run gets",
+    "access_control": "Grant Dagwright's viewer and trigger roles in the Dag's namespace",
+    "max_consecutive_failed_dag_runs": "Set depends_on_past=True, which holds later runs back after a failure",
+    "fail_fast": _FAIL_FAST,
+    "fail_stop": _FAIL_FAST,
+    "jinja_environment_kwargs": "Remove it, and use Jinja's default syntax",
+    "template_undefined": "Remove it. An undefined name is an error, unless it is followed by | default(...)",
+    "allowed_run_types": "Grant the trigger role only to those who may start runs",
+}

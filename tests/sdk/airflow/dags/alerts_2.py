@@ -1,0 +1,57 @@
+"""Airflow 2: callbacks, a timeout, and operators that skip or that execute others."""
+
+import os
+import time
+from datetime import datetime, timedelta
+
+from airflow import DAG
+from airflow.exceptions import AirflowFailException
+from airflow.models import BaseOperator, SkipMixin
+from airflow.operators.bash import BashOperator
+from airflow.operators.empty import EmptyOperator
+from airflow.operators.python import PythonOperator, ShortCircuitOperator
+
+
+def alert(kind):
+    def send(context):
+        ti = context["task_instance"]
+        with open(os.path.join(context["params"]["folder"], f"{kind} {ti.task_id} {ti.state}"), "w") as file:  # noqa: PTH118, PTH123
+            file.write(f"{context.get('exception')} {ti.log_url}")
+
+    return send
+
+
+def fail(error):
+    raise error
+
+
+class GateOperator(BaseOperator, SkipMixin):
+    def execute(self, context):
+        self.skip(context["dag_run"], context["logical_date"], [self.dag.get_task("gated")])
+        return BashOperator(task_id="inner", bash_command="echo first; echo last").execute(context)
+
+
+with DAG(
+    "alerts_2",
+    start_date=datetime(2024, 1, 1),
+    schedule=None,
+    default_args={"on_failure_callback": alert("failure"), "retry_delay": 0},
+    on_failure_callback=alert("dag"),
+):
+    PythonOperator(
+        task_id="broken",
+        python_callable=fail,
+        op_args=[ValueError("no rows")],
+        retries=1,
+        on_retry_callback=alert("retry"),
+    )
+    PythonOperator(task_id="fatal", python_callable=fail, op_kwargs={"error": AirflowFailException("stop")}, retries=3)
+    PythonOperator(task_id="slow", python_callable=lambda: time.sleep(60), execution_timeout=timedelta(seconds=0.05))
+    BashOperator(task_id="shell", bash_command="exit 2")
+    gate = GateOperator(task_id="gate", on_success_callback=[lambda _: 1 / 0, alert("success")])
+    gate >> [EmptyOperator(task_id="gated"), EmptyOperator(task_id="open")]
+    (
+        ShortCircuitOperator(task_id="check", python_callable=lambda: False, ignore_downstream_trigger_rules=False)
+        >> EmptyOperator(task_id="next")
+        >> EmptyOperator(task_id="cleanup", trigger_rule="all_done")
+    )

@@ -1,0 +1,1 @@
+echo "banner for {{ ds }}"

@@ -1,0 +1,1 @@
+echo "tool got $1"

@@ -1,0 +1,285 @@
+"""What the Python spelling of each feature compiles to."""
+
+import pytest
+
+ONE_TASK = 'EmptyOperator(task_id="t", retries=1, dag=DAG("d", start_date=datetime(2024, 1, 1, tzinfo=ZONE), {}))'
+BERLIN = '\nfrom zoneinfo import ZoneInfo; ZONE = ZoneInfo("Europe/Berlin")\n'
+START = "2024-01-01T00:00:00+01:00"
+
+
+@pytest.mark.parametrize(
+    ("module", "airflow", "window", "catchup"),
+    [("airflow", None, "interval", True), ("airflow.sdk", None, "instant", False), ("airflow", 3, "instant", False)],
+)
+def test_an_airflow_file_keeps_the_defaults_of_its_version(specs, module, airflow, window, catchup):
+    spec = specs(f"{BERLIN}from {module} import DAG\n" + ONE_TASK.format('schedule="@daily"'), airflow=airflow)["d"]
+    assert spec == {
+        "schedule": {
+            "cron": "@daily",
+            "start": START,
+            "catchup": catchup,
+            "window": window,
+            "timeZone": "Europe/Berlin",
+        },
+        "extraParams": True,
+        "tasks": [{"name": "t", "empty": True, "retries": 1, "retryDelay": "5m"}],
+    }
+
+
+def test_a_dagwright_file_has_dagwrights_defaults(specs):
+    assert specs(BERLIN + ONE_TASK.format('schedule="@daily"'))["d"] == {
+        "timeZone": "Europe/Berlin",
+        "schedule": {"cron": "@daily", "start": START, "catchup": False, "window": "interval"},
+        "tasks": [{"name": "t", "empty": True, "retries": 1}],
+    }
+
+
+def test_schedules(specs):
+    found = specs("""
+        import pendulum
+        from airflow.datasets import Dataset
+        a, b = Dataset("s3://a"), Asset("b")
+        for name, options in {
+            "unsaid": {"start_date": datetime(2024, 1, 1), "catchup": False},
+            "none": {"schedule_interval": None},
+            "once": {"schedule": "@once", "catchup": False},
+            "delta": {"schedule": timedelta(hours=6), "end_date": datetime(2030, 1, 1), "schedule_delay": timedelta(minutes=90)},
+            "trigger": {"timetable": CronTriggerTimetable("0 1 * * 3", timezone=pendulum.timezone("Asia/Tokyo"))},
+            "all": {"schedule": [b, a]},
+            "any": {"schedule": a | b | Asset("c")},
+        }.items():
+            EmptyOperator(task_id="t", dag=DAG(name, **options))
+    """)
+    interval = {"catchup": True, "window": "interval"}
+    assert {name: spec.get("schedule") for name, spec in found.items()} == {
+        "unsaid": {"every": "1d", "start": "2024-01-01T00:00:00Z", **interval, "catchup": False},
+        "none": None,
+        "once": {"once": True, **interval, "catchup": False},
+        "delta": {"every": "6h", "end": "2030-01-01T00:00:00Z", "delay": "1h30m", **interval},
+        "trigger": {"cron": "0 1 * * 3", "catchup": True, "window": "instant", "timeZone": "Asia/Tokyo"},
+        "all": {"assets": {"all": ["b", "s3://a"]}},
+        "any": {"assets": {"any": ["b", "c", "s3://a"]}},
+    }
+
+
+def test_dag_settings(specs):
+    spec = specs("""
+        @dag(
+            "Nightly_Load", max_active_runs=1, dagrun_timeout=timedelta(hours=2), deadline=timedelta(hours=1),
+            retention={"runs": 5, "logs": timedelta(days=7)}, is_paused_upon_creation=True, tags=["shown"],
+            params={"mode": Param("fast", enum=["fast", "full"], description="How", section="Form"), "empty": None},
+        )
+        def nightly(table, days=3):
+            BashOperator(task_id="t", bash_command=f"load {table}")
+        nightly()
+    """)["nightly-load"]
+    assert spec.pop("tasks")[0]["script"] == "#!/bin/bash\nload {{ params.table }}\n"
+    assert spec == {
+        "dagId": "Nightly_Load",
+        "suspend": True,
+        "maxActiveRuns": 1,
+        "timeout": "2h",
+        "deadline": "1h",
+        "retention": {"runs": 5, "logs": "7d"},
+        "params": {
+            "mode": {"default": "fast", "schema": {"enum": ["fast", "full"]}, "description": "How"},
+            "empty": {"default": None},
+            "table": {},
+            "days": {"default": 3},
+        },
+    }
+
+
+def test_task_settings(tasks):
+    found = tasks(
+        """
+        with DAG("d", default_args={"pool": "db", "prestart": True, "retries": 2, "env": {"A": 1}}):
+            @task(
+                image="python:3.9", resources={"limits": {"memory": "1Gi"}}, connections=["api"], pool_slots=2,
+                priority_weight=5, depends_on_past=True, retry_exponential_backoff=True, max_retry_delay=600,
+                execution_timeout=timedelta(minutes=5), outlets=[Asset("x")], when="{{ ds > '2024' }}",
+                service_account_name="loader", do_xcom_push=False, fail_on_exit_code=3, start_timeout=60,
+            )
+            def load(): ...
+            with TaskGroup("g", default_args={"retries": 0}):
+                load() >> BashOperator(task_id="alert", bash_command="x", final=True, skip_on_exit_code=None)
+            SQLExecuteQueryOperator(task_id="sql", conn_id="db", sql="SELECT 1", weight_rule="downstream", retries=0)
+        """,
+        image="team:1",
+    )
+    assert found["g.load"] | {"python": None} == {
+        "python": None,
+        "pool": "db",
+        "poolSlots": 2,
+        "priority": 5,
+        "prestart": True,
+        "dependsOnPast": True,
+        "timeout": "5m",
+        "outlets": ["x"],
+        "when": "{{ ds > '2024' }}",
+        "image": "python:3.9",
+        "env": {"A": "1"},
+        "resources": {"limits": {"memory": "1Gi"}},
+        "connections": ["api"],
+        "serviceAccountName": "loader",
+        "returns": "none",
+        "failOnExitCode": [3],
+        "startTimeout": "1m",
+    }
+    alert = found["g.alert"]
+    assert (alert["finally"], alert["image"], alert["skipOnExitCode"]) == (True, "team:1", [])
+    assert "prestart" not in alert
+    assert "image" not in found["sql"]
+
+
+def test_retries(tasks):
+    found = tasks("""
+        with DAG("d", default_args={"retries": 2, "retry_delay": 30}):
+            EmptyOperator(task_id="t", retry_exponential_backoff=True, max_retry_delay=timedelta(minutes=10))
+    """)
+    assert found["t"] == {"empty": True, "retries": 2, "retryDelay": "30s", "retryBackoff": 2, "maxRetryDelay": "10m"}
+
+
+def test_waits_and_triggers(tasks):
+    found = tasks("""
+        with DAG("d"):
+            ApprovalOperator(task_id="ok", subject="Ship {{ ds }}?", fail_on_reject=True, response_timeout=timedelta(1))
+            ExternalTaskSensor(
+                task_id="other", external_dag_id="up_stream", execution_delta=timedelta(hours=-1),
+                allowed_states=[State.SUCCESS, "skipped"], soft_fail=True, mode="poke",
+            )
+            TriggerDagRunOperator(task_id="go", trigger_dag_id="down", conf='{"n": 1}', wait_for_completion=True)
+            DateTimeSensor(task_id="at", target_time=datetime(2030, 1, 1))
+    """)
+    assert found == {
+        "ok": {"wait": {"approval": {"message": "Ship {{ ds }}?", "onReject": "fail"}}, "timeout": "1d"},
+        "other": {
+            "wait": {"dag": {"name": "up_stream", "offset": "-1h", "states": ["success", "skipped"]}},
+            "sensor": {"softFail": True},
+        },
+        "go": {"trigger": {"dag": "down", "params": {"n": 1}, "wait": True}},
+        "at": {"wait": {"until": "2030-01-01T00:00:00+00:00"}},
+    }
+
+
+def test_a_pod_operator_becomes_a_command_and_its_settings(tasks):
+    found = tasks("""
+        from kubernetes.client import models as k8s
+        from airflow.providers.cncf.kubernetes.secret import Secret
+        with DAG("d", default_args={"image_pull_policy": "Always"}):
+            KubernetesPodOperator(
+                task_id="t", image="dbt:1", arguments=["run", 4], do_xcom_push=True, labels={"team": "a"},
+                env_vars=[k8s.V1EnvVar(name="DAY", value="{{ ds }}")], configmaps=["settings"],
+                secrets=[Secret("env", "TOKEN", "api", "token"), Secret("volume", "/keys", "keys")],
+                container_resources=k8s.V1ResourceRequirements(requests={"cpu": "1"}),
+                tolerations=[k8s.V1Toleration(key="gpu", toleration_seconds=5)],
+                full_pod_spec=k8s.V1Pod(spec=k8s.V1PodSpec(
+                    service_account_name="dbt", containers=[k8s.V1Container(name="base", working_dir="/dbt")]
+                )),
+            )
+    """)
+    main = {
+        "name": "main",
+        "workingDir": "/dbt",
+        "imagePullPolicy": "Always",
+        "volumeMounts": [{"name": "secret-1", "mountPath": "/keys", "readOnly": True}],
+        "terminationMessagePath": "/airflow/xcom/return.json",
+    }
+    assert found["t"] == {
+        "args": ["run", "4"],
+        "returns": "json",
+        "skipOnExitCode": [],
+        "image": "dbt:1",
+        "env": {"TOKEN": {"secretKeyRef": {"name": "api", "key": "token"}}, "DAY": "{{ ds }}"},
+        "envFrom": [{"configMapRef": {"name": "settings"}}],
+        "resources": {"requests": {"cpu": "1"}},
+        "serviceAccountName": "dbt",
+        "podTemplate": {
+            "metadata": {"labels": {"team": "a"}},
+            "spec": {
+                "containers": [main],
+                "tolerations": [{"key": "gpu", "tolerationSeconds": 5}],
+                "volumes": [{"name": "secret-1", "secret": {"secretName": "keys"}}],
+            },
+        },
+    }
+
+
+def test_mapping(specs):
+    spec = specs("""
+        from airflow.models import Variable
+        with DAG("d"):
+            @task(max_active_tis_per_dagrun=2)
+            def train(rate, depth=1): ...
+            @task_group(max_parallel=3)
+            def per_customer(name, plan):
+                BashOperator(task_id="bill", bash_command=f"bill {name} {plan}")
+            found = train.expand(rate=[0.5, 1.0], depth=Variable.get("depths", deserialize_json=True))
+            train.expand_kwargs(found)
+            per_customer.partial(plan="pro").expand(name=found)
+            KubernetesPodOperator.partial(task_id="pod").expand_kwargs([{"image": "a", "arguments": ["x", "y"]}])
+    """)["d"]
+    product, chained, bill, pod = spec["tasks"]
+    # The API server would turn 1.0 into 1, and would put depth before rate.
+    assert product["expand"] == {"01_rate.position": [0, 1], "02_depth": "{{ var.json.depths }}"}
+    assert product["maxParallel"] == 2
+    assert (chained["dependsOn"], chained["expandItems"]) == (["train"], '{{ ti.xcom_pull("train") }}')
+    assert spec["groups"] == [
+        {"name": "per_customer", "expand": {"name": '{{ ti.xcom_pull("train") }}'}, "maxParallel": 3}
+    ]
+    assert (bill["group"], bill["dependsOn"]) == ("per_customer", ["train"])
+    assert bill["script"].endswith("bill {{ item.name }} pro\n")
+    assert (pod["image"], pod["args"]) == ("{{ item.image }}", ["{{ item.arguments[0] }}", "{{ item.arguments[1] }}"])
+
+
+def test_setup_and_teardown(tasks):
+    found = tasks("""
+        with DAG("d"):
+            @setup
+            def create(): ...
+            @teardown(on_failure_fail_dagrun=True)
+            def delete(): ...
+            with create() >> delete():
+                EmptyOperator(task_id="a") >> EmptyOperator(task_id="b")
+            EmptyOperator(task_id="work") >> EmptyOperator(task_id="sweep").as_teardown()
+    """)
+    assert found["a"]["dependsOn"] == ["create"]
+    assert [found["delete"][field] for field in ("dependsOn", "teardownFor", "failsRun")] == [["b"], ["create"], True]
+    assert found["sweep"] == {"dependsOn": ["work"], "finally": True, "triggerRule": "all_done", "empty": True}
+
+
+def test_templates_give_text_unless_the_dag_asks_for_types(specs):
+    found = specs("""
+        for name, native in ("text", False), ("typed", True):
+            with DAG(name, render_template_as_native_obj=native, user_defined_macros={"size": 3}):
+                arguments = ["{{ size + 1 }}", "{{ ds }}", literal("{{ no }}"), "{{ ds }}-{{ ts }}", "plain"]
+                PythonOperator(task_id="t", python_callable=print, op_args=arguments)
+    """)
+    others = {"op_args[1]": "{{ ds }}", "op_args[3]": "{{ ds }}-{{ ts }}"}
+    assert found["text"]["tasks"][0]["python"]["kwargs"] == {"op_args[0]": "{{ ((3) + 1) | string }}", **others}
+    assert found["typed"]["tasks"][0]["python"]["kwargs"] == {"op_args[0]": "{{ (3) + 1 }}", **others}
+
+
+def test_a_task_gets_only_the_connections_that_its_code_asks_for(tasks):
+    found = tasks("""
+        class Api(BaseHook):
+            def __init__(self, api_conn_id="api_default"):
+                self.connection = self.get_connection(api_conn_id)
+        class Export(BaseOperator):
+            def __init__(self, target, **kwargs):
+                super().__init__(**kwargs)
+                self.target = target
+            def execute(self, context):
+                Connection.get(self.target)
+        def fetch():
+            Api()
+        def given(name):
+            BaseHook.get_connection(name)
+        with DAG("d"):
+            task(fetch)()
+            task(given)("crm")
+            Export(task_id="export", target="s3")
+            PythonOperator(task_id="none", python_callable=print)
+    """)
+    connections = {name: task.get("connections") for name, task in found.items()}
+    assert connections == {"fetch": ["api_default"], "given": ["crm"], "export": ["s3"], "none": None}
