@@ -1,14 +1,15 @@
 """Finds what is wrong with a Dag's templates before any run, by holding what each one uses against the Dag."""
 
 import re
-from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
+from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import aclosing
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from dagwright.resources.dag import DagSpec
-from dagwright.resources.problems import FieldPath, Problem, suggestion
-from dagwright.resources.task import Mapped, Task
+from dagwright.resources.problems import Problem, suggestion
+from dagwright.resources.task import Mapped, Task, TaskSettings
 from dagwright.templates.fields import Field, fields_in, fields_to_expand, fields_to_render, misfits
 from dagwright.templates.inspecting import Inspection, Reference
 from dagwright.templates.modes import Mode, is_template
@@ -17,7 +18,7 @@ from dagwright.templates.syntax import ENVIRONMENT
 
 Inspect = Callable[[Field], Awaitable[Inspection]]
 
-_MOST_PROBLEMS = 200
+_MOST_PROBLEMS = 1000
 _MOST_PER_TEMPLATE = 10
 _DROPPED = {
     "execution_date": "logical_date",
@@ -44,37 +45,68 @@ _NO_CONNECTIONS = (
 async def check_templates(spec: DagSpec, tasks: Mapping[str, Task], inspect: Inspect) -> list[Problem]:
     # A dict, since every task repeats the problems of the defaults.
     problems: dict[Problem, None] = {}
-    groups = {group.name: group for group in spec.groups if group.is_mapped}
-    for index, group in enumerate(spec.groups):
-        user = _User(spec, None, None, {})
-        for field in fields_to_expand(group):
-            for message in user.complaints(await inspect(field)):
-                problems[Problem(("spec", "groups", index, *field.path), message)] = None
-    for index, written in enumerate(spec.tasks):
-        task = tasks[written.name]
-        mapped = task if task.is_mapped else groups.get(task.group or "")
-        sources = {field.path: (await inspect(field)).printed for field in fields_to_expand(mapped)} if mapped else {}
-        inside, outside = _User(spec, task, mapped, sources), _User(spec, task, None, {})
-        found = [*misfits(task, is_rendered=False), *_constant_condition(task)]
-        for user, fields in (
-            (outside, fields_to_expand(task)),
-            (inside, fields_in(task.when, ("when",), Mode.ITEMS)),
-            (inside, fields_to_render(task)),
-        ):
-            for field in fields:
-                found += [Problem(field.path, message) for message in user.complaints(await inspect(field))]
-        for problem in found:
-            is_own = _is_own(written, problem.path)
-            problems[problem.under("spec", "tasks", index) if is_own else problem.under("spec", "defaults")] = None
-        if len(problems) >= _MOST_PROBLEMS:
-            break
+    async with aclosing(_problems(spec, tasks, inspect)) as found:
+        async for problem in found:
+            problems[problem] = None
+            if len(problems) == _MOST_PROBLEMS:
+                break
     return list(problems)
 
 
-def _is_own(task: Task, path: FieldPath) -> bool:
-    if path[0] == "env":
-        return path[1] in task.env
-    return path[0] not in ("image", "resources", "when") or path[0] in task.model_fields_set
+async def _problems(spec: DagSpec, tasks: Mapping[str, Task], inspect: Inspect) -> AsyncGenerator[Problem, None]:
+    groups = {}
+    for index, group in enumerate(spec.groups):
+        groups[group.name] = await _items(spec, group, inspect)
+        for field in fields_to_expand(group):
+            for message in _Site(spec, spec.defaults, None).complaints(await inspect(field)):
+                yield Problem(("spec", "groups", index, *field.path), message)
+    for index, written in enumerate(spec.tasks):
+        task = tasks[written.name]
+        items = await _items(spec, task, inspect) or groups.get(task.group or "")
+        for problem in (*misfits(task, is_rendered=False), *_constant_condition(task)):
+            yield _placed(problem, written, index)
+        for site, fields in (
+            (_Site(spec, task, None), fields_to_expand(task)),
+            (_Site(spec, task, items), chain(fields_in(task.when, ("when",), Mode.ITEMS), fields_to_render(task))),
+        ):
+            for field in fields:
+                for message in site.complaints(await inspect(field)):
+                    yield _placed(Problem(field.path, message), written, index)
+
+
+@dataclass(frozen=True)
+class _Items:
+    names: Collection[str] | None
+    """None where only a run can tell."""
+    free: dict[str | int | None, str]
+    """The names that a run can set to anything, each with the complaint. None stands for all of them."""
+
+
+async def _items(spec: DagSpec, mapped: Mapped, inspect: Inspect) -> _Items | None:
+    if not mapped.is_mapped:
+        return None
+    free = {}
+    for field in fields_to_expand(mapped):
+        name = next(iter(field.path[1 if mapped.expand else 2 :]), None)
+        for reference in (await inspect(field)).printed:
+            if complaint := _Site(spec, spec.defaults, None).free_choice(reference):
+                free[name] = complaint
+    return _Items(mapped.expand, free)
+
+
+def _hint(name: str, known: Iterable[str]) -> str:
+    # Comparing texts is slow, and a Dag may have any number of params, of any length.
+    return suggestion(name[:60], (each for each in islice(known, 100) if len(each) <= 60))
+
+
+def _placed(problem: Problem, written: Task, index: int) -> Problem:
+    """At the task, or at the defaults if the field comes from there."""
+    field = problem.path[0]
+    if field == "env":
+        is_own = problem.path[1] in written.env
+    else:
+        is_own = field not in TaskSettings.model_fields or field in written.model_fields_set
+    return problem.under("spec", "tasks", index) if is_own else problem.under("spec", "defaults")
 
 
 def _constant_condition(task: Task) -> Iterator[Problem]:
@@ -83,24 +115,22 @@ def _constant_condition(task: Task) -> Iterator[Problem]:
 
 
 @dataclass(frozen=True)
-class _User:
-    """The place that a template is used in."""
+class _Site:
+    """Where a template is used."""
 
     spec: DagSpec
-    task: Task | None
-    mapped: Mapped | None
-    sources: dict[FieldPath, list[Reference]]
-    """What the items are made from."""
+    settings: TaskSettings
+    items: _Items | None
 
     def complaints(self, inspection: Inspection) -> Iterator[str]:
         if inspection.error:
             yield inspection.error
         for name in inspection.unknown_filters[:_MOST_PER_TEMPLATE]:
-            yield f'no filter "{name}".{suggestion(name, ENVIRONMENT.filters)}'
+            yield f'no filter "{name}".{_hint(name, ENVIRONMENT.filters)}'
         for name in inspection.unknown_tests[:_MOST_PER_TEMPLATE]:
-            yield f'no test "{name}".{suggestion(name, ENVIRONMENT.tests)}'
+            yield f'no test "{name}".{_hint(name, ENVIRONMENT.tests)}'
         yield from islice(filter(None, map(self._unknown, inspection.required)), _MOST_PER_TEMPLATE)
-        yield from islice(filter(None, map(self._free_choice, inspection.programs)), _MOST_PER_TEMPLATE)
+        yield from islice(filter(None, map(self.free_choice, inspection.programs)), _MOST_PER_TEMPLATE)
 
     def _unknown(self, reference: Reference) -> str | None:
         name, *keys = reference
@@ -109,19 +139,19 @@ class _User:
         if name in _DROPPED:
             return f'"{name}" is gone, as it is in Airflow 3. Use {_DROPPED[name]}'
         if name not in NAMES:
-            hint = f' Did you mean "params.{name}"?' if name in self.spec.params else suggestion(name, NAMES)
+            hint = f' Did you mean "params.{name}"?' if name in self.spec.params else _hint(name, NAMES)
             return f'no name "{name}" in templates.{hint}'
-        if name == "item" and not self.mapped:
+        if name == "item" and not self.items:
             return "there is no item here: only a task with expand or expandItems, or in a mapped group, has one"
         if not keys:
             return None
         key = keys[0]
         if name == "params" and not self.spec.extra_params and key not in self.spec.params:
-            if key not in (self.task or self.spec.defaults).params:
-                hint = suggestion(key, self.spec.params) or " Declare it under params, or add `| default(...)`."
+            if key not in self.settings.params:
+                hint = _hint(key, self.spec.params) or " Declare it under params, or add `| default(...)`."
                 return f'no param "{key}".{hint}'
         elif (known := self._members(name)) is not None and key not in known:
-            return f'{name} has no "{key}".{suggestion(key, known) or " It has " + ", ".join(known) + "."}'
+            return f'{name} has no "{key}".{_hint(key, known) or " It has " + ", ".join(islice(known, 20)) + "."}'
         return None
 
     def _members(self, name: str) -> Collection[str] | None:
@@ -129,21 +159,15 @@ class _User:
             from dagwright.templates.macros import MACROS
 
             return sorted({*vars(MACROS), "dateutil"})
-        return self.mapped.expand if name == "item" and self.mapped else RECORDS.get(name)
+        return self.items.names if name == "item" and self.items else RECORDS.get(name)
 
-    def _free_choice(self, reference: Reference) -> str | None:
+    def free_choice(self, reference: Reference) -> str | None:
         """Whoever may trigger a run gives its params, and that must not be the right to run any code."""
         match reference:
-            case ["item", *keys]:
-                sources = [
-                    source
-                    for path, references in self.sources.items()
-                    if path[0] == "expandItems" or not keys or path[1] == keys[0]
-                    for source in references
-                    if source[0] != "item"
-                ]
-                inner = keys if self.mapped and self.mapped.expand is None else keys[1:]
-                return next(filter(None, (self._free_choice([*source, *inner]) for source in sources)), None)
+            case ["item", name, *_] if self.items:
+                return self.items.free.get(name) or self.items.free.get(None)
+            case ["item"] if self.items:
+                return next(iter(self.items.free.values()), None)
             case ["params", name, *keys] | ["dag_run", "conf", name, *keys]:
                 param = self.spec.params.get(name)
                 if param and _is_restricted(param.json_schema, keys):

@@ -1,8 +1,9 @@
 """What can be told from a template's text alone. Nothing is compiled, since Jinja then evaluates constants."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain, compress
 
 from jinja2 import TemplateSyntaxError, nodes
 
@@ -55,19 +56,17 @@ def _inspect(tree: nodes.Template, mode: Mode) -> Inspection:
     every_node = list(tree.find_all(nodes.Node))
     if any(isinstance(node, _LOADS) for node in every_node):
         return Inspection("a template cannot load another. Put shared text in `files`, and read it from $DAG_FILES")
-    local = {node.name for node in every_node if isinstance(node, nodes.Macro)}
-    local |= {node.name for node in every_node if isinstance(node, nodes.Name) and node.ctx != "load"}
+    local = _bindings(every_node)
     guarded = {tuple(reference) for node in every_node if (reference := _guarded_by(node))}
-    used = list(_references(tree))
     required = [
         reference
-        for reference in used
+        for reference in _distinct(_references(tree))
         if reference[0] not in local
         and reference[0] not in _IMPLICIT
         and not any(tuple(reference[:length]) in guarded for length in (1, 2))
     ]
     parts = [part for output in outputs(tree) for part in output.nodes]
-    printed = [_printed(part, local, used) for part in parts if not isinstance(part, nodes.TemplateData)]
+    printed = [list(_printed(part, dict(local))) for part in parts if not isinstance(part, nodes.TemplateData)]
     is_program = [mode is Mode.PROGRAM] * len(printed)
     if mode.is_shell and printed:
         code = skeleton(
@@ -77,10 +76,8 @@ def _inspect(tree: nodes.Template, mode: Mode) -> Inspection:
     return Inspection(
         weight=weight(every_node),
         required=required,
-        printed=[reference for references in printed for reference in references],
-        programs=[
-            each for references, chosen in zip(printed, is_program, strict=False) if chosen for each in references
-        ],
+        printed=_distinct(chain.from_iterable(printed)),
+        programs=_distinct(chain.from_iterable(compress(printed, is_program))),
         unknown_filters=[
             n.name for n in every_node if isinstance(n, nodes.Filter) and n.name not in ENVIRONMENT.filters
         ],
@@ -130,18 +127,51 @@ def _member(holder: nodes.Node, key: str) -> Reference | None:
     return [*parent, key] if parent else None
 
 
-def _printed(node: nodes.Node, local: set[str], used: list[Reference]) -> list[Reference]:
-    """A value that only picks one of the author's own texts is not printed. A local name may hold anything."""
-    if reference := _reference(node):
-        return used if reference[0] in local else [reference]
+def _distinct(references: Iterable[Reference]) -> list[Reference]:
+    return [list(reference) for reference in dict.fromkeys(map(tuple, references))]
+
+
+def _bindings(every_node: list[nodes.Node]) -> dict[str, list[nodes.Node]]:
+    """The template's own names, each with the parts of the template that its value may come from."""
+    bindings: dict[str, list[nodes.Node]] = {}
+    calls: list[nodes.Node] = [node for node in every_node if isinstance(node, nodes.Call)]
+    for node in every_node:
+        targets: Sequence[nodes.Node]
+        origins: Sequence[nodes.Node]
+        match node:
+            case nodes.For():
+                targets, origins = [node.target], [node.iter]
+            case nodes.Assign():
+                targets, origins = [node.target], [node.node]
+            case nodes.AssignBlock():
+                targets, origins = [node.target], node.body
+            case nodes.With():
+                targets, origins = node.targets, node.values
+            case nodes.Macro() | nodes.CallBlock():
+                targets, origins = node.args, calls
+                if isinstance(node, nodes.Macro):
+                    bindings.setdefault(node.name, []).extend([*node.body, *node.defaults])
+            case _:
+                continue
+        for target in targets:
+            for name in (target, *target.find_all(nodes.Name)):
+                if isinstance(name, nodes.Name | nodes.NSRef):
+                    bindings.setdefault(name.name, []).extend(origins)
+    return bindings
+
+
+def _printed(node: nodes.Node, unvisited: dict[str, list[nodes.Node]]) -> Iterator[Reference]:
+    """A value that only picks one of the author's own texts is not printed."""
     children = list(node.iter_child_nodes())
-    match node:
-        case nodes.Filter(name="safe"):
-            children = []
-        case nodes.CondExpr():
-            children.remove(node.test)
-        case nodes.Getitem(node=nodes.Dict() | nodes.List()):
-            children = [node.node]
-        case nodes.Call() if (reference := _got(node)) and reference[0] not in local:
-            return [reference, *(each for child in children[1:] for each in _printed(child, local, used))]
-    return [each for child in children for each in _printed(child, local, used)]
+    if reference := _reference(node) or _got(node):
+        yield reference
+        # Of a call, what remains is the default of `get`.
+        children = [*unvisited.pop(reference[0], ()), *(children[1:] if isinstance(node, nodes.Call) else ())]
+    elif isinstance(node, nodes.Filter) and node.name == "safe":
+        children = []
+    elif isinstance(node, nodes.CondExpr):
+        children.remove(node.test)
+    elif isinstance(node, nodes.Getitem) and isinstance(node.node, nodes.Dict | nodes.List):
+        children = [node.node]
+    for child in children:
+        yield from _printed(child, unvisited)

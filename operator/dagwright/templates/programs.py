@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Literal
 
 # Stands for a value in the words of a command, and in the text of a script.
@@ -11,10 +12,17 @@ SHELL = "shell code"
 
 _ASSIGNMENT = r"[\w\0]+(\[.*\])?\+?=.*"
 _KEYWORD = r"[!{]|if|then|elif|else|while|until|do|time"
-# These run the rest of the line.
-_WRAPPER = r"(.*/)?(env|exec|command|builtin|busybox|nice|nohup|setsid|stdbuf|timeout|tini|dumb-init|sudo)"
-_PREFIX = re.compile(f"{_ASSIGNMENT}|{_KEYWORD}|(?P<wrapper>{_WRAPPER})", re.DOTALL)
-_WRAPPER_OPTION = re.compile(r"-.*|[0-9.]+[smhd]?")
+_PREFIX = re.compile(f"{_ASSIGNMENT}|{_KEYWORD}", re.DOTALL)
+# These run the rest of the line. Each is listed with those of its options that take a value.
+_WRAPPERS = {
+    **dict.fromkeys(("exec", "command", "builtin", "busybox", "nohup", "setsid", "stdbuf", "tini", "dumb-init"), ()),
+    "env": ("-u", "-C"),
+    "nice": ("-n",),
+    "sudo": ("-u", "-g"),
+    "timeout": ("-s", "-k"),
+}
+# So that a line which is full of their names does not take quadratic time.
+_MOST_INTERPRETERS = 5
 _CLEARS_ENVIRONMENT = re.compile(r"(.*/)?sudo|-|-i|--ignore-environment")
 
 
@@ -69,13 +77,7 @@ class Roles:
 
 
 def roles_of(words: Sequence[str]) -> Roles:
-    first, is_wrapped = 0, False
-    for word in words:
-        prefix = _PREFIX.fullmatch(word)
-        if not prefix and not (is_wrapped and _WRAPPER_OPTION.fullmatch(word)):
-            break
-        is_wrapped |= bool(prefix and prefix["wrapper"])
-        first += 1
+    first = _find_program(words)
     roles = Roles(first, {first})
     name = words[first] if first < len(words) else ""
     if name in ("eval", "trap", "alias"):
@@ -86,9 +88,9 @@ def roles_of(words: Sequence[str]) -> Roles:
         roles.code[first + 2] = "code"
     elif name not in ("echo", "printf"):
         # An interpreter may also come later in the line, as after `xargs` or `docker run`.
-        for at in range(first, len(words)):
-            if interpreter := _interpreter(words[at]):
-                _read_arguments(interpreter, words, at, roles)
+        found = ((at, each) for at in range(first, len(words)) if (each := _interpreter(words[at])))
+        for at, interpreter in islice(found, _MOST_INTERPRETERS):
+            _read_arguments(interpreter, words, at, roles)
     if any(_CLEARS_ENVIRONMENT.fullmatch(word) for word in words[:first]):
         roles.shell = None
     return roles
@@ -100,9 +102,25 @@ def language_of(script: str) -> str:
         return SHELL
     line = script[2:].partition("\n")[0]
     words = line.split()
-    name = next(iter(words[roles_of(words).first :]), "")
+    name = next(iter(words[_find_program(words) :]), "")
     interpreter = None if HOLE in line else _interpreter(name)
     return interpreter.language if interpreter else "a script that no shell runs"
+
+
+def _find_program(words: Sequence[str]) -> int:
+    at, wrapper, needs_duration = 0, "", False
+    while at < len(words):
+        word, name = words[at], words[at].rpartition("/")[2]
+        if wrapper and word.startswith("-"):
+            at += word in _WRAPPERS[wrapper]
+        elif needs_duration:
+            needs_duration = False
+        elif not _PREFIX.fullmatch(word):
+            if name not in _WRAPPERS:
+                break
+            wrapper, needs_duration = name, name == "timeout"
+        at += 1
+    return at
 
 
 def _interpreter(word: str) -> _Interpreter | None:
@@ -136,8 +154,7 @@ def _read_arguments(interpreter: _Interpreter, words: Sequence[str], start: int,
 
 def _arguments(interpreter: _Interpreter, words: Sequence[str], start: int) -> Iterator[tuple[int, str]]:
     """The words that are code or operands, and the `-c` that makes code of a shell's first operand."""
-    # The limit keeps a line that is full of interpreters' names from taking quadratic time.
-    positions = iter(range(start + 1, min(len(words), start + 100)))
+    positions = iter(range(start + 1, len(words)))
     for at in positions:
         word = words[at]
         option = re.match(interpreter.code_option, word) if interpreter.code_option else None

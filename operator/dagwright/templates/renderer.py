@@ -87,8 +87,9 @@ class Renderer:
     async def _inspect(self, field: Field, owner: str) -> Inspection:
         if is_quick_to_parse(field.source):
             return inspect(field.source, field.mode)
+        request = {"inspect": [field.source, field.mode], "value_bytes": self._limits.value_bytes}
         try:
-            return Inspection(**await self._workers.call({"inspect": [field.source, field.mode]}, owner))
+            return Inspection(**await self._workers.call(request, owner))
         except TaskError as error:
             return Inspection(error.message)
 

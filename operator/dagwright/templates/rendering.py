@@ -56,7 +56,7 @@ def render_all(sources: Sequence[Source], scope: Scope, env_bytes: int) -> tuple
 
 
 @lru_cache(maxsize=1024)
-def _compile(source: str, mode: Mode) -> _Compiled:
+def compile_template(source: str, mode: Mode) -> _Compiled:
     tree = parse(source, mode)
     names = frozenset(node.name for node in tree.find_all(nodes.Name) if node.name in NAMES)
     reads_tasks = "item" in names or "xcom_pull" in source
@@ -71,7 +71,7 @@ def _compile(source: str, mode: Mode) -> _Compiled:
 
 
 def _render(source: str, mode: Mode, scope: Scope, variables: dict[str, str], env_bytes: int) -> Any:
-    compiled = _compile(source, mode)
+    compiled = compile_template(source, mode)
     context = {name: NAMES[name](scope) for name in compiled.names}
     if compiled.is_expression:
         value = vars(compiled.template.make_module(context))["result"]

@@ -5,11 +5,11 @@ Each message is a line of JSON. A request gets any number of `{"ask"}` messages,
 """
 
 import json
+import os
 import resource
 import signal
 import sys
 from contextlib import suppress
-from dataclasses import asdict
 from typing import Any
 
 from dagwright.core.context import Facts
@@ -17,11 +17,15 @@ from dagwright.core.failures import TaskError
 from dagwright.templates.inspecting import inspect
 from dagwright.templates.modes import Mode
 from dagwright.templates.names import Scope
-from dagwright.templates.rendering import render_all
+from dagwright.templates.rendering import compile_template, render_all
+from dagwright.templates.shell import places_in
 
 CPU_SECONDS = 2
 MEMORY_MIB = 256
+OUT_OF_MEMORY = 3
 ADVICE = "Do that work in a task"
+# Bytes of requests. One Dag's cached templates must not use up the memory that the next one is promised.
+_MOST_CACHED = 2**20
 
 
 def _send(line: str) -> None:
@@ -46,7 +50,7 @@ class _Request:
 
     def _check_size(self, line: str) -> None:
         """The operator has to parse it. Passing on large inputs is fine, but multiplying them is not."""
-        limit = 2 * (self._request.get("value_bytes", 0) + self._received)
+        limit = 2 * (self._request["value_bytes"] + self._received)
         if len(line) > limit:
             raise TaskError("ValueTooLarge", f"the templates give more than the limit of {limit:,} bytes. {ADVICE}")
 
@@ -54,9 +58,10 @@ class _Request:
         request = self._request
         if "inspect" in request:
             source, mode = request["inspect"]
-            return json.dumps({"result": asdict(inspect(source, Mode(mode)))})
-        sources = [(where, source, Mode(mode)) for where, source, mode in request["render"]]
-        result = render_all(sources, Scope(Facts(**request["facts"]), self._ask), request["env_bytes"])
+            result: object = vars(inspect(source, Mode(mode)))
+        else:
+            sources = [(where, source, Mode(mode)) for where, source, mode in request["render"]]
+            result = render_all(sources, Scope(Facts(**request["facts"]), self._ask), request["env_bytes"])
         try:
             line = json.dumps({"result": result})
         except ValueError as error:
@@ -65,12 +70,8 @@ class _Request:
         return line
 
 
-def main() -> None:
-    # macOS refuses this limit. There the one on time has to do.
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_AS, (MEMORY_MIB * 2**20, MEMORY_MIB * 2**20))
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+def _serve() -> None:
+    received = 0
     for line in sys.stdin.buffer:
         # With no handler the signal ends the process, also in the middle of one long operation.
         signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
@@ -78,11 +79,26 @@ def main() -> None:
             reply = _Request(line).reply()
         except TaskError as error:
             reply = json.dumps({"error": [error.reason, error.message]})
-        except MemoryError:
-            message = f"a template needs more than the limit of {MEMORY_MIB} MiB of memory. {ADVICE}"
-            reply = json.dumps({"error": ["TemplateError", message]})
         signal.setitimer(signal.ITIMER_PROF, 0)
         _send(reply)
+        received += len(line)
+        if received > _MOST_CACHED:
+            received = 0
+            for cached in (inspect, compile_template, places_in):
+                cached.cache_clear()
+
+
+def main() -> None:
+    # macOS refuses this limit. There the one on time has to do.
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_AS, (MEMORY_MIB * 2**20, MEMORY_MIB * 2**20))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    try:
+        _serve()
+    except MemoryError:
+        # It may have struck in the middle of a message, so there is no going on.
+        os._exit(OUT_OF_MEMORY)
 
 
 if __name__ == "__main__":

@@ -15,13 +15,14 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from dagwright.core.failures import TaskError
-from dagwright.templates.worker import ADVICE, CPU_SECONDS, MEMORY_MIB
+from dagwright.templates.worker import ADVICE, CPU_SECONDS, MEMORY_MIB, OUT_OF_MEMORY
 
 # Takes the name of a method of `Lookups` and its arguments, and gives the answer as JSON.
 Answer = Callable[[str, dict[str, Any]], Awaitable[str]]
 
 _WORKERS = 3
 _IDLE_SECONDS = 30
+_LIMITS = {-signal.SIGPROF: f"{CPU_SECONDS} s of CPU", OUT_OF_MEMORY: f"{MEMORY_MIB} MiB of memory"}
 
 
 class Workers:
@@ -85,6 +86,6 @@ async def _exchange(worker: Process, line: str) -> Any:
     reply = await worker.stdout.readline()
     if reply.endswith(b"\n"):
         return json.loads(reply)
-    if await worker.wait() == -signal.SIGPROF:
-        raise TaskError("TemplateError", f"a template takes more than the limit of {CPU_SECONDS} s of CPU. {ADVICE}")
+    if limit := _LIMITS.get(await worker.wait()):
+        raise TaskError("TemplateError", f"a template needs more than the limit of {limit}. {ADVICE}")
     raise TaskError("TemplateError", f"the process that renders templates ended with status {worker.returncode}")
