@@ -1,7 +1,7 @@
 """`dagwright validate`: every error in some files, with file, line and field."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from pathlib import Path
 
 import click
@@ -32,9 +32,14 @@ def validate(files: tuple[Path, ...], airflow: int | None, allow_host_access: bo
     FILE is YAML, JSON or Python, a folder of those, or - for standard input.
     """
     manifests = read_files(files, airflow)
-    settings = Settings(pods=PodPolicy(allowHostAccess=allow_host_access))
-    errors = [*manifests.errors, *asyncio.run(_dag_errors(manifests, settings)), *_request_errors(manifests)]
-    found = {"Dag": manifests.dags, "DagRun": manifests.runs, "Backfill": manifests.backfills, "Pool": manifests.pools}
+    settings = Settings(pods=PodPolicy.model_validate({"allowHostAccess": allow_host_access}))
+    errors = [*manifests.errors, *asyncio.run(dag_errors(manifests, settings)), *_request_errors(manifests)]
+    found: dict[str, Sized] = {
+        "Dag": manifests.dags,
+        "DagRun": manifests.runs,
+        "Backfill": manifests.backfills,
+        "Pool": manifests.pools,
+    }
     counts = [_count(len(resources), kind) for kind, resources in found.items() if resources]
     if not errors and not counts:
         errors.append(f"found nothing to check. A manifest needs `apiVersion: {API_VERSION}` and a kind such as Dag")
@@ -49,7 +54,7 @@ def _count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
-async def _dag_errors(manifests: Manifests, settings: Settings) -> list[str]:
+async def dag_errors(manifests: Manifests, settings: Settings) -> list[str]:
     errors = []
     async with Renderer(settings.limits) as renderer:
         for dag in manifests.dags:

@@ -4,7 +4,7 @@ Reading goes on after an error, so that one pass reports them all. Kinds that me
 """
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ Resource = Dag | DagRun | Pool | Backfill | Secret | ConfigMap
 Locator = Callable[[FieldPath], tuple[str, int]]
 
 STDIN = Path("-")
+_SUFFIXES = (".yaml", ".yml", ".json", ".py")
 _OWN_KINDS: dict[str, type[Resource]] = {"Dag": Dag, "DagRun": DagRun, "Pool": Pool, "Backfill": Backfill}
 _CORE_KINDS: dict[str, type[Resource]] = {"Secret": Secret, "ConfigMap": ConfigMap}
 
@@ -42,6 +43,8 @@ class Manifests:
     secrets: dict[str, dict[str, str]] = field(default_factory=dict)
     config_maps: dict[str, dict[str, str]] = field(default_factory=dict)
     variables: dict[str, str] = field(default_factory=dict)
+    compiled: list[dict[str, Any]] = field(default_factory=list)
+    """The manifests that Python files gave."""
     errors: list[str] = field(default_factory=list)
     """Why something could not be read, and is missing above."""
     warnings: list[str] = field(default_factory=list)
@@ -101,19 +104,19 @@ def load(paths: Iterable[Path], **python_options: Any) -> Manifests:
     return manifests
 
 
-def read(paths: Iterable[Path], **python_options: Any) -> Manifests:
-    """`-` is standard input. The options are those of `compile_file`."""
+def read(paths: Iterable[Path], suffixes: Container[str] = _SUFFIXES, **python_options: Any) -> Manifests:
+    """`-` is standard input, and a folder stands for its files with these suffixes. Options go to `compile_file`."""
     manifests = Manifests()
     seen = set()
     for path in paths:
         is_folder = path != STDIN and path.is_dir()
-        for file in _files_in(path) if is_folder else [path]:
+        for file in _files_in(path, suffixes) if is_folder else [path]:
             if file.absolute() in seen:
                 continue
             seen.add(file.absolute())
             try:
                 if file.suffix == ".py":
-                    _read_python(manifests, file, is_folder, python_options)
+                    _read_python(manifests, file, path if is_folder else None, python_options)
                 else:
                     _read_yaml(manifests, file, is_folder)
             except OSError as error:
@@ -121,27 +124,28 @@ def read(paths: Iterable[Path], **python_options: Any) -> Manifests:
     return manifests
 
 
-def _files_in(folder: Path) -> Iterator[Path]:
+def _files_in(folder: Path, suffixes: Container[str]) -> Iterator[Path]:
     for path in sorted(folder.iterdir()):
         if path.name.startswith("."):
             continue
         if not path.is_dir():
-            if path.suffix in (".yaml", ".yml", ".json", ".py"):
+            if path.suffix in suffixes:
                 yield path
         elif not path.is_symlink() and not (path / "pyvenv.cfg").exists():
-            yield from _files_in(path)
+            yield from _files_in(path, suffixes)
 
 
-def _read_python(manifests: Manifests, file: Path, in_folder: bool, options: dict[str, Any]) -> None:
+def _read_python(manifests: Manifests, file: Path, folder: Path | None, options: dict[str, Any]) -> None:
     # The SDK is imported only for those who use it.
     from dagwright.manifests.python import CompileError, compile_file
 
     source = file.read_bytes().lower()
     # Compiling runs the file. As in Airflow, a folder's other modules and scripts are told apart by their words.
-    if in_folder and not (b"dag" in source and (b"airflow" in source or b"dagwright" in source)):
+    if folder and not (b"dag" in source and (b"airflow" in source or b"dagwright" in source)):
         return
     try:
-        for compiled in compile_file(file, **options):
+        for compiled in compile_file(file, root=folder, **options):
+            manifests.compiled.append(compiled.manifest)
             manifests.warnings += compiled.notes
             _add(manifests, Dag, compiled.manifest, compiled.line_of, [])
     except CompileError as error:

@@ -1,7 +1,7 @@
 """Turns a document into a model as the API server would accept it, with errors in a manifest's own words."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from types import UnionType
 from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
@@ -14,6 +14,12 @@ M = TypeVar("M", bound=BaseModel)
 # Stands for what the API server adds to a `generateName`.
 GENERATED = "xxxxx"
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
+_METADATA = (
+    *("name", "generateName", "namespace", "labels", "annotations", "finalizers", "ownerReferences", "uid"),
+    *("resourceVersion", "generation", "managedFields", "selfLink"),
+    *("creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds"),
+)
+_LABEL_VALUE = re.compile(r"([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?")
 _MESSAGES = {
     "missing": "is required",
     "string_type": "must be text",
@@ -32,7 +38,7 @@ def to_model(model: type[M], data: dict[str, Any]) -> M:
     metadata = data.get("metadata")
     if isinstance(metadata, dict) and "name" not in metadata and isinstance(metadata.get("generateName"), str):
         data["metadata"] = {**metadata, "name": metadata["generateName"] + GENERATED}
-    problems = _name_problems(data.get("metadata"))
+    problems = list(_metadata_problems(data["metadata"])) if isinstance(metadata, dict) else []
     try:
         resource = _validate(model, data)
     except ValidationError as error:
@@ -67,12 +73,19 @@ def _validate(model: type[M], data: dict[str, Any]) -> M:
     return model.model_validate(data)
 
 
-def _name_problems(metadata: Any) -> list[Problem]:
-    name = metadata.get("name") if isinstance(metadata, dict) else None
-    if not isinstance(name, str) or (len(name) <= 253 and _NAME.fullmatch(name)):
-        return []
-    message = f"{name!r} is no Kubernetes name. Use up to 253 lower-case letters, digits, '-' and '.'"
-    return [Problem(("metadata", "name"), message)]
+def _metadata_problems(metadata: dict[str, Any]) -> Iterator[Problem]:
+    """The models leave these to the API server."""
+    for field in sorted(metadata.keys() - _METADATA):
+        yield Problem(("metadata", field), f"unknown field.{suggestion(field, _METADATA)}")
+    for field, longest in (("name", 253), ("namespace", 63)):
+        if isinstance(name := metadata.get(field), str) and (len(name) > longest or not _NAME.fullmatch(name)):
+            message = f"{name!r} is no Kubernetes name. Use up to {longest} lower-case letters, digits and '-'"
+            yield Problem(("metadata", field), message)
+    labels = metadata.get("labels")
+    for key, value in labels.items() if isinstance(labels, dict) else ():
+        if isinstance(value, str) and not _LABEL_VALUE.fullmatch(value):
+            message = f"{value!r} cannot be a label's value. Use up to 63 letters, digits, '-', '_' and '.'"
+            yield Problem(("metadata", "labels", key), message)
 
 
 def _problem(model: type[BaseModel], found: Mapping[str, Any]) -> Problem:
@@ -80,7 +93,11 @@ def _problem(model: type[BaseModel], found: Mapping[str, Any]) -> Problem:
     if kind == "extra_forbidden":
         return Problem(path, f"unknown field.{suggestion(str(path[-1]), _fields(_type_at(model, path[:-1])))}")
     message = _MESSAGES.get(kind) or found["msg"].removeprefix("Value error, ").replace("Input should", "must")
-    if kind == "string_type" and isinstance(given, int | float):
+    if kind == "model_type":
+        message += f" with fields such as {', '.join(list(_fields(_type_at(model, path)))[:3])}"
+    elif kind == "string_pattern_mismatch" and (allowed := re.fullmatch(r"\^\[(.*)\]\+\$", found["ctx"]["pattern"])):
+        message = f"may have only the characters {allowed[1]}"
+    elif kind == "string_type" and isinstance(given, int | float):
         message += ". Put it in quotes"
     elif kind == "list_type" and isinstance(given, str) and len(given) < 60:
         message += f", such as [{given}]"

@@ -20,10 +20,9 @@ class _Dumper(yaml.SafeDumper):
 
     def represent_str(self, data: str) -> yaml.ScalarNode:
         """PyYAML adds quotes wherever it would itself misread the text, or the style cannot hold it."""
+        style = "|" if "\n" in data else None
         if not isinstance(resolve(data), str) or not _ODD_BREAKS.isdisjoint(data):
             style = '"'
-        else:
-            style = "|" if "\n" in data else None
         return self.represent_scalar("tag:yaml.org,2002:str", data, style)
 
     def represent_list(self, data: Iterable[Any]) -> yaml.SequenceNode:
