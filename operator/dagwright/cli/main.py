@@ -29,6 +29,7 @@ COMMANDS = {
     "resume": ("dagwright.cli.switches", "Undo `suspend`."),
     "backfill": ("dagwright.cli.backfill", "Run a Dag for past intervals."),
     "completion": ("dagwright.cli.completion", "Print the script for shell completion."),
+    "ui": ("dagwright.cli.ui", "Serve the web UI on this machine."),
     "operator": ("dagwright.cli.operator", "Run the operator."),
 }
 

@@ -1,0 +1,106 @@
+"""The pages about what is applied in the namespace: its Dags, one Dag's grid of runs, its trigger form, and pools."""
+
+import asyncio
+import time
+from contextlib import suppress
+from secrets import token_hex
+
+from aiohttp import web
+
+from dagwright.client.errors import ClientError, MissingError, RefusedError
+from dagwright.client.views import DagDetail
+from dagwright.core.names import kube_name
+from dagwright.resources.dag import DagSpec
+from dagwright.resources.values import parse_time
+from dagwright.ui import param_form
+from dagwright.ui.visits import PAGE_SIZE, Notice, Visit
+
+_RUNS_IN_GRID = 25
+_ROWS_IN_GRID = 50
+_WAIT_FOR_NEW_RUN_SECONDS = 5
+
+
+async def dags(visit: Visit) -> web.Response:
+    page = await visit.client.dags(visit.text("search") or "", visit.offset, PAGE_SIZE)
+    return visit.render("dags.html", page=page)
+
+
+async def grid(visit: Visit) -> web.Response:
+    name = visit.required("dag")
+    # A deleted Dag still has its history.
+    dag = next((row for row in await visit.client.all_dags() if name in (row.name, row.dag_id)), None)
+    name = dag.name if dag else name
+    found = await visit.client.grid(name, visit.number("before"), _RUNS_IN_GRID, visit.offset, _ROWS_IN_GRID)
+    if dag is None and not found.runs:
+        raise MissingError(f'There is no Dag "{name}" in the namespace {visit.client.namespace}.')
+    seconds = [(run.finished_at or time.time()) - run.started_at if run.started_at else 0 for run in found.runs]
+    shares = [max(0, took) / max(*seconds, 1e-3) for took in seconds]
+    rights = await visit.site.rights()
+    return visit.render(
+        "dag.html", name=name, dag=dag, grid=found, shares=shares, rows_in_grid=_ROWS_IN_GRID, rights=rights
+    )
+
+
+async def pools(visit: Visit) -> web.Response:
+    return visit.render("pools.html", pools=await visit.client.pools())
+
+
+async def trigger_form(visit: Visit) -> web.Response:
+    detail = await visit.client.dag(visit.required("dag"))
+    # The form carries the run's name, so that sending it twice starts one run.
+    name = kube_name(f"{detail.dag.name}-{token_hex(3)}")
+    return await _form(visit, detail, {"name": name}, {})
+
+
+async def trigger(visit: Visit) -> web.Response:
+    detail, form = await asyncio.gather(visit.client.dag(visit.required("dag")), visit.form())
+    params, complaints = param_form.read_params(_spec(detail), form)
+    if logical_date := form.get("logicalDate", "").strip():
+        try:
+            parse_time(logical_date)
+        except ValueError as error:
+            complaints["logicalDate"] = str(error)
+    if complaints:
+        return await _form(visit, detail, form, complaints)
+    dag = detail.dag.name
+    try:
+        run = await visit.client.trigger(dag, params, form.get("name", "").strip() or None, logical_date or None)
+    except ClientError as error:
+        return await _form(visit, detail, form, {"": str(error)})
+    if await _appears(visit, run):
+        return visit.redirect(Notice(f"Started {run}."), "run", run=run)
+    text = f"Created {run}, but no operator has taken it up yet. `kubectl describe dagrun {run}` says why."
+    return visit.redirect(Notice(text, failed=True), "dag", dag=dag)
+
+
+async def _form(visit: Visit, detail: DagDetail, form: dict[str, str], complaints: dict[str, str]) -> web.Response:
+    spec = _spec(detail)
+    return visit.render(
+        "trigger.html",
+        400 if complaints else 200,
+        dag=detail.dag,
+        zone=spec.time_zone,
+        fields=param_form.fields_of(spec),
+        extra=param_form.EXTRA if param_form.takes_more(spec) else None,
+        form=form,
+        complaints=complaints,
+        rights=await visit.site.rights(),
+    )
+
+
+def _spec(detail: DagDetail) -> DagSpec:
+    if detail.spec is None:
+        raise RefusedError(f"{detail.dag.name} cannot run: {detail.dag.problem}")
+    return detail.spec
+
+
+async def _appears(visit: Visit, run: str) -> bool:
+    with suppress(TimeoutError, ClientError):
+        async with asyncio.timeout(_WAIT_FOR_NEW_RUN_SECONDS):
+            while True:
+                with suppress(MissingError):
+                    # An older run of the same name may be in the history.
+                    if not (await visit.client.run_row(run)).removed:
+                        return True
+                await asyncio.sleep(0.1)
+    return False

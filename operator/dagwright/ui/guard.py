@@ -1,0 +1,62 @@
+"""Keeps out everyone but the person who started the server, which acts with that person's Kubernetes rights.
+
+Every address begins with a secret of this launch. It is not in a cookie, because browsers send cookies to every port
+of a host, and so to any other local user's server. The remaining checks hold even against a page that knows the
+secret: it cannot read (Host, Fetch Metadata, no CORS), act (Origin) or frame the pages.
+"""
+
+import secrets
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+LOOPBACK = "127.0.0.1"
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    # With `no-referrer`, our own forms would be sent with `Origin: null`.
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def guard(app: web.Application) -> str:
+    """Protects all routes of the app, and returns the path under which they must lie."""
+    root = f"/{secrets.token_urlsafe(16)}"
+
+    @web.middleware
+    async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
+        if refusal := _refusal(request, root):
+            raise web.HTTPForbidden(text=refusal)
+        return await handler(request)
+
+    async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
+        response.headers.update(_HEADERS)
+        response.headers.setdefault("Cache-Control", "no-store")
+
+    app.middlewares.append(check)
+    app.on_response_prepare.append(add_headers)
+    return root
+
+
+def _refusal(request: web.Request, root: str) -> str | None:
+    headers = request.headers
+    host = headers.get("Host", "")
+    # Any port will do, so that an SSH tunnel works. What matters is that no one else's DNS name leads here.
+    if host.partition(":")[0] not in (LOOPBACK, "localhost"):
+        return f"This server answers only as {LOOPBACK} or localhost."
+    if not secrets.compare_digest(request.raw_path[: len(root)].encode(errors="replace"), root.encode()):
+        return "Open the address that `dagwright ui` printed. It is different at each start."
+    reads = request.method in ("GET", "HEAD")
+    own = f"http://{host}"
+    if headers.get("Origin", own if reads else None) != own:
+        return "Only Dagwright's own pages may send this request."
+    is_visit = reads and headers.get("Sec-Fetch-Dest") == "document"
+    if headers.get("Sec-Fetch-Site", "none") not in ("same-origin", "none") and not is_visit:
+        return "Other sites may not load Dagwright's pages."
+    return None

@@ -1,0 +1,61 @@
+// Keeps a page current by fetching it again and patching what differs, so that focus, scrolling and typing survive.
+
+const BUSY_MS = 1500;
+const IDLE_MS = 6000;
+// A page that is slow to answer is asked for less often, so that an open tab costs the operator little.
+const REST_FACTOR = 10;
+
+// Under these, the browser's state counts and not the server's.
+const KEPT = "[data-keep], dialog[open]";
+
+function patch(old, fresh) {
+  if (old.nodeType !== Node.ELEMENT_NODE) {
+    if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
+    return;
+  }
+  if (old.matches(KEPT) || old.isEqualNode(fresh)) return;
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (value === null) old.removeAttribute(name);
+    else if (value !== old.getAttribute(name)) old.setAttribute(name, value);
+  }
+  const ids = new Set([...fresh.children].map((child) => child.id));
+  for (const child of [...old.children]) if (child.id && !ids.has(child.id)) child.remove();
+  let next = old.firstChild;
+  for (const child of [...fresh.childNodes]) {
+    const known = child.id && [...old.children].find((other) => other.id === child.id);
+    while (known && next && next !== known) next = drop(next);
+    while (child instanceof Element && next instanceof Text) next = drop(next);
+    if (next?.nodeName === child.nodeName && next.id === child.id) {
+      patch(next, child);
+      next = next.nextSibling;
+    } else {
+      old.insertBefore(child, next);
+    }
+  }
+  while (next) next = drop(next);
+}
+
+function drop(node) {
+  const next = node.nextSibling;
+  node.remove();
+  return next;
+}
+
+async function refresh() {
+  const response = await fetch(location.href);
+  if (!response.ok) throw new Error(response.statusText);
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  patch(document.querySelector("main"), page.querySelector("main"));
+  document.title = page.title;
+  dispatchEvent(new Event("refreshed"));
+}
+
+for (let pace, took = 0; (pace = document.querySelector("main").dataset.live); ) {
+  const pause = Math.max(pace === "busy" ? BUSY_MS : IDLE_MS, Math.min(REST_FACTOR * took, 2 * IDLE_MS));
+  await new Promise((resolve) => setTimeout(resolve, pause));
+  if (document.hidden) continue;
+  const began = performance.now();
+  document.getElementById("offline").hidden = await refresh().then(() => true, () => false);
+  took = performance.now() - began;
+}

@@ -1,0 +1,44 @@
+"""One instance of a task, and its logs."""
+
+from dataclasses import asdict
+
+from aiohttp import web
+
+from dagwright.client.errors import ClientError
+from dagwright.core.records import UNMAPPED
+from dagwright.ui.visits import Visit
+
+_TAIL_BYTES = 128 * 1024
+
+
+async def task(visit: Visit) -> web.Response:
+    ref, name = visit.required("run"), visit.required("task")
+    detail = await visit.client.task(ref, name, visit.number("index", UNMAPPED), visit.text("attempt"))
+    if detail.instance.map_index != UNMAPPED and visit.text("index") is None:
+        # Without an index, a refresh could turn to another instance under the reader's eyes.
+        raise web.HTTPFound(visit.here(index=detail.instance.map_index, notice=visit.text("notice")))
+    return visit.render("task.html", detail=detail, run=detail.run, rights=await visit.site.rights())
+
+
+async def log_chunk(visit: Visit) -> web.Response:
+    """From `offset`, or without one the log's end."""
+    offset = visit.number("offset")
+    chunk = await visit.client.log(
+        visit.required("run"), visit.required("attempt"), -_TAIL_BYTES if offset is None else offset
+    )
+    return web.json_response(asdict(chunk))
+
+
+async def whole_log(visit: Visit) -> web.StreamResponse:
+    run, attempt = visit.required("run"), visit.required("attempt")
+    chunk = await visit.client.log(run, attempt)
+    response = web.StreamResponse(headers={"Content-Type": "text/plain; charset=utf-8"})
+    await response.prepare(visit.request)
+    await response.write(chunk.text.encode())
+    try:
+        while chunk.more:
+            chunk = await visit.client.log(run, attempt, chunk.offset)
+            await response.write(chunk.text.encode())
+    except ClientError as error:
+        await response.write(f"\n[dagwright: the rest could not be read. {error}]\n".encode())
+    return response

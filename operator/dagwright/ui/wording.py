@@ -1,0 +1,110 @@
+"""How times, sizes, states and values read on the pages. Each function is a template filter that gives plain text."""
+
+import json
+import time
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import yaml
+from jinja2.filters import do_filesizeformat
+
+from dagwright.core.records import UNMAPPED
+from dagwright.resources.status import State
+from dagwright.resources.values import format_duration
+
+# What most needs a person's eye comes first.
+URGENCY = (
+    State.FAILED,
+    State.RUNNING,
+    State.UP_FOR_RETRY,
+    State.WAITING,
+    State.QUEUED,
+    State.UPSTREAM_FAILED,
+    State.CANCELLED,
+    State.PENDING,
+    State.SUCCESS,
+    State.SKIPPED,
+)
+# The icons are named for tasks' states. Runs, attempts and actions borrow them.
+_ICONS = {
+    "succeeded": State.SUCCESS,
+    "applied": State.SUCCESS,
+    "refused": State.FAILED,
+    "fatal": State.FAILED,
+    "disrupted": State.UPSTREAM_FAILED,
+    "never_ran": State.SKIPPED,
+    "again": State.WAITING,
+}
+
+
+def look(state: str) -> str:
+    """The name of the state's icon, which is also its CSS class."""
+    return _ICONS.get(state.lower(), state.lower())
+
+
+def label(word: str) -> str:
+    return word.replace("_", " ").capitalize()
+
+
+def by_urgency(counts: Mapping[str, int]) -> list[tuple[State, int]]:
+    return [(state, counts[state]) for state in URGENCY if counts.get(state)]
+
+
+def moment(when: float | datetime, pattern: str = "%Y-%m-%d %H:%M:%S") -> str:
+    return (when.astimezone(UTC) if isinstance(when, datetime) else datetime.fromtimestamp(when, UTC)).strftime(pattern)
+
+
+def relative(when: float) -> str:
+    ahead = when - time.time()
+    for unit, seconds in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if abs(ahead) >= seconds:
+            amount = counted(int(abs(ahead) // seconds), unit)
+            return f"in {amount}" if ahead > 0 else f"{amount} ago"
+    return "in under a minute" if ahead > 1 else "just now"
+
+
+def duration(seconds: float) -> str:
+    """As a Dag would write it, with less detail the longer it is."""
+    step = 0.001 if seconds < 1 else 1 if seconds < 3600 else 60 if seconds < 86400 else 3600
+    if 1 <= seconds < 10:
+        return f"{seconds:.1f}s"
+    return format_duration(timedelta(seconds=round(max(seconds, 0) / step) * step))
+
+
+def took(start: float | None, end: float | None) -> str:
+    return "" if start is None else duration((end or time.time()) - start)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def size(count: int) -> str:
+    return f"{count} B" if count < 1024 else do_filesizeformat(count, binary=True)
+
+
+def instance_name(task: str, map_index: int) -> str:
+    return task if map_index == UNMAPPED else f"{task}[{map_index}]"
+
+
+def run_name(ref: str) -> str:
+    return ref.partition("~")[0]
+
+
+def as_json(value: Any, indent: int | None = None) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=indent)
+
+
+def as_field(value: Any) -> str:
+    """A rendered field, as a manifest would have it."""
+    return value if isinstance(value, str) else yaml.safe_dump(value, allow_unicode=True, sort_keys=False, width=100)
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    function.__name__: function
+    for function in (
+        *(look, label, by_urgency, moment, relative, duration, took),
+        *(counted, size, instance_name, run_name, as_json, as_field),
+    )
+}

@@ -1,0 +1,37 @@
+"""The XComs of a namespace or a run, and one whole value."""
+
+import asyncio
+import json
+from typing import Any
+
+from aiohttp import web
+
+from dagwright.core.records import UNMAPPED
+from dagwright.ui.visits import Visit
+from dagwright.ui.wording import as_json
+
+_LARGEST_TASKS = 5
+_LONGEST_INDENTED = 100_000
+
+
+async def listing(visit: Visit) -> dict[str, Any]:
+    dag, run = visit.text("dag"), visit.text("run")
+    page, usage = await asyncio.gather(
+        visit.client.xcoms(
+            dag=dag, run=run, task=visit.text("task"), key=visit.text("key"), after=visit.text("after"), limit=50
+        ),
+        visit.client.xcom_usage(dag, run, _LARGEST_TASKS),
+    )
+    return {"page": page, "usage": usage}
+
+
+async def xcoms(visit: Visit) -> web.Response:
+    return visit.render("xcoms.html", **await listing(visit))
+
+
+async def xcom(visit: Visit) -> web.Response:
+    run, task, key = map(visit.required, ("run", "task", "key"))
+    index = visit.number("index", UNMAPPED)
+    row = await visit.client.xcom(run, task, key, UNMAPPED if index is None else index)
+    short = row.text is not None and len(row.text) <= _LONGEST_INDENTED
+    return visit.render("xcom.html", xcom=row, text=as_json(json.loads(row.text or ""), 2) if short else row.text)
