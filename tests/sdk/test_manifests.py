@@ -38,12 +38,12 @@ def test_schedules(specs):
     found = specs("""
         import pendulum
         from airflow.datasets import Dataset
-        a, b = Dataset("s3://a"), Asset("b")
+        a, b, late = Dataset("s3://a"), Asset("b"), timedelta(minutes=90)
         for name, options in {
             "unsaid": {"start_date": datetime(2024, 1, 1), "catchup": False},
             "none": {"schedule_interval": None},
             "once": {"schedule": "@once", "catchup": False},
-            "delta": {"schedule": timedelta(hours=6), "end_date": datetime(2030, 1, 1), "schedule_delay": timedelta(minutes=90)},
+            "delta": {"schedule": timedelta(hours=6), "end_date": datetime(2030, 1, 1), "schedule_delay": late},
             "trigger": {"timetable": CronTriggerTimetable("0 1 * * 3", timezone=pendulum.timezone("Asia/Tokyo"))},
             "all": {"schedule": [b, a]},
             "any": {"schedule": a | b | Asset("c")},

@@ -31,9 +31,9 @@ def test_one_pass_reports_every_task(errors):
     found = errors("""
         class Own(SQLExecuteQueryOperator):
             def execute(self, context): ...
-        with DAG("d", user_defined_macros={"f": len}):
+        with DAG("d", start_date=datetime(2024, 1, 1), user_defined_macros={"f": len}):
             EmptyOperator(task_id="mail", email="a@example.com")
-            EmptyOperator(task_id="late", start_date=datetime(2024, 1, 1)), EmptyOperator(task_id="later", start_date=datetime(2025, 1, 1))
+            EmptyOperator(task_id="later", start_date=datetime(2025, 1, 1))
             BashOperator(task_id="retry", bash_command="x", on_retry_callback=print)
             BashOperator(task_id="file", bash_command="missing.sh")
             BashOperator(task_id="macro", bash_command="echo {{ f(ds) }}")
@@ -47,7 +47,7 @@ def test_one_pass_reports_every_task(errors):
     """)
     expected = [
         "5: mail: Dagwright sends no email",
-        "6: later: a task has no start_date of its own",
+        "6: later: a task has no start_date or end_date of its own",
         "7: retry: only a Python task can have on_retry_callback",
         "8: file: found no template missing.sh",
         "9: macro: f is a Python function",

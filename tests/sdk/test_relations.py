@@ -1,6 +1,7 @@
 """Airflow's table of what `>>`, `<<` and the chain helpers make, through the SDK and through YAML."""
 
 import functools
+import itertools
 import operator
 
 import pytest
@@ -68,14 +69,14 @@ def as_spec(case):
     if not tasks or {"name": "e0"} in groups or (case["edges"] == "error" and case["op"] != "chain"):
         return None
     lists = [each if isinstance(each, list) else [each] for each in arguments]
-    crossed = [{"from": before, "to": after} for before, after in zip(lists, lists[1:], strict=False)]
+    crossed = [{"from": before, "to": after} for before, after in itertools.pairwise(lists)]
     wiring = (
         {"crossDownstream": crossed} if case["op"] in ("chain_linear", "cross_downstream") else {"chains": [arguments]}
     )
     return {"tasks": list(tasks.values()), "groups": groups, **wiring}
 
 
-@pytest.mark.parametrize("case", filter(as_spec, CASES), ids=lambda case: f"{case['op']}{case['args']}")
+@pytest.mark.parametrize("case", list(filter(as_spec, CASES)), ids=lambda case: f"{case['op']}{case['args']}")
 def test_yaml_makes_airflows_edges(case):
     try:
         plan = Plan(DagSpec.model_validate(as_spec(case)))

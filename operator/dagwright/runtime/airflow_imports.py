@@ -8,8 +8,13 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 from dagwright.runtime.airflow_names import ALTERNATIVES, MODULES, OTHER_NAMES
+from dagwright.sdk.declaring import DeclarationError
 
 _PACKAGES = {name.rsplit(".", up)[0] for name in MODULES for up in range(name.count(".") + 1)}
+
+
+class UnsupportedImport(DeclarationError, ModuleNotFoundError):
+    """A file that tries the paths of several versions can catch it as it would without Airflow."""
 
 
 def unsupported(path: str) -> str | None:
@@ -26,7 +31,7 @@ class _Aliases:
         if name.partition(".")[0] != "airflow":
             return None
         if name not in _PACKAGES:
-            raise ModuleNotFoundError(unsupported(name))
+            raise UnsupportedImport(unsupported(name) or f"{name} is not a module. Import it with `from`")
         return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> None:

@@ -23,6 +23,8 @@ OTHER_NAMES = {
     "DagRunState": "dagwright:State",
     "TaskInstanceState": "dagwright:State",
     "EdgeModifier": "dagwright:Label",
+    "BaseOperatorLink": "builtins:object",
+    "DagRunType": "dagwright.sdk.states:RunType",
     "ParamsDict": "builtins:dict",
     "DateTimeSensorAsync": "dagwright:DateTimeSensor",
     "TimeDeltaSensorAsync": "dagwright:TimeDeltaSensor",
@@ -62,21 +64,22 @@ _STANDARD = {
 }
 
 _MODULES = {
-    "airflow": "DAG Asset Dataset XComArg AirflowException",
+    "airflow": "DAG Asset Dataset XComArg AirflowException macros",
     "airflow.sdk": (
         f"DAG {_DECORATORS} {_ORDER} {_SENSOR} {_ASSETS} {_TRIGGER} {_INTERVAL} asset BaseOperator BaseBranchOperator "
         "BaseHook Connection Variable Context Param ParamsDict TaskGroup XComArg Label EdgeModifier SkipMixin "
-        "TaskInstance TriggerRule WeightRule DagRunState TaskInstanceState get_current_context literal macros"
+        "TaskInstance TriggerRule WeightRule DagRunState TaskInstanceState get_current_context literal macros "
+        "BaseOperatorLink"
     ),
     "airflow.decorators": _DECORATORS,
     "airflow.sdk.definitions.decorators": _DECORATORS,
-    "airflow.models": "DAG BaseOperator Connection DagRun Param SkipMixin TaskInstance Variable",
+    "airflow.models": "DAG BaseOperator BaseOperatorLink Connection DagRun Param SkipMixin TaskInstance Variable",
     "airflow.{models,sdk.definitions}.dag": "DAG dag",
     "airflow.{models,sdk.definitions}.param": "Param ParamsDict",
     "airflow.{models,sdk.definitions}.variable": "Variable",
     "airflow.{models,sdk.definitions}.connection": "Connection",
     "airflow.{models,sdk.definitions}.xcom_arg": "XComArg",
-    "airflow.{models.baseoperator,sdk.bases.operator}": f"BaseOperator {_ORDER}",
+    "airflow.{models.baseoperator,sdk.bases.operator}": f"BaseOperator BaseOperatorLink {_ORDER}",
     "airflow.{models.taskinstance,sdk.types}": "TaskInstance RuntimeTaskInstanceProtocol",
     "airflow.models.dagrun": "DagRun",
     "airflow.models.skipmixin": "SkipMixin",
@@ -96,6 +99,7 @@ _MODULES = {
     "airflow.utils.helpers": _ORDER,
     "airflow.utils.log.logging_mixin": "LoggingMixin",
     "airflow.utils.state": "State DagRunState TaskInstanceState",
+    "airflow.utils.types": "DagRunType",
     "airflow.utils.template": "literal",
     "airflow.{utils,task}.trigger_rule": "TriggerRule",
     "airflow.{utils,task}.weight_rule": "WeightRule",

@@ -16,6 +16,7 @@ from typing import Any
 
 from dagwright.runtime import airflow_imports, values
 from dagwright.runtime.interruption import Interrupted
+from dagwright.runtime.listings import sorted_listings
 from dagwright.sdk.callbacks import CALLBACKS_TASK, RunCallbacks, call_back
 from dagwright.sdk.declaring import declared_dags
 from dagwright.sdk.exceptions import FailTask, NotReady, Refused, SkipTask, TaskFailure
@@ -37,7 +38,8 @@ def import_dag_file(path: str) -> ModuleType:
     spec = spec_from_file_location(f"dag_{name}" if name in sys.modules else name, path)
     assert spec and spec.loader
     module = sys.modules[spec.name] = module_from_spec(spec)
-    spec.loader.exec_module(module)
+    with sorted_listings():
+        spec.loader.exec_module(module)
     return module
 
 
@@ -51,8 +53,8 @@ def run_declared(path: str, task_id: str, kwargs: dict[str, Any], context: Mutab
         context["ti"].sensitive = True
     try:
         expansion = declared.declaration.expansion
-        fields = filled(declared.templated, values.decode(kwargs), context, declared.mapped_group)
-        task = context["task"] = declared.instance(fields, expansion.values(context) if expansion else {})
+        fields = filled(declared.templated_values, values.decode(kwargs), context, declared.mapped_group)
+        task = context["task"] = declared.operator_to_execute(fields, expansion.values(context) if expansion else {})
         call_back(declared.on_execute_callback, context)
         result = _execute(task, context)
     except NotReady:

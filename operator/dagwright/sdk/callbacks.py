@@ -64,5 +64,6 @@ _POD_SETTINGS = ("image", "env", "env_from", "resources", "connections", "servic
 def _point_at(task: BaseOperator, state: str, own: Any, context: Any) -> None:
     ti = copy.copy(own)
     ti.task_id, ti.state = task.task_id, state
+    ti.log_url = context["dag_run"].get_task_instance(task.task_id).log_url
     failure = TaskFailure(f"{task.task_id} failed. Its log has the cause") if state == "failed" else None
     context.update(task=task, ti=ti, task_instance=ti, exception=failure)

@@ -72,7 +72,9 @@ class TaskFunction:
         return self._declare((), {}, Expansion(kwargs=kwargs))
 
     def _declare(self, args: tuple[Any, ...], kwargs: dict[str, Any], expansion: Expansion | None) -> XComArg:
-        options = {"multiple_outputs": self._class is PythonOperator and _returns_dict(self.function), **self._options}
+        options = dict(self._options)
+        if options.get("multiple_outputs") is None:
+            options["multiple_outputs"] = self._class.execute is PythonOperator.execute and _returns_dict(self.function)
         name = options.pop("task_id", None) or self.function.__name__
         operator = self._class(
             task_id=unused_id(name, *placement(options)),
@@ -81,6 +83,7 @@ class TaskFunction:
             op_kwargs={**self._fixed, **kwargs},
             **options,
         )
+        operator.passes_all_kwargs = True
         operator.doc_md = operator.doc_md or self.function.__doc__
         if expansion:
             operator.map_over(expansion)
@@ -121,11 +124,7 @@ class _Flavour:
         if not callable(python_callable):
             raise DeclarationError(f"@task takes only keyword arguments. Write task_id={python_callable!r}")
         operator_class = getattr(import_module(f"dagwright.sdk.operators.{self._module}"), self._name)
-        return TaskFunction(python_callable, operator_class, {k: v for k, v in options.items() if _is_given(k, v)})
-
-
-def _is_given(name: str, value: Any) -> bool:
-    return not (name == "multiple_outputs" and value is None)
+        return TaskFunction(python_callable, operator_class, options)
 
 
 class _Task:

@@ -12,39 +12,71 @@ import sys
 from collections.abc import Iterator
 from importlib.machinery import ModuleSpec
 from types import ModuleType, SimpleNamespace
-from typing import Any
+from typing import Any, NoReturn
 
 from dagwright.sdk.exceptions import FailTask
 
 
+def _needs(package: str, name: str) -> FailTask:
+    return FailTask(f"{name} needs the {package} package. Install it in the task's image")
+
+
 class _Time(dt.datetime):
+    """A task may read a constant that was made from one, so it gives pendulum's answer or none."""
+
     def add(self, years: int = 0, months: int = 0, **parts: float) -> _Time:
-        return self + dt.timedelta(days=365 * years + 30 * months) + dt.timedelta(**parts)
+        from calendar import monthrange
+
+        year, month = divmod((self.year + years) * 12 + self.month - 1 + months, 12)
+        moved = self.replace(year, month + 1, min(self.day, monthrange(year, month + 1)[1]))
+        # Days and longer move the wall clock, and hours and shorter the instant.
+        if years or months or parts.keys() & {"weeks", "days"}:
+            return moved + dt.timedelta(**parts)
+        return (self.astimezone(dt.timezone.utc) + dt.timedelta(**parts)).astimezone(self.tzinfo)
 
     def subtract(self, **parts: int) -> _Time:
         return self.add(**{name: -amount for name, amount in parts.items()})
 
-    def start_of(self, unit: str) -> _Time:
-        return self
+    def in_timezone(self, tz: object) -> _Time:
+        return self.astimezone(_zone(tz))
 
-    in_timezone = in_tz = start_of
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(str(_needs("pendulum", name)))
 
 
-def _zone(name: object = None) -> dt.tzinfo:
+class _UnknownZone(dt.tzinfo):
+    """Enough for a `start_date`, which the pod only stores."""
+
+    def _refuse(self, *_: object) -> NoReturn:
+        raise _needs("tzdata", "a time zone")
+
+    utcoffset = dst = tzname = _refuse
+
+
+def _zone(name: object) -> dt.tzinfo:
+    if isinstance(name, dt.tzinfo):
+        return name
+    if name in ("UTC", None):
+        return dt.timezone.utc
     from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
     try:
-        return name if isinstance(name, dt.tzinfo) else ZoneInfo(str(name))
+        return ZoneInfo(str(name))
     except ZoneInfoNotFoundError:
-        return dt.timezone.utc
+        return _UnknownZone()
 
 
-def _datetime(*parts: Any, tz: object = "UTC", **named: Any) -> _Time:
-    return _Time(*parts, **named).replace(tzinfo=_zone(tz))
+def _datetime(*parts: Any, tz: object = None, tzinfo: object = None, **named: Any) -> _Time:
+    return _Time(*parts, **named).replace(tzinfo=_zone(tz or tzinfo))
 
 
-def _now(tz: object = "UTC") -> _Time:
-    return _Time.now(_zone(tz))
+def _parse(text: str, tz: object = None) -> _Time:
+    time = _Time.fromisoformat(text.replace("Z", "+00:00"))
+    return time if time.tzinfo else time.replace(tzinfo=_zone(tz))
+
+
+def _today(tz: object = None) -> _Time:
+    return _Time.now(_zone(tz)).replace(hour=0, minute=0, second=0, microsecond=0)
 
 
 _PENDULUM = {
@@ -53,8 +85,10 @@ _PENDULUM = {
     "timezone": _zone,
     "datetime": _datetime,
     "duration": dt.timedelta,
-    "parse": lambda text, tz="UTC": _Time.fromisoformat(text.replace("Z", "+00:00")).replace(tzinfo=_zone(tz)),
-    **dict.fromkeys(("now", "today", "yesterday", "tomorrow"), _now),
+    "parse": _parse,
+    "now": lambda tz=None: _Time.now(_zone(tz)),
+    "today": _today,
+    "yesterday": lambda tz=None: _today(tz).subtract(days=1),
 }
 
 
@@ -87,7 +121,7 @@ class _Finder:
 
         def call(*args: Any, **kwargs: Any) -> Any:
             if member is None or not self.open:
-                raise FailTask(f"{package}.{name} needs the {package} package. Install it in the task's image")
+                raise _needs(package, f"{package}.{name}")
             return member(*args, **kwargs)
 
         return member if name == "DateTime" else call

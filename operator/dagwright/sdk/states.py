@@ -43,3 +43,11 @@ class WeightRule(_Text):
     ABSOLUTE = "absolute"
     DOWNSTREAM = "downstream"
     UPSTREAM = "upstream"
+
+
+class RunType(_Text):
+    MANUAL = "manual"
+    SCHEDULED = "scheduled"
+    BACKFILL_JOB = "backfill"
+    ASSET_TRIGGERED = "asset_triggered"
+    DATASET_TRIGGERED = ASSET_TRIGGERED

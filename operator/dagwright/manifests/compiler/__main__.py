@@ -36,7 +36,8 @@ def compile_request(request: dict[str, Any]) -> dict[str, Any]:
     named = [value for value in vars(module).values() if isinstance(value, DAG)]
     own = [dag for dag in declared_dags if dag in named or (dag.auto_register and dag.fileloc == str(path))]
     dags = [compile_dag(dag, job) for dag in own]
-    return {"errors": job.errors, "notes": job.notes, "dags": dags, "may_vary": project.sources.may_vary()}
+    notes = [(origin, note) for note, origin in job.notes.items()]
+    return {"errors": job.errors, "notes": notes, "dags": dags, "may_vary": project.sources.may_vary()}
 
 
 def _airflow_version(chosen: int | None) -> int | None:
@@ -50,7 +51,7 @@ def _explain(error: BaseException, path: Path) -> tuple[Origin, str]:
     ours = str(Path(dagwright.__file__).parent)
     users = [frame for frame in frames if is_local(frame.filename) and not frame.filename.startswith(ours)]
     origin = Origin(users[-1].filename, users[-1].lineno or 1) if users else Origin(str(path), 1)
-    if isinstance(error, DeclarationError) or "is not supported. " in str(error):
+    if isinstance(error, DeclarationError):
         return origin, str(error)
     if isinstance(error, ModuleNotFoundError):
         return origin, f"{error}. Install it where the file is compiled, or import it inside the task that needs it"

@@ -17,6 +17,7 @@ from dagwright.manifests.compiler.templating import plain
 from dagwright.sdk.callbacks import RunCallbacks
 from dagwright.sdk.dags import DAG
 from dagwright.sdk.declaring import DeclarationError
+from dagwright.sdk.fields import is_template
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.params import NOT_SET, Param
 
@@ -39,9 +40,10 @@ def compile_dag(dag: DAG, job: Job) -> dict[str, Any]:
     with job.reporting(dag.origin, dag.dag_id):
         if not declared:
             raise DeclarationError("the DAG has no tasks. A @task function declares one when it is called")
+        job.project.sources.leave_to_pods(name for task in declared for name in code_names(task))
         if python_tasks := [task for task in tasks if "python" in task]:
             files |= job.project.code()
-            _settle_set_order(python_tasks, declared, job)
+            _settle_set_order(python_tasks, job)
         files |= job.project.matching(dag.files)
         spec = plain(_settings(dag, name, job)) | {
             "defaults": _take_common(tasks, _COMMON) | _take_common(list(filter(has_pod, tasks)), _COMMON_TO_PODS),
@@ -94,16 +96,18 @@ def _callbacks_task(dag: DAG) -> list[BaseOperator]:
     return [task]
 
 
-def _settle_set_order(python_tasks: list[Fields], declared: list[BaseOperator], job: Job) -> None:
+def _settle_set_order(python_tasks: list[Fields], job: Job) -> None:
     """Each pod must go through a set in the same order, or `load` and `load__1` could get the same item."""
-    if job.project.sources.build_sets(name for task in declared for name in code_names(task)):
+    if job.project.sources.build_sets():
         for task in python_tasks:
             task["env"] = {"PYTHONHASHSEED": "0", **task.get("env", {})}
 
 
 def _take_common(tasks: list[Fields], names: tuple[str, ...]) -> Fields:
     first = tasks[0] if len(tasks) > 1 else {}
-    common = {name: first[name] for name in names if name in first and all(t.get(name) == first[name] for t in tasks)}
+    # A template may read what only its own tasks have, such as an item.
+    candidates = [name for name in names if name in first and not is_template(repr(first[name]))]
+    common = {name: first[name] for name in candidates if all(task.get(name) == first[name] for task in tasks)}
     for task in tasks:
         for name in common:
             del task[name]

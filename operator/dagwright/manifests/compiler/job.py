@@ -23,7 +23,7 @@ class Job:
     airflow: int | None
     """The version whose defaults the file expects: 2 (also for 1.10), 3, or None for Dagwright's own."""
     errors: list[tuple[Origin, str]] = field(default_factory=list)
-    notes: list[tuple[Origin, str]] = field(default_factory=list)
+    notes: dict[str, Origin] = field(default_factory=dict)
 
     @contextlib.contextmanager
     def reporting(self, origin: Origin, subject: str) -> Iterator[None]:

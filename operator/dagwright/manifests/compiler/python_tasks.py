@@ -36,7 +36,7 @@ def class_of(task: BaseOperator) -> type[BaseOperator]:
 def python_fields(task: BaseOperator, templates: Templates, job: Job) -> dict[str, Any]:
     _check(task)
     python: dict[str, Any] = {"file": job.project.key(job.project.path), "declaredTask": task.task_id}
-    rendered = {path: leaf for path, leaf in leaves(task.templated).items() if templates.is_rendered(leaf)}
+    rendered = {path: leaf for path, leaf in leaves(task.templated_values).items() if templates.is_rendered(leaf)}
     if rendered:
         python["kwargs"] = templates.data(rendered)
     fields = {
@@ -62,7 +62,7 @@ def _check(task: BaseOperator) -> None:
     if isinstance(task, PythonOperator) and (signature := _signature(task)):
         mapped = dict.fromkeys(task.declaration.expansion.named if task.declaration.expansion else ())
         try:
-            signature.bind_partial(*task.op_args, **{**task.op_kwargs, **mapped})
+            signature.bind_partial(*task.op_args, **({**task.op_kwargs, **mapped} if task.passes_all_kwargs else {}))
         except TypeError as error:
             raise DeclarationError(f"cannot call its function: {error}") from None
 

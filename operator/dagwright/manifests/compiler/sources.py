@@ -11,7 +11,11 @@ from typing import Any
 from dagwright.runtime.airflow_imports import unsupported
 from dagwright.sdk.declaring import Origin
 
-_VARYING = re.compile(r"\b(now|utcnow|today|yesterday|tomorrow|days_ago|time|time_ns|strftime|getpid)\(|random|uuid")
+_VARYING = re.compile(
+    r"(utc)?now|today|yesterday|tomorrow|days_ago|(gm|local|c)?time(_ns)?|strftime|getpid"
+    r"|u?rand\w+|choices?|shuffle|sample|uuid\d?|secrets|mk[sd]?temp"
+)
+_SETS = ("set", "frozenset")
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
@@ -30,6 +34,7 @@ class Sources:
     def __init__(self) -> None:
         self._texts: dict[Path, str] = {}
         self._trees: dict[Path, ast.Module] = {}
+        self._task_functions = {"execute", "poke"}
         self._reached: dict[frozenset[str], list[ast.AST]] = {}
 
     def add(self, path: Path, text: str) -> ast.Module:
@@ -40,10 +45,6 @@ class Sources:
     def mention(self, word: str) -> bool:
         return any(word in text for text in self._texts.values())
 
-    def may_vary(self) -> bool:
-        """Whether the clock or chance may have had a say in the declarations."""
-        return any(map(_VARYING.search, self._texts.values()))
-
     def unsupported_imports(self) -> Iterator[tuple[Origin, str]]:
         """Those inside functions, which would otherwise fail only in the pod. One under `try` has a way out."""
         for path, tree in self._trees.items():
@@ -52,17 +53,25 @@ class Sources:
                 if (problem := unsupported(name)) and not _is_guarded(tree, line):
                     yield Origin(str(path), line), problem
 
-    def build_sets(self, task_names: Iterable[str]) -> bool:
-        """Whether a set is made outside the named functions and classes, where its order may shape the DAG."""
-        skipped = set(task_names)
+    def leave_to_pods(self, functions: Iterable[str]) -> None:
+        """Names functions that run only as tasks, and so have no say in the declarations."""
+        self._task_functions.update(functions)
+
+    def _declaring(self) -> Iterator[ast.AST]:
         pending: list[ast.AST] = list(self._trees.values())
         while pending:
             node = pending.pop()
-            if isinstance(node, ast.Set | ast.SetComp) or (isinstance(node, ast.Call) and _name(node.func) == "set"):
-                return True
-            if not (isinstance(node, (*_FUNCTIONS, ast.ClassDef)) and node.name in skipped):
+            if not (isinstance(node, _FUNCTIONS) and node.name in self._task_functions):
+                yield node
                 pending += ast.iter_child_nodes(node)
-        return False
+
+    def may_vary(self) -> bool:
+        """Whether the clock or chance may have had a say in the declarations."""
+        return any(_VARYING.fullmatch(_name(node)) for node in self._declaring())
+
+    def build_sets(self) -> bool:
+        """Whether the order of a set may have had one."""
+        return any(isinstance(node, ast.Set | ast.SetComp) or _name(node) in _SETS for node in self._declaring())
 
     def connections(self, names: Iterable[str], arguments: Mapping[str, Any]) -> list[str]:
         """The connections that the named functions and classes may get, given the values in `arguments`."""

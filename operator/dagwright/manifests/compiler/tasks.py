@@ -11,7 +11,7 @@ from dagwright.manifests.compiler.kinds import Fields, kind_fields
 from dagwright.manifests.compiler.pods import pod_fields
 from dagwright.manifests.compiler.python_tasks import CALLBACKS, class_of, python_fields
 from dagwright.manifests.compiler.schedules import start_of
-from dagwright.manifests.compiler.templating import Templates, moment, plain
+from dagwright.manifests.compiler.templating import Templates, plain
 from dagwright.runtime.declared import keeps_own_time
 from dagwright.sdk.assets import Asset
 from dagwright.sdk.dates import as_duration
@@ -42,7 +42,7 @@ def compile_task(task: BaseOperator, job: Job, files: dict[str, Path]) -> Fields
         mapping = expansions.for_python(expansion) if expansion else {}
     else:
         mapping, placeholders = expansions.for_templates(expansion, templates) if expansion else ({}, {})
-        built = task.instance(task.templated, placeholders)
+        built = task.operator_to_execute(task.templated_values, placeholders)
         work = kind_fields(built, templates)
     fields = {"name": task.task_id, **_order(task, templates), **mapping, **work}
     fields |= _polling(built, has_pod(work)) | _failure(task, job) | _data(task)
@@ -63,10 +63,11 @@ def _refuse_unsupported(task: BaseOperator) -> None:
     for name in () if task.needs_python else CALLBACKS:
         if getattr(task, name) and name not in ("on_success_callback", "on_failure_callback"):
             raise DeclarationError(f"only a Python task can have {name}. Set it to None here, or use @task.bash")
-    for name, limit in (("start_date", start_of(dag)), ("end_date", dag.end_date)):
-        own = getattr(task, name)
-        if own and own != dag.default_args.get(name) and (not limit or moment(own)[:10] != moment(limit)[:10]):
-            raise DeclarationError(f"a task has no {name} of its own. Set it on the DAG, or skip the task with when=")
+    first = task.start_date and start_of(dag)
+    starts_later = task.start_date and first and task.start_date.date() > first.date()
+    ends_sooner = task.end_date and (not dag.end_date or task.end_date.date() < dag.end_date.date())
+    if (starts_later and task.start_date != dag.default_args.get("start_date")) or ends_sooner:
+        raise DeclarationError("a task has no start_date or end_date of its own. Skip it on other days with when=")
     if isinstance(task, MappedOperator) and task.declaration.expansion:
         mappable = constructor_arguments(cls) | (set() if task.needs_python else {"image", "env", "resources"})
         if fixed := task.declaration.expansion.names - mappable:
@@ -175,12 +176,11 @@ def _pod(task: BaseOperator, work: Fields, templates: Templates, job: Job) -> Fi
     elif "sql" not in work:
         fields.setdefault("image", job.image)
     if namespace := getattr(task, "pod_arguments", {}).get("namespace"):
-        note = f'{task.task_id}: the pod runs in the namespace of its Dag. Apply the Dag to "{namespace}" to keep that'
-        job.notes.append((task.declaration.origin, note))
+        note = f'pods run in the namespace of their Dag. Apply the Dag to "{namespace}" to keep them there'
+        job.notes.setdefault(note, task.declaration.origin)
     if settings.get("sensitive") and "python" not in work:
         raise DeclarationError("only a Python task's result can be sensitive. Push it through the task API")
-    if settings.get("prestart") and ("python" in work or not task.dag.default_args.get("prestart")):
-        fields["prestart"] = True
+    fields["prestart"] = settings.get("prestart") or None
     codes = {"skipOnExitCode": "skip_on_exit_code", "failOnExitCode": "fail_on_exit_code"}
     fields |= {field: as_list(settings[name]) for field, name in codes.items() if name in settings}
     waits = {"startTimeout": "start_timeout", "queueTimeout": "queue_timeout"}

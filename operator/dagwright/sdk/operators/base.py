@@ -137,7 +137,7 @@ class BaseOperator(Node, LoggingMixin):
 
     def _inherited(self, defaults: dict[str, Any]) -> dict[str, Any]:
         """The `default_args` that are meant for this class. A key such as `env` may be meant for a user's operator."""
-        taken = constructor_arguments(type(self))
+        taken = constructor_arguments(type(self)) | (set() if self.has_own_code() else {"prestart", "sensitive"})
         return {
             RENAMED_TASK_OPTIONS.get(name, name): value
             for name, value in defaults.items()
@@ -172,17 +172,17 @@ class BaseOperator(Node, LoggingMixin):
         return self.declaration.has_hooks or self.has_own_code()
 
     @property
-    def templated(self) -> dict[str, Any]:
+    def templated_values(self) -> dict[str, Any]:
         return fields_of(self)
 
     @property
-    def inputs(self) -> Mapping[str, Any]:
+    def declared_inputs(self) -> Mapping[str, Any]:
         """Everything that may hold another task's result."""
-        return {**self.declaration.settings, **self.templated}
+        return {**self.declaration.settings, **self.templated_values}
 
-    def instance(self, fields: Mapping[str, Any], item: Mapping[str, Any]) -> BaseOperator:
-        """The operator to execute, given the values of its `templated` fields and what it is mapped to."""
-        for name, value in self.templated.items():
+    def operator_to_execute(self, fields: Mapping[str, Any], item: Mapping[str, Any]) -> BaseOperator:
+        """The operator to execute, given the values of its templated fields and what it is mapped to."""
+        for name, value in self.templated_values.items():
             if fields[name] is not value:
                 setattr(self, name, fields[name])
         return self

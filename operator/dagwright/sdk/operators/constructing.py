@@ -20,8 +20,12 @@ _Function = TypeVar("_Function")
 
 def placement(options: Mapping[str, Any]) -> tuple[DAG | None, TaskGroup | None]:
     """The DAG and the group that a task with these arguments belongs to."""
-    group = options.get("task_group") or current_group(options.get("dag"))
-    return options.get("dag") or (group.dag if group else open_dags[-1] if open_dags else None), group
+    dag = options.get("dag")
+    group = options.get("task_group") or current_group(dag)
+    # An operator that is executed in place may be given the context's `dag`, which in a YAML task has only an id.
+    return (dag if hasattr(dag, "task_dict") else None) or (
+        group.dag if group else open_dags[-1] if open_dags else None
+    ), group
 
 
 def default_args(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -63,7 +67,7 @@ def with_defaults(cls: type) -> Callable[..., None]:
             if "declaration" not in vars(self):
                 raise DeclarationError(f"{type(self).__name__}.__init__ must call super().__init__(**kwargs)")
             if not self.declaration.detached:
-                self.set_upstream(producers(dict(self.inputs)))
+                self.set_upstream(producers(dict(self.declared_inputs)))
 
     return construct
 

@@ -53,11 +53,11 @@ class MappedOperator(BaseOperator):
         return self.declaration.has_hooks or self.operator_class.has_own_code()
 
     @property
-    def templated(self) -> dict[str, Any]:
+    def templated_values(self) -> dict[str, Any]:
         fields = as_list(self.operator_class.template_fields)
         return {key: value for key, value in self.arguments.items() if key in fields or isinstance(value, Reference)}
 
-    def instance(self, fields: Mapping[str, Any], item: Mapping[str, Any]) -> BaseOperator:
+    def operator_to_execute(self, fields: Mapping[str, Any], item: Mapping[str, Any]) -> BaseOperator:
         if "task_id" in item:
             raise DeclarationError("task_id cannot be mapped. Instances are told apart by their map index")
         arguments = {**self._options, **self.arguments, **fields, **item}

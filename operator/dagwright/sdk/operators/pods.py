@@ -105,8 +105,8 @@ class PodArguments(BaseOperator):
         self.declaration.add_settings(**{setting: pod.get(name) for name, setting in _SETTINGS.items()})
 
     @property
-    def inputs(self) -> Mapping[str, Any]:
-        return {**super().inputs, **self.pod_arguments}
+    def declared_inputs(self) -> Mapping[str, Any]:
+        return {**super().declared_inputs, **self.pod_arguments}
 
 
 class KubernetesPodOperator(PodArguments):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,8 @@ class PythonOperator(BaseOperator):
     """Parameters of the function that are named after context values, such as `ds` or `ti`, are filled in."""
 
     template_fields: Sequence[str] = ("op_args", "op_kwargs", "templates_dict")
+    passes_all_kwargs = False
+    """True for a `@task`. Otherwise, as in Airflow, the function gets only those of `op_kwargs` that it takes."""
 
     def __init__(
         self,
@@ -44,8 +47,8 @@ class PythonOperator(BaseOperator):
         self.templates_dict = templates_dict
         self.template_ext = templates_exts or self.template_ext
 
-    def instance(self, fields: Mapping[str, Any], item: Mapping[str, Any]) -> BaseOperator:
-        super().instance(fields, item)
+    def operator_to_execute(self, fields: Mapping[str, Any], item: Mapping[str, Any]) -> BaseOperator:
+        super().operator_to_execute(fields, item)
         self.op_kwargs = {**self.op_kwargs, **item}
         return self
 
@@ -54,4 +57,6 @@ class PythonOperator(BaseOperator):
 
     def execute_callable(self, context: Any) -> Any:
         context["templates_dict"] = self.templates_dict
-        return call_with_context(self.python_callable, self.op_args, self.op_kwargs, context)
+        if self.passes_all_kwargs:
+            return call_with_context(self.python_callable, self.op_args, self.op_kwargs, context)
+        return call_with_context(self.python_callable, self.op_args, {}, ChainMap(dict(self.op_kwargs), context))

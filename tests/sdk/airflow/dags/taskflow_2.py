@@ -47,7 +47,7 @@ def taskflow_2(region: str = "eu"):
             raise AirflowSkipException
         return size * by + offset
 
-    @task
+    @task(trigger_rule="none_failed")
     def total(values):
         return sum(values)
 

@@ -1,0 +1,108 @@
+"""Files for Airflow 1.10, 2 and 3, as teams write them, run unchanged by `dagwright run`."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+
+from tests.runtime.runs import Result, in_python, secret, variables
+from tests.runtime.runs import run as run_manifests
+
+DAGS = Path(__file__).parent / "airflow/dags"
+
+
+def dagwright(folder, *arguments):
+    environment = os.environ | {"DAGWRIGHT_HOME": str(folder / "home")}
+    command = [sys.executable, "-m", "dagwright", *map(str, arguments)]
+    ended = subprocess.run(command, capture_output=True, text=True, env=environment, cwd=folder, check=False)
+    assert ended.stdout, ended.stderr
+    return ended
+
+
+def run(folder, file, *arguments):
+    ended = dagwright(folder, "run", DAGS / file, "-o", "json", "--logical-date", "2025-03-01", *arguments)
+    return Result(json.loads(ended.stdout)["tasks"], ended.stderr, ended.stdout)
+
+
+def compiled(folder, file):
+    return yaml.safe_load(dagwright(folder, "compile", DAGS / file).stdout)
+
+
+def states(result, *names):
+    return [task["state"] for name in names for task in result.tasks if task["name"] == name]
+
+
+def values(result, name):
+    return [task["xcoms"].get("return_value") for task in result.tasks if task["name"] == name]
+
+
+def test_classic_operators_of_airflow_1_10(tmp_path):
+    result = run(tmp_path, "classic_1_10.py", "-p", "mode=full")
+    assert (result.value("extract"), result["extract"]["tries"]) == ("day = 20250301", 2)
+    assert result.value("full") == "pass 1 2025-03-08 01"
+    assert states(result, "incremental") == ["skipped"]
+    place, options = result.value("upload")
+    assert (place, options["try"]) == ("prod/lake/2025-03-01.csv", "1")
+
+
+def test_taskflow_of_airflow_2_in_a_python_with_nothing_installed(tmp_path, pythons):
+    manifest = compiled(tmp_path, "taskflow_2.py")
+    for task in manifest["spec"]["tasks"]:
+        if "python" in task:
+            task["env"] = in_python(tmp_path / "image", pythons[0])
+    result = run_manifests(tmp_path, manifest, args=("--logical-date", "2025-03-01", "-p", "region=us"))
+    assert result.value("convert") == "15.150 us '3' 2025-03-01"
+    assert values(result, "scale") == [11, 101, None, 201]
+    assert result.value("total") == 313
+    assert states(result, "large.a", "large.b", "small") == ["success", "success", "skipped"]
+    assert values(result, "per_day.shout") == ["Mon!", "Tue!"]
+    assert result.value("remove") == "removed c-1"
+
+
+def test_the_sdk_and_sensors_of_airflow_3(tmp_path):
+    result = run(tmp_path, "sdk_3.py")
+    assert result.value("arrived") == ["a", "b"]
+    assert values(result, "pair") == ["Aa", "Bb"]
+    assert result.value("report") == "2 on 2025-03-01"
+    assert states(result, "never", "nothing_to_do", "cut_off") == ["skipped", "success", "skipped"]
+    assert values(result, "greet") == ["a b", "$(c)"]
+    assert values(result, "add") == [3, 7]
+
+
+def test_a_project_with_shared_code_sql_and_scripts(tmp_path):
+    database = secret("warehouse-db", uri=f"sqlite:///{tmp_path}/warehouse.db")
+    result = run_manifests(tmp_path, compiled(tmp_path, "team/factory.py"), database, variables(stage="prod"))
+    assert result.value("read") == [["a;b"]]
+    assert result.value("load_refunds") == "refunds to SQLITE in prod"
+    assert result.value("banner").startswith("banner for 20")
+    assert result.value("tool") == "tool got prod"
+
+
+def test_callbacks_and_skipping(tmp_path):
+    alerts = tmp_path / "alerts"
+    alerts.mkdir()
+    result = run(tmp_path, "alerts_2.py", "-p", f"folder={alerts}")
+    sent = {path.name: path.read_text() for path in alerts.iterdir()}
+    [of_dag] = [name for name in sent if name.startswith("dag ")]
+    assert of_dag.endswith(" failed")
+    assert sent.keys() - {of_dag} == {
+        "retry broken up_for_retry",
+        "failure broken failed",
+        "failure fatal failed",
+        "failure slow failed",
+        "failure shell failed",
+        "success gate success",
+    }
+    assert sent["failure broken failed"].startswith("no rows")
+    assert "execution_timeout" in sent["failure slow failed"]
+    assert result["fatal"]["tries"] == 1
+    assert result.value("gate") == "last"
+    assert states(result, "gated", "open", "next", "cleanup") == ["skipped", "success", "skipped", "success"]
+
+
+def test_one_dag_starts_another_and_waits_for_it(tmp_path):
+    result = run(tmp_path, "orchestrating_2.py", "--dag", "orchestrating_2")
+    assert states(result, "table", "start", "done") == ["success"] * 3
