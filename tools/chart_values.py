@@ -66,6 +66,20 @@ class ServiceMonitor(Model):
     """Labels by which your Prometheus selects it."""
 
 
+class Alerts(Model):
+    enabled: Flag = False
+    """Add a PrometheusRule. Its rules read the ServiceMonitor's series."""
+    labels: dict[str, str] = {}
+    """Labels by which your Prometheus selects it."""
+
+
+class Dashboard(Model):
+    enabled: Flag = False
+    """Add a ConfigMap that holds it."""
+    labels: dict[str, str] = {"grafana_dashboard": "1"}
+    """Labels by which Grafana's sidecar finds it."""
+
+
 class Crds(Model):
     install: Flag = True
     """Turn this off in every release of a cluster but one. Uninstalling never removes the CRDs."""
@@ -103,6 +117,10 @@ class Values(Model):
     """Who may reach the operator."""
     service_monitor: ServiceMonitor = ServiceMonitor()
     """Metrics."""
+    alerts: Alerts = Alerts()
+    """Alert rules for Prometheus."""
+    dashboard: Dashboard = Dashboard()
+    """A Grafana dashboard."""
     crds: Crds = Crds()
     """The CustomResourceDefinitions."""
     resources: JsonObject = {"requests": {"cpu": "100m", "memory": "256Mi"}, "limits": {"memory": "1Gi"}}

@@ -8,6 +8,7 @@ import yaml
 
 from dagwright.resources.crds import Schema, definitions
 from tools import reference, schemas
+from tools.dashboard import dashboard
 
 ROOT = Path(__file__).parents[1]
 _NOTICE = "Written by `make generate`. Do not edit."
@@ -38,6 +39,7 @@ def files() -> dict[str, str]:
         "charts/dagwright/templates/crds.yaml": _chart_template(crds),
         "charts/dagwright/values.yaml": f"# {_NOTICE}\n{reference.values_file()}",
         "charts/dagwright/values.schema.json": _json(schemas.values_schema()),
+        "charts/dagwright/files/dashboard.json": _json(dashboard()),
         "docs/dagwright.schema.json": _json(schemas.manifest_schema()),
         "docs/reference.md": f"<!-- {_NOTICE} -->\n{reference.fields_page()}",
         "docs/chart-values.md": f"<!-- {_NOTICE} -->\n{reference.values_page()}",

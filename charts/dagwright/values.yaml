@@ -103,6 +103,20 @@ serviceMonitor:
   # Labels by which your Prometheus selects it.
   labels: {}
 
+# Alert rules for Prometheus.
+alerts:
+  # Add a PrometheusRule. Its rules read the ServiceMonitor's series.
+  enabled: false
+  # Labels by which your Prometheus selects it.
+  labels: {}
+
+# A Grafana dashboard.
+dashboard:
+  # Add a ConfigMap that holds it.
+  enabled: false
+  # Labels by which Grafana's sidecar finds it.
+  labels: {"grafana_dashboard": "1"}
+
 # The CustomResourceDefinitions.
 crds:
   # Turn this off in every release of a cluster but one. Uninstalling never removes the CRDs.

@@ -1,0 +1,50 @@
+groups:
+  - name: dagwright
+    rules:
+      - alert: DagwrightHasNoLeader
+        expr: absent(dagwright_leading{job="@JOB@"} == 1)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No Dagwright operator is scheduling.
+          description: No run or task starts. Read the operator's log.
+      - alert: DagwrightRunFailed
+        expr: dagwright_dag_last_run_failed{job="@JOB@"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: The last run of Dag {{ $labels.dag }} failed.
+          description: Find it with `dagwright list -n {{ $labels.namespace }} --dag {{ $labels.dag }} --phase Failed`.
+      - alert: DagwrightRunIsLate
+        expr: dagwright_late_runs{job="@JOB@"} > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A run of Dag {{ $labels.dag }} is past its deadline.
+          description: Find it with `dagwright list -n {{ $labels.namespace }} --dag {{ $labels.dag }}`.
+      - alert: DagwrightTasksQueueForLong
+        expr: histogram_quantile(0.9, sum by (le) (rate(dagwright_queue_seconds_bucket{job="@JOB@"}[30m]))) > 900
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: One task in ten waits over 15 minutes to start.
+          description: "`dagwright get RUN` says whether a pool, a quota or a lack of nodes holds a task back."
+      - alert: DagwrightApiErrors
+        expr: sum(rate(dagwright_api_errors_total{job="@JOB@", code=~"0|401|429|5.."}[5m])) > 0.1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The operator's calls to the Kubernetes API keep failing.
+          description: Runs wait until they succeed again. Read the operator's log.
+      - alert: DagwrightDatabaseUnreachable
+        expr: dagwright_database_up{job="@JOB@"} == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The operator cannot reach its database.
+          description: Nothing starts, and nothing is lost, until it can.
+      - alert: DagwrightVolumeIsFilling
+        expr: dagwright_volume_free_bytes{job="@JOB@"} / dagwright_volume_bytes{job="@JOB@"} < 0.15
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The database's volume is over 85% full.
+          description: Enlarge it, or shorten `retention`. `dagwright xcoms --top` shows which tasks store the most.
