@@ -70,6 +70,7 @@ def test_the_sdk_and_sensors_of_airflow_3(tmp_path):
     assert states(result, "never", "nothing_to_do", "cut_off") == ["skipped", "success", "skipped"]
     assert values(result, "greet") == ["a b", "$(c)"]
     assert values(result, "add") == [3, 7]
+    assert (result.value("weekend"), result.value("office_hours")) == ("weekend_yes", "office_hours_no")
 
 
 def test_a_project_with_shared_code_sql_and_scripts(tmp_path):

@@ -10,7 +10,7 @@ from dagwright.runtime.airflow_names import MODULES
 @pytest.mark.parametrize(
     ("text", "line", "words"),
     [
-        ("from airflow.providers.amazon.aws.hooks.s3 import S3Hook", 2, "airflow.providers.amazon is not supported"),
+        ("from airflow.providers.amazon.aws.hooks.s3 import S3Hook", 2, "S3Hook is not supported. Use BaseHook"),
         ("from airflow.operators.python import PythonVirtualenvOperator", 2, "or @task with image="),
         ("def f():\n  from airflow.operators.subdag import SubDagOperator", 3, "Use a TaskGroup"),
         ("import no_such_package", 2, "import it inside the task"),

@@ -29,6 +29,10 @@ OTHER_NAMES = {
     "DateTimeSensorAsync": "dagwright:DateTimeSensor",
     "TimeDeltaSensorAsync": "dagwright:TimeDeltaSensor",
     "TimeSensorAsync": "dagwright:TimeSensor",
+    **{
+        name: f"dagwright.sdk.operators.days:{name}"
+        for name in ("BranchDateTimeOperator", "BranchDayOfWeekOperator", "DayOfWeekSensor", "WeekDay")
+    },
     "LoggingMixin": "dagwright.sdk.operators.base:LoggingMixin",
     "apply_defaults": "dagwright.sdk.operators.constructing:apply_defaults",
     "Secret": "dagwright.sdk.operators.pods:Secret",
@@ -53,6 +57,10 @@ _STANDARD = {
     "operators.{branch,branch_operator}": "BaseBranchOperator",
     "operators.{latest_only,latest_only_operator}": "LatestOnlyOperator",
     "operators.{trigger_dagrun,dagrun_operator}": "TriggerDagRunOperator",
+    "operators.datetime": "BranchDateTimeOperator",
+    "operators.weekday": "BranchDayOfWeekOperator",
+    "sensors.weekday": "DayOfWeekSensor",
+    "utils.weekday": "WeekDay",
     "operators.hitl": "ApprovalOperator",
     "sensors.{python,python_sensor}": "PythonSensor",
     "sensors.{bash,bash_sensor}": "BashSensor",
@@ -65,11 +73,11 @@ _STANDARD = {
 
 _MODULES = {
     "airflow": "DAG Asset Dataset XComArg AirflowException macros",
-    "airflow.sdk": (
+    "airflow.{sdk,providers.common.compat.sdk}": (
         f"DAG {_DECORATORS} {_ORDER} {_SENSOR} {_ASSETS} {_TRIGGER} {_INTERVAL} asset BaseOperator BaseBranchOperator "
         "BaseHook Connection Variable Context Param ParamsDict TaskGroup XComArg Label EdgeModifier SkipMixin "
         "TaskInstance TriggerRule WeightRule DagRunState TaskInstanceState get_current_context literal macros "
-        "BaseOperatorLink"
+        f"BaseOperatorLink {_ERRORS}"
     ),
     "airflow.decorators": _DECORATORS,
     "airflow.sdk.definitions.decorators": _DECORATORS,
@@ -125,12 +133,16 @@ ALTERNATIVES = {
     "externalpython": "Use PythonOperator or @task with image=, and an image that has the packages",
     "docker": "Use KubernetesPodOperator, which runs any image",
     "deadline": "Give the DAG deadline=timedelta(...), and alert on the Event or the metric that a late run gets",
+    "timeschedule": "Use one DAG on the assets and another on the time",
+    "externaltaskmarker": "Use EmptyOperator. Clearing a task never reaches another Dag",
+    "hitl": "Use ApprovalOperator, or give the run a param",
     "timetable": "Use a cron line, a timedelta or assets as the schedule",
     "email": "Send the message from a @task, or from on_failure_callback",
     "notif": "Send the message from a function given as on_failure_callback",
     "hook": "Use BaseHook.get_connection(ID) with the system's own client library, or SQLExecuteQueryOperator",
     "sensor": "Use @task.sensor with the system's own client library",
     "operator": "Use a @task with the system's own client library, or KubernetesPodOperator with its image",
+    **dict.fromkeys(("asset", "dataset"), "Name each asset in outlets=, and schedule on all or any of some assets"),
     "": "Tasks have get_current_context(), Variable and Connection, and no access to Airflow's internals",
 }
 

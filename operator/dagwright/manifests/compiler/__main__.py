@@ -14,8 +14,10 @@ from typing import Any
 import dagwright
 from dagwright.manifests.compiler import variables
 from dagwright.manifests.compiler.dags import compile_dag
-from dagwright.manifests.compiler.files import Project, is_local
+from dagwright.manifests.compiler.files import Project, is_local, read_text
 from dagwright.manifests.compiler.job import SECONDS, Job
+from dagwright.manifests.compiler.sources import Sources
+from dagwright.runtime.airflow_imports import UnsupportedImport
 from dagwright.runtime.declared import import_dag_file
 from dagwright.sdk.dags import DAG
 from dagwright.sdk.declaring import DeclarationError, Origin, declared_dags
@@ -30,7 +32,7 @@ def compile_request(request: dict[str, Any]) -> dict[str, Any]:
             module = import_dag_file(str(path))
         project.collect()
     except (Exception, SystemExit) as error:
-        return {"errors": [_explain(error, path)], "notes": [], "dags": [], "may_vary": False}
+        return {"errors": _errors(error, path)}
     job = Job(project, request["image"], _airflow_version(request["airflow"]))
     job.errors += project.sources.unsupported_imports()
     named = [value for value in vars(module).values() if isinstance(value, DAG)]
@@ -42,6 +44,16 @@ def compile_request(request: dict[str, Any]) -> dict[str, Any]:
 
 def _airflow_version(chosen: int | None) -> int | None:
     return chosen or (3 if "airflow.sdk" in sys.modules else 2 if "airflow" in sys.modules else None)
+
+
+def _errors(error: BaseException, path: Path) -> list[tuple[Origin, str]]:
+    origin, message = _explain(error, path)
+    if not isinstance(error, UnsupportedImport):
+        return [(origin, message)]
+    # The import stopped at the first unknown package. The text has each whole name, for which the advice is better.
+    sources = Sources()
+    sources.add(Path(origin.file), read_text(Path(origin.file)))
+    return list(sources.unsupported_imports()) or [(origin, message)]
 
 
 def _explain(error: BaseException, path: Path) -> tuple[Origin, str]:

@@ -3,8 +3,11 @@
 from datetime import datetime, time, timedelta
 
 from airflow.providers.standard.operators.bash import BashOperator
+from airflow.providers.standard.operators.datetime import BranchDateTimeOperator
+from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.providers.standard.operators.latest_only import LatestOnlyOperator
 from airflow.providers.standard.operators.python import PythonOperator
+from airflow.providers.standard.operators.weekday import BranchDayOfWeekOperator
 from airflow.providers.standard.sensors.bash import BashSensor
 from airflow.providers.standard.sensors.date_time import DateTimeSensor
 from airflow.providers.standard.sensors.time import TimeSensor
@@ -45,3 +48,15 @@ with DAG("sdk_3", schedule="@hourly", start_date=datetime(2025, 1, 1)):
     BashOperator.partial(task_id="greet", bash_command='echo "$WHO"').expand(env=[{"WHO": "a b"}, {"WHO": "$(c)"}])
     PythonOperator.partial(task_id="add", python_callable=lambda x, y: x + y).expand(op_args=[[1, 2], [3, 4]])
     nothing_to_do() >> BashOperator(task_id="cut_off", bash_command="true", trigger_rule="all_done")
+
+    for operator, question in (
+        (BranchDayOfWeekOperator, {"task_id": "weekend", "week_day": {"Saturday", "Sunday"}}),
+        (BranchDateTimeOperator, {"task_id": "office_hours", "target_lower": time(9), "target_upper": time(17)}),
+    ):
+        yes, no = (EmptyOperator(task_id=f"{question['task_id']}_{answer}") for answer in ("yes", "no"))
+        operator(
+            follow_task_ids_if_true=yes.task_id,
+            follow_task_ids_if_false=no.task_id,
+            use_task_logical_date=True,
+            **question,
+        ) >> [yes, no]
