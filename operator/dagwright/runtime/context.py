@@ -64,6 +64,8 @@ class Context(MutableMapping):  # type: ignore[type-arg]
             ),
             "params": facts["params"],
             "item": _Later(values.decode, facts["item"]),
+            "try_number": facts["try_number"],
+            "test_mode": False,
             "upstream_states": facts["upstream_states"],
             "idempotency_key": facts["idempotency_key"],
             "task_state_store": TaskStateStore(api, limit),

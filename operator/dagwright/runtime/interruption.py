@@ -29,9 +29,9 @@ class Interruption:
         self._raised = False
         self._record = os.environ["DAG_RETURN"]
         # `signal.signal` calls this one, even where it was imported by name before now.
-        self._module: Any = sys.modules["_signal"]
-        self._install = self._module.signal
-        self._module.signal = self._install_remembering
+        self._inner = vars(sys.modules["_signal"])
+        self._install = self._inner["signal"]
+        self._inner["signal"] = self._install_remembering
         signal.signal(signal.SIGTERM, self._stop)
         os.register_at_fork(after_in_child=self._leave)
 
@@ -62,5 +62,5 @@ class Interruption:
 
     def _leave(self) -> None:
         """`multiprocessing` ends its workers by SIGTERM, which says nothing about the task."""
-        self._module.signal = self._install
+        self._inner["signal"] = self._install
         signal.signal(signal.SIGTERM, signal.SIG_DFL)

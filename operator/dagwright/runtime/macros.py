@@ -1,12 +1,25 @@
-"""Airflow's `macros`."""
+"""Airflow's `macros`, and the ways in which it writes a time."""
 
 from __future__ import annotations
 
 import importlib
 from datetime import date, datetime, timedelta
-from types import ModuleType
 
-__all__ = ["datetime", "ds_add", "ds_format", "timedelta"]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+__all__ = ["DATE_FORMATS", "datetime", "ds_add", "ds_format", "timedelta"]
+
+DATE_FORMATS: dict[str, Callable[[Any], str]] = {
+    "ds": lambda time: time.strftime("%Y-%m-%d"),
+    "ds_nodash": lambda time: time.strftime("%Y%m%d"),
+    "ts": lambda time: time.isoformat(),
+    "ts_nodash": lambda time: time.strftime("%Y%m%dT%H%M%S"),
+    # Only the date's dashes go: a third one is the sign of the offset.
+    "ts_nodash_with_tz": lambda time: time.isoformat().replace("-", "", 2).replace(":", ""),
+}
 
 
 def ds_add(ds: str, days: int) -> str:
@@ -21,5 +34,5 @@ def __getattr__(name: str) -> object:
     """The macros that are slow to import, or that the image may not have."""
     if name not in ("dateutil", "json", "random", "time", "uuid"):
         raise AttributeError(f"there is no macro {name!r}")
-    module: ModuleType = importlib.import_module(name)
+    module = importlib.import_module(name)
     return module.random if name == "random" else module

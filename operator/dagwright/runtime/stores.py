@@ -46,14 +46,14 @@ class XComs:
     def pull(self, default: Any, **arguments: Any) -> Any:
         """The instances of a mapped task come a page at a time, so the operator never holds them all."""
         # The default stays here, so it need not be JSON. This stands in for it, and no task can have pushed it.
-        absent = {values.TAG: "absent"}
+        absent = None if default is None else {values.TAG: "absent"}
 
         def fetch(**more: int) -> tuple[Any, int | None]:
             answer = self._api.post("/runtime/pull", {**arguments, "default": absent, **more})
             data = answer["value"]
             if answer["sensitive"]:
                 masking.add(data)
-            if isinstance(data, list) and absent in data:
+            if absent and isinstance(data, list) and absent in data:
                 return [default if item == absent else values.decode(item) for item in data], answer["next"]
             return default if data == absent else values.decode(data), answer["next"]
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from dagwright.core.failures import TaskError
 from dagwright.core.lookups import Pull
 from dagwright.core.outcomes import Report
-from dagwright.core.records import Outcome
+from dagwright.core.records import UNMAPPED, Outcome
 from dagwright.engine.sessions import Session
 from dagwright.resources.settings import MIB
 from dagwright.runtime.values import DEPTH
@@ -30,10 +30,10 @@ class _Claim(_Body):
 class _Pull(_Body):
     task_ids: str | Annotated[list[str], Field(max_length=50_000)] | None
     key: str
-    default: dict[str, str]
+    default: dict[str, str] | None
     map_indexes: _Index | Annotated[list[_Index], Field(max_length=50_000)] | None
     include_prior_dates: bool
-    after: _Index = -1
+    after: _Index = UNMAPPED
 
 
 class _Finish(_Body):
@@ -93,8 +93,11 @@ async def pull(request: web.Request, session: Session) -> str:
     body = await _read(request, _Pull)
     sensitive_before = session.served_sensitive
     task, after = body.task_ids, None
+    value: Any
     if isinstance(task, str) and body.map_indexes is None and not body.include_prior_dates and session.is_joined(task):
         value, after = await session.pull_page(task, body.key, body.after)
+        if not value and body.after == UNMAPPED:
+            value = body.default or []
     else:
         value = await session.pull(Pull(task, body.key, body.default, body.map_indexes, body.include_prior_dates))
     return as_json({"value": value, "next": after, "sensitive": session.served_sensitive > sensitive_before})

@@ -6,6 +6,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from dagwright.core.context import Facts
+from dagwright.runtime.macros import DATE_FORMATS
 
 
 def describe(facts: Facts) -> dict[str, Any]:
@@ -18,7 +19,7 @@ def describe(facts: Facts) -> dict[str, Any]:
     names = {field.name: getattr(facts, field.name) for field in dataclasses.fields(facts)}
     logical = datetime.fromisoformat(facts.logical_date).astimezone(zone)
     previous = names.pop("previous_success") or {}
-    ds_nodash = logical.date().isoformat().replace("-", "")
+    texts = {name: write(logical) for name, write in DATE_FORMATS.items()}
     renamed = {
         "data_interval_start": local(names.pop("interval_start")),
         "data_interval_end": local(names.pop("interval_end")),
@@ -27,15 +28,11 @@ def describe(facts: Facts) -> dict[str, Any]:
     return {
         **names,
         **renamed,
+        **texts,
         "logical_date": logical.isoformat(),
         "run_after": local(facts.run_after),
         "started_at": local(facts.started_at),
-        "ds": logical.date().isoformat(),
-        "ds_nodash": ds_nodash,
-        "ts": logical.isoformat(),
-        "ts_nodash": f"{ds_nodash}T{logical:%H%M%S}",
-        "ts_nodash_with_tz": f"{ds_nodash}T{logical.time().isoformat().replace(':', '')}{logical:%z}",
-        "task_instance_key_str": f"{facts.dag_id}__{facts.task_id}__{ds_nodash}",
+        "task_instance_key_str": f"{facts.dag_id}__{facts.task_id}__{texts['ds_nodash']}",
         "prev_data_interval_start_success": local(previous.get("interval_start")),
         "prev_data_interval_end_success": local(previous.get("interval_end")),
         "prev_start_date_success": local(previous.get("started_at")),
