@@ -147,7 +147,7 @@ class _Site:
             return None
         key = keys[0]
         if name == "params" and not self.spec.extra_params and key not in self.spec.params:
-            if key not in self.settings.params:
+            if key not in self.settings.params and key not in self.spec.defaults.params:
                 hint = _hint(key, self.spec.params) or " Declare it under params, or add `| default(...)`."
                 return f'no param "{key}".{hint}'
         elif (known := self._members(name)) is not None and key not in known:

@@ -11,14 +11,14 @@ from jinja2 import TemplateSyntaxError, nodes
 
 from dagwright.templates.syntax import DATE_FORMATS, ENVIRONMENT
 
-_LONGEST_SOURCE = 16 * 1024
+_LONGEST_SOURCE = 4096
 _MOST_TOKENS = 600
 _NODES = (
     *(nodes.Output, nodes.TemplateData, nodes.If, nodes.CondExpr, nodes.Name, nodes.Const, nodes.Keyword, nodes.Pair),
     *(nodes.Getattr, nodes.Getitem, nodes.Slice, nodes.Compare, nodes.Operand, nodes.And, nodes.Or, nodes.Not),
     *(nodes.Neg, nodes.Add, nodes.Sub, nodes.Concat),
 )
-_FILTERS = {*DATE_FORMATS, "default", "d", "safe", "string", "int", "float", "lower", "upper", "trim", "length"}
+_FILTERS = {*DATE_FORMATS, "default", "d", "safe", "string", "int", "float", "lower", "upper", "length"}
 _FILTERS |= {"first", "last"}
 # Not `even` or `divisibleby`: on text, % formats, to any width.
 _TESTS = {"defined", "undefined", "none", "string", "number", "mapping", "true", "false"}
@@ -44,7 +44,7 @@ def weight(every_node: list[nodes.Node]) -> int | None:
 
 def _is_cheap(node: nodes.Node) -> bool:
     match node:
-        case nodes.Filter(name="tojson"):
+        case nodes.Filter(name="tojson" | "trim"):
             return len(list(node.iter_child_nodes())) == 1
         case nodes.Filter():
             return node.name in _FILTERS

@@ -16,6 +16,7 @@ from dagwright.templates.syntax import ENVIRONMENT, Code, outputs, parse
 Reference = list[str]
 
 _IMPLICIT = {"loop", "caller", "varargs", "kwargs", "self", *ENVIRONMENT.globals}
+_SET_BY_A_RUN = ("params", "dag_run", "item")
 _LOADS = (nodes.Include, nodes.Import, nodes.FromImport, nodes.Extends)
 
 
@@ -68,7 +69,7 @@ def _inspect(tree: nodes.Template, mode: Mode) -> Inspection:
     parts = [part for output in outputs(tree) for part in output.nodes]
     printed = [list(_printed(part, dict(local))) for part in parts if not isinstance(part, nodes.TemplateData)]
     is_program = [mode is Mode.PROGRAM] * len(printed)
-    if mode.is_shell and printed:
+    if mode.is_shell and any(reference[0] in _SET_BY_A_RUN for reference in chain.from_iterable(printed)):
         code = skeleton(
             [Code(part.data.replace("\0", "")) if isinstance(part, nodes.TemplateData) else "" for part in parts]
         )

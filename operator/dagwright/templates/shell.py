@@ -314,6 +314,8 @@ class _Scanner:
     def _finish(self, command: _Command, is_piped: bool) -> _Command:
         """Marks what the command does with its values, and gives the command that follows."""
         words = command.words
+        if not (is_piped or command.inputs or command.piped or any(word.places for word in words)):
+            return _Command()
         roles = roles_of([word.text for word in words])
         for at, word in enumerate(words):
             for place in word.places:
