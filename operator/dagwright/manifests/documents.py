@@ -24,6 +24,15 @@ _MOST_ALIASED = 3 * MIB
 _TAG = "tag:yaml.org,2002:"
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _TEMPLATE_HINT = 'A value that starts with {{ needs quotes: "{{ ds }}"'
+# The usual causes of a syntax error, by what stands on its line or the one before.
+_HINTS = (
+    (r"^ *\t", "Indent with spaces, not tabs"),
+    (r"(^ *|[-:])\xa0", "There is a no-break space here, as copying from a web page leaves. Type a plain one"),
+    (r"^```", "Remove the ``` lines around the manifest"),
+    (r"^ *(//|/\*)", "JSON has no comments, and those of YAML start with #"),
+    (r"[-:,\[] *\{[{%]", _TEMPLATE_HINT),
+    (r"\bcron: *[@*]", "Put the cron line in quotes"),
+)
 
 
 class DocumentError(Exception):
@@ -119,12 +128,9 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> DocumentError:
     message = f"not valid YAML: {error.problem}"
     if error.context and error.context_mark:
         message += f" {error.context} that starts on line {error.context_mark.line + 1}"
-    if re.match(r" *\t", lines[index]):
-        message += ". Indent with spaces, not tabs"
-    elif re.search(r"[-:,\[] *\{[{%]", lines[index]):
-        message += f". {_TEMPLATE_HINT}"
-    elif re.search(r"\bcron: *[@*]", lines[index]):
-        message += ". Put the cron line in quotes"
+    nearby = "\n".join(lines[max(index - 1, 0) : index + 1])
+    if hint := next((hint for pattern, hint in _HINTS if re.search(pattern, nearby, re.MULTILINE)), None):
+        message += f". {hint}"
     elif "mapping values are not allowed" in message:
         message += '. Check the indentation, and put a value that contains ": " in quotes'
     return DocumentError(index + 1, message)
