@@ -9,7 +9,8 @@ from itertools import islice
 
 from jinja2 import TemplateSyntaxError, nodes
 
-from dagwright.templates.syntax import DATE_FORMATS, ENVIRONMENT
+from dagwright.runtime.macros import DATE_FORMATS
+from dagwright.templates.syntax import ENVIRONMENT
 
 _LONGEST_SOURCE = 4096
 _MOST_TOKENS = 600

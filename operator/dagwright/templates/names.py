@@ -13,8 +13,8 @@ from zoneinfo import ZoneInfo
 from jinja2 import StrictUndefined
 
 from dagwright.core.context import Facts
+from dagwright.runtime.macros import DATE_FORMATS
 from dagwright.runtime.values import decode, encode
-from dagwright.templates.syntax import DATE_FORMATS
 
 # Takes the name of a method of `Lookups` and its arguments, and gives what that returns.
 Ask = Callable[[str, dict[str, Any]], Any]
@@ -43,12 +43,12 @@ class Scope:
     def xcom_pull(
         self,
         task_ids: Any = None,
-        dag_id: str | None = None,
         key: str | None = None,
+        default: Any = None,
+        map_indexes: Any = None,
         include_prior_dates: bool = False,
         *,
-        map_indexes: Any = None,
-        default: Any = None,
+        dag_id: str | None = None,
     ) -> Any:
         if dag_id not in (None, self.facts.dag_id):
             raise ValueError("a task reads only the XComs of its own Dag. Pass the value as a param of a trigger")

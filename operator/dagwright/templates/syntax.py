@@ -8,6 +8,7 @@ from jinja2 import StrictUndefined, nodes, pass_context
 from jinja2.sandbox import SandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
+from dagwright.runtime.macros import DATE_FORMATS
 from dagwright.templates.modes import Mode
 
 _LENGTH = "${#"
@@ -39,14 +40,6 @@ def _date_filter(name: str, write: Callable[[Any], str]) -> Callable[[object], s
 
     return apply
 
-
-DATE_FORMATS: dict[str, Callable[[Any], str]] = {
-    "ds": lambda time: time.strftime("%Y-%m-%d"),
-    "ds_nodash": lambda time: time.strftime("%Y%m%d"),
-    "ts": lambda time: time.isoformat(),
-    "ts_nodash": lambda time: time.strftime("%Y%m%dT%H%M%S"),
-    "ts_nodash_with_tz": lambda time: time.isoformat().replace("-", "").replace(":", ""),
-}
 
 ENVIRONMENT = SandboxedEnvironment(
     undefined=StrictUndefined,
