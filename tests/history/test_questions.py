@@ -135,8 +135,8 @@ async def test_pages_of_runs_and_of_the_grid_tile(client, seeder):
     rows = (await client.grid("etl", limit=2)).rows
     assert [(row.task, row.states) for row in rows] == [("new", ["success", None]), ("gone", [None, "success"])]
     assert [(dag.name, len(dag.recent)) for dag in (await client.dags()).dags] == [("another", 1), ("etl", 7)]
-    covering = await client.ask(RunPage, "covering", dag="etl", first="2026-03-07T00:00Z", last="2026-03-08T00:00Z")
-    assert [run.id for run in covering.runs] == [6, 4]
+    covering = await client.ask(RunPage, "covering", dag="etl", first="2026-03-07T00:00Z")
+    assert [run.id for run in covering.runs] == [6, 4, 2]
 
 
 async def test_pages_of_xcoms_tile_and_are_bounded_in_bytes(client, seeder, monkeypatch):

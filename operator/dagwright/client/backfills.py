@@ -5,18 +5,18 @@ import time
 from collections import deque
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from dagwright.client import creating
 from dagwright.client.cluster import ClusterClient
 from dagwright.client.errors import RefusedError, UnavailableError
 from dagwright.client.resources import Object, is_observed
 from dagwright.client.watching import OUTAGE_SECONDS, pause_after
-from dagwright.core.backfills import Span, is_wanted
+from dagwright.core.backfilling import backfill_intervals, should_run
 from dagwright.core.timetable import Interval
 from dagwright.resources.backfill import BackfillSpec
 from dagwright.resources.problems import InvalidError
 from dagwright.resources.status import FINISHED, BackfillStatus
-from dagwright.resources.values import parse_time
 from dagwright.store.history.views import RunPage, RunRow
 
 
@@ -38,22 +38,22 @@ class Draft:
         dag_spec = creating.spec_of(dag)
         creating.check_params(dag_spec, self._spec.params)
         try:
-            self._span = Span(self._spec, dag_spec, parse_time(dag["metadata"]["creationTimestamp"]))
+            self._intervals = backfill_intervals(self._spec, dag_spec, datetime.now(UTC))
         except InvalidError as error:
             raise RefusedError("\n".join(map(str, error.problems))) from None
 
     async def preview(self) -> AsyncIterator[Planned]:
         known: deque[RunRow] = deque()
         exhausted = False
-        for interval in self._span.intervals():
+        for interval in self._intervals:
             while known and known[0].logical_date and known[0].logical_date < interval.logical_date:
                 known.popleft()
             if not (known or exhausted):
-                dates = {"first": interval.logical_date.isoformat(), "last": self._span.last.isoformat()}
-                known.extend((await self._client.ask(RunPage, "covering", dag=self._spec.dag, **dates)).runs)
+                first = interval.logical_date.isoformat()
+                known.extend((await self._client.ask(RunPage, "covering", dag=self._spec.dag, first=first)).runs)
                 exhausted = not known
             existing = known[0] if known and known[0].logical_date == interval.logical_date else None
-            yield Planned(interval, existing, is_wanted(self._spec.rerun, existing.phase if existing else None))
+            yield Planned(interval, existing, should_run(self._spec, existing.phase if existing else None))
 
     async def create(self, name: str | None) -> str:
         defining = "start", "end", "params"

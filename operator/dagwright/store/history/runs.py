@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import sqlalchemy as sa
 from pydantic import AwareDatetime, Field
 
-from dagwright.core.records import INTERVAL_RUNS
 from dagwright.core.trigger_rules import summary
 from dagwright.resources.status import Phase, State
 from dagwright.store.history.reading import RUN_ROWS, Few, Id, Offset, Reader, Some, Text
@@ -78,9 +77,9 @@ def grid(
     return Grid(page.runs, page.next, lines, len(names))
 
 
-def covering(reader: Reader, dag: Text, first: AwareDatetime, last: AwareDatetime) -> RunPage:
-    """The newest run for each of the first logical dates in a range, oldest date first: what a backfill would find."""
-    within = table.c.dag == dag, table.c.logical_date.between(first, last), table.c.run_type.in_(INTERVAL_RUNS)
+def covering(reader: Reader, dag: Text, first: AwareDatetime) -> RunPage:
+    """The newest run for each of the first logical dates from there on, in their order: what a backfill would find."""
+    within = table.c.dag == dag, table.c.logical_date >= first
     newest = sa.select(sa.func.max(table.c.id)).where(reader.here, *within).group_by(table.c.logical_date)
     newest = newest.order_by(table.c.logical_date).limit(2000).correlate(None)
     return RunPage(reader.all(RunRow, RUN_ROWS.where(table.c.id.in_(newest)).order_by(table.c.logical_date)), None)
