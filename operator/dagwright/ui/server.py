@@ -11,7 +11,7 @@ from dagwright.client.base import Client
 from dagwright.client.errors import ClientError, ForbiddenError, MissingError, RefusedError
 from dagwright.ui import actions, dags, runs, tasks, xcoms
 from dagwright.ui.guard import LOOPBACK, guard
-from dagwright.ui.visits import Page, Site, Visit
+from dagwright.ui.visits import Page, Site, Visit, compile_templates
 
 _READING: dict[str, Page] = {
     "": dags.dags,
@@ -41,6 +41,7 @@ _ERRORS: dict[type, tuple[int, str]] = {
 @asynccontextmanager
 async def serving(client: Client, port: int = 0) -> AsyncIterator[str]:
     """Gives the first page's address, which holds this launch's secret. Port 0 is any free one."""
+    compile_templates()
     app = web.Application()
     site = Site(client, guard(app))
     app.add_routes(web.get(f"{site.root}/{path}", _handler(site, page)) for path, page in _READING.items())

@@ -35,6 +35,12 @@ _templates = Environment(
 _templates.filters.update(FILTERS)
 
 
+def compile_templates() -> None:
+    """So that no page is slow the first time."""
+    for name in _templates.list_templates():
+        _templates.get_template(name)
+
+
 @dataclass(frozen=True)
 class Notice:
     """What became of an action. An address holds only its id, so that no link can put words on a page."""

@@ -1,0 +1,62 @@
+import pytest
+
+from dagwright.resources.dag import DagSpec
+from dagwright.ui.param_form import fields_of, read_params
+
+
+def spec_with(param, **more):
+    return DagSpec.model_validate({"tasks": [{"name": "a", "empty": True}], "params": {"p": param}, **more})
+
+
+@pytest.mark.parametrize(
+    ("param", "control", "typed", "value"),
+    [
+        ({"default": "a"}, "line", "007", "007"),
+        ({"default": "a"}, "line", "", ""),
+        ({}, "line", "true", "true"),
+        ({"default": "a\nb"}, "text", "a\r\nc", "a\nc"),
+        ({"schema": {"type": "string", "format": "date"}}, "date", "2026-03-01", "2026-03-01"),
+        ({"default": 1}, "number", "2.5", 2.5),
+        ({"schema": {"type": "integer"}}, "number", str(2**63 + 1), 2**63 + 1),
+        ({"default": True}, "choice", "false", False),
+        ({"default": 1, "schema": {"enum": [1, "1", None]}}, "choice", '"1"', "1"),
+        ({"default": None}, "json", '{"a": [1]}', {"a": [1]}),
+        ({"default": "a", "schema": {"type": ["string", "null"]}}, "json", "null", None),
+    ],
+)
+def test_a_param_gets_a_fitting_control_and_keeps_its_type(param, control, typed, value):
+    spec = spec_with(param)
+    assert fields_of(spec)[0].control == control
+    assert read_params(spec, {"param.p": typed}) == ({"p": value}, {})
+
+
+@pytest.mark.parametrize("default", ["a", "a\nb", "a\r\nb", "a\rb", 1.5, False, None, ["é"], {"a": {"b": 1}}])
+def test_an_untouched_field_leaves_the_default_to_the_dag(default):
+    spec = spec_with({"default": default})
+    as_a_browser_sends_it = "\r\n".join(fields_of(spec)[0].initial.splitlines())
+    assert read_params(spec, {"param.p": as_a_browser_sends_it}) == ({}, {})
+
+
+@pytest.mark.parametrize(
+    ("param", "form", "key", "complaint"),
+    [
+        ({}, {"param.p": ""}, "param.p", "requires"),
+        ({"default": 1}, {"param.p": ""}, "param.p", "needs a value"),
+        ({"default": 1}, {"param.p": "one"}, "param.p", "not a number"),
+        ({"default": 1}, {"param.p": "NaN"}, "param.p", "cannot hold"),
+        ({"default": 1}, {"param.p": "1e999"}, "param.p", "cannot hold"),
+        ({"default": []}, {"param.p": "[" * 100_000}, "param.p", "JSON"),
+        ({"default": 1, "schema": {"minimum": 1}}, {"param.p": "0"}, "param.p", "minimum"),
+        ({"default": 1}, {"extra": "[]"}, "extra", "object"),
+        ({"default": 1}, {"extra": '{"other": 1}'}, "extra", "other: the Dag has no such param"),
+    ],
+)
+def test_a_wrong_value_is_explained_at_its_field(param, form, key, complaint):
+    _, complaints = read_params(spec_with(param), form)
+    assert list(complaints) == [key]
+    assert complaint in complaints[key]
+
+
+def test_extra_params_join_the_declared_ones():
+    spec = spec_with({"default": 1}, extraParams=True)
+    assert read_params(spec, {"param.p": "2", "extra": '{"q": "x"}'}) == ({"p": 2, "q": "x"}, {})
