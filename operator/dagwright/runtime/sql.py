@@ -38,8 +38,8 @@ def run_sql(sql: dict[str, Any], limit: int, keep: bool) -> Any:
         rows = Rows(limit, keep and number == len(sql["statements"]))
         try:
             count = _execute(database, bind(statement, parameters, database.dialect), rows)
-        except Refused:
-            raise
+        except Refused as refusal:
+            raise refusal.with_traceback(None) from None
         except Exception as error:
             raise _refusal("SqlError", f"statement {number}", error) from None
         result = rows.kept if count is None else count

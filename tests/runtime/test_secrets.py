@@ -1,0 +1,104 @@
+"""A secret that the runtime knows of reaches the task, and not its log, its status or the database."""
+
+import pytest
+
+from tests.runtime.runs import dag, python, run, secret
+
+SECRETS = ["p@ss/word-1", "p%40ss%2Fword-1", "extra-token-2", "first-line-3", "second-line-3", "pushed-4", "returned-5"]
+TASKS = [
+    python(
+        "prints",
+        """
+        import logging, os, sys
+        from dagwright import BaseHook
+        def main(conn):
+            found = BaseHook.get_connection("my_api")
+            print("uri", found.get_uri(), os.environ["DAG_CONN_MY_API_URI"])
+            logging.warning("logged %s", conn.my_api.password)
+            sys.stdout.buffer.write(b"bytes " + found.password.encode() + b"\\n")
+            for letter in "slowly " + found.password + "\\n":
+                print(letter, end="", flush=True)
+            print("key", os.environ["KEY"], repr(os.environ["KEY"]))
+            print("almost p@ss", end="")
+            return found.password == "p@ss/" + "word-1"
+        """,
+        connections=["my_api"],
+        env={"KEY": {"secretKeyRef": {"name": "signing", "key": "pem"}}},
+    ),
+    python(
+        "raises",
+        """
+        from dagwright import Connection
+        def main():
+            raise ValueError("x" * 995 + Connection.get("my_api").password)
+        """,
+        connections=["my_api"],
+    ),
+    python("undeclared", "from dagwright import Connection\ndef main(): Connection.get('my_api')"),
+    python(
+        "pushes",
+        """
+        def main(ti):
+            ti.xcom_push("token", "pushed" + "-4", sensitive=True)
+            print("pushed", "pushed" + "-4")
+            ti.sensitive = True
+            return {"token": "returned" + "-5"}
+        """,
+    ),
+    python(
+        "pulls",
+        """
+        def main(ti):
+            found = [ti.xcom_pull("pushes", key="token"), ti.xcom_pull("pushes")["token"]]
+            print("pulled", *found)
+            return [len(each) for each in found]
+        """,
+        dependsOn=["pushes"],
+    ),
+]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("secrets")
+
+
+@pytest.fixture(scope="module")
+def result(folder):
+    api = secret("my-api", uri="https://app:p%40ss%2Fword-1@api/v1?region=europe&api_key=extra-token-2")
+    return run(folder, dag(*TASKS), api, secret("signing", pem="first-line-3\nsecond-line-3\n"))
+
+
+def test_tasks_get_their_secrets(result):
+    assert result.value("prints") is True
+    assert result.value("pulls") == [8, 10]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "uri https://app:***@api/v1?region=europe&api_key=***",
+        "logged ***",
+        "bytes ***",
+        "slowly ***",
+        "key ***",
+        "almost p@ss",
+        "pushed ***",
+        "pulled *** ***",
+        "xxx***",
+    ],
+)
+def test_only_the_secret_is_masked(result, line):
+    assert line in result.log
+
+
+@pytest.mark.parametrize("text", [*SECRETS, "xp@ss"])
+def test_no_secret_is_shown_or_stored(result, folder, text):
+    stored = b"".join(path.read_bytes() for path in (folder / "home").rglob("*") if path.is_file())
+    assert b"xxx***" in stored
+    assert text.encode() not in stored + result.log.encode() + result.output.encode()
+
+
+def test_a_task_gets_only_the_connections_that_it_lists(result):
+    assert result.ending("undeclared") == ("failed", "NotFound")
+    assert "Add it to the task's `connections`" in result.lines("undeclared")
