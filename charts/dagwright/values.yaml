@@ -68,6 +68,8 @@ limits:
   envBytes: 122880
   # Runs that trigger runs that trigger runs.
   triggerDepth: 20
+  # Task API requests of one try, each second.
+  requestsPerSecond: 3000
   # Task pods at once. More wait.
   pods: 500
   # The stored log of one try. Its start and end are kept.

@@ -78,7 +78,10 @@ spec:
                       type: string
                     expand:
                       description: 'Run once per item: each name has a list, or a template that gives one. Several names give
-                        every combination.'
+                        every
+
+                        combination, and the last name in alphabetical order varies fastest, since Kubernetes keeps no other
+                        order.'
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     expandItems:
@@ -672,7 +675,10 @@ spec:
                       type: string
                     expand:
                       description: 'Run once per item: each name has a list, or a template that gives one. Several names give
-                        every combination.'
+                        every
+
+                        combination, and the last name in alphabetical order varies fastest, since Kubernetes keeps no other
+                        order.'
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     expandItems:

@@ -30,6 +30,7 @@ COMMANDS = {
     "backfill": ("dagwright.cli.backfill", "Run a Dag for past intervals."),
     "completion": ("dagwright.cli.completion", "Print the script for shell completion."),
     "ui": ("dagwright.cli.ui", "Serve the web UI on this machine."),
+    "release-pods": ("dagwright.cli.release_pods", "Free the task pods of an operator that was uninstalled."),
     "operator": ("dagwright.cli.operator", "Run the operator."),
 }
 

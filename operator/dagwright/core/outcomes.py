@@ -66,16 +66,22 @@ def judge(task: Task, attempt: AttemptRecord, seen: Observation, last_words: str
     """`last_words` is the last known reason why the attempt had not started."""
     if attempt.outcome:
         return Report(attempt.outcome, reason=attempt.reason, message=attempt.message)
-    if attempt.stop:
+    ending = seen.ending
+    if ending is Ending.EXITED and seen.returned.strip() == INTERRUPTED.strip():
+        ending = Ending.DISRUPTED
+    elif ending is Ending.DISRUPTED and task.script is not None and seen.exit_code == 0:
+        ending = Ending.EXITED  # A script's wrapper never exits 0 after SIGTERM, so the script had finished.
+    elif ending is Ending.NEVER_RAN and attempt.started_at:
+        ending = Ending.DISRUPTED  # A kubelet that restarts may reject a pod that it has already run.
+    if attempt.stop and ending is not Ending.EXITED:
         return _stopped(task, attempt.stop, last_words)
     unclaimed = task.kind.uses_runtime and attempt.claim is None
-    interrupted = seen.returned.strip() == INTERRUPTED.strip()
-    if seen.ending is Ending.DISRUPTED or (seen.ending is Ending.EXITED and interrupted):
+    if ending is Ending.DISRUPTED:
         reason, message = seen.reason or "Interrupted", seen.message or "Something sent the task SIGTERM"
         return Report(Outcome.NEVER_RAN if unclaimed else Outcome.DISRUPTED, reason=reason, message=message)
-    if seen.ending is not Ending.EXITED:
+    if ending is not Ending.EXITED:
         outcomes = {Ending.NEVER_RAN: Outcome.NEVER_RAN, Ending.REFUSED: Outcome.FATAL}
-        return Report(outcomes.get(seen.ending or Ending.BROKEN, Outcome.FAILED), None, seen.reason, seen.message)
+        return Report(outcomes.get(ending or Ending.BROKEN, Outcome.FAILED), None, seen.reason, seen.message)
     if unclaimed:
         message = f"Python exited with {seen.exit_code} before it had reached the task API. See the log"
         return Report(Outcome.FAILED, reason="NotClaimed", message=message)
@@ -105,7 +111,7 @@ def _exit_code(task: Task, code: int | None) -> Report:
 
 def _returned(task: Task, seen: Observation) -> Report:
     text = seen.returned
-    if not text or task.returns == "none":
+    if not text or (task.returns == "none" and not (task.branch or task.short_circuit)):
         return Report(Outcome.SUCCESS, done=True)
     if len(text.encode()) >= seen.return_bytes:
         message = f"$DAG_RETURN holds at most {seen.return_bytes - 1} bytes. Send larger values to the task API"

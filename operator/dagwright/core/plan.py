@@ -156,7 +156,8 @@ class Plan:
 
 
 def _with_defaults(task: Task, defaults: TaskSettings) -> Task:
-    given = task.model_fields_set
+    # The API server drops a null, so here too it leaves the setting to the defaults.
+    given = {field for field in task.model_fields_set if getattr(task, field) is not None}
     update: dict[str, Any] = {field: getattr(defaults, field) for field in defaults.model_fields_set - given}
     for field in defaults.model_fields_set & given & {"env", "params"}:
         update[field] = getattr(defaults, field) | getattr(task, field)

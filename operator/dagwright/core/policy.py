@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from dagwright.resources.settings import PodPolicy
-from dagwright.resources.task import Task
+from dagwright.resources.task import TaskSettings
 
 MAIN = "main"
 
 
-def violations(task: Task, policy: PodPolicy) -> Iterator[tuple[str, str]]:
+def violations(task: TaskSettings, policy: PodPolicy) -> Iterator[tuple[str, str]]:
     """Each field of the task that asks for too much or makes no pod, with the reason."""
     template = task.pod_template
     if unknown := template.keys() - {"metadata", "spec"}:

@@ -82,6 +82,9 @@ class Progress:
     def counts(self) -> dict[str, int]:
         return {state.value: len(instances) for state, instances in self.in_state.items() if instances}
 
+    def counts_of(self, task: str) -> dict[str, int]:
+        return {state.value: count for state, count in self._nodes[task].states.items() if count}
+
     def has_failed(self) -> bool:
         return any(self._nodes[name].states[state] for name in self.plan.leaves for state in FAILURES)
 

@@ -58,7 +58,8 @@ class DagRecord:
 
     namespace: str
     name: str
-    first_seen: float
+    scheduled_since: float | None = None
+    """Stands in for a schedule's `start`."""
     version: str | None = None
     """None while there is no valid Dag of this name."""
     watermark: datetime | None = None

@@ -51,6 +51,11 @@ def disruption_retries(task: Task) -> int:
     return 3 if task.retries else 0
 
 
+def giving_up(sensor: Sensor) -> Report:
+    outcome = Outcome.SKIPPED if sensor.soft_fail else Outcome.FATAL
+    return Report(outcome, reason="SensorTimeout", message=f"Still not ready after {format_duration(sensor.timeout)}")
+
+
 def _patience(task: Task) -> float:
     return (task.queue_timeout + task.sensor.timeout if task.sensor else task.queue_timeout).total_seconds()
 
@@ -65,7 +70,7 @@ def _delay(task: Task, failures: int) -> float:
 def _poll(sensor: Sensor, instance: Instance, now: float) -> Step:
     give_up_at = (instance.tried_at or now) + sensor.timeout.total_seconds()
     if now >= give_up_at:
-        message = f"Still not ready after {format_duration(sensor.timeout)}"
-        return Step(State.SKIPPED if sensor.soft_fail else State.FAILED, "SensorTimeout", message)
+        report = giving_up(sensor)
+        return Step(State.SKIPPED if sensor.soft_fail else State.FAILED, report.reason, report.message)
     due_at = min(now + sensor.interval.total_seconds(), give_up_at)
     return Step(State.WAITING, "Polling", f"Not ready. Asks again at {format_time(due_at)}", due_at, same_try=True)

@@ -11,8 +11,6 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-import aiohttp
-
 from dagwright.kube.api import Api, ApiError, path_of
 from dagwright.kube.log_lines import ROTATED, Lines, seconds_of
 from dagwright.resources.settings import Limits
@@ -29,6 +27,7 @@ _DRAIN_SECONDS = 10
 _API_PATIENCE = 300
 _KUBELET_TRIES = 3
 _SHARE_WRITE = 0.1
+_PAUSE = 1.0
 
 
 @dataclass(eq=False)
@@ -81,7 +80,7 @@ class PodLogs:
 
     async def _follow(self, pod: _Pod) -> None:
         log = pod.log = await self._keeper.resume(pod.run_id, pod.name)
-        pause = 1.0
+        pause = _PAUSE
         while not (log.ended or pod.ended.is_set()):
             trouble = await self._read(pod, log, follow=True)
             if trouble and trouble.status == 404:
@@ -111,11 +110,11 @@ class PodLogs:
         while True:
             async with self._requests:
                 trouble = await self._read(pod, log, follow=False)
-            tries += 1
-            api_is_away = trouble and trouble.status in (0, 429, 503) and time.monotonic() < give_up
-            if not trouble or not (api_is_away or (trouble.transient and tries < _KUBELET_TRIES)):
+            # The pod could not be deleted without the API server either, but a node may be gone for good.
+            tries += not (trouble and trouble.status in (0, 429, 503))
+            if not (trouble and trouble.transient) or tries == _KUBELET_TRIES or time.monotonic() > give_up:
                 break
-            await asyncio.sleep(min(tries, 5))
+            await asyncio.sleep(_PAUSE)
         ran = pod.timer or log.started_at or log.end
         if pod.behind:
             self._keeper.append(log, ROTATED)
@@ -137,8 +136,6 @@ class PodLogs:
                     await self._keeper.room()
         except ApiError as error:
             return error
-        except (aiohttp.ClientError, OSError) as error:
-            return ApiError(502, "Interrupted", f"the connection broke ({type(error).__name__})")
         self._take(pod, log, lines, b"", asked_at)
         if lines.complaint:
             # "unable to retrieve container logs" comes with status 200.

@@ -20,6 +20,8 @@ class Limits(Model):
     """One environment value, argument or script."""
     trigger_depth: Positive = 20
     """Runs that trigger runs that trigger runs."""
+    requests_per_second: Positive = 3000
+    """Task API requests of one try, each second."""
     pods: Positive = 500
     """Task pods at once. More wait."""
     log_bytes: Positive = 8 * MIB

@@ -89,7 +89,8 @@ class Mapped(Model):
     name: Name
     """Unique in the Dag."""
     expand: JsonObject | None = None
-    """Run once per item: each name has a list, or a template that gives one. Several names give every combination."""
+    """Run once per item: each name has a list, or a template that gives one. Several names give every
+    combination, and the last name in alphabetical order varies fastest, since Kubernetes keeps no other order."""
     expand_items: Json = None
     """Run once per object of this list, or of the list that this template gives."""
 

@@ -35,10 +35,11 @@ _DROP_MIDDLE = logs.delete().where(*_ONE_LOG, logs.c.start >= sa.bindparam("half
 _DROP_PIECE = logs.delete().where(*_ONE_LOG, logs.c.start == sa.bindparam("start"))
 _TOTAL = sa.select(sa.func.coalesce(sa.func.sum(logs.c.stored), 0))
 _OLDEST = sa.select(*logs.c["run_id", "attempt", "start", "stored"]).order_by(logs.c.at).limit(200)
+# The `+ 0` has the attempt found by its name, and not among all those of its run.
 _SO_FAR = (
     sa.select(attempts.c.started_at, (logs.c.start + logs.c.size).label("end"), logs.c.bookmark, logs.c.last)
     .outerjoin_from(attempts, logs, (logs.c.run_id == attempts.c.run_id) & (logs.c.attempt == attempts.c.name))
-    .where(attempts.c.name == sa.bindparam("attempt"))
+    .where(attempts.c.name == sa.bindparam("attempt"), attempts.c.run_id + 0 == sa.bindparam("run_id", type_=sa.BigInteger))
     .order_by(logs.c.start.desc())
     .limit(1)
 )
@@ -79,7 +80,7 @@ class LogKeeper:
 
     async def resume(self, run_id: int, attempt: str) -> Log:
         """The log as far as an earlier operator has stored it."""
-        row = await self._patiently(self._so_far, attempt)
+        row = await self._patiently(self._so_far, run_id, attempt)
         if row is None:
             return Log(run_id, attempt)
         return Log(run_id, attempt, row.end or 0, row.bookmark or "", bool(row.last), row.started_at)
@@ -172,9 +173,9 @@ class LogKeeper:
                 logger.exception("Logs could not be stored")
                 return None
 
-    def _so_far(self, attempt: str) -> Any:
+    def _so_far(self, run_id: int, attempt: str) -> Any:
         with self._database.read() as connection:
-            return connection.execute(_SO_FAR, {"attempt": attempt}).first()
+            return connection.execute(_SO_FAR, {"run_id": run_id, "attempt": attempt}).first()
 
     def _write(self, pieces: list[Row], cuts: list[Row]) -> None:
         for piece in pieces:

@@ -13,12 +13,26 @@ from dagwright.store.tables import asset_events, attempts, backfills, dags, inst
 BATCH = 100
 
 
-def surplus_runs(database: Database, namespace: str, dag: str, keep: int, before: float) -> list[RunRecord]:
-    """The finished DagRuns that may be removed: those behind the newest `keep`, and those that ended too long ago."""
+def surplus_runs(
+    database: Database, namespace: str, dag: str, keep: int, before: float, seen: float, spared: Collection[int]
+) -> list[RunRecord]:
+    """The finished DagRuns that may be removed: those behind the newest `keep`, and those that ended too long ago.
+
+    One that ended after `seen` stays for now.
+    """
     removable = of_dag(namespace, dag), runs.c.disposable, ~runs.c.removed, runs.c.finished_at.is_not(None)
     newest = sa.select(runs.c.id).where(*removable).order_by(runs.c.finished_at.desc()).limit(keep).correlate(None)
     surplus = runs.c.id.not_in(newest) | (runs.c.finished_at < before)
-    return select(database, RunRecord, *removable, surplus, order=[runs.c.finished_at], limit=BATCH)
+    return select(
+        database,
+        RunRecord,
+        *removable,
+        surplus,
+        runs.c.finished_at < seen,
+        runs.c.id.not_in(spared),
+        order=[runs.c.finished_at],
+        limit=BATCH,
+    )
 
 
 def dags_with_history(database: Database) -> list[tuple[str, str]]:

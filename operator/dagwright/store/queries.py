@@ -19,7 +19,7 @@ from dagwright.core.records import (
 )
 from dagwright.resources.status import Phase, State
 from dagwright.store.database import Database
-from dagwright.store.tables import TABLE_OF, asset_events, attempts, backfills, instances, runs, versions
+from dagwright.store.tables import TABLE_OF, asset_events, attempts, backfills, dags, instances, runs, versions
 
 R = TypeVar("R")
 _NEWEST = (runs.c.logical_date.desc(), runs.c.id.desc())
@@ -45,7 +45,8 @@ def of_dag(namespace: str, dag: str) -> sa.ColumnElement[bool]:
 
 def highest_id(database: Database) -> int:
     with database.read() as connection:
-        return max(connection.scalar(sa.select(sa.func.max(table.c.id))) or 0 for table in (runs, asset_events))
+        columns = runs.c.id, asset_events.c.id, dags.c.asset_cursor
+        return max(connection.scalar(sa.select(sa.func.max(column))) or 0 for column in columns)
 
 
 def all_dags(database: Database) -> list[DagRecord]:
@@ -83,10 +84,18 @@ def backfill(database: Database, uid: str) -> BackfillRecord | None:
     return first(database, BackfillRecord, backfills.c.uid == uid)
 
 
+def _untaken(namespace: str, assets: list[str], cursor: int) -> sa.ColumnElement[bool]:
+    return sa.and_(asset_events.c.namespace == namespace, asset_events.c.id > cursor, asset_events.c.asset.in_(assets))
+
+
+def assets_updated(database: Database, namespace: str, assets: list[str], cursor: int) -> set[str]:
+    query = sa.select(asset_events.c.asset).distinct().where(_untaken(namespace, assets, cursor))
+    with database.read() as connection:
+        return set(connection.scalars(query))
+
+
 def events_after(database: Database, namespace: str, assets: list[str], cursor: int) -> list[AssetEvent]:
-    events = asset_events.c
-    where = events.namespace == namespace, events.id > cursor, events.asset.in_(assets)
-    return select(database, AssetEvent, *where, order=[events.id])
+    return select(database, AssetEvent, _untaken(namespace, assets, cursor), order=[asset_events.c.id])
 
 
 def run_for_date(

@@ -33,7 +33,7 @@ dags = sa.Table(
     metadata,
     _key("namespace", sa.Text),
     _key("name", sa.Text),
-    *_all(sa.Double, "first_seen"),
+    *_all(sa.Double, "scheduled_since", nullable=True),
     *_all(sa.Text, "version", "last_run", nullable=True),
     *_all(Instant, "watermark", nullable=True),
     *_all(sa.BigInteger, "asset_cursor", nullable=True),

@@ -1,6 +1,5 @@
 """Reading encrypted values."""
 
-from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
@@ -37,10 +36,6 @@ def read_value(database: Database, shelf: Shelf, key: str) -> Value | None:
     with database.read() as connection:
         row = connection.execute(_ONE, {**shelf._asdict(), "key": key}).first()
     return open_value(database, row) if row else None
-
-
-def read_each(database: Database, shelves: Sequence[Shelf], key: str) -> list[Value | None]:
-    return [read_value(database, shelf, key) for shelf in shelves]
 
 
 def read_keys(database: Database, shelf: Shelf) -> set[str]:

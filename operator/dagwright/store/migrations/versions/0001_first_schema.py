@@ -67,7 +67,7 @@ def upgrade() -> None:
         "dags",
         sa.Column("namespace", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("name", sa.Text(), autoincrement=False, nullable=False),
-        sa.Column("first_seen", sa.Double(), nullable=False),
+        sa.Column("scheduled_since", sa.Double(), nullable=True),
         sa.Column("version", sa.Text(), nullable=True),
         sa.Column("last_run", sa.Text(), nullable=True),
         sa.Column("watermark", sa.BigInteger(), nullable=True),

@@ -1,0 +1,27 @@
+"""Where local runs keep their history."""
+
+import os
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from dagwright.store.database import Database
+from dagwright.store.encryption import new_key
+
+
+def home() -> Path:
+    data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
+    return Path(os.environ.get("DAGWRIGHT_HOME") or data / "dagwright").absolute()
+
+
+def open_local_database() -> Database:
+    folder = home()
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not (folder / "key").exists():
+        # Linked into place, so that of two first runs at once, both read the same whole key.
+        with tempfile.NamedTemporaryFile(dir=folder, buffering=0) as draft, suppress(FileExistsError):
+            draft.write(new_key())
+            os.link(draft.name, folder / "key")
+    database = Database(f"sqlite:///{folder / 'history.db'}", (folder / "key").read_bytes())
+    database.prepare()
+    return database

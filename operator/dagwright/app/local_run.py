@@ -1,0 +1,108 @@
+"""The engine on this machine: one run, and the runs that it triggers, with tasks as processes."""
+
+import asyncio
+import socket
+import tempfile
+import uuid
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from dagwright.core.failures import TaskError
+from dagwright.core.launches import Launch
+from dagwright.engine.background import Background
+from dagwright.engine.engine import Engine
+from dagwright.engine.journal import on_own_thread
+from dagwright.engine.sessions import Session
+from dagwright.local.logs import ProcessLog
+from dagwright.local.processes import ProcessLauncher
+from dagwright.local.references import Sources
+from dagwright.local.resources import NoCluster
+from dagwright.manifests.loading import Manifests
+from dagwright.resources.dag import Dag
+from dagwright.resources.pool import Pool
+from dagwright.resources.settings import Settings
+from dagwright.store.database import Database
+from dagwright.templates.renderer import Renderer
+
+R = TypeVar("R", Dag, Pool)
+
+# Nothing is isolated here, so there is no access to refuse. A machine has less room than a cluster.
+SETTINGS = Settings.model_validate({"limits": {"pods": 32}, "pods": {"allowHostAccess": True}})
+
+
+@asynccontextmanager
+async def local_engine(
+    manifests: Manifests, namespace: str, database: Database, show: Callable[[Launch, str], None]
+) -> AsyncIterator[Engine]:
+    """A started engine that knows the files' Dags, Pools and variables, all in one namespace."""
+    async with AsyncExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="dagwright-")))
+        listener = stack.enter_context(socket.create_server(("127.0.0.1", 0), backlog=128))
+        renderer = await stack.enter_async_context(Renderer(SETTINGS.limits))
+        background = Background()
+        stack.push_async_callback(background.close)
+        task_api = f"http://127.0.0.1:{listener.getsockname()[1]}/task/v1"
+        sources, open_log = (
+            Sources(manifests.secrets, manifests.config_maps),
+            partial(ProcessLog, database, SETTINGS.limits),
+        )
+        launcher = ProcessLauncher(folder, task_api, sources, background, open_log, show)
+        stack.callback(launcher.kill_all)
+        engine = Engine(
+            SETTINGS, database, on_own_thread(), renderer, launcher, NoCluster(), background, schedules_runs=False
+        )
+        background.spawn(_serve(listener, engine, launcher))
+        engine.variables.apply(namespace, "", manifests.variables)
+        for pool in manifests.pools:
+            await engine.capacity.apply(_placed(pool, namespace))
+        for dag in manifests.dags:
+            await engine.dags.apply(_placed(_runnable(dag), namespace))
+        engine.start()
+        yield engine
+
+
+async def _serve(listener: socket.socket, engine: Engine, launcher: ProcessLauncher) -> None:
+    """The server is slow to import, so it starts when the first task calls."""
+    called, loop = asyncio.Event(), asyncio.get_running_loop()
+    loop.add_reader(listener, called.set)
+    try:
+        await called.wait()
+    finally:
+        loop.remove_reader(listener)
+    from aiohttp import web
+
+    from dagwright.server.task_api import add_task_api
+
+    async def authenticate(token: str) -> Session:
+        if (handle := launcher.by_token.get(token)) is None:
+            raise TaskError("Unauthorized", "This is not the token of a task of this run")
+        return engine.attempts.session(handle.namespace, handle.name, handle.name)
+
+    app = web.Application()
+    add_task_api(app, authenticate, SETTINGS.limits)
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
+    await runner.setup()
+    try:
+        await web.SockSite(runner, listener).start()
+        await asyncio.Event().wait()
+    finally:
+        await runner.cleanup()
+
+
+def _placed(resource: R, namespace: str) -> R:
+    metadata = resource.metadata.model_copy(update={"namespace": namespace, "uid": str(uuid.uuid4())})
+    return resource.model_copy(update={"metadata": metadata})
+
+
+def _runnable(dag: Dag) -> Dag:
+    """Nobody could lift a suspension here, or mend an earlier run that `dependsOnPast` would wait for."""
+
+    def without_past(settings: Any) -> Any:
+        return settings.model_copy(update={"depends_on_past": False}) if settings.depends_on_past else settings
+
+    spec = dag.spec
+    update = {"suspend": False, "defaults": without_past(spec.defaults), "tasks": list(map(without_past, spec.tasks))}
+    return dag.model_copy(update={"spec": spec.model_copy(update=update)})

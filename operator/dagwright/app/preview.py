@@ -1,0 +1,80 @@
+"""The pod that a task would get, without a run."""
+
+import re
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel
+
+from dagwright.core.facts import gather_facts
+from dagwright.core.failures import TaskError
+from dagwright.core.launches import Launch, attempt_name, launch_environment
+from dagwright.core.lookups import Pull
+from dagwright.core.mapping import Items
+from dagwright.core.plan import Plan
+from dagwright.core.progress import Progress
+from dagwright.core.records import Instance, RunRecord, RunType
+from dagwright.core.timetable import Interval, Timetable
+from dagwright.engine.facts import lists_of
+from dagwright.engine.runs import cover
+from dagwright.kube.pod_specs import Site, build_pod
+from dagwright.resources.dag import Dag
+from dagwright.resources.settings import Settings
+from dagwright.resources.status import State
+from dagwright.templates.renderer import Renderer
+
+_SITE = Site(Settings().pods, "http://dagwright.dagwright.svc:8080/task/v1")
+
+
+_UNKNOWN = "xcom"
+_PULLING = re.compile(r"\{\{(?:(?!\}\}).)*xcom_pull.*?\}\}", re.DOTALL)
+
+
+def _without_pulls(value: Any) -> Any:
+    """An expression may take an XCom apart in any way, so the whole of it gives way to the placeholder."""
+    if isinstance(value, BaseModel):
+        return value.model_copy(update={name: _without_pulls(field) for name, field in value if name != "source"})
+    if isinstance(value, dict):
+        return {key: _without_pulls(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_pulls, value))
+    return _PULLING.sub(f"{{{{ '{_UNKNOWN}' }}}}", value) if type(value) is str else value
+
+
+class _NoRun:
+    def __init__(self, variables: dict[str, str]) -> None:
+        self._variables = variables
+
+    async def pull(self, pull: Pull) -> Any:
+        return _UNKNOWN
+
+    async def variable(self, name: str) -> str | None:
+        return self._variables.get(name)
+
+    async def task_state(self, task: str, map_index: int | None = None) -> str | None:
+        return State.SUCCESS.value
+
+
+async def preview_pod(
+    dag: Dag, plan: Plan, name: str, map_index: int, conf: dict[str, Any], date: datetime, variables: dict[str, str]
+) -> dict[str, Any]:
+    spec, metadata, limits, lookups = dag.spec, dag.metadata, Settings().limits, _NoRun(variables)
+    run = RunRecord(0, metadata.namespace, f"{metadata.name}-preview", metadata.name, RunType.MANUAL, date.timestamp())
+    run.uid, run.conf, run.logical_date, run.started_at = "preview", conf, date, date.timestamp()
+    cover(
+        run,
+        Timetable(spec.schedule, spec.time_zone, date).manual(date) if spec.schedule else Interval(date, date, date),
+    )
+    progress = Progress(plan, [Instance(0, task, state=State.SUCCESS) for task in plan.tasks], lambda _: None)
+    instance = Instance(0, name)
+    facts = gather_facts(run, progress, instance)
+    async with Renderer(limits) as renderer:
+        if fan := plan.fans.get(name):
+            items = Items(*await lists_of(renderer, fan, facts, lookups, metadata.name))
+            if map_index >= items.count:
+                raise TaskError("NoSuchInstance", f"{name} has {items.count} instances, counted from 0")
+            instance.map_index = map_index
+            facts = gather_facts(run, progress, instance, item=items[map_index])
+        task = await renderer.render(_without_pulls(plan.tasks[name]), spec, facts, lookups, metadata.name)
+    env = launch_environment(task, facts, limits.env_bytes)
+    return build_pod(Launch(attempt_name(run, *instance.key, 1), run, task, env, spec.files), _SITE)

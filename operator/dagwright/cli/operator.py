@@ -1,0 +1,102 @@
+"""`dagwright operator`."""
+
+import logging
+import socket
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+import uvloop
+import yaml
+from pydantic import ValidationError
+from pythonjsonlogger.json import JsonFormatter
+
+from dagwright.app.home import home
+from dagwright.app.operating import Options, operate
+from dagwright.cli.errors import BadInputError, UnreachableError
+from dagwright.kube.api import ApiError
+from dagwright.resources.problems import InvalidError, problems_of
+from dagwright.resources.settings import Settings
+from dagwright.store.database import DeposedError, UnusableDatabaseError
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
+
+def _option(name: str, **settings: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    variable = f"DAGWRIGHT_{name.replace('-', '_').upper()}"
+    return click.option(f"--{name}", envvar=variable, show_default=True, **settings)
+
+
+@click.command()
+@_option("namespace", multiple=True, metavar="NS", help="A namespace to watch. By default, `default`.")
+@_option("cluster-wide", is_flag=True, help="Watch every namespace but the operator's own.")
+@_option("database-url", metavar="URL", help="SQLite or PostgreSQL. By default, a file under DAGWRIGHT_HOME.")
+@_option("listen", default="0.0.0.0:8080", metavar="HOST:PORT", help="For the task API, history, probes and metrics.")
+@_option("api-url", metavar="URL", help="Where pods reach that address. By default, at this host.")
+@_option("peer-url", metavar="URL", help="Where other replicas reach this one. By default, at this host.")
+@_option("config", type=_FILE, help="Limits and the policy for pods, as YAML or JSON.")
+@_option("own-namespace", metavar="NS", help="Holds the Lease and the key, and runs no task. In a pod, that pod's.")
+@_option("lease", default="dagwright", metavar="NAME", help="The Lease that the replicas share.")
+@_option("key-secret", default="dagwright-key", metavar="NAME", help="The Secret with the encryption key.")
+@_option("existing-key", is_flag=True, help="Never create that Secret.")
+@_option("tls-dir", type=_FOLDER, help="Serve HTTPS, with the tls.crt, tls.key and ca.crt of this folder.")
+def operator(
+    namespace: tuple[str, ...],
+    cluster_wide: bool,
+    database_url: str | None,
+    listen: str,
+    api_url: str | None,
+    peer_url: str | None,
+    config: Path | None,
+    **rest: Any,
+) -> None:
+    """Run the operator. The image runs this, and it works outside the cluster too.
+
+    Each option can also be set in the environment, such as DAGWRIGHT_DATABASE_URL.
+    """
+    host, _, port = listen.rpartition(":")
+    if not port.isdecimal() or int(port) > 65535:
+        raise BadInputError(f"--listen {listen}: write it as HOST:PORT")
+    if cluster_wide and namespace:
+        raise BadInputError("Give --namespace or --cluster-wide, not both")
+    if rest["own_namespace"] in namespace:
+        raise BadInputError(f"Tasks in {rest['own_namespace']} could read the operator's key. Watch another namespace")
+    reachable = socket.gethostname() if host in ("", "0.0.0.0", "[::]") else host
+    own_url = f"{'https' if rest['tls_dir'] else 'http'}://{reachable}:{port}"
+    options = Options(
+        namespaces=() if cluster_wide else namespace or ("default",),
+        database_url=database_url or f"sqlite:///{home() / 'operator.db'}",
+        host=host.strip("[]") or "0.0.0.0",
+        port=int(port),
+        api_url=(api_url or own_url).rstrip("/"),
+        peer_url=(peer_url or own_url).rstrip("/"),
+        settings=read_settings(config),
+        **rest,
+    )
+    _log_as_json()
+    try:
+        uvloop.run(operate(options))
+    except (UnusableDatabaseError, DeposedError) as error:
+        raise click.ClickException(str(error)) from None
+    except ApiError as error:
+        raise UnreachableError(error.message) from None
+
+
+def read_settings(file: Path | None) -> Settings:
+    try:
+        return Settings.model_validate((yaml.safe_load(file.read_bytes()) if file else None) or {})
+    except yaml.YAMLError as error:
+        raise BadInputError(f"{file}: {error}") from None
+    except ValidationError as error:
+        raise BadInputError(f"{file}: {InvalidError(problems_of(error))}") from None
+
+
+def _log_as_json() -> None:
+    handler = logging.StreamHandler()
+    names = {"levelname": "level", "name": "logger"}
+    handler.setFormatter(JsonFormatter("{levelname}{name}{message}", style="{", rename_fields=names, timestamp="time"))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])
+    logging.getLogger("dagwright").setLevel(logging.INFO)
+    logging.captureWarnings(True)

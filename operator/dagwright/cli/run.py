@@ -1,0 +1,193 @@
+"""`dagwright run`."""
+
+import asyncio
+import contextlib
+import secrets
+import signal
+import sys
+import threading
+import uuid
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dagwright.app.home import open_local_database
+from dagwright.app.local_run import SETTINGS, local_engine
+from dagwright.cli.errors import RUN_FAILED, BadInputError
+from dagwright.cli.files import airflow_option, checked, dag_option, file_argument, load_files, pick_dag
+from dagwright.cli.live import LiveView
+from dagwright.cli.options import output_option, params_option, parse_params
+from dagwright.cli.printing import instance_name, plain, print_json
+from dagwright.client.summary import run_summary
+from dagwright.core.launches import Launch
+from dagwright.core.names import kube_name
+from dagwright.core.params import resolve_params
+from dagwright.core.plan import Plan
+from dagwright.core.records import Instance, Stop
+from dagwright.engine.engine import Engine
+from dagwright.engine.state import Run
+from dagwright.engine.waits import AWAITING_APPROVAL
+from dagwright.manifests.loading import Manifests
+from dagwright.resources.base import API_VERSION, Metadata
+from dagwright.resources.dagrun import Action, ActionType, DagRun, DagRunSpec
+from dagwright.resources.status import Phase, State
+from dagwright.resources.values import parse_time
+from dagwright.store.database import Database, UnusableDatabaseError
+
+_REDRAW = 0.1
+_LISTED_INSTANCES = 20
+
+
+@click.command()
+@file_argument
+@dag_option
+@params_option
+@click.option("--logical-date", metavar="DATE", help="The time that the run stands for. By default, now.")
+@click.option("--approve", is_flag=True, help="Grant every approval. Otherwise you are asked, on a terminal.")
+@airflow_option
+@output_option
+def run(
+    file: Path,
+    dag_name: str | None,
+    params: tuple[str, ...],
+    logical_date: str | None,
+    approve: bool,
+    airflow: int | None,
+    output: str,
+) -> None:
+    """Run a Dag here, on the operator's engine, with tasks as local processes.
+
+    Dags, Secrets, ConfigMaps and Pools in FILE count. Images, `suspend` and `dependsOnPast` do not. Ctrl-C cancels the
+    run, and a second one skips its `finally` tasks. History goes under DAGWRIGHT_HOME.
+    """
+    manifests = load_files([file], airflow)
+    dag = pick_dag(manifests, dag_name)
+    _check_pools(manifests, checked(manifests, dag, SETTINGS))
+    conf = parse_params(params, dag.spec)
+    resolve_params(dag.spec, conf)
+    try:
+        if logical_date:
+            parse_time(logical_date)
+        database = open_local_database()
+    except (ValueError, OSError, UnusableDatabaseError) as error:
+        raise BadInputError(str(error)) from None
+    name = f"{kube_name(dag.metadata.name, 56)}-{secrets.token_hex(3)}"
+    metadata = Metadata(name=name, namespace=dag.metadata.namespace, uid=str(uuid.uuid4()))
+    # Not validated again: unlike Kubernetes, a local run can hold any number.
+    spec = DagRunSpec.model_construct(dag=dag.metadata.name, params=conf, logical_date=logical_date)
+    request = DagRun.model_construct(api_version=API_VERSION, kind="DagRun", metadata=metadata, spec=spec)
+    with contextlib.closing(database):
+        with LiveView() as view:
+            record = asyncio.run(_run(manifests, request, database, view, approve)).record
+        if output == "json":
+            print_json(run_summary(database, record.id))
+        else:
+            click.echo(
+                f"{record.name} {record.phase}"
+                + ("" if record.phase is Phase.SUCCEEDED else f": {plain(record.message)}")
+            )
+    sys.exit(0 if record.phase is Phase.SUCCEEDED else RUN_FAILED)
+
+
+def _check_pools(manifests: Manifests, plan: Plan) -> None:
+    """On a cluster a task waits for its Pool to appear or grow. Here that would be for ever."""
+    slots = {pool.metadata.name: pool.spec.slots for pool in manifests.pools}
+    for task in plan.tasks.values():
+        if task.pool and task.kind.needs_pod and slots.get(task.pool, 0) < task.pool_slots:
+            raise BadInputError(
+                f'{task.name} needs {task.pool_slots} of the slots of the Pool "{task.pool}". '
+                "Put a Pool with that many in the file, or run a folder that has both"
+            )
+
+
+async def _run(manifests: Manifests, request: DagRun, database: Database, view: LiveView, approve: bool) -> Run:
+    def show(launch: Launch, lines: str) -> None:
+        view.log(instance_name(launch.task.name, int(launch.env["DAG_MAP_INDEX"])), lines)
+
+    async with local_engine(manifests, request.metadata.namespace, database, show) as engine:
+        started: list[Run] = []
+        news = asyncio.Event()
+        engine.signals.run_started.connect(started.append)
+        engine.signals.run_finished.connect(started.append)
+        engine.signals.run_finished.connect(lambda _: news.set())
+        engine.signals.attempt_ended.connect(lambda attempt: news.set() if attempt.run.finished else None)
+        engine.signals.instance_changed.connect(_Approver(engine, approve).notice)
+        engine.background.failure.add_done_callback(lambda _: news.set())
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, _cancel, engine)
+        await engine.runs.apply(request)
+        main, drawn = started[0], -1
+        while True:
+            if main.started and drawn != main.record.revision:
+                drawn = main.record.revision
+                view.update(f"{main.record.name}: {main.record.phase}", _rows(main))
+            if engine.background.failure.done():
+                engine.background.failure.result()
+            if not engine.runs.live:
+                await engine.journal.committed()
+                return main
+            news.clear()
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(news.wait(), _REDRAW)
+
+
+def _cancel(engine: Engine) -> None:
+    for each in list(engine.runs.live.values()):
+        engine.lifecycle.stop(each, Stop.DELETED if each.record.stop else Stop.CANCELLED)
+
+
+def _rows(run: Run) -> list[dict[str, Any]]:
+    rows: list[dict[str, Any]] = []
+    for name in run.plan.tasks:
+        instances = run.progress.instances(name).values()
+        if len(instances) > _LISTED_INSTANCES:
+            rows.append({"name": name, "state": run.progress.state(name), "counts": run.progress.counts_of(name)})
+        else:
+            rows += (
+                {
+                    "name": name,
+                    "mapIndex": i.map_index,
+                    "state": i.state,
+                    "tries": i.tries,
+                    "reason": i.reason,
+                    "message": i.message,
+                }
+                for i in instances
+            )
+    return rows
+
+
+class _Approver:
+    """Stands in for the people who would approve on a cluster."""
+
+    def __init__(self, engine: Engine, approve_all: bool) -> None:
+        self._engine, self._approve_all = engine, approve_all
+        self._one_question = asyncio.Lock()
+
+    def notice(self, run: Run, instance: Instance) -> None:
+        if instance.state is State.WAITING and instance.reason == AWAITING_APPROVAL:
+            self._engine.background.spawn(self._decide(run, instance))
+
+    async def _decide(self, run: Run, instance: Instance) -> None:
+        approved, note = self._approve_all, ""
+        if not approved and sys.stdin.isatty():
+            async with self._one_question:
+                approved = await _confirm(f"{instance_name(*instance.key)}: {plain(instance.message)}")
+        elif not approved:
+            note = "there is no terminal to ask on. Use --approve"
+        kind = ActionType.APPROVE if approved else ActionType.REJECT
+        indexes = [instance.map_index] if instance.map_index >= 0 else []
+        action = {"id": str(uuid.uuid4()), "type": kind, "tasks": [instance.task], "mapIndexes": indexes}
+        self._engine.actions.perform(run, Action.model_validate(action | {"by": "dagwright run", "note": note}))
+
+
+async def _confirm(question: str) -> bool:
+    """Asks on a thread that does not keep the program alive when the run is cancelled."""
+    loop = asyncio.get_running_loop()
+    answer: asyncio.Future[str] = loop.create_future()
+    click.echo(f"{question}\nApprove? [y/N]", err=True)
+    threading.Thread(
+        target=lambda: loop.call_soon_threadsafe(answer.set_result, sys.stdin.readline()), daemon=True
+    ).start()
+    return (await answer).strip().lower() in ("y", "yes")

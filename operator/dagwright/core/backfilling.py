@@ -1,0 +1,38 @@
+"""Which intervals a backfill covers, and which of them it runs."""
+
+from collections.abc import Iterator
+from datetime import date, datetime, timedelta
+from itertools import takewhile
+
+from dagwright.core.timetable import Interval, Timetable
+from dagwright.resources.backfill import BackfillSpec
+from dagwright.resources.dag import DagSpec
+from dagwright.resources.problems import InvalidError, Problem
+from dagwright.resources.status import FINISHED, Phase
+from dagwright.resources.values import parse_time
+
+
+def backfill_intervals(
+    spec: BackfillSpec, dag: DagSpec, now: datetime, since: datetime | None = None
+) -> Iterator[Interval]:
+    """Oldest first, from `since` on. An interval that is not due yet is left to the schedule."""
+    schedule = dag.schedule
+    if schedule is None or (schedule.cron is None and schedule.every is None):
+        raise InvalidError([Problem(("spec", "dag"), "the Dag has no cron or every schedule, so it has no intervals")])
+    zone = schedule.time_zone or dag.time_zone
+    first, last = parse_time(spec.start, zone), parse_time(spec.end, zone)
+    if len(spec.end) == len("2026-03-01") and last < now:
+        last = parse_time(str(date.fromisoformat(spec.end) + timedelta(days=1)), zone) - timedelta(microseconds=1)
+    if last < first:
+        raise InvalidError([Problem(("spec", "end"), f"{spec.end} comes before the start, {spec.start}")])
+    intervals = Timetable(schedule, dag.time_zone, first).between(max(first, since or first), last)
+    return takewhile(lambda interval: interval.run_after <= now, intervals)
+
+
+def should_run(spec: BackfillSpec, existing: Phase | None) -> bool:
+    """`existing` is the phase of the interval's newest run. An unfinished one is never run beside."""
+    if existing is None:
+        return True
+    return existing in FINISHED and (
+        spec.rerun == "all" or (spec.rerun == "failed" and existing is not Phase.SUCCEEDED)
+    )

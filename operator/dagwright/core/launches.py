@@ -1,0 +1,75 @@
+"""All that a launcher needs to start an attempt."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from dagwright.core.context import Facts, as_text, environment, variable_name
+from dagwright.core.failures import TaskError
+from dagwright.core.names import digest, kube_name, secret_name
+from dagwright.core.records import UNMAPPED, RunRecord
+from dagwright.resources.task import Task
+
+CONNECTION_KEYS = ("uri", "type", "host", "port", "login", "password", "schema", "extra")
+
+
+@dataclass(frozen=True, slots=True)
+class Handle:
+    """Names an attempt's pod or process. `uid` is set if it is known to have existed."""
+
+    namespace: str
+    name: str
+    run_id: int
+    uid: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    name: str
+    run: RunRecord
+    task: Task
+    """With its templates rendered."""
+    env: dict[str, Any]
+    """Each value is text, or a reference such as `{"secretKeyRef": ...}`."""
+    files: dict[str, str]
+    early: bool = False
+    """Prestarted: the task is not due yet."""
+
+    @property
+    def handle(self) -> Handle:
+        return Handle(self.run.namespace, self.name, self.run.id)
+
+    @property
+    def connections(self) -> dict[str, str]:
+        """The prefix of each connection's environment variables, and its Secret."""
+        names = [*self.task.connections, *([self.task.sql.connection] if self.task.sql else [])]
+        return {f"DAG_CONN_{variable_name(name)}_": secret_name(name) for name in names}
+
+
+def attempt_name(run: RunRecord, task: str, map_index: int, number: object) -> str:
+    """The same for the same attempt, so that creating its pod twice fails."""
+    index = "" if map_index == UNMAPPED else f"-{map_index}"
+    readable = f"{kube_name(run.name, 253)[:26].rstrip('-')}-{kube_name(task, 253)[: 25 - len(index)].rstrip('-')}"
+    return f"{readable}{index}-{digest(run.uid, task, map_index, number)}"
+
+
+def launch_environment(task: Task, facts: Facts, largest: int) -> dict[str, Any]:
+    """Refuses what the kernel would, but with a reason."""
+    own = environment(facts, largest)
+    if task.kind.uses_runtime:  # Its context has the params, however large.
+        own = {name: value for name, value in own.items() if _complaint(value, largest) is None}
+    env = {name: value if isinstance(value, dict) else as_text(value) for name, value in task.env.items()} | own
+    texts = {f"The environment variable {name}": value for name, value in env.items() if isinstance(value, str)}
+    texts |= {f"Argument {index}": text for index, text in enumerate([*(task.command or []), *(task.args or [])])}
+    for what, text in {**texts, "The script": task.script or ""}.items():
+        if complaint := _complaint(text, largest):
+            raise TaskError(complaint[0], f"{what} {complaint[1]}")
+    return env
+
+
+def _complaint(text: str, largest: int) -> tuple[str, str] | None:
+    if "\0" in text:
+        return "InvalidValue", "has a NUL character, which no process can be given. Pass it as JSON"
+    if (size := len(text.encode(errors="replace"))) > largest:
+        advice = "Read large values in a python task, or from the task API"
+        return "ValueTooLarge", f"is {size:,} bytes, and the limit is {largest:,}. {advice}"
+    return None

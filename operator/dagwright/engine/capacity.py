@@ -1,0 +1,74 @@
+"""Pools, and the other limits that a pod counts against. What is in use comes from the live attempts alone."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from dagwright.core.admission import Breadth, Limit, Needs
+from dagwright.engine.ports import Ref
+from dagwright.engine.reporting import ready
+from dagwright.engine.state import Run, Subject
+from dagwright.resources.base import Metadata
+from dagwright.resources.pool import Pool
+from dagwright.resources.status import PoolStatus
+from dagwright.resources.task import Task
+
+if TYPE_CHECKING:
+    from dagwright.engine.engine import Engine
+
+
+@dataclass(eq=False)
+class PoolState(Subject):
+    limit: Limit
+    ref: Ref | None = None
+
+
+class Capacity:
+    def __init__(self, engine: "Engine") -> None:
+        self._engine = engine
+        most = engine.settings.limits.pods
+        self.pods = Limit(most, "PodLimit", f"The operator runs {most} task pods at most", Breadth.OPERATOR)
+        self.pools: dict[tuple[str, str], PoolState] = {}
+
+    def needs(self, run: Run, task: Task) -> Needs:
+        needs = [(self.pods, 1), (run.dag.pods, 1)]
+        if task.pool:
+            needs.insert(0, (self._pool(run.record.namespace, task.pool).limit, task.pool_slots))
+        if task.max_parallel and task.name in run.plan.fans:
+            limit = Limit(task.max_parallel, "MaxParallel", "The task is at its maxParallel")
+            needs.append((run.parallel.setdefault(task.name, limit), 1))
+        return tuple(needs)
+
+    async def apply(self, manifest: Pool) -> None:
+        metadata, slots = manifest.metadata, manifest.spec.slots
+        pool = self._pool(metadata.namespace, metadata.name)
+        pool.ref = Ref("Pool", metadata.namespace, metadata.name, metadata.uid)
+        pool.generation, pool.shown = metadata.generation, manifest.status
+        pool.limit.reason = "PoolFull"
+        pool.limit.message = f'Too few of the {slots} slots of the Pool "{metadata.name}" are free'
+        self._engine.admission.resize(pool.limit, slots)
+        self._report(pool)
+
+    async def gone(self, metadata: Metadata) -> None:
+        pool = self._pool(metadata.namespace, metadata.name)
+        if pool.ref and pool.ref.uid == metadata.uid:
+            pool.ref = None
+            pool.limit.reason, pool.limit.message = _missing(metadata.name)
+            self._engine.admission.resize(pool.limit, 0)
+
+    def _pool(self, namespace: str, name: str) -> PoolState:
+        if (namespace, name) not in self.pools:
+            pool = self.pools[namespace, name] = PoolState(Limit(0, *_missing(name), Breadth.POOL))
+            pool.limit.changed = partial(self._report, pool)
+        return self.pools[namespace, name]
+
+    def _report(self, pool: PoolState) -> None:
+        def describe() -> PoolStatus:
+            conditions = ready("Valid", "The pool is in force")
+            return PoolStatus(conditions=conditions, used=pool.limit.used, queued=pool.limit.queued)
+
+        self._engine.reporter.touch(pool.ref, pool, describe)
+
+
+def _missing(name: str) -> tuple[str, str]:
+    return "PoolNotFound", f'There is no Pool "{name}" in this namespace. The task starts once there is'

@@ -1,0 +1,53 @@
+"""Every check that a Dag must pass, the same for the operator and for `dagwright validate`."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from dagwright.core.params import check_params
+from dagwright.core.plan import Plan
+from dagwright.core.policy import violations
+from dagwright.core.timetable import Timetable
+from dagwright.resources.dag import Dag, DagSpec
+from dagwright.resources.problems import InvalidError, Problem
+from dagwright.resources.settings import MIB, Settings
+from dagwright.templates.renderer import Renderer
+
+
+async def check_dag(dag: Dag, settings: Settings, renderer: Renderer) -> Plan:
+    spec = dag.spec
+    if len(spec.tasks) > settings.limits.tasks_per_dag:
+        message = f"{len(spec.tasks):,} tasks are over the limit of {settings.limits.tasks_per_dag:,}. Use expand"
+        raise InvalidError([Problem(("spec", "tasks"), message)])
+    problems = [*check_params(spec), *_check_schedule(spec), *_check_files(spec), *_check_pods(spec, settings)]
+    try:
+        plan = Plan(spec)
+    except InvalidError as error:
+        plan = None
+        problems = error.problems + problems
+    tasks = plan.tasks if plan else {task.name: task for task in spec.tasks}
+    problems += await renderer.check(spec, tasks, f"{dag.metadata.namespace}/{dag.metadata.name}")
+    if problems or plan is None:
+        raise InvalidError(problems)
+    return plan
+
+
+def _check_schedule(spec: DagSpec) -> list[Problem]:
+    try:
+        if spec.schedule:
+            Timetable(spec.schedule, spec.time_zone, datetime.now(UTC))
+    except InvalidError as error:
+        return error.problems
+    return []
+
+
+def _check_files(spec: DagSpec) -> Iterator[Problem]:
+    if (size := sum(len(text.encode()) for text in spec.files.values())) > MIB:
+        yield Problem(("spec", "files"), f"{size:,} bytes are over the limit of 1 MiB. Put large files in the image")
+
+
+def _check_pods(spec: DagSpec, settings: Settings) -> Iterator[Problem]:
+    for field, message in violations(spec.defaults, settings.pods):
+        yield Problem(("spec", "defaults", field), message)
+    for index, task in enumerate(spec.tasks):
+        for field, message in violations(task, settings.pods):
+            yield Problem(("spec", "tasks", index, field), message)

@@ -1,0 +1,116 @@
+"""The engine's parts, put together. They share one event loop, and reach each other through this object.
+
+To start one: `restore`, then apply every resource that exists (Dags, Pools and variables before DagRuns and
+Backfills), then `start`.
+"""
+
+from collections.abc import Callable
+
+from dagwright.core.admission import Admission
+from dagwright.core.records import Instance
+from dagwright.engine.actions import Actions
+from dagwright.engine.attempts import Attempts
+from dagwright.engine.backfills import Backfills
+from dagwright.engine.background import Background
+from dagwright.engine.capacity import Capacity
+from dagwright.engine.dags import Dags
+from dagwright.engine.journal import Journal, Worker
+from dagwright.engine.lifecycle import Lifecycle
+from dagwright.engine.ports import Cluster, Launcher
+from dagwright.engine.prestarts import Prestarts
+from dagwright.engine.reporting import Reporter
+from dagwright.engine.retention import Retention
+from dagwright.engine.runs import Runs
+from dagwright.engine.schedules import Schedules
+from dagwright.engine.signals import Signals
+from dagwright.engine.state import Run
+from dagwright.engine.tasks import Tasks
+from dagwright.engine.triggers import Triggers
+from dagwright.engine.variables import Variables
+from dagwright.engine.waits import Waits
+from dagwright.engine.watchers import Watchers
+from dagwright.resources.settings import Settings
+from dagwright.resources.task import TaskKind
+from dagwright.store import queries
+from dagwright.store.database import Database
+from dagwright.templates.renderer import Renderer
+
+
+class Engine:
+    def __init__(
+        self,
+        settings: Settings,
+        database: Database,
+        worker: Worker,
+        renderer: Renderer,
+        launcher: Launcher,
+        cluster: Cluster,
+        background: Background,
+        schedules_runs: bool = True,
+    ) -> None:
+        """Without `schedules_runs`, schedules only give manual runs their intervals."""
+        self.settings, self.renderer, self.launcher, self.cluster = settings, renderer, launcher, cluster
+        self.schedules_runs = schedules_runs
+        self.started = False
+        self._last_id = 0
+        self._granting = False
+
+        self.background = background
+        self.journal = Journal(database, self.background, worker)
+        self.reporter = Reporter(cluster, self.journal, self.background)
+        self.admission = Admission(self._grant_soon)
+        self.signals = Signals()
+        self.watchers = Watchers()
+        self.variables = Variables()
+
+        self.dags = Dags(self)
+        self.runs = Runs(self)
+        self.lifecycle = Lifecycle(self)
+        self.tasks = Tasks(self)
+        self.capacity = Capacity(self)
+        self.attempts = Attempts(self)
+        self.prestarts = Prestarts(self)
+        self.waits = Waits(self)
+        self.triggers = Triggers(self)
+        self.actions = Actions(self)
+        self.schedules = Schedules(self)
+        self.backfills = Backfills(self)
+        self.retention = Retention(self)
+
+        self.kinds: dict[TaskKind, Callable[[Run, Instance], None]] = {
+            **{kind: self.attempts.request for kind in TaskKind if kind.needs_pod},
+            TaskKind.WAIT: self.waits.start,
+            TaskKind.TRIGGER: self.triggers.start,
+            TaskKind.EMPTY: self.tasks.succeed,
+        }
+        """What starts a try of each kind of task, or takes it up after a restart."""
+        launcher.connect(self.attempts)
+
+    async def restore(self) -> None:
+        self._last_id = await self.journal.call(queries.highest_id)
+        await self.dags.restore()
+        await self.runs.restore()
+
+    def start(self) -> None:
+        """Whatever has not been applied by now no longer exists."""
+        self.started = True
+        self.dags.forget_missing()
+        self.runs.resume_missing()
+        for dag in list(self.dags.all.values()):
+            self.lifecycle.start_queued(dag)
+        if self.schedules_runs:
+            self.retention.start()
+
+    def next_id(self) -> int:
+        """Rises with time, so that engines which share a file, or start on an older database, do not repeat one."""
+        self._last_id = max(self._last_id + 1, int(self.background.now() * 1_000_000))
+        return self._last_id
+
+    def _grant_soon(self) -> None:
+        def grant() -> None:
+            self._granting = False
+            self.admission.grant()
+
+        if not self._granting:
+            self._granting = True
+            self.background.soon(grant)

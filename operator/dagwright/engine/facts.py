@@ -1,0 +1,51 @@
+"""The facts about a try that lie outside its run, and filling in its templates with them."""
+
+from typing import TYPE_CHECKING, Any
+
+from dagwright.core.context import Facts
+from dagwright.core.facts import gather_facts, times_of
+from dagwright.core.lookups import Lookups
+from dagwright.core.plan import Fan
+from dagwright.core.records import INTERVAL_RUNS, UNMAPPED, Instance
+from dagwright.engine.state import Run
+from dagwright.engine.xcoms import RunLookups
+from dagwright.resources.task import Task
+from dagwright.store import queries
+from dagwright.templates.renderer import Renderer
+
+if TYPE_CHECKING:
+    from dagwright.engine.engine import Engine
+
+
+async def facts_of(engine: "Engine", run: Run, instance: Instance) -> Facts:
+    if run.previous_success is None or run.previous_success[0] != run.dag.successes:
+        successes, previous = run.dag.successes, await engine.journal.call(queries.previous_success, run.record)
+        run.previous_success = successes, times_of(previous) if previous else None
+    return gather_facts(
+        run.record,
+        run.progress,
+        instance,
+        item=None if instance.map_index == UNMAPPED else run.items[run.plan.fans[instance.task]][instance.map_index],
+        is_latest=_is_latest(run, engine.background.now()),
+        previous_success=run.previous_success[1],
+    )
+
+
+async def rendered(engine: "Engine", run: Run, instance: Instance) -> tuple[Task, Facts]:
+    facts, lookups = await facts_of(engine, run, instance), RunLookups(engine, run, instance)
+    return await engine.renderer.render(run.plan.tasks[instance.task], run.plan.spec, facts, lookups, run.owner), facts
+
+
+async def lists_of(renderer: Renderer, fan: Fan, facts: Facts, lookups: Lookups, owner: str) -> tuple[Any, Any]:
+    """The fan's `expand` and `expandItems`, evaluated."""
+    if fan.source.expand is None:
+        return None, await renderer.evaluate(fan.source.expand_items, facts, lookups, owner)
+    lists = sorted(fan.source.expand.items())  # The order that Kubernetes gives them.
+    return {name: await renderer.evaluate(value, facts, lookups, owner) for name, value in lists}, None
+
+
+def _is_latest(run: Run, now: float) -> bool:
+    if run.record.run_type not in INTERVAL_RUNS or run.dag.timetable is None:
+        return True
+    following = run.dag.timetable.after(run.record.interval_end)
+    return following is None or following.run_after.timestamp() > now

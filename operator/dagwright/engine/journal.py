@@ -1,0 +1,104 @@
+"""Commit, then act.
+
+The engine changes its memory first and notes each change here. Changes are committed in order and in groups, and
+nothing is done or said outside the process before the changes that came before it are committed. So a crash at any
+point loses only what nobody has seen. While the database is away, the same commit is tried again, and effects wait.
+"""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from dagwright.core.records import Record
+from dagwright.engine.background import Background
+from dagwright.store.changes import Changes
+from dagwright.store.database import UNAVAILABLE, Database
+
+P = ParamSpec("P")
+T = TypeVar("T")
+# Runs blocking calls one at a time, in order.
+Worker = Callable[[Callable[[], Any]], Awaitable[Any]]
+
+# From a task's end to its successor's attempt takes this many turns of the loop. Both should share one commit.
+_TURNS_TO_GATHER = 4
+
+log = logging.getLogger(__name__)
+
+
+def on_own_thread() -> Worker:
+    return partial(asyncio.get_running_loop().run_in_executor, ThreadPoolExecutor(1, "database"))
+
+
+class Journal:
+    def __init__(self, database: Database, background: Background, worker: Worker) -> None:
+        self.database = database
+        self.trouble: str | None = None
+        """Why the database cannot be used just now."""
+        self._background = background
+        self._worker = worker
+        self._changes = Changes()
+        self._effects: list[Callable[[], object]] = []
+        self._flushing = False
+
+    @property
+    def changes(self) -> Changes:
+        """The next commit, to add to."""
+        self._wake()
+        return self._changes
+
+    def save(self, record: Record) -> None:
+        self.changes.saved[record] = None
+
+    def after(self, effect: Callable[[], object]) -> None:
+        """Runs the effect once all changes so far are committed."""
+        self._effects.append(effect)
+        self._wake()
+
+    async def committed(self) -> None:
+        if self._flushing:
+            done = asyncio.Event()
+            self.after(done.set)
+            await done.wait()
+
+    async def call(self, function: Callable[Concatenate[Database, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Calls a function of the store, which sees all changes so far."""
+        await self.committed()
+        return await self._insist(partial(function, self.database, *args, **kwargs))
+
+    def _wake(self) -> None:
+        if not self._flushing:
+            self._flushing = True
+            self._background.spawn(self._flush())
+
+    async def _flush(self) -> None:
+        while self._changes or self._effects:
+            for _ in range(_TURNS_TO_GATHER if self._changes else 0):
+                await asyncio.sleep(0)
+            changes, effects = self._changes, self._effects
+            self._changes, self._effects = Changes(), []
+            if changes:
+                await self._insist(changes.freeze(self.database))
+            for effect in effects:
+                effect()
+        self._flushing = False
+
+    async def _insist(self, call: Callable[[], T]) -> T:
+        delay = 0.05
+        while True:
+            try:
+                result: T = await self._worker(call)
+            except UNAVAILABLE as error:
+                trouble = str(getattr(error, "orig", error)).partition("\n")[0]
+                if trouble != self.trouble:
+                    log.error("Waiting for the database: %s", trouble)
+                self.trouble = trouble
+                await asyncio.sleep(delay)
+                delay = min(delay * 2, 2)
+            else:
+                if self.trouble:
+                    log.info("The database is back")
+                self.trouble = None
+                return result

@@ -1,0 +1,66 @@
+"""What the engine needs from the world: Kubernetes, or this machine."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+from dagwright.core.launches import Handle, Launch
+from dagwright.core.outcomes import Observation
+from dagwright.core.records import RunRecord
+from dagwright.resources.status import Status
+
+Clock = Callable[[], float]
+
+
+class Ref(NamedTuple):
+    kind: str
+    namespace: str
+    name: str
+    uid: str
+
+
+class Observer(Protocol):
+    """The engine, as a launcher sees it."""
+
+    def observe(self, name: str, seen: Observation) -> None:
+        """Observations may repeat, and may come late."""
+
+    def knows(self, namespace: str, name: str) -> bool:
+        """Whether the attempt is live. A pod that is not may be removed."""
+
+
+class Launcher(Protocol):
+    """No method waits or fails. The launcher retries by itself, and reports an end for each attempt."""
+
+    def connect(self, observer: Observer) -> None: ...
+
+    def start(self, launch: Launch) -> None:
+        """Creates the pod or process, unless one of that name exists."""
+
+    def watch(self, handle: Handle) -> None:
+        """Reports on one that was started before a restart, or before its task was due. Never creates it."""
+
+    def stop(self, handle: Handle) -> None: ...
+
+    def release(self, handle: Handle, keep_log: bool = True) -> None:
+        """Its outcome is committed, so it may go."""
+
+    def remove_files(self, run: RunRecord) -> None:
+        """The run has ended, and no attempt needs its Dag's files."""
+
+
+class Cluster(Protocol):
+    """The resources that the engine writes. Each method retries until it is done."""
+
+    async def create_run(self, run: RunRecord) -> str:
+        """Creates the DagRun, or finds it, and returns its uid. Raises `TaskError` if there can be none."""
+
+    async def delete_run(self, run: RunRecord) -> None: ...
+
+    async def write_status(self, ref: Ref, status: Status) -> None: ...
+
+    def announce(self, ref: Ref, reason: str, message: str, warning: bool) -> None:
+        """Posts an Event, which may be lost."""
+
+
+class Cancellable(Protocol):
+    def cancel(self) -> object: ...

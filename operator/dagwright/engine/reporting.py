@@ -1,0 +1,88 @@
+"""The one writer of status. It says only what is committed, at most once a second for each resource."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from dagwright.engine.background import Background
+from dagwright.engine.journal import Journal
+from dagwright.engine.ports import Cluster, Ref
+from dagwright.engine.state import Subject
+from dagwright.resources.status import Condition, Status
+from dagwright.resources.values import format_time
+
+_PAUSE = 1
+_LONGEST_MESSAGE = 2000
+
+
+@dataclass(slots=True)
+class _Due:
+    subject: Subject
+    describe: Callable[[], Status] | None
+    hurry: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Reporter:
+    def __init__(self, cluster: Cluster, journal: Journal, background: Background) -> None:
+        self._cluster, self._journal, self._background = cluster, journal, background
+        self._due: dict[Ref, _Due] = {}
+
+    def touch(self, ref: Ref | None, subject: Subject, describe: Callable[[], Status], hurry: bool = False) -> None:
+        """`hurry` cuts the pause short, for an end that someone is waiting for."""
+        if ref is None:
+            return
+        if due := self._due.get(ref):
+            due.subject, due.describe = subject, describe
+        else:
+            due = self._due[ref] = _Due(subject, describe)
+            self._background.spawn(self._write(ref, due))
+        if hurry:
+            due.hurry.set()
+
+    def announce(self, ref: Ref | None, reason: str, message: str, warning: bool = False) -> None:
+        if ref:
+            self._journal.after(lambda: self._cluster.announce(ref, reason, message[:1000], warning))
+
+    async def _write(self, ref: Ref, due: _Due) -> None:
+        while due.describe:
+            await self._journal.committed()  # Changes that come together get one write.
+            subject, status = due.subject, self._stamped(due.subject, due.describe())
+            due.describe = None
+            due.hurry.clear()
+            if status != subject.shown:
+                await self._journal.committed()
+                await self._cluster.write_status(ref, status)
+                subject.shown = status
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(due.hurry.wait(), _PAUSE)
+        del self._due[ref]
+
+    def _stamped(self, subject: Subject, status: Status) -> Status:
+        since = (
+            {(old.type, old.status): old.last_transition_time for old in subject.shown.conditions}
+            if subject.shown
+            else {}
+        )
+        now = format_time(self._background.now())
+        conditions = [
+            new.model_copy(update={"last_transition_time": since.get((new.type, new.status), now)})
+            for new in status.conditions
+        ]
+        return status.model_copy(update={"conditions": conditions, "observed_generation": subject.generation})
+
+
+def condition(kind: str, holds: bool, reason: str, message: str) -> Condition:
+    return Condition(type=kind, status="True" if holds else "False", reason=reason, message=message[:_LONGEST_MESSAGE])
+
+
+def ready(reason: str, message: str) -> list[Condition]:
+    return [condition("Ready", True, reason, message)]
+
+
+def reconciling(reason: str, message: str) -> list[Condition]:
+    return [condition("Ready", False, reason, message), condition("Reconciling", True, reason, message)]
+
+
+def stalled(reason: str, message: str) -> list[Condition]:
+    return [condition("Ready", False, reason, message), condition("Stalled", True, reason, message)]

@@ -1,0 +1,231 @@
+"""Matching DagRuns with what the database knows of them, so that none is started twice."""
+
+import asyncio
+import json
+from typing import TYPE_CHECKING, Any
+
+from dagwright.core.failures import TaskError
+from dagwright.core.mapping import Items
+from dagwright.core.records import UNMAPPED, RunRecord, RunType, Scope, Stop
+from dagwright.core.timetable import Interval
+from dagwright.engine.run_status import describe_run
+from dagwright.engine.state import DagState, Run
+from dagwright.resources.base import DISPOSABLE_ANNOTATION, RUN_ID_ANNOTATION, Metadata
+from dagwright.resources.dagrun import DagRun
+from dagwright.resources.status import FINISHED, DagRunStatus, Phase
+from dagwright.resources.values import parse_time
+from dagwright.store import queries, values
+from dagwright.store.changes import Shelf
+
+if TYPE_CHECKING:
+    from dagwright.engine.engine import Engine
+
+_HISTORY_LOST = (
+    "The database knows less of this run than its status does, so going on could repeat work. "
+    "Check what it did, and create a new DagRun"
+)
+
+
+class Runs:
+    def __init__(self, engine: "Engine") -> None:
+        self._engine = engine
+        self.live: dict[int, Run] = {}
+        """The runs that are unfinished, or still have a pod."""
+        self._by_uid: dict[str, Run] = {}
+        # Held while a run that is not live is being read, so that it never has two copies.
+        self.recalling = asyncio.Lock()
+
+    async def restore(self) -> None:
+        """Loads the live runs. Each stays still until its DagRun is applied, or `resume_missing` is called."""
+        for record in await self._engine.journal.call(queries.live_runs):
+            await self._load(record)
+
+    def resume_missing(self) -> None:
+        for run in [run for run in self.live.values() if not run.resumed]:
+            if run.record.uid is None and not run.finished:
+                self._create_resource(run)
+            else:
+                self._remove(run)
+            self._engine.lifecycle.resume(run)
+
+    async def apply(self, manifest: DagRun) -> None:
+        engine, metadata = self._engine, manifest.metadata
+        run = self._by_uid.get(metadata.uid) or await self._recall(manifest)
+        if run is None or metadata.generation <= run.generation:
+            return
+        first_sight = not run.generation
+        run.generation, run.spec = metadata.generation, manifest.spec
+        if first_sight:
+            run.shown = run.shown or manifest.status
+            if manifest.status.revision > run.record.revision:
+                self._give_up(run, manifest.status)
+        engine.lifecycle.resume(run)
+        if manifest.spec.cancel != run.record.cancel_seen:
+            run.record.cancel_seen = manifest.spec.cancel
+            self.save(run)
+            if manifest.spec.cancel:
+                engine.lifecycle.stop(run, Stop.CANCELLED)
+        engine.actions.apply(run)
+        engine.lifecycle.follow_spec(run)
+        self.report(run, hurry=not first_sight)
+        self.unload_if_done(run)
+
+    async def gone(self, metadata: Metadata) -> None:
+        async with self.recalling:
+            record = (
+                None
+                if metadata.uid in self._by_uid
+                else await self._engine.journal.call(queries.run_by_uid, metadata.uid)
+            )
+            if run := self._by_uid.get(metadata.uid):
+                self._remove(run)
+            elif record and not record.removed:
+                record.removed = True
+                self._engine.journal.save(record)
+
+    def create(self, dag: DagState, name: str, run_type: RunType, interval: Interval, **fields: Any) -> Run:
+        """Records a run of Dagwright's own. Its DagRun is created once that is committed."""
+        engine = self._engine
+        record = RunRecord(
+            engine.next_id(), dag.record.namespace, name, dag.record.name, run_type, engine.background.now(), **fields
+        )
+        record.disposable = True
+        cover(record, interval)
+        run = self._add(record)
+        run.resumed = True
+        self.save(run)
+        self._create_resource(run)
+        engine.signals.run_created.send(run)
+        return run
+
+    def save(self, run: Run) -> None:
+        self._engine.journal.save(run.record)
+        self.touch(run)
+
+    def touch(self, run: Run) -> None:
+        """Notes that something in the run has changed."""
+        run.record.revision += 1
+        if run.started:
+            run.record.counts = run.progress.counts
+        self._engine.journal.changes.counted[run.record] = None
+        self.report(run)
+
+    def report(self, run: Run, hurry: bool = False) -> None:
+        # Until its DagRun has been seen, there is no generation to report on.
+        if run.generation:
+            self._engine.reporter.touch(run.ref, run, lambda: describe_run(run), hurry)
+
+    def unload_if_done(self, run: Run) -> None:
+        if run.finished and not run.attempts and self.live.get(run.record.id) is run:
+            del self.live[run.record.id]
+            self._by_uid.pop(run.record.uid or "", None)
+            if run.started and run.plan.spec.files:
+                self._engine.journal.after(lambda: self._engine.launcher.remove_files(run.record))
+
+    async def _recall(self, manifest: DagRun) -> Run | None:
+        metadata, status, journal = manifest.metadata, manifest.status, self._engine.journal
+        mark = metadata.annotations.get(RUN_ID_ANNOTATION)
+        own_id = int(mark) if mark and mark.isdecimal() and len(mark) < 20 and int(mark) < 2**63 else 0
+        if own_id not in self.live and status.phase in FINISHED and status.observed_generation == metadata.generation:
+            return None
+        async with self.recalling:
+            run = self.live.get(own_id)
+            record = run.record if run else await journal.call(queries.run_by_id, own_id) if own_id else None
+            if record is None or (record.namespace, record.name) != (metadata.namespace, metadata.name):
+                record = await journal.call(queries.run_by_uid, metadata.uid)
+            if record is None:
+                return self._first_sight(manifest, seen_before=mark is not None)
+            if record.removed and record.uid == metadata.uid:
+                return None
+            run = self.live.get(record.id) or await self._load(record)
+            self._bind(run, metadata.uid)
+            return run
+
+    def _first_sight(self, manifest: DagRun, seen_before: bool) -> Run:
+        engine, metadata, status = self._engine, manifest.metadata, manifest.status
+        record = RunRecord(
+            engine.next_id(),
+            metadata.namespace,
+            metadata.name,
+            manifest.spec.dag,
+            RunType.MANUAL,
+            engine.background.now(),
+        )
+        record.uid, record.conf = metadata.uid, manifest.spec.params
+        record.disposable = seen_before or DISPOSABLE_ANNOTATION in metadata.annotations
+        run = self._add(record)
+        if seen_before or status.phase is not Phase.PENDING or status.started_at:
+            record.counts = status.counts
+            record.started_at = parse_time(status.started_at).timestamp() if status.started_at else None
+            self._give_up(run, status)
+        else:
+            record.revision = status.revision
+        self.save(run)
+        return run
+
+    def _give_up(self, run: Run, status: DagRunStatus) -> None:
+        """Ends a run that the database is behind on, and keeps its result if the status has one."""
+        run.record.revision = status.revision
+        run.record.actions += [action.model_dump() for action in status.actions]
+        if status.phase in FINISHED:
+            self._engine.lifecycle.abandon(run, status.phase, "", "The database no longer has this run's history")
+        else:
+            self._engine.lifecycle.abandon(run, Phase.FAILED, Stop.HISTORY_LOST, _HISTORY_LOST)
+
+    def _add(self, record: RunRecord) -> Run:
+        run = self.live[record.id] = Run(record, self._engine.dags.named(record.namespace, record.dag))
+        if record.uid:
+            self._by_uid[record.uid] = run
+        self._engine.lifecycle.enlist(run)
+        return run
+
+    async def _load(self, record: RunRecord) -> Run:
+        engine, call = self._engine, self._engine.journal.call
+        if record.version is None:
+            return self._add(record)
+        plan = await engine.dags.plan_of(record.version)
+        instances = await call(queries.instances_of, record.id)
+        attempts = await call(queries.live_attempts, record.id)
+        items = {}
+        for fan in set(plan.fans.values()):
+            if lists := await call(values.read_value, Shelf(record.id, Scope.EXPANSION, fan.name, UNMAPPED), ""):
+                items[fan] = Items(*json.loads(lists.text))
+        run = self._add(record)
+        run.plan, run.items = plan, items
+        engine.tasks.track(run, instances)
+        for attempt in attempts:
+            engine.attempts.restore(run, attempt)
+        return run
+
+    def _create_resource(self, run: Run) -> None:
+        async def create() -> None:
+            await self._engine.journal.committed()
+            try:
+                uid = await self._engine.cluster.create_run(run.record)
+            except TaskError as error:
+                run.record.removed = True
+                self._engine.lifecycle.abandon(run, Phase.FAILED, error.reason, error.message)
+                return
+            if run.record.uid is None and run.record.id in self.live:
+                self._bind(run, uid)
+                self._engine.lifecycle.follow_spec(run)
+
+        self._engine.background.spawn(create())
+
+    def _bind(self, run: Run, uid: str) -> None:
+        """The uid changes when a cluster is restored from a backup."""
+        if run.record.uid != uid:
+            self._by_uid.pop(run.record.uid or "", None)
+            run.record.uid, run.record.removed, run.generation = uid, False, 0
+            self.save(run)
+        self._by_uid[uid] = run
+
+    def _remove(self, run: Run) -> None:
+        run.record.removed = True
+        self.save(run)
+        self._engine.lifecycle.stop(run, Stop.DELETED)
+
+
+def cover(record: RunRecord, interval: Interval) -> None:
+    record.logical_date = record.logical_date or interval.logical_date
+    record.interval_start, record.interval_end, record.run_after = interval.start, interval.end, interval.run_after

@@ -1,0 +1,167 @@
+"""What the engine holds in memory. A restart rebuilds all of it from the database and the resources."""
+
+import asyncio
+import math
+from dataclasses import dataclass, field
+
+from dagwright.core.admission import Limit, Rank, Share, Ticket
+from dagwright.core.context import Facts
+from dagwright.core.launches import Handle
+from dagwright.core.mapping import Items
+from dagwright.core.outcomes import Stage
+from dagwright.core.plan import Fan, Plan
+from dagwright.core.progress import Progress
+from dagwright.core.records import (
+    AttemptRecord,
+    DagRecord,
+    Instance,
+    Outcome,
+    RunRecord,
+    RunType,
+    Scope,
+    Stop,
+)
+from dagwright.core.timetable import Timetable
+from dagwright.engine.ports import Cancellable, Ref
+from dagwright.resources.dagrun import DagRunSpec
+from dagwright.resources.status import FINISHED, Phase, Status
+from dagwright.resources.task import Task
+from dagwright.store.changes import Shelf
+
+# A Dag whose pods wait for quota holds no more than this of the operator's pods.
+_CREATED_AT_ONCE = 64
+_PREPARED_AT_ONCE = 32
+
+
+@dataclass(eq=False)
+class Subject:
+    """A resource whose status the engine writes."""
+
+    generation: int = field(default=0, kw_only=True)
+    shown: Status | None = field(default=None, kw_only=True)
+
+
+@dataclass(eq=False)
+class DagState(Subject):
+    """One per name. It stays while the Dag is broken or deleted, since runs of it may go on."""
+
+    record: DagRecord
+    uid: str | None = None
+    plan: Plan | None = None
+    timetable: Timetable | None = None
+    problem: str = ""
+    next_run: float | None = None
+    successes: int = 0
+    """Rises whenever the set of successful runs changes."""
+    runs: dict["Run", None] = field(default_factory=dict)
+    """All that are unfinished."""
+    queued: dict[bool, dict["Run", None]] = field(default_factory=lambda: {False: {}, True: {}})
+    running: dict[bool, set["Run"]] = field(default_factory=lambda: {False: set(), True: set()})
+    """Both by whether a backfill made the run."""
+    creating_run: asyncio.Lock = field(default_factory=asyncio.Lock)
+    share: Share = field(default_factory=Share)
+    pods: Limit = field(default_factory=lambda: Limit(math.inf, "MaxActiveTasks", "The Dag is at its maxActiveTasks"))
+    creating: Limit = field(default_factory=lambda: Limit(_CREATED_AT_ONCE))
+    preparing: Limit = field(default_factory=lambda: Limit(_PREPARED_AT_ONCE))
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.record.namespace, self.record.name
+
+    @property
+    def ref(self) -> Ref | None:
+        return Ref("Dag", *self.key, self.uid) if self.uid else None
+
+
+@dataclass(eq=False)
+class Run(Subject):
+    record: RunRecord
+    dag: DagState
+    plan: Plan = field(init=False, repr=False)
+    progress: Progress = field(init=False, repr=False)
+    """These two exist once the run has started."""
+    spec: DagRunSpec | None = None
+    resumed: bool = False
+    advancing: bool = False
+    gate: Limit = field(default_factory=lambda: Limit(math.inf, "Suspended", "The run is suspended"))
+    parallel: dict[str, Limit] = field(default_factory=dict)
+    items: dict[Fan, Items] = field(default_factory=dict)
+    attempts: dict[tuple[str, int], "Attempt"] = field(default_factory=dict)
+    holds: dict[object, list[Cancellable]] = field(default_factory=dict)
+    """The timers, tickets and coroutines of each instance or fan, and of the run itself."""
+    blockers: set[int] = field(default_factory=set)
+    """The earlier runs that `dependsOnPast` has waited for."""
+    previous_success: tuple[int, dict[str, str] | None] | None = None
+    """With the Dag's `successes` at the time at which it was read."""
+    announced: int = 0
+
+    @property
+    def started(self) -> bool:
+        return self.record.version is not None
+
+    @property
+    def running(self) -> bool:
+        return self.record.phase is Phase.RUNNING
+
+    @property
+    def finished(self) -> bool:
+        return self.record.phase in FINISHED
+
+    @property
+    def suspended(self) -> bool:
+        return bool(self.spec and self.spec.suspend) and not self.record.stop
+
+    @property
+    def is_backfill(self) -> bool:
+        return self.record.run_type is RunType.BACKFILL
+
+    @property
+    def owner(self) -> str:
+        return f"{self.record.namespace}/{self.record.dag}"
+
+    @property
+    def ref(self) -> Ref | None:
+        record = self.record
+        return Ref("DagRun", record.namespace, record.name, record.uid) if record.uid and not record.removed else None
+
+    def rank(self, priority: int = 0) -> Rank:
+        return Rank(self.is_backfill, -priority, self.record.id)
+
+    def shelf(self, scope: Scope, task: str, map_index: int) -> Shelf:
+        return Shelf(self.record.id, scope, task, map_index)
+
+    def hold(self, holder: object, thing: Cancellable) -> None:
+        self.holds.setdefault(holder, []).append(thing)
+
+    def let_go(self, holder: object) -> None:
+        """Cancels what the holder was waiting for, so that nothing stale can go on."""
+        for thing in self.holds.pop(holder, ()):
+            thing.cancel()
+
+
+@dataclass(eq=False, slots=True)
+class Attempt:
+    record: AttemptRecord
+    run: Run
+    instance: Instance
+    ticket: Ticket
+    task: Task
+    """Rendered, if `facts` is set."""
+    facts: Facts | None = None
+    stage: Stage | None = None
+    """None until the launcher has said something."""
+    last_words: str = ""
+    timer: Cancellable | None = None
+    then_begin: bool = False
+    """The instance has been cleared, and starts anew once this pod has ended."""
+    keys: dict[Scope, set[str]] = field(default_factory=dict)
+
+    @property
+    def handle(self) -> Handle:
+        return Handle(self.run.record.namespace, self.record.name, self.record.run_id, self.record.uid)
+
+    @property
+    def decides(self) -> bool:
+        """Whether the instance still waits for this attempt's end."""
+        record = self.record
+        return record.outcome not in (Outcome.SUCCESS, Outcome.SKIPPED) and record.stop is not Stop.OVERRULED

@@ -1,0 +1,158 @@
+"""Waiting with no pod and no slot: for a time, an approval, another Dag, or the same task of the previous run."""
+
+from datetime import datetime
+from functools import partial
+from typing import TYPE_CHECKING
+
+from dagwright.core.failures import TaskError
+from dagwright.core.names import kube_name
+from dagwright.core.outcomes import Report
+from dagwright.core.records import Instance, Outcome, RunRecord, Stop
+from dagwright.core.retries import giving_up
+from dagwright.core.trigger_rules import summary
+from dagwright.engine.facts import rendered
+from dagwright.engine.run_status import rfc3339
+from dagwright.engine.state import Run
+from dagwright.resources.kinds import OtherDag
+from dagwright.resources.status import SETTLED, Phase, State
+from dagwright.resources.task import Task
+from dagwright.resources.values import format_duration, format_time, parse_duration, parse_time
+from dagwright.store import queries
+
+if TYPE_CHECKING:
+    from dagwright.engine.engine import Engine
+
+AWAITING_APPROVAL = "AwaitingApproval"
+_RUN_STATES = {Phase.SUCCEEDED: State.SUCCESS, Phase.FAILED: State.FAILED, Phase.CANCELLED: State.CANCELLED}
+
+
+class Waits:
+    def __init__(self, engine: "Engine") -> None:
+        self._engine = engine
+        engine.signals.instance_settled.connect(self._task_settled)
+        engine.signals.run_finished.connect(self._run_changed)
+        engine.signals.run_started.connect(self._run_changed)
+
+    def start(self, run: Run, instance: Instance) -> None:
+        """Also takes up a wait that began before a restart."""
+        if instance.in_try and instance.due_at:
+            self._sleep(run, instance, instance.due_at)
+        elif instance.in_try and instance.reason == AWAITING_APPROVAL:
+            self.wait(run, instance, instance.reason, instance.message)
+        else:
+            self._engine.tasks.prepare(run, instance, partial(self._start, run, instance))
+
+    def wait(self, run: Run, instance: Instance, reason: str, message: str) -> None:
+        """Begins or continues the try of a task without a pod, under its time limits."""
+        engine, task = self._engine, run.plan.tasks[instance.task]
+        engine.tasks.begin_try(run, instance)
+        engine.tasks.move(run, instance, State.WAITING, reason, message)
+        since = instance.tried_at or engine.background.now()
+        instance.started_at = instance.started_at or since
+
+        def give_up(report: Report) -> None:
+            engine.tasks.interrupt(run, instance, Stop.TIMEOUT)
+            engine.tasks.conclude(run, instance, report)
+
+        limits = []
+        if task.timeout:
+            message = f"The wait took longer than its timeout of {format_duration(task.timeout)}"
+            limits.append((task.timeout, Report(Outcome.FAILED, reason=Stop.TIMEOUT, message=message)))
+        if task.sensor:
+            limits.append((task.sensor.timeout, giving_up(task.sensor)))
+        for limit, report in limits:
+            # After a long outage, a wait that ended in time has still ended in time.
+            if not instance.due_at or since + limit.total_seconds() < instance.due_at:
+                run.hold(instance, engine.background.at(since + limit.total_seconds(), partial(give_up, report)))
+
+    async def for_past(self, run: Run, instance: Instance) -> None:
+        engine, record = self._engine, run.record
+
+        async def is_free() -> bool | None:
+            previous = await engine.journal.call(queries.previous_run, record)
+            states = await engine.journal.call(queries.states_of, previous.id, instance.task) if previous else set()
+            if previous is None or states <= {State.SUCCESS, State.SKIPPED}:
+                return True
+            run.blockers.add(previous.id)
+            advice = ". Retry it, or mark it as a success" if states <= SETTLED else ""
+            message = f"{instance.task} of the previous run, {previous.name}, is {summary(states)}{advice}"
+            engine.tasks.move(run, instance, State.WAITING, "DependsOnPast", message)
+            return None
+
+        await engine.watchers.until(is_free, (*run.dag.key, instance.task), run.dag.key)
+
+    async def _start(self, run: Run, instance: Instance) -> None:
+        wait = (await rendered(self._engine, run, instance))[0].wait
+        assert wait
+        try:
+            if wait.approval:
+                instance.due_at = None
+                self.wait(run, instance, AWAITING_APPROVAL, wait.approval.message or "Waits for someone to approve")
+            elif wait.dag:
+                self._follow(run, instance, wait.dag)
+            elif wait.until is not None:
+                self._sleep(run, instance, parse_time(str(wait.until), run.plan.spec.time_zone).timestamp())
+            else:
+                self._sleep(
+                    run, instance, self._engine.background.now() + parse_duration(wait.duration).total_seconds()
+                )
+        except (ValueError, OverflowError) as error:
+            raise TaskError("InvalidWait", str(error)) from None
+
+    def _sleep(self, run: Run, instance: Instance, until: float) -> None:
+        instance.due_at = until
+        self.wait(run, instance, "Sleeping", f"Waits until {format_time(until)}")
+        if not _limited_before(run.plan.tasks[instance.task], instance, until):
+            run.hold(instance, self._engine.background.at(until, partial(self._engine.tasks.succeed, run, instance)))
+
+    def _follow(self, run: Run, instance: Instance, other: OtherDag) -> None:
+        engine, namespace = self._engine, run.record.namespace
+        offset = parse_duration(other.offset.removeprefix("-"))
+        assert run.record.logical_date
+        date = run.record.logical_date + (offset if other.offset.startswith("-") else -offset)
+        what = f"{other.task} of " if other.task else ""
+        about = f"{what}the run of {other.name} for {rfc3339(date)}"
+
+        async def result() -> State | None:
+            dag = engine.dags.find(namespace, other.name)
+            state = await self._state_of(
+                namespace, dag.record.name if dag else kube_name(other.name, 253), date, other.task
+            )
+            return state if state in (*other.states, *other.failed_states) else None
+
+        async def follow() -> None:
+            state = await engine.watchers.until(result, (namespace, other.name, date, other.task))
+            if state not in other.states:
+                raise TaskError("OtherDagFailed", f"Waited for {about}, and it is {state}")
+            engine.tasks.succeed(run, instance)
+
+        instance.due_at = None
+        self.wait(run, instance, "WaitingForDag", f"Waits for {about}")
+        engine.tasks.spawn(run, instance, follow())
+
+    async def _state_of(self, namespace: str, dag: str, date: datetime, task: str | None) -> State | None:
+        call = self._engine.journal.call
+        other: RunRecord | None = await call(queries.run_for_date, namespace, dag, date)
+        if other is None or task is None:
+            return _RUN_STATES.get(other.phase) if other else None
+        states = await call(queries.states_of, other.id, task)
+        return summary(states) if states else None
+
+    def _task_settled(self, run: Run, instance: Instance) -> None:
+        if run.progress.is_settled(instance.task):
+            self._engine.watchers.notify((*run.dag.key, instance.task))
+            self._notify_by_date(run, instance.task)
+
+    def _run_changed(self, run: Run) -> None:
+        self._engine.watchers.notify(run.dag.key, run.record.id)
+        self._notify_by_date(run, None)
+
+    def _notify_by_date(self, run: Run, task: str | None) -> None:
+        record = run.record
+        for name in (record.dag, run.plan.spec.dag_id if run.started else None):
+            self._engine.watchers.notify((record.namespace, name, record.logical_date, task))
+
+
+def _limited_before(task: Task, instance: Instance, moment: float) -> bool:
+    limits = (task.timeout, task.sensor.timeout if task.sensor else None)
+    return any(limit and (instance.tried_at or 0) + limit.total_seconds() < moment for limit in limits)

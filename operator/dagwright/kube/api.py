@@ -1,0 +1,214 @@
+"""Requests to the Kubernetes API server.
+
+The `kubernetes` package finds the credentials. The requests go straight through aiohttp, because that package's typed
+calls cost six times the CPU, and reject fields that are newer than it is.
+"""
+
+import asyncio
+import logging
+import os
+import ssl
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import quote
+
+import aiohttp
+import orjson
+import yaml
+from kubernetes.aio.client import Configuration
+from kubernetes.aio.config import ConfigException, load_incluster_config, load_kube_config
+
+from dagwright.resources.base import API_VERSION
+
+Object = dict[str, Any]
+
+# Spares both sides the rest of an object that nobody reads.
+METADATA_ONLY = {"Accept": "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"}
+
+_OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+_ROOTS = {
+    **dict.fromkeys(("dags", "dagruns", "backfills", "pools"), f"/apis/{API_VERSION}"),
+    "leases": "/apis/coordination.k8s.io/v1",
+    "deployments": "/apis/apps/v1",
+}
+_PAGE = 500
+
+log = logging.getLogger(__name__)
+
+
+class ApiError(Exception):
+    def __init__(self, status: int, reason: str, message: str, retry_after: float = 0) -> None:
+        """`status` is 0 where no answer came. The request may have been carried out all the same."""
+        super().__init__(message)
+        self.status, self.reason, self.message, self.retry_after = status, reason, message, retry_after
+
+    @property
+    def transient(self) -> bool:
+        # 401 is what a token gives between its expiry and its rotation.
+        return self.status in (0, 401, 408, 429) or self.status >= 500
+
+
+def path_of(plural: str, namespace: str | None, name: str = "") -> str:
+    """Without a namespace, the path covers them all."""
+    steps = [*(("namespaces", namespace) if namespace else ()), plural, *([name] if name else [])]
+    return "/".join([_ROOTS.get(plural, "/api/v1"), *(quote(step, safe="") for step in steps)])
+
+
+def backoff(longest: float = 5) -> Iterator[float]:
+    delay = 0.1
+    while True:
+        yield delay
+        delay = min(delay * 2, longest)
+
+
+def in_cluster() -> bool:
+    return "KUBERNETES_SERVICE_HOST" in os.environ and "KUBECONFIG" not in os.environ
+
+
+class Api:
+    def __init__(
+        self, configuration: Configuration, namespace: str, renew: Callable[[], Awaitable[object]] | None = None
+    ) -> None:
+        """`renew` gets a new token into the configuration, where a kubeconfig's plugin gives ones that expire."""
+        self.configuration, self.namespace, self._renew = configuration, namespace, renew
+        self._refused = False
+        self.errors: Counter[int] = Counter()
+        """How often each status has come back."""
+        self.may_write: Callable[[], Awaitable[None]] | None = None
+        """Awaited before each write of `insist`, so that a replica that may no longer lead changes nothing."""
+        tls = ssl.create_default_context(cafile=configuration.ssl_ca_cert)
+        tls.verify_flags &= ~ssl.VERIFY_X509_STRICT  # As Go's clients: many clusters' authorities would fail it.
+        if configuration.cert_file:
+            tls.load_cert_chain(configuration.cert_file, configuration.key_file)
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(
+                ssl=tls if configuration.verify_ssl else False, limit=0, keepalive_timeout=60
+            ),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            headers={"User-Agent": "dagwright"},
+            skip_auto_headers=["Accept-Encoding"],
+            proxy=configuration.proxy,
+        )
+
+    async def authorization(self) -> str | None:
+        """The header's value. A ServiceAccount's token is read again each minute, since it is rotated."""
+        if self._refused and self._renew:
+            self._refused = False
+            await self._renew()
+        value: str | None = await self.configuration.get_api_key_with_prefix("BearerToken")
+        return value and value.strip()
+
+    @asynccontextmanager
+    async def open(
+        self,
+        method: str,
+        path: str,
+        body: Any = None,
+        *,
+        params: Mapping[str, str] | None = None,
+        headers: Mapping[str, str] | None = None,
+        content_type: str = "application/json",
+        timeout: float | None = 30,
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        sent = {"Content-Type": content_type, **(headers or {})}
+        if authorization := await self.authorization():
+            sent["Authorization"] = authorization
+        try:
+            async with self._session.request(
+                method,
+                self.configuration.host + path,
+                data=None if body is None else _encode(body),
+                params=params,
+                headers=sent,
+                timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=10),
+                allow_redirects=False,
+                server_hostname=self.configuration.tls_server_name,
+            ) as response:
+                if response.status >= 300:
+                    self.errors[response.status] += 1
+                    self._refused |= response.status == 401
+                    raise _error_of(response, await response.read())
+                yield response
+        except (aiohttp.ClientError, TimeoutError) as error:
+            self.errors[0] += 1
+            cause = str(error) or "no answer in time"
+            raise ApiError(0, "Unreachable", f"Cannot reach {self.configuration.host}: {cause}") from error
+
+    async def request(self, method: str, path: str, body: Any = None, **options: Any) -> Any:
+        async with self.open(method, path, body, **options) as response:
+            return orjson.loads(await response.read())
+
+    async def attempt(self, method: str, path: str, body: Any = None, **options: Any) -> Any:
+        """One request of the leader's."""
+        if self.may_write and method != "GET":
+            await self.may_write()
+        return await self.request(method, path, body, **options)
+
+    async def insist(
+        self, method: str, path: str, body: Any = None, *, accept: tuple[int, ...] = (), **options: Any
+    ) -> Any:
+        """Repeats the request for as long as its errors are transient. An error in `accept` gives None."""
+        delays = backoff()
+        while True:
+            try:
+                return await self.attempt(method, path, body, **options)
+            except ApiError as error:
+                if error.status in accept:
+                    return None
+                if not error.transient:
+                    raise
+                if 0.5 < (delay := next(delays)) < 1:
+                    log.warning("Waiting for the API server: %s", error.message)
+                await asyncio.sleep(max(delay, error.retry_after))
+
+    async def list(self, path: str, headers: Mapping[str, str] | None = None, **params: str) -> AsyncIterator[Object]:
+        params["limit"] = str(_PAGE)
+        while True:
+            page = await self.request("GET", path, params=params, headers=headers, timeout=120)
+            for item in page["items"] or ():
+                yield item
+            if not (token := page["metadata"].get("continue")):
+                return
+            params["continue"] = token
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+async def connect(context: str | None = None) -> Api:
+    configuration = Configuration()
+    try:
+        if in_cluster() and context is None:
+            load_incluster_config(configuration)  # type: ignore[no-untyped-call]
+            return Api(configuration, _OWN_NAMESPACE.read_text())
+        loader = await load_kube_config(context=context, client_configuration=configuration, persist_config=False)  # type: ignore[no-untyped-call]
+        namespace = loader.current_context["context"].get("namespace") or "default"
+        return Api(configuration, namespace, lambda: loader.load_and_set(configuration))
+    except (ConfigException, OSError, yaml.YAMLError) as error:
+        raise ApiError(0, "NoKubeconfig", f"Cannot use the kubeconfig: {error}") from error
+
+
+def _encode(body: Any) -> bytes:
+    try:
+        return orjson.dumps(body)
+    except orjson.JSONEncodeError as error:
+        raise ApiError(400, "BadRequest", f"Kubernetes cannot hold this value: {error}") from None
+
+
+def _error_of(response: aiohttp.ClientResponse, body: bytes) -> ApiError:
+    try:
+        status = dict(orjson.loads(body))
+    except (ValueError, TypeError):
+        status = {}
+    message = status.get("message") or body[:500].decode(errors="replace") or f"HTTP {response.status}"
+    wait = response.headers.get("Retry-After", "")
+    return ApiError(response.status, status.get("reason") or "", message, int(wait) if wait.isdecimal() else 0)

@@ -1,0 +1,30 @@
+"""The ConfigMap that carries a Dag's files to the pods of one run. It exists only while the run goes on."""
+
+import asyncio
+from weakref import WeakValueDictionary
+
+from dagwright.core.launches import Launch
+from dagwright.core.records import RunRecord
+from dagwright.kube.api import METADATA_ONLY, Api, path_of
+from dagwright.kube.pod_specs import build_files, files_name
+
+
+class RunFiles:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self._present: set[str] = set()
+        # A run that is retried needs the files that its end may still be removing.
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def provide(self, launch: Launch) -> None:
+        name, path = files_name(launch.run), path_of("configmaps", launch.run.namespace)
+        async with self._turns.setdefault(name, asyncio.Lock()):
+            if name not in self._present:
+                await self._api.insist("POST", path, build_files(launch), accept=(409,), headers=METADATA_ONLY)
+                self._present.add(name)
+
+    async def remove(self, run: RunRecord) -> None:
+        name = files_name(run)
+        async with self._turns.setdefault(name, asyncio.Lock()):
+            self._present.discard(name)
+            await self._api.insist("DELETE", path_of("configmaps", run.namespace, name), accept=(400, 403, 404))

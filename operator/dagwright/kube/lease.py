@@ -1,0 +1,114 @@
+"""Choosing one leader among the replicas, by a Lease.
+
+No clocks are compared between machines. A replica takes the Lease over when it has seen it unchanged for its whole
+duration, and the holder trusts it for less than that, counted from before it sent the renewal.
+"""
+
+import asyncio
+import contextlib
+import logging
+import time
+from datetime import UTC, datetime
+
+from dagwright.kube.api import Api, ApiError, Object, path_of
+from dagwright.resources.base import GROUP
+from dagwright.store.database import DeposedError
+
+_DURATION = 10
+_TRUSTED_FOR = 8
+_RENEW_EVERY = 2
+_ASK_EVERY = 0.5
+_PEER = f"{GROUP}/peer-url"
+
+log = logging.getLogger(__name__)
+
+
+class Lease:
+    def __init__(self, api: Api, namespace: str, name: str, identity: str, peer_url: str) -> None:
+        """Only one process at a time may have an identity. One that restarts with it need not wait for itself."""
+        self._api, self._namespace, self._name = api, namespace, name
+        self._identity, self._peer_url = identity, peer_url
+        self._path = path_of("leases", namespace, name)
+        self._lease: Object | None = None
+        self._trusted_until = 0.0
+        self._renewed = asyncio.Event()
+        self.leader_url: str | None = None
+        """Where to reach the leader, while it is another replica."""
+
+    async def acquire(self) -> None:
+        version, unchanged_since = None, 0.0
+        while True:
+            try:
+                lease = await self._read()
+                if lease and lease["metadata"]["resourceVersion"] != version:
+                    version, unchanged_since = lease["metadata"]["resourceVersion"], time.monotonic()
+                holder = _holder(lease)
+                if not lease or holder in (None, self._identity) or time.monotonic() - unchanged_since > _DURATION:
+                    await self._write(lease)
+                    self.leader_url = None
+                    return
+                if self.leader_url is None:
+                    log.info("Standing by, since %s leads", holder)
+                self.leader_url = lease["metadata"].get("annotations", {}).get(_PEER, "")
+            except ApiError as error:
+                if error.status != 409:
+                    log.warning("Waiting for the Lease: %s", error.message)
+                    await asyncio.sleep(_RENEW_EVERY)
+            await asyncio.sleep(_ASK_EVERY)
+
+    async def keep(self) -> None:
+        """Ends only by raising DeposedError. While the API server is away, `held` blocks and this keeps trying."""
+        while True:
+            await asyncio.sleep(_RENEW_EVERY if self._lease else _ASK_EVERY)
+            try:
+                lease = self._lease or await self._read()
+                if lease and _holder(lease) != self._identity:
+                    raise DeposedError(f"{_holder(lease) or 'Another replica'} has taken over the Lease")
+                await self._write(lease)
+            except ApiError as error:
+                if self._lease:
+                    log.warning("Cannot renew the Lease: %s", error.message)
+                self._lease = None
+
+    async def held(self) -> None:
+        while time.monotonic() >= self._trusted_until:
+            self._renewed.clear()
+            await self._renewed.wait()
+
+    async def release(self) -> None:
+        """Lets a standby take over at once."""
+        self._trusted_until = 0
+        patch = [
+            {"op": "test", "path": "/spec/holderIdentity", "value": self._identity},
+            {"op": "remove", "path": "/spec/holderIdentity"},
+        ]
+        with contextlib.suppress(ApiError):
+            await self._api.request("PATCH", self._path, patch, content_type="application/json-patch+json", timeout=3)
+
+    async def _read(self) -> Object | None:
+        try:
+            lease: Object = await self._api.request("GET", self._path, timeout=5)
+        except ApiError as error:
+            if error.status == 404:
+                return None
+            raise
+        return lease
+
+    async def _write(self, lease: Object | None) -> None:
+        """Fails with 409 if anyone has written since `lease` was read."""
+        sent_at = time.monotonic()
+        metadata: Object = {"name": self._name, "annotations": {_PEER: self._peer_url}}
+        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        spec = {"holderIdentity": self._identity, "leaseDurationSeconds": _DURATION, "renewTime": now}
+        if lease:
+            body = {"metadata": metadata | {"resourceVersion": lease["metadata"]["resourceVersion"]}, "spec": spec}
+            self._lease = await self._api.request("PUT", self._path, body, timeout=5)
+        else:
+            body = {"metadata": metadata, "spec": spec}
+            self._lease = await self._api.request("POST", path_of("leases", self._namespace), body, timeout=5)
+        self._trusted_until = sent_at + _TRUSTED_FOR
+        self._renewed.set()
+
+
+def _holder(lease: Object | None) -> str | None:
+    return (lease["spec"].get("holderIdentity") or None) if lease else None

@@ -1,0 +1,165 @@
+"""The pod of an attempt."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from dagwright.core.commands import command_line, needs_scratch
+from dagwright.core.context import as_text
+from dagwright.core.launches import CONNECTION_KEYS, Launch
+from dagwright.core.merging import merge
+from dagwright.core.names import digest, kube_name, label_value
+from dagwright.core.policy import MAIN
+from dagwright.core.records import RunRecord
+from dagwright.resources.base import API_VERSION, DAG_LABEL, GROUP, RUN_ID_ANNOTATION, RUN_LABEL, TASK_LABEL
+from dagwright.resources.settings import PodPolicy
+
+Object = dict[str, Any]
+
+FINALIZER = f"{GROUP}/outcome"
+AUDIENCE = "dagwright"
+_MOUNT = "/var/run/dagwright"
+_SCRATCH = "/var/run/dagwright-scratch"
+# The operator enforces timeouts. The kubelet's own deadline comes this much later, in case no operator runs.
+_BACKSTOP = 60
+
+_DEFAULTS: Object = {
+    "metadata": {
+        "annotations": {
+            "kubectl.kubernetes.io/default-container": MAIN,
+            # Scaling a cluster down is no reason to lose a try.
+            "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+            "karpenter.sh/do-not-disrupt": "true",
+        }
+    },
+    "spec": {"enableServiceLinks": False, "containers": [{"name": MAIN}]},
+}
+_RESTRICTED = {
+    "spec": {
+        "securityContext": {"runAsNonRoot": True, "runAsUser": 65532, "seccompProfile": {"type": "RuntimeDefault"}},
+        "containers": [
+            {"name": MAIN, "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}}
+        ],
+    }
+}
+
+
+@dataclass(frozen=True)
+class Site:
+    """What every pod of one operator has in common."""
+
+    policy: PodPolicy
+    task_api: str
+    authority: str | None = None
+    """The PEM to trust, where the task API uses TLS."""
+
+
+def build_pod(launch: Launch, site: Site) -> Object:
+    task, run, policy = launch.task, launch.run, site.policy
+    image = task.image or _main(task.pod_template).get("image") or policy.image
+    base = merge(_DEFAULTS, _RESTRICTED) if policy.restricted or image == policy.image else _DEFAULTS
+    base = merge(merge(base, policy.template), task.pod_template)
+    given: Object = base.get("spec") or {}
+    return_path = _main(base).get("terminationMessagePath", "/dev/termination-log")
+
+    main: Object = {"name": MAIN, "image": image, "env": _env(launch, site, return_path)}
+    main["volumeMounts"] = [{"name": "dagwright", "mountPath": _MOUNT, "readOnly": True}]
+    volumes: list[Object] = [{"name": "dagwright", "projected": {"sources": _projections(launch)}}]
+    if needs_scratch(task):
+        main["volumeMounts"].append({"name": "dagwright-scratch", "mountPath": _SCRATCH})
+        volumes.append({"name": "dagwright-scratch", "emptyDir": {}})
+    for field, words in zip(("command", "args"), command_line(task, "python3", _SCRATCH), strict=True):
+        if words:
+            main[field] = list(map(_literal, words))
+    # Each key of a connection is optional, so this is what makes a missing Secret stop the pod, with its name.
+    secrets = [{"prefix": prefix, "secretRef": {"name": name}} for prefix, name in launch.connections.items()]
+    if env_from := [*(_main(base).get("envFrom") or ()), *task.env_from, *secrets]:
+        main["envFrom"] = env_from
+    if task.resources:
+        amounts = {"requests": task.resources.requests, "limits": task.resources.limits}
+        main["resources"] = {kind: {k: as_text(v) for k, v in each.items()} for kind, each in amounts.items() if each}
+
+    spec: Object = {"restartPolicy": "Never", "containers": [main], "volumes": volumes}
+    if task.service_account_name:
+        spec["serviceAccountName"] = task.service_account_name
+    elif not given.keys() & {"serviceAccountName", "serviceAccount", "automountServiceAccountToken"}:
+        spec["automountServiceAccountToken"] = False
+    if task.timeout and not launch.early and "activeDeadlineSeconds" not in given:
+        seconds = math.ceil((task.timeout + task.start_timeout).total_seconds()) + _BACKSTOP
+        spec["activeDeadlineSeconds"] = min(seconds, 2**31 - 1)
+    metadata = {
+        "name": launch.name,
+        "namespace": run.namespace,
+        "labels": {
+            DAG_LABEL: label_value(run.dag),
+            RUN_LABEL: label_value(run.name),
+            TASK_LABEL: label_value(task.name),
+        },
+        "annotations": {RUN_ID_ANNOTATION: str(run.id)},
+        "finalizers": [FINALIZER],
+        "ownerReferences": _owner(run),
+    }
+    return merge({"apiVersion": "v1", "kind": "Pod", **base}, {"metadata": metadata, "spec": spec})
+
+
+def files_name(run: RunRecord) -> str:
+    return f"{kube_name(run.name, 46)}-files-{digest(run.uid, run.version)}"
+
+
+def build_files(launch: Launch) -> Object:
+    """The ConfigMap with the Dag's files. It is the run's own, so that editing the Dag does not change it."""
+    run = launch.run
+    return {
+        "metadata": {
+            "name": files_name(run),
+            "labels": {RUN_LABEL: label_value(run.name)},
+            "ownerReferences": _owner(run),
+        },
+        "immutable": True,
+        "data": {f"f{index}": launch.files[path] for index, path in enumerate(sorted(launch.files))},
+    }
+
+
+def _projections(launch: Launch) -> list[Object]:
+    sources: list[Object] = [{"serviceAccountToken": {"audience": AUDIENCE, "path": "token"}}]
+    if launch.files:
+        paths = enumerate(sorted(launch.files))
+        items = [{"key": f"f{index}", "path": f"files/{path}", "mode": 0o555} for index, path in paths]
+        sources.append({"configMap": {"name": files_name(launch.run), "items": items}})
+    return sources
+
+
+def _env(launch: Launch, site: Site, return_path: str) -> list[Object]:
+    env: Object = {
+        f"{prefix}{key.upper()}": {"secretKeyRef": {"name": name, "key": key, "optional": True}}
+        for prefix, name in launch.connections.items()
+        for key in CONNECTION_KEYS
+    }
+    env |= launch.env | {
+        "DAG_RETURN": return_path,
+        "DAG_FILES": f"{_MOUNT}/files",
+        "DAG_API": site.task_api,
+        "DAG_TOKEN_FILE": f"{_MOUNT}/token",
+    }
+    if site.authority:
+        env["DAG_API_CA"] = site.authority
+    if launch.early:
+        env["DAG_PRESTARTED"] = "1"
+    return [
+        {"name": name, "value": _literal(value)} if isinstance(value, str) else {"name": name, "valueFrom": value}
+        for name, value in env.items()
+    ]
+
+
+def _literal(text: str) -> str:
+    """Kubernetes would expand `$(NAME)`, and turn `$$` into `$`."""
+    return text.replace("$", "$$")
+
+
+def _main(template: Object) -> Object:
+    containers = (template.get("spec") or {}).get("containers") or ()
+    return next((container for container in containers if container.get("name") == MAIN), {})
+
+
+def _owner(run: RunRecord) -> list[Object]:
+    return [{"apiVersion": API_VERSION, "kind": "DagRun", "name": run.name, "uid": run.uid, "controller": True}]

@@ -1,0 +1,267 @@
+"""Creating, following, stopping and removing task pods.
+
+All requests about one pod are made one after another. Events may be late, repeated or missing: the first end that is
+seen counts, and `resync` finds what the watch has missed.
+"""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+from dagwright.core.launches import Handle, Launch
+from dagwright.core.outcomes import Ending, Observation, Stage
+from dagwright.core.records import RunRecord
+from dagwright.engine.background import Background
+from dagwright.engine.ports import Cancellable, Observer
+from dagwright.kube.api import METADATA_ONLY, Api, ApiError, Object, backoff, path_of
+from dagwright.kube.files import RunFiles
+from dagwright.kube.logs import PodLogs
+from dagwright.kube.pod_specs import FINALIZER, Site, build_pod
+from dagwright.kube.pod_states import STOP_DEADLINE, ended, read_pod, read_refusal, seconds
+from dagwright.resources.base import RUN_ID_ANNOTATION
+from dagwright.resources.settings import Limits
+
+_STRATEGIC = "application/strategic-merge-patch+json"
+# A pod that has not obeyed its deadline this long after its grace period is deleted.
+_STOP_PATIENCE = 15
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(eq=False, slots=True)
+class _Pod:
+    namespace: str
+    name: str
+    run_id: int
+    uid: str | None = None
+    seen: Observation | None = None
+    early: bool = False
+    unwanted: bool = False
+    released: bool = False
+    gone: bool = False
+    alone: bool = False
+    """It has no container but `main`."""
+    grace: int = 30
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    wake: asyncio.Event = field(default_factory=asyncio.Event)
+    lost_timer: Cancellable | None = None
+
+    @property
+    def path(self) -> str:
+        return path_of("pods", self.namespace, self.name)
+
+    @property
+    def stage(self) -> Stage:
+        return self.seen.stage if self.seen else Stage.QUEUED
+
+
+class PodLauncher:
+    def __init__(self, api: Api, site: Site, limits: Limits, logs: PodLogs, background: Background) -> None:
+        self._api, self._site, self._limits, self._logs, self._background = api, site, limits, logs, background
+        self._pods: dict[tuple[str, str], _Pod] = {}
+        self._short_of_quota: dict[str, dict[_Pod, None]] = {}
+        self._files = RunFiles(api)
+        self._removals = asyncio.Semaphore(8)
+
+    def connect(self, observer: Observer) -> None:
+        self._observer = observer
+
+    def start(self, launch: Launch) -> None:
+        pod = self._track(launch.handle)
+        pod.early = launch.early
+        self._in_turn(pod, partial(self._create, pod, launch))
+
+    def watch(self, handle: Handle) -> None:
+        pod = self._track(handle)
+        pod.early = False
+        if pod.seen:
+            self._report(pod, pod.seen)
+        else:
+            self._in_turn(pod, partial(self._look_up, pod))
+
+    def stop(self, handle: Handle) -> None:
+        pod = self._unwanted(handle)
+        self._in_turn(pod, partial(self._stop, pod))
+
+    def release(self, handle: Handle, keep_log: bool = True) -> None:
+        pod = self._unwanted(handle)
+        if not pod.released:
+            pod.released = True
+            self._in_turn(pod, partial(self._release, pod, keep_log))
+
+    def remove_files(self, run: RunRecord) -> None:
+        self._background.spawn(self._files.remove(run))
+
+    def on_event(self, body: Object, deleted: bool = False) -> None:
+        metadata = body["metadata"]
+        pod = self._pods.get((metadata["namespace"], metadata["name"])) or (None if deleted else self._discover(body))
+        if pod is None or pod.uid not in (None, metadata["uid"]):
+            return
+        pod.uid = metadata["uid"]
+        pod.alone = len(body["spec"]["containers"]) == 1 and not body["spec"].get("initContainers")
+        pod.grace = body["spec"].get("terminationGracePeriodSeconds", pod.grace)
+        if not pod.released and (seen := read_pod(body)) != pod.seen:
+            self._report(pod, seen)
+        if deleted:
+            self._vanished(pod)
+        elif (deadline := seconds(metadata.get("deletionTimestamp"))) and not (pod.lost_timer or pod.released):
+            lost = ended(pod.uid, Ending.DISRUPTED, "NodeLost", "The pod was told to stop, and its node never answered")
+            moment = deadline + self._limits.lost_node.total_seconds()
+            pod.lost_timer = self._background.at(moment, partial(self._report, pod, lost))
+
+    async def resync(self, namespace: str | None, selector: str) -> None:
+        expected = {key: pod for key, pod in self._pods.items() if pod.uid and namespace in (None, pod.namespace)}
+        async for body in self._api.list(path_of("pods", namespace), labelSelector=selector):
+            expected.pop((body["metadata"]["namespace"], body["metadata"]["name"]), None)
+            self.on_event(body)
+        for pod in expected.values():  # Gone, or someone has removed its label.
+            self._in_turn(pod, partial(self._look_up, pod))
+
+    def _track(self, handle: Handle) -> _Pod:
+        key = handle.namespace, handle.name
+        pod = self._pods.get(key) or self._pods.setdefault(key, _Pod(*key, handle.run_id))
+        pod.uid = pod.uid or handle.uid
+        return pod
+
+    def _unwanted(self, handle: Handle) -> _Pod:
+        pod = self._track(handle)
+        pod.unwanted = True
+        pod.wake.set()
+        return pod
+
+    def _discover(self, body: Object) -> _Pod | None:
+        """A pod from before a restart. If no attempt claims it, its outcome was committed, or it never had one."""
+        metadata = body["metadata"]
+        mark = metadata.get("annotations", {}).get(RUN_ID_ANNOTATION, "")
+        if not (mark.isdecimal() and int(mark) < 2**63):
+            return None
+        handle = Handle(metadata["namespace"], metadata["name"], int(mark), metadata["uid"])
+        if self._observer.knows(handle.namespace, handle.name):
+            return self._track(handle)
+        if FINALIZER in metadata.get("finalizers", ()) or "deletionTimestamp" not in metadata:
+            self.release(handle, keep_log=read_pod(body).stage is Stage.ENDED)
+        return None
+
+    def _report(self, pod: _Pod, seen: Observation) -> None:
+        if seen.stage < pod.stage or (pod.stage is Stage.ENDED and seen is not pod.seen):
+            return
+        pod.seen = seen
+        if seen.stage is Stage.RUNNING and not pod.early:
+            self._logs.running(pod.namespace, pod.name, pod.run_id)
+        self._observer.observe(pod.name, seen)
+
+    def _vanished(self, pod: _Pod) -> None:
+        pod.gone = True
+        if pod.uid:
+            self._report(pod, ended(pod.uid, Ending.DISRUPTED, "PodLost", "The pod has vanished"))
+        else:
+            self._report(pod, ended(None, Ending.NEVER_RAN, "NeverCreated", "The pod was never created"))
+        if pod.released and not pod.turn.locked():
+            self._forget(pod)
+
+    def _forget(self, pod: _Pod) -> None:
+        self._pods.pop((pod.namespace, pod.name), None)
+        if waiting := self._short_of_quota.get(pod.namespace):
+            next((other for other in waiting if not other.wake.is_set()), pod).wake.set()
+
+    def _in_turn(self, pod: _Pod, step: Callable[[], Awaitable[None]]) -> None:
+        async def take_turn() -> None:
+            async with pod.turn:
+                try:
+                    await step()
+                except ApiError as error:
+                    log.error("Cannot handle the pod %s/%s: %s", pod.namespace, pod.name, error.message)
+                    if pod.released:
+                        self._forget(pod)  # The next resync finds it, and tries again.
+
+        self._background.spawn(take_turn())
+
+    async def _create(self, pod: _Pod, launch: Launch) -> None:
+        body = build_pod(launch, self._site)
+        for delay in backoff(10):
+            if pod.uid or pod.unwanted:
+                break
+            pod.wake.clear()
+            try:
+                if launch.files:
+                    await self._files.provide(launch)
+                created = await self._api.attempt("POST", path_of("pods", pod.namespace), body, headers=METADATA_ONLY)
+            except ApiError as error:
+                await self._after_failed_create(pod, launch, error, delay)
+                if pod.stage is Stage.ENDED:
+                    break
+            else:
+                pod.uid = created["metadata"]["uid"]
+                if pod.seen is None or pod.seen.uid is None:
+                    self._report(pod, Observation(Stage.QUEUED, pod.uid))
+        self._short_of_quota.get(pod.namespace, {}).pop(pod, None)
+
+    async def _after_failed_create(self, pod: _Pod, launch: Launch, error: ApiError, delay: float) -> None:
+        # Admission comes before the check of the name, so any refusal may hide that the pod exists.
+        found = None if error.transient else await self._api.insist("GET", pod.path, accept=(403, 404))
+        if found and any(owner["uid"] == launch.run.uid for owner in found["metadata"].get("ownerReferences", ())):
+            self.on_event(found)
+        elif found:
+            self._report(pod, ended(None, Ending.REFUSED, "NameTaken", f"Another pod is called {pod.name}"))
+        elif error.transient or error.status == 409:
+            self._report(pod, Observation(Stage.QUEUED, None, "ApiUnavailable", error.message))
+            await asyncio.sleep(max(delay, error.retry_after))
+        elif not pod.uid:
+            self._report(pod, read_refusal(error.status, error.message))
+            if pod.stage is Stage.QUEUED:
+                self._short_of_quota.setdefault(pod.namespace, {})[pod] = None
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(pod.wake.wait(), delay)
+                await asyncio.sleep(0.1)  # The quota's count follows a deletion by a moment.
+
+    async def _look_up(self, pod: _Pod) -> None:
+        found = await self._api.insist("GET", pod.path, accept=(404,))
+        if found and pod.uid in (None, found["metadata"]["uid"]):
+            self.on_event(found)
+        else:
+            self._vanished(pod)
+            if pod.released:
+                self._forget(pod)
+
+    async def _stop(self, pod: _Pod) -> None:
+        if pod.stage is not Stage.ENDED:
+            await self._look_up(pod)
+        if pod.stage is Stage.RUNNING:
+            patch = {"metadata": {"uid": pod.uid}, "spec": {"activeDeadlineSeconds": STOP_DEADLINE}}
+            refusals = (400, 403, 404, 409, 422)
+            if await self._api.insist("PATCH", pod.path, patch, content_type=_STRATEGIC, accept=refusals):
+                moment = self._background.now() + pod.grace + _STOP_PATIENCE
+                self._background.at(moment, partial(self._in_turn, pod, partial(self._delete_if_running, pod)))
+                return
+        await self._delete_if_running(pod)
+
+    async def _delete_if_running(self, pod: _Pod) -> None:
+        if pod.stage is not Stage.ENDED:
+            await self._delete(pod, {})
+
+    async def _delete(self, pod: _Pod, options: Object) -> None:
+        options["preconditions"] = {"uid": pod.uid}
+        if not await self._api.insist("DELETE", pod.path, options, accept=(404, 409), headers=METADATA_ONLY):
+            pod.gone = True
+
+    async def _release(self, pod: _Pod, keep_log: bool) -> None:
+        if pod.lost_timer:
+            pod.lost_timer.cancel()
+        if pod.uid and keep_log:
+            await self._logs.finish(pod.namespace, pod.name, pod.run_id)
+        if pod.uid and not pod.gone:
+            # With nothing left to stop, there is no reason to wait for the kubelet's word.
+            idle = pod.early or (pod.alone and pod.seen and pod.seen.exit_code is not None)
+            async with self._removals:
+                await remove_finalizer(self._api, pod.path, pod.uid)
+                await self._delete(pod, {"gracePeriodSeconds": 0} if idle else {})
+        if pod.gone or not pod.uid:
+            self._forget(pod)
+
+
+async def remove_finalizer(api: Api, path: str, uid: str) -> None:
+    patch = {"metadata": {"uid": uid, "$deleteFromPrimitiveList/finalizers": [FINALIZER]}}
+    await api.insist("PATCH", path, patch, content_type=_STRATEGIC, accept=(404, 409, 422), headers=METADATA_ONLY)

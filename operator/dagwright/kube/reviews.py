@@ -1,0 +1,86 @@
+"""Asking the API server whose a token is. An answer is kept for a while, so that a busy task costs one review."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from typing import Generic, NamedTuple, TypeVar
+
+from dagwright.core.failures import TaskError
+from dagwright.kube.api import Api, ApiError, Object
+from dagwright.kube.pod_specs import AUDIENCE
+from dagwright.resources.base import GROUP
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+_KEPT = 5000
+_LONGEST_TOKEN = 8192
+
+
+class PodIdentity(NamedTuple):
+    namespace: str
+    name: str
+    uid: str
+
+
+class _Answers(Generic[K, V]):
+    def __init__(self, ask: Callable[[K], Awaitable[V]], seconds: float) -> None:
+        self._ask, self._seconds = ask, seconds
+        self._answers: dict[K, tuple[float, V]] = {}
+
+    async def get(self, question: K) -> V:
+        if (kept := self._answers.get(question)) and kept[0] > time.monotonic():
+            return kept[1]
+        answer = await self._ask(question)
+        self._answers[question] = time.monotonic() + self._seconds, answer
+        if len(self._answers) > _KEPT:
+            del self._answers[next(iter(self._answers))]
+        return answer
+
+
+class Reviews:
+    def __init__(self, api: Api, history_audience: str) -> None:
+        self._api, self._history_audience = api, history_audience
+        self._turns = asyncio.Semaphore(16)
+        # Whether the pod is still a live attempt is checked at every request, by the engine.
+        self._pods = _Answers(self._pod_of, 600)
+        self._readers = _Answers(self._may_read, 10)
+
+    async def pod_of(self, token: str) -> PodIdentity:
+        pod = await self._pods.get(token) if len(token) <= _LONGEST_TOKEN else None
+        if pod is None:
+            raise TaskError("Unauthorized", f"This is not a pod's token for the audience {AUDIENCE}")
+        return pod
+
+    async def may_read_history(self, token: str, namespace: str) -> bool:
+        return len(token) <= _LONGEST_TOKEN and await self._readers.get((token, namespace))
+
+    async def _pod_of(self, token: str) -> PodIdentity | None:
+        user = await self._user_of(token, AUDIENCE)
+        extra = user.get("extra", {})
+        names, uids = (extra.get(f"authentication.kubernetes.io/pod-{field}") for field in ("name", "uid"))
+        if not (names and uids and user["username"].startswith("system:serviceaccount:")):
+            return None
+        return PodIdentity(user["username"].split(":")[2], names[0], uids[0])
+
+    async def _may_read(self, question: tuple[str, str]) -> bool:
+        token, namespace = question
+        if not (user := await self._user_of(token, self._history_audience)):
+            return False
+        wanted = {"namespace": namespace, "verb": "get", "group": GROUP, "resource": "dagruns"}
+        spec = {"user": user["username"], "groups": user.get("groups"), "resourceAttributes": wanted}
+        return bool((await self._review("authorization.k8s.io/v1/subjectaccessreviews", spec))["allowed"])
+
+    async def _user_of(self, token: str, audience: str) -> Object:
+        status = await self._review("authentication.k8s.io/v1/tokenreviews", {"token": token, "audiences": [audience]})
+        return status["user"] if status.get("authenticated") and audience in status.get("audiences", ()) else {}
+
+    async def _review(self, kind: str, spec: Object) -> Object:
+        try:
+            async with self._turns:
+                status: Object = (await self._api.request("POST", f"/apis/{kind}", {"spec": spec}, timeout=10))[
+                    "status"
+                ]
+        except ApiError as error:
+            raise TaskError("Unavailable", f"Cannot check the token: {error.message}") from None
+        return status

@@ -1,0 +1,102 @@
+"""The DagRuns, statuses and Events that the engine writes."""
+
+import asyncio
+import contextlib
+import logging
+
+from dagwright.core.failures import TaskError
+from dagwright.core.names import label_value
+from dagwright.core.records import RunRecord
+from dagwright.engine.background import Background
+from dagwright.engine.ports import Ref
+from dagwright.engine.run_status import rfc3339
+from dagwright.kube.api import METADATA_ONLY, Api, ApiError, backoff, path_of
+from dagwright.resources.base import API_VERSION, DAG_LABEL, GROUP, RUN_ID_ANNOTATION
+from dagwright.resources.status import Status
+from dagwright.resources.values import format_time
+
+_EVENTS_QUEUED = 1000
+
+log = logging.getLogger(__name__)
+
+
+class ResourceWriter:
+    def __init__(self, api: Api, background: Background) -> None:
+        self._api, self._background = api, background
+        # Many runs at once must not crowd out the requests that start pods.
+        self._turns = asyncio.Semaphore(8)
+        self._events = 0
+
+    async def create_run(self, run: RunRecord) -> str:
+        labels = {DAG_LABEL: label_value(run.dag), f"{GROUP}/run-type": run.run_type.value}
+        metadata = {"name": run.name, "labels": labels, "annotations": {RUN_ID_ANNOTATION: str(run.id)}}
+        spec = {"dag": run.dag, "logicalDate": rfc3339(run.logical_date), "params": _as_kubernetes_holds(run.conf)}
+        body = {"apiVersion": API_VERSION, "kind": "DagRun", "metadata": metadata, "spec": spec}
+        delays = backoff(30)
+        while True:
+            try:
+                async with self._turns:
+                    made = await self._api.insist("POST", path_of("dagruns", run.namespace), body, accept=(409,))
+                    made = made or await self._api.insist(
+                        "GET", path_of("dagruns", run.namespace, run.name), accept=(404,)
+                    )
+            except ApiError as error:
+                if error.status != 403 or "being terminated" in error.message:
+                    raise TaskError("DagRunRefused", error.message) from None
+                log.error("Waiting to create the DagRun %s/%s: %s", run.namespace, run.name, error.message)
+                made = None
+            if made and made["metadata"].get("annotations", {}).get(RUN_ID_ANNOTATION) != str(run.id):
+                raise TaskError("NameTaken", f"There is already a DagRun {run.name}, so this run was not started")
+            if made:
+                return str(made["metadata"]["uid"])
+            await asyncio.sleep(next(delays))
+
+    async def delete_run(self, run: RunRecord) -> None:
+        path, options = path_of("dagruns", run.namespace, run.name), {"preconditions": {"uid": run.uid}}
+        await self._api.insist("DELETE", path, options, accept=(400, 403, 404, 409, 422))
+
+    async def write_status(self, ref: Ref, status: Status) -> None:
+        path = path_of(f"{ref.kind.lower()}s", ref.namespace, ref.name) + "/status"
+        patch = [
+            {"op": "test", "path": "/metadata/uid", "value": ref.uid},
+            {"op": "add", "path": "/status", "value": status.model_dump(exclude_none=True)},
+        ]
+        try:
+            async with self._turns:
+                kind = "application/json-patch+json"
+                await self._api.insist("PATCH", path, patch, content_type=kind, accept=(404,), headers=METADATA_ONLY)
+        except ApiError as error:
+            log.warning("Cannot write the status of %s %s/%s: %s", ref.kind, ref.namespace, ref.name, error.message)
+
+    def announce(self, ref: Ref, reason: str, message: str, warning: bool) -> None:
+        now = format_time(self._background.now())
+        event = {
+            "metadata": {"generateName": f"{ref.name[:200].rstrip('.-')}-"},
+            "involvedObject": {"apiVersion": API_VERSION, **ref._asdict()},
+            "type": "Warning" if warning else "Normal",
+            "reason": reason,
+            "message": message,
+            "source": {"component": "dagwright"},
+            "firstTimestamp": now,
+            "lastTimestamp": now,
+            "count": 1,
+        }
+
+        async def post() -> None:
+            async with self._turns:
+                with contextlib.suppress(ApiError):
+                    await self._api.attempt("POST", path_of("events", ref.namespace), event, headers=METADATA_ONLY)
+            self._events -= 1
+
+        if self._events < _EVENTS_QUEUED:
+            self._events += 1
+            self._background.spawn(post())
+
+
+def _as_kubernetes_holds(value: object) -> object:
+    """Integers past 64 bits are shown as text. The run itself has its params from the database, exactly."""
+    if isinstance(value, dict):
+        return {key: _as_kubernetes_holds(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_as_kubernetes_holds(item) for item in value]
+    return str(value) if isinstance(value, int | float) and abs(value) >= 2**63 else value

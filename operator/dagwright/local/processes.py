@@ -1,0 +1,178 @@
+"""Attempts as processes of this machine. A task gets the same command line and variables as in a pod, but no image."""
+
+import asyncio
+import contextlib
+import os
+import secrets
+import signal
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from shutil import rmtree
+
+from dagwright.core.commands import command_line
+from dagwright.core.failures import TaskError
+from dagwright.core.launches import Handle, Launch
+from dagwright.core.outcomes import RETURN_BYTES, Ending, Observation, Stage
+from dagwright.core.records import RunRecord
+from dagwright.engine.background import Background
+from dagwright.engine.ports import Observer
+from dagwright.local.logs import ProcessLog
+from dagwright.local.references import Sources, resolve_environment
+
+_GRACE = 10
+_LONGEST_LINE = 65536
+
+
+@dataclass(eq=False)
+class _Process:
+    handle: Handle
+    token: str = field(default_factory=secrets.token_urlsafe)
+    pid: int | None = None
+    stopped: bool = False
+    early: bool = False
+
+
+class ProcessLauncher:
+    def __init__(
+        self,
+        folder: Path,
+        task_api: str,
+        sources: Sources,
+        background: Background,
+        open_log: Callable[[str, int], ProcessLog],
+        show: Callable[[Launch, str], None],
+    ) -> None:
+        """`folder` is private, and `show` gets each line that a task prints."""
+        self._folder, self._task_api, self._sources = folder, task_api, sources
+        self._background, self._open_log, self._show = background, open_log, show
+        self._processes: dict[str, _Process] = {}
+        self.by_token: dict[str, Handle] = {}
+
+    def connect(self, observer: Observer) -> None:
+        self._observer = observer
+
+    def start(self, launch: Launch) -> None:
+        process = self._processes[launch.name] = _Process(launch.handle, early=launch.early)
+        self.by_token[process.token] = launch.handle
+        self._background.spawn(self._run(process, launch))
+
+    def watch(self, handle: Handle) -> None:
+        if process := self._processes.get(handle.name):
+            process.early = False
+
+    def stop(self, handle: Handle) -> None:
+        if process := self._processes.get(handle.name):
+            process.stopped = True
+            _signal(process, signal.SIGTERM)
+            self._background.at(self._background.now() + _GRACE, lambda: _signal(process, signal.SIGKILL))
+
+    def release(self, handle: Handle, keep_log: bool = True) -> None:
+        if process := self._processes.get(handle.name):
+            process.stopped = True
+            _signal(process, signal.SIGKILL)
+
+    def remove_files(self, run: RunRecord) -> None:
+        rmtree(self._folder / str(run.id), ignore_errors=True)
+
+    def kill_all(self) -> None:
+        for process in self._processes.values():
+            _signal(process, signal.SIGKILL)
+
+    async def _run(self, process: _Process, launch: Launch) -> None:
+        scratch, uid = self._folder / launch.name, launch.name
+        try:
+            code = await self._execute(process, launch, scratch)
+            with (scratch / "return").open("ab+") as file:  # The kubelet too keeps only the end.
+                file.seek(max(0, file.tell() - RETURN_BYTES))
+                returned = file.read().decode(errors="replace")
+            ending = Ending.DISRUPTED if process.stopped else Ending.EXITED
+            seen = Observation(Stage.ENDED, uid, ending=ending, exit_code=code, returned=returned)
+        except TaskError as error:
+            seen = Observation(Stage.ENDED, uid, error.reason, error.message, ending=Ending.REFUSED)
+        except OSError as error:
+            seen = Observation(Stage.ENDED, uid, "StartError", str(error), ending=Ending.BROKEN)
+        finally:
+            _signal(process, signal.SIGKILL)
+            del self._processes[launch.name]
+            rmtree(scratch, ignore_errors=True)
+        self._observer.observe(launch.name, seen)
+
+    async def _execute(self, process: _Process, launch: Launch, scratch: Path) -> int:
+        command, args = command_line(launch.task, sys.executable, str(scratch))
+        if not command:
+            raise TaskError(
+                "NoCommand", "`args` alone needs the image's entrypoint. Give `command` to run the task here"
+            )
+        env = self._prepare(process, launch, scratch)
+        output, into = os.pipe()
+        reader = asyncio.StreamReader()
+        loop = asyncio.get_running_loop()
+        pipe, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), os.fdopen(output, "rb"))
+        with contextlib.closing(pipe):
+            with os.fdopen(into, "wb") as sink:
+                child = await asyncio.create_subprocess_exec(
+                    *command,
+                    *(args or ()),
+                    env=env,
+                    stdin=asyncio.subprocess.DEVNULL,
+                    stdout=sink,
+                    stderr=sink,
+                    start_new_session=True,
+                )
+            process.pid = child.pid
+            if process.stopped:
+                _signal(process, signal.SIGKILL)
+            self._observer.observe(launch.name, Observation(Stage.RUNNING, launch.name))
+            copying = self._background.spawn(self._copy_output(process, launch, reader))
+            code = await child.wait()
+            _signal(process, signal.SIGKILL)  # As in a container, nothing outlives the main process.
+            process.pid = None
+            closing = loop.call_later(2, pipe.close)  # A daemon that left the process group may hold the pipe open.
+            await copying
+            closing.cancel()
+        return code if code >= 0 else 128 - code
+
+    def _prepare(self, process: _Process, launch: Launch, scratch: Path) -> dict[str, str]:
+        files = self._folder / str(launch.run.id)
+        if launch.files and not files.exists():
+            for name, text in launch.files.items():
+                (files / name).parent.mkdir(parents=True, exist_ok=True)
+                (files / name).write_bytes(text.encode())
+                (files / name).chmod(0o555)
+        (scratch / "tmp").mkdir(parents=True)
+        (scratch / "token").write_text(process.token)
+        (scratch / "return").touch()
+        return {
+            **os.environ,
+            **resolve_environment(launch, self._sources),
+            **({"DAG_PRESTARTED": "1"} if launch.early else {}),
+            "DAG_RETURN": str(scratch / "return"),
+            "DAG_FILES": str(files),
+            "DAG_API": self._task_api,
+            "DAG_TOKEN_FILE": str(scratch / "token"),
+            "TMPDIR": str(scratch / "tmp"),
+        }
+
+    async def _copy_output(self, process: _Process, launch: Launch, reader: asyncio.StreamReader) -> None:
+        log, rest = self._open_log(launch.name, launch.run.id), b""
+        while chunk := await reader.read(_LONGEST_LINE):
+            if not process.early:
+                log.write(chunk)
+                lines, newline, rest = (rest + chunk).rpartition(b"\n")
+                if len(rest) >= _LONGEST_LINE:
+                    lines, newline, rest = lines + newline + rest, b"\n", b""
+                if newline:
+                    self._show(launch, lines.decode(errors="replace"))
+        if rest:
+            self._show(launch, rest.decode(errors="replace"))
+        if not process.early:
+            await log.close()
+
+
+def _signal(process: _Process, number: signal.Signals) -> None:
+    """SIGTERM goes to the main process alone, as in a pod. SIGKILL goes to all that it has started."""
+    if process.pid:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            (os.killpg if number is signal.SIGKILL else os.kill)(process.pid, number)
