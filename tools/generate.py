@@ -8,6 +8,7 @@ import yaml
 
 from dagwright.resources.crds import Schema, definitions
 from tools import reference, schemas
+from tools.commands import commands_page
 from tools.dashboard import dashboard
 
 ROOT = Path(__file__).parents[1]
@@ -41,6 +42,7 @@ def files() -> dict[str, str]:
         "charts/dagwright/values.schema.json": _json(schemas.values_schema()),
         "charts/dagwright/files/dashboard.json": _json(dashboard()),
         "docs/dagwright.schema.json": _json(schemas.manifest_schema()),
+        "docs/commands.md": f"<!-- {_NOTICE} -->\n{commands_page()}",
         "docs/reference.md": f"<!-- {_NOTICE} -->\n{reference.fields_page()}",
         "docs/chart-values.md": f"<!-- {_NOTICE} -->\n{reference.values_page()}",
     }

@@ -10,8 +10,8 @@ from contextlib import suppress
 
 import pytest
 from click.testing import CliRunner
-from dagwright.app.home import open_local_database
 
+from dagwright.app.home import open_local_database
 from dagwright.cli.errors import BadInputError
 from dagwright.cli.main import main
 from dagwright.cli.options import parse_params

@@ -43,8 +43,9 @@ class RemoteHistory:
         await self._renew()
         path = f"{ROOT}/{self._resources.namespace}/{question}"
         params = {"arguments": json.dumps({name: each for name, each in arguments.items() if each is not None})}
+        headers = {TOKEN_HEADER: self._token, "Accept-Encoding": "gzip"}
         try:
-            body = await (self._directly if self._url else self._by_proxy)(path, params, {TOKEN_HEADER: self._token})
+            body = await (self._directly if self._url else self._by_proxy)(path, params, headers)
             found: View = adapter(answer).validate_json(body)
         except ApiError as error:
             if error.reason not in (Refusal.MISSING, Refusal.BAD_QUESTION):

@@ -14,6 +14,7 @@ from typing import Any
 from aiohttp import web
 from pydantic import TypeAdapter, ValidationError
 
+from dagwright.core.failures import TaskError
 from dagwright.resources.problems import InvalidError, problems_of
 from dagwright.server.history_protocol import ROOT, TOKEN_HEADER, Refusal, adapter
 from dagwright.store.database import UNAVAILABLE, Database
@@ -26,7 +27,7 @@ _WORTH_COMPRESSING = 4096
 
 
 def add_history_api(app: web.Application, database: Database, authorize: Callable[[str, str], Awaitable[bool]]) -> None:
-    """`authorize` takes a token and a namespace."""
+    """`authorize` takes a token and a namespace, and raises `TaskError` if it cannot tell."""
     threads = ThreadPoolExecutor(2, "history")
 
     def respond(namespace: str, question: str, arguments: str, compress: bool) -> web.Response:
@@ -39,7 +40,11 @@ def add_history_api(app: web.Application, database: Database, authorize: Callabl
     async def handle(request: web.Request) -> web.Response:
         namespace, question = request.match_info["namespace"], request.match_info["question"]
         token = request.headers.get(TOKEN_HEADER, "")
-        if not (token and token.isascii() and await authorize(token, namespace)):
+        try:
+            allowed = token and token.isascii() and await authorize(token, namespace)
+        except TaskError as error:
+            return _refuse(503, Refusal.UNAVAILABLE, error.message)
+        if not allowed:
             message = f"{TOKEN_HEADER} must hold the token of an account that may get dagruns in namespace {namespace}"
             return _refuse(403, Refusal.FORBIDDEN, message)
         asked = request.query.get("arguments", "{}"), "gzip" in request.headers.get("Accept-Encoding", "")

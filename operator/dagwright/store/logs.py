@@ -39,7 +39,9 @@ _OLDEST = sa.select(*logs.c["run_id", "attempt", "start", "stored"]).order_by(lo
 _SO_FAR = (
     sa.select(attempts.c.started_at, (logs.c.start + logs.c.size).label("end"), logs.c.bookmark, logs.c.last)
     .outerjoin_from(attempts, logs, (logs.c.run_id == attempts.c.run_id) & (logs.c.attempt == attempts.c.name))
-    .where(attempts.c.name == sa.bindparam("attempt"), attempts.c.run_id + 0 == sa.bindparam("run_id", type_=sa.BigInteger))
+    .where(
+        attempts.c.name == sa.bindparam("attempt"), attempts.c.run_id + 0 == sa.bindparam("run_id", type_=sa.BigInteger)
+    )
     .order_by(logs.c.start.desc())
     .limit(1)
 )

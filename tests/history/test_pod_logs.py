@@ -1,0 +1,117 @@
+"""How pods' logs are fetched. A small server stands in for the kubelet, to fail in ways that a real one seldom does."""
+
+import asyncio
+import time
+from datetime import UTC, datetime
+
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
+from kubernetes.aio.client import Configuration
+
+from dagwright.kube import logs as fetching
+from dagwright.kube.api import Api
+from dagwright.kube.logs import PodLogs
+from dagwright.resources.settings import Limits
+from dagwright.store import logs as storing
+
+GONE = b"unable to retrieve container logs for containerd://0123"
+
+
+@pytest.fixture
+def database_url(tmp_path):
+    return f"sqlite:///{tmp_path}/dagwright.db"
+
+
+class Kubelet:
+    """Each request gets the next answer: a body, a status, or a body after which the connection breaks."""
+
+    def __init__(self):
+        self.answers, self.follows, self.began = [], [], time.time()
+        self.served = asyncio.Queue()
+
+    def lines(self, *numbers):
+        stamps = (datetime.fromtimestamp(self.began + n, UTC).strftime("%FT%T.%f000Z") for n in numbers)
+        return "".join(f"{stamp} line {n}\n" for stamp, n in zip(stamps, numbers, strict=True)).encode()
+
+    async def handle(self, request):
+        self.follows.append(request.query["follow"] == "true")
+        answer = self.answers.pop(0)
+        self.served.put_nowait(None)
+        if isinstance(answer, int):
+            return web.json_response({"message": f"status {answer}"}, status=answer)
+        if isinstance(answer, bytes):
+            return web.Response(body=answer)
+        response = web.StreamResponse()
+        await response.prepare(request)
+        await response.write(answer[0])
+        await asyncio.sleep(0.05)
+        request.transport.close()
+        return response
+
+
+@pytest.fixture
+async def fetch(database, seeder, client, monkeypatch):
+    monkeypatch.setattr(fetching, "FOLLOW_AFTER", 0)
+    monkeypatch.setattr(fetching, "_SHARE_WRITE", 0)
+    monkeypatch.setattr(fetching, "_PAUSE", 0.01)
+    monkeypatch.setattr(storing, "_LIVE_DELAY", 0)
+    kubelet, app = Kubelet(), web.Application()
+    app.router.add_get("/api/v1/namespaces/default/pods/{name}/log", kubelet.handle)
+
+    async def fetch(*answers, followed=False, started_ago=0):
+        run = seeder.run("etl", None, name="run")
+        attempt = seeder.attempt(seeder.instance(run, "a"), None, started_at=time.time() - started_ago)
+        seeder.commit()
+        kubelet.answers = list(answers)
+        logs = PodLogs(api, database, Limits())
+        if followed:
+            logs.running("default", attempt.name, run.id)
+            await kubelet.served.get()
+        await asyncio.gather(*(logs.finish("default", attempt.name, run.id) for _ in range(2)))
+        # As after a restart.
+        await PodLogs(api, database, Limits()).finish("default", attempt.name, run.id)
+        chunk = await client.log("run", attempt.name)
+        assert chunk.finished and not kubelet.answers
+        return [line.split(":")[1].strip(" ]") if ":" in line else line for line in chunk.text.splitlines() if line]
+
+    fetch.kubelet = kubelet
+    async with (
+        TestServer(app) as server,
+        Api(Configuration(host=str(server.make_url("")).rstrip("/")), "default") as api,
+    ):
+        yield fetch
+
+
+async def test_a_short_task_costs_one_request(fetch):
+    assert await fetch(fetch.kubelet.lines(0, 1)) == ["line 0", "line 1"]
+    assert fetch.kubelet.follows == [False]
+
+
+async def test_a_broken_stream_and_a_busy_api_server_repeat_and_lose_nothing(fetch):
+    lines = fetch.kubelet.lines
+    answers = [lines(0, 1)[:-2]], 429, 503, 500, lines(0, 1, 2)
+    assert await fetch(*answers, followed=True) == ["line 0", "line 1", "line 2"]
+
+
+@pytest.mark.parametrize("then", [404, GONE])
+async def test_a_followed_log_is_whole_although_its_pod_has_gone(fetch, then):
+    assert await fetch(fetch.kubelet.lines(0), then, followed=True) == ["line 0"]
+
+
+@pytest.mark.parametrize("then", [[404], [GONE], [500, 500, 500]])
+async def test_an_end_that_could_not_be_read_is_marked(fetch, then):
+    found = await fetch([fetch.kubelet.lines(0)], *then, followed=True)
+    assert found == ["line 0", "the end of this log may be missing"]
+
+
+@pytest.mark.parametrize("newest_file", [(), (5,)])
+async def test_a_rotation_between_two_readings_is_marked(fetch, newest_file):
+    found = await fetch([fetch.kubelet.lines(0)], fetch.kubelet.lines(*newest_file), followed=True)
+    assert found == ["line 0", "lines may be missing here", *(f"line {n}" for n in newest_file)]
+
+
+@pytest.mark.parametrize(("first_line", "marked"), [(-60, False), (-1, True)])
+async def test_a_late_first_look_is_marked_unless_it_finds_the_start(fetch, first_line, marked):
+    found = await fetch(fetch.kubelet.lines(first_line), started_ago=60)
+    assert found == [*["lines may be missing here"] * marked, f"line {first_line}"]
