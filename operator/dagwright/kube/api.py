@@ -193,7 +193,8 @@ async def connect(context: str | None = None) -> Api:
         loader = await load_kube_config(context=context, client_configuration=configuration, persist_config=False)  # type: ignore[no-untyped-call]
         namespace = loader.current_context["context"].get("namespace") or "default"
         return Api(configuration, namespace, lambda: loader.load_and_set(configuration))
-    except (ConfigException, OSError, yaml.YAMLError) as error:
+    # The package meets an empty or misshapen kubeconfig with the last three.
+    except (ConfigException, OSError, yaml.YAMLError, TypeError, AttributeError, KeyError) as error:
         raise ApiError(0, "NoKubeconfig", f"Cannot use the kubeconfig: {error}") from error
 
 

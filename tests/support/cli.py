@@ -1,0 +1,42 @@
+"""`kubectl dag`, as a user would call it."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.support.kube import Kube
+from tests.support.operator import Operator
+
+
+class Cli:
+    def __init__(self, kube: Kube, kubeconfig: object = None, **env: str) -> None:
+        self._namespace = kube.namespace
+        self._env = os.environ | {"KUBECONFIG": str(kubeconfig or kube.kubeconfig)} | env
+
+    def start(self, command: str, *args: object) -> subprocess.Popen[str]:
+        words = [Path(sys.executable).with_name("kubectl-dag"), command, "-n", self._namespace, *map(str, args)]
+        return subprocess.Popen(words, env=self._env, text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+
+    def __call__(self, *args: object, exits: int = 0) -> str:
+        """Gives standard output, and after an error standard error."""
+        process = self.start(*args)
+        out, err = process.communicate(timeout=200)
+        assert process.returncode == exits, out + err
+        return err if exits > 1 else out
+
+    def json(self, *args: object, exits: int = 0):
+        return json.loads(self(*args, "-o", "json", exits=exits))
+
+
+def cli_of(operator: Operator) -> Cli:
+    """For an operator outside the cluster, whose namespace no chart has set up for reading history."""
+    kube = operator.kube
+    kube.apply({"kind": "ServiceAccount", "metadata": {"name": "dagwright-viewer"}})
+    role = {"rules": [{"apiGroups": ["dagwright.dev"], "resources": ["dagruns"], "verbs": ["get"]}]}
+    kube.apply({"kind": "Role", "metadata": {"name": "history"}, **role})
+    reference = {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "history"}
+    subjects = [{"kind": "ServiceAccount", "name": "dagwright-viewer"}]
+    kube.apply({"kind": "RoleBinding", "metadata": {"name": "history"}, "roleRef": reference, "subjects": subjects})
+    return Cli(kube, DAGWRIGHT_HISTORY_URL=operator.url)
