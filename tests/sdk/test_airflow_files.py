@@ -59,7 +59,7 @@ def test_taskflow_of_airflow_2_in_a_python_with_nothing_installed(tmp_path, pyth
     assert result.value("total") == 313
     assert states(result, "large.a", "large.b", "small") == ["success", "success", "skipped"]
     assert values(result, "per_day.shout") == ["Mon!", "Tue!"]
-    assert result.value("remove") == "removed c-1"
+    assert result.value("remove") == "removed c-2902"
 
 
 def test_the_sdk_and_sensors_of_airflow_3(tmp_path):
@@ -69,6 +69,9 @@ def test_the_sdk_and_sensors_of_airflow_3(tmp_path):
     assert result.value("report") == "2 on 2025-03-01"
     assert states(result, "never", "nothing_to_do", "cut_off") == ["skipped", "success", "skipped"]
     assert values(result, "greet") == ["a b", "$(c)"]
+    assert values(result, "model") == ["run a", "run b"]
+    assert states(result, "rarely") == ["skipped"]
+    assert (result.value("length"), "hunter2" in result.output) == (7, False)
     assert values(result, "add") == [3, 7]
     assert (result.value("weekend"), result.value("office_hours")) == ("weekend_yes", "office_hours_no")
 
@@ -94,6 +97,8 @@ def test_callbacks_and_skipping(tmp_path):
         "failure broken failed",
         "failure fatal failed",
         "failure slow failed",
+        "kill slow running",
+        "failure late failed",
         "failure shell failed",
         "success gate success",
     }

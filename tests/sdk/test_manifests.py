@@ -283,3 +283,14 @@ def test_a_task_gets_only_the_connections_that_its_code_asks_for(tasks):
     """)
     connections = {name: task.get("connections") for name, task in found.items()}
     assert connections == {"fetch": ["api_default"], "given": ["crm"], "export": ["s3"], "none": None}
+
+
+def test_an_asset_function_is_a_dag_that_updates_it(specs):
+    found = specs("""
+        @asset(schedule="@daily")
+        def raw(): ...
+        @asset(schedule=raw)
+        def clean(): ...
+    """)
+    assert found["raw"]["tasks"][0]["outlets"] == ["raw"]
+    assert found["clean"]["schedule"] == {"assets": {"all": ["raw"]}}

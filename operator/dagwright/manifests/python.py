@@ -76,7 +76,7 @@ def _absolute(path: Path) -> str:
 
 
 def _run(path: Path, request: dict[str, Any]) -> Any:
-    command = [sys.executable, "-B", "-P", "-m", "dagwright.manifests.compiler", json.dumps(request)]
+    command = [sys.executable, "-P", "-m", "dagwright.manifests.compiler", json.dumps(request)]
     environment = {**os.environ, "PYTHONHASHSEED": "0"}
     ended = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=False)
     if ended.returncode or not ended.stdout:

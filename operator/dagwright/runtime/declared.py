@@ -17,7 +17,7 @@ from typing import Any
 from dagwright.runtime import airflow_imports, values
 from dagwright.runtime.interruption import Interrupted
 from dagwright.runtime.listings import sorted_listings
-from dagwright.sdk.callbacks import CALLBACKS_TASK, RunCallbacks, call_back
+from dagwright.sdk.callbacks import CALLBACKS_TASK, RunCallbacks, call_back, is_called_at_end
 from dagwright.sdk.declaring import declared_dags
 from dagwright.sdk.exceptions import FailTask, NotReady, Refused, SkipTask, TaskFailure
 from dagwright.sdk.fields import filled
@@ -125,7 +125,10 @@ def _call_back_on(error: Exception, task: BaseOperator, context: MutableMapping[
     if isinstance(error, SkipTask):
         ti.state, callbacks = "skipped", task.on_skipped_callback
     elif isinstance(error, FailTask) or ti.try_number > ti.max_tries:
-        ti.state, callbacks = "failed", task.on_failure_callback
+        ti.state, callbacks = (
+            "failed",
+            None if is_called_at_end(task, "on_failure_callback") else task.on_failure_callback,
+        )
     else:
         ti.state, callbacks = "up_for_retry", task.on_retry_callback
     context["exception"] = error

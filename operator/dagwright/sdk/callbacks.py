@@ -16,6 +16,7 @@ from dagwright.sdk.operators.base import DETACHED, BaseOperator
 
 CALLBACKS_TASK = "dag_callbacks"
 CALLBACK_OF_STATE = {"success": "on_success_callback", "failed": "on_failure_callback"}
+_POD_SETTINGS = ("image", "env", "env_from", "resources", "connections", "service_account_name", "pod_template")
 
 
 def call_back(callbacks: Any, context: Any) -> None:
@@ -28,27 +29,33 @@ def call_back(callbacks: Any, context: Any) -> None:
             logging.getLogger("dagwright").exception("The callback %s failed", getattr(callback, "__name__", callback))
 
 
+def is_called_at_end(task: BaseOperator, name: str) -> bool:
+    """A sensor has no pod when it gives up, which is how it usually fails."""
+    is_sensor = hasattr(getattr(task, "operator_class", task), "poke")
+    return not task.needs_python or (is_sensor and name == "on_failure_callback")
+
+
 class RunCallbacks(BaseOperator):
-    """Calls the callbacks of the tasks that ran no Python, and then the DAG's own."""
+    """Calls the callbacks that no pod of a task can call, and then the DAG's own."""
 
     def __init__(self, dag: DAG) -> None:
         inherited = {name: value for name, value in dag.default_args.items() if name in _POD_SETTINGS}
         super().__init__(task_id=CALLBACKS_TASK, dag=DETACHED, final=True, **inherited)
         self.declaration.dag = dag
         self.declaration.origin = dag.origin
-        self.owners = [task for task in dag.tasks if not task.needs_python]
 
     def callbacks(self, name: str) -> list[Any]:
-        return [callback for owner in (*self.owners, self.dag) for callback in as_list(getattr(owner, name))]
+        owners = [task for task in self.dag.tasks if is_called_at_end(task, name)]
+        return [callback for owner in (*owners, self.dag) for callback in as_list(getattr(owner, name))]
 
     def execute(self, context: Any) -> None:
         run, own = context["dag_run"], context["ti"]
-        for task in self.owners:
-            if task.on_success_callback or task.on_failure_callback:
-                state = run.get_task_instance(task.task_id).state
-                if state in CALLBACK_OF_STATE:
+        for task in self.dag.tasks:
+            for state, name in CALLBACK_OF_STATE.items():
+                wanted = getattr(task, name) and is_called_at_end(task, name)
+                if wanted and run.get_task_instance(task.task_id).state == state:
                     _point_at(task, state, own, context)
-                    call_back(getattr(task, CALLBACK_OF_STATE[state]), context)
+                    call_back(getattr(task, name), context)
         succeeded = run.outcome == "Succeeded"
         run.state = "success" if succeeded else "failed"
         # Airflow gives these the context of a task that decided the outcome.
@@ -56,9 +63,6 @@ class RunCallbacks(BaseOperator):
         _point_at(culprit, run.state, own, context)
         context["reason"] = "success" if succeeded else "task_failure"
         call_back(getattr(self.dag, CALLBACK_OF_STATE[run.state]), context)
-
-
-_POD_SETTINGS = ("image", "env", "env_from", "resources", "connections", "service_account_name", "pod_template")
 
 
 def _point_at(task: BaseOperator, state: str, own: Any, context: Any) -> None:

@@ -79,6 +79,7 @@ def main() -> None:
     request = json.loads(sys.argv.pop())
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    sys.dont_write_bytecode = True  # It would land among the user's files.
     if request["clock"]:
         import time_machine
 

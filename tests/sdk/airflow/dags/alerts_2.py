@@ -9,7 +9,8 @@ from airflow.exceptions import AirflowFailException
 from airflow.models import BaseOperator, SkipMixin
 from airflow.operators.bash import BashOperator
 from airflow.operators.empty import EmptyOperator
-from airflow.operators.python import PythonOperator, ShortCircuitOperator
+from airflow.operators.python import PythonOperator, ShortCircuitOperator, get_current_context
+from airflow.sensors.python import PythonSensor
 
 
 def alert(kind):
@@ -23,6 +24,14 @@ def alert(kind):
 
 def fail(error):
     raise error
+
+
+class SlowOperator(BaseOperator):
+    def execute(self, context):
+        time.sleep(60)
+
+    def on_kill(self):
+        alert("kill")(get_current_context())
 
 
 class GateOperator(BaseOperator, SkipMixin):
@@ -46,7 +55,8 @@ with DAG(
         on_retry_callback=alert("retry"),
     )
     PythonOperator(task_id="fatal", python_callable=fail, op_kwargs={"error": AirflowFailException("stop")}, retries=3)
-    PythonOperator(task_id="slow", python_callable=lambda: time.sleep(60), execution_timeout=timedelta(seconds=0.05))
+    SlowOperator(task_id="slow", execution_timeout=timedelta(seconds=0.05))
+    PythonSensor(task_id="late", python_callable=lambda: False, poke_interval=0.01, timeout=0.001)
     BashOperator(task_id="shell", bash_command="exit 2")
     gate = GateOperator(task_id="gate", on_success_callback=[lambda _: 1 / 0, alert("success")])
     gate >> [EmptyOperator(task_id="gated"), EmptyOperator(task_id="open")]

@@ -14,6 +14,12 @@ from airflow.providers.standard.sensors.time import TimeSensor
 from airflow.providers.standard.sensors.time_delta import TimeDeltaSensor, WaitSensor
 from airflow.sdk import DAG, Asset, PokeReturnValue, chain, task
 
+
+class Model(BashOperator):
+    def __init__(self, model, **kwargs):
+        super().__init__(bash_command=f"echo run {model}", **kwargs)
+
+
 with DAG("sdk_3", schedule="@hourly", start_date=datetime(2025, 1, 1)):
 
     @task.sensor(poke_interval=0.01, timeout=60, mode="reschedule")
@@ -34,7 +40,19 @@ with DAG("sdk_3", schedule="@hourly", start_date=datetime(2025, 1, 1)):
     def nothing_to_do():
         return ()
 
+    @task.run_if(lambda context: context["ds"] == "1999-01-01")
+    @task
+    def rarely():
+        pass
+
+    @task(sensitive=True)
+    def token():
+        return "hunter2"
+
+    rarely()
+    PythonOperator(task_id="length", python_callable=lambda text: len(text), op_kwargs={"text": token(), "unused": 1})
     names = arrived()
+    Model.partial(task_id="model").expand(model=names)
     pairs = pair.expand(both=names.map(str.upper).zip(names))
     chain(
         WaitSensor(task_id="pause", time_to_wait=timedelta(milliseconds=10)),

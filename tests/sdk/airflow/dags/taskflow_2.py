@@ -13,6 +13,9 @@ from airflow.operators.empty import EmptyOperator
 from airflow.operators.python import get_current_context
 from airflow.utils.edgemodifier import Label
 from airflow.utils.task_group import TaskGroup
+from kubernetes.client import models as k8s
+
+OPENED = pendulum.datetime(2024, 1, 31, tz="UTC").add(months=1)
 
 
 @dataclass
@@ -55,9 +58,9 @@ def taskflow_2(region: str = "eu"):
     def choose(amount):
         return "large" if amount > 100 else "small"
 
-    @task
+    @task(executor_config={"pod_override": k8s.V1Pod(metadata=k8s.V1ObjectMeta(labels={"team": "sales"}))})
     def cluster():
-        return "c-1"
+        return f"c-{OPENED:%d%m}"
 
     @task
     def remove(name):
