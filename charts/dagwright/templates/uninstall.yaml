@@ -12,7 +12,7 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "dagwright.labels" . | nindent 4 }}
   annotations: {{- toYaml $hook | nindent 4 }}
-{{- $pods := `- {apiGroups: [""], resources: [pods], verbs: [list, patch, delete]}` }}
+{{- $pods := `- {apiGroups: [""], resources: [pods], verbs: [list, patch]}` }}
 {{- include "dagwright.grantWhereWatched" (dict "root" . "account" $name "name" $name "annotations" $hook "rules" $pods) }}
 {{- $deployment := printf "- {apiGroups: [apps], resources: [deployments], resourceNames: [%s], verbs: [get]}" $operator }}
 {{- include "dagwright.grant" (dict "root" . "account" $name "name" $name "annotations" $hook "namespace" .Release.Namespace "rules" $deployment) }}
