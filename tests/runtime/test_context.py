@@ -74,7 +74,8 @@ TASKS = [
             wide = ti.xcom_pull("wide")
             return [type(wide).__name__, wide == given, [(text[0], len(text)) for text in wide] == [
                 (str(n), 900_000) for n in range(6)
-            ], ti.xcom_pull("wide", map_indexes=4)[0], ti.xcom_pull("single")]
+            ], ti.xcom_pull("wide", map_indexes=4)[0], ti.xcom_pull("single"),
+            ti.xcom_pull("single", key="other"), ti.xcom_pull("single", key="other", default=0)]
         """,
         {"given": "{{ ti.xcom_pull('wide') }}"},
         dependsOn=["wide", "single"],
@@ -87,6 +88,7 @@ TASKS = [
             default = object()
             return {
                 "states": [dag_run.get_task_instance(name).state for name in ("no-json", "awkward", ti.task_id)],
+                "failed": "no-json" in [each.task_id for each in dag_run.get_task_instances("failed")],
                 "nobody": dag_run.get_task_instance("nobody"),
                 "several": ti.xcom_pull(["awkward", "no-json"], key="big"),
                 "default": ti.xcom_pull("awkward", key="other", default=default) is default,
@@ -116,7 +118,8 @@ TASKS = [
         """
         import sys
         def main(ds, ti):
-            return sorted({"datetime", "http.client", "inspect", "logging", "pendulum", "ssl", "typing"} & set(sys.modules))
+            costly = ["datetime", "http.client", "inspect", "logging", "pendulum", "ssl", "typing"]
+            return [name for name in costly if name in sys.modules]
         """,
     ),
     python("alert", "def main(run): return [run.outcome, 'no-json' in run.failed_tasks]", **{"finally": True}),
@@ -179,12 +182,13 @@ def test_a_value_that_is_not_kept_can_be_anything(result):
 
 
 def test_joined_results_are_a_list_of_any_size(result):
-    assert result.value("joins") == ["list", True, True, "4", ["only"]]
+    assert result.value("joins") == ["list", True, True, "4", ["only"], [], 0]
 
 
 def test_a_task_sees_the_states_and_xcoms_of_others(result):
     assert result.value("looks-back") == {
         "states": ["failed", "success", "running"],
+        "failed": True,
         "nobody": None,
         "several": [BIG, None],
         "default": True,

@@ -41,6 +41,8 @@ INTERRUPTED = {
 TASKS = [
     *(python(name, "\n        import os, signal, sys, time" + source) for name, source in INTERRUPTED.items()),
     python("raises", "def divide(n):\n    return 1 / n\ndef main():\n    divide(0)"),
+    python("nul", "def main(): raise ValueError('a\\0b\\ud800')"),
+    python("own-stdout", "import io, sys\ndef main(): sys.stdout = io.TextIOWrapper(sys.stdout.detach()); return 1"),
     python("syntax", "def main(:"),
     python("no-function", "def other(): pass"),
     python("skips", "from dagwright.sdk.exceptions import SkipTask\ndef main(): raise SkipTask('no rows')"),
@@ -93,13 +95,26 @@ TASKS = [
     python(
         "sensor",
         """
-        from types import SimpleNamespace
+        from types import SimpleNamespace as Poke
         def main(task_state_store):
             asked = task_state_store.get("asked", 0) + 1
             task_state_store.set("asked", asked)
-            return [(), SimpleNamespace(is_done=False, xcom_value=1), SimpleNamespace(is_done=True, xcom_value=0)][asked - 1]
+            return [(), Poke(is_done=False, xcom_value=1), Poke(is_done=True, xcom_value=0)][asked - 1]
         """,
         sensor={"interval": "10ms"},
+    ),
+    python("slow", "import time\ndef main(): time.sleep(1); return time.time()"),
+    python(
+        "prestarted",
+        """
+        import os, time
+        LOADED = time.time()
+        def main(ti):
+            return [os.environ.get("DAG_PRESTARTED"), LOADED > ti.xcom_pull("slow") == float(os.environ["ENDED"])]
+        """,
+        dependsOn=["slow"],
+        prestart=True,
+        env={"ENDED": "{{ ti.xcom_pull('slow') }}"},
     ),
     python(
         "retried",
@@ -147,6 +162,7 @@ def test_a_traceback_has_only_the_users_lines(result):
 @pytest.mark.parametrize(
     ("name", "state", "reason"),
     [
+        ("nul", "failed", "ValueError"),
         ("syntax", "failed", "SyntaxError"),
         ("no-function", "failed", "NoSuchFunction"),
         ("exit-3", "failed", "ExitCode"),
@@ -164,7 +180,9 @@ def test_code_can_skip_its_task_or_fail_it_for_good(result):
     assert (result["gives-up"]["state"], result["gives-up"]["tries"]) == ("failed", 1)
 
 
-@pytest.mark.parametrize(("name", "value"), [("exit-0", None), ("async", "async"), ("in-a-package", 19), ("sensor", 0)])
+@pytest.mark.parametrize(
+    ("name", "value"), [("exit-0", None), ("own-stdout", 1), ("async", "async"), ("in-a-package", 19), ("sensor", 0)]
+)
 def test_ways_to_succeed(result, name, value):
     assert result.value(name) == value
 
@@ -184,6 +202,10 @@ def test_code_chooses_what_follows(result):
     states = {name: result[name]["state"] for name in ("left", "right", "wanted", "unwanted", "stopped")}
     assert [name for name, state in states.items() if state == "success"] == ["left", "wanted"]
     assert [name for name, state in states.items() if state == "skipped"] == ["right", "unwanted", "stopped"]
+
+
+def test_a_prestarted_process_loads_no_code_early_and_gets_its_environment_late(result):
+    assert result.value("prestarted") == ["1", True]
 
 
 def test_a_retry_keeps_state_and_loses_xcoms(result):

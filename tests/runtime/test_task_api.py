@@ -5,13 +5,18 @@ import http.client
 import json
 import random
 import socket
+from types import SimpleNamespace
 from urllib.parse import quote, urlsplit
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestClient, TestServer
 
 from dagwright.core.failures import TaskError
+from dagwright.resources.settings import Limits
 from dagwright.server.bodies import parse_json
 from dagwright.server.rates import RateLimit
+from dagwright.server.task_api import add_task_api
 from tests.runtime.runs import dag, python, running
 from tests.support.machine import eventually
 
@@ -73,6 +78,7 @@ def test_the_context_has_airflows_names(api):
 
 
 def test_states_and_xcoms_of_other_tasks(api):
+    assert list(api.get("/tasks").items())[:3] == [("first", "success"), ("mapped", "success"), ("mine", "running")]
     assert api.get("/tasks/first") == {"name": "first", "state": "success"}
     assert api.get("/tasks/first/xcoms/return_value") == "of first"
     assert api.get("/tasks/mapped/xcoms/return_value") == [10, 20]
@@ -204,6 +210,22 @@ def test_no_mutated_body_breaks_the_server(api, path):
     assert {200, 204} & statuses
     assert 400 in statuses
     assert statuses <= {200, 204, 400, 404}
+
+
+async def test_a_busy_or_absent_engine_asks_the_caller_to_come_back():
+    async def authenticate(token):
+        if token == "early":
+            raise TaskError("Unavailable", "starting")
+        return SimpleNamespace(task_names=[])
+
+    app = web.Application()
+    add_task_api(app, authenticate, Limits(requestsPerSecond=1))
+    async with TestClient(TestServer(app)) as client:
+        tokens = ["early", "other", *["greedy"] * 20]
+        answers = [await client.get("/task/v1/tasks", headers={"Authorization": f"Bearer {each}"}) for each in tokens]
+    found = [(answer.status, answer.headers.get("Retry-After")) for answer in answers]
+    assert found[:3] == [(503, "1"), (200, None), (200, None)]
+    assert (429, "1") in found[3:]
 
 
 def test_a_caller_past_its_rate_waits_and_others_do_not():

@@ -80,8 +80,8 @@ class Api:
 
     def _exchange(self, method: str, path: str, body: bytes) -> tuple[int, bytes]:
         # The kubelet replaces the token before it expires.
-        with open(self._token_file, encoding="ascii") as file:
-            token = file.read().strip()
+        with open(self._token_file, "rb") as file:
+            token = file.read().strip().decode()
         head = (
             f"{method} /{self._root}{path} HTTP/1.1\r\nHost: {self._host}\r\n"
             f"Authorization: Bearer {token}\r\nContent-Length: {len(body)}\r\n\r\n"

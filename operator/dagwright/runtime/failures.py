@@ -25,7 +25,7 @@ def report_failure(error: BaseException) -> dict[str, str]:
         traceback.print_exception(type(error), error, frames)
 
     name = type(error).__name__
-    reason = error.reason if isinstance(error, Refused) else "".join(re.findall("[A-Za-z0-9]+", name))
+    reason = re.sub("[^A-Za-z0-9]", "", error.reason if isinstance(error, Refused) else name)
     place = _place(traceback.extract_tb(frames))
     # Masked before it is cut, since half a secret would not be found.
     message = masking.mask(_describe(error) or name)

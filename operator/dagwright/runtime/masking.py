@@ -13,6 +13,8 @@ import re
 import sys
 from _thread import RLock
 
+from dagwright.runtime.values import TAG
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -37,7 +39,9 @@ def add(secret: Any) -> None:
 
 
 def _spellings(secret: Any) -> Iterable[str]:
-    if isinstance(secret, (dict, list)):
+    if isinstance(secret, dict) and TAG in secret:
+        yield from _spellings(secret.get("value"))
+    elif isinstance(secret, (dict, list)):
         for part in secret.values() if isinstance(secret, dict) else secret:
             yield from _spellings(part)
     elif isinstance(secret, str) and len(text := secret.strip()) >= _SHORTEST:
@@ -156,7 +160,9 @@ def cover_output() -> None:
 
 def flush_output() -> None:
     for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
-        if stream and not getattr(stream, "closed", False):
-            stream.flush()
+        try:  # noqa: SIM105
+            stream.flush()  # type: ignore[union-attr]
+        except (AttributeError, ValueError):
+            pass  # The task has closed it, or put something else in its place.
     for output in _outputs:
         output.release()

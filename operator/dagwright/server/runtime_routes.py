@@ -86,7 +86,9 @@ async def claim(request: web.Request, session: Session) -> str | None:
 
 async def finish(request: web.Request, session: Session) -> None:
     body = await _read(request, _Finish, session.limits.value_bytes + MIB)
-    await session.finish(Report(**{**dict(body), "outcome": Outcome(body.outcome)}))
+    # PostgreSQL cannot store a NUL in text.
+    message = body.message.replace("\0", r"\0")
+    await session.finish(Report(**{**dict(body), "outcome": Outcome(body.outcome), "message": message}))
 
 
 async def pull(request: web.Request, session: Session) -> str:

@@ -1,5 +1,6 @@
 """The task API's documented routes."""
 
+import asyncio
 import json
 import re
 from typing import Any
@@ -17,7 +18,9 @@ async def get_context(request: web.Request, session: Session) -> str:
 
 
 async def get_tasks(request: web.Request, session: Session) -> str:
-    return as_json({task: await session.task_state(task) for task in session.task_names})
+    # All at once, since each waits for the commit that is under way.
+    states = await asyncio.gather(*map(session.task_state, session.task_names))
+    return as_json(dict(zip(session.task_names, states, strict=True)))
 
 
 async def get_task(request: web.Request, session: Session) -> str:
