@@ -14,8 +14,8 @@ def test_values_arrive_as_they_were_by_every_route(operator):
     pulled = "{{ ti.xcom_pull('source').text }}"
     script = f"""
         auth="Authorization: Bearer $(cat $DAG_TOKEN_FILE)"
-        wget -qO- --header "$auth" --post-data "$(wget -qO- --header "$auth" $DAG_API/tasks/source/xcoms/return_value)" \
-            $DAG_API/xcoms/copy
+        value=$(wget -qO- --header "$auth" $DAG_API/tasks/source/xcoms/return_value)
+        wget -qO- --header "$auth" --post-data "$value" $DAG_API/xcoms/copy
         printf '%s|' "$DAG_PARAM_TEXT" "$VALUE" "{pulled}" > $DAG_RETURN
     """
     check = f"""

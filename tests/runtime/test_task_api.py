@@ -216,7 +216,7 @@ async def test_a_busy_or_absent_engine_asks_the_caller_to_come_back():
     async def authenticate(token):
         if token == "early":
             raise TaskError("Unavailable", "starting")
-        return SimpleNamespace(task_names=[])
+        return SimpleNamespace(task_names=[], task_state=None)
 
     app = web.Application()
     add_task_api(app, authenticate, Limits(requestsPerSecond=1))
