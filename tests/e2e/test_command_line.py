@@ -2,35 +2,15 @@
 
 import json
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 import yaml
 
+from tests.support.cli import Cli, cli_of
 from tests.support.kube import ApiError, Kube
 from tests.support.machine import OWN_CLUSTER, eventually, run, unique
-
-
-class Cli:
-    def __init__(self, kube: Kube, kubeconfig: object = None, **env: str) -> None:
-        self._namespace = kube.namespace
-        self._env = os.environ | {"KUBECONFIG": str(kubeconfig or kube.kubeconfig)} | env
-
-    def start(self, command: str, *args: object) -> subprocess.Popen[str]:
-        words = [Path(sys.executable).with_name("kubectl-dag"), command, "-n", self._namespace, *map(str, args)]
-        return subprocess.Popen(words, env=self._env, text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-
-    def __call__(self, *args: object, exits: int = 0) -> str:
-        """Gives standard output, and after an error standard error."""
-        process = self.start(*args)
-        out, err = process.communicate(timeout=200)
-        assert process.returncode == exits, out + err
-        return err if exits > 1 else out
-
-    def json(self, *args: object, exits: int = 0):
-        return json.loads(self(*args, "-o", "json", exits=exits))
+from tests.support.release import CHART
 
 
 def bind(kube: Kube, role: str, user: str) -> None:
@@ -87,6 +67,10 @@ def test_a_viewer_with_a_certificate_reads_a_run_whose_pods_are_gone(installed, 
     assert ask(tenant.namespace, ["dagwright-history"]) == 200
     assert ask(namespace, ["dagwright-history"]) == 403
     assert ask(tenant.namespace, []) == 403
+    metrics = tenant.as_user(user).request(
+        "GET", installed.kube.path("Service", f"{installed.name}:http/proxy/metrics")
+    )
+    assert "dagwright_runs_finished_total{" in metrics.text and tenant.namespace not in metrics.text
 
 
 def test_a_cancelled_run_keeps_its_log_and_is_retried(tenant):
@@ -116,7 +100,7 @@ def test_a_cancelled_run_keeps_its_log_and_is_retried(tenant):
 
 
 def test_backfilling_marking_and_suspending(tenant):
-    schedule = {"cron": "@daily", "start": "2026-03-01", "end": "2026-03-01"}
+    schedule = {"cron": "@daily", "start": "2026-03-01", "end": "2026-03-01", "catchup": True}
     tenant.dag("daily", {"name": "a", "empty": True}, schedule=schedule)
     cli, days = Cli(tenant), ("backfill", "daily", "--start", "2026-03-01", "--end", "2026-03-03")
     name = eventually(lambda: tenant.list("DagRun"), "the scheduled run")[0]["metadata"]["name"]
@@ -139,19 +123,13 @@ def test_backfilling_marking_and_suspending(tenant):
 def test_a_log_survives_restarts_and_a_rotation_is_marked(operator):
     """While the operator is away, the node rotates one task's log and not the other's."""
     kube = operator.kube
-    kube.apply({"kind": "ServiceAccount", "metadata": {"name": "dagwright-viewer"}})
-    role = {"rules": [{"apiGroups": ["dagwright.dev"], "resources": ["dagruns"], "verbs": ["get"]}]}
-    kube.apply({"kind": "Role", "metadata": {"name": "history"}, **role})
-    reference = {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "history"}
-    subjects = [{"kind": "ServiceAccount", "name": "dagwright-viewer"}]
-    kube.apply({"kind": "RoleBinding", "metadata": {"name": "history"}, "roleRef": reference, "subjects": subjects})
     flood = "yes $(printf %01000d 0) | head -n 12000"
     script = (
         "echo first; until [ -e /tmp/go ]; do sleep 0.2; done; {}; until [ -e /tmp/end ]; do sleep 0.2; done; echo last"
     )
     tasks = {"calm": "echo second", "flood": flood}
     kube.dag("long", *({"name": name, "script": script.format(middle)} for name, middle in tasks.items()))
-    name, cli = kube.trigger("long"), Cli(kube, DAGWRIGHT_HISTORY_URL=operator.url)
+    name, cli = kube.trigger("long"), cli_of(operator)
     follower = cli.start("logs", name, "--follow")
     assert {follower.stdout.readline(), follower.stdout.readline()} == {"[calm] first\n", "[flood] first\n"}
     follower.kill()
@@ -171,3 +149,11 @@ def test_a_log_survives_restarts_and_a_rotation_is_marked(operator):
     assert cli("logs", name, "calm") == "first\nsecond\nlast\n"
     flooded = cli("logs", name, "flood")
     assert flooded.startswith("first\n\n[dagwright: lines may be missing") and flooded.endswith("\nlast\n")
+
+
+def test_the_chart_has_alerts_and_a_dashboard_on_request(cluster):
+    values = {"crds": {"install": False}, "alerts": {"enabled": True}, "dashboard": {"enabled": True}}
+    command = "template", "ops", CHART, "--values=-", "--show-only=templates/monitoring.yaml"
+    rules, dashboard = yaml.safe_load_all(cluster.within("ops").helm(*command, stdin=json.dumps(values)).stdout)
+    assert all('job="ops-dagwright"' in rule["expr"] for rule in rules["spec"]["groups"][0]["rules"])
+    assert json.loads(dashboard["data"]["dagwright.json"])["title"] == "Dagwright"

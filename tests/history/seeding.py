@@ -64,7 +64,7 @@ class Seeder:
         run_id = next(self._ids)
         at = fields.pop("created_at", time.time() - 600)
         date = datetime.fromtimestamp(1_700_000_000 + 3600 * run_id, UTC)
-        given = {
+        given: dict[str, Any] = {
             "namespace": "default",
             "name": f"{dag}-{run_id}",
             "run_type": RunType.MANUAL,
@@ -89,7 +89,7 @@ class Seeder:
         at = fields.pop("created_at", time.time() - 600 + 10 * number)
         instance.queued_at, instance.started_at = instance.queued_at or at - 1, at + 1
         instance.finished_at = at + 5 if outcome else None
-        given = {"started_at": at + 1, "exited_at": instance.finished_at, "outcome": outcome}
+        given: dict[str, Any] = {"started_at": at + 1, "exited_at": instance.finished_at, "outcome": outcome}
         name = f"pod-{digest(instance.run_id, *instance.key, number)}"
         attempt = AttemptRecord(name, instance.run_id, *instance.key, number, number, at, **given | fields)
         self.save(attempt)

@@ -56,8 +56,13 @@ class Target:
         if self.local:
             from dagwright.app.home import open_local_database
             from dagwright.client.local import LocalClient
+            from dagwright.store.database import UnusableDatabaseError
 
-            return LocalClient(open_local_database(), self.namespace or "default")
+            try:
+                database = open_local_database()
+            except (OSError, ValueError, UnusableDatabaseError) as error:
+                raise BadInputError(f"The local history cannot be opened: {error}") from None
+            return LocalClient(database, self.namespace) if self.namespace else LocalClient.of_newest_run(database)
         from dagwright.client.cluster import ClusterClient
 
         return await ClusterClient.connect(self.context, self.namespace)

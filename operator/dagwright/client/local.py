@@ -9,12 +9,15 @@ from pydantic import ValidationError
 from dagwright.client.base import Client, View
 from dagwright.client.errors import MissingError, RefusedError, UnavailableError
 from dagwright.client.views import DagDetail, DagRow, PoolRow, Request, Rights
+from dagwright.core.records import RunRecord
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.dagrun import ActionType
 from dagwright.resources.problems import InvalidError, problems_of, suggestion
 from dagwright.store.database import UNAVAILABLE, Database
 from dagwright.store.history.questions import ask
 from dagwright.store.history.views import NotFoundError, StoredDag
+from dagwright.store.queries import first
+from dagwright.store.tables import runs
 
 
 class LocalClient(Client):
@@ -23,6 +26,12 @@ class LocalClient(Client):
     def __init__(self, database: Database, namespace: str = "default") -> None:
         self.namespace = namespace
         self._database = database
+
+    @classmethod
+    def of_newest_run(cls, database: Database) -> Self:
+        """A local run is in the namespace that its file names, and there is no context to say which that was."""
+        newest = first(database, RunRecord, order=[runs.c.id.desc()])
+        return cls(database, newest.namespace) if newest else cls(database)
 
     def within(self, namespace: str) -> Self:
         return type(self)(self._database, namespace)

@@ -35,14 +35,14 @@ class Snapshot:
     async def summary(self, client: Client) -> Summary:
         if self.detail:
             return await fetch_summary(client, f"{self.name}~{self.detail.run.id}")
-        tasks = [{"mapIndex": None, "reason": "", "xcoms": {}} | task for task in self.tasks]
+        tasks = [{"mapIndex": None, "reason": "", "message": "", **task, "xcoms": {}} for task in self.tasks]
         return {"name": self.name, "dag": self.dag, "phase": self.phase.value, "tasks": tasks}
 
 
 async def snapshot(client: Client, run: str, previous: Snapshot | None = None) -> Snapshot:
     resource = await client.dag_run(run)
     try:
-        row, detail = await client.run_row(run), previous and previous.detail
+        row, detail = await client.run_row(run), previous.detail if previous else None
         if resource and row.uid not in (None, resource["metadata"]["uid"]):
             return _of_resource(resource)  # The history still has an earlier run of this name.
         if detail is None or detail.run != row:

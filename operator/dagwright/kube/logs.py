@@ -70,8 +70,10 @@ class PodLogs:
 
     async def close(self) -> None:
         tasks = [task for pod in self._pods.values() for task in (pod.follower, pod.finisher) if task]
-        for pending in (*tasks, *(pod.timer for pod in self._pods.values() if pod.timer)):
-            pending.cancel()
+        for task in tasks:
+            task.cancel()
+        for timer in [pod.timer for pod in self._pods.values() if pod.timer]:
+            timer.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
         await self._keeper.close()
 

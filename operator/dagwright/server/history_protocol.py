@@ -1,5 +1,6 @@
 """What the history API and its client agree on: `GET ROOT/NAMESPACE/QUESTION?arguments=JSON`."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from functools import cache
 from typing import Any
@@ -20,6 +21,5 @@ class Refusal(StrEnum):
     UNAVAILABLE = "HistoryUnavailable"
 
 
-@cache
-def adapter(view: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(view)
+adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+"""What writes and reads an answer of the given type."""

@@ -9,6 +9,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from aiohttp import web
@@ -22,7 +23,8 @@ from dagwright.resources.status import SETTLED, Phase
 from dagwright.store.database import UNAVAILABLE, Database
 from dagwright.store.history.sizes import sizes
 
-Series = Mapping[tuple[str, ...], float]
+# By the values of the labels.
+Series = Mapping[Any, float]
 
 _BRIEF = (0.001, 0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
 _LONG = (0.1, 0.5, 1, 2, 5, 15, 60, 300, 900, 3600, 21600, 86400)

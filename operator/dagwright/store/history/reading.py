@@ -76,7 +76,8 @@ class Reader:
         return Run(RunRow(*found[:-1]), found[-1])
 
     def spec(self, version: str | None) -> str | None:
-        return self.connection.scalar(sa.select(versions.c.spec).where(versions.c.digest == version))
+        spec: str | None = self.connection.scalar(sa.select(versions.c.spec).where(versions.c.digest == version))
+        return spec
 
     def plan(self, version: str | None) -> Plan | None:
         spec = self.spec(version)
