@@ -43,6 +43,7 @@ TASKS = [
     python("raises", "def divide(n):\n    return 1 / n\ndef main():\n    divide(0)"),
     python("nul", "def main(): raise ValueError('a\\0b\\ud800')"),
     python("own-stdout", "import io, sys\ndef main(): sys.stdout = io.TextIOWrapper(sys.stdout.detach()); return 1"),
+    python("working-directory", "import in_the_image\ndef main(): return in_the_image.VALUE"),
     python("syntax", "def main(:"),
     python("no-function", "def other(): pass"),
     python("skips", "from dagwright.sdk.exceptions import SkipTask\ndef main(): raise SkipTask('no rows')"),
@@ -132,12 +133,18 @@ TASKS = [
         retryDelay="10ms",
     ),
 ]
-FILES = {"jobs/load.py": "from .rates import RATE\ndef load(): return RATE", "jobs/rates.py": "RATE = 19"}
+FILES = {
+    "jobs/load.py": "from .rates import RATE\ndef load(): return RATE",
+    "jobs/rates.py": "RATE = 19",
+    "traceback.py": "raise SystemExit(7)",
+}
 
 
 @pytest.fixture(scope="module")
 def result(tmp_path_factory):
-    return run(tmp_path_factory.mktemp("outcomes"), dag(*TASKS, files=FILES))
+    folder = tmp_path_factory.mktemp("outcomes")
+    (folder / "in_the_image.py").write_text("VALUE = 5")
+    return run(folder, dag(*TASKS, files=FILES))
 
 
 @pytest.mark.parametrize("name", INTERRUPTED)
@@ -181,7 +188,15 @@ def test_code_can_skip_its_task_or_fail_it_for_good(result):
 
 
 @pytest.mark.parametrize(
-    ("name", "value"), [("exit-0", None), ("own-stdout", 1), ("async", "async"), ("in-a-package", 19), ("sensor", 0)]
+    ("name", "value"),
+    [
+        ("exit-0", None),
+        ("own-stdout", 1),
+        ("working-directory", 5),
+        ("async", "async"),
+        ("in-a-package", 19),
+        ("sensor", 0),
+    ],
 )
 def test_ways_to_succeed(result, name, value):
     assert result.value(name) == value

@@ -10,9 +10,12 @@ INTERRUPTED = "dagwright:interrupted"
 # For how many seconds a task keeps trying to reach an operator that is away.
 PATIENCE = 3600
 
-# It is in every pod's spec, so it is kept short. A host given as bytes spares the import of the IDNA codec.
+# It is in every pod's spec, so it is kept short. The working directory leaves `sys.path` until the task's code is
+# loaded, since a json.py there must not be the runtime's. A host given as bytes spares the import of the IDNA codec.
 BOOTSTRAP = f"""\
-import marshal, os, signal, socket, sys, time
+import sys
+sys.path[:] = filter(None, sys.path)
+import marshal, os, signal, socket, time
 env = os.environ
 def stop(*_):
     with open(env["DAG_RETURN"], "w") as file: file.write({INTERRUPTED!r})

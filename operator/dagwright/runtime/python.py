@@ -23,7 +23,8 @@ SOURCE_FILE = "task_source.py"
 def run_python(python: dict[str, Any], context: MutableMapping[str, Any], home: str) -> Any:
     """`home` is on `sys.path`. As a file there, a `source` has tracebacks and can be imported by workers."""
     files = os.environ["DAG_FILES"]
-    sys.path.insert(1, files)
+    # Last, as in Airflow, so that a file called token.py does not break the standard library.
+    sys.path += [files, ""]
     if python["source"] is None:
         root, name = files, python["file"]
     else:
