@@ -1,1 +1,1 @@
-"""Pure decisions. Nothing here reads a clock, a file or the network."""
+"""Pure decisions. Nothing here reads the time of day, a file or the network."""

@@ -82,7 +82,7 @@ class Ticket:
     def cancel(self) -> None:
         """Leaves the queue, or frees all that is held."""
         if self.granted:
-            self.granted = None
+            self.granted = self.blocked = None
             _adjust(self.needs, queued=-1)
         if self.holding:
             self.holding = False
@@ -91,10 +91,14 @@ class Ticket:
 
 
 class Admission:
-    """Calls `wake` when `grant` has something to do. Waiting until then lets tasks that are due together compete."""
+    """Calls `wake` when `grant` has something to do. Waiting until then lets tasks that are due together compete.
 
-    def __init__(self, wake: Callable[[], None]) -> None:
-        self._wake = wake
+    `crowded` hears of a limit at which tickets are left waiting.
+    """
+
+    def __init__(self, wake: Callable[[], None], crowded: Callable[[Limit], None]) -> None:
+        self._wake, self._crowded = wake, crowded
+        self._contested: dict[Limit, None] = {}
         self._lanes: dict[tuple[Rank, Needs], _Lane] = {}
         self._freed: dict[Limit, None] = {}
         self._unexplained: list[tuple[_Lane, Ticket]] = []
@@ -142,14 +146,32 @@ class Admission:
 
     def grant(self) -> None:
         while self._freed:
+            for limit in list(self._freed):
+                self._promote(limit)
             freed, self._freed = sorted(self._freed, key=lambda limit: limit.breadth), {}
             for limit in freed:
+                self._contested[limit] = None
                 while lane := self._unpark_best(limit):
                     self._serve(lane, limit)
+        contested, self._contested = self._contested, {}
+        for limit in contested:
+            if limit.parked:
+                self._crowded(limit)
         unexplained, self._unexplained = self._unexplained, []
         for lane, ticket in unexplained:
             if ticket.granted and ticket.blocked:
                 ticket.blocked(lane.blocker)
+
+    def _promote(self, limit: Limit) -> None:
+        """Sends the lanes that are next at a Dag's own limit to where new ones queue, so that those do not overtake."""
+        lanes: list[_Lane] = []
+        while limit.breadth is Breadth.DAG and len(lanes) < limit.capacity - limit.used:
+            if (lane := self._unpark_best(limit)) is None:
+                break
+            lanes.append(lane)
+        for lane in lanes:
+            self._park(lane, *lane.needs[0])
+            self._freed[lane.blocker] = None
 
     def _serve(self, lane: _Lane, at: Limit) -> None:
         while lane.tickets and not lane.tickets[0].granted:
@@ -160,6 +182,8 @@ class Admission:
         for limit, amount in lane.needs:
             if limit.used + amount > limit.capacity:
                 self._park(lane, limit, amount)
+                self._contested[limit] = None
+                self._unexplained.append((lane, lane.tickets[0]))
                 return
         ticket = lane.tickets.popleft()
         granted, ticket.granted = ticket.granted, None

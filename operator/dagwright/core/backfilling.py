@@ -20,7 +20,10 @@ def backfill_intervals(
     if schedule is None or (schedule.cron is None and schedule.every is None):
         raise InvalidError([Problem(("spec", "dag"), "the Dag has no cron or every schedule, so it has no intervals")])
     zone = schedule.time_zone or dag.time_zone
-    first, last = parse_time(spec.start, zone), parse_time(spec.end, zone)
+    try:
+        first, last = parse_time(spec.start, zone), parse_time(spec.end, zone)
+    except ValueError as error:  # A zone can push a date off the calendar.
+        raise InvalidError([Problem(("spec",), str(error))]) from None
     if len(spec.end) == len("2026-03-01") and last < now:
         last = parse_time(str(date.fromisoformat(spec.end) + timedelta(days=1)), zone) - timedelta(microseconds=1)
     if last < first:

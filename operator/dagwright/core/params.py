@@ -2,14 +2,27 @@
 
 import re
 from collections.abc import Iterator
+from importlib import import_module
 from typing import Any
 
+from dagwright.core.budget import OverBudgetError, budget
 from dagwright.core.context import variable_name
 from dagwright.resources.dag import DagSpec, Param
 from dagwright.resources.problems import InvalidError, Problem, suggestion
 
+# Seconds of processor time for all the params of a Dag or a run. The operator does nothing else meanwhile.
+_BUDGET = 0.5
+_TOO_SLOW = (
+    f"checking these against their schemas takes over {_BUDGET} s. "
+    "Simplify a pattern such as (a+)+, or pass a smaller value"
+)
 
-def check_params(spec: DagSpec) -> Iterator[Problem]:
+
+def check_params(spec: DagSpec) -> list[Problem]:
+    return _within_budget(spec, _problems_of_declarations(spec))
+
+
+def _problems_of_declarations(spec: DagSpec) -> Iterator[Problem]:
     variables: dict[str, str] = {}
     for name, param in spec.params.items():
         path = ("spec", "params", name)
@@ -41,13 +54,28 @@ def resolve_params(spec: DagSpec, given: dict[str, Any]) -> dict[str, Any]:
         for name in sorted(given.keys() - declared):
             message = f"the Dag has no such param.{suggestion(name, declared) or ' Declare it, or set extraParams.'}"
             problems.append(Problem(("spec", "params", name), message))
-    for name, param in spec.params.items():
-        missing = "the Dag requires this param" if param.required else None
-        if complaint := _value_complaint(param, given[name]) if name in given else missing:
-            problems.append(Problem(("spec", "params", name), complaint))
+    problems += _within_budget(spec, _problems_of_values(spec, given))
     if problems:
         raise InvalidError(problems)
     return defaults(spec) | given
+
+
+def _problems_of_values(spec: DagSpec, given: dict[str, Any]) -> Iterator[Problem]:
+    for name, param in spec.params.items():
+        missing = "the Dag requires this param" if param.required else None
+        if complaint := _value_complaint(param, given[name]) if name in given else missing:
+            yield Problem(("spec", "params", name), complaint)
+
+
+def _within_budget(spec: DagSpec, problems: Iterator[Problem]) -> list[Problem]:
+    if not any(param.json_schema for param in spec.params.values()):
+        return list(problems)
+    import_module("jsonschema")  # That is slow, and not the user's doing.
+    try:
+        with budget(_BUDGET):
+            return list(problems)
+    except OverBudgetError:
+        return [Problem(("spec", "params"), _TOO_SLOW)]
 
 
 def _typed(param: Param, value: Any) -> Any:
@@ -65,6 +93,8 @@ def _schema_complaint(param: Param) -> str | None:
         Draft202012Validator.check_schema(param.json_schema)
     except SchemaError as error:
         return f"not a JSON Schema: {error.message}"
+    except (OverflowError, RecursionError) as error:
+        return f"not a usable JSON Schema: {error}"
     return None
 
 
@@ -82,4 +112,6 @@ def _value_complaint(param: Param, value: Any) -> str | None:
         error = best_match(validator.iter_errors(value))
     except (Unresolvable, RecursionError):
         return "its schema has a $ref that leads outside the schema, or only to itself"
+    except (ArithmeticError, re.error) as error:
+        return f"it cannot be checked against its schema: {error}"
     return error.message[:500] if error else None

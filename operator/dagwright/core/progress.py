@@ -110,6 +110,7 @@ class Progress:
             placeholders.append(old)
             for index in range(count):
                 new = Instance(old.run_id, name, index, tries=old.tries, attempts=old.attempts, clears=old.clears)
+                new.state, new.reason = old.state, old.reason  # A teardown's items do not revive cancelled work.
                 self._add(new)
                 self._changed(new)
             del self._nodes[name].instances[UNMAPPED]

@@ -111,6 +111,7 @@ class RunRecord:
     """`spec.cancel` acts when it turns true, so that a cancelled run can be retried."""
     late: bool = False
     actions: list[dict[str, Any]] = field(default_factory=list)
+    """Replace it to change it: a commit that is under way may still read the old list."""
     counts: dict[str, int] = field(default_factory=dict)
     revision: int = 0
 

@@ -68,7 +68,7 @@ def _delay(task: Task, failures: int) -> float:
 
 
 def _poll(sensor: Sensor, instance: Instance, now: float) -> Step:
-    give_up_at = (instance.tried_at or now) + sensor.timeout.total_seconds()
+    give_up_at = (instance.started_at or instance.tried_at or now) + sensor.timeout.total_seconds()
     if now >= give_up_at:
         report = giving_up(sensor)
         return Step(State.SKIPPED if sensor.soft_fail else State.FAILED, report.reason, report.message)

@@ -47,7 +47,8 @@ class Actions:
         except TaskError as error:
             result, message = "Refused", error.message
         entry = action.model_dump(mode="json", include={"id", "type", "by", "note"})
-        run.record.actions.append(entry | {"result": result, "message": message, "at": engine.background.now()})
+        entry |= {"result": result, "message": message, "at": engine.background.now()}
+        run.record.actions = [*run.record.actions, entry]
         engine.runs.save(run)
         engine.reporter.announce(run.ref, f"Action{result}", f"{action.type}: {message}", result == "Refused")
 
@@ -86,10 +87,13 @@ class Actions:
             + (f" by {action.by}" if action.by else "")
             + (f": {action.note}" if action.note else "")
         )
-        for instance in marked:
+        for instance in _in_order(marked):
             self._engine.tasks.interrupt(run, instance, Stop.OVERRULED)
             instance.state, instance.reason, instance.message = state, "Marked", message
             instance.in_try, instance.due_at = False, None
+            instance.skips = instance.skips if state is State.SUCCESS else None
+        if not any(instance.state is State.CANCELLED for instance in run.progress):
+            run.record.stop = None
         self._go_on(run, list(run.progress), marked | again)
         return f"Marked {_amount(marked)} as {state}"
 
@@ -107,7 +111,7 @@ class Actions:
         self._open(run, cleared)
         # A task whose lists may come out differently, or that has another shape now, starts from one new instance.
         anew = {name for name in run.plan.tasks | newer.tasks if not clearing.keeps_its_shape(run.plan, newer, name)}
-        anew.update(self._to_expand_again(run, cleared))
+        anew.update(self._to_expand_again(run, cleared, newer is not run.plan))
         instances = [instance for instance in run.progress if instance.task not in anew]
         fresh = [self._replace(run, name) for name in sorted(anew)]
         fresh = [instance for instance in fresh if instance.task in newer.tasks]
@@ -122,23 +126,23 @@ class Actions:
     def _open(self, run: Run, again: set[Instance]) -> None:
         """Makes the run ready to go on, with these instances back at their start."""
         engine = self._engine
-        if run.record.stop and not run.finished:
+        if run.record.stop and run.running:
             raise _refusal("The run is stopping. Ask again when it has finished")
         if run.finished:
             engine.lifecycle.reopen(run)
         if again:
             run.record.stop = None
-        for instance in again:
+        for instance in _in_order(again):
             engine.tasks.interrupt(run, instance, Stop.OVERRULED)
             for scope in (Scope.XCOM, Scope.STATE):
                 engine.journal.changes.empty(run.shelf(scope, *instance.key))
             _reset(instance)
 
-    def _to_expand_again(self, run: Run, cleared: set[Instance]) -> Iterable[str]:
+    def _to_expand_again(self, run: Run, cleared: set[Instance], is_edited: bool) -> Iterable[str]:
         names = {instance.task for instance in cleared}
         for fan in list(run.items):
             whole = all(cleared.issuperset(run.progress.instances(name).values()) for name in fan.members)
-            if whole and names & (run.plan.ancestors(*fan.members) - set(fan.members)):
+            if whole and (is_edited or names & (run.plan.ancestors(*fan.members) - set(fan.members))):
                 yield from fan.members
 
     def _replace(self, run: Run, name: str) -> Instance:
@@ -148,7 +152,8 @@ class Actions:
             changes.empty(run.shelf(Scope.EXPANSION, fan.name, UNMAPPED))
         for old in run.progress.instances(name).values() if name in run.plan.tasks else ():
             changes.drop(old)
-            changes.empty(run.shelf(Scope.XCOM, *old.key))
+            for scope in (Scope.XCOM, Scope.STATE):
+                changes.empty(run.shelf(scope, *old.key))
             new.tries, new.attempts = max(new.tries, old.tries), max(new.attempts, old.attempts)
             new.clears = max(new.clears, old.clears + 1)
         return new
@@ -156,7 +161,7 @@ class Actions:
     def _go_on(self, run: Run, instances: list[Instance], changed: Iterable[Instance]) -> None:
         engine = self._engine
         engine.tasks.track(run, instances)
-        for instance in changed:
+        for instance in _in_order(changed):
             engine.tasks.changed(run, instance)
         engine.runs.save(run)
         # Later, so that all the actions of one change are applied before any task moves.
@@ -169,6 +174,10 @@ def _reset(instance: Instance) -> None:
     )
     for field in Instance.__slots__:
         setattr(instance, field, getattr(blank, field))
+
+
+def _in_order(instances: Iterable[Instance]) -> list[Instance]:
+    return sorted(instances, key=lambda instance: instance.key)
 
 
 def _some(instances: set[Instance]) -> set[Instance]:

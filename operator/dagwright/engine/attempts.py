@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from dagwright.core.admission import Limit, Ticket
 from dagwright.core.context import Facts
+from dagwright.core.differences import differences, with_differences
 from dagwright.core.failures import TaskError
 from dagwright.core.launches import Launch, attempt_name, launch_environment
 from dagwright.core.outcomes import Observation, Report, Stage, judge
@@ -44,7 +45,7 @@ class Attempts:
             engine.tasks.spawn(run, instance, self._launch(run, instance, ticket))
 
         def blocked(limit: Limit) -> None:
-            engine.prestarts.give_way(run, instance, limit)
+            engine.prestarts.drop_own(instance)
             engine.tasks.explain(run, instance, limit)
 
         engine.tasks.move(run, instance, State.QUEUED)
@@ -64,7 +65,10 @@ class Attempts:
         async def start_again() -> None:
             facts = await self.recall(attempt)
             if attempt.record.name in self.live and not (attempt.record.stop or attempt.record.uid):
-                self._start(attempt, self._describe(attempt.record.name, attempt.run, attempt.task, facts))
+                try:
+                    self._start(attempt, self._describe(attempt.record.name, attempt.run, attempt.task, facts))
+                except TaskError:  # A limit has been lowered. If there is no pod yet, its replacement will say so.
+                    launcher.watch(attempt.handle)
 
         launcher = self._engine.launcher
         if attempt.record.stop:
@@ -79,7 +83,7 @@ class Attempts:
         if attempt.facts is None:
             shelf = attempt.run.shelf(Scope.RENDERED, *attempt.instance.key)
             if stored := await self._engine.journal.call(values.read_value, shelf, attempt.record.name):
-                attempt.task = _with_fields(attempt.task, json.loads(stored.text))
+                attempt.task = with_differences(attempt.task, json.loads(stored.text))
             attempt.facts = await facts_of(self._engine, attempt.run, attempt.instance)
         return attempt.facts
 
@@ -146,7 +150,7 @@ class Attempts:
         record = AttemptRecord(name, instance.run_id, *instance.key, instance.attempts, instance.tries, now)
         attempt = self.live[name] = run.attempts[instance.key] = Attempt(record, run, instance, ticket, task, facts)
         engine.journal.save(record)
-        if task is not written and (fields := _changed_fields(written, task)):
+        if task is not written and (fields := differences(written, task)):
             engine.journal.changes.put(run.shelf(Scope.RENDERED, *instance.key), name, Value(json.dumps(fields), now))
         engine.tasks.move(run, instance, State.QUEUED)
         if spare:
@@ -173,6 +177,7 @@ class Attempts:
             record.uid = seen.uid
             attempt.ticket.give_back(run.dag.creating)
             engine.journal.save(record)
+        engine.prestarts.note_shortage(attempt, seen.stage is Stage.QUEUED and bool(seen.reason))
         if seen.stage is Stage.ENDED:
             self._end(attempt, seen)
             return
@@ -188,8 +193,6 @@ class Attempts:
             self._set_timer(attempt)
         if seen.reason:
             attempt.last_words = f"{seen.reason}: {seen.message}"
-            if seen.stage is Stage.QUEUED:
-                engine.prestarts.make_room(run.record.namespace)
         if attempt.decides:
             state = State.RUNNING if seen.stage is Stage.RUNNING else State.QUEUED
             engine.tasks.move(run, attempt.instance, state, seen.reason, seen.message)
@@ -248,22 +251,3 @@ class Attempts:
         elif attempt.then_begin:
             engine.tasks.begin(run, run.progress.instances(record.task)[record.map_index])
         engine.runs.unload_if_done(run)
-
-
-def _changed_fields(written: Task, rendered: Task) -> dict[str, object]:
-    changed = {name for name in Task.model_fields if getattr(written, name) != getattr(rendered, name)}
-    return rendered.model_dump(mode="json", include=changed, exclude_none=False)
-
-
-def _with_fields(task: Task, fields: dict[str, object]) -> Task:
-    """The reverse of `_changed_fields`. Rendered values are not validated: they may be what no manifest can hold."""
-    update = {}
-    for name, field in Task.model_fields.items():
-        if (value := fields.get(field.alias or name)) is not None:
-            written = getattr(task, name)
-            update[name] = (
-                written.model_construct(**value)
-                if hasattr(written, "model_construct") and isinstance(value, dict)
-                else value
-            )
-    return task.model_copy(update=update)

@@ -34,7 +34,7 @@ class BackfillState(Subject):
     record: BackfillRecord
     spec: BackfillSpec
     total: int | None
-    runs: set[Run]
+    runs: dict[Run, None]
     problem: tuple[str, str] | None = None
     work: list[asyncio.Task[None]] = field(default_factory=list)
 
@@ -47,15 +47,28 @@ class Backfills:
     def __init__(self, engine: "Engine") -> None:
         self._engine = engine
         self.live: dict[str, BackfillState] = {}
+        self.records: dict[str, BackfillRecord] = {}
+        """Also of those that have not been applied since the restart, whose runs may finish all the same."""
         engine.signals.dag_changed.connect(self._dag_changed)
         engine.signals.run_finished.connect(lambda run: self._count(run, +1))
         engine.signals.run_reopened.connect(lambda run: self._count(run, -1))
 
+    async def restore(self) -> None:
+        self.records = {record.uid: record for record in await self._engine.journal.call(queries.all_backfills)}
+
+    def forget_missing(self) -> None:
+        """Cancels the runs of the Backfills that were deleted while no operator ran."""
+        for record in list(self.records.values()):
+            if record.uid not in self.live and record.namespace not in self._engine.unseen:
+                del self.records[record.uid]
+                for run in self._unfinished_runs(record):
+                    self._engine.lifecycle.stop(run, Stop.CANCELLED)
+
     async def apply(self, manifest: Backfill) -> None:
         metadata, status = manifest.metadata, manifest.status
         if metadata.uid not in self.live:
-            record = await self._engine.journal.call(queries.backfill, metadata.uid)
-            record = record or BackfillRecord(metadata.uid, metadata.namespace, metadata.name)
+            record = BackfillRecord(metadata.uid, metadata.namespace, metadata.name)
+            record = self.records.setdefault(metadata.uid, record)
             mirrored = parse_time(status.watermark) if status.watermark else None
             if mirrored and (record.watermark is None or record.watermark < mirrored):  # The database is behind.
                 record.watermark = mirrored
@@ -65,9 +78,7 @@ class Backfills:
                     status.skipped,
                 )
             record.exhausted |= status.phase in FINISHED
-            runs = {
-                run for run in self._engine.runs.live.values() if run.record.backfill == record.uid and not run.finished
-            }
+            runs = self._unfinished_runs(record)
             self.live[metadata.uid] = BackfillState(record, manifest.spec, status.total, runs, shown=status)
         backfill = self.live[metadata.uid]
         backfill.spec, backfill.generation = manifest.spec, metadata.generation
@@ -75,7 +86,12 @@ class Backfills:
 
     async def gone(self, metadata: Metadata) -> None:
         if backfill := self.live.pop(metadata.uid, None):
+            del self.records[metadata.uid]
             self._halt(backfill, cancel_runs=True)
+
+    def _unfinished_runs(self, record: BackfillRecord) -> dict[Run, None]:
+        runs = self._engine.runs.live.values()
+        return {run: None for run in runs if run.record.backfill == record.uid and not run.finished}
 
     def _dag_changed(self, dag: DagState) -> None:
         for backfill in self.live.values():
@@ -139,9 +155,10 @@ class Backfills:
                 existing = await engine.journal.call(queries.run_for_date, *dag.key, interval.logical_date)
                 if should_run(spec, existing.phase if existing else None):
                     name = run_name(dag.record.name, interval, zone, digest(record.uid, length=5))
-                    backfill.runs.add(
-                        engine.runs.create(dag, name, RunType.BACKFILL, interval, conf=spec.params, backfill=record.uid)
+                    run = engine.runs.create(
+                        dag, name, RunType.BACKFILL, interval, conf=spec.params, backfill=record.uid
                     )
+                    backfill.runs[run] = None
                 else:
                     record.skipped += 1
                 record.watermark = interval.logical_date
@@ -150,12 +167,18 @@ class Backfills:
         self._save(backfill)
 
     def _count(self, run: Run, step: int) -> None:
-        if backfill := self.live.get(run.record.backfill or ""):
-            if run.record.phase is Phase.SUCCEEDED:
-                backfill.record.succeeded += step
+        if (record := self.records.get(run.record.backfill or "")) is None:
+            return
+        if run.record.phase is Phase.SUCCEEDED:
+            record.succeeded += step
+        else:
+            record.failed += step
+        self._engine.journal.save(record)
+        if backfill := self.live.get(record.uid):
+            if step > 0:
+                backfill.runs.pop(run, None)
             else:
-                backfill.record.failed += step
-            (backfill.runs.discard if step > 0 else backfill.runs.add)(run)
+                backfill.runs[run] = None
             self._engine.watchers.notify(backfill)
             self._save(backfill)
 

@@ -39,8 +39,8 @@ class Dags:
 
     def forget_missing(self) -> None:
         """Notes the Dags that were deleted while no operator ran."""
-        for dag in self.all.values():
-            if dag.record.version and not dag.uid:
+        for dag in list(self.all.values()):
+            if dag.record.version and not dag.uid and dag.record.namespace not in self._engine.unseen:
                 self._retire(dag)
 
     def named(self, namespace: str, name: str) -> DagState:

@@ -4,7 +4,7 @@ To start one: `restore`, then apply every resource that exists (Dags, Pools and 
 Backfills), then `start`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from dagwright.core.admission import Admission
 from dagwright.core.records import Instance
@@ -52,13 +52,15 @@ class Engine:
         self.settings, self.renderer, self.launcher, self.cluster = settings, renderer, launcher, cluster
         self.schedules_runs = schedules_runs
         self.started = False
+        self.unseen: frozenset[str] = frozenset()
+        """The namespaces that could not be listed. Their runs stay still, and their history is kept."""
         self._last_id = 0
         self._granting = False
 
         self.background = background
         self.journal = Journal(database, self.background, worker)
         self.reporter = Reporter(cluster, self.journal, self.background)
-        self.admission = Admission(self._grant_soon)
+        self.admission = Admission(self._grant_soon, lambda limit: self.prestarts.give_way(limit))
         self.signals = Signals()
         self.watchers = Watchers()
         self.variables = Variables()
@@ -89,17 +91,24 @@ class Engine:
     async def restore(self) -> None:
         self._last_id = await self.journal.call(queries.highest_id)
         await self.dags.restore()
+        await self.backfills.restore()
         await self.runs.restore()
 
-    def start(self) -> None:
-        """Whatever has not been applied by now no longer exists."""
+    def start(self, unseen: Collection[str] = ()) -> None:
+        self.drop_missing(unseen)
         self.started = True
-        self.dags.forget_missing()
-        self.runs.resume_missing()
         for dag in list(self.dags.all.values()):
-            self.lifecycle.start_queued(dag)
+            self.lifecycle.reconsider(dag)
+            self.watchers.notify(dag.key)
         if self.schedules_runs:
             self.retention.start()
+
+    def drop_missing(self, unseen: Collection[str] = ()) -> None:
+        """Whatever has not been applied by now no longer exists, outside those namespaces. Harmless to repeat."""
+        self.unseen = frozenset(unseen)
+        self.dags.forget_missing()
+        self.runs.resume_missing()
+        self.backfills.forget_missing()
 
     def next_id(self) -> int:
         """Rises with time, so that engines which share a file, or start on an older database, do not repeat one."""

@@ -24,7 +24,7 @@ _DEADLINE = "deadline"
 class Lifecycle:
     def __init__(self, engine: "Engine") -> None:
         self._engine = engine
-        engine.signals.dag_changed.connect(self._reconsider)
+        engine.signals.dag_changed.connect(self.reconsider)
 
     def enlist(self, run: Run) -> None:
         """Counts the run against its Dag's limit, even before it is resumed."""
@@ -55,6 +55,12 @@ class Lifecycle:
             while queue and _has_room(dag, is_backfill):
                 self._start(next(iter(queue)))
 
+    def start_blocker(self, run_id: int) -> None:
+        """The runs that wait for an earlier one's tasks may hold all the places that it waits for, so it needs none."""
+        run = self._engine.runs.live.get(run_id)
+        if run and self._engine.started and run in run.dag.queued[run.is_backfill]:
+            self._start(run)
+
     def reopen(self, run: Run) -> None:
         self._engine.signals.run_reopened.send(run)
         run.record.phase, run.record.finished_at = Phase.PENDING, None
@@ -84,7 +90,10 @@ class Lifecycle:
     def finish(self, run: Run) -> None:
         self._finish(run, *outcome_of(run.record, run.progress))
 
-    def _reconsider(self, dag: DagState) -> None:
+    def reconsider(self, dag: DagState) -> None:
+        """Queues the Dag's pending runs anew, oldest first, so that none starts on the strength of an older version."""
+        for queue in dag.queued.values():
+            queue.clear()
         names = {dag.record.name, dag.plan.spec.dag_id if dag.plan else None}
         waiting = [self._engine.dags.all.get((dag.record.namespace, name or "")) for name in names]
         for run in sorted((run for state in waiting if state for run in state.runs), key=lambda run: run.record.id):
@@ -94,6 +103,7 @@ class Lifecycle:
         record = run.record
         if not run.started and (found := self._engine.dags.find(record.namespace, record.dag)) and found is not run.dag:
             del run.dag.runs[run]
+            run.dag.queued[run.is_backfill].pop(run, None)
             run.dag, record.dag = found, found.record.name
             self.enlist(run)
         dag = run.dag
@@ -106,11 +116,10 @@ class Lifecycle:
             self._say(run, *obstacle)
             return
         dag.queued[run.is_backfill][run] = None
-        # The runs that wait for this one's tasks may hold all the places that it would wait for.
-        if run.started and any(record.id in other.blockers for other in dag.running[run.is_backfill]):
-            self._start(run)
+        if any(record.id in other.blockers.values() for other in dag.running[run.is_backfill]):
+            self.start_blocker(record.id)
         self.start_queued(dag)
-        if record.phase is Phase.PENDING:
+        if record.phase is Phase.PENDING and self._engine.started:
             self._say(run, "MaxActiveRuns", "The Dag is at its maxActiveRuns. This run starts when one finishes")
 
     def _accept(self, run: Run) -> bool:
@@ -125,7 +134,11 @@ class Lifecycle:
         if record.logical_date is None:
             created = datetime.fromtimestamp(record.created_at, UTC)
             asked = run.spec and run.spec.logical_date
-            record.logical_date = parse_time(asked, dag.plan.spec.time_zone) if asked else created
+            try:
+                record.logical_date = parse_time(asked, dag.plan.spec.time_zone) if asked else created
+            except ValueError as error:  # A zone can push a date off the calendar.
+                self._finish(run, Phase.FAILED, "InvalidSpec", f"logicalDate: {error}")
+                return False
             cover(record, replace(manual_interval(dag, record.logical_date), run_after=created))
             self._engine.runs.save(run)
         return True

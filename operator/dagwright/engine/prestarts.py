@@ -9,14 +9,14 @@ import contextlib
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from dagwright.core.admission import Breadth, Limit, Ticket
+from dagwright.core.admission import Limit, Ticket
 from dagwright.core.failures import TaskError
 from dagwright.core.launches import Handle, Launch, attempt_name, launch_environment
 from dagwright.core.outcomes import Observation, Stage
 from dagwright.core.records import UNMAPPED, Instance
 from dagwright.engine.facts import facts_of
 from dagwright.engine.state import Attempt, Run
-from dagwright.resources.status import State
+from dagwright.resources.status import SETTLED, State
 from dagwright.resources.task import Task, TaskKind
 
 if TYPE_CHECKING:
@@ -40,6 +40,10 @@ class Prestarts:
         self._engine = engine
         self.live: dict[str, Spare] = {}
         self._of: dict[Instance, Spare] = {}
+        self._using: dict[Limit | str, dict[Spare, None]] = {}
+        """The spares that count against each limit, and against each namespace's quota."""
+        self._short: dict[str, set[Attempt]] = {}
+        """Each namespace's attempts that wait for quota or a node."""
         engine.signals.attempt_launched.connect(self._start_successors)
         engine.signals.instance_changed.connect(self._drop_if_not_needed)
 
@@ -61,6 +65,7 @@ class Prestarts:
     def stand_aside(self, instance: Instance) -> None:
         """The task is due, and queues for the place that its spare has held."""
         if spare := self._of.get(instance):
+            self._stop_using(spare, *(limit for limit, _ in spare.ticket.needs))
             spare.ticket.cancel()
 
     def take(self, instance: Instance) -> Spare | None:
@@ -72,19 +77,25 @@ class Prestarts:
             self._forget(spare)
         return spare
 
-    def give_way(self, run: Run, instance: Instance, limit: Limit) -> None:
-        """A task that is due is blocked by this limit."""
-        if own := self._of.get(instance):
-            self._drop(own)
-        if limit.breadth is Breadth.OPERATOR or limit is run.dag.pods:
-            holder = next((spare for spare in self.live.values() if (limit, 1) in spare.ticket.needs), None)
-            if holder:
-                self._drop(holder)
-
-    def make_room(self, namespace: str) -> None:
-        """A task that is due waits for quota or a node."""
-        for spare in [spare for spare in self.live.values() if spare.handle.namespace == namespace]:
+    def drop_own(self, instance: Instance) -> None:
+        """The task is due, and has not got its spare's place."""
+        if spare := self._of.get(instance):
             self._drop(spare)
+
+    def give_way(self, limit: Limit) -> None:
+        """A task that is due waits at this limit. The newest spare goes, and the next only if that was not enough."""
+        if spares := self._using.get(limit):
+            self._drop(next(reversed(spares)))
+
+    def note_shortage(self, attempt: Attempt, is_short: bool) -> None:
+        """Whether the attempt waits for quota or a node. While one does, its namespace has no spares."""
+        namespace = attempt.run.record.namespace
+        if is_short:
+            self._short.setdefault(namespace, set()).add(attempt)
+            for spare in list(self._using.get(namespace, ())):
+                self._drop(spare)
+        elif namespace in self._short:
+            self._short[namespace].discard(attempt)
 
     def _start_successors(self, attempt: Attempt) -> None:
         plan = attempt.run.plan
@@ -94,15 +105,20 @@ class Prestarts:
 
     async def _start(self, run: Run, instance: Instance) -> None:
         engine = self._engine
-        facts = await facts_of(engine, run, instance)
         needs = ((engine.capacity.pods, 1), (run.dag.pods, 1))
-        under_way = (
-            run.progress.is_settled(other) or any(key[0] == other for key in run.attempts)
-            for other in run.plan.upstream.get(instance.task, ())
-        )
-        if instance in self._of or instance.state is not State.PENDING or run.suspended or not all(under_way):
+
+        def is_worthwhile() -> bool:
+            return (
+                instance.state is State.PENDING
+                and not (instance in self._of or run.suspended or self._short.get(run.record.namespace))
+                and all(limit.used + limit.queued < limit.capacity for limit, _ in needs)
+                and all(_is_under_way(run, other) for other in run.plan.upstream[instance.task])
+            )
+
+        if not is_worthwhile():
             return
-        if any(limit.used + limit.queued >= limit.capacity for limit, _ in needs) or self._is_short(run):
+        facts = await facts_of(engine, run, instance)
+        if not is_worthwhile():
             return
         # Its claim brings the rest of the environment, once that can be rendered.
         written = run.plan.tasks[instance.task]
@@ -113,14 +129,9 @@ class Prestarts:
             launch = Launch(name, run.record, task, env, run.plan.spec.files, early=True)
             spare = Spare(launch.handle, run, instance, engine.admission.take(run.dag.share, needs))
             self.live[name] = self._of[instance] = spare
+            for shared in _shared_by(spare):
+                self._using.setdefault(shared, {})[spare] = None
             engine.launcher.start(launch)
-
-    def _is_short(self, run: Run) -> bool:
-        attempts = self._engine.attempts.live.values()
-        return any(
-            a.last_words and a.stage is Stage.QUEUED and a.run.record.namespace == run.record.namespace
-            for a in attempts
-        )
 
     def _drop_if_not_needed(self, run: Run, instance: Instance) -> None:
         if instance.state is not State.QUEUED and (spare := self._of.get(instance)):
@@ -133,8 +144,23 @@ class Prestarts:
 
     def _forget(self, spare: Spare) -> None:
         del self.live[spare.handle.name], self._of[spare.instance]
+        self._stop_using(spare, *_shared_by(spare))
         spare.ticket.cancel()
         spare.decided.set()
+
+    def _stop_using(self, spare: Spare, *shared: Limit | str) -> None:
+        for each in shared:
+            self._using[each].pop(spare, None)
+
+
+def _shared_by(spare: Spare) -> list[Limit | str]:
+    return [spare.handle.namespace, *(limit for limit, _ in spare.ticket.needs)]
+
+
+def _is_under_way(run: Run, task: str) -> bool:
+    """Of a mapped task, whether its last instance is."""
+    last = next(reversed(run.progress.instances(task).values()))
+    return last.state in SETTLED or last.key in run.attempts
 
 
 def _can_prestart(task: Task) -> bool:

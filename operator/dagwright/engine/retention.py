@@ -42,17 +42,17 @@ class Retention:
             for key in await engine.journal.call(pruning.dags_with_history):
                 await self._prune(engine.dags.named(*key))
             before = engine.background.now() - engine.settings.limits.history.total_seconds()
-            await engine.journal.call(pruning.prune_leftovers, before, list(engine.backfills.live))
+            await engine.journal.call(pruning.prune_leftovers, before, list(engine.backfills.records))
 
     async def _prune(self, dag: DagState) -> None:
         engine, call, now = self._engine, self._engine.journal.call, self._engine.background.now()
-        if dag.uid and not dag.plan:
-            return  # A broken Dag may have asked to keep more than the default.
+        if (dag.uid and not dag.plan) or dag.record.namespace in engine.unseen:
+            return  # A Dag that is broken or out of sight may have asked to keep more than the default.
         policy = dag.plan.spec.retention if dag.plan else Policy()
         before = now - (engine.settings.limits.history if policy.history is None else policy.history).total_seconds()
         # A run that blocks later ones stays, since only through its DagRun can it be retried or marked.
         looks_back = dag.plan is not None and any(task.depends_on_past for task in dag.plan.tasks.values())
-        blockers = {run_id for run in dag.runs for run_id in run.blockers}
+        blockers = dag.blockers
         keep = max(policy.runs, looks_back)
         while found := await call(pruning.surplus_runs, *dag.key, keep, before, now - _AFTER_A_RUN / 2, blockers):
             for record in found:
@@ -63,7 +63,7 @@ class Retention:
                     await engine.runs.gone(Metadata(name=record.name, namespace=record.namespace, uid=record.uid))
         while True:
             async with engine.runs.recalling:
-                needed = {run_id for run in dag.runs for run_id in run.blockers} | engine.runs.live.keys()
+                needed = dag.blockers | engine.runs.live.keys()
                 if not await call(pruning.prune_history, *dag.key, before, bool(dag.uid), needed):
                     break
         if policy.logs is not None:

@@ -34,6 +34,8 @@ class Runs:
         self._by_uid: dict[str, Run] = {}
         # Held while a run that is not live is being read, so that it never has two copies.
         self.recalling = asyncio.Lock()
+        # One change to a DagRun can both end its run, which unloads it, and take it up again.
+        engine.signals.run_reopened.connect(self._keep)
 
     async def restore(self) -> None:
         """Loads the live runs. Each stays still until its DagRun is applied, or `resume_missing` is called."""
@@ -42,6 +44,8 @@ class Runs:
 
     def resume_missing(self) -> None:
         for run in [run for run in self.live.values() if not run.resumed]:
+            if run.record.namespace in self._engine.unseen:
+                continue
             if run.record.uid is None and not run.finished:
                 self._create_resource(run)
             else:
@@ -131,10 +135,11 @@ class Runs:
         async with self.recalling:
             run = self.live.get(own_id)
             record = run.record if run else await journal.call(queries.run_by_id, own_id) if own_id else None
-            if record is None or (record.namespace, record.name) != (metadata.namespace, metadata.name):
+            is_copy = record is not None and (record.namespace, record.name) != (metadata.namespace, metadata.name)
+            if record is None or is_copy:
                 record = await journal.call(queries.run_by_uid, metadata.uid)
             if record is None:
-                return self._first_sight(manifest, seen_before=mark is not None)
+                return self._first_sight(manifest, seen_before=mark is not None and not is_copy)
             if record.removed and record.uid == metadata.uid:
                 return None
             run = self.live.get(record.id) or await self._load(record)
@@ -166,18 +171,23 @@ class Runs:
     def _give_up(self, run: Run, status: DagRunStatus) -> None:
         """Ends a run that the database is behind on, and keeps its result if the status has one."""
         run.record.revision = status.revision
-        run.record.actions += [action.model_dump() for action in status.actions]
+        known = {action["id"] for action in run.record.actions}
+        run.record.actions = run.record.actions + [each.model_dump() for each in status.actions if each.id not in known]
         if status.phase in FINISHED:
             self._engine.lifecycle.abandon(run, status.phase, "", "The database no longer has this run's history")
         else:
             self._engine.lifecycle.abandon(run, Phase.FAILED, Stop.HISTORY_LOST, _HISTORY_LOST)
 
     def _add(self, record: RunRecord) -> Run:
-        run = self.live[record.id] = Run(record, self._engine.dags.named(record.namespace, record.dag))
-        if record.uid:
-            self._by_uid[record.uid] = run
+        run = Run(record, self._engine.dags.named(record.namespace, record.dag))
+        self._keep(run)
         self._engine.lifecycle.enlist(run)
         return run
+
+    def _keep(self, run: Run) -> None:
+        self.live[run.record.id] = run
+        if run.record.uid:
+            self._by_uid[run.record.uid] = run
 
     async def _load(self, record: RunRecord) -> Run:
         engine, call = self._engine, self._engine.journal.call
@@ -199,12 +209,14 @@ class Runs:
 
     def _create_resource(self, run: Run) -> None:
         async def create() -> None:
-            await self._engine.journal.committed()
             try:
-                uid = await self._engine.cluster.create_run(run.record)
+                async with run.dag.creating_resource:
+                    await self._engine.journal.committed()
+                    uid = await self._engine.cluster.create_run(run.record)
             except TaskError as error:
-                run.record.removed = True
-                self._engine.lifecycle.abandon(run, Phase.FAILED, error.reason, error.message)
+                if run.record.uid is None and not run.finished:
+                    run.record.removed = True
+                    self._engine.lifecycle.abandon(run, Phase.FAILED, error.reason, error.message)
                 return
             if run.record.uid is None and run.record.id in self.live:
                 self._bind(run, uid)

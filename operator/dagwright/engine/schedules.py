@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 # Without catch-up, this many ticks queue behind slow runs. Later ones count as missed.
 _QUEUED_TICKS = 100
+# So does a tick that is noticed this many seconds late, after a pause of the process or an outage of the database.
+_MISSED_AFTER = 60
 
 
 class Schedules:
@@ -48,12 +50,11 @@ class Schedules:
         engine, record = self._engine, dag.record
         catchup = bool(spec.schedule and spec.schedule.catchup)
         room = spec.max_active_runs + (0 if catchup else _QUEUED_TICKS)
-        may_have_missed = True
+        may_have_missed, chosen_at = True, 0.0
         while True:
             if may_have_missed and not catchup:
-                interval = timetable.skip_to_latest(
-                    record.watermark, datetime.fromtimestamp(engine.background.now(), UTC)
-                )
+                chosen_at = engine.background.now()
+                interval = timetable.skip_to_latest(record.watermark, datetime.fromtimestamp(chosen_at, UTC))
             else:
                 interval = timetable.after(record.watermark)
             dag.next_run = interval.run_after.timestamp() if interval else None
@@ -61,7 +62,10 @@ class Schedules:
             if interval is None:
                 return
             await engine.background.sleep_until(interval.run_after.timestamp())
-            if may_have_missed := await self._wait_for_room(dag, room):
+            is_late = (
+                not catchup and engine.background.now() > max(chosen_at, interval.run_after.timestamp()) + _MISSED_AFTER
+            )
+            if may_have_missed := await self._wait_for_room(dag, room) or is_late:
                 continue
             async with dag.creating_run:
                 if not await engine.journal.call(queries.run_for_date, *dag.key, interval.logical_date, INTERVAL_RUNS):
@@ -94,11 +98,11 @@ class Schedules:
             engine.journal.save(record)
 
     async def _wait_for_room(self, dag: DagState, room: int) -> bool:
-        """Says whether there was any waiting to do."""
+        """Says whether there was any waiting to do. An earlier operator's runs are queued first."""
 
         async def has_room() -> bool | None:
             own = (run for run in dag.runs if run.record.run_type in (RunType.SCHEDULED, RunType.ASSET_TRIGGERED))
-            return len(dag.runs) < room or sum(1 for _ in own) < room or None
+            return (self._engine.started and (len(dag.runs) < room or sum(1 for _ in own) < room)) or None
 
         if await has_room():
             return False

@@ -59,6 +59,8 @@ class DagState(Subject):
     running: dict[bool, set["Run"]] = field(default_factory=lambda: {False: set(), True: set()})
     """Both by whether a backfill made the run."""
     creating_run: asyncio.Lock = field(default_factory=asyncio.Lock)
+    creating_resource: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Keeps its DagRuns, and so their starts, in the order of their runs."""
     share: Share = field(default_factory=Share)
     pods: Limit = field(default_factory=lambda: Limit(math.inf, "MaxActiveTasks", "The Dag is at its maxActiveTasks"))
     creating: Limit = field(default_factory=lambda: Limit(_CREATED_AT_ONCE))
@@ -67,6 +69,10 @@ class DagState(Subject):
     @property
     def key(self) -> tuple[str, str]:
         return self.record.namespace, self.record.name
+
+    @property
+    def blockers(self) -> set[int]:
+        return {run_id for run in self.runs for run_id in run.blockers.values()}
 
     @property
     def ref(self) -> Ref | None:
@@ -89,8 +95,8 @@ class Run(Subject):
     attempts: dict[tuple[str, int], "Attempt"] = field(default_factory=dict)
     holds: dict[object, list[Cancellable]] = field(default_factory=dict)
     """The timers, tickets and coroutines of each instance or fan, and of the run itself."""
-    blockers: set[int] = field(default_factory=set)
-    """The earlier runs that `dependsOnPast` has waited for."""
+    blockers: dict[object, int] = field(default_factory=dict)
+    """The id of the earlier run that each `dependsOnPast` waits for."""
     previous_success: tuple[int, dict[str, str] | None] | None = None
     """With the Dag's `successes` at the time at which it was read."""
     announced: int = 0

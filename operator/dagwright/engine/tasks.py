@@ -96,16 +96,18 @@ class Tasks:
         )
 
     def spawn(self, run: Run, holder: Instance | Fan, work: Coroutine[Any, Any, None]) -> None:
-        """An error in the work fails the holder, and touches nothing else."""
+        """An error in the work fails the holder, and touches nothing else.
+
+        Once the work has moved the holder on, what follows is the engine's own, and an error in it stops the engine.
+        """
 
         async def guarded() -> None:
             try:
                 await work
-            except TaskError as error:
-                self._fail(run, holder, error)
             except Exception as error:
-                log.exception("Could not prepare a task of %s", run.record.name)
-                self._fail(run, holder, TaskError("InternalError", f"{type(error).__name__}. See the operator's log"))
+                if task not in run.holds.get(holder, ()):
+                    raise
+                self._fail(run, holder, error if isinstance(error, TaskError) else _unexpected(run, error))
 
         task = self._engine.background.spawn(guarded())
         task.add_done_callback(lambda _: work.close())  # It may be cancelled before it has started.
@@ -114,7 +116,7 @@ class Tasks:
     def move(self, run: Run, instance: Instance, state: State, reason: str = "", message: str = "") -> None:
         """Between unsettled states."""
         if (instance.state, instance.reason, instance.message) != (state, reason, message):
-            run.progress.move(instance, state, reason, message)
+            run.progress.move(instance, state, reason, _tidy(message, 4000))
             self._engine.runs.touch(run)
 
     def explain(self, run: Run, instance: Instance, limit: Limit) -> None:
@@ -165,7 +167,7 @@ class Tasks:
         instance.disruptions += report.outcome is Outcome.DISRUPTED
         instance.in_try, instance.due_at = step.same_try, step.due_at
         instance.skips = report.skips or None if step.state is State.SUCCESS else None
-        run.progress.move(instance, step.state, step.reason, step.message[:4000])
+        run.progress.move(instance, step.state, _tidy(step.reason, 100), _tidy(step.message, 4000))
         if step.state is State.SUCCESS:
             engine.signals.work_done.send(run, instance)
         elif step.state not in SETTLED:
@@ -173,7 +175,9 @@ class Tasks:
         if step.state in (State.FAILED, State.UP_FOR_RETRY) and run.announced < _MOST_ANNOUNCEMENTS:
             run.announced += 1
             reason = "TaskFailed" if step.state is State.FAILED else "TaskRetrying"
-            engine.reporter.announce(run.ref, reason, f"{instance.task}: {step.reason}: {step.message}", warning=True)
+            engine.reporter.announce(
+                run.ref, reason, f"{instance.task}: {instance.reason}: {instance.message}", warning=True
+            )
         self.advance(run)
 
     def interrupt(self, run: Run, instance: Instance, stop: Stop) -> bool:
@@ -237,11 +241,21 @@ class Tasks:
     def _fail(self, run: Run, holder: Instance | Fan, error: TaskError) -> None:
         if isinstance(holder, Fan):
             run.let_go(holder)
-            run.progress.abandon(holder, State.FAILED, error.reason, error.message)
+            run.progress.abandon(holder, State.FAILED, error.reason, _tidy(error.message, 4000))
             self.advance(run)
         else:
             self.begin_try(run, holder)
             self.conclude(run, holder, Report(Outcome.FAILED, reason=error.reason, message=error.message))
+
+
+def _unexpected(run: Run, error: Exception) -> TaskError:
+    log.error("Could not prepare a task of %s", run.record.name, exc_info=error)
+    return TaskError("InternalError", f"{type(error).__name__}. See the operator's log")
+
+
+def _tidy(text: str, longest: int) -> str:
+    """Half a surrogate pair, which JSON lets a task send, would make the run's status unwritable."""
+    return text[:longest].encode(errors="replace").decode()
 
 
 def _is_stopped_by(task: Task, stop: Stop) -> bool:

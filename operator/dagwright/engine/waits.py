@@ -1,7 +1,9 @@
 """Waiting with no pod and no slot: for a time, an approval, another Dag, or the same task of the previous run."""
 
+from collections.abc import Callable
 from datetime import datetime
 from functools import partial
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from dagwright.core.failures import TaskError
@@ -15,7 +17,6 @@ from dagwright.engine.run_status import rfc3339
 from dagwright.engine.state import Run
 from dagwright.resources.kinds import OtherDag
 from dagwright.resources.status import SETTLED, Phase, State
-from dagwright.resources.task import Task
 from dagwright.resources.values import format_duration, format_time, parse_duration, parse_time
 from dagwright.store import queries
 
@@ -35,7 +36,7 @@ class Waits:
 
     def start(self, run: Run, instance: Instance) -> None:
         """Also takes up a wait that began before a restart."""
-        if instance.in_try and instance.due_at:
+        if instance.in_try and instance.due_at is not None:
             self._sleep(run, instance, instance.due_at)
         elif instance.in_try and instance.reason == AWAITING_APPROVAL:
             self.wait(run, instance, instance.reason, instance.message)
@@ -43,7 +44,7 @@ class Waits:
             self._engine.tasks.prepare(run, instance, partial(self._start, run, instance))
 
     def wait(self, run: Run, instance: Instance, reason: str, message: str) -> None:
-        """Begins or continues the try of a task without a pod, under its time limits."""
+        """Begins or continues the try of a task without a pod, under its time limits. A `due_at` ends it well."""
         engine, task = self._engine, run.plan.tasks[instance.task]
         engine.tasks.begin_try(run, instance)
         engine.tasks.move(run, instance, State.WAITING, reason, message)
@@ -54,16 +55,18 @@ class Waits:
             engine.tasks.interrupt(run, instance, Stop.TIMEOUT)
             engine.tasks.conclude(run, instance, report)
 
-        limits = []
+        ends: list[tuple[float, Callable[[], None]]] = []
+        if instance.due_at is not None:
+            ends.append((instance.due_at, partial(engine.tasks.succeed, run, instance)))
         if task.timeout:
             message = f"The wait took longer than its timeout of {format_duration(task.timeout)}"
-            limits.append((task.timeout, Report(Outcome.FAILED, reason=Stop.TIMEOUT, message=message)))
+            report = Report(Outcome.FAILED, reason=Stop.TIMEOUT, message=message)
+            ends.append((since + task.timeout.total_seconds(), partial(give_up, report)))
         if task.sensor:
-            limits.append((task.sensor.timeout, giving_up(task.sensor)))
-        for limit, report in limits:
-            # After a long outage, a wait that ended in time has still ended in time.
-            if not instance.due_at or since + limit.total_seconds() < instance.due_at:
-                run.hold(instance, engine.background.at(since + limit.total_seconds(), partial(give_up, report)))
+            moment = instance.started_at + task.sensor.timeout.total_seconds()
+            ends.append((moment, partial(give_up, giving_up(task.sensor))))
+        if ends:  # Only the first counts, also where an outage has let them all pass.
+            run.hold(instance, engine.background.at(*min(ends, key=itemgetter(0))))
 
     async def for_past(self, run: Run, instance: Instance) -> None:
         engine, record = self._engine, run.record
@@ -71,15 +74,21 @@ class Waits:
         async def is_free() -> bool | None:
             previous = await engine.journal.call(queries.previous_run, record)
             states = await engine.journal.call(queries.states_of, previous.id, instance.task) if previous else set()
+            if previous and previous.version is None:
+                states = {State.PENDING}
             if previous is None or states <= {State.SUCCESS, State.SKIPPED}:
                 return True
-            run.blockers.add(previous.id)
+            run.blockers[is_free] = previous.id
+            engine.lifecycle.start_blocker(previous.id)
             advice = ". Retry it, or mark it as a success" if states <= SETTLED else ""
             message = f"{instance.task} of the previous run, {previous.name}, is {summary(states)}{advice}"
             engine.tasks.move(run, instance, State.WAITING, "DependsOnPast", message)
             return None
 
-        await engine.watchers.until(is_free, (*run.dag.key, instance.task), run.dag.key)
+        try:
+            await engine.watchers.until(is_free, (*run.dag.key, instance.task), run.dag.key)
+        finally:
+            run.blockers.pop(is_free, None)
 
     async def _start(self, run: Run, instance: Instance) -> None:
         wait = (await rendered(self._engine, run, instance))[0].wait
@@ -102,26 +111,23 @@ class Waits:
     def _sleep(self, run: Run, instance: Instance, until: float) -> None:
         instance.due_at = until
         self.wait(run, instance, "Sleeping", f"Waits until {format_time(until)}")
-        if not _limited_before(run.plan.tasks[instance.task], instance, until):
-            run.hold(instance, self._engine.background.at(until, partial(self._engine.tasks.succeed, run, instance)))
 
     def _follow(self, run: Run, instance: Instance, other: OtherDag) -> None:
         engine, namespace = self._engine, run.record.namespace
         offset = parse_duration(other.offset.removeprefix("-"))
         assert run.record.logical_date
         date = run.record.logical_date + (offset if other.offset.startswith("-") else -offset)
+        name = kube_name(other.name, 253)
         what = f"{other.task} of " if other.task else ""
         about = f"{what}the run of {other.name} for {rfc3339(date)}"
 
         async def result() -> State | None:
             dag = engine.dags.find(namespace, other.name)
-            state = await self._state_of(
-                namespace, dag.record.name if dag else kube_name(other.name, 253), date, other.task
-            )
+            state = await self._state_of(namespace, dag.record.name if dag else name, date, other.task)
             return state if state in (*other.states, *other.failed_states) else None
 
         async def follow() -> None:
-            state = await engine.watchers.until(result, (namespace, other.name, date, other.task))
+            state = await engine.watchers.until(result, *((namespace, n, date, other.task) for n in (other.name, name)))
             if state not in other.states:
                 raise TaskError("OtherDagFailed", f"Waited for {about}, and it is {state}")
             engine.tasks.succeed(run, instance)
@@ -151,8 +157,3 @@ class Waits:
         record = run.record
         for name in (record.dag, run.plan.spec.dag_id if run.started else None):
             self._engine.watchers.notify((record.namespace, name, record.logical_date, task))
-
-
-def _limited_before(task: Task, instance: Instance, moment: float) -> bool:
-    limits = (task.timeout, task.sensor.timeout if task.sensor else None)
-    return any(limit and (instance.tried_at or 0) + limit.total_seconds() < moment for limit in limits)

@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 class Watchers:
     def __init__(self) -> None:
-        self._waiting: dict[Hashable, set[asyncio.Event]] = {}
+        self._waiting: dict[Hashable, dict[asyncio.Event, None]] = {}
 
     def notify(self, *keys: Hashable) -> None:
         for key in keys:
@@ -20,7 +20,7 @@ class Watchers:
         """Checks now and whenever one of the keys is notified, until the check gives something."""
         event = asyncio.Event()
         for key in keys:
-            self._waiting.setdefault(key, set()).add(event)
+            self._waiting.setdefault(key, {})[event] = None
         try:
             while (result := await check()) is None:
                 await event.wait()
@@ -28,6 +28,6 @@ class Watchers:
             return result
         finally:
             for key in set(keys):
-                self._waiting[key].discard(event)
+                del self._waiting[key][event]
                 if not self._waiting[key]:
                     del self._waiting[key]

@@ -49,10 +49,11 @@ def prune_history(
     spared = set(needed)
     with database.read() as connection:
         old = sa.select(runs.c.id).where(of_dag(namespace, dag), runs.c.finished_at < before)
-        old = old.where(runs.c.removed | ~runs.c.disposable)
+        old = old.where(runs.c.removed | ~runs.c.disposable | runs.c.uid.is_(None))
         if connection.scalar(old.limit(1)) is None:
             return 0
         latest = sa.select(runs.c.id).where(of_dag(namespace, dag), runs.c.version.is_not(None))
+        latest = latest.where(runs.c.finished_at.is_not(None))
         latest = latest.order_by(runs.c.logical_date.desc(), runs.c.id.desc()).limit(1)
         for kind in (sa.true(), runs.c.run_type.in_(INTERVAL_RUNS), runs.c.phase == Phase.SUCCEEDED):
             spared.update(connection.scalars(latest.where(kind)) if keep_latest else ())
@@ -72,7 +73,11 @@ def prune_logs(database: Database, namespace: str, dag: str, before: float) -> N
 
 
 def prune_leftovers(database: Database, before: float, live_backfills: Collection[str]) -> None:
-    """Deletes the versions, backfills and old asset events that nothing refers to."""
+    """Deletes the versions, backfills and old asset events that nothing refers to.
+
+    Of an asset's old events that a Dag has yet to take, the newest stays, which is enough to start that Dag's run.
+    """
+    newest = sa.select(sa.func.max(asset_events.c.id)).group_by(*asset_events.c["namespace", "asset"]).correlate(None)
     untaken = sa.exists().where(
         dags.c.namespace == asset_events.c.namespace,
         dags.c.version.is_not(None),
@@ -81,6 +86,8 @@ def prune_leftovers(database: Database, before: float, live_backfills: Collectio
     of_a_run = sa.exists().where(runs.c.version == versions.c.digest)
     current = sa.select(dags.c.version).where(dags.c.version.is_not(None))
     with database.write() as connection:
-        connection.execute(asset_events.delete().where(asset_events.c.at < before, ~untaken))
+        connection.execute(
+            asset_events.delete().where(asset_events.c.at < before, ~untaken | asset_events.c.id.not_in(newest))
+        )
         connection.execute(versions.delete().where(~of_a_run, versions.c.digest.not_in(current)))
         connection.execute(backfills.delete().where(backfills.c.uid.not_in(live_backfills)))

@@ -19,7 +19,7 @@ from dagwright.core.records import (
 )
 from dagwright.resources.status import Phase, State
 from dagwright.store.database import Database
-from dagwright.store.tables import TABLE_OF, asset_events, attempts, backfills, dags, instances, runs, versions
+from dagwright.store.tables import TABLE_OF, asset_events, attempts, dags, instances, runs, versions
 
 R = TypeVar("R")
 _NEWEST = (runs.c.logical_date.desc(), runs.c.id.desc())
@@ -80,8 +80,8 @@ def live_attempts(database: Database, run_id: int) -> list[AttemptRecord]:
     return select(database, AttemptRecord, attempts.c.run_id == run_id, attempts.c.exited_at.is_(None))
 
 
-def backfill(database: Database, uid: str) -> BackfillRecord | None:
-    return first(database, BackfillRecord, backfills.c.uid == uid)
+def all_backfills(database: Database) -> list[BackfillRecord]:
+    return select(database, BackfillRecord)
 
 
 def _untaken(namespace: str, assets: list[str], cursor: int) -> sa.ColumnElement[bool]:
@@ -106,9 +106,11 @@ def run_for_date(
 
 
 def previous_run(database: Database, run: RunRecord) -> RunRecord | None:
-    """A run of an interval follows the one before it, whatever was run by hand in between."""
-    types = INTERVAL_RUNS if run.run_type in INTERVAL_RUNS else tuple(RunType)
-    earlier = runs.c.logical_date < run.logical_date, runs.c.version.is_not(None), runs.c.run_type.in_(types)
+    """A run of an interval follows the one before it, even one yet to start, whatever was run by hand in between."""
+    counts: sa.ColumnElement[bool] = runs.c.version.is_not(None)
+    if run.run_type in INTERVAL_RUNS:
+        counts = (counts | runs.c.finished_at.is_(None)) & runs.c.run_type.in_(INTERVAL_RUNS)
+    earlier = runs.c.logical_date < run.logical_date, counts
     return first(database, RunRecord, of_dag(run.namespace, run.dag), *earlier, order=_NEWEST)
 
 
