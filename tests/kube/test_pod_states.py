@@ -1,0 +1,73 @@
+"""Reading pods. Those in pods.json were recorded on Kubernetes 1.34, less the fields that nothing reads."""
+
+import json
+from copy import deepcopy
+from pathlib import Path
+
+import pytest
+
+from dagwright.core.outcomes import Ending, Stage
+from dagwright.kube.pod_states import read_pod, read_refusal
+
+PODS = json.loads((Path(__file__).parent / "pods.json").read_text())
+MEANINGS = {
+    "no node fits": (Stage.QUEUED, None, "Unschedulable"),
+    "no such image": (Stage.STARTING, None, "ErrImageNeverPull"),
+    "running": (Stage.RUNNING, None, ""),
+    "exited 0": (Stage.ENDED, Ending.EXITED, ""),
+    "deleted, and exited 0": (Stage.ENDED, Ending.DISRUPTED, "PodDeleted"),
+    "stopped, and exited 0": (Stage.ENDED, Ending.DISRUPTED, "Stopped"),
+    # Its container may have run without the kubelet ever saying so.
+    "deleted while waiting": (Stage.ENDED, Ending.DISRUPTED, "PodDeleted"),
+    "deleted without a node": (Stage.ENDED, Ending.NEVER_RAN, "PodDeleted"),
+    "rejected by the kubelet": (Stage.ENDED, Ending.NEVER_RAN, "OutOfcpu"),
+    "out of memory": (Stage.ENDED, Ending.BROKEN, "OOMKilled"),
+    "no such program": (Stage.ENDED, Ending.BROKEN, "StartError"),
+    "init container failed": (Stage.ENDED, Ending.BROKEN, "InitContainerFailed"),
+    "past its deadline": (Stage.ENDED, Ending.BROKEN, "Timeout"),
+}
+
+
+@pytest.mark.parametrize("case", PODS)
+def test_a_recorded_pod_is_read_for_what_happened_to_it(case):
+    seen = read_pod(PODS[case])
+
+    assert (seen.stage, seen.ending, seen.reason) == MEANINGS[case]
+
+
+def test_the_exit_counts_before_the_phase_follows():
+    pod = deepcopy(PODS["exited 0"])
+    pod["status"]["phase"] = "Pending"
+
+    seen = read_pod(pod)
+
+    assert (seen.ending, seen.exit_code, seen.returned) == (Ending.EXITED, 0, "7\n")
+
+
+@pytest.mark.parametrize(("containers", "kept"), [(1, 4096), (3, 4096), (4, 3072), (6, 2048)])
+def test_many_containers_shrink_the_return_value(containers, kept):
+    pod = deepcopy(PODS["exited 0"])
+    pod["spec"]["initContainers"] = [{"name": f"c{index}"} for index in range(containers - 1)]
+
+    assert read_pod(pod).return_bytes == kept
+
+
+def exceeded(requested, limited):
+    return f'pods "p" is forbidden: exceeded quota: q, requested: {requested}, used: {limited}, limited: {limited}'
+
+
+@pytest.mark.parametrize(
+    ("message", "stage", "reason"),
+    [
+        (exceeded("pods=1,requests.cpu=500m", "pods=2,requests.cpu=1"), Stage.QUEUED, "QuotaExceeded"),
+        (exceeded("requests.memory=1Gi", "requests.memory=1Gi"), Stage.QUEUED, "QuotaExceeded"),
+        (exceeded("requests.memory=1Gi", "requests.memory=1G"), Stage.ENDED, "QuotaTooSmall"),
+        ('pods "p" is forbidden: failed quota: q: must specify requests.cpu for: main', Stage.ENDED, "Forbidden"),
+        ('pods "p" is forbidden: error looking up service account a/b', Stage.QUEUED, "ServiceAccountNotFound"),
+        ('pods is forbidden: User "u" cannot create resource "pods"', Stage.ENDED, "Forbidden"),
+    ],
+)
+def test_a_refusal_is_a_wait_only_if_it_can_clear(message, stage, reason):
+    seen = read_refusal(403, message)
+
+    assert (seen.stage, seen.reason) == (stage, reason)

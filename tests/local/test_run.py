@@ -1,0 +1,152 @@
+"""`dagwright run`, as a user calls it."""
+
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.machine import ROOT
+
+EXAMPLES = ROOT / "examples"
+
+
+@pytest.fixture
+def start(tmp_path):
+    def call(file, *args, stdin=subprocess.DEVNULL):
+        command = [sys.executable, "-m", "dagwright", "run", file, "-o", "json", *args]
+        env = os.environ | {"DAGWRIGHT_HOME": str(tmp_path / "home")}
+        return subprocess.Popen(
+            command, env=env, stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        )
+
+    return call
+
+
+@pytest.fixture
+def write(tmp_path):
+    def call(*tasks, others=(), **spec):
+        dag = resource("Dag", "d", spec={"tasks": tasks, **spec})
+        (tmp_path / "d.yaml").write_text("\n---\n".join(map(json.dumps, (dag, *others))))
+        return tmp_path / "d.yaml"
+
+    return call
+
+
+def resource(kind, name, **fields):
+    version = "v1" if kind in ("Secret", "ConfigMap") else "dagwright.dev/v1alpha1"
+    return {"apiVersion": version, "kind": kind, "metadata": {"name": name}, **fields}
+
+
+def results(process, exits):
+    """For each task, its instances' return values, or else their reasons or states."""
+    out, err = process.communicate()
+    assert process.returncode == exits, err
+    found = {}
+    for task in json.loads(out)["tasks"]:
+        found.setdefault(task["name"], []).append(task["xcoms"].get("return_value", task["reason"] or task["state"]))
+    return found
+
+
+def test_the_first_example_passes_values_between_scripts_and_python(start):
+    found = results(start(EXAMPLES / "hello.yaml", "-p", "name=you"), exits=0)
+
+    assert found == {"greet": ["Hello, you"], "count": [{"letters": 8}], "report": ["success"]}
+
+
+def test_the_sweep_deploys_the_best_model_once_it_is_approved_on_the_terminal(start):
+    keyboard, terminal = pty.openpty()
+    process = start(EXAMPLES / "parameter-sweep.yaml", stdin=terminal)
+    os.write(keyboard, b"y\n")
+
+    assert results(process, exits=0)["deploy"] == ["deployed rate 0.1"]
+    os.close(keyboard)
+    os.close(terminal)
+
+
+@pytest.mark.parametrize(("args", "exits", "result"), [((), 1, "Rejected"), (("--approve",), 0, "success")])
+def test_without_a_terminal_an_approval_needs_the_option(start, write, args, exits, result):
+    assert results(start(write({"name": "ask", "wait": {"approval": {}}}), *args), exits) == {"ask": [result]}
+
+
+def test_one_customer_fails_and_the_others_finish(start):
+    found = results(start(EXAMPLES / "per-customer.yaml", "--logical-date", "2026-03-01"), exits=1)
+
+    north, south = (f"invoiced from exports/{name}/2026-03-01.csv" for name in ("north", "south"))
+    assert found["invoice"] == [north, "TriggerRule", south]
+    assert found["alert"] == ["2 invoiced, failed in export"]
+
+
+def test_the_files_other_resources_count(start, write):
+    variables = resource("ConfigMap", "settings", data={"region": "eu"})
+    variables["metadata"]["labels"] = {"dagwright.dev/variables": ""}
+    child = {"params": {"n": {}}, "tasks": [{"name": "check", "script": 'test "$DAG_PARAM_N" = 4'}]}
+    others = [
+        variables,
+        resource("Secret", "db", stringData={"host": "here"}),
+        resource("Pool", "one", spec={"slots": 1}),
+        resource("Dag", "child", spec=child),
+    ]
+    reads = {"connections": ["db"], "env": {"A": {"secretKeyRef": {"name": "db", "key": "host"}}}, "pool": "one"}
+    reads["envFrom"] = [{"prefix": "S_", "configMapRef": {"name": "settings"}}]
+    script = 'echo $A $DAG_CONN_DB_HOST $S_region {{ var.value.region }} $(cat "$DAG_FILES/a/b") >"$DAG_RETURN"'
+    polls = 'test -e "$DAGWRIGHT_HOME/asked" || { touch "$DAGWRIGHT_HOME/asked"; exit 75; }'
+    file = write(
+        {"name": "reads", "script": script, **reads},
+        {"name": "polls", "script": polls, "sensor": {"interval": "10ms"}},
+        {"name": "calls", "trigger": {"dag": "child", "params": {"n": 4}, "wait": True}},
+        others=others,
+        files={"a/b": "filed"},
+    )
+
+    found = results(start(file, "--dag", "d"), exits=0)
+
+    assert (found["reads"], found["polls"]) == (["here here eu eu filed"], ["success"])
+    assert found["calls"][0].startswith("child-")
+
+
+def test_each_failure_has_its_reason(start, write):
+    tasks = {
+        "ExitCode": {"script": "exit 3"},
+        "Timeout": {"script": "sleep 60", "timeout": "100ms"},
+        "StartError": {"command": ["/no/such/program"]},
+        "NoCommand": {"args": ["x"]},
+        "SecretNotFound": {"script": "true", "connections": ["absent"]},
+        "XComTooLarge": {"script": 'printf %04096d 0 >"$DAG_RETURN"'},
+        "InvalidXCom": {"script": 'echo { >"$DAG_RETURN"', "returns": "json"},
+        "InvalidBranch": {"script": 'echo nobody >"$DAG_RETURN"', "branch": True},
+    }
+
+    found = results(start(write(*({"name": reason, **task} for reason, task in tasks.items()))), exits=1)
+
+    assert found == {reason: [reason] for reason in tasks}
+
+
+def test_ctrl_c_cancels_the_run_and_its_finally_tasks_still_run(start, write):
+    alert = {"name": "alert", "finally": True, "script": 'echo {{ run.outcome }} >"$DAG_RETURN"'}
+    process = start(write({"name": "work", "script": "echo begun; sleep 60"}, alert))
+    assert "[work] begun\n" in process.stderr
+
+    process.send_signal(signal.SIGINT)
+
+    assert results(process, exits=1) == {"work": ["Cancelled"], "alert": ["Cancelled"]}
+
+
+@pytest.mark.parametrize(
+    ("task", "args", "complaint"),
+    [
+        ({"dependsOn": ["wrok"]}, (), 'd.yaml:1: tasks[0].dependsOn: no task "wrok". Did you mean "work"?'),
+        ({}, ("-p", "x=1"), "params.x: the Dag has no such param"),
+        ({}, ("--logical-date", "01/02/2026"), "'01/02/2026' is not a time"),
+        ({"pool": "absent"}, (), 'Pool "absent"'),
+    ],
+)
+def test_bad_input_exits_2_before_anything_runs(start, write, task, args, complaint):
+    process = start(write({"name": "work", "script": "echo ran", **task}), *args)
+    out, err = process.communicate()
+
+    assert (process.returncode, out) == (2, "")
+    assert complaint in err
