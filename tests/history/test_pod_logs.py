@@ -114,4 +114,4 @@ async def test_a_rotation_between_two_readings_is_marked(fetch, newest_file):
 @pytest.mark.parametrize(("first_line", "marked"), [(-60, False), (-1, True)])
 async def test_a_late_first_look_is_marked_unless_it_finds_the_start(fetch, first_line, marked):
     found = await fetch(fetch.kubelet.lines(first_line), started_ago=60)
-    assert found == [*["lines may be missing here"] * marked, f"line {first_line}"]
+    assert [line[:28] for line in found] == [*["this log was first read late"] * marked, f"line {first_line}"]

@@ -50,7 +50,14 @@ async def snapshot(client: Client, run: str, previous: Snapshot | None = None) -
     except (MissingError, ForbiddenError, UnavailableError) as error:
         if resource is None:
             raise
-        return _of_resource(resource, None if isinstance(error, MissingError) else error)
+        seen = _of_resource(resource)
+        if not isinstance(error, MissingError):
+            seen.trouble = error
+        elif seen.phase is not Phase.PENDING:
+            seen.trouble = MissingError(
+                f"The history no longer has run {run}. Retention has removed it, or it was lost"
+            )
+        return seen
     row = detail.run
     return Snapshot(row.name, row.dag, row.phase, row.message, [_entry(task) for task in detail.tasks], detail)
 
@@ -84,11 +91,11 @@ async def _status_agrees(client: Client, seen: Snapshot) -> bool:
     return resource is None or resource.get("status", {}).get("phase") == seen.phase
 
 
-def _of_resource(run: dict[str, Any], trouble: ClientError | None = None) -> Snapshot:
+def _of_resource(run: dict[str, Any]) -> Snapshot:
     status = run.get("status", {})
     message = next((each["message"] for each in status.get("conditions", []) if each["type"] == "Ready"), "")
     phase = Phase(status.get("phase", Phase.PENDING))
-    return Snapshot(run["metadata"]["name"], run["spec"]["dag"], phase, message, status.get("tasks", []), None, trouble)
+    return Snapshot(run["metadata"]["name"], run["spec"]["dag"], phase, message, status.get("tasks", []))
 
 
 def _entry(task: TaskRow) -> dict[str, Any]:

@@ -28,6 +28,7 @@ _API_PATIENCE = 300
 _KUBELET_TRIES = 3
 _SHARE_WRITE = 0.1
 _PAUSE = 1.0
+_LATE = remark("this log was first read late. If the task wrote enough to have it rotated, its start is missing")[1:]
 
 
 @dataclass(eq=False)
@@ -150,7 +151,7 @@ class PodLogs:
     def _take(self, pod: _Pod, log: Log, lines: Lines, chunk: bytes, asked_at: float) -> None:
         output = lines.feed(chunk)
         if not log.end and not pod.opened and _may_lack_start(log, lines, asked_at, at_end=not chunk):
-            output = ROTATED + output
+            output = _LATE + output
         if output:
             log.bookmark = lines.bookmark
             pod.opened, pod.drained, pod.behind = True, False, False
