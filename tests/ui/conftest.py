@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from dagwright.app.home import open_local_database
 from playwright.sync_api import Browser, Page, expect, sync_playwright
 
+from dagwright.app.home import open_local_database
 from tests.history.seeding import Seeder
 from tests.support.machine import program
 from tests.ui.launching import Server, launched

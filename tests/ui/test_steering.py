@@ -1,8 +1,10 @@
 """Acting on runs from a browser, through the chart's operator on the real cluster."""
 
+import json
 import re
 
 import pytest
+import requests
 from playwright.sync_api import expect
 
 from tests.support.machine import eventually
@@ -37,6 +39,14 @@ def confirm(page, button, note=""):
 def press(page, button):
     with page.expect_navigation():
         page.get_by_role("button", name=button, exact=True).click()
+
+
+def as_account(kube, account, folder):
+    """A kubeconfig with that ServiceAccount's token."""
+    config = json.loads(kube.kubectl("config", "view", "--flatten", "--minify", "-o", "json").stdout)
+    config["users"][0]["user"] = {"token": kube.kubectl("create", "token", account).stdout.strip()}
+    (folder / "kubeconfig").write_text(json.dumps(config))
+    return str(folder / "kubeconfig")
 
 
 def test_a_failed_run_leads_to_its_log_and_a_retry_that_succeeds(page, tenant, cluster_ui):
@@ -101,3 +111,23 @@ def test_every_other_action(page, tenant, cluster_ui):
     page.goto(f"{cluster_ui}run/details?run={run}")
     expect(phase).to_have_text("Succeeded")
     expect(page.locator("#actions tbody tr")).to_have_count(6)
+
+
+def test_a_viewer_gets_no_buttons_and_cannot_act_without_them(installed, tenant, tmp_path):
+    role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": f"{installed.name}-viewer"}
+    subjects = [{"kind": "ServiceAccount", "name": "viewer", "namespace": tenant.namespace}]
+    tenant.apply({"kind": "ServiceAccount", "metadata": {"name": "viewer"}})
+    tenant.apply({"kind": "RoleBinding", "metadata": {"name": "viewer"}, "roleRef": role, "subjects": subjects})
+    tenant.dag("gated", GATE)
+    run = tenant.trigger("gated")
+    tenant.wait_for("DagRun", run, lambda found: found["status"].get("phase") == "Running")
+    config = as_account(tenant, "viewer", tmp_path)
+    with launched("--no-browser", "--namespace", tenant.namespace, KUBECONFIG=config) as server:
+        shown = requests.get(f"{server.address}run?run={run}", timeout=60).text
+        origin = {"Origin": server.address.rsplit("/", 2)[0]}
+        tried = requests.post(f"{server.address}run/act?run={run}", {"do": "cancel"}, headers=origin, timeout=60)
+    assert "Pay out?" in shown
+    assert "Read-only: you may not" in shown
+    assert "Cancel run" not in shown
+    assert 'id="notice" role="alert"' in tried.text
+    assert not tenant.get("DagRun", run)["spec"].get("cancel")

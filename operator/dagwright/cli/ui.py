@@ -14,7 +14,6 @@ import click
 from dagwright.cli.connecting import Target, target_options
 from dagwright.cli.errors import BadInputError
 from dagwright.client.base import Client
-from dagwright.ui.server import serving
 
 
 @click.command()
@@ -26,6 +25,7 @@ def ui(target: Target, port: int, browser: bool) -> None:
 
     The address that it prints holds a secret: whoever on this machine has it can act as you.
     """
+    from dagwright.ui.server import serving  # Slow to import, and shell completion loads this module.
 
     async def serve(client: Client) -> None:
         # A wrong context or a missing right ends the command here, with its cause.

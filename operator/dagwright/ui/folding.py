@@ -35,11 +35,12 @@ def fold(rows: Sequence[TaskRow], opened: Collection[str], focus: str) -> Folded
     """`focus` is a task. If not everything fits, the nodes nearest to it are kept."""
     node_of = {name: _node(name, path, opened) for name, path in groups_around(rows).items()}
     tasks: dict[Node, list[TaskRow]] = {}
-    upstream = {row.name: row.upstream for row in rows}
+    # A task without instances has no row.
+    upstream = {row.name: [name for name in row.upstream if name in node_of] for row in rows}
     downstream: dict[str, list[str]] = {row.name: [] for row in rows}
     for row in rows:
         tasks.setdefault(node_of[row.name], []).append(row)
-        for name in row.upstream:
+        for name in upstream[row.name]:
             downstream[name].append(row.name)
 
     def linked(node: Node, links: dict[str, list[str]]) -> list[Node]:

@@ -65,7 +65,7 @@ def _handler(site: Site, page: Page) -> Handler:
             return await page(visit)
         except ClientError as error:
             status, title = _ERRORS.get(type(error), (503, "No answer"))
-            return visit.render("error.html", status, title=title, message=str(error), passing=status == 503)
+            return visit.render("error.html", status, title=title, message=str(error), passing=status in (404, 503))
 
     return handle
 

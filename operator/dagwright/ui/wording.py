@@ -2,11 +2,10 @@
 
 import json
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-import yaml
 from jinja2.filters import do_filesizeformat
 
 from dagwright.core.records import UNMAPPED
@@ -96,15 +95,19 @@ def as_json(value: Any, indent: int | None = None) -> str:
     return json.dumps(value, ensure_ascii=False, indent=indent)
 
 
-def as_field(value: Any) -> str:
-    """A rendered field, as a manifest would have it."""
-    return value if isinstance(value, str) else yaml.safe_dump(value, allow_unicode=True, sort_keys=False, width=100)
+def as_fields(rendered: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    """A row for each field that is set, such as `python.source`. Text is not quoted, so that code reads as code."""
+    for name, field in rendered.items():
+        parts = {f"{name}.{key}": value for key, value in field.items()} if isinstance(field, dict) else {name: field}
+        for path, value in parts.items():
+            if value not in (None, {}, []):
+                yield path, value if isinstance(value, str) else as_json(value, 2)
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
     function.__name__: function
     for function in (
         *(look, label, by_urgency, moment, relative, duration, took),
-        *(counted, size, instance_name, run_name, as_json, as_field),
+        *(counted, size, instance_name, run_name, as_json, as_fields),
     )
 }

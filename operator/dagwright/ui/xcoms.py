@@ -33,5 +33,12 @@ async def xcom(visit: Visit) -> web.Response:
     run, task, key = map(visit.required, ("run", "task", "key"))
     index = visit.number("index", UNMAPPED)
     row = await visit.client.xcom(run, task, key, UNMAPPED if index is None else index)
-    short = row.text is not None and len(row.text) <= _LONGEST_INDENTED
-    return visit.render("xcom.html", xcom=row, text=as_json(json.loads(row.text or ""), 2) if short else row.text)
+    return visit.render("xcom.html", xcom=row, text=row.text and _indented(row.text))
+
+
+def _indented(text: str) -> str:
+    """Or as it is stored, if it is too long, or too deep or too large a number for Python to parse."""
+    try:
+        return as_json(json.loads(text), 2) if len(text) <= _LONGEST_INDENTED else text
+    except (ValueError, RecursionError):
+        return text
