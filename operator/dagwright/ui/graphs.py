@@ -10,6 +10,9 @@ from dagwright.ui.folding import Node, fold, groups_around
 from dagwright.ui.layout import Box, Layout, lay_out
 from dagwright.ui.wording import URGENCY, label, took
 
+# What fits the narrowest node.
+_LONGEST_CAPTION = 18
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -60,7 +63,9 @@ def _shape(node: Node, box: Box, members: list[TaskRow], focus: TaskRow) -> Shap
     task = min(members, key=lambda task: URGENCY.index(task.state))
     is_mapped = any(task.mapped for task in members)
     if node.is_group or (is_mapped and counts.total() > 1):
-        caption = f"{counts[task.state]:,}/{counts.total():,} {label(task.state).lower()}"
+        share = f"{counts[task.state]:,}/{counts.total():,}"
+        caption = f"{share} {label(task.state).lower()}"
+        caption = caption if len(caption) <= _LONGEST_CAPTION else share
     elif task.started_at and task.state in (State.RUNNING, State.SUCCESS, State.FAILED):
         caption = f"{label(task.state)} · {took(task.started_at, task.finished_at)}"
     else:
