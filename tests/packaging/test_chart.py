@@ -78,5 +78,6 @@ def test_a_cluster_wide_release_with_every_option():
         ["get"]
     ]
     pod = rendered["Deployment", "dagwright"]["spec"]["template"]["spec"]
-    assert {"--cluster-wide", "--existing-key"} <= set(pod["containers"][0]["args"])
+    assert "--cluster-wide" in pod["containers"][0]["args"]
+    assert {"name": "DAGWRIGHT_EXISTING_KEY", "value": "true"} in pod["containers"][0]["env"]
     assert "runAsUser" not in pod["securityContext"]

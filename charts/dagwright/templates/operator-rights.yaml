@@ -15,12 +15,17 @@
 - {apiGroups: [""], resources: [secrets], resourceNames: [{{ include "dagwright.keySecret" . | quote }}], verbs: [get]}
 {{- if not .Values.encryptionKey.existingSecret }}
 - {apiGroups: [""], resources: [secrets], verbs: [create]}
+- {apiGroups: [""], resources: [secrets], resourceNames: [{{ include "dagwright.keySecret" . | quote }}], verbs: [patch]}
 {{- end }}
 {{- end }}
 
-{{- define "dagwright.rules.reviews" }}
+{{- /* Reading a namespace tells one that was deleted, whose runs are over, from one that only lacks its Role. */}}
+{{- define "dagwright.rules.cluster" }}
 - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
 - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+{{- if not .Values.clusterWide }}
+- {apiGroups: [""], resources: [namespaces], resourceNames: {{ toJson .Values.namespaces }}, verbs: [get]}
+{{- end }}
 {{- end }}
 
 {{- $name := include "dagwright.name" . -}}
@@ -29,4 +34,4 @@ kind: ServiceAccount
 metadata: {{- include "dagwright.metadata" . | nindent 2 }}
 {{- include "dagwright.grantWhereWatched" (dict "root" . "account" $name "name" (print $name "-operator") "rules" (include "dagwright.rules.watched" .)) }}
 {{- include "dagwright.grant" (dict "root" . "account" $name "name" $name "namespace" .Release.Namespace "rules" (include "dagwright.rules.own" .)) }}
-{{- include "dagwright.grant" (dict "root" . "account" $name "name" (print $name "-reviews") "rules" (include "dagwright.rules.reviews" .)) }}
+{{- include "dagwright.grant" (dict "root" . "account" $name "name" (print $name "-cluster") "rules" (include "dagwright.rules.cluster" .)) }}

@@ -59,16 +59,17 @@ spec:
             - --api-url={{ $scheme }}://{{ include "dagwright.host" . }}:8080
             - --peer-url={{ $scheme }}://$(POD_IP):8080
             - --lease={{ $name }}
-            - --key-secret={{ include "dagwright.keySecret" . }}
-            {{- if .Values.encryptionKey.existingSecret }}
-            - --existing-key
-            {{- end }}
             {{- if .Values.tls.existingSecret }}
             - --tls-dir=/etc/dagwright/tls
             {{- end }}
           env:
             - name: POD_IP
               valueFrom: {fieldRef: {apiVersion: v1, fieldPath: status.podIP}}
+            # These are not arguments, so that `kubectl exec ... -- dagwright db` finds them too.
+            - {name: DAGWRIGHT_KEY_SECRET, value: {{ include "dagwright.keySecret" . | quote }}}
+            {{- if .Values.encryptionKey.existingSecret }}
+            - {name: DAGWRIGHT_EXISTING_KEY, value: "true"}
+            {{- end }}
             - name: DAGWRIGHT_DATABASE_URL
               {{- if $sqlite }}
               value: sqlite:////var/lib/dagwright/dagwright.db
@@ -83,6 +84,10 @@ spec:
             {{- end }}
           ports:
             - {name: http, containerPort: 8080, protocol: TCP}
+          {{- if not $sqlite }}
+          # The Service must stop sending requests here before the port closes.
+          lifecycle: {preStop: {sleep: {seconds: 2}}}
+          {{- end }}
           # Ten minutes, since a start may migrate a large database.
           startupProbe:
             httpGet: {path: /healthz, port: http, scheme: {{ upper $scheme }}}
