@@ -1,0 +1,24 @@
+"""Random Dags under random faults, on virtual time. `python -m tests.engine.simulation FIRST LAST` runs any seeds."""
+
+import random
+
+from tests.engine.simulation.checks import Checks
+from tests.engine.simulation.faults import RandomFaults, Troublemaker
+from tests.engine.simulation.workload import Workload
+from tests.engine.world import World
+
+_TROUBLED_SECONDS = 40
+
+
+def simulate(seed, storage):
+    """Raises if a promise is broken. Gives the counts of what happened."""
+    faults = RandomFaults(random.Random(f"faults {seed}"))
+    with World(storage, faults) as world:
+        workload = Workload(world, random.Random(f"workload {seed}"), _TROUBLED_SECONDS)
+        checks = Checks(world, workload)
+        Troublemaker(world, faults, _TROUBLED_SECONDS)
+        world.wait(_TROUBLED_SECONDS)
+        faults.calm_down()
+        world.until(workload.is_over, within=7200)
+        checks.at_the_end()
+        return faults.counts + workload.counts()

@@ -1,0 +1,131 @@
+"""The promises. They are checked against what really ran on the nodes, and not against the engine's own account."""
+
+from collections import Counter, defaultdict
+from itertools import pairwise
+
+from dagwright.core.outcomes import ASK_AGAIN
+from dagwright.core.records import UNMAPPED, AssetEvent, RunType
+from dagwright.resources.status import FINISHED, SETTLED, State
+from dagwright.store import queries
+
+_ENDS = {0: State.SUCCESS, 99: State.SKIPPED}
+
+
+class Checks:
+    def __init__(self, world, workload):
+        self._world, self._workload = world, workload
+        world.nodes.on_start = self._no_limit_is_exceeded
+
+    def at_the_end(self):
+        world = self._world
+        self._starts = defaultdict(list)
+        for execution in world.executions:
+            self._starts[execution.run, execution.task, execution.index].append(execution)
+        self._runs = {record.name: record for record in world.records()}
+        self._instances = {name: world.instances(name) for name in self._runs}
+        self._no_try_ran_twice()
+        self._every_run_has_ended()
+        self._nothing_is_held()
+        self._each_cause_has_one_run()
+        self._runs_kept_their_limit()
+        for name, record in self._runs.items():
+            if record.dag == "main" and name not in self._workload.steered and not record.stop:
+                for instance in self._instances[name].values():
+                    self._nothing_is_lost(name, instance)
+
+    def _no_limit_is_exceeded(self, new):
+        workload, running = self._workload, list(self._world.nodes.running)
+        own = [(each, workload.tasks[each.task]) for each in running if each.dag == "main"]
+        siblings = [each.index for each in running if (each.run, each.task) == (new.run, new.task)]
+        assert len(running) <= workload.pods, "The operator's limit on pods is exceeded"
+        assert len(own) <= workload.spec.get("maxActiveTasks", len(own)), "maxActiveTasks is exceeded"
+        assert sum(spec.get("poolSlots", 0) for _, spec in own) <= workload.slots, "The pool is exceeded"
+        assert len(siblings) == len(set(siblings)), "An instance runs twice at once"
+        if new.run not in workload.steered:
+            assert len(siblings) <= workload.tasks.get(new.task, {}).get("maxParallel", 9), "maxParallel is exceeded"
+
+    def _no_try_ran_twice(self):
+        for (run, name, _), starts in self._starts.items():
+            for earlier, later in pairwise(starts):
+                polls = earlier.act.exit == ASK_AGAIN and later.pod != earlier.pod
+                assert later.try_number > earlier.try_number or polls, f"A try ran twice: {later.pod}"
+                if run not in self._workload.steered and not polls:
+                    spec = self._workload.tasks.get(name, {"retries": 1})
+                    assert spec.get("retries"), f"A try was repeated without permission: {later.pod}"
+                    is_done = earlier.completed and earlier.act.exit in _ENDS
+                    assert not is_done, f"An outcome was lost, and the task ran again: {later.pod}"
+
+    def _every_run_has_ended(self):
+        for name, record in self._runs.items():
+            assert record.phase in FINISHED, f"{name} has not ended"
+            assert all(each.state in SETTLED for each in self._instances[name].values()), f"{name} has open tasks"
+        for name, body in self._world.server.objects["dagruns"].items():
+            assert body["status"]["phase"] == self._runs[name].phase, f"The status of {name} is not what is stored"
+            assert self._runs[name].reason != "HistoryLost", f"{name} said more than was committed"
+            asked, handled = body["spec"].get("actions", []), self._runs[name].actions
+            assert [each["id"] for each in asked] == [each["id"] for each in handled], f"Actions of {name} are lost"
+
+    def _nothing_is_held(self):
+        engine = self._world.operator.engine
+        limits = [engine.capacity.pods, *(pool.limit for pool in engine.capacity.pools.values())]
+        limits += [limit for dag in engine.dags.all.values() for limit in (dag.pods, dag.creating, dag.preparing)]
+        assert not any(limit.used or limit.queued for limit in limits), "Capacity has leaked"
+        assert not queries.live_runs(self._world.storage.database), "An attempt is still live"
+
+    def _each_cause_has_one_run(self):
+        world, workload, runs = self._world, self._workload, self._runs.values()
+        assert len(runs) == len(world.records()), "A DagRun has two runs"
+        for kind, dates in ((RunType.SCHEDULED, workload.intervals), (RunType.BACKFILL, workload.backfilled)):
+            assert [run.logical_date for run in runs if run.run_type is kind] == dates, f"The {kind} runs are wrong"
+        if workload.backfilled:
+            status = world.status("old", "backfills")
+            assert status["succeeded"] + status["failed"] == len(workload.backfilled), "The backfill has lost count"
+        taken = Counter(
+            (event["source_run_id"], event["source_task_id"], event["source_map_index"])
+            for run in runs
+            for event in run.asset_events.get("asset", ())
+        )
+        events = queries.select(world.storage.database, AssetEvent)
+        assert taken == Counter((each.run, each.task, each.map_index) for each in events), "Asset events are miscounted"
+        if not workload.steered:
+            work = [(name, each) for name, found in self._instances.items() for each in found.values()]
+            work = [(name, each, workload.tasks.get(each.task, {})) for name, each in work]
+            done = [(name, *each.key) for name, each, spec in work if "outlets" in spec and each.state is State.SUCCESS]
+            assert taken == Counter(done), "An asset event is lost or made up"
+            tries = sum(each.tries for _, each, spec in work if "trigger" in spec)
+            assert tries == sum(run.dag == "child" for run in runs), "A trigger has not started exactly one run"
+        past = [each for each in world.ran("past") if each.completed]
+        assert [each.run for each in past] == sorted(each.run for each in past), "dependsOnPast was overtaken"
+
+    def _runs_kept_their_limit(self):
+        runs = [run for run in self._runs.values() if run.dag == "main" and run.started_at]
+        for run in runs:
+            beside = [other for other in runs if (other.backfill is None) == (run.backfill is None)]
+            at_once = sum(other.resumed_at <= run.resumed_at < other.finished_at for other in beside)
+            is_reopened = any(other.name in self._workload.steered for other in beside)
+            assert is_reopened or at_once <= self._workload.spec["maxActiveRuns"], "maxActiveRuns is exceeded"
+
+    def _nothing_is_lost(self, run, instance):
+        spec, starts = self._workload.tasks[instance.task], self._starts.get((run, *instance.key))
+        if not spec.keys() & {"script", "python"}:
+            return
+        last = starts[-1] if starts else None
+        is_done = last and last.completed
+        if instance.state is State.SUCCESS:
+            assert last and last.act.exit == 0 and (is_done or "python" in spec), f"A success is made up: {last}"
+            stored = [
+                self._world.xcom(run, instance.task, key, instance.map_index) for key in ("return_value", "pushed")
+            ]
+            pushes = [each.pod for each in starts if each.act.first and each.try_number == last.try_number]
+            assert stored == [last.act.returns, pushes[-1] if pushes else None], f"An XCom is lost: {last.pod}"
+        if is_done and last.act.exit in _ENDS:
+            assert instance.state is _ENDS[last.act.exit], f"An outcome is lost: {last.pod}"
+        if last and "FROM" in last.env and spec.get("triggerRule", "all_success") == "all_success":
+            self._got_its_input(run, last, spec)
+
+    def _got_its_input(self, run, start, spec):
+        if spec.keys() & {"finally", "teardownFor"}:
+            return
+        for source in self._starts.get((run, start.env["FROM"], UNMAPPED), [])[-1:]:
+            assert source.ended <= start.started, f"A task ran before its upstream had ended: {start.pod}"
+            assert start.env["GOT"] == source.act.returns, f"An XCom did not arrive: {start.pod}"

@@ -1,0 +1,152 @@
+"""Random Dags, what their tasks do, and what their users do to them."""
+
+from collections import Counter
+from datetime import timedelta
+
+from dagwright.core.outcomes import ASK_AGAIN
+from dagwright.resources.task import TriggerRule
+from tests.engine.world import Act, python, task
+from tests.engine.world.world import START
+
+TICK = timedelta(seconds=10)
+
+
+class Workload:
+    """The Dag `main` is random. `child` is what it triggers, and `consumer` runs on its asset."""
+
+    def __init__(self, world, chance, seconds):
+        self._world, self._chance, self._seconds = world, chance, seconds
+        self.steered = set()
+        """The runs that a user has stopped or acted on."""
+        self.pods, self.slots = chance.choice([2, 3, 500]), chance.randint(1, 3)
+        world.limit(pods=self.pods)
+        world.server.pod_quota = chance.choice([None, None, None, 2])
+        self.tasks = {}
+        self.spec = {"maxActiveRuns": chance.choice([1, 2, 16])}
+        for index in range(chance.randint(2, 6)):
+            self._add_task(f"t{index}")
+        self.intervals, self.backfilled = [], []
+        self._add_dag_settings()
+        self._apply_all()
+
+    def is_over(self):
+        world = self._world
+        for name, run in world.server.objects["dagruns"].items():
+            waiting = [each for each in run["status"].get("tasks", ()) if each["reason"] == "AwaitingApproval"]
+            if waiting and run["status"]["observedGeneration"] == run["metadata"]["generation"]:
+                world.ask(name, "approve", by="approver")
+        if not (world.operator and world.operator.is_alive and world.operator.engine.started):
+            return False
+        resources = [(name, plural) for plural in ("dagruns", "backfills") for name in world.server.objects[plural]]
+        is_quiet = all(world.is_finished(*each) for each in resources) and not world.operator.engine.runs.live
+        if not is_quiet or world.pods:
+            self._quiet_since = None
+            return False
+        self._quiet_since = self._quiet_since or world.now()
+        return world.now() > self._quiet_since + 2
+
+    def counts(self):
+        return Counter({"runs": len(self._world.records()), "task starts": len(self._world.executions)})
+
+    def _maybe(self, odds, **fields):
+        return fields if self._chance.random() < odds else {}
+
+    def _add_task(self, name):
+        chance, maybe = self._chance, self._maybe
+        after = [other for other, each in self.tasks.items() if not each.get("finally") and chance.random() < 0.45]
+        fields = maybe(0.25, triggerRule=chance.choice(list(TriggerRule)))
+        fields |= maybe(0.45, retries=chance.randint(1, 2), retryDelay="2s") | maybe(0.08, when="{{ 1 > 2 }}")
+        fields |= maybe(0.15, outlets=["asset"]) | maybe(0.08, timeout="4s")
+        role = chance.choice(["mapped", "grouped", "finally", "teardown", "circuit", *["plain"] * 5])
+        if role == "mapped":
+            fields |= {"expand": {"n": list(range(chance.choice([0, 1, 3])))}} | maybe(0.5, maxParallel=1)
+        elif role == "grouped" and not any("group" in each for each in list(self.tasks.values())[:-1]):
+            fields["group"] = "group"
+            self.spec["groups"] = [{"name": "group", "expand": {"n": [0, 1]}} | maybe(0.5, maxParallel=1)]
+        elif role == "finally":
+            fields["finally"] = True
+        elif role == "teardown" and after:
+            fields["teardownFor"] = after[:1]
+        kind = chance.choices(["script", "python", "wait", "approval", "trigger", "empty"], [6, 6, 1, 0.5, 1, 0.5])[0]
+        if kind in ("script", "python"):
+            fields |= maybe(0.3, pool="pool", poolSlots=chance.randint(1, self.slots), priority=chance.randint(0, 2))
+            fields |= maybe(0.12, sensor={"interval": "2s", "timeout": "20s"})
+            fields |= {"shortCircuit": True} if role == "circuit" else {}
+            if after:
+                fields["env"] = {"FROM": after[0], "GOT": f"{{{{ ti.xcom_pull('{after[0]}') }}}}"}
+            self._world.acts[name] = self._act
+        self.tasks[name] = {
+            "script": lambda: task(name, *after, **fields),
+            "python": lambda: python(name, *after, **fields, **maybe(0.4, prestart=True)),
+            "wait": lambda: task(name, *after, wait={"duration": "3s"}, **fields),
+            "approval": lambda: task(name, *after, wait={"approval": {}}, **fields),
+            "trigger": lambda: task(name, *after, trigger={"dag": "child"} | maybe(0.6, wait=True), **fields),
+            "empty": lambda: task(name, *after, empty=True, **fields),
+        }[kind]()
+
+    def _act(self, execution):
+        chance, spec = self._chance, self.tasks[execution.task]
+
+        async def push(api):
+            await api.push("pushed", execution.pod)
+
+        code = chance.choices([0, 1, 99, ASK_AGAIN], [12, 2, 1, 10 * ("sensor" in spec)])[0]
+        value = "false" if spec.get("shortCircuit") and chance.random() < 0.5 else execution.pod
+        first = push if chance.random() < 0.3 else None
+        return Act(chance.choice([0.1, 1, 2, 6]), code, value, first, lingers=chance.choice([0, 0, 0, 3, 60]))
+
+    def _add_dag_settings(self):
+        chance, maybe = self._chance, self._maybe
+        self.spec |= maybe(0.3, maxActiveTasks=chance.randint(1, 2)) | maybe(0.05, timeout="15s")
+        self.spec |= maybe(0.1, files={"a.txt": "text"})
+        if chance.random() < 0.3:
+            self.intervals = [START + TICK * step for step in range(-2, chance.randint(-1, 1))]
+            first, last = self.intervals[0].isoformat(), self.intervals[-1].isoformat()
+            self.spec["schedule"] = {"every": "10s", "start": first, "end": last, "catchup": True}
+            if chance.random() < 0.4:
+                self.backfilled = [START - TICK * 4, START - TICK * 3]
+            elif chance.random() < 0.6:
+                self.tasks["past"] = task("past", dependsOnPast=True, retries=9, retryDelay="1s", disruptionRetries=9)
+                self.spec.pop("timeout", None)
+
+    def _apply_all(self):
+        world, chance = self._world, self._chance
+        self._quiet_since = None
+        later = world.loop.call_later
+        world.dag(task("inner", retries=1, retryDelay="1s"), name="child")
+        world.dag(task("consume", empty=True), name="consumer", schedule={"assets": {"any": ["asset"]}})
+        later(chance.uniform(0, 2), world.apply, "Pool", "pool", {"slots": self.slots})
+        later(chance.uniform(0, 2), lambda: world.dag(*self.tasks.values(), name="main", **self.spec))
+        for _ in range(0 if self.intervals else chance.randint(1, 2)):
+            later(chance.uniform(0, 6), world.trigger, "main")
+        if self.backfilled:
+            first, last = (date.isoformat() for date in self.backfilled)
+            later(1, world.apply, "Backfill", "old", {"dag": "main", "start": first, "end": last, "maxActiveRuns": 1})
+        # A run that is stopped would hold up those that depend on its past, for good.
+        for _ in range(0 if "past" in self.tasks else chance.choice([0, 0, 1, 2, 4])):
+            later(chance.uniform(2, self._seconds - 8), self._steer)
+
+    def _steer(self):
+        world, chance = self._world, self._chance
+        runs = [name for name, run in sorted(world.server.objects["dagruns"].items()) if run["spec"]["dag"] == "main"]
+        if not runs:
+            return
+        run, name = chance.choice(runs), chance.choice(list(self.tasks))
+        move = chance.choice(["cancel", "delete", "suspend", "edit", "clear", "clear", "retry", "mark"])
+        if move not in ("suspend", "edit"):
+            self.steered.add(run)
+        if move == "cancel":
+            world.edit(run, cancel=True)
+        elif move == "delete":
+            world.delete(run)
+        elif move == "suspend":
+            world.edit(run, suspend=True)
+            world.loop.call_later(5, lambda: run in world.server.objects["dagruns"] and world.edit(run, suspend=False))
+        elif move == "edit":
+            world.edit("main", "dags", description=str(chance.random()))
+        elif move == "clear":
+            world.ask(run, "clear", name, downstream=chance.random() < 0.6, latestVersion=chance.random() < 0.2)
+        elif move == "retry":
+            world.ask(run, "clear", onlyFailed=True, downstream=True)
+        else:
+            world.ask(run, chance.choice(["markSuccess", "markFailed"]), name, by="approver")

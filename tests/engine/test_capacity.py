@@ -1,0 +1,91 @@
+"""Limits hold, capacity is shared fairly, and blocked work hides no other."""
+
+import pytest
+
+from tests.engine.world import Act, on_both_databases, task
+
+
+def many(name, count, **fields):
+    return task(name, expand={"n": list(range(count))}, **fields)
+
+
+def test_max_active_tasks_counts_over_all_runs(world):
+    world.dag(many("a", 4), maxActiveTasks=3)
+    world.finish(world.trigger(), world.trigger())
+    assert world.most_at_once() == 3
+
+
+def test_a_pool_counts_slots_over_all_dags(world):
+    world.apply("Pool", "db", {"slots": 4})
+    world.acts.update(heavy=Act(10), light=Act(10))
+    runs = [
+        world.begin(many("heavy", 3, pool="db", poolSlots=3), name="one"),
+        world.begin(many("light", 3, pool="db"), name="two"),
+    ]
+    world.wait(5)
+    assert (world.status("db", "pools")["used"], world.status("db", "pools")["queued"]) == (4, 4)
+    world.finish(*runs)
+    assert world.most_at_once("heavy") == 1
+
+
+def test_a_missing_pool_holds_up_only_its_tasks(world):
+    run = world.begin(task("pooled", pool="db", priority=9), task("free"))
+    world.wait(10)
+    assert (world.order(), world.status(run)["tasks"][0]["reason"]) == (["free"], "PoolNotFound")
+    world.apply("Pool", "db", {"slots": 1})
+    assert world.finish(run) == "Succeeded"
+
+
+@pytest.mark.parametrize("limit", ["pool", "dag", "operator"])
+def test_a_task_that_has_just_become_due_does_not_overtake_one_of_higher_priority(world, limit):
+    world.limit(pods=1 if limit == "operator" else 9)
+    world.apply("Pool", "db", {"slots": 1})
+    spec = {"pool": {"defaults": {"pool": "db"}}, "dag": {"maxActiveTasks": 1}, "operator": {}}[limit]
+    world.run(
+        task("low", "first"), task("middle", priority=1), task("high", priority=2), task("first", priority=3), **spec
+    )
+    assert world.order() == ["first", "high", "middle", "low"]
+
+
+@pytest.mark.parametrize("fields", [{}, {"pool": "db"}])
+def test_a_wide_dag_does_not_keep_others_from_starting(world, fields):
+    world.limit(pods=4)
+    world.apply("Pool", "db", {"slots": 4})
+    world.acts["wide"] = Act(10)
+    world.begin(many("wide", 100, **fields), name="wide")
+    world.started("wide", 4)
+    world.run(task("small", **fields), name="small")
+    assert world.order().index("small") < 8
+
+
+def test_ten_tasks_finish_under_a_quota_for_two_and_spend_no_retry(world):
+    world.server.pod_quota = 2
+    run = world.run(many("a", 10))
+    assert {(each.state, each.tries) for each in world.instances(run).values()} == {("success", 1)}
+    assert world.most_at_once() == 2
+
+
+@pytest.mark.parametrize(("quota", "reason"), [(0, "QuotaTooSmall"), (None, "Forbidden")])
+def test_a_pod_that_can_never_be_created_fails_at_once(world, quota, reason):
+    world.server.pod_quota = quota
+    world.server.forbidden |= set() if quota == 0 else {("POST", "pods")}
+    world.finish(run := world.begin(task("a", retries=3)), within=3)
+    assert world.instances(run)["a"].reason == reason
+
+
+@on_both_databases
+def test_a_slot_is_held_across_a_restart_and_freed_when_its_holder_is_deleted(world):
+    world.apply("Pool", "db", {"slots": 1})
+    world.acts["a"] = [Act(9999), Act()]
+    holder = world.begin(task("a", pool="db"))
+    world.started("a")
+    waiting = world.trigger()
+    world.restart()
+    world.wait(60)
+    assert len(world.executions) == 1
+    world.stop()
+    world.delete(holder)
+    world.start(after=5)
+    assert world.finish(waiting) == "Succeeded"
+    world.wait(2)
+    assert world.status("db", "pools")["used"] == 0

@@ -1,0 +1,95 @@
+"""Mapped tasks and groups."""
+
+import json
+
+import pytest
+
+from dagwright.core.lookups import Pull
+from tests.engine.world import Act, on_both_databases, python, task
+
+OVER_LIST = {"n": "{{ ti.xcom_pull('list') }}"}
+
+
+def joined(world, name):
+    """Makes the task `join` return what it pulls."""
+
+    async def pull(api):
+        await api.push("pulled", await api.pull(Pull(name)))
+
+    world.acts["join"] = Act(first=pull)
+    return python("join", name, triggerRule="all_done")
+
+
+@on_both_databases
+@pytest.mark.parametrize("items", [[7], [1, 2, 3]])
+def test_results_are_joined_as_a_list_in_order(world, items):
+    world.acts.update(list=Act(returns=items), each=lambda run: Act(5 - run.index, returns=run.facts.item["n"] * 2))
+    run = world.run(python("list"), python("each", "list", expand=OVER_LIST), joined(world, "each"))
+    assert world.xcom(run, "join", "pulled") == [item * 2 for item in items]
+
+
+def test_an_empty_list_skips_the_task(world):
+    world.acts["list"] = Act(returns=[])
+    run = world.run(python("list"), task("each", "list", expand=OVER_LIST), task("after", "each"))
+    assert world.states(run) == {"list": "success", "each": "skipped", "after": "skipped"}
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [
+        (None, "got nothing"),
+        ("[1]", "set `returns: json`"),
+        (3, "got a number"),
+        ([0] * 6, "6 items are over the limit of 5"),
+    ],
+)
+def test_no_list_or_too_long_a_list_is_a_clear_failure(world, value, cause):
+    world.limit(mappedInstances=5)
+    world.acts["list"] = Act(returns=value)
+    run = world.run(python("list"), task("each", "list", expand=OVER_LIST))
+    assert cause in world.condition(run, "Stalled")["message"]
+
+
+def test_fifty_thousand_items_run_with_a_small_status(world):
+    run = world.run(
+        task("each", empty=True, expand={"a": list(range(250)), "b": list(range(200))}), task("after", "each")
+    )
+    assert world.status(run)["counts"] == {"success": 50_001}
+    assert len(json.dumps(world.status(run))) < 2000
+
+
+def test_the_joined_list_leaves_out_failed_and_skipped_instances(world):
+    world.acts["each"] = lambda run: Act(exit=[0, 1, 99, 0][run.index], returns=run.env["ITEM"])
+    each = task("each", expand={"a": [1, 2], "b": ["x", "y"]}, env={"ITEM": "{{ item.a }}{{ item.b }}"})
+    run = world.run(each, joined(world, "each"))
+    assert world.xcom(run, "join", "pulled") == ["1x", "2y"]
+
+
+def test_max_parallel_and_the_items_survive_a_restart(world):
+    items = [{"n": n} for n in range(6)]
+    run = world.begin(task("each", expandItems=items, maxParallel=2, env={"N": "{{ item.n }}"}))
+    world.started("each", 3)
+    world.restart(after=0.1)
+    world.finish(run)
+    assert ([each.env["N"] for each in world.executions], world.most_at_once()) == (list("012345"), 2)
+
+
+def test_each_item_goes_through_a_group_by_itself(world):
+    world.acts["fetch"] = lambda run: Act([60, 1, 1][run.index], exit=int(run.index == 1), returns=f"of {run.index}")
+    send = task("send", "fetch", group="g", env={"GOT": "{{ ti.xcom_pull('fetch') }}"})
+    run = world.run(task("fetch", group="g"), send, groups=[{"name": "g", "expand": {"n": [0, 1, 2]}}])
+    assert [each.env["GOT"] for each in world.ran("send")] == ["of 2", "of 0"]
+    assert world.states(run)["send[1]"] == "upstream_failed"
+
+
+def test_a_groups_max_parallel_counts_items_on_their_way(world):
+    groups = [{"name": "g", "expand": {"n": [0, 1, 2]}, "maxParallel": 1}]
+    world.run(task("a", group="g"), task("b", "a", group="g"), groups=groups)
+    assert [f"{each.task}{each.index}" for each in world.executions] == ["a0", "b0", "a1", "b1", "a2", "b2"]
+
+
+def test_a_short_circuit_in_a_group_skips_only_its_own_item(world):
+    world.acts["gate"] = lambda run: Act(returns=run.index)
+    tasks = python("gate", group="g", shortCircuit=True), task("b", "gate", group="g")
+    run = world.run(*tasks, groups=[{"name": "g", "expand": {"n": [0, 1]}}])
+    assert [world.states(run)[name] for name in ("b[0]", "b[1]")] == ["skipped", "success"]

@@ -1,0 +1,123 @@
+"""The operator dies, is replaced, or loses what it depends on."""
+
+from itertools import count
+
+import pytest
+
+from tests.engine.world import Act, World, on_both_databases, python, task
+
+PAIR = task("a"), python("b", "a", env={"GOT": "{{ ti.xcom_pull('a') }}"})
+
+
+@on_both_databases
+def test_killed_at_any_point_every_try_runs_exactly_once(storage):
+    for last in count():
+        with World(storage) as world:
+            points = count()
+            world.acts.update(a=Act(returns="value"), b=Act(returns="done"))
+            world.dag(*PAIR)
+            world.wait(1)
+            world.faults.kills = lambda points=points, last=last: next(points) == last
+            assert world.finish(run := world.trigger()) == "Succeeded"
+            world.until(lambda: not world.pods, within=5)
+            assert world.order() == ["a", "b"], f"Killed at point {last}"
+            assert (world.ran("b")[0].env["GOT"], world.xcom(run, "b")) == ("value", "done")
+            if next(points) <= last:
+                break
+    assert last > 40
+
+
+@on_both_databases
+def test_a_deposed_leader_that_lives_on_changes_nothing(world):
+    world.acts["a"] = Act(10, returns="value")
+    run = world.begin(*PAIR)
+    world.started("a")
+    old = world.operator
+    world.depose()
+    assert world.finish(run) == "Succeeded"
+    assert (world.order(), type(old.background.failure.exception()).__name__) == (["a", "b"], "DeposedError")
+
+
+@pytest.mark.parametrize("outage", ["database_away", "api_away"])
+def test_an_outage_of_a_minute_loses_nothing(world, outage):
+    world.acts.update(a=Act(10, returns="value"), c=Act(10, returns="reported"))
+    run = world.begin(*PAIR, python("c"))
+    world.started("a")
+    setattr(world.faults, outage, True)
+    world.wait(60)
+    assert (len(world.pods), world.ran("b")) == (2, [])
+    assert world.operator.engine.journal.trouble == ("the database is away" if outage == "database_away" else None)
+    setattr(world.faults, outage, False)
+    assert world.finish(run) == "Succeeded"
+    assert (world.order(), world.ran("b")[0].env["GOT"], world.xcom(run, "c")) == (["a", "c", "b"], "value", "reported")
+
+
+def test_a_run_gets_through_a_watch_that_has_stalled(world):
+    world.wait(1)
+    world.faults.event_delays = list
+    assert world.finish(world.begin(*PAIR), within=120) == "Succeeded"
+
+
+def test_an_action_is_not_acknowledged_by_a_commit_that_lacks_its_effect(world):
+    world.acts["slow"] = Act(10)
+    run = world.begin(task("a"), task("slow"))
+    world.wait(5)
+    world.faults.database_away = True
+    world.ask(run, "clear", "missing")
+    world.wait(1)
+    world.ask(run, "clear", "a")
+    world.wait(1)
+    calls = count()
+    world.faults.database_away, world.faults.kills = False, lambda: next(calls) == 1
+    world.finish(run)
+    assert len(world.ran("a")) == 2
+
+
+@on_both_databases
+@pytest.mark.parametrize("database", ["empty", "older"])
+def test_a_database_that_is_behind_the_cluster_replays_nothing(world, database):
+    world.acts["b"] = [Act(), Act(9999)]
+    done = world.begin(task("a"), task("b", "a"))
+    world.started("a")
+    backup = world.storage.backup() if database == "older" else {}
+    world.finish(done)
+    under_way = world.trigger()
+    world.started("b", 2)
+    world.wait(2)
+    world.stop()
+    world.storage.restore(backup)
+    world.start()
+    world.wait(60)
+    assert (world.order(), world.pods) == (["a", "b"] * 2, [])
+    assert (world.status(done)["phase"], world.condition(under_way, "Stalled")["reason"]) == (
+        "Succeeded",
+        "HistoryLost",
+    )
+
+
+def test_a_run_that_an_older_database_knows_too_little_of_is_not_continued(world):
+    world.acts["b"] = Act(60)
+    run = world.begin(task("a"), task("b", "a"))
+    world.started("a")
+    backup = world.storage.backup()
+    world.started("b")
+    world.wait(2)
+    world.stop()
+    world.storage.restore(backup)
+    world.start()
+    assert world.finish(run) == "Failed"
+    assert (world.order(), world.record(run).reason) == (["a", "b"], "HistoryLost")
+
+
+def test_an_error_in_the_engine_itself_is_not_blamed_on_a_task(world):
+    def break_once_settled(*_):
+        raise ZeroDivisionError
+
+    world.wait(1)
+    world.operator.engine.signals.instance_settled.connect(break_once_settled)
+    run = world.begin(task("a", when=False), task("b"))
+    with pytest.raises(ZeroDivisionError):
+        world.wait(0.5)
+    world.errors.clear()
+    world.finish(run)
+    assert world.states(run) == {"a": "skipped", "b": "success"}

@@ -1,0 +1,129 @@
+"""Each interval runs once. The world's clock starts at 12:00:30 on 10 March 2026."""
+
+from datetime import datetime
+
+import pytest
+
+from tests.engine.world import Act, on_both_databases, python, task
+
+MINUTELY = {"cron": "* * * * *"}
+
+
+def windows(world):
+    return [f"{run.interval_start:%M}-{run.interval_end:%M}" for run in world.records()]
+
+
+def minutes(world):
+    return [datetime.fromisoformat(each.env["DAG_LOGICAL_DATE"]).minute for each in world.executions]
+
+
+@on_both_databases
+def test_a_tick_runs_the_interval_that_has_just_ended(world):
+    world.dag(task("a"), schedule=MINUTELY | {"delay": "10s"})
+    world.wait(39)
+    assert (world.records(), world.status("dag", "dags")["nextRun"]) == ([], "2026-03-10T12:01:10Z")
+    world.wait(10)
+    assert (windows(world), world.status("dag-20260310-1200")["runType"]) == (["00-01"], "scheduled")
+    assert world.status("dag", "dags")["lastResult"] == "Succeeded"
+
+
+@on_both_databases
+@pytest.mark.parametrize(("catchup", "expected"), [(True, [0, 1, 2, 3, 4, 5]), (False, [0, 5])])
+def test_five_missed_ticks_give_five_runs_with_catchup_and_otherwise_one(world, catchup, expected):
+    world.dag(task("a"), schedule=MINUTELY | {"catchup": catchup})
+    world.wait(40)
+    world.restart(after=300)
+    world.restart()
+    world.wait(20)
+    assert minutes(world) == expected
+
+
+def test_ticks_that_pass_while_the_database_is_away_count_as_missed(world):
+    world.dag(task("a"), schedule=MINUTELY)
+    world.wait(10)
+    world.faults.database_away = True
+    world.wait(330)
+    world.faults.database_away = False
+    world.wait(20)
+    assert minutes(world) == [0, 5]
+
+
+def test_ticks_queue_in_order_behind_a_slow_run(world):
+    world.acts["a"] = [Act(250), Act()]
+    world.dag(task("a"), schedule=MINUTELY, maxActiveRuns=1)
+    world.wait(200)
+    world.restart()
+    world.wait(110)
+    assert (minutes(world), world.most_at_once()) == ([0, 1, 2, 3, 4], 1)
+
+
+def test_a_long_catch_up_creates_runs_only_as_there_is_room(world):
+    world.acts["a"] = Act(10)
+    world.dag(task("a"), schedule=MINUTELY | {"catchup": True, "start": "2025-01-01"}, maxActiveRuns=2)
+    world.wait(15)
+    assert windows(world) == ["00-01", "01-02", "02-03", "03-04"]
+
+
+def test_a_suspended_dag_has_no_ticks(world):
+    world.dag(task("a"), schedule=MINUTELY, suspend=True)
+    world.wait(160)
+    assert not world.records()
+    world.edit("dag", "dags", suspend=False)
+    world.wait(5)
+    assert minutes(world) == [2]
+
+
+def test_editing_a_schedule_neither_repeats_nor_drops_time(world):
+    world.dag(task("a"), schedule=MINUTELY)
+    world.wait(100)
+    world.edit("dag", "dags", schedule={"cron": "*/5 * * * *"})
+    world.wait(500)
+    assert windows(world) == ["00-01", "01-02", "02-05", "05-10"]
+
+
+def test_a_change_from_instants_to_intervals_runs_each_logical_date_once(world):
+    world.dag(task("a"), schedule=MINUTELY | {"window": "instant"})
+    world.wait(100)
+    world.edit("dag", "dags", schedule=MINUTELY)
+    world.wait(180)
+    assert minutes(world) == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("schedule", [{"once": True}, MINUTELY | {"catchup": True, "start": "2026-03-10T11:59:00Z"}])
+@pytest.mark.parametrize("lost", ["the Dag", "the database"])
+def test_nothing_is_replayed_after_losing(world, schedule, lost):
+    world.dag(task("a"), schedule=schedule)
+    world.finish(run := world.started("a").run)
+    world.delete(run)
+    world.stop()
+    if lost == "the Dag":
+        world.delete("dag", "dags")
+        world.dag(task("a"), schedule=schedule)
+    else:
+        world.storage.wipe()
+    world.start()
+    world.wait(15)
+    assert len(world.executions) == 1
+
+
+@pytest.mark.parametrize(
+    ("spec", "cause"),
+    [
+        ({"schedule": MINUTELY, "params": {"day": {}}}, "params.day: a scheduled run has nobody to give this param"),
+        ({"schedule": {"cron": "0 0 30 2 *"}}, "schedule.cron: '0 0 30 2 *' never fires"),
+    ],
+)
+def test_a_schedule_that_cannot_work_is_not_ready_at_once(world, spec, cause):
+    world.dag(task("a"), **spec)
+    world.wait(1)
+    ready = world.condition("dag", "Ready", "dags")
+    assert (ready["status"], cause in ready["message"]) == ("False", True)
+
+
+@on_both_databases
+def test_the_previous_success_is_in_the_context(world):
+    world.acts["a"] = [Act(), Act(exit=1), Act()]
+    world.dag(python("a"), schedule=MINUTELY)
+    world.wait(160)
+    seen = [each.facts.previous_success and each.facts.previous_success["interval_end"] for each in world.executions]
+    assert seen == [None, "2026-03-10T12:01:00+00:00", "2026-03-10T12:01:00+00:00"]

@@ -1,0 +1,189 @@
+"""The scheduler, the kubelets and the tasks' own code. They keep a ledger of what really ran."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from dagwright.core.failures import TaskError
+from dagwright.core.outcomes import ASK_AGAIN, Report
+from dagwright.core.records import Outcome
+from dagwright.kube.pod_states import STOP_DEADLINE
+from dagwright.resources.values import format_time
+from dagwright.runtime.bootstrap import BOOTSTRAP, INTERRUPTED
+from tests.engine.world.api_server import is_over
+
+_OUTCOMES = {0: Outcome.SUCCESS, 99: Outcome.SKIPPED, ASK_AGAIN: Outcome.AGAIN}
+
+
+@dataclass(frozen=True)
+class Act:
+    """What a task's code does. A Python task reports the outcome that its exit code stands for."""
+
+    seconds: float = 1
+    exit: int = 0
+    returns: Any = None
+    first: Callable | None = None
+    """A coroutine function that is given the task API."""
+    lingers: float = 0
+    """How long a Python process lives on after its report."""
+    message: str = ""
+
+
+@dataclass(eq=False)
+class Execution:
+    """One start of a user's code."""
+
+    pod: str
+    env: dict
+    started: float
+    act: Act = field(init=False)
+    ended: float | None = None
+    completed: bool = False
+    """It came to its end undisturbed."""
+    facts: Any = None
+    rendered: Any = None
+
+    def __post_init__(self):
+        self.dag, self.run, self.task = (self.env[f"DAG_{name}ID"] for name in ("", "RUN_", "TASK_"))
+        self.index, self.try_number = int(self.env["DAG_MAP_INDEX"]), int(self.env["DAG_TRY_NUMBER"])
+
+
+class TaskApi:
+    """A pod's calls of `Session`. As the runtime does, it repeats them until an operator answers."""
+
+    def __init__(self, reach, pod):
+        self._reach, self._metadata = reach, pod["metadata"]
+
+    def __getattr__(self, method):
+        async def call(*args, **kwargs):
+            while True:
+                try:
+                    return await self._reach(self._metadata, lambda session: getattr(session, method)(*args, **kwargs))
+                except TaskError as error:
+                    if error.reason != "Unavailable":
+                        raise
+                await asyncio.sleep(1)
+
+        return call
+
+
+class Nodes:
+    def __init__(self, server, loop, now, reach):
+        self.acts = {}
+        """By task: an `Act`, a list of them for one start after another, or a function of the `Execution`."""
+        self.executions = []
+        self.running = {}
+        self.created = []
+        self.has_room = True
+        self.start_seconds = 0.5
+        self.on_start = lambda execution: None
+        self._server, self._loop, self._now, self._reach = server, loop, now, reach
+        self._lives = {}
+        self._lost = set()
+        server.watchers.append(self._notice)
+
+    def evict(self, name):
+        pod = self._server.objects["pods"][name]
+        target = {"type": "DisruptionTarget", "status": "True", "reason": "EvictionByEvictionAPI"}
+        self._server.change("pods", name, status=pod["status"] | {"conditions": [target]})
+        self._server.delete("pods", name)
+
+    def lose(self, name):
+        """The node dies without a word. Kubernetes asks for the pod's deletion, and later forces it."""
+        uid = self._server.objects["pods"][name]["metadata"]["uid"]
+        self._lost.add(uid)
+        self._lives[uid].cancel()
+
+        def delete(grace):
+            if self._find(name, uid):
+                self._server.delete("pods", name, grace)
+
+        self._loop.call_later(300, delete, None)
+        self._loop.call_later(600, delete, 0)
+
+    def _find(self, name, uid):
+        pod = self._server.objects["pods"].get(name)
+        return pod if pod and pod["metadata"]["uid"] == uid else None
+
+    def _notice(self, plural, pod, is_gone):
+        if plural != "pods":
+            return
+        uid = pod["metadata"]["uid"]
+        if uid not in self._lives:
+            self.created.append(pod)
+            self._lives[uid] = self._loop.create_task(self._live(pod))
+        elif "deletionTimestamp" in pod["metadata"] or pod["spec"].get("activeDeadlineSeconds") == STOP_DEADLINE:
+            if not self._lives[uid].cancelling():
+                self._lives[uid].cancel()
+
+    def _show(self, pod, phase, spec=None, **state):
+        name = pod["metadata"]["name"]
+        if (pod := self._find(name, pod["metadata"]["uid"])) and not is_over(pod):
+            conditions = [each for each in pod["status"].get("conditions", ()) if each["type"] != "PodScheduled"]
+            status = {"phase": phase, "conditions": conditions, "containerStatuses": [{"name": "main", "state": state}]}
+            pod = self._server.change("pods", name, status=status, spec=pod["spec"] | (spec or {}))
+            if is_over(pod) and "deletionTimestamp" in pod["metadata"] and name in self._server.objects["pods"]:
+                self._server.delete("pods", name)
+
+    async def _live(self, pod):
+        await asyncio.sleep(0.1)
+        if not self.has_room:
+            condition = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": "No node"}
+            self._server.change("pods", pod["metadata"]["name"], status={"conditions": [condition]})
+        while not self.has_room:
+            await asyncio.sleep(5)
+        ending = {"exitCode": 137, "reason": "ContainerStatusUnknown"}
+        try:
+            self._show(pod, "Pending", {"nodeName": "node"}, waiting={"reason": "ContainerCreating"})
+            await asyncio.sleep(self.start_seconds)
+            since = {"startedAt": format_time(self._now())}
+            ending = since | {"exitCode": 143, "message": INTERRUPTED}
+            self._show(pod, "Running", running=since)
+            ending = since | await self._run(pod)
+        except asyncio.CancelledError:
+            if pod["metadata"]["uid"] in self._lost:
+                return
+            await asyncio.sleep(0.3)
+        self._show(pod, "Failed" if ending["exitCode"] else "Succeeded", terminated=ending)
+
+    async def _run(self, pod):
+        main, api = pod["spec"]["containers"][0], TaskApi(self._reach, pod)
+        env = {each["name"]: each["value"].replace("$$", "$") for each in main["env"] if "value" in each}
+        work = None
+        try:
+            while main["command"][-1] == BOOTSTRAP.replace("$", "$$") and work is None:
+                work = await api.claim(pod["metadata"]["uid"])
+            execution = Execution(pod["metadata"]["name"], env | (work.env if work else {}), self._now())
+            if work:
+                execution.facts, execution.rendered = work.facts, work.task
+            act = await self._execute(execution, api)
+        except TaskError:
+            return {"exitCode": 1}
+        if work is None:
+            execution.completed = True
+            return {"exitCode": act.exit, "message": "" if act.returns is None else act.returns}
+        outcome = _OUTCOMES.get(act.exit, Outcome.FAILED)
+        with contextlib.suppress(TaskError):
+            await api.finish(Report(outcome, act.returns, "Exception" * (outcome is Outcome.FAILED), act.message))
+            execution.completed = True
+        await asyncio.sleep(act.lingers + 0.1)
+        return {"exitCode": 0 if execution.completed and outcome is not Outcome.FAILED else 1}
+
+    async def _execute(self, execution, api):
+        act = self.acts.get(execution.task, Act())
+        if isinstance(act, list):
+            act = act.pop(0) if len(act) > 1 else act[0]
+        act = execution.act = act(execution) if callable(act) else act
+        self.executions.append(execution)
+        self.running[execution] = None
+        try:
+            self.on_start(execution)
+            if act.first:
+                await act.first(api)
+            await asyncio.sleep(act.seconds)
+        finally:
+            execution.ended = self._now()
+            del self.running[execution]
+        return act
