@@ -154,6 +154,6 @@ def test_a_log_survives_restarts_and_a_rotation_is_marked(operator):
 def test_the_chart_has_alerts_and_a_dashboard_on_request(cluster):
     values = {"crds": {"install": False}, "alerts": {"enabled": True}, "dashboard": {"enabled": True}}
     command = "template", "ops", CHART, "--values=-", "--show-only=templates/monitoring.yaml"
-    rules, dashboard = yaml.safe_load_all(cluster.within("ops").helm(*command, stdin=json.dumps(values)).stdout)
+    dashboard, rules = yaml.safe_load_all(cluster.within("ops").helm(*command, stdin=json.dumps(values)).stdout)
     assert all('job="ops-dagwright"' in rule["expr"] for rule in rules["spec"]["groups"][0]["rules"])
     assert json.loads(dashboard["data"]["dagwright.json"])["title"] == "Dagwright"
