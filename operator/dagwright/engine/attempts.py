@@ -2,7 +2,7 @@
 
 1. An attempt is committed before its pod is created, under a name that comes from the attempt.
 2. After a crash the same create is made again, and finds the pod if there is one. Its finalizer has kept it.
-3. Once the pod's uid is committed, it is never created again. If it vanishes, the try is disrupted.
+3. Within a second the pod's uid is committed, and then it is never created again. If it vanishes, the try is disrupted.
 4. The outcome is committed together with all that follows from it. Only then is the pod released.
 """
 
@@ -176,7 +176,7 @@ class Attempts:
         if seen.uid and record.uid is None:
             record.uid = seen.uid
             attempt.ticket.give_back(run.dag.creating)
-            engine.journal.save(record)
+            self._save_at_leisure(record)
         engine.prestarts.note_shortage(attempt, seen.stage is Stage.QUEUED and bool(seen.reason))
         if seen.stage is Stage.ENDED:
             self._end(attempt, seen)
@@ -187,7 +187,7 @@ class Attempts:
             attempt.stage = seen.stage
             if seen.stage >= Stage.STARTING:
                 record.placed_at = record.placed_at or engine.background.now()
-                engine.journal.save(record)
+                self._save_at_leisure(record)
             if seen.stage is Stage.RUNNING:
                 self._note_start(attempt, engine.background.now() if seen.started_at is None else seen.started_at)
             self._set_timer(attempt)
@@ -196,6 +196,10 @@ class Attempts:
         if attempt.decides:
             state = State.RUNNING if seen.stage is Stage.RUNNING else State.QUEUED
             engine.tasks.move(run, attempt.instance, state, seen.reason, seen.message)
+
+    def _save_at_leisure(self, record: AttemptRecord) -> None:
+        with self._engine.journal.at_leisure():
+            self._engine.journal.save(record)
 
     def _note_start(self, attempt: Attempt, at: float) -> None:
         record = attempt.record
@@ -238,8 +242,10 @@ class Attempts:
         if record.outcome is None:
             report = self._record(attempt, report)
         record.exited_at, record.exit_code = engine.background.now(), seen.exit_code
-        engine.journal.save(record)
-        engine.journal.after(partial(engine.launcher.release, attempt.handle))
+        # Where the task has reported its success, nothing in the run waits for this.
+        with engine.journal.at_leisure(not (decides or run.finished)):
+            engine.journal.save(record)
+            engine.journal.after(partial(engine.launcher.release, attempt.handle))
         del self.live[record.name], run.attempts[instance.key]
         self.end_session(record.name)
         attempt.ticket.cancel()

@@ -24,6 +24,7 @@ from dagwright.engine.runs import Runs
 from dagwright.engine.schedules import Schedules
 from dagwright.engine.signals import Signals
 from dagwright.engine.state import Run
+from dagwright.engine.successes import Successes
 from dagwright.engine.tasks import Tasks
 from dagwright.engine.triggers import Triggers
 from dagwright.engine.variables import Variables
@@ -68,6 +69,7 @@ class Engine:
         self.dags = Dags(self)
         self.runs = Runs(self)
         self.lifecycle = Lifecycle(self)
+        self.successes = Successes(self)
         self.tasks = Tasks(self)
         self.capacity = Capacity(self)
         self.attempts = Attempts(self)

@@ -10,7 +10,6 @@ from dagwright.core.records import INTERVAL_RUNS, UNMAPPED, Instance
 from dagwright.engine.state import Run
 from dagwright.engine.xcoms import RunLookups
 from dagwright.resources.task import Task
-from dagwright.store import queries
 from dagwright.templates.renderer import Renderer
 
 if TYPE_CHECKING:
@@ -18,16 +17,14 @@ if TYPE_CHECKING:
 
 
 async def facts_of(engine: "Engine", run: Run, instance: Instance) -> Facts:
-    if run.previous_success is None or run.previous_success[0] != run.dag.successes:
-        successes, previous = run.dag.successes, await engine.journal.call(queries.previous_success, run.record)
-        run.previous_success = successes, times_of(previous) if previous else None
+    previous = await engine.successes.before(run)
     return gather_facts(
         run.record,
         run.progress,
         instance,
         item=None if instance.map_index == UNMAPPED else run.items[run.plan.fans[instance.task]][instance.map_index],
         is_latest=_is_latest(run, engine.background.now()),
-        previous_success=run.previous_success[1],
+        previous_success=times_of(previous) if previous else None,
     )
 
 

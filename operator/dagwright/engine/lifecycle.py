@@ -64,7 +64,6 @@ class Lifecycle:
     def reopen(self, run: Run) -> None:
         self._engine.signals.run_reopened.send(run)
         run.record.phase, run.record.finished_at = Phase.PENDING, None
-        run.dag.successes += 1
         self.enlist(run)
 
     def stop(self, run: Run, stop: Stop) -> None:
@@ -199,7 +198,6 @@ class Lifecycle:
         dag.runs.pop(run, None)
         dag.queued[run.is_backfill].pop(run, None)
         dag.running[run.is_backfill].discard(run)
-        dag.successes += phase is Phase.SUCCEEDED
         engine.runs.save(run)
         engine.runs.report(run, hurry=True)
         engine.reporter.announce(run.ref, phase, message, warning=phase is Phase.FAILED)

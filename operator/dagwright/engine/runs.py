@@ -107,8 +107,11 @@ class Runs:
         self.touch(run)
 
     def touch(self, run: Run) -> None:
-        """Notes that something in the run has changed."""
+        """Notes a change that a database must have for the run to go on from it."""
         run.record.revision += 1
+        self.recount(run)
+
+    def recount(self, run: Run) -> None:
         if run.started:
             run.record.counts = run.progress.counts
         self._engine.journal.changes.counted[run.record] = None

@@ -13,6 +13,7 @@ from dagwright.engine.state import Attempt, Run
 from dagwright.engine.xcoms import RunLookups
 from dagwright.resources.task import Task
 from dagwright.store import values
+from dagwright.store.changes import Shelf
 
 if TYPE_CHECKING:
     from dagwright.engine.engine import Engine
@@ -82,6 +83,9 @@ class Session(RunLookups):
         encode(key, None, self.limits)
         value = await self._call(values.read_value, self._run.shelf(Scope.STATE, *self._instance.key), key)
         return value.text if value else None
+
+    def _uncommitted(self, shelf: Shelf, key: str) -> None:
+        """A task is told only what is committed."""
 
     def _reveal(self, task: str, key: str, value: Value) -> str:
         self.served_sensitive += value.sensitive

@@ -51,8 +51,6 @@ class DagState(Subject):
     timetable: Timetable | None = None
     problem: str = ""
     next_run: float | None = None
-    successes: int = 0
-    """Rises whenever the set of successful runs changes."""
     runs: dict["Run", None] = field(default_factory=dict)
     """All that are unfinished."""
     queued: dict[bool, dict["Run", None]] = field(default_factory=lambda: {False: {}, True: {}})
@@ -97,8 +95,6 @@ class Run(Subject):
     """The timers, tickets and coroutines of each instance or fan, and of the run itself."""
     blockers: dict[object, int] = field(default_factory=dict)
     """The id of the earlier run that each `dependsOnPast` waits for."""
-    previous_success: tuple[int, dict[str, str] | None] | None = None
-    """With the Dag's `successes` at the time at which it was read."""
     announced: int = 0
 
     @property

@@ -114,10 +114,11 @@ class Tasks:
         run.hold(holder, task)
 
     def move(self, run: Run, instance: Instance, state: State, reason: str = "", message: str = "") -> None:
-        """Between unsettled states."""
+        """Between unsettled states. A restart would come to the same one, so the commit can wait."""
         if (instance.state, instance.reason, instance.message) != (state, reason, message):
-            run.progress.move(instance, state, reason, _tidy(message, 4000))
-            self._engine.runs.touch(run)
+            with self._engine.journal.at_leisure():
+                run.progress.move(instance, state, reason, _tidy(message, 4000))
+                self._engine.runs.recount(run)
 
     def explain(self, run: Run, instance: Instance, limit: Limit) -> None:
         self.move(run, instance, State.QUEUED, limit.reason, limit.message)
@@ -129,6 +130,7 @@ class Tasks:
             instance.in_try, instance.tried_at, instance.child = True, self._engine.background.now(), None
             instance.tries += 1
         self._engine.journal.save(instance)
+        self._engine.runs.touch(run)
 
     def accept(self, run: Run, instance: Instance, task: Task, report: Report) -> Report:
         """Stores all that a success has returned, or nothing and turns it into a failure."""

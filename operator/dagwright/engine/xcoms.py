@@ -73,7 +73,12 @@ class RunLookups:
     async def _read(self, run_id: int, task: str, index: int, key: str) -> Value | None:
         if not _is_storable(task, key, index):
             return None
-        return await self._call(values.read_value, Shelf(run_id, Scope.XCOM, task, index), key)
+        shelf = Shelf(run_id, Scope.XCOM, task, index)
+        return self._uncommitted(shelf, key) or await self._call(values.read_value, shelf, key)
+
+    def _uncommitted(self, shelf: Shelf, key: str) -> Value | None:
+        """What is rendered from it is committed no earlier than it is, so a hand-off needs only the one commit."""
+        return self._engine.journal.uncommitted(shelf, key)
 
     async def _page(self, run_id: int, task: str, key: str, after: int) -> dict[int, Value]:
         return await self._call(values.read_page, run_id, task, key, after) if _is_storable(task, key, after) else {}

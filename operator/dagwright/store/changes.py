@@ -77,6 +77,7 @@ class Changes:
             (_COUNT_RUN, [{"run": run.id, "counts": run.counts, "revision": run.revision} for run in counted]),
         ]
         drops: list[Row] = []
+        plain: list[tuple[Row, bytes, str]] = []
         for shelf, values in self.values.items():
             for key, value in values.items():
                 row = {**shelf._asdict(), "key": key}
@@ -84,14 +85,16 @@ class Changes:
                     drops.append(row)
                 else:
                     data = value.text.encode()
-                    sealed = database.cipher.seal(data, shelf.place(key))
-                    row |= {"size": len(data), "sensitive": value.sensitive, "at": value.at, "sealed": sealed}
+                    row |= {"size": len(data), "sensitive": value.sensitive, "at": value.at}
+                    plain.append((row, data, shelf.place(key)))
                     upserts[tables.values].append(row)
         steps.append((_DROP_VALUE, drops))
         steps += [(upsert(table, database.engine.dialect.name), rows) for table, rows in upserts.items()]
 
         def write() -> None:
             with database.write() as connection:
+                for row, data, place in plain:  # Only here is it known which key is in use.
+                    row["sealed"] = database.cipher.seal(data, place)
                 for statement, rows in steps:
                     if rows:
                         connection.execute(statement, rows)

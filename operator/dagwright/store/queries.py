@@ -114,9 +114,11 @@ def previous_run(database: Database, run: RunRecord) -> RunRecord | None:
     return first(database, RunRecord, of_dag(run.namespace, run.dag), *earlier, order=_NEWEST)
 
 
-def previous_success(database: Database, run: RunRecord) -> RunRecord | None:
-    earlier = runs.c.logical_date < run.logical_date, runs.c.phase == Phase.SUCCEEDED
-    return first(database, RunRecord, of_dag(run.namespace, run.dag), *earlier, order=_NEWEST[:1])
+def last_success(database: Database, namespace: str, dag: str, before: datetime | None) -> RunRecord | None:
+    """By logical date. A run whose history was lost has its result, but none of its times."""
+    dated = runs.c.logical_date < before if before else runs.c.logical_date.is_not(None)
+    where = of_dag(namespace, dag), runs.c.phase == Phase.SUCCEEDED, dated, runs.c.started_at.is_not(None)
+    return first(database, RunRecord, *where, order=_NEWEST[:1])
 
 
 def states_of(database: Database, run_id: int, task: str) -> set[State]:

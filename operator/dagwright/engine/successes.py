@@ -1,0 +1,62 @@
+"""The last run that succeeded before another, for `prev_*_success`. Every try needs it, so it is seldom read."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+from dagwright.core.records import RunRecord
+from dagwright.engine.state import DagState, Run
+from dagwright.resources.status import Phase
+from dagwright.store import queries
+
+if TYPE_CHECKING:
+    from dagwright.engine.engine import Engine
+
+
+@dataclass(slots=True)
+class _OfDag:
+    changes: int = 0
+    """Rises whenever the set of successful runs changes."""
+    is_known: bool = False
+    latest: RunRecord | None = None
+    """The success with the latest logical date, if that `is_known`."""
+
+
+class Successes:
+    def __init__(self, engine: "Engine") -> None:
+        self._call = engine.journal.call
+        self._of_dag: dict[DagState, _OfDag] = {}
+        self._of_run: WeakKeyDictionary[Run, tuple[int, RunRecord | None]] = WeakKeyDictionary()
+        engine.signals.run_finished.connect(self._note_end)
+        engine.signals.run_reopened.connect(self._forget)
+
+    async def before(self, run: Run) -> RunRecord | None:
+        known = self._of_dag.setdefault(run.dag, _OfDag())
+        if not known.is_known:
+            changes, latest = known.changes, await self._read(run.dag, None)
+            if changes == known.changes:
+                known.is_known, known.latest = True, latest
+        if known.is_known and (known.latest is None or _is_earlier(known.latest, run.record)):
+            return known.latest
+        if run not in self._of_run or self._of_run[run][0] != known.changes:
+            self._of_run[run] = known.changes, await self._read(run.dag, run.record.logical_date)
+        return self._of_run[run][1]
+
+    async def _read(self, dag: DagState, before: datetime | None) -> RunRecord | None:
+        return await self._call(queries.last_success, *dag.key, before)
+
+    def _note_end(self, run: Run) -> None:
+        if run.record.phase is Phase.SUCCEEDED and run.started and (known := self._of_dag.get(run.dag)):
+            known.changes += 1
+            if known.latest is None or _is_earlier(known.latest, run.record):
+                known.latest = run.record
+
+    def _forget(self, run: Run) -> None:
+        if run.record.phase is Phase.SUCCEEDED and (known := self._of_dag.get(run.dag)):
+            known.changes += 1
+            known.is_known = False
+
+
+def _is_earlier(first: RunRecord, second: RunRecord) -> bool:
+    return bool(first.logical_date and second.logical_date and first.logical_date < second.logical_date)
