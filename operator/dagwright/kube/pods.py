@@ -120,6 +120,11 @@ class PodLauncher:
         for pod in expected.values():  # Gone, or someone has removed its label.
             self._in_turn(pod, partial(self._look_up, pod))
 
+    def forget_namespace(self, namespace: str) -> None:
+        """The namespace is gone, and with it the right to ask after its pods."""
+        for pod in [pod for pod in self._pods.values() if pod.namespace == namespace]:
+            self._vanished(pod)
+
     def _track(self, handle: Handle) -> _Pod:
         key = handle.namespace, handle.name
         pod = self._pods.get(key) or self._pods.setdefault(key, _Pod(*key, handle.run_id))
@@ -181,16 +186,17 @@ class PodLauncher:
 
     async def _create(self, pod: _Pod, launch: Launch) -> None:
         body = build_pod(launch, self._site)
-        for delay in backoff(10):
-            if pod.uid or pod.unwanted:
-                break
+        delays = backoff(10)
+        while not (pod.uid or pod.unwanted):
+            if pod.wake.is_set():  # A pod has gone, and the quota's count follows within moments.
+                delays = backoff(10)
             pod.wake.clear()
             try:
                 if launch.files:
                     await self._files.provide(launch)
                 created = await self._api.attempt("POST", path_of("pods", pod.namespace), body, headers=METADATA_ONLY)
             except ApiError as error:
-                await self._after_failed_create(pod, launch, error, delay)
+                await self._after_failed_create(pod, launch, error, next(delays))
                 if pod.stage is Stage.ENDED:
                     break
             else:
@@ -215,7 +221,6 @@ class PodLauncher:
                 self._short_of_quota.setdefault(pod.namespace, {})[pod] = None
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(pod.wake.wait(), delay)
-                await asyncio.sleep(0.1)  # The quota's count follows a deletion by a moment.
 
     async def _look_up(self, pod: _Pod) -> None:
         found = await self._api.insist("GET", pod.path, accept=(404,))
