@@ -33,11 +33,11 @@ class Database:
     """One connection with one transaction. This class serves any SQLAlchemy dialect."""
 
     def __init__(self, url: URL, **connect_args: Any) -> None:
-        self._engine = create_engine(url, poolclass=NullPool, connect_args=connect_args)
-        self._connection = self._engine.connect()
+        self.engine = create_engine(url, poolclass=NullPool, connect_args=connect_args)
+        self._connection = self.engine.connect()
         self._connection.begin()
         self._driver: Any = self._connection.connection.driver_connection
-        self.dialect = self._engine.dialect.name
+        self.dialect = self.engine.dialect.name
         self._result: CursorResult[Any] | None = None
 
     def execute(self, statement: TextClause, rows: Rows) -> int | None:
@@ -77,7 +77,7 @@ class Postgres(Database):
         link = self._driver.pgconn
         if link.transaction_status == TransactionStatus.IDLE:
             self._driver.execute("")  # psycopg begins its transaction on first use.
-        compiled = statement.compile(dialect=self._engine.dialect, compile_kwargs={"render_postcompile": True})
+        compiled = statement.compile(dialect=self.engine.dialect, compile_kwargs={"render_postcompile": True})
         # Bound by the driver, as in Airflow, so that parameters also work in DDL and among several statements.
         query = psycopg.ClientCursor(self._driver).mogrify(str(compiled), compiled.params)
         link.send_query(query.encode(self._driver.info.encoding))
@@ -113,7 +113,7 @@ class Postgres(Database):
 
 class MySql(Database):
     def cancel(self) -> None:
-        with self._engine.connect() as other:
+        with self.engine.connect() as other:
             other.exec_driver_sql(f"KILL QUERY {self._driver.thread_id():d}")
 
 
