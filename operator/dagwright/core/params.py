@@ -112,6 +112,6 @@ def _value_complaint(param: Param, value: Any) -> str | None:
         error = best_match(validator.iter_errors(value))
     except (Unresolvable, RecursionError):
         return "its schema has a $ref that leads outside the schema, or only to itself"
-    except (ArithmeticError, re.error) as error:
-        return f"it cannot be checked against its schema: {error}"
+    except (ArithmeticError, re.error) as cause:
+        return f"it cannot be checked against its schema: {cause}"
     return error.message[:500] if error else None

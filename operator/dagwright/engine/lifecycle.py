@@ -58,7 +58,7 @@ class Lifecycle:
     def start_blocker(self, run_id: int) -> None:
         """The runs that wait for an earlier one's tasks may hold all the places that it waits for, so it needs none."""
         run = self._engine.runs.live.get(run_id)
-        if run and self._engine.started and run in run.dag.queued[run.is_backfill]:
+        if run and self._engine.started and run in run.dag.queued[run.is_backfill] and run.is_waited_for:
             self._start(run)
 
     def reopen(self, run: Run) -> None:
@@ -115,8 +115,7 @@ class Lifecycle:
             self._say(run, *obstacle)
             return
         dag.queued[run.is_backfill][run] = None
-        if any(record.id in other.blockers.values() for other in dag.running[run.is_backfill]):
-            self.start_blocker(record.id)
+        self.start_blocker(record.id)
         self.start_queued(dag)
         if record.phase is Phase.PENDING and self._engine.started:
             self._say(run, "MaxActiveRuns", "The Dag is at its maxActiveRuns. This run starts when one finishes")

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from collections import Counter
 from dataclasses import dataclass, field
 
 from dagwright.core.admission import Limit, Rank, Share, Ticket
@@ -59,6 +60,8 @@ class DagState(Subject):
     creating_run: asyncio.Lock = field(default_factory=asyncio.Lock)
     creating_resource: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Keeps its DagRuns, and so their starts, in the order of their runs."""
+    blockers: Counter[tuple[int, bool]] = field(default_factory=Counter)
+    """How many tasks wait under `dependsOnPast`, by the earlier run's id and by whether theirs is a backfill's."""
     share: Share = field(default_factory=Share)
     pods: Limit = field(default_factory=lambda: Limit(math.inf, "MaxActiveTasks", "The Dag is at its maxActiveTasks"))
     creating: Limit = field(default_factory=lambda: Limit(_CREATED_AT_ONCE))
@@ -67,10 +70,6 @@ class DagState(Subject):
     @property
     def key(self) -> tuple[str, str]:
         return self.record.namespace, self.record.name
-
-    @property
-    def blockers(self) -> set[int]:
-        return {run_id for run in self.runs for run_id in run.blockers.values()}
 
     @property
     def ref(self) -> Ref | None:
@@ -93,8 +92,6 @@ class Run(Subject):
     attempts: dict[tuple[str, int], "Attempt"] = field(default_factory=dict)
     holds: dict[object, list[Cancellable]] = field(default_factory=dict)
     """The timers, tickets and coroutines of each instance or fan, and of the run itself."""
-    blockers: dict[object, int] = field(default_factory=dict)
-    """The id of the earlier run that each `dependsOnPast` waits for."""
     announced: int = 0
 
     @property
@@ -116,6 +113,11 @@ class Run(Subject):
     @property
     def is_backfill(self) -> bool:
         return self.record.run_type is RunType.BACKFILL
+
+    @property
+    def is_waited_for(self) -> bool:
+        """By a run that counts against the same limit."""
+        return (self.record.id, self.is_backfill) in self.dag.blockers
 
     @property
     def owner(self) -> str:

@@ -1,5 +1,6 @@
 """Waiting with no pod and no slot: for a time, an approval, another Dag, or the same task of the previous run."""
 
+from collections import Counter
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
@@ -71,6 +72,14 @@ class Waits:
     async def for_past(self, run: Run, instance: Instance) -> None:
         engine, record = self._engine, run.record
 
+        waited_for: set[tuple[int, bool]] = set()
+
+        def wait_for(*run_ids: int) -> None:
+            run.dag.blockers -= Counter(waited_for)
+            waited_for.clear()
+            waited_for.update((run_id, run.is_backfill) for run_id in run_ids)
+            run.dag.blockers.update(waited_for)
+
         async def is_free() -> bool | None:
             previous = await engine.journal.call(queries.previous_run, record)
             states = await engine.journal.call(queries.states_of, previous.id, instance.task) if previous else set()
@@ -78,7 +87,7 @@ class Waits:
                 states = {State.PENDING}
             if previous is None or states <= {State.SUCCESS, State.SKIPPED}:
                 return True
-            run.blockers[is_free] = previous.id
+            wait_for(previous.id)
             engine.lifecycle.start_blocker(previous.id)
             advice = ". Retry it, or mark it as a success" if states <= SETTLED else ""
             message = f"{instance.task} of the previous run, {previous.name}, is {summary(states)}{advice}"
@@ -88,7 +97,7 @@ class Waits:
         try:
             await engine.watchers.until(is_free, (*run.dag.key, instance.task), run.dag.key)
         finally:
-            run.blockers.pop(is_free, None)
+            wait_for()
 
     async def _start(self, run: Run, instance: Instance) -> None:
         wait = (await rendered(self._engine, run, instance))[0].wait
