@@ -68,6 +68,8 @@ def test_one_change_can_end_a_run_and_take_it_up_again(world):
     world.started("a", 2)
     world.edit(run, cancel=True)
     assert world.finish(run, within=10) == "Cancelled"
+    world.wait(1)
+    assert (world.pods, world.operator.engine.capacity.pods.used) == ([], 0)
 
 
 def test_clearing_a_running_task_waits_for_its_pod_to_end(world):

@@ -17,7 +17,8 @@ def tally(world, name):
 
 
 def days(world):
-    return [int(each.env["DAG_DS"][-2:]) for each in world.executions]
+    """In the order in which their runs started, or else were created."""
+    return [run.logical_date.day for run in sorted(world.records(), key=lambda run: run.started_at)]
 
 
 @on_both_databases
@@ -56,7 +57,7 @@ def test_a_backfill_does_not_delay_todays_run(world):
     backfill(world)
     world.started("a")
     world.finish(world.trigger())
-    assert days(world)[:2] == [1, 10]
+    assert [each.env["DAG_DS"] for each in world.executions[:2]] == ["2026-03-01", "2026-03-10"]
 
 
 @pytest.mark.parametrize("how", ["cancelled", "deleted", "deleted while no operator runs"])

@@ -67,7 +67,7 @@ def test_a_teardown_runs_if_its_setup_succeeded(world, failing, ran, phase):
 
 def test_a_mapped_teardown_does_not_revive_the_cancelled_work_of_its_group(world):
     world.acts["slow"] = Act(60)
-    tasks = task("setup"), task("slow", "setup"), task("work", "slow", group="g")
+    tasks = task("setup"), task("slow", "setup"), task("work", "slow", group="g", triggerRule="all_done")
     run = world.begin(
         *tasks, task("down", "slow", teardownFor=["setup"], group="g"), groups=[{"name": "g", "expand": {"n": [1]}}]
     )

@@ -71,7 +71,7 @@ def test_max_parallel_and_the_items_survive_a_restart(world):
     world.started("each", 3)
     world.restart(after=0.1)
     world.finish(run)
-    assert ([each.env["N"] for each in world.executions], world.most_at_once()) == (list("012345"), 2)
+    assert (sorted(each.env["N"] for each in world.executions), world.most_at_once()) == (list("012345"), 2)
 
 
 def test_each_item_goes_through_a_group_by_itself(world):

@@ -50,11 +50,13 @@ def test_a_spare_gives_way_to_another_dags_task(world, limit):
     assert world.finish(world.begin(task("due"), name="other"), within=10) == "Succeeded"
 
 
-def test_a_spare_gives_way_to_a_task_that_first_waited_for_something_else(world):
+def test_a_spare_gives_way_to_a_task_that_first_waited_for_a_pool(world):
+    world.acts["holder"] = Act(10)
+    world.apply("Pool", "db", {"slots": 1})
+    world.begin(task("holder", pool="db"), name="other")
     world.begin(
-        task("a"), EARLY, task("pause", wait={"duration": "5s"}), task("due", "pause", pool="late"), maxActiveTasks=2
+        task("a"), EARLY, task("pause", wait={"duration": "5s"}), task("due", "pause", pool="db"), maxActiveTasks=2
     )
-    world.wait(10)
-    assert len(world.pods) == 2
-    world.apply("Pool", "late", {"slots": 1})
-    assert world.started("due").started < world.ran("a")[0].started + 15
+    world.wait(4)
+    assert len(world.pods) == 3
+    assert world.started("due").started < world.ran("holder")[0].ended + 2

@@ -110,8 +110,11 @@ def test_a_run_that_an_older_database_knows_too_little_of_is_not_continued(world
 
 
 def test_an_error_in_the_engine_itself_is_not_blamed_on_a_task(world):
+    errors = [ZeroDivisionError]
+
     def break_once_settled(*_):
-        raise ZeroDivisionError
+        if errors:
+            raise errors.pop()
 
     world.wait(1)
     world.operator.engine.signals.instance_settled.connect(break_once_settled)

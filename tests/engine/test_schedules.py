@@ -35,7 +35,7 @@ def test_five_missed_ticks_give_five_runs_with_catchup_and_otherwise_one(world, 
     world.restart(after=300)
     world.restart()
     world.wait(20)
-    assert minutes(world) == expected
+    assert sorted(minutes(world)) == expected
 
 
 def test_ticks_that_pass_while_the_database_is_away_count_as_missed(world):

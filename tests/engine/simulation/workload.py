@@ -21,6 +21,7 @@ class Workload:
         self.pods, self.slots = chance.choice([2, 3, 500]), chance.randint(1, 3)
         world.limit(pods=self.pods)
         world.server.pod_quota = chance.choice([None, None, None, 2])
+        self._pooled, self._mishaps = chance.choice([0.1, 0.8]), chance.choice([0.3, 1, 2])
         self.tasks = {}
         self.spec = {"maxActiveRuns": chance.choice([1, 2, 16])}
         for index in range(chance.randint(2, 6)):
@@ -53,13 +54,13 @@ class Workload:
 
     def _add_task(self, name):
         chance, maybe = self._chance, self._maybe
-        after = [other for other, each in self.tasks.items() if not each.get("finally") and chance.random() < 0.45]
-        fields = maybe(0.25, triggerRule=chance.choice(list(TriggerRule)))
-        fields |= maybe(0.45, retries=chance.randint(1, 2), retryDelay="2s") | maybe(0.08, when="{{ 1 > 2 }}")
+        after = [other for other, each in self.tasks.items() if not each.get("finally") and chance.random() < 0.35]
+        fields = maybe(0.15, triggerRule=chance.choice(list(TriggerRule)))
+        fields |= maybe(0.45, retries=chance.randint(1, 2), retryDelay="2s") | maybe(0.05, when="{{ 1 > 2 }}")
         fields |= maybe(0.15, outlets=["asset"]) | maybe(0.08, timeout="4s")
         role = chance.choice(["mapped", "grouped", "finally", "teardown", "circuit", *["plain"] * 5])
         if role == "mapped":
-            fields |= {"expand": {"n": list(range(chance.choice([0, 1, 3])))}} | maybe(0.5, maxParallel=1)
+            fields |= {"expand": {"n": list(range(chance.choice([0, 1, 3, 3])))}} | maybe(0.5, maxParallel=1)
         elif role == "grouped" and not any("group" in each for each in list(self.tasks.values())[:-1]):
             fields["group"] = "group"
             self.spec["groups"] = [{"name": "group", "expand": {"n": [0, 1]}} | maybe(0.5, maxParallel=1)]
@@ -69,7 +70,9 @@ class Workload:
             fields["teardownFor"] = after[:1]
         kind = chance.choices(["script", "python", "wait", "approval", "trigger", "empty"], [6, 6, 1, 0.5, 1, 0.5])[0]
         if kind in ("script", "python"):
-            fields |= maybe(0.3, pool="pool", poolSlots=chance.randint(1, self.slots), priority=chance.randint(0, 2))
+            fields |= maybe(
+                self._pooled, pool="pool", poolSlots=chance.randint(1, self.slots), priority=chance.randint(0, 2)
+            )
             fields |= maybe(0.12, sensor={"interval": "2s", "timeout": "20s"})
             fields |= {"shortCircuit": True} if role == "circuit" else {}
             if after:
@@ -90,10 +93,12 @@ class Workload:
         async def push(api):
             await api.push("pushed", execution.pod)
 
-        code = chance.choices([0, 1, 99, ASK_AGAIN], [12, 2, 1, 10 * ("sensor" in spec)])[0]
+        code = chance.choices(
+            [0, 1, 99, ASK_AGAIN], [12, 2 * self._mishaps, self._mishaps / 2, 10 * ("sensor" in spec)]
+        )[0]
         value = "false" if spec.get("shortCircuit") and chance.random() < 0.5 else execution.pod
         first = push if chance.random() < 0.3 else None
-        return Act(chance.choice([0.1, 1, 2, 6]), code, value, first, lingers=chance.choice([0, 0, 0, 3, 60]))
+        return Act(chance.choice([0.1, 1, 2, 6]), code, value, first, lingers=chance.choice([0] * 8 + [3, 60]))
 
     def _add_dag_settings(self):
         chance, maybe = self._chance, self._maybe

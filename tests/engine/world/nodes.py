@@ -114,9 +114,10 @@ class Nodes:
         if uid not in self._lives:
             self.created.append(pod)
             self._lives[uid] = self._loop.create_task(self._live(pod))
-        elif "deletionTimestamp" in pod["metadata"] or pod["spec"].get("activeDeadlineSeconds") == STOP_DEADLINE:
-            if not self._lives[uid].cancelling():
-                self._lives[uid].cancel()
+            self._lives[uid].add_done_callback(lambda life: life.cancelled() or life.result())
+        must_stop = "deletionTimestamp" in pod["metadata"] or pod["spec"].get("activeDeadlineSeconds") == STOP_DEADLINE
+        if must_stop and not self._lives[uid].cancelling():
+            self._lives[uid].cancel()
 
     def _show(self, pod, phase, spec=None, **state):
         name = pod["metadata"]["name"]

@@ -1,0 +1,112 @@
+"""The engine keeps its promises under random faults, and the simulation notices when it does not."""
+
+import re
+from dataclasses import replace
+
+import pytest
+
+from dagwright.core.outcomes import judge
+from dagwright.core.records import Outcome
+from dagwright.engine.capacity import Capacity
+from dagwright.engine.journal import Journal
+from dagwright.engine.tasks import Tasks
+from dagwright.kube.pods import PodLauncher
+from dagwright.store.database import Database
+from tests.engine.simulation import simulate
+
+SEEDS = 200
+AT_ONCE = 20
+
+
+def simulate_all(seeds, storage):
+    for seed in seeds:
+        try:
+            simulate(seed, storage)
+        except Exception as error:
+            error.add_note(f"To repeat: python -m tests.engine.simulation {seed} {seed}")
+            raise
+
+
+@pytest.mark.parametrize("first", range(0, SEEDS, AT_ONCE))
+def test_no_seed_breaks_a_promise(storage, first):
+    simulate_all(range(first, first + AT_ONCE), storage)
+
+
+def test_nor_on_postgresql(postgresql_storage):
+    simulate_all(range(SEEDS, SEEDS + 10), postgresql_storage)
+
+
+def complaint_of(seed, storage):
+    try:
+        simulate(seed, storage)
+    except AssertionError as error:
+        return str(error)
+    return ""
+
+
+def acts_before_it_commits(patch):
+    patch.setattr(Journal, "after", lambda self, effect: self._background.soon(effect))
+
+
+def takes_an_evicted_pod_for_one_that_never_ran(patch):
+    def misjudge(*facts):
+        report = judge(*facts)
+        return replace(report, outcome=Outcome.NEVER_RAN) if report.outcome is Outcome.DISRUPTED else report
+
+    patch.setattr("dagwright.engine.attempts.judge", misjudge)
+
+
+def lets_a_deposed_leader_write(patch):
+    lead = Database.lead
+
+    def lead_without_an_epoch(self):
+        lead(self)
+        self._epoch = None
+
+    patch.setattr(Database, "lead", lead_without_an_epoch)
+
+
+def takes_its_pods_for_strangers_after_a_restart(patch):
+    def remove(self, handle):
+        self.release(handle)
+        self._vanished(self._track(handle))
+
+    patch.setattr(PodLauncher, "watch", remove)
+
+
+def ignores_pools(patch):
+    needs = Capacity.needs
+    patch.setattr(Capacity, "needs", lambda self, run, task: needs(self, run, task.model_copy(update={"pool": None})))
+
+
+def drops_return_values(patch):
+    patch.setattr("dagwright.engine.tasks.xcoms_of", lambda *_: {})
+
+
+def forgets_waiting_tasks_in_a_restart(patch):
+    patch.setattr(Tasks, "resume", Tasks.advance)
+
+
+def keeps_its_finalizers(patch):
+    async def do_nothing(*_):
+        pass
+
+    patch.setattr("dagwright.kube.pods.remove_finalizer", do_nothing)
+
+
+@pytest.mark.parametrize(
+    ("sabotage", "complaint"),
+    [
+        (acts_before_it_commits, "said more than was committed|Asset events are miscounted"),
+        (takes_an_evicted_pod_for_one_that_never_ran, "A try ran twice"),
+        (lets_a_deposed_leader_write, "is not what is stored|has open tasks"),
+        (takes_its_pods_for_strangers_after_a_restart, "An outcome (is|was) lost"),
+        (ignores_pools, "The pool is exceeded"),
+        (drops_return_values, "An XCom is lost"),
+        (forgets_waiting_tasks_in_a_restart, 'Not within .*"Running"'),
+        (keeps_its_finalizers, r"Not within .* pods \['"),
+    ],
+)
+def test_the_simulation_catches_an_engine_that(storage, monkeypatch, sabotage, complaint):
+    sabotage(monkeypatch)
+    assert any(re.search(complaint, complaint_of(seed, storage)) for seed in range(SEEDS))
