@@ -12,28 +12,25 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from aiohttp import web
-from aiohttp.typedefs import Handler
 
+from dagwright.app.serving import application, server_tls
 from dagwright.engine.background import Background
 from dagwright.engine.engine import Engine
-from dagwright.engine.journal import on_own_thread
-from dagwright.engine.sessions import Session
+from dagwright.engine.journal import Journal, on_own_thread
 from dagwright.kube.api import connect, in_cluster
-from dagwright.kube.keys import read_key
+from dagwright.kube.keys import KeySecret
 from dagwright.kube.lease import Lease
 from dagwright.kube.logs import PodLogs
 from dagwright.kube.pod_specs import Site
 from dagwright.kube.pods import PodLauncher
-from dagwright.kube.reviews import Reviews
 from dagwright.kube.watching import Watcher
 from dagwright.kube.writing import ResourceWriter
 from dagwright.resources.settings import Settings
-from dagwright.server import history_protocol, task_api
-from dagwright.server.forwarding import Forwarder
-from dagwright.server.history_api import add_history_api
-from dagwright.server.metrics import add_metrics
+from dagwright.server import task_api
 from dagwright.store.database import Database
 from dagwright.templates.renderer import Renderer
+
+_LOOK_EVERY = 3
 
 log = logging.getLogger(__name__)
 
@@ -67,13 +64,10 @@ async def operate(options: Options) -> None:
         api = await stack.enter_async_context(await connect())
         excluded = options.own_namespace or (api.namespace if in_cluster() else None)
         home = excluded or next(iter(options.namespaces), api.namespace)
-        database = Database(
-            options.database_url, await read_key(api, home, options.key_secret, not options.existing_key)
-        )
+        database, keys = Database(options.database_url), KeySecret(api, home, options.key_secret)
         stack.callback(database.close)
         lease = Lease(api, home, options.lease, f"{socket.gethostname()} {options.peer_url}", options.peer_url)
         stack.push_async_callback(lease.release)
-        api.may_write = lease.held
 
         renderer = await stack.enter_async_context(Renderer(settings.limits))
         logs = PodLogs(api, database, settings.limits)
@@ -88,23 +82,24 @@ async def operate(options: Options) -> None:
         )
         watcher = Watcher(api, engine, pods, options.namespaces, excluded)
 
-        app = _application(options, engine, lease, Reviews(api, history_protocol.AUDIENCE), authority)
-        add_metrics(app, engine, database, api.errors)
-        runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.2)
+        server_name = urlsplit(options.api_url).hostname or ""
+        peer_tls = (ssl.create_default_context(cadata=authority), server_name) if authority else None
+        runner = web.AppRunner(application(api, engine, lease, peer_tls), access_log=None, shutdown_timeout=0.2)
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
-        await web.TCPSite(
-            runner, options.host, options.port, ssl_context=_server_tls(options, background), backlog=1024
-        ).start()
+        tls = server_tls(options.tls_dir, background) if options.tls_dir else None
+        await web.TCPSite(runner, options.host, options.port, ssl_context=tls, backlog=1024).start()
 
         async def lead() -> None:
-            await engine.journal.call(Database.prepare)
+            await _check_key(engine.journal, keys, may_create=not options.existing_key)
+            background.spawn(_keep_looking(engine.journal))
+            api.may_write = lease.held
             await lease.acquire()
             background.spawn(lease.keep())
-            await engine.journal.call(Database.lead)
+            await _take_database(engine.journal, lease)
             await engine.restore()
             await watcher.load()
-            engine.start()
+            engine.start(watcher.unseen)
             log.info("Leading, with %d runs under way", len(engine.runs.live))
             await watcher.run(claim_signals)
 
@@ -123,47 +118,29 @@ async def _wait(event: asyncio.Event) -> None:
     await event.wait()
 
 
-def _application(
-    options: Options, engine: Engine, lease: Lease, reviews: Reviews, authority: str | None
-) -> web.Application:
-    tls = (
-        (ssl.create_default_context(cadata=authority), urlsplit(options.api_url).hostname or "") if authority else None
-    )
-    forwarder = Forwarder(lambda: engine.started, lambda: lease.leader_url, tls)
-
-    @web.middleware
-    async def to_the_leader(request: web.Request, handler: Handler) -> web.StreamResponse:
-        return await forwarder.handle(request, handler)
-
-    async def authenticate(token: str) -> Session:
-        return engine.attempts.session(*await reviews.pod_of(token))
-
-    async def alive(_: web.Request) -> web.Response:
-        return web.Response(text="ok\n")
-
-    async def ready(_: web.Request) -> web.Response:
-        if trouble := engine.journal.trouble:
-            return web.Response(status=503, text=f"Waiting for the database: {trouble}\n")
-        if engine.started or lease.leader_url is not None:
-            return web.Response(text="leading\n" if engine.started else "standing by\n")
-        return web.Response(status=503, text="starting\n")
-
-    app = web.Application(middlewares=[to_the_leader], client_max_size=8 * options.settings.limits.value_bytes)
-    app.add_routes([web.get("/healthz", alive), web.get("/readyz", ready)])
-    app.on_cleanup.append(lambda _: forwarder.close())
-    task_api.add_task_api(app, authenticate, options.settings.limits)
-    add_history_api(app, engine.journal.database, reviews.may_read_history)
-    return app
+async def _check_key(journal: Journal, keys: KeySecret, may_create: bool) -> None:
+    """A new key is made only for a new database. With any other, a missing Secret has to be restored."""
+    database = journal.database
+    _, key_ids = await journal.call(Database.look)
+    database.add_keys(await keys.provide(create=may_create and not key_ids))
+    database.cipher.more_keys = keys.read_on_thread
+    await journal.call(Database.check_keys, key_ids)
 
 
-def _server_tls(options: Options, background: Background) -> ssl.SSLContext | None:
-    if (folder := options.tls_dir) is None:
-        return None
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+async def _keep_looking(journal: Journal) -> None:
+    """So that an idle replica, too, notices that the database is away, or has been restored or taken over."""
+    while True:
+        await asyncio.sleep(_LOOK_EVERY)
+        await journal.call(Database.look)
 
-    def load() -> None:
-        context.load_cert_chain(folder / "tls.crt", folder / "tls.key")
-        background.at(background.now() + 300, load)  # A renewed certificate appears in the same files.
 
-    load()
-    return context
+async def _take_database(journal: Journal, lease: Lease) -> None:
+    """Only the Lease's holder migrates, so an older release never works on a newer schema.
+
+    The Lease is confirmed between reading the epoch and raising it, so a replica that froze here deposes nobody.
+    """
+    while True:
+        epoch, _ = await journal.call(Database.look)
+        await lease.held()
+        if await journal.call(Database.lead, epoch):
+            return

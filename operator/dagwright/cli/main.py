@@ -7,6 +7,7 @@ import click
 from dagwright.cli.errors import BadInputError
 
 COMMANDS = {
+    "init": ("dagwright.cli.init", "Write a starter Dag."),
     "run": ("dagwright.cli.run", "Run a Dag here, with tasks as local processes."),
     "validate": ("dagwright.cli.validate", "Report every error in Dag files."),
     "compile": ("dagwright.cli.compile", "Turn Python DAG files into manifests."),
@@ -30,6 +31,7 @@ COMMANDS = {
     "backfill": ("dagwright.cli.backfill", "Run a Dag for past intervals."),
     "completion": ("dagwright.cli.completion", "Print the script for shell completion."),
     "ui": ("dagwright.cli.ui", "Serve the web UI on this machine."),
+    "db": ("dagwright.cli.db", "Back up, restore or move the database, or rotate its key."),
     "release-pods": ("dagwright.cli.release_pods", "Free the task pods of an operator that was uninstalled."),
     "operator": ("dagwright.cli.operator", "Run the operator."),
 }

@@ -24,35 +24,41 @@ log = logging.getLogger(__name__)
 
 
 class Lease:
-    def __init__(self, api: Api, namespace: str, name: str, identity: str, peer_url: str) -> None:
+    def __init__(self, api: Api, namespace: str, name: str, identity: str, own_url: str) -> None:
         """Only one process at a time may have an identity. One that restarts with it need not wait for itself."""
         self._api, self._namespace, self._name = api, namespace, name
-        self._identity, self._peer_url = identity, peer_url
+        self._identity, self.own_url = identity, own_url
         self._path = path_of("leases", namespace, name)
         self._lease: Object | None = None
         self._trusted_until = 0.0
         self._renewed = asyncio.Event()
         self.leader_url: str | None = None
         """Where to reach the leader, while it is another replica."""
+        self.stood_by = False
+
+    @property
+    def trusted(self) -> bool:
+        """No other replica can lead just now."""
+        return time.monotonic() < self._trusted_until
 
     async def acquire(self) -> None:
-        version, unchanged_since = None, 0.0
+        version, holder, unchanged_since = None, None, 0.0
         while True:
             try:
-                lease = await self._read()
-                if lease and lease["metadata"]["resourceVersion"] != version:
-                    version, unchanged_since = lease["metadata"]["resourceVersion"], time.monotonic()
-                holder = _holder(lease)
-                if not lease or holder in (None, self._identity) or time.monotonic() - unchanged_since > _DURATION:
+                # Deleting the Lease does not stop its holder, so one that has vanished is waited out as well.
+                if (lease := await self._read()) and lease["metadata"]["resourceVersion"] != version:
+                    version, holder = lease["metadata"]["resourceVersion"], _holder(lease)
+                    unchanged_since = time.monotonic()
+                if holder in (None, self._identity) or time.monotonic() - unchanged_since > _DURATION:
                     await self._write(lease)
                     self.leader_url = None
                     return
-                if self.leader_url is None:
-                    log.info("Standing by, since %s leads", holder)
-                self.leader_url = lease["metadata"].get("annotations", {}).get(_PEER, "")
+                if lease:
+                    self._stand_by(lease)
             except ApiError as error:
                 if error.status != 409:
                     log.warning("Waiting for the Lease: %s", error.message)
+                    version = None  # The holder could not renew it either, and gets its time again.
                     await asyncio.sleep(_RENEW_EVERY)
             await asyncio.sleep(_ASK_EVERY)
 
@@ -61,17 +67,20 @@ class Lease:
         while True:
             await asyncio.sleep(_RENEW_EVERY if self._lease else _ASK_EVERY)
             try:
-                lease = self._lease or await self._read()
-                if lease and _holder(lease) != self._identity:
+                if lease := self._lease:
+                    await self._write(lease)
+                    continue
+                if (lease := await self._read()) and _holder(lease) != self._identity:
                     raise DeposedError(f"{_holder(lease) or 'Another replica'} has taken over the Lease")
                 await self._write(lease)
+                log.info("The Lease is renewed again")
             except ApiError as error:
                 if self._lease:
                     log.warning("Cannot renew the Lease: %s", error.message)
                 self._lease = None
 
     async def held(self) -> None:
-        while time.monotonic() >= self._trusted_until:
+        while not self.trusted:
             self._renewed.clear()
             await self._renewed.wait()
 
@@ -85,6 +94,12 @@ class Lease:
         with contextlib.suppress(ApiError):
             await self._api.request("PATCH", self._path, patch, content_type="application/json-patch+json", timeout=3)
 
+    def _stand_by(self, lease: Object) -> None:
+        url = lease["metadata"].get("annotations", {}).get(_PEER, "")
+        if url != self.leader_url:
+            log.info("Standing by, since %s leads", _holder(lease))
+        self.leader_url, self.stood_by = url, True
+
     async def _read(self) -> Object | None:
         try:
             lease: Object = await self._api.request("GET", self._path, timeout=5)
@@ -97,7 +112,7 @@ class Lease:
     async def _write(self, lease: Object | None) -> None:
         """Fails with 409 if anyone has written since `lease` was read."""
         sent_at = time.monotonic()
-        metadata: Object = {"name": self._name, "annotations": {_PEER: self._peer_url}}
+        metadata: Object = {"name": self._name, "annotations": {_PEER: self.own_url}}
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         spec = {"holderIdentity": self._identity, "leaseDurationSeconds": _DURATION, "renewTime": now}
         if lease:
@@ -111,4 +126,4 @@ class Lease:
 
 
 def _holder(lease: Object | None) -> str | None:
-    return (lease["spec"].get("holderIdentity") or None) if lease else None
+    return (lease.get("spec", {}).get("holderIdentity") or None) if lease else None

@@ -30,6 +30,8 @@ class _Known(NamedTuple):
     uid: str
     version: int
     finished: bool
+    first_seen: int
+    """A resourceVersion. Any earlier object of the same name had only lower ones."""
 
 
 @dataclass(eq=False)
@@ -55,14 +57,22 @@ class Mirror:
                 return
             deleted |= "deletionTimestamp" in metadata
             known = self._known.get(key)
-            if known and (known.uid == uid) == deleted:
+            if known and known.uid != uid and (deleted or int(metadata["resourceVersion"]) < known.first_seen):
+                return  # A watch that is catching up tells of a namesake that is long gone.
+            if known and (deleted or known.uid != uid):
                 await self._remove(key)
             if not deleted:
                 is_news = self._is_news(metadata)
-                version = _version(metadata) if is_news else self._known[key].version
-                self._known[key] = _Known(uid, version, body.get("status", {}).get("phase") in FINISHED)
+                known = self._known.get(key) or _Known(uid, 0, False, int(metadata["resourceVersion"]))
+                finished = body.get("status", {}).get("phase") in FINISHED
+                self._known[key] = known._replace(version=max(known.version, _version(metadata)), finished=finished)
                 if is_news:
                     await self.apply(body)
+
+    async def forget(self, namespace: str) -> None:
+        """The namespace is gone."""
+        for key, known in [item for item in self._known.items() if item[0][0] == namespace]:
+            await self._missing(key, known)
 
     async def load(self, namespace: str | None) -> None:
         batch = []
@@ -89,13 +99,18 @@ class Mirror:
         for key in suspects:
             known = self._known.get(key)
             body = await self.api.insist("GET", path_of(self.plural, *key), accept=(404,))
-            if body and (not self.labels or self.labels in body["metadata"].get("labels", {})):
-                missed += self._is_news(body["metadata"])
-                await self.on_event(body)
-            elif known and self._known.get(key) is known:
+            if body and self.labels and self.labels not in body["metadata"].get("labels", {}):
+                body = None
+            if known and self._known.get(key) is known and (not body or body["metadata"]["uid"] != known.uid):
                 missed += 1
-                await self.on_event({"metadata": {"namespace": key[0], "name": key[1], "uid": known.uid}}, deleted=True)
+                await self._missing(key, known)
+            if body:
+                missed += self._is_news(body["metadata"]) and "deletionTimestamp" not in body["metadata"]
+                await self.on_event(body)
         return missed
+
+    async def _missing(self, key: tuple[str, str], known: _Known) -> None:
+        await self.on_event({"metadata": {"namespace": key[0], "name": key[1], "uid": known.uid}}, deleted=True)
 
     def _is_news(self, metadata: Object) -> bool:
         known = self._known.get((metadata["namespace"], metadata["name"]))

@@ -1,10 +1,12 @@
 """Watching the cluster with kopf, and making up for what a watch does not promise.
 
-kopf only delivers events here: it writes nothing and keeps no state. It reports no deletions that happened while it
-was relisting, and cannot tell a stalled or forbidden watch from a quiet one, so everything is also listed now and then.
+kopf only delivers events here: it writes nothing and keeps no state. A stalled watch looks like a quiet one, so each
+is replaced after half a minute by one that resumes from its last event. kopf reports no deletions that happened while
+it was listing, so everything is also listed now and then.
 """
 
 import asyncio
+import itertools
 import logging
 from collections.abc import Awaitable, Callable, Collection
 from typing import Any
@@ -12,12 +14,15 @@ from typing import Any
 import kopf
 
 from dagwright.engine.engine import Engine
-from dagwright.kube.api import Api, ApiError, Object, backoff
-from dagwright.kube.mirroring import mirrors
+from dagwright.kube.api import Api, ApiError, Object, backoff, path_of
+from dagwright.kube.mirroring import Mirror, mirrors
+from dagwright.kube.pod_watch import watch_pods
 from dagwright.kube.pods import PodLauncher
 from dagwright.resources.base import API_VERSION, TASK_LABEL
 
+_WATCH_SECONDS = 25
 _RESYNC = 30
+_ASK_FOR_RIGHTS = 3
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +40,14 @@ class _NoDiffBase(kopf.DiffBaseStorage):
         return None
 
 
+async def _stop(tasks: Collection[asyncio.Task[Any]]) -> None:
+    # When one watch fails, kopf leaves the others running for the end of the process to stop.
+    tasks = [*tasks, *(task for task in asyncio.all_tasks() if task.get_name().startswith("watcher for "))]
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
+
+
 class Watcher:
     def __init__(
         self, api: Api, engine: Engine, pods: PodLauncher, namespaces: Collection[str], excluded: str | None
@@ -42,66 +55,95 @@ class Watcher:
         """No `namespaces` means all of them, less the `excluded` one."""
         self._api, self._engine, self._pods, self._excluded = api, engine, pods, excluded
         self._scopes: list[str | None] = [*namespaces] or [None]
-        self._forbidden: set[str | None] = set()
+        self._forbidden: set[str] = set()
+        self.unseen: set[str] = set()
+        """The forbidden namespaces that still exist. What is missing from them may not have been deleted."""
         self._mirrors = mirrors(api, engine)
         for mirror in self._mirrors:
             mirror.apply = self._outside_own_namespace(mirror.apply)
 
     async def load(self) -> None:
-        """Gives the engine every resource that exists."""
-        for mirror in self._mirrors:
-            for scope in self._scopes:
-                for delay in backoff():
-                    try:
-                        await mirror.load(scope)
-                        break
-                    except ApiError as error:
-                        if error.status == 403 and scope and mirror is self._mirrors[0]:
-                            log.error("Cannot watch the namespace %s: %s", scope, error.message)
-                            self._forbidden.add(scope)
-                        if scope in self._forbidden:
-                            break
-                        log.warning("Waiting to list %s: %s", mirror.plural, error.message)
-                        await asyncio.sleep(delay)
+        """Gives the engine every resource that exists. A forbidden namespace does not hold up the others."""
+        for scope in self._scopes:
+            for delay in backoff():
+                if await self._unless_refused(scope, self._load(scope)) is not None or scope in self._forbidden:
+                    break
+                await asyncio.sleep(delay)
 
     async def run(self, reclaim_signals: Callable[[], None]) -> None:
         """Never returns. kopf takes over SIGTERM each time it starts, and `reclaim_signals` takes it back."""
         while True:
             scopes = [scope for scope in self._scopes if scope not in self._forbidden]
-            tasks = await self._start_kopf(scopes) if scopes else []
+            tasks = [self._engine.background.spawn(watch_pods(self._api, each, self._pods.on_event)) for each in scopes]
+            tasks += await self._start_kopf(scopes) if scopes else []
             reclaim_signals()
-            resyncing = asyncio.create_task(self._resync_until_watches_fail())
             try:
-                done, _ = await asyncio.wait([resyncing, *tasks], return_when=asyncio.FIRST_COMPLETED)
+                await self._resync_until_watches_fail(tasks)
             finally:
-                for task in (resyncing, *tasks):
-                    task.cancel()
-                await asyncio.gather(resyncing, *tasks, return_exceptions=True)
-            if resyncing in done:
-                resyncing.result()
+                await _stop(tasks)
             log.warning("Starting the watches again")
-            await asyncio.sleep(1)
 
-    async def _resync_until_watches_fail(self) -> None:
-        missed_before = False
-        while True:
-            await asyncio.sleep(_RESYNC)
-            missed, forbidden = 0, set(self._forbidden)
+    async def _resync_until_watches_fail(self, watches: Collection[asyncio.Task[Any]]) -> None:
+        forbidden, missed_before = set(self._forbidden), False
+        for tick in itertools.count(1):
+            await asyncio.sleep(_ASK_FOR_RIGHTS)
+            everything, missed = tick % (_RESYNC // _ASK_FOR_RIGHTS) == 0, 0
             for scope in self._scopes:
-                try:
-                    for mirror in self._mirrors:
-                        missed += await mirror.resync(scope)
-                    await self._pods.resync(scope, TASK_LABEL)
-                    self._forbidden.discard(scope)
-                except ApiError as error:
-                    if scope not in self._forbidden:
-                        log.warning("Cannot list the resources of %s: %s", scope or "the cluster", error.message)
-                    if error.status == 403:
-                        self._forbidden.add(scope)
+                if everything or scope in self.unseen:
+                    missed += await self._unless_refused(scope, self._resync(scope)) or 0
             # Once may be a change that was still on its way.
-            if forbidden != self._forbidden or (missed and missed_before):
+            if any(task.done() for task in watches) or forbidden != self._forbidden or (missed and missed_before):
                 return
-            missed_before = bool(missed)
+            missed_before = bool(missed) if everything else missed_before
+
+    async def _load(self, scope: str | None) -> int:
+        for mirror in self._mirrors:
+            await mirror.load(scope)
+        return 0
+
+    async def _resync(self, scope: str | None) -> int:
+        if scope in self._forbidden:
+            await self._load(scope)
+        missed = sum([await mirror.resync(scope) for mirror in self._mirrors])
+        await self._pods.resync(scope, TASK_LABEL)
+        if scope in self._forbidden:
+            log.info("Watching the namespace %s again", scope)
+            self._forbidden.discard(scope)
+            self.unseen.discard(scope)
+            self._engine.drop_missing(self.unseen)
+        return missed
+
+    async def _unless_refused(self, scope: str | None, listing: Awaitable[int]) -> int | None:
+        try:
+            return await listing
+        except ApiError as error:
+            if error.status == 403 and scope:
+                await self._on_forbidden(scope, error)
+            else:
+                log.warning("Waiting to list the resources of %s: %s", scope or "the cluster", error.message)
+            return None
+
+    async def _on_forbidden(self, namespace: str, error: ApiError) -> None:
+        """A namespace that is deleted takes the operator's Role with it, and looks like one that only lacks that."""
+        if namespace not in self._forbidden:
+            log.error("Cannot watch the namespace %s: %s", namespace, error.message)
+            self._forbidden.add(namespace)
+        if not await self._is_deleted(namespace):
+            self.unseen.add(namespace)
+            return
+        self.unseen.discard(namespace)
+        if self._engine.started:
+            for mirror in self._mirrors:
+                await mirror.forget(namespace)
+            self._engine.drop_missing(self.unseen)
+            self._pods.forget_namespace(namespace)
+
+    async def _is_deleted(self, namespace: str) -> bool:
+        try:
+            found = await self._api.request("GET", path_of("namespaces", None, namespace))
+        except ApiError as error:
+            return error.status == 404
+        return "deletionTimestamp" in found["metadata"]
 
     def _outside_own_namespace(self, apply: Callable[[Object], Awaitable[None]]) -> Callable[[Object], Awaitable[None]]:
         async def filtered(body: Object) -> None:
@@ -116,34 +158,27 @@ class Watcher:
         settings.scanning.disabled = True
         settings.persistence.diffbase_storage = _NoDiffBase()
         settings.networking.request_timeout, settings.networking.connect_timeout = 120, 10
-        settings.networking.error_backoffs = (0.5, 1, 1, 2, 2, 3, 3, 5, 5, 5)
-        settings.watching.server_timeout, settings.watching.client_timeout = 600, 660
+        settings.networking.error_backoffs = itertools.repeat(2)
+        logging.getLogger("kopf._cogs.clients").setLevel(logging.CRITICAL)  # Or each watch logs each try.
+        settings.watching.server_timeout, settings.watching.client_timeout = _WATCH_SECONDS, _WATCH_SECONDS + 5
         settings.watching.chunk_size = 500
         settings.queueing.exit_timeout = 0.1
         settings.process.ultimate_exiting_timeout = None
         kopf.on.login(registry=registry)(self._log_in)
 
-        def watch(version: str, plural: str, labels: str, on_event: Callable[[Object, bool], Awaitable[None]]) -> None:
+        def watch(mirror: Mirror) -> None:
             async def handle(event: Any, **_: Any) -> None:
-                try:
-                    await on_event(event["object"], event["type"] == "DELETED")
-                except Exception as error:
-                    self._engine.background.fail(error)
+                # A task of the engine's own, so that restarting the watches cannot cut a change short.
+                change = self._engine.background.spawn(mirror.on_event(event["object"], event["type"] == "DELETED"))
+                await asyncio.wait([change])
 
-            kopf.on.event(version, plural, id=plural, registry=registry)(handle)
-            if labels:
-                settings.watching.label_selectors[version, plural] = labels
+            version = "v1" if mirror.labels else API_VERSION
+            kopf.on.event(version, mirror.plural, id=mirror.plural, registry=registry)(handle)
+            if mirror.labels:
+                settings.watching.label_selectors[version, mirror.plural] = mirror.labels
 
-        async def on_pod(body: Object, deleted: bool) -> None:
-            self._pods.on_event(body, deleted)
-
-        def in_background(on_event: Callable[[Object, bool], Any]) -> Callable[[Object, bool], Awaitable[None]]:
-            # A task of the engine's own, so that restarting the watches cannot cut a change short.
-            return lambda body, deleted: asyncio.shield(self._engine.background.spawn(on_event(body, deleted)))
-
-        watch("v1", "pods", TASK_LABEL, on_pod)
         for mirror in self._mirrors:
-            watch("v1" if mirror.labels else API_VERSION, mirror.plural, mirror.labels, in_background(mirror.on_event))
+            watch(mirror)
         namespaces = [scope for scope in scopes if scope]
         return await kopf.spawn_tasks(
             registry=registry, settings=settings, standalone=True, clusterwide=not namespaces, namespaces=namespaces

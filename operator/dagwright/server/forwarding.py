@@ -1,4 +1,7 @@
-"""A standby replica passes the task API's requests to the leader, and holds them while there is none."""
+"""A standby replica passes the task API's requests to the leader, and holds them while there is none.
+
+Every request of the task API may be repeated, so one whose leader died or froze is sent again to the next.
+"""
 
 import asyncio
 import contextlib
@@ -8,53 +11,116 @@ from collections.abc import Callable
 
 import aiohttp
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 from yarl import URL
 
+from dagwright.resources.settings import MIB, Limits
 from dagwright.server.task_api import ROOT
 
 _PATIENCE = 25
+# No token has been checked yet, so all bodies together get only this many times the largest.
+_BODIES_HELD = 32
 _FORWARDED = "X-Dagwright-Forwarded"
 _PASSED_ON = ("Authorization", "Content-Type", "Retry-After", "WWW-Authenticate")
 
 
 class Forwarder:
     def __init__(
-        self, leads: Callable[[], bool], leader_url: Callable[[], str | None], tls: tuple[ssl.SSLContext, str] | None
+        self,
+        leads: Callable[[], bool],
+        leader_url: Callable[[], str | None],
+        own_url: str,
+        limits: Limits,
+        tls: tuple[ssl.SSLContext, str] | None,
     ) -> None:
-        """`tls` has the authority to trust, and the name in the replicas' certificate."""
-        self._leads, self._leader_url = leads, leader_url
+        """`leader_url` names another replica. `tls` has the authority to trust, and the name in their certificate."""
+        self._leads, self._leader_url, self._own_url = leads, leader_url, own_url
+        self._largest, self._held = limits.value_bytes + MIB, 0
         self._tls, self._server_name = tls or (True, None)
         timeout = aiohttp.ClientTimeout(total=40, sock_connect=2)
         self._session = aiohttp.ClientSession(timeout=timeout, connector=aiohttp.TCPConnector(limit=0))
 
     async def handle(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        """Every request of the task API may be repeated, so one whose leader died is simply sent again."""
         give_up = time.monotonic() + _PATIENCE
         while not self._leads() and request.path.startswith(ROOT):
             if time.monotonic() > give_up or _FORWARDED in request.headers:
-                refusal = {"reason": "Unavailable", "message": "No replica leads just now. Ask again"}
-                return web.json_response(refusal, status=503, headers={"Retry-After": "1"})
-            if leader := self._leader_url():
-                with contextlib.suppress(aiohttp.ClientError, TimeoutError):
-                    if (response := await self._forward(request, leader)).status != 503:
-                        return response
+                return _unavailable("No replica leads just now")
+            if self._leader_url():
+                return await self._pass_on(request, give_up)
             await asyncio.sleep(0.1)
         return await handler(request)
 
     async def close(self) -> None:
         await self._session.close()
 
-    async def _forward(self, request: web.Request, leader: str) -> web.Response:
+    def _leader(self) -> str | None:
+        # A body can be read only once, so a replica that has taken over since sends the request to itself.
+        return self._own_url if self._leads() else self._leader_url()
+
+    async def _pass_on(self, request: web.Request, give_up: float) -> web.Response:
+        body = bytearray()
+        try:
+            if (refusal := await self._read(request, body)) is not None:
+                return refusal
+            while time.monotonic() < give_up:
+                leader = self._leader()
+                if leader and (response := await self._ask_while_leading(leader, request, body)) is not None:
+                    return response
+                await asyncio.sleep(0.1)
+            return _unavailable("No replica leads just now")
+        finally:
+            self._held -= len(body)
+
+    async def _read(self, request: web.Request, body: bytearray) -> web.Response | None:
+        size = request.content_length or 0
+        try:
+            async with asyncio.timeout(_PATIENCE):
+                while size <= self._largest and (chunk := await request.content.readany()):
+                    if self._held + len(chunk) > _BODIES_HELD * self._largest:
+                        return _unavailable("This replica holds too many requests")
+                    body += chunk
+                    self._held += len(chunk)
+                    size = max(size, len(body))
+        except (web.RequestPayloadError, HttpProcessingError, ConnectionError, TimeoutError):
+            return _refusal(400, "InvalidRequest", "the body is cut short, or is not encoded as its headers say")
+        if size > self._largest:
+            return _refusal(413, "XComTooLarge", f"the body is larger than the limit of {self._largest - MIB:,} bytes")
+        return None
+
+    async def _ask_while_leading(self, leader: str, request: web.Request, body: bytearray) -> web.Response | None:
+        asking = asyncio.create_task(self._ask(leader, request, body))
+        try:
+            while not asking.done() and self._leader() == leader:
+                await asyncio.wait([asking], timeout=0.5)
+            return asking.result() if asking.done() else None
+        finally:
+            asking.cancel()
+
+    async def _ask(self, leader: str, request: web.Request, body: bytearray) -> web.Response | None:
         headers = {name: request.headers[name] for name in _PASSED_ON if name in request.headers} | {_FORWARDED: "1"}
-        async with self._session.request(
-            request.method,
-            URL(leader + request.raw_path, encoded=True),
-            data=await request.read(),
-            headers=headers,
-            ssl=self._tls,
-            server_hostname=self._server_name,
-            allow_redirects=False,
-        ) as response:
-            headers = {name: response.headers[name] for name in _PASSED_ON if name in response.headers}
-            return web.Response(status=response.status, body=await response.read(), headers=headers)
+        with contextlib.suppress(aiohttp.ClientError, TimeoutError):
+            async with self._session.request(
+                request.method,
+                # Not `raw_path`, which holds a host too if the request line had one.
+                URL(leader + request.rel_url.raw_path_qs, encoded=True),
+                data=body,
+                headers=headers,
+                ssl=self._tls,
+                server_hostname=self._server_name,
+                allow_redirects=False,
+            ) as response:
+                if response.status != 503:
+                    headers = {name: response.headers[name] for name in _PASSED_ON if name in response.headers}
+                    return web.Response(status=response.status, body=await response.read(), headers=headers)
+        return None
+
+
+def _unavailable(message: str) -> web.Response:
+    response = _refusal(503, "Unavailable", f"{message}. Ask again")
+    response.headers["Retry-After"] = "1"
+    return response
+
+
+def _refusal(status: int, reason: str, message: str) -> web.Response:
+    return web.json_response({"reason": reason, "message": message}, status=status)

@@ -1,71 +1,127 @@
-"""Opening the database, and the transactions that everything else runs in. All of it blocks: call it on a thread."""
+"""Opening the database, and the transactions that everything else runs in. All of it blocks: call it on a thread.
 
-from collections.abc import Iterator
+Every write first reads the one row of `leadership`, and holds it until it commits. That row says who leads and which
+key new values get, so whoever changes it knows that no write under the old terms can follow.
+"""
+
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from cryptography.exceptions import InvalidTag
 
-from dagwright.store.encryption import Cipher
+from dagwright.store.encryption import ID_BYTES, SHORTEST_KEY, Cipher, MissingKeyError, split_ids
+from dagwright.store.schema import UnusableDatabaseError as UnusableDatabaseError
+from dagwright.store.schema import migrate, revision_of
 from dagwright.store.tables import leadership
 
-SCHEMA_REVISION = "0001"
-KEY_CHECK = "key check"
-# The errors after which the same statement may succeed: the server is away, or the disk is full.
-UNAVAILABLE = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.InternalError, sa.exc.TimeoutError)
-
-_EPOCH = sa.select(leadership.c.epoch).with_for_update(read=True)
-_MIGRATION_LOCK = 0x64616777
-
-
-class UnusableDatabaseError(Exception):
-    """Going on would harm what is stored."""
+_TERMS = sa.select(leadership.c.epoch, leadership.c.key_check)
+_HOLD_TERMS = _TERMS.with_for_update(read=True)
+_SOLE_WRITER_LOCK = 0x64616777
+# A leader that froze in the middle of a statement would hold the row for good: no timeout of PostgreSQL's covers that.
+_END_EARLIER_WRITES = sa.text(
+    "SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid) "
+    "WHERE relation = to_regclass('leadership') AND mode = 'RowShareLock' AND granted "
+    "AND datname = current_database() AND usename = current_user"
+)
 
 
 class DeposedError(Exception):
-    """Another replica has become the leader."""
+    """Another replica has become the leader, or a backup was restored."""
+
+
+class MovedError(Exception):
+    """The data lives in another database now, and this one takes no more writes."""
+
+    def __str__(self) -> str:
+        return "The data was moved out of this database by `dagwright db move`. Point the operator at the new one"
+
+
+# The errors after which the same statement may succeed: the server is away, the disk is full, or someone must act.
+UNAVAILABLE = (
+    sa.exc.OperationalError,
+    sa.exc.InterfaceError,
+    sa.exc.InternalError,
+    sa.exc.TimeoutError,
+    MissingKeyError,
+    MovedError,
+)
 
 
 class Database:
-    def __init__(self, url: str, key: bytes) -> None:
-        self.cipher = Cipher(key)
+    def __init__(self, url: str, *keys: bytes) -> None:
+        """A new database takes the first key."""
+        self.cipher = Cipher()
+        self.add_keys(keys)
         self.engine = connect(url)
         self._epoch: int | None = None
 
-    def prepare(self) -> None:
-        """Brings the schema up to date, and checks the key."""
-        with self.write() as connection:
-            migrate(connection)
-            check = connection.scalar(sa.select(leadership.c.key_check))
-            if check is None:
-                connection.execute(
-                    leadership.insert().values(id=1, epoch=0, key_check=self.cipher.seal(b"", KEY_CHECK))
-                )
-                return
-            try:
-                self.cipher.open(check, KEY_CHECK)
-            except InvalidTag:
-                raise UnusableDatabaseError(
-                    "The encryption key is not the one that this database was written with. Restore that key's Secret"
-                ) from None
+    def add_keys(self, keys: Iterable[bytes]) -> None:
+        for key in keys:
+            if len(key.strip()) < SHORTEST_KEY:
+                raise UnusableDatabaseError(f"An encryption key needs at least {SHORTEST_KEY} random characters")
+            self.cipher.add([key])
 
-    def lead(self) -> None:
-        """From here on, the transactions of any earlier leader fail."""
-        with self.write() as connection:
-            epoch = connection.scalar(
-                leadership.update().values(epoch=leadership.c.epoch + 1).returning(leadership.c.epoch)
-            )
-        self._epoch = epoch
+    def look(self) -> tuple[int, bytes]:
+        """The epoch, and the ids of the keys in use. Writes nothing, and raises if this process may not write."""
+        try:
+            with self.read() as connection:
+                return self._allowed(*terms(connection))
+        except sa.exc.DatabaseError as error:
+            if isinstance(error, UNAVAILABLE):
+                raise
+            raise UnusableDatabaseError(f"Cannot use the database: {error.orig}") from None
+
+    def check_keys(self, ids: bytes, of: str = "database") -> None:
+        try:
+            for key_id in split_ids(ids):
+                self.cipher.require(key_id)
+        except MissingKeyError as error:
+            raise UnusableDatabaseError(
+                f"The encryption key is not the one that this {of} was written with. {error}. Restore that key's Secret"
+            ) from None
+
+    def prepare(self) -> None:
+        """Checks the key, and brings the schema up to date."""
+        self.look()
+        with self.alone() as connection:
+            self._prepare(connection)
+
+    def lead(self, after: int | None = None) -> bool:
+        """Prepares. From here on, the transactions of any earlier leader fail.
+
+        Given the epoch to come `after`, it does nothing and says so if someone else has led since.
+        """
+        with self.engine.begin() as connection:
+            if connection.dialect.name == "postgresql" and after in (None, terms(connection)[0]):
+                connection.execute(_END_EARLIER_WRITES)
+                connection.exec_driver_sql("SET LOCAL lock_timeout = '2s'")
+            _shut_others_out(connection)
+            epoch = terms(connection)[0]
+            if after not in (None, epoch):
+                return False
+            if connection.dialect.name == "postgresql":
+                connection.exec_driver_sql("SET LOCAL lock_timeout = DEFAULT")
+            self._prepare(connection)
+            connection.execute(leadership.update().values(epoch=epoch + 1))
+        self._epoch = epoch + 1
+        return True
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
+        """Seal values inside it, where the cipher has the key that the database names."""
         with self.engine.begin() as connection:
             if connection.dialect.name == "sqlite":
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
-            if self._epoch is not None and connection.scalar(_EPOCH) != self._epoch:
-                raise DeposedError("Another replica has taken over the database")
+            self.cipher.current = self._allowed(*connection.execute(_HOLD_TERMS).one())[1][:ID_BYTES]
+            yield connection
+
+    @contextmanager
+    def alone(self) -> Iterator[sa.Connection]:
+        """A transaction during which every other write waits, whoever leads."""
+        with self.engine.begin() as connection:
+            _shut_others_out(connection)
             yield connection
 
     def read(self) -> sa.Connection:
@@ -74,21 +130,57 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
 
+    def _allowed(self, epoch: int, key_ids: bytes) -> tuple[int, bytes]:
+        if epoch < 0:
+            raise MovedError
+        if self._epoch not in (None, epoch):
+            raise DeposedError("Another replica has taken over the database, or a backup was restored")
+        return epoch, key_ids
+
+    def _prepare(self, connection: sa.Connection) -> None:
+        _, key_ids = self._allowed(*terms(connection))
+        self.check_keys(key_ids)
+        migrate(connection)
+        if not key_ids:
+            connection.execute(leadership.insert().values(id=1, epoch=0, key_check=self.cipher.current))
+
+
+def terms(connection: sa.Connection) -> tuple[int, bytes]:
+    """The epoch and the keys' ids. A new database has neither."""
+    row = connection.execute(_TERMS).first() if revision_of(connection) else None
+    return (row.epoch, row.key_check) if row else (0, b"")
+
+
+def _shut_others_out(connection: sa.Connection) -> None:
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        return
+    connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_SOLE_WRITER_LOCK)))  # There may be no table yet.
+    if revision_of(connection):
+        connection.exec_driver_sql("LOCK TABLE leadership IN EXCLUSIVE MODE")
+
 
 def connect(url: str) -> sa.Engine:
     try:
-        parsed = sa.make_url(url)
+        parsed = sa.make_url(url.strip())
     except (sa.exc.ArgumentError, ValueError):
         parsed = sa.URL.create("unknown")
     if parsed.get_backend_name() in ("postgres", "postgresql"):
+        # Defaults, which the URL's own options replace. They notice within 20 s a server that has silently gone.
+        patience = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 10, "keepalives_interval": 3}
         engine = sa.create_engine(
             parsed.set(drivername="postgresql+psycopg"),
-            connect_args={"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 10},
+            connect_args={name: value for name, value in patience.items() if name not in parsed.query},
+            # Under a server's stricter default, a write would not see the epoch that it had waited for.
+            isolation_level="READ COMMITTED",
             hide_parameters=True,
         )
         sa.event.listen(engine, "connect", _set_up_postgresql)
-    elif parsed.get_backend_name() == "sqlite" and parsed.database:
-        Path(parsed.database).parent.mkdir(parents=True, exist_ok=True)
+    elif parsed.get_backend_name() == "sqlite" and parsed.database not in (None, "", ":memory:"):
+        try:
+            Path(parsed.database or "").parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UnusableDatabaseError(f"Cannot make the database's folder: {error}") from None
         engine = sa.create_engine(parsed, connect_args={"timeout": 30}, hide_parameters=True)
         sa.event.listen(engine, "connect", _set_up_sqlite)
     else:
@@ -97,30 +189,11 @@ def connect(url: str) -> sa.Engine:
 
 
 def _set_up_sqlite(connection: Any, _: object) -> None:
-    connection.isolation_level = None  # `write` begins its own transactions, which then cover migrations too.
+    connection.isolation_level = None  # Transactions are begun by hand, and then cover migrations too.
     connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA journal_size_limit=67108864")
 
 
 def _set_up_postgresql(connection: Any, _: object) -> None:
-    # A leader that freezes in a transaction holds the epoch's lock, and must not keep its successor out.
+    # A process that freezes between two statements must not keep its locks.
     connection.execute("SET idle_in_transaction_session_timeout = '10s'")
     connection.commit()
-
-
-def migrate(connection: sa.Connection) -> None:
-    if connection.dialect.name == "postgresql":
-        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-    exists = sa.inspect(connection).has_table("alembic_version")
-    revision = connection.scalar(sa.text("SELECT version_num FROM alembic_version")) if exists else None
-    if revision == SCHEMA_REVISION:
-        return
-    if revision is not None and revision > SCHEMA_REVISION:
-        raise UnusableDatabaseError(
-            f"The database has schema {revision}, from a newer Dagwright than this one ({SCHEMA_REVISION}). "
-            "It was left as it is. Run the newer release, or restore a backup"
-        )
-    from alembic import command, config  # Slow to import, and rarely needed.
-
-    settings = config.Config(attributes={"connection": connection})
-    settings.set_main_option("script_location", "dagwright.store:migrations")
-    command.upgrade(settings, "head")

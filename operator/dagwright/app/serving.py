@@ -1,0 +1,82 @@
+"""What every replica serves on its one port: the task API, history, probes and metrics."""
+
+import logging
+import ssl
+from pathlib import Path
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from dagwright.core.failures import TaskError
+from dagwright.engine.background import Background
+from dagwright.engine.engine import Engine
+from dagwright.engine.sessions import Session
+from dagwright.kube.api import Api
+from dagwright.kube.lease import Lease
+from dagwright.kube.reviews import Reviews
+from dagwright.server import history_protocol, task_api
+from dagwright.server.forwarding import Forwarder
+from dagwright.server.history_api import add_history_api
+from dagwright.server.metrics import add_metrics
+
+log = logging.getLogger(__name__)
+
+
+def application(api: Api, engine: Engine, lease: Lease, peer_tls: tuple[ssl.SSLContext, str] | None) -> web.Application:
+    reviews, limits = Reviews(api, history_protocol.AUDIENCE), engine.settings.limits
+    forwarder = Forwarder(lambda: engine.started, lambda: lease.leader_url, lease.own_url, limits, peer_tls)
+
+    @web.middleware
+    async def to_the_leader(request: web.Request, handler: Handler) -> web.StreamResponse:
+        return await forwarder.handle(request, handler)
+
+    async def authenticate(token: str) -> Session:
+        pod = await reviews.pod_of(token)
+        try:
+            return engine.attempts.session(*pod)
+        except TaskError:
+            if lease.trusted:
+                raise
+            # The pod may be a successor's, and a refusal would end its task.
+            raise TaskError("Unavailable", "This replica may no longer lead. Ask again") from None
+
+    async def alive(_: web.Request) -> web.Response:
+        return web.Response(text="ok\n")
+
+    async def ready(_: web.Request) -> web.Response:
+        if trouble := engine.journal.trouble:
+            return web.Response(status=503, text=f"Waiting for the database: {trouble}\n")
+        if engine.started and not lease.trusted:
+            return web.Response(status=503, text="Waiting for the API server, to renew the Lease\n")
+        if engine.started:
+            return web.Response(text="leading\n")
+        if lease.stood_by:  # It holds requests while it takes over, so it stays behind the Service.
+            return web.Response(text="standing by\n")
+        return web.Response(status=503, text="starting\n")
+
+    app = web.Application(middlewares=[to_the_leader])
+    app.add_routes([web.get("/healthz", alive), web.get("/readyz", ready)])
+    app.on_cleanup.append(lambda _: forwarder.close())
+    task_api.add_task_api(app, authenticate, limits)
+    add_history_api(app, engine.journal.database, reviews.may_read_history)
+    add_metrics(app, engine, engine.journal.database, api.errors)
+    return app
+
+
+def server_tls(folder: Path, background: Background) -> ssl.SSLContext:
+    """A renewed certificate appears in the same files, and is taken up within a minute."""
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    files = folder / "tls.crt", folder / "tls.key"
+
+    def reload() -> None:
+        try:
+            # Tried on a spare first: a pair that does not match would leave the context without a key.
+            for each in (ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), context):
+                each.load_cert_chain(*files)
+        except OSError as error:
+            log.error("Keeping the earlier certificate, since the one in %s cannot be used: %s", folder, error)
+        background.at(background.now() + 60, reload)
+
+    context.load_cert_chain(*files)
+    reload()
+    return context

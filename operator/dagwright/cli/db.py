@@ -1,0 +1,158 @@
+"""`dagwright db`: backups, moving to another database, and key rotation."""
+
+import asyncio
+import gzip
+import sys
+import zlib
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+import sqlalchemy as sa
+
+from dagwright.cli.errors import BadInputError, UnreachableError
+from dagwright.store import backups, rotation
+from dagwright.store.database import UNAVAILABLE, Database, MovedError
+from dagwright.store.encryption import id_of
+from dagwright.store.schema import UnusableDatabaseError
+
+T = TypeVar("T")
+Command = Callable[..., None]
+
+# Far more than a row holds. It keeps a file that is no backup from being read into memory.
+_LONGEST_LINE = 128 * 2**20
+
+
+def _option(name: str, **settings: Any) -> Callable[[Command], Command]:
+    return click.option(f"--{name}", envvar=f"DAGWRIGHT_{name.replace('-', '_').upper()}", **settings)
+
+
+_database_option = _option("database-url", required=True, metavar="URL", help="The operator's database.")
+_replace_option = click.option("--replace", is_flag=True, help="Discard the runs that the written database has.")
+
+
+def _key_options(command: Command) -> Command:
+    for option in (
+        _option("own-namespace", metavar="NS", help="Of that Secret. By default, the pod's or the context's."),
+        _option("key-secret", default="dagwright-key", metavar="NAME", help="The Secret with the encryption key."),
+        click.option(
+            "--key-file", type=click.File("rb"), multiple=True, help="Keys in place of a Secret, newest first."
+        ),
+    ):
+        command = option(command)
+    return command
+
+
+@dataclass(frozen=True)
+class _Keys:
+    key_file: tuple[Any, ...]
+    key_secret: str
+    own_namespace: str | None
+
+    def read(self) -> list[bytes]:
+        return [file.read() for file in self.key_file] or self.in_secret(lambda secret: secret.read())
+
+    def in_secret(self, action: Callable[[Any], Awaitable[T]]) -> T:
+        from dagwright.kube.api import ApiError, connect  # A backup needs none of this.
+        from dagwright.kube.keys import KeySecret
+
+        async def act() -> T:
+            async with await connect() as api:
+                return await action(KeySecret(api, self.own_namespace or api.namespace, self.key_secret))
+
+        try:
+            return asyncio.run(act())
+        except ApiError as error:
+            kind = UnreachableError if error.transient else BadInputError
+            raise kind(f"Cannot use the Secret {self.key_secret}: {error.message}") from None
+
+
+@click.group()
+def db() -> None:
+    """Look after the operator's database, also while the operator runs.
+
+    In the operator's pod, as in `kubectl exec deploy/dagwright -- dagwright db backup`, no option is needed.
+    """
+
+
+@db.command()
+@_database_option
+def backup(database_url: str) -> None:
+    """Write a backup to standard output. Values stay encrypted, so keep the key's Secret too."""
+    if sys.stdout.isatty():
+        raise BadInputError("A backup is binary. Send it to a file, and do not give `kubectl exec` the option -t")
+    with _opened(database_url, must_exist=True) as database, closing(backups.back_up(database)) as lines:
+        header = next(lines)
+        with gzip.open(sys.stdout.buffer, "wb", compresslevel=1) as packed:
+            packed.write(header)
+            packed.writelines(lines)
+
+
+@db.command()
+@_database_option
+@_replace_option
+@_key_options
+def restore(database_url: str, replace: bool, **keys: Any) -> None:
+    """Load a backup from standard input, wholly or not at all. A running operator then restarts."""
+    if sys.stdin.isatty():
+        raise BadInputError("Give the backup on standard input, and `kubectl exec` the option -i but not -t")
+    with _opened(database_url) as database, gzip.open(sys.stdin.buffer) as packed:
+        database.add_keys(_Keys(**keys).read())
+        try:
+            counts = backups.restore(database, iter(partial(packed.readline, _LONGEST_LINE), b""), replace)
+        except (backups.BadBackupError, gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise BadInputError(f"Standard input is no usable backup: {error}. Nothing was changed") from None
+        click.echo(f"Restored {counts['runs']:,} runs", err=True)
+
+
+@db.command()
+@_database_option
+@click.option(
+    "--to", required=True, metavar="URL", help="The new database, or `-` to read its URL from standard input."
+)
+@_replace_option
+def move(database_url: str, to: str, replace: bool) -> None:
+    """Copy everything to another database, and close this one, so that no write is lost.
+
+    The operator then waits, until it is pointed at the new database.
+    """
+    to = sys.stdin.readline() if to == "-" else to
+    with _opened(database_url, must_exist=True) as source, _opened(to) as target:
+        if source.engine.url.set(query={}) == target.engine.url.set(query={}):
+            raise BadInputError("--to names the database that is being moved")
+        counts = backups.move(source, target, replace)
+    click.echo(f"Moved {counts['runs']:,} runs. Now point the operator at the new database", err=True)
+
+
+@db.command("rotate-key")
+@_database_option
+@_key_options
+@_option("existing-key", is_flag=True, help="Change no Secret, and take the `key` that it has as the new one.")
+def rotate_key(database_url: str, existing_key: bool, **keys: Any) -> None:
+    """Add a new key to the Secret, and encrypt every value with it. If this is interrupted, run it again."""
+    source = _Keys(**keys)
+    with _opened(database_url, must_exist=True) as database:
+        database.add_keys(known := source.read())
+        rotation.check_rotatable(database)
+        key = known[0] if existing_key or source.key_file else source.in_secret(lambda secret: secret.renew())
+        count = rotation.rotate(database, key)
+    click.echo(f"Encrypted {count:,} values again. The database now needs only the key {id_of(key).hex()}", err=True)
+
+
+@contextmanager
+def _opened(url: str, must_exist: bool = False) -> Iterator[Database]:
+    try:
+        with closing(Database(url)) as database:
+            file = database.engine.url.database if database.engine.dialect.name == "sqlite" else None
+            if must_exist and file and not Path(file).exists():
+                raise BadInputError(f"There is no database at {file}")
+            yield database
+    except (UnusableDatabaseError, MovedError) as error:
+        raise BadInputError(str(error)) from None
+    except (*UNAVAILABLE, sa.exc.DBAPIError) as error:
+        kind = UnreachableError if isinstance(error, UNAVAILABLE) else BadInputError
+        raise kind(f"Cannot use the database: {getattr(error, 'orig', error)}") from None

@@ -1,0 +1,151 @@
+"""Copying a whole database, as lines of JSON that are the same for SQLite and PostgreSQL.
+
+A copy is of one moment, holds a few rows in memory at a time, and leaves values encrypted. It is loaded in one
+transaction, into the schema that it was made from, and then migrated. So one that is cut short changes nothing.
+"""
+
+import base64
+import json
+from collections.abc import Generator, Iterable, Iterator
+from typing import Any
+
+import sqlalchemy as sa
+
+from dagwright.store.database import Database, MovedError, terms
+from dagwright.store.schema import REVISION, VERSION_TABLE, UnusableDatabaseError, migrate, revision_of
+from dagwright.store.tables import leadership, metadata, runs
+
+_FORMAT = "dagwright-backup"
+_END = {"end": True}
+_ROWS_READ = 25
+_BYTES_WRITTEN = 2**19
+
+
+class BadBackupError(Exception):
+    """The lines are not a whole backup."""
+
+
+def back_up(database: Database) -> Generator[bytes, None, None]:
+    """Holds no write up."""
+    with database.read() as connection:
+        if connection.dialect.name == "sqlite":
+            connection.exec_driver_sql("BEGIN")
+        else:
+            connection.execution_options(isolation_level="REPEATABLE READ")
+        yield from _lines(connection)
+
+
+def restore(database: Database, lines: Iterable[bytes], replace: bool) -> dict[str, int]:
+    """Deposes the leader, whose memory is of the data that was there. Gives the number of rows in each table."""
+    lines = iter(lines)
+    header = _header(next(lines, b""))
+    database.check_keys(bytes.fromhex(header["keys"]), of="backup")
+    return _load(database, header, lines, replace)
+
+
+def move(source: Database, target: Database, replace: bool) -> dict[str, int]:
+    """No write is lost: the source takes none while it is copied, and none ever after."""
+    with source.alone() as connection:
+        if (epoch := terms(connection)[0]) < 0:  # A second copy would replace all that has happened since the first.
+            raise MovedError
+        lines = _lines(connection)
+        counts = _load(target, _header(next(lines)), lines, replace)
+        connection.execute(leadership.update().values(epoch=-max(1, epoch)))
+    return counts
+
+
+def _lines(connection: sa.Connection) -> Iterator[bytes]:
+    _allow_pauses(connection)
+    if (revision := revision_of(connection)) != REVISION:
+        raise UnusableDatabaseError(
+            f"The database has the older schema {revision}. Use the release that wrote it, or start this one first"
+            if revision
+            else "Dagwright has not used this database yet, so there is nothing to copy"
+        )
+    yield _line({"format": _FORMAT, "schema": revision, "keys": terms(connection)[1].hex()})
+    for name in metadata.tables:
+        table = _as_stored(connection, name)
+        yield _line({"table": name, "columns": table.c.keys()})
+        with connection.execute(sa.select(table), execution_options={"yield_per": _ROWS_READ}) as rows:
+            for row in rows:
+                yield _line([base64.b64encode(cell).decode() if isinstance(cell, bytes) else cell for cell in row])
+    yield _line(_END)
+
+
+def _load(database: Database, header: dict[str, str], lines: Iterator[bytes], replace: bool) -> dict[str, int]:
+    with database.alone() as connection:
+        _allow_pauses(connection)
+        migrate(connection)
+        epoch = terms(connection)[0]
+        if not replace and connection.scalar(sa.select(runs.c.id).limit(1)) is not None:
+            raise UnusableDatabaseError("The database to be written already has runs. To discard them, add --replace")
+        metadata.drop_all(connection)
+        VERSION_TABLE.drop(connection)
+        migrate(connection, header["schema"])
+        try:
+            counts = _insert(connection, lines)
+        except (ValueError, TypeError, KeyError, sa.exc.NoSuchTableError, sa.exc.IntegrityError) as error:
+            raise BadBackupError(f"it is damaged: {getattr(error, 'orig', error)!r}") from None
+        migrate(connection)
+        connection.execute(leadership.update().values(epoch=max(abs(epoch), abs(terms(connection)[0])) + 1))
+        if connection.dialect.name == "postgresql":  # Or the first queries are planned for empty tables.
+            connection.exec_driver_sql(f"ANALYZE {', '.join(metadata.tables)}")
+    return counts
+
+
+def _insert(connection: sa.Connection, lines: Iterator[bytes]) -> dict[str, int]:
+    counts: dict[str, int] = {}
+    table, columns, size = sa.table(""), [], 0
+    batch: list[dict[str, Any]] = []
+    for line in lines:
+        item = json.loads(line)
+        if batch and (size > _BYTES_WRITTEN or not isinstance(item, list)):
+            connection.execute(table.insert(), batch)
+            batch, size = [], 0
+        if item == _END:
+            if next(lines, None) is not None:  # Reading on to the end also has gzip verify its checksum.
+                raise BadBackupError("it goes on after its end")
+            return counts
+        if isinstance(item, list):
+            batch.append({column.name: _cell(column, cell) for column, cell in zip(columns, item, strict=True)})
+            counts[table.name] += 1
+            size += len(line)
+        else:
+            table = _as_stored(connection, item["table"])
+            columns = [table.c[name] for name in item["columns"]]
+            counts[table.name] = 0
+    raise BadBackupError("it is cut short")
+
+
+def _header(line: bytes) -> dict[str, str]:
+    try:
+        header = json.loads(line)
+        bytes.fromhex(header["keys"])
+        known, newer = header["format"] == _FORMAT, header["schema"] > REVISION
+    except (ValueError, TypeError, KeyError):
+        known = newer = False
+    if not known:
+        raise BadBackupError("it was not made by `dagwright db backup`" if line else "it is empty")
+    if newer:
+        raise BadBackupError(f"it has schema {header['schema']}, from a newer Dagwright than this one ({REVISION})")
+    return dict(header)
+
+
+def _as_stored(connection: sa.Connection, name: str) -> sa.TableClause:
+    """The table as this database has it, which for an old backup is not as tables.py has it."""
+    return sa.table(name, *(sa.column(each["name"], each["type"]) for each in sa.inspect(connection).get_columns(name)))
+
+
+def _cell(column: sa.ColumnElement[Any], cell: Any) -> Any:
+    return base64.b64decode(cell, validate=True) if cell is not None and column.type.python_type is bytes else cell
+
+
+def _line(item: object) -> bytes:
+    return json.dumps(item, separators=(",", ":")).encode() + b"\n"
+
+
+def _allow_pauses(connection: sa.Connection) -> None:
+    """The other end of the pipe may be slow."""
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '5min'")
+        connection.exec_driver_sql("SET LOCAL statement_timeout = 0")

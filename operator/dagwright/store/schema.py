@@ -1,0 +1,37 @@
+"""The schema's revision, and migrating. A database from a newer release is refused before anything is written."""
+
+import sqlalchemy as sa
+
+REVISION = "0001"
+VERSION_TABLE = sa.Table("alembic_version", sa.MetaData(), sa.Column("version_num", sa.Text))
+
+
+class UnusableDatabaseError(Exception):
+    """Going on would harm what is stored."""
+
+
+def revision_of(connection: sa.Connection) -> str | None:
+    """None for a database that Dagwright has not used yet."""
+    if not sa.inspect(connection).has_table(VERSION_TABLE.name):
+        return None
+    revision: str | None = connection.scalar(sa.select(VERSION_TABLE))
+    if revision is not None and revision > REVISION:
+        raise UnusableDatabaseError(
+            f"The database has schema {revision}, from a newer Dagwright than this one ({REVISION}). "
+            "It was left as it is. Run the newer release, or restore a backup into an empty database"
+        )
+    return revision
+
+
+def migrate(connection: sa.Connection, to: str = REVISION) -> None:
+    """Within the connection's transaction, so it happens wholly or not at all."""
+    if revision_of(connection) == to:
+        return
+    from alembic import command, config, util  # Slow to import, and rarely needed.
+
+    settings = config.Config(attributes={"connection": connection})
+    settings.set_main_option("script_location", "dagwright.store:migrations")
+    try:
+        command.upgrade(settings, to)
+    except util.CommandError as error:
+        raise UnusableDatabaseError(f"This is not a schema of Dagwright's: {error}") from None

@@ -1,0 +1,85 @@
+"""A small database with a row in every table, and ways to compare one.
+
+`python -m tests.store.sample` writes it to fixtures/, under the current schema's revision. Once a release has that
+schema, its file stays as it is: every later migration is tested against it.
+"""
+
+import asyncio
+import tempfile
+from datetime import UTC, datetime
+from pathlib import Path
+
+import sqlalchemy as sa
+from click.testing import CliRunner
+
+from dagwright.cli.main import main
+from dagwright.core.records import AssetEvent, BackfillRecord, DagRecord, Scope, Value
+from dagwright.resources.status import Phase, State
+from dagwright.store import backups, tables
+from dagwright.store.changes import Changes, Shelf
+from dagwright.store.database import Database
+from dagwright.store.schema import REVISION
+from dagwright.store.values import open_value
+from tests.history.seeding import Seeder, open_database
+
+FIXTURES = Path(__file__).with_name("fixtures")
+PARAMS = {"z": 2**63 + 1, "a": "nul \0, quote ', emoji 🦆"}
+VALUES = {"return_value": '{"iban":"secret-xcom","n":9223372036854775809}', "job": '"secret-state"'}
+LOG = b"paid \xff\n"
+WATERMARK = datetime(2026, 3, 1, tzinfo=UTC)
+
+
+def fill(database: Database) -> None:
+    seeder = Seeder(database)
+    version = seeder.version({"name": "pay", "script": "true"})
+    seeder.save(DagRecord("default", "payouts", version=version, watermark=WATERMARK))
+    seeder.save(BackfillRecord("backfill-uid", "default", "march"))
+    done = seeder.run("payouts", version, conf=PARAMS, uid="run-uid")
+    paid = seeder.instance(done, "pay")
+    attempt = seeder.attempt(paid)
+    seeder.xcom(paid, {"iban": "secret-xcom", "n": 2**63 + 1})
+    seeder.xcom(paid, "secret-state", "job", scope=Scope.STATE)
+    seeder.save(AssetEvent(7, "default", "ledger", "payouts", done.name, "pay", -1, 1_772_323_200.25))
+    seeder.attempt(seeder.instance(seeder.run("payouts", version, Phase.RUNNING), "pay", State.RUNNING), None)
+    seeder.commit()
+    asyncio.run(seeder.log(attempt, LOG))
+
+
+def put(database: Database, texts: dict[str, str]) -> None:
+    freeze(database, texts)()
+
+
+def freeze(database: Database, texts: dict[str, str]):
+    changes = Changes()
+    for key, text in texts.items():
+        changes.put(Shelf(1, Scope.XCOM, "pay", -1), key, Value(text, 0))
+    return changes.freeze(database)
+
+
+def values_of(database: Database) -> dict[str, str]:
+    with database.read() as connection:
+        return {row.key: open_value(database, row).text for row in connection.execute(sa.select(tables.values))}
+
+
+def rows_of(database: Database) -> dict[str, list[tuple[object, ...]]]:
+    """All but the epoch, which a copy raises."""
+    with database.read() as connection:
+        return {
+            name: sorted(map(tuple, connection.execute(sa.select(*(c for c in table.c if c.name != "epoch")))), key=str)
+            for name, table in tables.metadata.tables.items()
+        }
+
+
+def db(command: str, url: str, *args: object, stdin: bytes = b"", exits: int = 0):
+    """Runs `dagwright db`."""
+    words = ["db", command, f"--database-url={url}", *map(str, args)]
+    result = CliRunner().invoke(main, words, input=stdin, catch_exceptions=False)
+    assert result.exit_code == exits, result.stderr
+    return result
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        fill(made := open_database(f"sqlite:///{folder}/sample.db"))
+        (FIXTURES / f"{REVISION}.jsonl").write_bytes(b"".join(backups.back_up(made)))
+        made.close()

@@ -1,0 +1,145 @@
+"""Encryption, and changing the key."""
+
+import base64
+import gzip
+import itertools
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+from cryptography.exceptions import InvalidTag
+
+from dagwright.store import rotation, tables
+from dagwright.store.database import UNAVAILABLE, Database
+from dagwright.store.encryption import ID_BYTES, id_of, new_key, split_ids
+from dagwright.store.schema import UnusableDatabaseError
+from tests.history.seeding import KEY
+from tests.store.sample import VALUES, db, freeze, put, rows_of, values_of
+from tests.support.databases import Postgres
+from tests.support.machine import run
+
+NEW = b"another key that only tests use"
+
+
+class CrashError(Exception):
+    pass
+
+
+def test_the_wrong_key_is_refused_and_deposes_nobody(database, connect):
+    before = rows_of(database), database.look()
+    for start in (Database.prepare, Database.lead):
+        with pytest.raises(UnusableDatabaseError, match=f"key is not the one.*{id_of(KEY).hex()}"):
+            start(connect(NEW))
+    assert (rows_of(database), database.look()) == before
+
+
+def test_a_short_key_is_refused(connect):
+    with pytest.raises(UnusableDatabaseError, match="at least 16"):
+        connect(b"hunter2" + b" " * 20)
+
+
+def test_no_dump_holds_a_value_or_the_key_in_the_clear(database, database_url):
+    if database.engine.dialect.name == "sqlite":
+        file = Path(database.engine.url.database)
+        dump = b"".join(part.read_bytes() for part in file.parent.glob(f"{file.name}*"))
+    else:
+        dump = run(Postgres.program("pg_dump"), database_url).stdout.encode()
+    for text in (dump, gzip.decompress(db("backup", database_url).stdout_bytes)):
+        assert b"run-uid" in text
+        for secret in (b"secret-xcom", b"secret-state", KEY):
+            spellings = secret, secret.hex().encode(), *(base64.b64encode(secret[n : n + 9]) for n in range(3))
+            assert not [spelling for spelling in spellings if spelling in text]
+
+
+def test_a_value_cannot_be_put_in_the_place_of_another(database):
+    with database.write() as connection:
+        connection.execute(tables.values.update().values(run_id=2))
+    with pytest.raises(InvalidTag):
+        values_of(database)
+    with pytest.raises(UnusableDatabaseError, match="The value 2/state/pay/-1/job is damaged"):
+        rotation.rotate(database, NEW)
+
+
+def test_after_a_rotation_only_the_new_key_is_needed(database, database_url, connect, key_file, tmp_path):
+    (new_file := tmp_path / "new").write_bytes(NEW)
+    assert "key is not the one" in db("rotate-key", database_url, f"--key-file={new_file}", exits=2).stderr
+    assert "Encrypted 2 values" in db("rotate-key", database_url, f"--key-file={new_file}", key_file).stderr
+    (restarted := connect(NEW)).lead()
+    assert values_of(restarted) == VALUES
+    with pytest.raises(UnusableDatabaseError, match="key is not the one"):
+        connect(KEY).lead()
+
+
+def test_a_rotation_may_crash_before_any_statement(database, connect, monkeypatch):
+    monkeypatch.setattr(rotation, "_ROWS", 1)
+    keys, half_done = [KEY], 0
+    for crash_at in itertools.count():
+        keys.append(new_key())
+        rotating, statements = connect(*keys), itertools.count()
+
+        @sa.event.listens_for(rotating.engine, "commit")
+        @sa.event.listens_for(rotating.engine, "before_cursor_execute")
+        def crash(*_, statements=statements, crash_at=crash_at):
+            if next(statements) == crash_at:
+                raise CrashError
+
+        try:
+            rotation.rotate(rotating, keys[-1])
+            break
+        except CrashError:
+            rotating.close()
+        listed = split_ids(database.look()[1])
+        half_done += len(listed) > 1
+        restarted = connect(*(key for key in keys if id_of(key) in listed))
+        assert values_of(restarted) == VALUES
+        restarted.close()
+    assert half_done > 5
+    assert database.look()[1] == id_of(keys[-1])
+    assert values_of(connect(keys[-1])) == VALUES
+
+
+def test_an_operator_that_writes_between_all_steps_of_a_rotation_loses_nothing(database, connect, monkeypatch):
+    monkeypatch.setattr(rotation, "_ROWS", 1)
+    database.cipher.more_keys = lambda: [NEW, KEY]
+    rotating, expected, numbers = connect(), dict(VALUES), itertools.count()
+    frozen_before = freeze(database, {"frozen": '"long ago"'})
+    alone = rotating.alone
+
+    def write_first():
+        number = next(numbers)
+        texts = {"return_value": str(number), f"a{number}": "1", f"z{number}": "2"}
+        put(database, texts)
+        expected.update(texts)
+        assert values_of(database) == expected
+        return alone()
+
+    monkeypatch.setattr(rotating, "alone", write_first)
+    rotation.rotate(rotating, NEW)
+    frozen_before()
+    assert values_of(connect(NEW)) == expected | {"frozen": '"long ago"'}
+
+
+def test_an_operator_that_cannot_get_the_new_key_waits_for_it(database, connect):
+    rotation.rotate(connect(), NEW)
+    for step in (lambda: put(database, {"new": "1"}), lambda: values_of(database)):
+        with pytest.raises(UNAVAILABLE, match=id_of(NEW).hex()):
+            step()
+    database.cipher.more_keys = lambda: [NEW]
+    put(database, {"new": "1"})
+    assert values_of(connect(NEW)) == VALUES | {"new": "1"}
+
+
+def test_of_two_rotations_at_once_the_later_wins(database, connect, monkeypatch):
+    earlier, latest, turns = connect(), new_key(), itertools.count()
+    alone = earlier.alone
+
+    def overtaken():
+        if next(turns) == 1:
+            rotation.rotate(connect(KEY, NEW), latest)
+        return alone()
+
+    monkeypatch.setattr(earlier, "alone", overtaken)
+    with pytest.raises(UnusableDatabaseError, match="Another rotation"):
+        rotation.rotate(earlier, NEW)
+    assert {row[-1][:ID_BYTES] for row in rows_of(database)[tables.values.name]} == {database.look()[1]}
+    assert values_of(connect(latest)) == VALUES

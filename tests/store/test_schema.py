@@ -1,0 +1,107 @@
+"""Migrations, and the databases that must be refused."""
+
+import gzip
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from dagwright.store import queries, tables
+from dagwright.store.database import Database
+from dagwright.store.schema import REVISION, VERSION_TABLE, UnusableDatabaseError
+from tests.history.seeding import KEY
+from tests.store import sample
+from tests.store.sample import db, rows_of, values_of
+
+MIGRATIONS = ScriptDirectory(Path(tables.__file__).with_name("migrations"))
+REVISIONS = [script.revision for script in MIGRATIONS.walk_revisions()]
+
+
+def layout(connection):
+    """What Alembic's comparison leaves out: primary keys, and the conditions of indexes."""
+    found = sa.inspect(connection)
+    return {
+        name: (
+            found.get_pk_constraint(name)["constrained_columns"],
+            {
+                index["name"]: (
+                    index["column_names"],
+                    [str(each) for each in index.get("dialect_options", {}).values()],
+                )
+                for index in found.get_indexes(name)
+            },
+        )
+        for name in tables.metadata.tables
+    }
+
+
+def test_the_migrations_give_exactly_the_tables(connect):
+    database = connect()
+    database.prepare()
+    assert REVISIONS[0] == REVISION
+    with database.alone() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+        migrated = layout(connection)
+        tables.metadata.drop_all(connection)
+        tables.metadata.create_all(connection)
+        assert migrated == layout(connection)
+
+
+def test_replicas_that_start_together_migrate_once(connect):
+    replicas = [connect() for _ in range(3)]
+    replicas[0].look()
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(Database.lead, replicas))
+    assert connect().look()[0] == 3
+
+
+@pytest.mark.parametrize("revision", REVISIONS)
+def test_the_data_of_each_schema_is_migrated(revision, database_url, connect, key_file):
+    db("restore", database_url, key_file, stdin=gzip.compress((sample.FIXTURES / f"{revision}.jsonl").read_bytes()))
+    database = connect()
+    database.lead()
+    assert all(rows_of(database).values())
+    assert values_of(database) == sample.VALUES
+    assert list(queries.run_by_uid(database, "run-uid").conf.items()) == list(sample.PARAMS.items())
+    assert [dag.watermark for dag in queries.all_dags(database)] == [sample.WATERMARK]
+    [live] = queries.live_runs(database)
+    assert [attempt.task for attempt in queries.live_attempts(database, live.id)] == ["pay"]
+    with database.read() as connection:
+        assert zlib.decompress(connection.scalar(sa.select(tables.logs.c.data))) == sample.LOG
+
+
+def test_a_database_of_a_newer_release_is_refused_untouched(database, database_url, connect, key_file):
+    backup = db("backup", database_url).stdout_bytes
+    with database.write() as connection:
+        connection.execute(VERSION_TABLE.update().values(version_num="9000"))
+    before = rows_of(database)
+
+    for start in (Database.look, Database.prepare, Database.lead):
+        with pytest.raises(UnusableDatabaseError, match="schema 9000, from a newer Dagwright"):
+            start(connect())
+    for command, *options in (["backup"], ["rotate-key", key_file], ["restore", key_file, "--replace"]):
+        assert "newer Dagwright" in db(command, database_url, *options, stdin=backup, exits=2).stderr
+
+    assert rows_of(database) == before
+    with database.write() as connection:  # Not even the epoch has moved.
+        assert connection.scalar(sa.select(VERSION_TABLE)) == "9000"
+
+
+def test_a_file_that_is_no_database_is_refused_untouched(tmp_path):
+    (file := tmp_path / "notes").write_text("Not a database. " * 100)
+    with pytest.raises(UnusableDatabaseError, match="not a database"):
+        Database(f"sqlite:///{file}", KEY).prepare()
+    assert file.read_text() == "Not a database. " * 100
+
+
+@pytest.mark.parametrize("url", ["", "history.db", "sqlite://", "sqlite:///:memory:", "mysql://user:hunter2@host/name"])
+def test_a_url_that_is_not_supported_is_refused_without_being_shown(url):
+    with pytest.raises(
+        UnusableDatabaseError, match=r"^The database URL must be sqlite:///PATH or postgresql://[A-Z:@/]+$"
+    ):
+        Database(url, KEY)
