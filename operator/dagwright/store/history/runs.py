@@ -1,6 +1,7 @@
 """Questions about many runs."""
 
 from collections import defaultdict
+from functools import cache
 from typing import Annotated, Any
 
 import sqlalchemy as sa
@@ -13,12 +14,6 @@ from dagwright.store.history.views import Grid, GridRow, PoolHolder, RunPage, Ru
 from dagwright.store.tables import attempts, instances
 from dagwright.store.tables import runs as table
 
-_RECENT = (
-    RUN_ROWS.where(table.c.namespace == sa.bindparam("namespace"), table.c.dag == sa.bindparam("dag"))
-    .order_by(table.c.id.desc())
-    .limit(10)
-)
-
 
 def runs(
     reader: Reader, dag: Text | None = None, phase: Phase | None = None, before: Id | None = None, limit: Some = 50
@@ -29,9 +24,17 @@ def runs(
     return _page(reader, RUN_ROWS.where(*where).order_by(table.c.id.desc()), limit)
 
 
-def recent(reader: Reader, dags: Annotated[list[Text], Field(max_length=100)]) -> RunPage:
-    found = (reader.all(RunRow, _RECENT, namespace=reader.namespace, dag=dag) for dag in dags)
-    return RunPage([run for of_dag in found for run in of_dag], None)
+def recent(reader: Reader, dags: Annotated[list[Text], Field(min_length=1, max_length=100)]) -> RunPage:
+    names = {f"dag{number}": dag for number, dag in enumerate(dags)}
+    return RunPage(reader.all(RunRow, _recent_of(len(dags)), namespace=reader.namespace, **names), None)
+
+
+@cache
+def _recent_of(dags: int) -> sa.Executable:
+    """One statement, in which each Dag reads only its ten entries of the index."""
+    ids = sa.select(table.c.id).where(table.c.namespace == sa.bindparam("namespace")).order_by(table.c.id.desc())
+    each = (ids.where(table.c.dag == sa.bindparam(f"dag{number}")).limit(10).subquery() for number in range(dags))
+    return RUN_ROWS.where(table.c.id.in_(sa.union_all(*(part.select() for part in each)))).order_by(table.c.id.desc())
 
 
 def run_row(reader: Reader, run: Text) -> RunRow:

@@ -143,23 +143,20 @@ def _folded(reader: Reader, run: Run, plan: Plan, only: str | None = None) -> li
 
 
 def _fold(plan: Plan, name: str, rows: dict[State, Row]) -> views.TaskRow:
-    task, state = plan.tasks[name], summary(rows.keys())
-    _, states, counts, tries, _, queued, started, finished = zip(*rows.values(), strict=True)
-    reason, _, message = rows[state][4].partition("\n")
+    """`rows` has one for each state that the task's instances are in."""
+    _, state, count, tries, words, queued, started, finished = next(iter(rows.values()))
+    counts = {state: count}
+    if len(rows) > 1:
+        state = summary(rows.keys())
+        _, states, *columns = zip(*rows.values(), strict=True)
+        counts, tries, words = dict(zip(states, columns[0], strict=True)), max(columns[1]), rows[state][4]
+        queued, started = (min(filter(None, times), default=None) for times in columns[3:5])
+        finished = max(filter(None, columns[5]), default=None)
+    task, (reason, _, message) = plan.tasks[name], words.partition("\n")
+    kind = "approval" if task.wait and task.wait.approval else task.kind
+    shape = name, kind, task.group, name in plan.fans, plan.upstream[name]
     return views.TaskRow(
-        name=name,
-        kind="approval" if task.wait and task.wait.approval else task.kind.value,
-        group=task.group,
-        mapped=name in plan.fans,
-        upstream=plan.upstream[name],
-        state=state,
-        counts=dict(zip(states, counts, strict=True)),
-        tries=max(tries),
-        reason=reason,
-        message=message,
-        queued_at=min(filter(None, queued), default=None),
-        started_at=min(filter(None, started), default=None),
-        finished_at=max(filter(None, finished), default=None) if state in SETTLED else None,
+        *shape, state, counts, tries, reason, message, queued, started, finished if state in SETTLED else None
     )
 
 
