@@ -42,10 +42,10 @@ def before_start(folder: Path, code: str) -> Object:
 
 
 def in_python(folder: Path, program: str) -> Object:
-    """A task's `env` that moves its process to another interpreter. STARTED is when that happened."""
+    """A task's `env` that moves its process to another interpreter. STARTED has the clock and the CPU time then."""
     code = f"""
         del os.environ["PYTHONPATH"]
-        os.environ["STARTED"] = repr(time.time())
+        os.environ["STARTED"] = f"{{time.time()}} {{time.process_time()}}"
         os.execv({program!r}, [{program!r}, *sys.orig_argv[1:]])
     """
     return before_start(folder, code)
