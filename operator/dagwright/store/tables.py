@@ -23,7 +23,8 @@ def _instance_key() -> list[sa.Column[Any]]:
     return [_key("run_id", sa.BigInteger), _key("task", sa.Text), _key("map_index", sa.Integer)]
 
 
-# One row. `epoch` rises with each new leader, and `key_check` shows whether a key is the one that the values have.
+# One row. `epoch` rises with each new leader, and is negative once the data has moved elsewhere. `key_check` holds the
+# ids of the keys that values may have, and the one for new values comes first.
 leadership = sa.Table(
     "leadership", metadata, _key("id", sa.Integer), *_all(sa.BigInteger, "epoch"), *_all(sa.LargeBinary, "key_check")
 )
