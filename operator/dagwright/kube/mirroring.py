@@ -13,6 +13,7 @@ from dagwright.engine.ports import Ref
 from dagwright.engine.reporting import condition, stalled
 from dagwright.engine.state import Subject
 from dagwright.kube.api import Api, Object, path_of
+from dagwright.kube.nesting import DEEPEST, is_too_deep
 from dagwright.resources.backfill import Backfill
 from dagwright.resources.base import API_VERSION, VARIABLES_LABEL, Metadata
 from dagwright.resources.dag import Dag
@@ -140,6 +141,9 @@ def mirrors(api: Api, engine: Engine) -> list[Mirror]:
 
     def parsing(model: Any, apply: Callable[[Any], Awaitable[None]]) -> Callable[[Object], Awaitable[None]]:
         async def parse(body: Object) -> None:
+            if is_too_deep(body.get("spec")):
+                _refuse(engine, model, body, f"spec: a value is nested more than {DEEPEST} deep. Flatten it")
+                return
             try:
                 manifest = model.model_validate(body | {"apiVersion": API_VERSION, "kind": model.__name__})
             except ValidationError as error:

@@ -22,7 +22,7 @@ from dagwright.resources.base import API_VERSION, TASK_LABEL
 
 _WATCH_SECONDS = 25
 _RESYNC = 30
-_ASK_FOR_RIGHTS = 3
+_TICK = 3
 
 log = logging.getLogger(__name__)
 
@@ -86,15 +86,17 @@ class Watcher:
     async def _resync_until_watches_fail(self, watches: Collection[asyncio.Task[Any]]) -> None:
         forbidden, missed_before = set(self._forbidden), False
         for tick in itertools.count(1):
-            await asyncio.sleep(_ASK_FOR_RIGHTS)
-            everything, missed = tick % (_RESYNC // _ASK_FOR_RIGHTS) == 0, 0
+            await asyncio.sleep(_TICK)
+            # kopf fails on an object that it cannot read, again and again. Listing often stands in for that watch.
+            due, failed = tick % (_RESYNC // _TICK) == 0, any(task.done() for task in watches)
+            missed = 0
             for scope in self._scopes:
-                if everything or scope in self.unseen:
+                if due or scope in self.unseen or (failed and scope not in self._forbidden):
                     missed += await self._unless_refused(scope, self._resync(scope)) or 0
             # Once may be a change that was still on its way.
-            if any(task.done() for task in watches) or forbidden != self._forbidden or (missed and missed_before):
+            if forbidden != self._forbidden or (due and (failed or (missed and missed_before))):
                 return
-            missed_before = bool(missed) if everything else missed_before
+            missed_before = bool(missed) if due else missed_before
 
     async def _load(self, scope: str | None) -> int:
         for mirror in self._mirrors:
