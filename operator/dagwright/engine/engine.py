@@ -16,6 +16,7 @@ from dagwright.engine.capacity import Capacity
 from dagwright.engine.dags import Dags
 from dagwright.engine.journal import Journal, Worker
 from dagwright.engine.lifecycle import Lifecycle
+from dagwright.engine.pasts import Pasts
 from dagwright.engine.ports import Cluster, Launcher
 from dagwright.engine.prestarts import Prestarts
 from dagwright.engine.reporting import Reporter
@@ -75,6 +76,7 @@ class Engine:
         self.attempts = Attempts(self)
         self.prestarts = Prestarts(self)
         self.waits = Waits(self)
+        self.pasts = Pasts(self)
         self.triggers = Triggers(self)
         self.actions = Actions(self)
         self.schedules = Schedules(self)

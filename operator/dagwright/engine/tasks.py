@@ -208,7 +208,7 @@ class Tasks:
         self._engine.signals.instance_changed.send(run, instance)
 
     async def _wait_for_past(self, run: Run, instance: Instance) -> None:
-        await self._engine.waits.for_past(run, instance)
+        await self._engine.pasts.until_free(run, instance)
         self.move(run, instance, State.QUEUED)
         self.prepare(run, instance, partial(self._ask_when, run, instance))
 

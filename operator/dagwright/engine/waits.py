@@ -1,6 +1,5 @@
-"""Waiting with no pod and no slot: for a time, an approval, another Dag, or the same task of the previous run."""
+"""Waiting with no pod and no slot: for a time, an approval or another Dag."""
 
-from collections import Counter
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
@@ -17,7 +16,7 @@ from dagwright.engine.facts import rendered
 from dagwright.engine.run_status import rfc3339
 from dagwright.engine.state import Run
 from dagwright.resources.kinds import OtherDag
-from dagwright.resources.status import SETTLED, Phase, State
+from dagwright.resources.status import Phase, State
 from dagwright.resources.values import format_duration, format_time, parse_duration, parse_time
 from dagwright.store import queries
 
@@ -68,36 +67,6 @@ class Waits:
             ends.append((moment, partial(give_up, giving_up(task.sensor))))
         if ends:  # Only the first counts, also where an outage has let them all pass.
             run.hold(instance, engine.background.at(*min(ends, key=itemgetter(0))))
-
-    async def for_past(self, run: Run, instance: Instance) -> None:
-        engine, record = self._engine, run.record
-
-        waited_for: set[tuple[int, bool]] = set()
-
-        def wait_for(*run_ids: int) -> None:
-            run.dag.blockers -= Counter(waited_for)
-            waited_for.clear()
-            waited_for.update((run_id, run.is_backfill) for run_id in run_ids)
-            run.dag.blockers.update(waited_for)
-
-        async def is_free() -> bool | None:
-            previous = await engine.journal.call(queries.previous_run, record)
-            states = await engine.journal.call(queries.states_of, previous.id, instance.task) if previous else set()
-            if previous and previous.version is None:
-                states = {State.PENDING}
-            if previous is None or states <= {State.SUCCESS, State.SKIPPED}:
-                return True
-            wait_for(previous.id)
-            engine.lifecycle.start_blocker(previous.id)
-            advice = ". Retry it, or mark it as a success" if states <= SETTLED else ""
-            message = f"{instance.task} of the previous run, {previous.name}, is {summary(states)}{advice}"
-            engine.tasks.move(run, instance, State.WAITING, "DependsOnPast", message)
-            return None
-
-        try:
-            await engine.watchers.until(is_free, (*run.dag.key, instance.task), run.dag.key)
-        finally:
-            wait_for()
 
     async def _start(self, run: Run, instance: Instance) -> None:
         wait = (await rendered(self._engine, run, instance))[0].wait
@@ -155,7 +124,6 @@ class Waits:
 
     def _task_settled(self, run: Run, instance: Instance) -> None:
         if run.progress.is_settled(instance.task):
-            self._engine.watchers.notify((*run.dag.key, instance.task))
             self._notify_by_date(run, instance.task)
 
     def _run_changed(self, run: Run) -> None:

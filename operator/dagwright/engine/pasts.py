@@ -1,0 +1,81 @@
+"""`dependsOnPast`: waiting for the same task of the previous run. A change wakes only the tasks that it may free."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from typing import TYPE_CHECKING
+
+from dagwright.core.records import Instance
+from dagwright.core.trigger_rules import summary
+from dagwright.engine.state import DagState, Run
+from dagwright.resources.status import SETTLED, State
+from dagwright.store import queries
+
+if TYPE_CHECKING:
+    from dagwright.engine.engine import Engine
+
+
+@dataclass(eq=False, slots=True)
+class _Waiter:
+    run: Run
+    instance: Instance
+    blocker: int | None = None
+    since: datetime | None = None
+    """The blocker's logical date. A run from there on may take its place as the previous one."""
+
+    def minds(self, other: Run, task: str | None) -> bool:
+        date, own = other.record.logical_date, self.run.record.logical_date
+        return bool(task in (None, self.instance.task) and date and own and (self.since or date) <= date < own)
+
+    def wait_for(self, blocker: int | None) -> None:
+        counts, is_backfill = self.run.dag.blockers, self.run.is_backfill
+        if self.blocker is not None:
+            counts[self.blocker, is_backfill] -= 1
+            if not counts[self.blocker, is_backfill]:
+                del counts[self.blocker, is_backfill]
+        if blocker is not None:
+            counts[blocker, is_backfill] += 1
+        self.blocker = blocker
+
+
+class Pasts:
+    def __init__(self, engine: "Engine") -> None:
+        self._engine = engine
+        self._waiting: dict[DagState, dict[_Waiter, None]] = {}
+        engine.signals.instance_settled.connect(self._task_settled)
+        engine.signals.run_started.connect(self._wake)
+        engine.signals.run_finished.connect(self._wake)
+
+    async def until_free(self, run: Run, instance: Instance) -> None:
+        waiter, waiting = _Waiter(run, instance), self._waiting.setdefault(run.dag, {})
+        waiting[waiter] = None
+        try:
+            await self._engine.watchers.until(partial(self._is_free, waiter), waiter)
+        finally:
+            waiter.wait_for(None)
+            del waiting[waiter]
+
+    async def _is_free(self, waiter: _Waiter) -> bool | None:
+        engine, task = self._engine, waiter.instance.task
+        waiter.since = None
+        previous = await engine.journal.call(queries.previous_run, waiter.run.record)
+        if previous is None:
+            return True
+        has_started = previous.version is not None
+        states = await engine.journal.call(queries.states_of, previous.id, task) if has_started else {State.PENDING}
+        if states <= {State.SUCCESS, State.SKIPPED}:
+            return True
+        waiter.since = previous.logical_date
+        waiter.wait_for(previous.id)
+        engine.lifecycle.start_blocker(previous.id)
+        advice = ". Retry it, or mark it as a success" if states <= SETTLED else ""
+        message = f"{task} of the previous run, {previous.name}, is {summary(states)}{advice}"
+        engine.tasks.move(waiter.run, waiter.instance, State.WAITING, "DependsOnPast", message)
+        return None
+
+    def _task_settled(self, run: Run, instance: Instance) -> None:
+        if run.progress.is_settled(instance.task):
+            self._wake(run, instance.task)
+
+    def _wake(self, run: Run, task: str | None = None) -> None:
+        self._engine.watchers.notify(*(each for each in self._waiting.get(run.dag, ()) if each.minds(run, task)))
