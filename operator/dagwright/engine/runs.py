@@ -102,6 +102,11 @@ class Runs:
         engine.signals.run_created.send(run)
         return run
 
+    def created_unseen(self) -> list[Metadata]:
+        """The DagRuns that Dagwright has created and no watch has shown, whose deletion none would show either."""
+        records = (run.record for run in self.live.values() if run.resumed and run.ref and not run.generation)
+        return [Metadata(name=record.name, namespace=record.namespace, uid=record.uid or "") for record in records]
+
     def save(self, run: Run) -> None:
         self._engine.journal.save(run.record)
         self.touch(run)
