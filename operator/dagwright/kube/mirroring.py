@@ -1,7 +1,7 @@
 """Passing resources to the engine: each version once, in order, and every deletion, whatever the watch has missed."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
@@ -46,6 +46,8 @@ class Mirror:
     labels: str = ""
     unfinished: str = ""
     """A field selector that leaves out what a resync need not look at."""
+    created: Callable[[], Iterable[Metadata]] = tuple
+    """What the operator has created itself, and may never hear of."""
     _known: dict[tuple[str, str], _Known] = field(default_factory=dict)
     _deleted: dict[str, None] = field(default_factory=dict)
     _turns: WeakValueDictionary[tuple[str, str], asyncio.Lock] = field(default_factory=WeakValueDictionary)
@@ -72,6 +74,7 @@ class Mirror:
 
     async def forget(self, namespace: str) -> None:
         """The namespace is gone."""
+        self._note_created()
         for key, known in [item for item in self._known.items() if item[0][0] == namespace]:
             await self._missing(key, known)
 
@@ -86,6 +89,7 @@ class Mirror:
 
     async def resync(self, namespace: str | None) -> int:
         """Returns how many changes the watch had not brought."""
+        self._note_created()
         suspects = {
             key
             for key, known in self._known.items()
@@ -109,6 +113,10 @@ class Mirror:
                 missed += self._is_news(body["metadata"]) and "deletionTimestamp" not in body["metadata"]
                 await self.on_event(body)
         return missed
+
+    def _note_created(self) -> None:
+        for made in self.created():
+            self._known.setdefault((made.namespace, made.name), _Known(made.uid, 0, False, 0))
 
     async def _missing(self, key: tuple[str, str], known: _Known) -> None:
         await self.on_event({"metadata": {"namespace": key[0], "name": key[1], "uid": known.uid}}, deleted=True)
@@ -158,7 +166,14 @@ def mirrors(api: Api, engine: Engine) -> list[Mirror]:
         Mirror(api, "configmaps", apply_variables, remove_variables, labels=VARIABLES_LABEL),
         Mirror(api, "pools", parsing(Pool, engine.capacity.apply), engine.capacity.gone),
         Mirror(api, "dags", parsing(Dag, engine.dags.apply), engine.dags.gone),
-        Mirror(api, "dagruns", parsing(DagRun, engine.runs.apply), engine.runs.gone, unfinished=unfinished),
+        Mirror(
+            api,
+            "dagruns",
+            parsing(DagRun, engine.runs.apply),
+            engine.runs.gone,
+            unfinished=unfinished,
+            created=engine.runs.created_unseen,
+        ),
         Mirror(api, "backfills", parsing(Backfill, engine.backfills.apply), engine.backfills.gone),
     ]
 
