@@ -103,15 +103,15 @@ class Mirror:
         missed = 0
         for key in suspects:
             known = self._known.get(key)
-            body = await self.api.insist("GET", path_of(self.plural, *key), accept=(404,))
-            if body and self.labels and self.labels not in body["metadata"].get("labels", {}):
-                body = None
-            if known and self._known.get(key) is known and (not body or body["metadata"]["uid"] != known.uid):
+            found = await self.api.insist("GET", path_of(self.plural, *key), accept=(404,))
+            if found and self.labels and self.labels not in found["metadata"].get("labels", {}):
+                found = None
+            if known and self._known.get(key) is known and (not found or found["metadata"]["uid"] != known.uid):
                 missed += 1
                 await self._missing(key, known)
-            if body:
-                missed += self._is_news(body["metadata"]) and "deletionTimestamp" not in body["metadata"]
-                await self.on_event(body)
+            if found:
+                missed += self._is_news(found["metadata"]) and "deletionTimestamp" not in found["metadata"]
+                await self.on_event(found)
         return missed
 
     def _note_created(self) -> None:

@@ -37,7 +37,8 @@ class Forwarder:
         """`leader_url` names another replica. `tls` has the authority to trust, and the name in their certificate."""
         self._leads, self._leader_url, self._own_url = leads, leader_url, own_url
         self._largest, self._held = limits.value_bytes + MIB, 0
-        self._tls, self._server_name = tls or (True, None)
+        self._tls: ssl.SSLContext | bool = tls[0] if tls else True
+        self._server_name = tls[1] if tls else None
         timeout = aiohttp.ClientTimeout(total=40, sock_connect=2)
         self._session = aiohttp.ClientSession(timeout=timeout, connector=aiohttp.TCPConnector(limit=0))
 

@@ -95,7 +95,8 @@ def _load(database: Database, header: dict[str, str], lines: Iterator[bytes], re
 
 def _insert(connection: sa.Connection, lines: Iterator[bytes]) -> dict[str, int]:
     counts: dict[str, int] = {}
-    table, columns, size = sa.table(""), [], 0
+    table, size = sa.table(""), 0
+    columns: list[sa.ColumnClause[Any]] = []
     batch: list[dict[str, Any]] = []
     for line in lines:
         item = json.loads(line)
