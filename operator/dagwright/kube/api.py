@@ -21,6 +21,7 @@ import yaml
 from kubernetes.aio.client import Configuration
 from kubernetes.aio.config import ConfigException, load_incluster_config, load_kube_config
 
+from dagwright.kube.nesting import decode
 from dagwright.resources.base import API_VERSION
 
 Object = dict[str, Any]
@@ -139,7 +140,7 @@ class Api:
 
     async def request(self, method: str, path: str, body: Any = None, **options: Any) -> Any:
         async with self.open(method, path, body, **options) as response:
-            return orjson.loads(await response.read())
+            return decode(await response.read())
 
     async def attempt(self, method: str, path: str, body: Any = None, **options: Any) -> Any:
         """One request of the leader's."""

@@ -10,9 +10,8 @@ import asyncio
 import logging
 from collections.abc import Callable
 
-import orjson
-
 from dagwright.kube.api import Api, ApiError, Object, backoff, path_of
+from dagwright.kube.nesting import decode
 from dagwright.resources.base import TASK_LABEL
 
 _SECONDS = 60
@@ -30,7 +29,7 @@ async def watch_pods(api: Api, namespace: str | None, on_event: Callable[[Object
                 delays, rest = backoff(), b""
                 async for chunk in response.content.iter_any():
                     *lines, rest = (rest + chunk).split(b"\n")
-                    for event in map(orjson.loads, lines):
+                    for event in map(decode, lines):
                         if event["type"] != "ERROR":  # The server ends the watch after one.
                             on_event(event["object"], event["type"] == "DELETED")
         except ApiError as error:
