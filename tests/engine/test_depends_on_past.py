@@ -46,3 +46,12 @@ def test_a_failure_still_blocks_after_the_history_should_have_gone(world):
     run = world.trigger()
     world.wait(2100)
     assert world.instances(run)["a"].reason == "DependsOnPast"
+
+
+def test_a_backfill_that_mends_the_previous_interval_frees_the_run(world):
+    world.acts["a"] = [Act(exit=1), Act()]
+    world.dag(task("a", dependsOnPast=True), schedule=THREE_BEHIND)
+    world.wait(30)
+    failed = THREE_BEHIND["start"]
+    world.apply("Backfill", "mend", {"dag": "dag", "start": failed, "end": failed, "rerun": "failed"})
+    assert world.finish(*RUNS[1:]) == "Succeeded"

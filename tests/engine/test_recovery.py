@@ -124,3 +124,12 @@ def test_an_error_in_the_engine_itself_is_not_blamed_on_a_task(world):
     world.errors.clear()
     world.finish(run)
     assert world.states(run) == {"a": "skipped", "b": "success"}
+
+
+def test_a_scheduled_dagrun_that_is_deleted_before_any_watch_has_shown_it_ends_its_run(world):
+    world.dag(task("a", wait={"approval": {}}), schedule={"once": "2026-03-10T12:00:35Z"})
+    world.wait(1)
+    world.faults.event_delays = list
+    world.delete(*world.until(lambda: list(world.server.objects["dagruns"])))
+    world.wait(60)
+    assert [run.reason for run in world.records()] == ["Deleted"]

@@ -4,6 +4,9 @@ from collections import Counter
 from datetime import timedelta
 
 from dagwright.core.outcomes import ASK_AGAIN
+from dagwright.core.plan import Plan
+from dagwright.resources.dag import DagSpec
+from dagwright.resources.problems import InvalidError
 from dagwright.resources.task import TriggerRule
 from tests.engine.world import Act, python, task
 from tests.engine.world.world import START
@@ -28,6 +31,7 @@ class Workload:
             self._add_task(f"t{index}")
         self.intervals, self.backfilled = [], []
         self._add_dag_settings()
+        self._ungroup_if_invalid()
         self._apply_all()
 
     def is_over(self):
@@ -113,6 +117,15 @@ class Workload:
             elif chance.random() < 0.6:
                 self.tasks["past"] = task("past", dependsOnPast=True, retries=9, retryDelay="1s", disruptionRetries=9)
                 self.spec.pop("timeout", None)
+
+    def _ungroup_if_invalid(self):
+        """Random edges may lead out of the mapped group and back into it."""
+        try:
+            Plan(DagSpec.model_validate({"tasks": list(self.tasks.values()), **self.spec}))
+        except InvalidError:
+            del self.spec["groups"]
+            for each in self.tasks.values():
+                each.pop("group", None)
 
     def _apply_all(self):
         world, chance = self._world, self._chance
