@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import Browser, Page, expect, sync_playwright
+from playwright.sync_api import Page, expect, sync_playwright
 
 from dagwright.app.home import open_local_database
 from tests.history.seeding import Seeder
@@ -42,22 +42,23 @@ def ui(server: Server) -> str:
     return server.address
 
 
-# Not for the session: while Playwright runs, no asynchronous test can.
+# One for each module: a window is slow to open, and while Playwright runs, no asynchronous test can.
 @pytest.fixture(scope="module")
-def browser() -> Iterator[Browser]:
+def window() -> Iterator[Page]:
     chromium = program("chromium")
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as started:
-        yield started
+    expect.set_options(timeout=90_000)
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
+        opened = browser.new_page(viewport={"width": 900, "height": 600})
+        opened.set_default_timeout(90_000)
+        yield opened
 
 
 @pytest.fixture
-def page(browser: Browser) -> Iterator[Page]:
+def page(window: Page) -> Iterator[Page]:
     """Fails the test if a script throws, or if the Content Security Policy had to block something of ours."""
-    faults: list[str] = []
-    with browser.new_context() as context:
-        opened = context.new_page()
-        opened.on("pageerror", lambda error: faults.append(str(error)))
-        opened.on("console", lambda line: faults.append(line.text) if "Content Security Policy" in line.text else None)
-        yield opened
-    assert [fault for fault in faults if "frame-ancestors" not in fault] == []
+    window.clear_console_messages()
+    window.clear_page_errors()
+    yield window
+    logged = [line.text for line in window.console_messages(filter="all")]
+    blocked = [line for line in logged if "Content Security Policy" in line and "frame-ancestors" not in line]
+    assert (window.page_errors(filter="all"), blocked) == ([], [])

@@ -130,3 +130,6 @@ def test_the_theme_follows_the_system_until_it_is_switched(page, ui):
     page.get_by_role("button", name="Switch between light and dark").click()
     page.reload()
     assert not is_dark()
+    page.get_by_role("button", name="Switch between light and dark").click()
+    page.emulate_media(color_scheme="light")
+    assert not is_dark()

@@ -21,8 +21,7 @@ GATE = {"name": "gate", "wait": {"approval": {"message": "Pay out?"}}}
 
 
 @pytest.fixture
-def cluster_ui(tenant, browser):
-    expect.set_options(timeout=120_000)  # Pods start slowly beside other tests.
+def cluster_ui(tenant):
     with launched("--no-browser", "--namespace", tenant.namespace, KUBECONFIG=tenant.kubeconfig) as server:
         yield server.address
 

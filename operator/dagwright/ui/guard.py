@@ -37,7 +37,8 @@ def guard(app: web.Application) -> str:
 
     async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
         response.headers.update(_HEADERS)
-        response.headers.setdefault("Cache-Control", "no-store")
+        # Our own files do not change while this root lasts. Users' data never reaches the browser's disk cache.
+        response.headers["Cache-Control"] = "max-age=86400" if isinstance(response, web.FileResponse) else "no-store"
 
     app.middlewares.append(check)
     app.on_response_prepare.append(add_headers)
