@@ -13,7 +13,7 @@ from kubernetes.client import Configuration
 from kubernetes.config import load_kube_config
 
 from dagwright.resources.base import API_VERSION
-from tests.support.machine import eventually, program, run, unique
+from tests.support.machine import DISPOSABLE_CLUSTER, eventually, program, run, unique
 
 Object = dict[str, Any]
 
@@ -178,8 +178,12 @@ class Kube:
 
     def remove_namespace(self, name: str) -> None:
         """Starts to delete it, with no help from an operator."""
-        self.delete("Namespace", name)
         inside = self.within(name)
+        if DISPOSABLE_CLUSTER:
+            # Deleting a namespace costs the API server requests for every kind. Stopping its pods is enough.
+            inside.delete("Deployment")
+        else:
+            self.delete("Namespace", name)
         for pod in (found["metadata"]["name"] for found in inside.list("Pod")):
             _unless_missing(lambda pod=pod: inside.patch("Pod", pod, {"metadata": {"finalizers": None}}))
             inside.delete("Pod", pod, gracePeriodSeconds=1)

@@ -22,6 +22,8 @@ KUBECONFIG = os.environ.get("TEST_KUBECONFIG")
 HOST_IP = os.environ.get("TEST_HOST_IP", "127.0.0.1")
 # Set by `tests/cluster/cluster exec`: the cluster is the project's own, and shares this machine's files.
 OWN_CLUSTER = "CLUSTER_CALLER" in os.environ
+# Set by tests/run when it will stop the cluster afterwards.
+DISPOSABLE_CLUSTER = "TEST_DISPOSABLE_CLUSTER" in os.environ
 
 
 def unique(prefix: str) -> str:

@@ -3,7 +3,9 @@
 import json
 import os
 import subprocess
+import tempfile
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -50,9 +52,17 @@ class Release:
         }
         self.kube.apply({"kind": "PersistentVolume", "metadata": {"name": self.name}, "spec": spec})
 
+    @cached_property
+    def _package(self) -> Path:
+        """The chart as users get it."""
+        self._folder = tempfile.TemporaryDirectory(prefix="dagwright-chart-")
+        self.kube.helm("package", CHART, "--destination", self._folder.name)
+        [package] = Path(self._folder.name).glob("*.tgz")
+        return package
+
     def helm(self, verb: str, *options: str, check: bool = True, **values: object) -> subprocess.CompletedProcess[str]:
         values_file = json.dumps(self.values | values)
-        return self.kube.helm(verb, self.name, CHART, "--values=-", *options, stdin=values_file, check=check)
+        return self.kube.helm(verb, self.name, self._package, "--values=-", *options, stdin=values_file, check=check)
 
     def install(self, *options: str, **values: object) -> str:
         """Installs or upgrades, waits until every replica is ready, and returns the notes."""
