@@ -8,7 +8,9 @@ import subprocess
 import sys
 
 import pytest
+from click.testing import CliRunner
 
+from dagwright.cli.main import main
 from tests.support.machine import ROOT
 
 EXAMPLES = ROOT / "examples"
@@ -141,12 +143,12 @@ def test_ctrl_c_cancels_the_run_and_its_finally_tasks_still_run(start, write):
         ({"dependsOn": ["wrok"]}, (), 'd.yaml:1: tasks[0].dependsOn: no task "wrok". Did you mean "work"?'),
         ({}, ("-p", "x=1"), "params.x: the Dag has no such param"),
         ({}, ("--logical-date", "01/02/2026"), "'01/02/2026' is not a time"),
-        ({"pool": "absent"}, (), 'Pool "absent"'),
+        ({"pool": "one", "poolSlots": 2}, (), 'tasks[0].pool: takes 2 slots, and the Pool "one" has 1'),
     ],
 )
-def test_bad_input_exits_2_before_anything_runs(start, write, task, args, complaint):
-    process = start(write({"name": "work", "script": "echo ran", **task}), *args)
-    out, err = process.communicate()
+def test_bad_input_exits_2_before_anything_runs(write, task, args, complaint):
+    file = write({"name": "work", "script": "echo ran", **task}, others=[resource("Pool", "one", spec={"slots": 1})])
+    result = CliRunner().invoke(main, ["run", str(file), *args], env={"DAGWRIGHT_HOME": str(file.parent / "home")})
 
-    assert (process.returncode, out) == (2, "")
-    assert complaint in err
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert complaint in result.stderr

@@ -112,3 +112,14 @@ def test_callbacks_and_skipping(tmp_path):
 def test_one_dag_starts_another_and_waits_for_it(tmp_path):
     result = run(tmp_path, "orchestrating_2.py", "--dag", "orchestrating_2")
     assert states(result, "table", "start", "done") == ["success"] * 3
+
+
+def test_hooks_checks_and_old_names_with_a_secret_from_another_file_and_no_pool(tmp_path, postgres_url):
+    (tmp_path / "secret.json").write_text(json.dumps(secret("dwh", uri=postgres_url)))
+    result = run(tmp_path, "databases_2.py", tmp_path / "secret.json")
+    assert 'no file has the Pool "warehouse"' in result.log
+    assert result.value("fill") == [3, 32]
+    assert states(result, "arrived", "near", "yes", "no") == ["success", "success", "success", "skipped"]
+    assert "the check failed: (1, False)" in result["none_old"]["message"]
+    assert result.ending("hostile") == ("failed", "UnsafeValue")
+    assert result.value("names") == "2025-02-28 20250228 2025-03-02 2025 own {{ next_ds }}"

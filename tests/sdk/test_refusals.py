@@ -13,6 +13,7 @@ from dagwright.runtime.airflow_names import MODULES
         ("from airflow.providers.amazon.aws.hooks.s3 import S3Hook", 2, "S3Hook is not supported. Use BaseHook"),
         ("from airflow.operators.python import PythonVirtualenvOperator", 2, "or @task with image="),
         ("def f():\n  from airflow.operators.subdag import SubDagOperator", 3, "Use a TaskGroup"),
+        ("def f(**context):\n  context['outlet_events']", 3, "An update of an asset carries no data"),
         ("import no_such_package", 2, "import it inside the task"),
         ("x = 1\ndef (", 3, "SyntaxError"),
         ("import sys\nsys.exit(0)", 3, "SystemExit"),
@@ -29,7 +30,7 @@ def test_a_file_that_cannot_be_compiled(errors, text, line, words):
 
 def test_one_pass_reports_every_task(errors):
     found = errors("""
-        class Own(SQLExecuteQueryOperator):
+        class Own(TriggerDagRunOperator):
             def execute(self, context): ...
         with DAG("d", start_date=datetime(2024, 1, 1), user_defined_macros={"f": len}):
             EmptyOperator(task_id="mail", email="a@example.com")
@@ -37,7 +38,7 @@ def test_one_pass_reports_every_task(errors):
             BashOperator(task_id="retry", bash_command="x", on_retry_callback=print)
             BashOperator(task_id="file", bash_command="missing.sh")
             BashOperator(task_id="macro", bash_command="echo {{ f(ds) }}")
-            Own(task_id="own", conn_id="c", sql="SELECT 1")
+            Own(task_id="own", trigger_dag_id="other")
             BashOperator.partial(task_id="pools", bash_command="x").expand(pool=["a"])
             KubernetesPodOperator(task_id="label", image="i", labels={"day": "{{ ds }}"})
             task(lambda: 1, task_id="call")(2)
@@ -51,7 +52,7 @@ def test_one_pass_reports_every_task(errors):
         "7: retry: only a Python task can have on_retry_callback",
         "8: file: found no template missing.sh",
         "9: macro: f is a Python function",
-        "10: own: a SQLExecuteQueryOperator runs no Python",
+        "10: own: a TriggerDagRunOperator runs no Python",
         "11: pools: pool is the same for all instances",
         "12: label: the pod's metadata.labels.day cannot be a template",
         "13: call: cannot call its function: too many positional arguments",

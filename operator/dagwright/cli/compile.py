@@ -36,7 +36,7 @@ def compile_files(
     """
     if check and out is None:
         raise BadInputError("--check needs --out, the file or folder that holds the manifests")
-    if other := next((file for file in files if file.suffix != ".py" and not file.is_dir()), None):
+    if other := next((file for file in files if file.suffix.lower() != ".py" and not file.is_dir()), None):
         raise BadInputError(f"{other}: is neither a .py file nor a folder")
     manifests = _compile(files, airflow, image)
     if out is None:

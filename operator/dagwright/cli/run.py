@@ -15,7 +15,7 @@ import click
 from dagwright.app.home import open_local_database
 from dagwright.app.local_run import SETTINGS, local_engine
 from dagwright.cli.errors import RUN_FAILED, BadInputError
-from dagwright.cli.files import airflow_option, checked, dag_option, file_argument, load_files, pick_dag
+from dagwright.cli.files import airflow_option, checked, dag_option, explained, files_argument, load_files, pick_dag
 from dagwright.cli.live import LiveView
 from dagwright.cli.options import output_option, params_option, parse_params
 from dagwright.cli.printing import instance_name, plain, print_json
@@ -28,8 +28,10 @@ from dagwright.core.records import Instance, Stop
 from dagwright.engine.engine import Engine
 from dagwright.engine.state import Run
 from dagwright.engine.waits import AWAITING_APPROVAL
+from dagwright.local.pools import check_room, missing_pools, needs_of
 from dagwright.manifests.loading import Manifests
 from dagwright.resources.base import API_VERSION, Metadata
+from dagwright.resources.dag import Dag
 from dagwright.resources.dagrun import Action, ActionType, DagRun, DagRunSpec
 from dagwright.resources.status import Phase, State
 from dagwright.resources.values import parse_time
@@ -40,7 +42,7 @@ _LISTED_INSTANCES = 20
 
 
 @click.command()
-@file_argument
+@files_argument
 @dag_option
 @params_option
 @click.option("--logical-date", metavar="DATE", help="The time that the run stands for. By default, now.")
@@ -48,7 +50,7 @@ _LISTED_INSTANCES = 20
 @airflow_option
 @output_option
 def run(
-    file: Path,
+    files: tuple[Path, ...],
     dag_name: str | None,
     params: tuple[str, ...],
     logical_date: str | None,
@@ -58,12 +60,12 @@ def run(
 ) -> None:
     """Run a Dag here, on the operator's engine, with tasks as local processes.
 
-    Dags, Secrets, ConfigMaps and Pools in FILE count. Images, `suspend` and `dependsOnPast` do not. Ctrl-C cancels the
-    run, and a second one skips its `finally` tasks. History goes under DAGWRIGHT_HOME.
+    Dags, Secrets, ConfigMaps and Pools in any FILE count. Images, `suspend` and `dependsOnPast` do not. Ctrl-C cancels
+    the run, and a second one skips its `finally` tasks. History goes under DAGWRIGHT_HOME.
     """
-    manifests = load_files([file], airflow)
+    manifests = load_files(files, airflow)
     dag = pick_dag(manifests, dag_name)
-    _check_pools(manifests, checked(manifests, dag, SETTINGS))
+    _settle_pools(manifests, dag, checked(manifests, dag, SETTINGS))
     conf = parse_params(params, dag.spec)
     resolve_params(dag.spec, conf)
     try:
@@ -90,15 +92,13 @@ def run(
     sys.exit(0 if record.phase is Phase.SUCCEEDED else RUN_FAILED)
 
 
-def _check_pools(manifests: Manifests, plan: Plan) -> None:
-    """On a cluster a task waits for its Pool to appear or grow. Here that would be for ever."""
-    slots = {pool.metadata.name: pool.spec.slots for pool in manifests.pools}
-    for task in plan.tasks.values():
-        if task.pool and task.kind.needs_pod and slots.get(task.pool, 0) < task.pool_slots:
-            raise BadInputError(
-                f'{task.name} needs {task.pool_slots} of the slots of the Pool "{task.pool}". '
-                "Put a Pool with that many in the file, or run a folder that has both"
-            )
+def _settle_pools(manifests: Manifests, dag: Dag, plan: Plan) -> None:
+    with explained(manifests, dag):
+        check_room(plan, manifests.pools)
+    for pool in missing_pools(manifests.dags, manifests.pools):
+        manifests.pools.append(pool)
+        if pool.metadata.name in needs_of(plan):
+            click.echo(f'Warning: no file has the Pool "{pool.metadata.name}". It gets slots for one task', err=True)
 
 
 async def _run(manifests: Manifests, request: DagRun, database: Database, view: LiveView, approve: bool) -> Run:

@@ -16,7 +16,7 @@ class Sources:
         kind, known = ("Secret", self.secrets) if field.startswith("secret") else ("ConfigMap", self.config_maps)
         name = reference.get("name", "")
         if name not in known and not reference.get("optional"):
-            raise TaskError(f"{kind}NotFound", f'There is no {kind} "{name}". Put it in the file that you run')
+            raise TaskError(f"{kind}NotFound", f'There is no {kind} "{name}". Give `run` a file that has it too')
         return known.get(name, {})
 
 

@@ -25,9 +25,11 @@ _TAG = "tag:yaml.org,2002:"
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _TEMPLATE_HINT = 'A value that starts with {{ needs quotes: "{{ ds }}"'
 # The usual causes of a syntax error, by what stands on its line or the one before.
+_NO_BREAK_SPACE = r"(^ *|[-:])\xa0"
+_NO_BREAK_HINT = "There is a no-break space here, as copying from a web page leaves. Type a plain one"
 _HINTS = (
     (r"^ *\t", "Indent with spaces, not tabs"),
-    (r"(^ *|[-:])\xa0", "There is a no-break space here, as copying from a web page leaves. Type a plain one"),
+    (_NO_BREAK_SPACE, _NO_BREAK_HINT),
     (r"^```", "Remove the ``` lines around the manifest"),
     (r"^ *(//|/\*)", "JSON has no comments, and those of YAML start with #"),
     (r"[-:,\[] *\{[{%]", _TEMPLATE_HINT),
@@ -103,6 +105,13 @@ def read_documents(content: bytes) -> Iterator[Document]:
         except yaml.reader.ReaderError as error:
             line = part.encode().count(b"\n", 0, error.position) + 1
             raise DocumentError(line, f"not valid YAML: {error.reason}") from None
+
+
+def no_break_space(content: bytes) -> DocumentError | None:
+    """One can leave the YAML valid, with another shape than it seems to have."""
+    text = content.decode(json.detect_encoding(content))
+    found = re.search(_NO_BREAK_SPACE, text, re.MULTILINE)
+    return DocumentError(text.count("\n", 0, found.end()) + 1, _NO_BREAK_HINT) if found else None
 
 
 def _json_as_yaml(text: str) -> list[str]:

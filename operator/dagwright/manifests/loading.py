@@ -3,21 +3,27 @@
 Reading goes on after an error, so that one pass reports them all. Kinds that mean nothing to Dagwright are ignored.
 """
 
+import os
 import sys
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dagwright.manifests.configuration import ConfigMap, Secret
-from dagwright.manifests.documents import Document, DocumentError, Respelling, read_documents
-from dagwright.manifests.validating import GENERATED, is_free_form, to_model
+from dagwright.manifests.documents import Document, DocumentError, Respelling, no_break_space, read_documents
+from dagwright.manifests.folders import files_in
+from dagwright.manifests.validating import GENERATED, fragile_nulls, is_free_form, to_model
 from dagwright.resources.backfill import Backfill
 from dagwright.resources.base import API_VERSION, GROUP
 from dagwright.resources.dag import Dag
 from dagwright.resources.dagrun import DagRun
 from dagwright.resources.pool import Pool
 from dagwright.resources.problems import FieldPath, InvalidError, Problem, suggestion
+
+if TYPE_CHECKING:
+    from dagwright.manifests.python import Compiled
 
 Resource = Dag | DagRun | Pool | Backfill | Secret | ConfigMap
 # Gives the file and line of a field.
@@ -107,44 +113,52 @@ def load(paths: Iterable[Path], **python_options: Any) -> Manifests:
 def read(paths: Iterable[Path], suffixes: Container[str] = _SUFFIXES, **python_options: Any) -> Manifests:
     """`-` is standard input, and a folder stands for its files with these suffixes. Options go to `compile_file`."""
     manifests = Manifests()
-    seen = set()
+    # Each file, with the folder that it was found in.
+    found: dict[Path, tuple[Path, Path | None]] = {}
     for path in paths:
-        is_folder = path != STDIN and path.is_dir()
-        for file in _files_in(path, suffixes) if is_folder else [path]:
-            if file.absolute() in seen:
-                continue
-            seen.add(file.absolute())
+        folder = path if path != STDIN and path.is_dir() else None
+        try:
+            for file in files_in(path, suffixes, python_options.get("airflow")) if folder else [path]:
+                found.setdefault(file.absolute(), (file, folder))
+        except OSError as error:
+            manifests.errors.append(f"{error.filename}: {error.strerror}")
+    # Each Python file is compiled by a process of its own, so they can go on at once. They are added in order.
+    pool = ThreadPoolExecutor(os.cpu_count())
+    try:
+        jobs = {
+            file: pool.submit(_compile, file, folder, python_options)
+            for file, folder in found.values()
+            if file.suffix.lower() == ".py"
+        }
+        for file, folder in found.values():
             try:
-                if file.suffix == ".py":
-                    _read_python(manifests, file, path if is_folder else None, python_options)
+                if file in jobs:
+                    _add_compiled(manifests, jobs[file])
                 else:
-                    _read_yaml(manifests, file, is_folder)
+                    _read_yaml(manifests, file, folder is not None)
             except OSError as error:
                 manifests.errors.append(f"{file}: {error.strerror}")
+    finally:
+        pool.shutdown(cancel_futures=True)
     return manifests
 
 
-def _files_in(folder: Path, suffixes: Container[str]) -> Iterator[Path]:
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith("."):
-            continue
-        if not path.is_dir():
-            if path.suffix in suffixes:
-                yield path
-        elif not path.is_symlink() and not (path / "pyvenv.cfg").exists():
-            yield from _files_in(path, suffixes)
-
-
-def _read_python(manifests: Manifests, file: Path, folder: Path | None, options: dict[str, Any]) -> None:
+def _compile(file: Path, folder: Path | None, options: dict[str, Any]) -> "list[Compiled]":
     # The SDK is imported only for those who use it.
-    from dagwright.manifests.python import CompileError, compile_file
+    from dagwright.manifests.python import compile_file
 
     source = file.read_bytes().lower()
     # Compiling runs the file. As in Airflow, a folder's other modules and scripts are told apart by their words.
     if folder and not (b"dag" in source and (b"airflow" in source or b"dagwright" in source)):
-        return
+        return []
+    return compile_file(file, root=folder, **options)
+
+
+def _add_compiled(manifests: Manifests, job: "Future[list[Compiled]]") -> None:
+    from dagwright.manifests.python import CompileError
+
     try:
-        for compiled in compile_file(file, root=folder, **options):
+        for compiled in job.result():
             manifests.compiled.append(compiled.manifest)
             manifests.warnings += compiled.notes
             _add(manifests, Dag, compiled.manifest, compiled.line_of, [])
@@ -154,11 +168,14 @@ def _read_python(manifests: Manifests, file: Path, folder: Path | None, options:
 
 def _read_yaml(manifests: Manifests, file: Path, in_folder: bool) -> None:
     name, content = ("<stdin>", sys.stdin.buffer.read()) if file == STDIN else (str(file), file.read_bytes())
+    known = len(manifests.errors)
     try:
         for document in read_documents(content):
             # A folder may hold other data too, such as Helm values.
             if not in_folder or (isinstance(document.data, dict) and document.data.keys() & {"kind", "spec"}):
                 _read_object(manifests, name, document, document.data, ())
+        if len(manifests.errors) > known and (cause := no_break_space(content)):
+            raise cause
     except DocumentError as error:
         manifests.errors.append(f"{name}:{error.line}: {error}")
 
@@ -209,6 +226,7 @@ def _add(
     failed = set()
     try:
         manifests.add(to_model(model, data), locate)
+        manifests.warnings += _explain(locate, fragile_nulls(model, data))
     except InvalidError as error:
         manifests.errors += _explain(locate, error.problems)
         failed = {problem.path for problem in error.problems}

@@ -53,6 +53,15 @@ def is_free_form(model: type[BaseModel], path: FieldPath) -> bool:
     return _type_at(model, path) is Any
 
 
+def fragile_nulls(model: type[BaseModel], value: Any, path: FieldPath = ()) -> Iterator[Problem]:
+    """The nulls that are data, in a mapping. The API server would keep them, but kubectl does not send them."""
+    for step, child in value.items() if isinstance(value, dict) else enumerate(value):
+        if isinstance(child, dict | list):
+            yield from fragile_nulls(model, child, (*path, step))
+        elif child is None and isinstance(value, dict) and path[:1] == ("spec",) and is_free_form(model, (*path, step)):
+            yield Problem((*path, step), "`kubectl apply` drops this null. Use --server-side, or another value")
+
+
 def _validate(model: type[M], data: dict[str, Any]) -> M:
     try:
         return model.model_validate(data)

@@ -37,6 +37,14 @@ OTHER_NAMES = {
     "apply_defaults": "dagwright.sdk.operators.constructing:apply_defaults",
     "Secret": "dagwright.sdk.operators.pods:Secret",
     **{name: f"dagwright.sdk.operators.sql:{name}" for name in ("MySqlOperator", "PostgresOperator", "SqliteOperator")},
+    **{
+        name: f"dagwright.runtime.airflow_hooks:{name}"
+        for name in ("DbApiHook", "MySqlHook", "PostgresHook", "SqliteHook")
+    },
+    **{
+        name: f"dagwright.runtime.airflow_checks:{name}"
+        for name in ("BranchSQLOperator", "SQLCheckOperator", "SQLValueCheckOperator", "SqlSensor")
+    },
 }
 
 _ORDER = "chain chain_linear cross_downstream"
@@ -120,7 +128,14 @@ _MODULES = {
     "airflow.contrib.operators.kubernetes_pod_operator": "KubernetesPodOperator",
     "airflow.providers.cncf.kubernetes.operators.{pod,kubernetes_pod}": "KubernetesPodOperator",
     "airflow.{providers.cncf.kubernetes,kubernetes,contrib.kubernetes}.secret": "Secret",
-    "airflow.providers.common.sql.operators.sql": "SQLExecuteQueryOperator",
+    "airflow.{providers.common.sql.operators,operators}.sql": (
+        "SQLExecuteQueryOperator SQLCheckOperator SQLValueCheckOperator BranchSQLOperator"
+    ),
+    "airflow.{providers.common.sql.sensors.sql,sensors.sql,sensors.sql_sensor}": "SqlSensor",
+    "airflow.{providers.common.sql.hooks.sql,hooks.dbapi,hooks.dbapi_hook}": "DbApiHook",
+    "airflow.{providers.postgres.hooks.postgres,hooks.postgres_hook}": "PostgresHook",
+    "airflow.{providers.mysql.hooks.mysql,hooks.mysql_hook}": "MySqlHook",
+    "airflow.{providers.sqlite.hooks.sqlite,hooks.sqlite_hook}": "SqliteHook",
     "airflow.{providers.postgres.operators.postgres,operators.postgres_operator}": "PostgresOperator",
     "airflow.{providers.mysql.operators.mysql,operators.mysql_operator}": "MySqlOperator",
     "airflow.{providers.sqlite.operators.sqlite,operators.sqlite_operator}": "SqliteOperator",
@@ -135,6 +150,9 @@ ALTERNATIVES = {
     "deadline": "Give the DAG deadline=timedelta(...), and alert on the Event or the metric that a late run gets",
     "timeschedule": "Use one DAG on the assets and another on the time",
     "externaltaskmarker": "Use EmptyOperator. Clearing a task never reaches another Dag",
+    "xcom": "Use ti.xcom_push and ti.xcom_pull. Old XComs go with their run, by the Dag's retention",
+    "plugin": "Import your operators and hooks from their own modules, which may stay in the plugins folder",
+    "metadata": "An update of an asset carries no data. Keep that beside the asset",
     "hitl": "Use ApprovalOperator, or give the run a param",
     "timetable": "Use a cron line, a timedelta or assets as the schedule",
     "email": "Send the message from a @task, or from on_failure_callback",

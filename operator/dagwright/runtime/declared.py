@@ -10,11 +10,13 @@ import os
 import signal
 import sys
 from collections.abc import Iterator, MutableMapping
+from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_file_location
 from types import ModuleType
 from typing import Any
 
-from dagwright.runtime import airflow_imports, values
+from dagwright.runtime import airflow_imports, airflow_pod_models, values
+from dagwright.runtime.airflow_hooks import execute_sql
 from dagwright.runtime.interruption import Interrupted
 from dagwright.runtime.listings import sorted_listings
 from dagwright.sdk.callbacks import CALLBACKS_TASK, RunCallbacks, call_back, is_called_at_end
@@ -22,6 +24,7 @@ from dagwright.sdk.declaring import declared_dags
 from dagwright.sdk.exceptions import FailTask, NotReady, Refused, SkipTask, TaskFailure
 from dagwright.sdk.fields import filled
 from dagwright.sdk.operators.base import BaseOperator
+from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
 from dagwright.sdk.stand_ins import stand_ins
 
 
@@ -31,11 +34,13 @@ class Timeout(TaskFailure):
 
 def import_dag_file(path: str) -> ModuleType:
     airflow_imports.install()
+    airflow_pod_models.install()
     folder, file = os.path.split(path)
     sys.path.append(folder)
     name = os.path.splitext(file)[0].replace(".", "_")
     # A file called select.py must not take the place of a module that is in use.
-    spec = spec_from_file_location(f"dag_{name}" if name in sys.modules else name, path)
+    name = f"dag_{name}" if name in sys.modules else name
+    spec = spec_from_file_location(name, path, loader=SourceFileLoader(name, path))
     assert spec and spec.loader
     module = sys.modules[spec.name] = module_from_spec(spec)
     with sorted_listings():
@@ -45,6 +50,7 @@ def import_dag_file(path: str) -> ModuleType:
 
 def run_declared(path: str, task_id: str, kwargs: dict[str, Any], context: MutableMapping[str, Any]) -> Any:
     """`kwargs` has what the operator rendered, by its path in the task's templated fields."""
+    SQLExecuteQueryOperator.runner = execute_sql
     with stand_ins():
         import_dag_file(path)
     declared = _find(context["dag"].dag_id, task_id, os.path.basename(path))

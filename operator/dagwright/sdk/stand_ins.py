@@ -92,6 +92,10 @@ _PENDULUM = {
 }
 
 
+def _model(*_: Any, **fields: Any) -> SimpleNamespace:
+    return SimpleNamespace(**fields)
+
+
 class _Finder:
     """Last on `sys.meta_path`, so it is asked only for what no one else found."""
 
@@ -115,7 +119,7 @@ class _Finder:
     def _member(self, package: str, name: str) -> Any:
         if name.startswith("__") or (package == "kubernetes" and name.islower() and self.open):
             raise AttributeError(name)
-        member = _PENDULUM.get(name) if package == "pendulum" else SimpleNamespace
+        member = _PENDULUM.get(name) if package == "pendulum" else _model
         if member is not None and not callable(member):
             return member
 

@@ -56,7 +56,10 @@ def fields_to_render(task: Task) -> Iterator[Field]:
         yield from fields_in(texts, ("env",), Mode.ARGUMENT)
         yield from fields_in(task.resources and dict(task.resources), ("resources",), Mode.TEXT)
     if task.python:
-        yield from fields_in(task.python.kwargs, ("python", "kwargs"), Mode.TYPED)
+        for name, value in task.python.kwargs.items():
+            # An operator's `sql` is SQL text, though it is Python code that runs it.
+            is_sql = task.python.declared_task and name.partition("[")[0] == "sql"
+            yield from fields_in(value, ("python", "kwargs", name), Mode.SQL if is_sql else Mode.TYPED)
     if task.sql:
         yield from fields_in(task.sql.connection, ("sql", "connection"), Mode.TEXT)
         yield from fields_in(task.sql.statements, ("sql", "statements"), Mode.SQL)

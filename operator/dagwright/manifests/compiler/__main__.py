@@ -34,7 +34,7 @@ def compile_request(request: dict[str, Any]) -> dict[str, Any]:
     except (Exception, SystemExit) as error:
         return {"errors": _errors(error, path)}
     job = Job(project, request["image"], _airflow_version(request["airflow"]))
-    job.errors += project.sources.unsupported_imports()
+    job.errors += [*project.sources.unsupported_imports(), *project.sources.unsupported_context()]
     named = [value for value in vars(module).values() if isinstance(value, DAG)]
     own = [dag for dag in declared_dags if dag in named or (dag.auto_register and dag.fileloc == str(path))]
     dags = [compile_dag(dag, job) for dag in own]

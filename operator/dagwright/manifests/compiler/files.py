@@ -36,9 +36,10 @@ class Project:
     def __init__(self, path: Path, root: str | None) -> None:
         self.path = path
         self.sources = Sources()
-        # Airflow imports from its `dags` folder, and projects keep shared code beside that.
+        # Airflow imports from its `dags` and `plugins` folders, and projects keep shared code beside those.
         dags = next((parent for parent in path.parents if parent.name == "dags"), None)
-        self.roots = [path.parent, *([Path(root)] if root else []), *([dags, dags.parent] if dags else [])]
+        project = [dags, dags.parent, dags.parent / "plugins"] if dags else []
+        self.roots = [path.parent, *([Path(root)] if root else []), *project]
         self._base = path.parent
         self._opened: set[Path] = set()
         self._modules: dict[str, Path] = {}

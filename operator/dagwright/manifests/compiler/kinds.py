@@ -7,7 +7,7 @@ from datetime import timedelta
 from functools import singledispatch
 from typing import Any
 
-from dagwright.manifests.compiler import pods, statements
+from dagwright.manifests.compiler import pods
 from dagwright.manifests.compiler.schedules import zone_of
 from dagwright.manifests.compiler.templating import Templates
 from dagwright.sdk.declaring import DeclarationError, as_list
@@ -18,6 +18,7 @@ from dagwright.sdk.operators.pods import KubernetesPodOperator
 from dagwright.sdk.operators.sensors import BashSensor
 from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
 from dagwright.sdk.references import spelled
+from dagwright.sdk.statements import named_statements
 
 Fields = dict[str, Any]
 
@@ -83,13 +84,8 @@ def _pod(task: KubernetesPodOperator, templates: Templates) -> Fields:
 
 @kind_fields.register
 def _sql(task: SQLExecuteQueryOperator, templates: Templates) -> Fields:
-    texts = [templates.code(text) for text in as_list(task.sql)]
-    if task.split_statements is not False:
-        texts = [statement for text in texts for statement in statements.split(text)]
-    parameters = task.parameters
-    if isinstance(parameters, list | tuple):
-        texts = [statements.number_parameters(text) for text in texts]
-        parameters = {f"p{number}": value for number, value in enumerate(parameters, start=1)}
+    scripts = map(templates.code, as_list(task.sql))
+    texts, parameters = named_statements(scripts, task.parameters, task.split_statements)
     sql = {"connection": task.conn_id, "statements": texts}
     return {"sql": {**sql, "parameters": templates.data(parameters)} if parameters else sql}
 

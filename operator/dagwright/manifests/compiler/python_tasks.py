@@ -8,6 +8,7 @@ from typing import Any
 
 from dagwright.manifests.compiler.job import Job
 from dagwright.manifests.compiler.templating import Templates
+from dagwright.runtime.airflow_checks import Query
 from dagwright.sdk.callbacks import RunCallbacks
 from dagwright.sdk.declaring import DeclarationError, as_list
 from dagwright.sdk.fields import leaves
@@ -20,13 +21,7 @@ from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
 from dagwright.sdk.operators.waits import ApprovalOperator, TriggerDagRunOperator, WaitOperator
 
 CALLBACKS = tuple(f"on_{event}_callback" for event in ("execute", "success", "failure", "retry", "skipped"))
-_NEVER_IN_PYTHON = (
-    KubernetesPodOperator,
-    SQLExecuteQueryOperator,
-    WaitOperator,
-    ApprovalOperator,
-    TriggerDagRunOperator,
-)
+_NEVER_IN_PYTHON = (KubernetesPodOperator, WaitOperator, ApprovalOperator, TriggerDagRunOperator)
 
 
 def class_of(task: BaseOperator) -> type[BaseOperator]:
@@ -43,9 +38,17 @@ def python_fields(task: BaseOperator, templates: Templates, job: Job) -> dict[st
         "python": python,
         "branch": isinstance(task, BaseBranchOperator) and task.branches_by_result,
         "shortCircuit": isinstance(task, ShortCircuitOperator) and task.stops_by_result,
-        "connections": job.project.sources.connections(code_names(task), _arguments(task)),
+        "connections": _connections(task, job),
     }
     return {name: value for name, value in fields.items() if value}
+
+
+def _connections(task: BaseOperator, job: Job) -> list[str]:
+    arguments = _arguments(task)
+    found = set(job.project.sources.connections(code_names(task), arguments))
+    if issubclass(class_of(task), Query | SQLExecuteQueryOperator):
+        found |= {value for name, value in arguments.items() if name.endswith("conn_id") and type(value) is str}
+    return sorted(found)
 
 
 def _check(task: BaseOperator) -> None:

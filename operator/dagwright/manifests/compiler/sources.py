@@ -15,6 +15,17 @@ _VARYING = re.compile(
     r"(utc)?now|today|yesterday|tomorrow|days_ago|(gm|local|c)?time(_ns)?|strftime|getpid"
     r"|u?rand\w+|choices?|shuffle|sample|uuid\d?|secrets|mk[sd]?temp"
 )
+# The classes that reach a database from a task's code, each with the connection that it uses by default.
+_SQL_USERS = {
+    **dict.fromkeys(("DbApiHook", "SQLExecuteQueryOperator", "SQLCheckOperator", "SQLValueCheckOperator", "SqlSensor")),
+    **{
+        name + kind: f"{name.lower()}_default"
+        for name in ("Postgres", "MySql", "Sqlite")
+        for kind in ("Hook", "Operator")
+    },
+}
+_NOT_IN_CONTEXT = ("outlet_events", "inlet_events")
+_ASSET_DETAILS = "An update of an asset carries no data. Keep that beside the asset, or read triggering_asset_events"
 _SETS = ("set", "frozenset")
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
@@ -52,6 +63,14 @@ class Sources:
             for name, line in found:
                 if (problem := unsupported(name)) and not _is_guarded(tree, line):
                     yield Origin(str(path), line), problem
+
+    def unsupported_context(self) -> Iterator[tuple[Origin, str]]:
+        """The names of Airflow's context that a task would otherwise miss only when it runs."""
+        for path, tree in self._trees.items() if self.mention("let_events") else ():
+            for node in ast.walk(tree):
+                match node:
+                    case ast.arg(arg=name) | ast.Subscript(slice=ast.Constant(value=name)) if name in _NOT_IN_CONTEXT:
+                        yield Origin(str(path), node.lineno), f"{name!s} is not supported. {_ASSET_DETAILS}"
 
     def leave_to_pods(self, functions: Iterable[str]) -> None:
         """Names functions that run only as tasks, and so have no say in the declarations."""
@@ -105,7 +124,7 @@ class Sources:
         """All the code that these names lead to. It goes by name alone, so it may take in too much."""
         if names not in self._reached:
             nodes = self._reached[names] = []
-            seen, pending = {""}, list(names) if self.mention("onnection") else []
+            seen, pending = {""}, list(names) if any(map(self.mention, ("onnection", "conn_id", "Hook"))) else []
             while pending:
                 if (name := pending.pop()) not in seen:
                     seen.add(name)
@@ -120,11 +139,14 @@ def _name(node: ast.AST) -> str:
 
 
 def _connection_argument(node: ast.AST) -> ast.AST | None:
-    if not (isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute)):
+    if not isinstance(node, ast.Call):
         return None
-    method = node.func.attr
-    if method in ("get_connection", "get_connection_from_secrets") or (
-        method == "get" and _name(node.func.value) == "Connection"
+    called = _name(node.func)
+    named = (keyword.value for keyword in node.keywords if (keyword.arg or "").endswith("conn_id"))
+    if called in _SQL_USERS:
+        return next(named, None) or next(iter(node.args), None) or ast.Constant(_SQL_USERS[called])
+    if called in ("get_connection", "get_connection_from_secrets") or (
+        called == "get" and isinstance(node.func, ast.Attribute) and _name(node.func.value) == "Connection"
     ):
         return next(iter([*node.args, *(keyword.value for keyword in node.keywords)]), None)
     return None

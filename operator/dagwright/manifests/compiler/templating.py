@@ -12,6 +12,7 @@ from typing import Any
 
 from dagwright.manifests.compiler.files import read_text
 from dagwright.manifests.compiler.job import Job
+from dagwright.manifests.compiler.old_names import old_names
 from dagwright.manifests.compiler.variables import Deferred
 from dagwright.sdk.declaring import DeclarationError, as_list
 from dagwright.sdk.fields import is_template
@@ -19,6 +20,11 @@ from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.references import Reference
 
 _ONE_EXPRESSION = re.compile(r"\s*\{\{-?\s*((?:(?!\{\{).)*?)\s*-?\}\}\s*", re.DOTALL)
+_TAGS = re.compile(r"(?P<raw>\{%-?\s*raw\b.*?\bendraw\s*-?%\})|\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
+_NAMES = re.compile(r"""'[^']*'|"[^"]*"|(?<![\w.])(?:\w+\.execution_date|[A-Za-z_]\w*)\b(?!\s*=[^=])""")
+_OLD = re.compile(r"execution_date|_ds|dataset_events")
+# The names that a template gives a value itself.
+_BOUND = re.compile(r"\{%-?\s*(?:set|for|with|macro)\s([\w\s,(]+?)(?:=|\sin\s|\)|-?%\})")
 _ALWAYS_TEXT = re.compile(r"(\w+_)?(ds|ts)(_nodash\w*)?|run_id|var\.value\.\w+|.*\|\s*(string|tojson)")
 
 
@@ -110,22 +116,26 @@ class Templates:
         )
 
     def _with_macros(self, text: str) -> str:
-        """Writes out the DAG's `user_defined_macros`, which is possible only for those that are data."""
-        dag = self._task.dag
-        if not is_template(text) or not (dag.user_defined_macros or dag.user_defined_filters):
+        """Writes out Airflow 2's names, and the DAG's `user_defined_macros`, which is possible only for data."""
+        if not is_template(text):
             return text
+        dag = self._task.dag
         defined = {**(dag.user_defined_macros or {}), **(dag.user_defined_filters or {})}
+        old = old_names(dag) if self._job.airflow == 2 and _OLD.search(text) else {}
+        own = {name for targets in _BOUND.findall(text) for name in re.findall(r"\w+", targets)}
 
         def write_out(found: re.Match[str]) -> str:
-            if found[0] not in defined:
-                return found[0]
-            if callable(defined[found[0]]):
+            name = found[0]
+            if name in own:
+                return name
+            if name not in defined:
+                return old.get(name, name)
+            if callable(defined[name]):
                 raise DeclarationError(
-                    f"{found[0]} is a Python function, and templates are rendered where no user's code runs. "
+                    f"{name} is a Python function, and templates are rendered where no user's code runs. "
                     "Compute the value in a @task, and pass its result"
                 )
-            value = plain(defined[found[0]], f"the macro {found[0]}")
+            value = plain(defined[name], f"the macro {name}")
             return f"({json.loads(json.dumps(value))!r})"
 
-        names = re.compile(r"""'[^']*'|"[^"]*"|(?<![\w.])[A-Za-z_]\w*\b(?!=[^=])""")
-        return re.sub(r"\{\{.*?\}\}|\{%.*?%\}", lambda tag: names.sub(write_out, tag[0]), text, flags=re.DOTALL)
+        return _TAGS.sub(lambda tag: tag["raw"] or _NAMES.sub(write_out, tag[0]), text)

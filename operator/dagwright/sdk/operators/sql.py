@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from dagwright.sdk.declaring import DeclarationError, refuse
 from dagwright.sdk.operators.base import BaseOperator
@@ -21,6 +21,8 @@ class SQLExecuteQueryOperator(BaseOperator):
     runs_without_python = True
     template_fields: Sequence[str] = ("sql", "parameters")
     template_ext: Sequence[str] = (".sql",)
+    runner: ClassVar[Callable[..., Any] | None] = None
+    """What runs SQL inside a Python task. The runtime sets it."""
 
     def __init__(
         self,
@@ -52,6 +54,12 @@ class SQLExecuteQueryOperator(BaseOperator):
         self.conn_id = conn_id
         self.parameters = parameters
         self.split_statements = split_statements
+
+    def execute(self, context: Any) -> Any:
+        runner = SQLExecuteQueryOperator.runner
+        if runner is None:
+            return super().execute(context)
+        return runner(self.conn_id, self.sql, self.parameters, self.split_statements)
 
 
 class PostgresOperator(SQLExecuteQueryOperator):

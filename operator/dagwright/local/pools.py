@@ -1,0 +1,43 @@
+"""On a cluster a task waits for its Pool to appear or grow. In a local run that would be for ever."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from dagwright.core.plan import Plan
+from dagwright.resources.base import API_VERSION, Metadata
+from dagwright.resources.dag import Dag
+from dagwright.resources.pool import Pool, PoolSpec
+from dagwright.resources.problems import InvalidError, Problem
+
+
+def needs_of(plan: Plan) -> dict[str, int]:
+    """For each Pool, the most slots that one task takes."""
+    needs: dict[str, int] = {}
+    for task in plan.tasks.values():
+        if task.pool and task.kind.needs_pod:
+            needs[task.pool] = max(needs.get(task.pool, 0), task.pool_slots)
+    return needs
+
+
+def check_room(plan: Plan, pools: Iterable[Pool]) -> None:
+    slots = {pool.metadata.name: pool.spec.slots for pool in pools}
+    for index, task in enumerate(plan.tasks.values()):
+        if task.pool in slots and task.kind.needs_pod and slots[task.pool] < task.pool_slots:
+            message = f'takes {task.pool_slots} slots, and the Pool "{task.pool}" has {slots[task.pool]}. Give it more'
+            raise InvalidError([Problem(("spec", "tasks", index, "pool"), message)])
+
+
+def missing_pools(dags: Iterable[Dag], pools: Sequence[Pool]) -> list[Pool]:
+    """Each as small as it can be, since a pool stands for something that must not be overloaded."""
+    slots: dict[str, int] = {}
+    for dag in dags:
+        with suppress(InvalidError):  # A run that triggers such a Dag says what is wrong with it.
+            for name, needed in needs_of(Plan(dag.spec)).items():
+                slots[name] = max(slots.get(name, 0), needed)
+    return [
+        Pool.model_construct(
+            api_version=API_VERSION, kind="Pool", metadata=Metadata.model_construct(name=name), spec=PoolSpec(slots=n)
+        )
+        for name, n in slots.items()
+        if name not in {pool.metadata.name for pool in pools}
+    ]

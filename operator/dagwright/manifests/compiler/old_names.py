@@ -1,0 +1,37 @@
+"""The template names that Airflow 3 dropped, written out in the terms that Dagwright's templates have."""
+
+import re
+from datetime import timedelta
+
+from dagwright.manifests.compiler.schedules import zone_of
+from dagwright.sdk.dags import DAG
+from dagwright.sdk.timetables import Timetable
+
+_PRESETS = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@midnight": "0 0 * * *", "@weekly": "0 0 * * 0"}
+_STEPS = {r"\d+ \* \* \* \*": "hours=1", r"\d+ \d+ \* \* \*": "days=1", r"\d+ \d+ \* \* (\d|[A-Za-z]{3})": "weeks=1"}
+
+
+def old_names(dag: DAG) -> dict[str, str]:
+    """Each name with its expression. The previous run's are there only for a schedule with a regular step."""
+    times = {"next": "data_interval_end"}
+    if previous := _previous(dag):
+        times["prev"] = previous
+    days = {**times, "yesterday": "logical_date.subtract(days=1)", "tomorrow": "logical_date.add(days=1)"}
+    return {
+        **{f"{holder}execution_date": "logical_date" for holder in ("", "dag_run.", "ti.", "task_instance.")},
+        **{f"{prefix}_execution_date": time for prefix, time in times.items()},
+        **{f"{prefix}_{form}": f"({day} | {form})" for prefix, day in days.items() for form in ("ds", "ds_nodash")},
+        "prev_execution_date_success": "prev_data_interval_start_success",
+        "triggering_dataset_events": "triggering_asset_events",
+    }
+
+
+def _previous(dag: DAG) -> str | None:
+    when = dag.schedule.when if isinstance(dag.schedule, Timetable) else dag.schedule
+    if isinstance(when, timedelta):
+        return f"logical_date.subtract(seconds={when.total_seconds():.15g})"
+    line = " ".join(_PRESETS.get(when, when).split()) if isinstance(when, str) else ""
+    step = next((step for pattern, step in _STEPS.items() if re.fullmatch(pattern, line)), None)
+    # A cron line counts days on the clock of its own zone.
+    zone = zone_of(dag, dag.schedule.timezone if isinstance(dag.schedule, Timetable) else None)
+    return step and f"logical_date.in_timezone({zone!r}).subtract({step}).in_timezone(logical_date.timezone_name)"
