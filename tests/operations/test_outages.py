@@ -1,0 +1,113 @@
+"""While something that it needs is away, the operator waits, says so, and loses nothing."""
+
+import os
+from contextlib import contextmanager, suppress
+
+import pytest
+
+from tests.operations.steps import GATE, check_each_ran_once, readiness, start_held_run, task_api, wait_for_count
+from tests.support.databases import Postgres
+from tests.support.machine import eventually, run
+
+
+def has_ended(pod):
+    return pod["status"]["phase"] == "Succeeded"
+
+
+def test_the_api_server_is_away(stopped_operator, proxy, service):
+    operator, kube = stopped_operator, stopped_operator.kube
+    proxy.cut()
+    operator.start(wait=False)
+    eventually(lambda: "Waiting for the API server" in operator.log, lambda: operator.log)
+    proxy.mend()
+    eventually(operator.is_ready)
+    held, token = start_held_run(operator, service)
+    assert task_api(operator, token, "PUT", "/xcoms/before", json=1).status_code == 204
+
+    proxy.cut()
+    eventually(lambda: "Waiting for the API server" in readiness(operator))
+    assert task_api(operator, token, "PUT", "/xcoms/during", json=2).status_code == 204
+    service.release()
+    kube.dag("later", {"name": "a", "empty": True})
+    later = kube.trigger("later")
+    eventually(lambda: all(map(has_ended, kube.list("Pod"))))
+    proxy.mend()
+
+    check_each_ran_once(operator, service, held)
+    assert kube.finished(later)["phase"] == "Succeeded"
+    assert "Cannot renew the Lease" in operator.log
+
+
+@pytest.fixture
+def stopped_postgresql():
+    @contextmanager
+    def outage():
+        server.stop()
+        try:
+            yield "Waiting for the database"
+        finally:
+            server.start()
+
+    with Postgres() as server:
+        yield server.new_database(), outage
+
+
+@pytest.fixture
+def full_disk(tmp_path):
+    @contextmanager
+    def outage():
+        with suppress(OSError):
+            (disk / "ballast").write_bytes(bytes(9 * 2**20))
+        yield "Waiting for the database: database or disk is full"
+        (disk / "ballast").unlink()
+
+    if os.geteuid():
+        pytest.skip("needs root, to mount a small disk")
+    (disk := tmp_path / "disk").mkdir()
+    run("mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", disk)
+    yield f"sqlite:///{disk}/dagwright.db", outage
+    run("umount", "--lazy", disk)
+
+
+@pytest.mark.parametrize("fault", ["stopped_postgresql", "full_disk"])
+def test_the_database_takes_no_writes(stopped_operator, service, fault, request):
+    operator, kube = stopped_operator, stopped_operator.kube
+    operator.database_url, outage = request.getfixturevalue(fault)
+    held, _ = start_held_run(operator.start(), service)
+
+    with outage() as words:
+        service.release()
+        eventually(lambda: all(map(has_ended, kube.list("Pod"))))
+        eventually(lambda: words in readiness(operator), lambda: readiness(operator))
+        assert words in operator.log
+        # The pod is the only record of its outcome, and nothing follows from an outcome that is not committed.
+        assert [pod["metadata"]["labels"]["dagwright.dev/task"] for pod in kube.list("Pod")] == ["hold"]
+
+    check_each_ran_once(operator, service, held)
+    assert readiness(operator) == "leading\n"
+
+
+def test_watches_that_stall_or_expire_are_replaced_and_what_they_missed_is_found(stopped_operator, proxy):
+    kube = stopped_operator.start().kube
+    kube.dag("single", GATE, maxActiveRuns=1)
+
+    def replace_the_run(old, new):
+        """The new run can start only once the operator knows of it, and of the deletion."""
+        kube.delete("DagRun", old)
+        return kube.trigger("single", new)
+
+    def delivered(text):
+        return any(text.encode() in heard for heard in proxy.watches("dagruns"))
+
+    wait_for_count(kube, kube.trigger("single", "first"), "waiting")
+    eventually(lambda: proxy.watches("dagruns"))
+    proxy.stall_watches()
+    replace_the_run("first", "second")
+    eventually(lambda: delivered('"second"'))
+    wait_for_count(kube, "second", "waiting")
+
+    proxy.expire_watches()
+    eventually(lambda: delivered('"code":410'))
+    wait_for_count(kube, replace_the_run("second", "third"), "waiting")
+    proxy.mend()
+    eventually(lambda: kube.trigger("single") and delivered('"single-'), every=1)
