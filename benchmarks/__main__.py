@@ -1,6 +1,7 @@
 import json
 import os
 import platform
+import signal
 import tempfile
 from contextlib import ExitStack
 from dataclasses import replace
@@ -27,16 +28,21 @@ _WARM_UP = Workload("warm-up", "", "python", 1, chained=True)
 @click.option("--rounds", type=click.IntRange(1), default=3, show_default=True, help="Turns for each contestant.")
 @click.option("--size", type=click.IntRange(2), help="Tasks in each row, in place of its own number.")
 @click.option("--no-airflow", is_flag=True, help="Leave out Airflow, which takes most of the time.")
+@click.option("--count-writes", is_flag=True, help="Count Kubernetes writes. An emulated API server is slow to tell.")
 @click.option("--save", type=click.Path(dir_okay=False, path_type=Path), help="Write every sample here, as JSON.")
-def main(rows: tuple[str, ...], rounds: int, size: int | None, no_airflow: bool, save: Path | None) -> None:
+def main(
+    rows: tuple[str, ...], rounds: int, size: int | None, no_airflow: bool, count_writes: bool, save: Path | None
+) -> None:
     """Measure the named rows, or all, and print a table. Use a quiet machine."""
     chosen = rows or _ROWS
     workloads = [replace(each, size=size or each.size) for name, each in WORKLOADS.items() if name in chosen]
     results = Results()
+    # Unwinds as Ctrl-C does, so that the servers are stopped.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="dagwright-bench-")))
         arena = Arena(connect(os.environ["TEST_KUBECONFIG"]), task_image(), folder, Stopwatch(), cleanup)
-        dagwright = Dagwright(arena)
+        dagwright = Dagwright(arena, count_writes)
         contestants: list[Contestant] = [dagwright]
         if workloads:
             contestants += [BarePods(arena)] if no_airflow else [BarePods(arena), Airflow(arena)]

@@ -3,14 +3,13 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import orjson
-import psutil
 
+from benchmarks.usage import Usage
 from benchmarks.workloads import Stopwatch, Workload
 from tests.support.kube import Kube, Object
 from tests.support.machine import eventually, unique
@@ -56,17 +55,10 @@ class Contestant(ABC):
 
     def counters(self) -> dict[str, float]:
         """Totals so far. A turn reports the growth of each, per task."""
-        return {"CPU per task, ms": 1000 * sum(sum(times[:4]) for times in self._ask("cpu_times"))} if self.pids else {}
+        return {"CPU per task, ms": 1000 * Usage(self.pids).cpu_seconds()} if self.pids else {}
 
     def memory(self) -> dict[str, float]:
-        # The proportional set size counts pages that forked processes share only once.
-        return {"memory, MB": sum(used.pss for used in self._ask("memory_full_info")) / 1e6} if self.pids else {}
-
-    def _ask(self, question: str) -> Iterator[Any]:
-        for parent in map(psutil.Process, self.pids):
-            for process in (parent, *parent.children(recursive=True)):
-                with suppress(psutil.NoSuchProcess):
-                    yield getattr(process, question)()
+        return {"memory, MB": Usage(self.pids).megabytes()} if self.pids else {}
 
     def take_turn(self, workload: Workload) -> dict[str, list[float]]:
         before = self.counters()

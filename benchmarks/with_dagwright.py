@@ -1,6 +1,11 @@
-"""Dagwright with its defaults, on SQLite, as a process beside the cluster."""
+"""Dagwright on SQLite, as a process beside the cluster."""
 
-from benchmarks.contestant import Contestant, watch
+from collections import Counter
+
+import requests
+from prometheus_client.parser import text_string_to_metric_families
+
+from benchmarks.contestant import Arena, Contestant, watch
 from benchmarks.workloads import Workload
 from benchmarks.writes import WriteCounter
 from dagwright.resources.status import FINISHED, Phase
@@ -11,12 +16,18 @@ from tests.support.operator import Operator
 class Dagwright(Contestant):
     name = "Dagwright"
 
+    def __init__(self, arena: Arena, count_writes: bool = False) -> None:
+        super().__init__(arena)
+        self._writes = WriteCounter(arena, self.kube) if count_writes else None
+
     def prepare(self, workloads: list[Workload]) -> None:
         arena = self.arena
-        self._writes = WriteCounter(arena, self.kube)
-        database_url, settings = f"sqlite:///{arena.folder}/dagwright.db", {"pods": {"image": arena.image}}
+        database_url = f"sqlite:///{arena.folder}/dagwright.db"
+        # One task makes all the requests of the task API's row.
+        settings = {"pods": {"image": arena.image}, "limits": {"requestsPerSecond": 1_000_000}}
         self.operator = Operator(self.kube, arena.namespace().namespace, arena.folder, database_url, settings)
-        self.operator.env["KUBECONFIG"] = str(self._writes.kubeconfig)
+        if self._writes:
+            self.operator.env["KUBECONFIG"] = str(self._writes.kubeconfig)
         arena.cleanup.callback(self.operator.kill)
         process = self.operator.start().process
         assert process
@@ -37,4 +48,18 @@ class Dagwright(Contestant):
         assert status["phase"] == Phase.SUCCEEDED, status
 
     def counters(self) -> dict[str, float]:
-        return super().counters() | self._writes.totals()
+        return super().counters() | (self._writes.totals() if self._writes else {})
+
+    def take_turn(self, workload: Workload) -> dict[str, list[float]]:
+        before = self._dispatches()
+        figures = super().take_turn(workload)
+        return figures | {"from an end to the next create, at most, ms": list((self._dispatches() - before).elements())}
+
+    def _dispatches(self) -> Counter[float]:
+        """How many hand-offs the operator has counted in each bucket of its histogram, by the bucket's upper bound."""
+        metrics = text_string_to_metric_families(requests.get(f"{self.operator.url}/metrics", timeout=60).text)
+        samples = next(family.samples for family in metrics if family.name == "dagwright_dispatch_seconds")
+        counts = Counter[float]()
+        for bucket in (sample for sample in samples if "le" in sample.labels):
+            counts[1000 * float(bucket.labels["le"])] = int(bucket.value) - counts.total()
+        return counts
