@@ -110,11 +110,12 @@ def test_backfilling_marking_and_suspending(tenant):
     done = cli.json(*days)
     assert (done["succeeded"], done["skipped"]) == (2, 1)
 
-    # A full list of actions makes room by itself.
-    filler = [{"id": f"old-{number}", "type": "markSuccess", "tasks": ["a"]} for number in range(200)]
+    # A long list of actions is shortened.
+    filler = [{"id": f"old-{number}", "type": "markSuccess", "tasks": ["a"]} for number in range(20)]
     tenant.patch("DagRun", name, {"spec": {"actions": filler}})
-    tenant.wait_for("DagRun", name, lambda found: len(found["status"].get("actions", [])) == 200)
+    tenant.wait_for("DagRun", name, lambda found: len(found["status"].get("actions", [])) == 20)
     assert cli.json("mark", name, "a", "failed", "--wait", exits=1)["phase"] == "Failed"
+    assert len(tenant.get("DagRun", name)["spec"]["actions"]) == 11
     assert cli("suspend", "daily") == "dag/daily suspended\n"
     listed = cli.json("list")
     assert (listed["dags"][0]["suspended"], [run["phase"] for run in listed["runs"]].count("Failed")) == (True, 1)

@@ -24,7 +24,7 @@ def database_url(tmp_path):
 
 
 class Kubelet:
-    """Each request gets the next answer: a body, a status, or a body after which the connection breaks."""
+    """Each request gets the next answer: a body, a status, or pieces after which the connection breaks."""
 
     def __init__(self):
         self.answers, self.follows, self.began = [], [], time.time()
@@ -44,8 +44,9 @@ class Kubelet:
             return web.Response(body=answer)
         response = web.StreamResponse()
         await response.prepare(request)
-        await response.write(answer[0])
-        await asyncio.sleep(0.05)
+        for piece in answer:
+            await response.write(piece)
+            await asyncio.sleep(0.05)
         request.transport.close()
         return response
 
@@ -115,3 +116,10 @@ async def test_a_rotation_between_two_readings_is_marked(fetch, newest_file):
 async def test_a_late_first_look_is_marked_unless_it_finds_the_start(fetch, first_line, marked):
     found = await fetch(fetch.kubelet.lines(first_line), started_ago=60)
     assert [line[:28] for line in found] == [*["this log was first read late"] * marked, f"line {first_line}"]
+
+
+async def test_a_follower_that_lags_is_waited_for(fetch, monkeypatch):
+    monkeypatch.setattr(fetching, "_DRAIN_SECONDS", 0.5)
+    lines = fetch.kubelet.lines
+    found = await fetch([lines(n) for n in range(16)], lines(15, 16), followed=True)
+    assert found == [f"line {n}" for n in range(17)]

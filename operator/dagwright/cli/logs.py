@@ -49,6 +49,8 @@ def logs(
             unfinished_lines[attempt.name] = held
             name = instance_name(attempt.task, attempt.map_index)
             _write("".join(f"[{name}] {line}\n" for line in lines))
+        if source.incomplete:
+            note("The operator is still storing the rest. Add --follow to wait for it")
         if not unfinished_lines:
             note(f"No logs: no such pod or process has run. `dagwright get {run}` shows where the tasks stand")
 

@@ -15,6 +15,8 @@ from dagwright.resources.problems import InvalidError, problems_of
 from dagwright.resources.status import FINISHED, Phase
 
 ACKNOWLEDGE_SECONDS = 30
+# Admission compares each entry with each, so the list is kept short. The history has every action.
+_ANSWERS_KEPT = 10
 
 
 async def act(resources: Resources, run: str, action: ActionType, request: Request) -> str:
@@ -76,12 +78,12 @@ def _entry(action: ActionType, request: Request, by: str) -> Object:
 
 def _with_action(run: Object, entry: Object) -> Object:
     actions = run["spec"].get("actions", [])
-    if len(actions) >= MOST_ACTIONS:
+    if len(actions) >= 2 * _ANSWERS_KEPT:
         answered = _answers(run)
-        oldest = [each["id"] for each in actions if each["id"] in answered][: MOST_ACTIONS // 4]
-        if not oldest:
-            raise RefusedError(f"The run has {MOST_ACTIONS} actions that no operator has handled. Check that one runs")
-        actions = [each for each in actions if each["id"] not in oldest]
+        old = [each["id"] for each in actions if each["id"] in answered][:-_ANSWERS_KEPT]
+        actions = [each for each in actions if each["id"] not in old]
+    if len(actions) >= MOST_ACTIONS:
+        raise RefusedError(f"The run has {MOST_ACTIONS} actions, and no operator is handling them. Check that one runs")
     restarts = entry["type"] == ActionType.CLEAR and run["spec"].get("cancel")
     return {"actions": [*actions, entry]} | ({"cancel": False} if restarts else {})
 

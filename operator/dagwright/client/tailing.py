@@ -43,6 +43,8 @@ class Tail:
         self._run = run
         self._selection = selection
         self._streams: dict[str, _Stream] = {}
+        self.incomplete = False
+        """`read` has met the log of an ended attempt that is not all stored yet."""
 
     async def read(self) -> AsyncIterator[tuple[AttemptRow, str]]:
         """What there is now, one attempt after the other."""
@@ -56,6 +58,7 @@ class Tail:
             async for text in self._drain(stream):
                 yield stream.attempt, text
             yield stream.attempt, ""
+            self.incomplete |= bool(stream.attempt.outcome) and not stream.finished
 
     async def follow(self) -> AsyncIterator[tuple[AttemptRow, str]]:
         """Until the chosen tasks have settled. It takes in the tries that start meanwhile."""

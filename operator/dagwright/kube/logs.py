@@ -96,8 +96,7 @@ class PodLogs:
         try:
             pod.ended.set()
             if pod.follower:
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(pod.follower, _DRAIN_SECONDS)
+                await _drain(pod, pod.follower)
             log = pod.log or await self._keeper.resume(pod.run_id, pod.name)
             if not log.ended:
                 await self._read_rest(pod, log)
@@ -156,6 +155,15 @@ class PodLogs:
             log.bookmark = lines.bookmark
             pod.opened, pod.drained, pod.behind = True, False, False
             self._keeper.append(log, output)
+
+
+async def _drain(pod: _Pod, follower: asyncio.Task[None]) -> None:
+    """A follower that lags is waited for while it gets on: it may be in a file that no new request can have."""
+    give_up, seen = time.monotonic() + _API_PATIENCE, -1
+    while seen != (seen := pod.log.end if pod.log else 0) and time.monotonic() < give_up and not follower.done():
+        await asyncio.wait([follower], timeout=_DRAIN_SECONDS)
+    follower.cancel()
+    await asyncio.wait([follower])
 
 
 def _may_lack_start(log: Log, lines: Lines, asked_at: float, at_end: bool) -> bool:
