@@ -1,11 +1,15 @@
 """A task's facts and lookups, for rendering its templates with no engine."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from dagwright.core.context import Facts
 from dagwright.core.failures import TaskError
+from dagwright.core.lookups import Pull
 from dagwright.core.plan import Plan
 from dagwright.resources.dag import DagSpec
+from dagwright.resources.task import Task
+from dagwright.templates.renderer import Renderer
 
 DAY = "2024-02-29T00:00:00+00:00"
 NEXT_DAY = "2024-03-01T00:00:00+00:00"
@@ -13,12 +17,12 @@ NEXT_DAY = "2024-03-01T00:00:00+00:00"
 
 @dataclass
 class Known:
-    xcoms: dict = field(default_factory=dict)
-    variables: dict = field(default_factory=dict)
-    states: dict = field(default_factory=dict)
-    pulls: list = field(default_factory=list)
+    xcoms: dict[str | None, Any] = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)
+    states: dict[str, str] = field(default_factory=dict)
+    pulls: list[Pull] = field(default_factory=list)
 
-    async def pull(self, pull):
+    async def pull(self, pull: Pull) -> Any:
         self.pulls.append(pull)
         if pull.key == "password":
             raise TaskError("SensitiveXCom", "the value is sensitive")
@@ -26,32 +30,41 @@ class Known:
             return [self.xcoms.get(task, pull.default) for task in pull.task_ids]
         return self.xcoms.get(pull.task_ids, pull.default)
 
-    async def variable(self, name):
+    async def variable(self, name: str) -> str | None:
         return self.variables.get(name)
 
-    async def task_state(self, task, map_index=None):
+    async def task_state(self, task: str, map_index: int | None = None) -> str | None:
         return self.states.get(task)
 
 
-def facts(**given):
-    usual = {"namespace": "default", "dag_id": "sales", "run_id": "sales-1", "task_id": "load"}
-    times = {"logical_date": DAY, "interval_start": DAY, "interval_end": NEXT_DAY, "run_after": NEXT_DAY}
+def facts(**given: Any) -> Facts:
+    usual: dict[str, Any] = {"namespace": "default", "dag_id": "sales", "run_id": "sales-1", "task_id": "load"}
+    times: dict[str, Any] = {
+        "logical_date": DAY,
+        "interval_start": DAY,
+        "interval_end": NEXT_DAY,
+        "run_after": NEXT_DAY,
+    }
     return Facts(**usual | times | given)
 
 
-def plan_of(task, **spec):
+def plan_of(task: dict[str, Any], **spec: Any) -> Plan:
     return Plan(DagSpec.model_validate({"tasks": [{"name": "load", **task}], **spec}))
 
 
-async def render(renderer, task, known=None, owner="default/sales", **given):
+async def render(
+    renderer: Renderer, task: dict[str, Any], known: Known | None = None, owner: str = "default/sales", **given: Any
+) -> Task:
     plan = plan_of(task)
     return await renderer.render(plan.tasks["load"], plan.spec, facts(**given), known or Known(), owner)
 
 
-async def evaluate(renderer, value, known=None, owner="default/sales", **given):
+async def evaluate(
+    renderer: Renderer, value: Any, known: Known | None = None, owner: str = "default/sales", **given: Any
+) -> Any:
     return await renderer.evaluate(value, facts(**given), known or Known(), owner)
 
 
-async def problems(renderer, task, **spec):
+async def problems(renderer: Renderer, task: dict[str, Any], **spec: Any) -> list[str]:
     plan = plan_of(task, **spec)
     return [str(problem) for problem in await renderer.check(plan.spec, plan.tasks, "default/sales")]

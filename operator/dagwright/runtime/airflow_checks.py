@@ -1,4 +1,4 @@
-"""Airflow's tasks that decide by the first row of a query. They are Python tasks, which need SQLAlchemy and a driver."""
+"""Airflow's tasks that decide by a query's first row. They are Python tasks, which need SQLAlchemy and a driver."""
 
 from __future__ import annotations
 
