@@ -67,7 +67,7 @@ class Mirror:
             if not deleted:
                 is_news = self._is_news(metadata)
                 known = self._known.get(key) or _Known(uid, 0, False, int(metadata["resourceVersion"]))
-                finished = body.get("status", {}).get("phase") in FINISHED
+                finished = _is_finished(body)
                 self._known[key] = known._replace(version=max(known.version, _version(metadata)), finished=finished)
                 if is_news:
                     await self.apply(body)
@@ -132,6 +132,12 @@ class Mirror:
             if len(self._deleted) > _TOMBSTONES:
                 del self._deleted[next(iter(self._deleted))]
         await self.gone(Metadata(namespace=key[0], name=key[1], uid=uid))
+
+
+def _is_finished(body: Object) -> bool:
+    """A change that the status does not cover yet may take the run up again."""
+    status = body.get("status", {})
+    return status.get("phase") in FINISHED and status.get("observedGeneration") == body["metadata"].get("generation")
 
 
 def _version(metadata: Object) -> int:
