@@ -133,3 +133,16 @@ def test_a_scheduled_dagrun_that_is_deleted_before_any_watch_has_shown_it_ends_i
     world.delete(*world.until(lambda: list(world.server.objects["dagruns"])))
     world.wait(60)
     assert [run.reason for run in world.records()] == ["Deleted"]
+
+
+def test_a_dagrun_that_is_retried_and_then_deleted_while_the_watch_is_down_ends_its_run(world):
+    run = world.begin(task("a", wait={"approval": {}}))
+    world.wait(1)
+    world.act(run, "reject", by="approver")
+    world.wait(2)
+    world.ask(run, "clear")
+    world.faults.event_delays = list
+    world.wait(2)
+    world.delete(run)
+    world.wait(60)
+    assert world.record(run).reason == "Deleted"
