@@ -1,0 +1,133 @@
+"""What `validate` accepts, `kubectl apply` accepts with the same meaning, and the reverse. Nothing is stored.
+
+The graph, the schedule and the templates are checked by the operator with `validate`'s own code, so this is about YAML
+and the fields.
+"""
+
+import json
+import re
+
+import pytest
+
+from dagwright.manifests.loading import read
+from tests.support.kube import ApiError
+from tests.support.machine import ROOT
+
+TASK = "tasks: [{name: a, script: x}]"
+
+
+def dag(spec):
+    return "Dag", f"{{{TASK}, {spec}}}"
+
+
+def task(settings, kind="script: x"):
+    return "Dag", f"{{tasks: [{{name: a, {kind}, {settings}}}]}}"
+
+
+GOOD = [
+    task("env: {A: 1, B: yes, C: 0644, D: 3.10, E: 1e3, F: 12:30, G: 2026-03-01, H: '', I: 0x1F, J: 1_000, K: é}"),
+    task("env: {A: {secretKeyRef: {name: s, key: k}}}, envFrom: [{configMapRef: {name: c}}]"),
+    task("dependsOn: null, timeout: ~, retries: 2.0, retryBackoff: 2, priority: -1, prestart: off"),
+    task("retryDelay: 1h30m, timeout: 7d, startTimeout: 90s, skipOnExitCode: 3, failOnExitCode: [1, 2]"),
+    task("resources: {limits: {cpu: 1, memory: 1Gi}, requests: {cpu: 0.5}}"),
+    task("when: false, expand: {b: [1, 2], a: '{{ [1] }}'}, maxParallel: 1"),
+    task("podTemplate: {metadata: {labels: {a: b}}, spec: {nodeSelector: {c: d}}}, sensor: {}"),
+    task("retries: 0", "python: {source: x, kwargs: {a: null, y: [~, 1.0, 9007199254740993], 1: {no: -0}}}"),
+    task("retries: 0", "wait: {until: 2026-03-01T08:00:00Z}"),
+    task("retries: 0", "wait: {approval: {}}"),
+    dag("params: {n: {default: 1.0}, s: {default: null}, t: {}, u: {schema: {enum: [1, ~]}}}"),
+    dag("schedule: {cron: '@daily', start: 2026-03-01, end: 2026-04-01T00:00:00+02:00, catchup: Yes}"),
+    dag("schedule: null, files: {a/b.txt: \"\\u00e9\\r\\n\"}, description: ''"),
+    ("DagRun", "{dag: some_id, logicalDate: 2026-03-01, params: {a: ~, b: 010}}"),
+    ("Backfill", "{dag: d, start: 2026-03-01, end: 2026-03-02, rerun: failed}"),
+    ("Pool", "{slots: 0}"),
+]
+BAD = [
+    *map(task, ["retries: '2'", "retries: -1", "retries: 1.5", "retries: true", "retries: 99999999999999999999"]),
+    *map(task, ["timeout: 90", "timeout: 5 m", "timeout: 1H", "timeout: ''", 'timeout: "5m\\n"', "timeout: ５m"]),
+    *map(task, ["dependsOn: b", "dependsOn: [1]", "dependsOn: [~]", "triggerRule: ALL_DONE", "depends_on: []"]),
+    *map(task, ["finally: 'true'", "finally: 1", "image: 3", "empty: true", "poolSlots: 0", "returns: JSON"]),
+    task("retries: 0", "command: [sleep, 1]"),
+    task("retries: 0", "command: []"),
+    task("retries: 0", "python: {source: x, file: y}"),
+    task("retries: 0", "wait: {}"),
+    task("retries: 0", "sql: {connection: c, statements: []}"),
+    ("Dag", "{tasks: []}"),
+    ("Dag", "{tasks: [{name: 1, script: x}]}"),
+    ("Dag", "{tasks: [{name: é, script: x}]}"),
+    ("Dag", "{tasks: [{name: a}]}"),
+    *map(dag, ["schedule: '@daily'", "maxActiveRuns: 0"]),
+    *map(dag, ["files: {a: 1}", "params: {a: 1}", "suspend: 'no'"]),
+    *(("DagRun", f"{{dag: d, logicalDate: {date}}}") for date in ("20260301", "01/03/2026", "2026-3-1")),
+    ("DagRun", "{}"),
+    ("Backfill", "{dag: d, start: 2026-03-01}"),
+    ("Pool", "{slots: -1}"),
+]
+# `once` has no one type, so no rule of the CRD can see it. The operator refuses these, with the same models.
+BAD_ONCE_STORED = [dag("schedule: {}"), dag("schedule: {cron: '@daily', every: 1h}")]
+# Only kubectl takes a key that overrides a merged one.
+MERGED = "Dag", "{tasks: [&a {name: a, script: x}, {<<: *a, name: b}], chains: [[a, [b]]]}"
+
+
+def text_of(case, name="case"):
+    kind, spec = case
+    return f"apiVersion: dagwright.dev/v1alpha1\nkind: {kind}\nmetadata: {{name: {name}}}\nspec: {spec}\n"
+
+
+@pytest.fixture
+def here(tmp_path):
+    """Reads text that is saved as Windows does it."""
+
+    def here(text):
+        (tmp_path / "case.yaml").write_text(text, encoding="utf-8-sig", newline="\r\n")
+        return read([tmp_path / "case.yaml"])
+
+    return here
+
+
+def meaning(manifests):
+    """As JSON text, in which 1, 1.0 and true differ. None if it is refused."""
+    resources = (*manifests.dags, *manifests.runs, *manifests.backfills, *manifests.pools)
+    specs = [each.spec.model_dump() for each in resources]
+    return None if manifests.errors else json.dumps(specs, sort_keys=True)
+
+
+def stored(kube, text):
+    """What the API server would store, or None. It reads YAML with kubectl's library, and is far quicker to ask."""
+    path = kube.path(re.search(r"^kind: (\w+)", text, re.MULTILINE)[1])
+    options = {"dryRun": "All", "fieldValidation": "Strict"}
+    try:
+        return kube.request("POST", path, {"Content-Type": "application/yaml"}, params=options, data=text.encode()).text
+    except ApiError as error:
+        if error.status not in (400, 422):
+            raise
+        return None
+
+
+def test_both_accept_and_read_alike(kube, here):
+    for text in [*map(text_of, GOOD), *(path.read_text() for path in (ROOT / "examples").glob("*.yaml"))]:
+        kept, meant = stored(kube, text), meaning(here(text))
+        assert kept and meant, text
+        assert meaning(here(kept)) == meant, text
+
+
+def test_both_refuse(kube, here):
+    assert [case for case in BAD if meaning(here(text_of(case)))] == []
+    assert [case for case in BAD if stored(kube, text_of(case))] == []
+    for text in map(text_of, BAD_ONCE_STORED):
+        assert here(text).errors and here(stored(kube, text)).errors
+
+
+def test_kubectl_reads_the_same_but_for_the_nulls_that_validate_warns_of(kube, here, tmp_path):
+    with_null = dag("params: {a: {default: null}, b: {default: [~, {c: ~}]}}, timeout: ~")
+    given = here("---\n".join(map(text_of, (GOOD[0], MERGED, with_null), "abc")))
+    options = ("--dry-run=server", "--validate=false", "--output=json")
+    applied = here(kube.kubectl("apply", *options, "--filename", tmp_path / "case.yaml").stdout)
+
+    assert [each.spec for each in applied.dags[:2]] == [each.spec for each in given.dags[:2]]
+    assert [warning.split(": ")[1] for warning in given.warnings if "drops this null" in warning] == [
+        "params.a.default",
+        "params.b.default[1].c",
+    ]
+    params = applied.dags[2].spec.params
+    assert (params["a"].required, params["b"].default) == (True, [None, {}])
