@@ -294,3 +294,14 @@ def test_an_asset_function_is_a_dag_that_updates_it(specs):
     """)
     assert found["raw"]["tasks"][0]["outlets"] == ["raw"]
     assert found["clean"]["schedule"] == {"assets": {"all": ["raw"]}}
+
+
+def test_kubernetes_models_take_positional_arguments_as_in_older_clients(tasks):
+    found = tasks("""
+        from kubernetes.client import models as k8s
+        with DAG("d"):
+            secrets, env = [k8s.V1LocalObjectReference("registry")], [k8s.V1EnvVar("A", "b")]
+            KubernetesPodOperator(task_id="t", image="i", image_pull_secrets=secrets, env_vars=env)
+    """)
+    assert found["t"]["env"] == {"A": "b"}
+    assert found["t"]["podTemplate"]["spec"]["imagePullSecrets"] == [{"name": "registry"}]
