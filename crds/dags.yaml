@@ -696,7 +696,11 @@ spec:
                     default:
                       x-kubernetes-preserve-unknown-fields: true
                       nullable: true
-                      description: The value where a run gives none. A param without one is required.
+                      description: The value where a run gives none. A param without one is required, unless it is `optional`.
+                    optional:
+                      description: 'The value is null where a run gives none. `kubectl apply` would drop a `default: null`.
+                        Default: `false`.'
+                      type: boolean
                     schema:
                       description: A JSON Schema that values must meet.
                       type: object

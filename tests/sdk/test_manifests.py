@@ -83,7 +83,7 @@ def test_dag_settings(specs):
         "retention": {"runs": 5, "logs": "7d"},
         "params": {
             "mode": {"default": "fast", "schema": {"enum": ["fast", "full"]}, "description": "How"},
-            "empty": {"default": None},
+            "empty": {"optional": True},
             "table": {},
             "days": {"default": 3},
         },

@@ -59,7 +59,9 @@ def fragile_nulls(model: type[BaseModel], value: Any, path: FieldPath = ()) -> I
         if isinstance(child, dict | list):
             yield from fragile_nulls(model, child, (*path, step))
         elif child is None and isinstance(value, dict) and path[:1] == ("spec",) and is_free_form(model, (*path, step)):
-            yield Problem((*path, step), "`kubectl apply` drops this null. Use --server-side, or another value")
+            yield Problem(
+                (*path, step), "`kubectl apply` drops this null. Use --server-side, or for a param `optional: true`"
+            )
 
 
 def _validate(model: type[M], data: dict[str, Any]) -> M:

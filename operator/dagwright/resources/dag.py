@@ -24,7 +24,9 @@ from dagwright.resources.values import (
 
 class Param(Model):
     default: Json = None
-    """The value where a run gives none. A param without one is required."""
+    """The value where a run gives none. A param without one is required, unless it is `optional`."""
+    optional: Flag = False
+    """The value is null where a run gives none. `kubectl apply` would drop a `default: null`."""
     json_schema: JsonObject = Field(default={}, alias="schema")
     """A JSON Schema that values must meet."""
     description: str = ""
@@ -32,7 +34,7 @@ class Param(Model):
 
     @property
     def required(self) -> bool:
-        return "default" not in self.model_fields_set
+        return "default" not in self.model_fields_set and not self.optional
 
 
 class Assets(Model):

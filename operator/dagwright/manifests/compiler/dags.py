@@ -84,7 +84,7 @@ def _settings(dag: DAG, name: str, job: Job) -> Fields:
 
 def _param(given: Any) -> Fields:
     param = given if isinstance(given, Param) else Param(given)
-    fields = {} if param.value is NOT_SET else {"default": param.value}
+    fields = {} if param.value is NOT_SET else {"optional": True} if param.value is None else {"default": param.value}
     return fields | {name: value for name in ("schema", "description") if (value := getattr(param, name))}
 
 
