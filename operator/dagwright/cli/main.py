@@ -1,5 +1,6 @@
 """The entry point. A command's module is imported only when that command runs, which keeps `--help` quick."""
 
+import gc
 from importlib import import_module
 
 import click
@@ -43,8 +44,14 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
-            return None
+            if ctx.resilient_parsing:
+                return None
+            raise click.NoSuchCommand(cmd_name, possibilities=COMMANDS, ctx=ctx)
+        # Imports make many objects that live for good, and collecting among them takes a sixth of a short command.
+        gc.disable()
         members = vars(import_module(COMMANDS[cmd_name][0])).values()
+        gc.freeze()
+        gc.enable()
         return next(member for member in members if isinstance(member, click.Command) and member.name == cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
