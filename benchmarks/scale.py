@@ -1,0 +1,260 @@
+"""How the operator's CPU and memory grow with size. The API server is real, and the kubelet is simulated.
+
+Run it on the test cluster: `tests/cluster/cluster exec .venv/bin/python -m benchmarks.scale --help`.
+"""
+
+import math
+import os
+import sqlite3
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from statistics import median
+
+import click
+import requests
+from prometheus_client.parser import text_string_to_metric_families
+
+from benchmarks.contestant import Arena, watch
+from benchmarks.kubelet import SimulatedKubelet
+from benchmarks.usage import Usage
+from benchmarks.workloads import Stopwatch
+from dagwright.resources.values import format_time
+from tests.support.cluster import connect
+from tests.support.kube import Object
+from tests.support.machine import eventually
+from tests.support.operator import Operator
+
+Figures = Iterator[tuple[str, float]]
+_LONGEST = 3600
+_IDLE_SECONDS = 62
+_TASK = {"script": "true"}
+
+
+class Bench:
+    """A fresh operator, on SQLite, in a namespace of its own."""
+
+    def __init__(self, arena: Arena, kubelet: SimulatedKubelet) -> None:
+        self.kube, self.kubelet = arena.namespace(), kubelet
+        self.database = arena.folder / f"{self.kube.namespace}.db"
+        settings = {"pods": {"template": kubelet.pod_template}}
+        self.operator = Operator(
+            self.kube, arena.namespace().namespace, arena.folder, f"sqlite:///{self.database}", settings
+        )
+        arena.cleanup.callback(self.operator.kill)
+        self.operator.start()
+
+    @property
+    def usage(self) -> Usage:
+        assert self.operator.process
+        return Usage([self.operator.process.pid])
+
+    def metric(self, name: str, **labels: str) -> float:
+        families = text_string_to_metric_families(requests.get(f"{self.operator.url}/metrics", timeout=60).text)
+        samples = (sample for family in families for sample in family.samples)
+        return sum(each.value for each in samples if each.name == name and labels.items() <= each.labels.items())
+
+    def wait_for_runs(self, count: float) -> None:
+        eventually(lambda: self.metric("dagwright_runs_finished_total") >= count, "the runs to end", _LONGEST, every=3)
+        assert self.metric("dagwright_runs_finished_total", phase="Succeeded") >= count
+
+    def wait_for_counts(self, run: str, state: str, count: int) -> None:
+        self.kube.wait_for(
+            "DagRun", run, lambda found: found["status"].get("counts", {}).get(state, 0) >= count, _LONGEST
+        )
+
+    def cpu_per_task(self, dag: str, tasks: list[Object], runs: int, size: int, **spec: object) -> float:
+        """In milliseconds, from applying the Dag until its last pod has gone."""
+        finished, before = self.metric("dagwright_runs_finished_total"), self.usage.cpu_seconds()
+        self.kube.dag(dag, *tasks, **spec)
+        in_parallel(lambda _: self.kube.trigger(dag), runs)
+        self.wait_for_runs(finished + runs)
+        eventually(lambda: not self.kube.list("Pod"), "pods to be removed", _LONGEST, every=1)
+        return 1000 * (self.usage.cpu_seconds() - before) / size
+
+    def idle_share(self) -> float:
+        """In percent of a core, over two resyncs."""
+        time.sleep(5)
+        before = self.usage.cpu_seconds()
+        time.sleep(_IDLE_SECONDS)
+        return 100 * (self.usage.cpu_seconds() - before) / _IDLE_SECONDS
+
+
+def in_parallel(call: Callable[[int], object], times: int) -> None:
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(call, range(times)))
+
+
+def mapped_task(size: int, task: Object = _TASK) -> Object:
+    return {"name": "each", "expand": {"n": f"{{{{ range({size}) | list }}}}"}, **task}
+
+
+def as_mapped(bench: Bench, size: int) -> float:
+    return bench.cpu_per_task(f"mapped-{size}", [mapped_task(size)], 1, size)
+
+
+def as_runs(bench: Bench, size: int) -> float:
+    tasks = [{"name": f"t{index}", "dependsOn": [f"t{index - 1}"] * bool(index), **_TASK} for index in range(10)]
+    return bench.cpu_per_task(f"runs-{size}", tasks, size // 10, size, maxActiveRuns=1000)
+
+
+def as_dense(bench: Bench, size: int) -> float:
+    """Layers of ten tasks, each after all ten of the layer before, in Dags of up to 2,500 tasks."""
+    runs = math.ceil(size / 2500)
+    layers = [[f"t{layer}-{place}" for place in range(10)] for layer in range(size // runs // 10)]
+    tasks = [
+        {"name": name, "dependsOn": layers[depth - 1] * bool(depth), **_TASK}
+        for depth, layer in enumerate(layers)
+        for name in layer
+    ]
+    return bench.cpu_per_task(f"dense-{size}", tasks, runs, runs * len(tasks))
+
+
+def growth(shape: Callable[[Bench, int], float]) -> Callable[[Bench, int], Figures]:
+    def measure(bench: Bench, size: int) -> Figures:
+        shape(bench, 20)  # The first tasks pay for imports and compiled statements.
+        small, large = shape(bench, 100), shape(bench, size)
+        yield "CPU per task at 100, ms", small
+        yield f"CPU per task at {size:,}, ms", large
+        yield "ratio", large / small
+        yield "memory afterwards, MB", bench.usage.megabytes()
+
+    return measure
+
+
+def history(bench: Bench, size: int) -> Figures:
+    """`size` is scaled by a hundred: the tasks are copies of one run's rows."""
+    as_runs(bench, 20)
+    empty = as_runs(bench, 300)
+    bench.operator.stop()
+    copy_runs(bench.database, size * 10)
+    bench.operator.start()
+    as_runs(bench, 20)
+    full = as_runs(bench, 300)
+    yield "CPU per task with no history, ms", empty
+    yield f"CPU per task with {size * 100:,} tasks in history, ms", full
+    yield "ratio", full / empty
+
+
+def copy_runs(database: Path, copies: int) -> None:
+    """Gives the Dag `runs-300` that many more finished runs, with all their rows."""
+    changed = {
+        "runs": {
+            "id": "id - n",
+            "uid": "uid || n",
+            "name": "name || n",
+            "logical_date": "logical_date - n",
+            "removed": "1",
+        },
+        "instances": {"run_id": "run_id - n"},
+        "attempts": {"run_id": "run_id - n", "name": "name || n"},
+        "logs": {"run_id": "run_id - n", "attempt": "attempt || n"},
+    }
+    with closing(sqlite3.connect(database)) as connection, connection:
+        (model,) = connection.execute("SELECT min(id) FROM runs WHERE dag = 'runs-300'").fetchone()
+        numbers = "WITH RECURSIVE numbers(n) AS (SELECT 1 << 30 UNION ALL SELECT n + 1 FROM numbers LIMIT :copies)"
+        for table, changes in changed.items():
+            columns = ", ".join(
+                changes.get(row[1], row[1]) for row in connection.execute(f"PRAGMA table_info({table})")
+            )
+            key = "id" if table == "runs" else "run_id"
+            copy = f"INSERT INTO {table} {numbers} SELECT {columns} FROM numbers, {table} WHERE {key} = :model"
+            connection.execute(copy, {"copies": copies, "model": model})
+
+
+def waiting(bench: Bench, size: int) -> Figures:
+    yield "memory when idle, MB", bench.usage.megabytes()
+    bench.kube.dag("waiting", mapped_task(size, {"wait": {"duration": "1d"}}))
+    bench.wait_for_counts(bench.kube.trigger("waiting"), "waiting", size)
+    yield f"CPU with {size:,} tasks waiting, % of a core", bench.idle_share()
+    yield "their pods", len(bench.kube.list("Pod"))
+
+
+def pending(bench: Bench, size: int) -> Figures:
+    bench.kube.dag("pending", mapped_task(5 * size, {"pool": "closed", **_TASK}))
+    bench.wait_for_counts(bench.kube.trigger("pending"), "queued", 5 * size)
+    yield f"memory with {5 * size:,} tasks queued, MB", bench.usage.megabytes()
+
+
+def restart(bench: Bench, size: int) -> Figures:
+    """A hundred tasks have running pods, and the rest are queued. Room for one more is made in the outage."""
+    bench.kubelet.holding = True
+    bench.kube.apply({"kind": "Pool", "metadata": {"name": "some"}, "spec": {"slots": 100}})
+    bench.kube.dag("busy", mapped_task(100, {"pool": "some", **_TASK}), maxActiveRuns=1000)
+    runs = [bench.kube.trigger("busy") for _ in range(size // 100)]
+    bench.wait_for_counts(runs[-1], "queued", 100)
+    eventually(lambda: len(bench.kube.list("Pod", fields="status.phase=Running")) == 100, "the pods", _LONGEST, every=2)
+    bench.operator.kill()
+    bench.kube.patch("Pool", "some", {"spec": {"slots": 101}})
+    began = time.perf_counter()
+    bench.operator.start(wait=False)
+    eventually(lambda: bench.kubelet.last_pod_at > began, "a new pod", _LONGEST)
+    bench.kubelet.holding = False
+    yield f"from a restart with {size:,} tasks in progress to the next pod, s", bench.kubelet.last_pod_at - began
+
+
+def schedules(bench: Bench, size: int) -> Figures:
+    """`size` is scaled by a tenth."""
+    count, nothing = size // 10, {"name": "nothing", "empty": True}
+    hour = (datetime.now(UTC).hour + 12) % 24
+    in_parallel(lambda n: bench.kube.dag(f"daily-{n}", nothing, schedule={"cron": f"{n % 60} {hour} * * *"}), count)
+    eventually(
+        lambda: all(dag["status"].get("nextRun") for dag in bench.kube.list("Dag")), "the Dags", _LONGEST, every=5
+    )
+    yield f"CPU with {count:,} scheduled Dags, % of a core", bench.idle_share()
+    yield "memory, MB", bench.usage.megabytes()
+    start, lags = math.ceil(time.time()) + 3, []
+    bench.kube.dag("tick", nothing, schedule={"every": "3s", "start": format_time(start), "window": "instant"})
+    seen: set[str] = set()
+    for run in watch(bench.kube, "DagRun"):
+        if run["metadata"]["name"] not in seen:
+            seen.add(run["metadata"]["name"])
+            lags.append(1000 * (time.time() - datetime.fromisoformat(run["spec"]["logicalDate"]).timestamp()))
+        if len(lags) == 9:
+            break
+    yield "from a tick to its DagRun reaching a watcher, median, ms", median(lags)
+    yield "slowest of 9, ms", max(lags)
+
+
+def catch_up(bench: Bench, size: int) -> Figures:
+    """Memory after a hundred runs of each backlog. `size` is scaled by ten."""
+    for done, backlog in enumerate((100, 10 * size), start=1):
+        start = datetime.now(UTC) - timedelta(hours=backlog, minutes=1)
+        schedule = {"every": "1h", "start": format_time(start.timestamp()), "catchup": True}
+        bench.kube.dag(f"behind-{backlog}", {"name": "nothing", "empty": True}, schedule=schedule)
+        bench.wait_for_runs(100 * done)
+        yield f"memory while catching up on {backlog:,} intervals, MB", bench.usage.megabytes()
+
+
+_ROWS = {
+    "mapped": growth(as_mapped),
+    "runs": growth(as_runs),
+    "dense": growth(as_dense),
+    "history": history,
+    "waiting": waiting,
+    "pending": pending,
+    "restart": restart,
+    "schedules": schedules,
+    "catch-up": catch_up,
+}
+
+
+@click.command()
+@click.argument("rows", nargs=-1, type=click.Choice(list(_ROWS)))
+@click.option("--size", type=click.IntRange(200), default=10_000, show_default=True, help="Tasks in the large case.")
+def main(rows: tuple[str, ...], size: int) -> None:
+    """Measure the named rows, or all, each on a fresh operator."""
+    for row in rows or _ROWS:
+        with ExitStack() as cleanup:
+            folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="dagwright-scale-")))
+            arena = Arena(connect(os.environ["TEST_KUBECONFIG"]), "", folder, Stopwatch(), cleanup)
+            for figure, value in _ROWS[row](Bench(arena, SimulatedKubelet(arena)), size):
+                click.echo(f"{row}: {figure}: {value:,.2f}")
+
+
+if __name__ == "__main__":
+    main()
