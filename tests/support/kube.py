@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Callable
 from copy import copy
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import requests
 import yaml
@@ -54,7 +54,7 @@ class Kube:
         self.namespace = "default"
         self._headers: dict[str, str] = {}
         self._discovered: dict[str, list[Object]] = {}
-        self._config: Any = Configuration()
+        self._config = cast(Any, Configuration())
         load_kube_config(kubeconfig, client_configuration=self._config)  # type: ignore[no-untyped-call]
         self._session = requests.Session()
         self._session.trust_env = False
