@@ -8,6 +8,7 @@ import random
 import signal
 import time
 from collections import defaultdict
+from contextlib import ExitStack
 from statistics import median
 
 import click
@@ -25,11 +26,9 @@ _GOALS = {signal.SIGKILL: 15, signal.SIGTERM: 2}
 def main(rounds: int) -> None:
     """Two replicas on PostgreSQL take turns, with one task running. Exits with 1 if any takeover misses its goal."""
     seconds: dict[signal.Signals, list[float]] = defaultdict(list)
-    with (
-        Service(holds=["/hold"]) as service,
-        staged_operator(postgresql=True) as leader,
-        dataclasses.replace(leader, port=free_port()) as standby,
-    ):
+    with Service(holds=["/hold"]) as service, staged_operator(postgresql=True) as leader, ExitStack() as cleanup:
+        standby = dataclasses.replace(leader, port=free_port())
+        cleanup.callback(standby.kill)
         script = rf'wget -qO- --post-data "\"$(cat $DAG_TOKEN_FILE)\"" {service.url}/hold'
         leader.start().kube.dag("held", {"name": "hold", "image": "busybox:1.36", "script": script})
         leader.kube.trigger("held")

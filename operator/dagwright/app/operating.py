@@ -67,13 +67,11 @@ async def operate(options: Options) -> None:
         database, keys = Database(options.database_url), KeySecret(api, home, options.key_secret)
         stack.callback(database.close)
         lease = Lease(api, home, options.lease, f"{socket.gethostname()} {options.peer_url}", options.peer_url)
-        stack.push_async_callback(lease.release)
 
         renderer = await stack.enter_async_context(Renderer(settings.limits))
         logs = PodLogs(api, database, settings.limits)
         stack.push_async_callback(logs.close)
         background = Background()
-        stack.push_async_callback(background.close)
         authority = (options.tls_dir / "ca.crt").read_text() if options.tls_dir else None
         site = Site(settings.pods, options.api_url + task_api.ROOT, authority)
         pods = PodLauncher(api, site, settings.limits, logs, background)
@@ -86,7 +84,8 @@ async def operate(options: Options) -> None:
         peer_tls = (ssl.create_default_context(cadata=authority), server_name) if authority else None
         runner = web.AppRunner(application(api, engine, lease, peer_tls), access_log=None, shutdown_timeout=0.2)
         await runner.setup()
-        stack.push_async_callback(runner.cleanup)
+        # Together, so that a standby need not wait for the rest. The first has cancelled all work before it waits.
+        stack.push_async_callback(lambda: asyncio.gather(background.close(), lease.release(), runner.cleanup()))
         tls = server_tls(options.tls_dir, background) if options.tls_dir else None
         await web.TCPSite(runner, options.host, options.port, ssl_context=tls, backlog=1024).start()
 

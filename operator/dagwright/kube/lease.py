@@ -17,7 +17,7 @@ from dagwright.store.database import DeposedError
 _DURATION = 10
 _TRUSTED_FOR = 8
 _RENEW_EVERY = 2
-_ASK_EVERY = 0.5
+_ASK_EVERY = 0.25
 _PEER = f"{GROUP}/peer-url"
 
 log = logging.getLogger(__name__)

@@ -23,6 +23,7 @@ from dagwright.resources.base import API_VERSION, TASK_LABEL
 _WATCH_SECONDS = 25
 _RESYNC = 30
 _TICK = 3
+_LOADED_AT_ONCE = 8
 
 log = logging.getLogger(__name__)
 
@@ -64,11 +65,16 @@ class Watcher:
 
     async def load(self) -> None:
         """Gives the engine every resource that exists. A forbidden namespace does not hold up the others."""
-        for scope in self._scopes:
-            for delay in backoff():
-                if await self._unless_refused(scope, self._load(scope)) is not None or scope in self._forbidden:
-                    break
-                await asyncio.sleep(delay)
+        turns = asyncio.Semaphore(_LOADED_AT_ONCE)
+
+        async def load(scope: str | None) -> None:
+            async with turns:
+                for delay in backoff():
+                    if await self._unless_refused(scope, self._load(scope)) is not None or scope in self._forbidden:
+                        return
+                    await asyncio.sleep(delay)
+
+        await asyncio.gather(*map(load, self._scopes))
 
     async def run(self, reclaim_signals: Callable[[], None]) -> None:
         """Never returns. kopf takes over SIGTERM each time it starts, and `reclaim_signals` takes it back."""
