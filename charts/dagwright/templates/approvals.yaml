@@ -25,14 +25,17 @@ spec:
       expression: {{ printf "!(request.userInfo.username in %s)" (toJson .) | quote }}
     {{- end }}
   variables:
+    # By id, so that a long list is not compared with itself entry by entry.
     - name: before
-      expression: "oldObject != null && has(oldObject.spec.actions) ? oldObject.spec.actions : []"
+      expression: >-
+        (oldObject != null && has(oldObject.spec.actions) ? oldObject.spec.actions : [])
+        .transformMapEntry(index, old, {old.id: old})
     - name: added
-      expression: object.spec.actions.filter(action, !(action in variables.before))
+      expression: object.spec.actions.filter(action, !(action.id in variables.before))
     - name: signed
       expression: variables.added.filter(action, action.?by.orValue("") != "" || action.type in ["approve", "reject"])
   validations:
-    - expression: variables.added.all(action, !variables.before.exists(old, old.id == action.id))
+    - expression: object.spec.actions.all(action, !(action.id in variables.before) || variables.before[action.id] == action)
       message: An entry of spec.actions cannot be changed. Add one with a new id.
     - expression: variables.signed.all(action, action.?by.orValue("") == request.userInfo.username)
       reason: Forbidden
