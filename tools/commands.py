@@ -6,7 +6,7 @@ from dagwright.cli.main import COMMANDS, main
 
 
 def commands_page() -> str:
-    root = click.Context(main, info_name="dagwright", terminal_width=110)
+    root = click.Context(main, info_name="dagwright", terminal_width=110, **main.context_settings)
     lines = ["# Commands", "", "[The command line](cli.md) shows how they work together.", ""]
     lines += [
         "| Command | |",

@@ -1,6 +1,5 @@
 """What happens to tasks as real pods, and to the pods themselves."""
 
-
 import pytest
 
 from tests.support.cli import cli_of

@@ -50,7 +50,7 @@ def test_the_last_line_is_returned_and_all_lines_are_logged(start, tmp_path):
 @pytest.mark.parametrize("first_line", ["", "#!/bin/sh\n"])
 def test_sigterm_lets_the_script_clean_up_and_is_never_a_success(start, tmp_path, settings, first_line):
     cleanup = 'sleep 0.1; echo cleaned; echo half >"$DAG_RETURN"; exit 0'
-    process = start(f"{first_line}trap '{cleanup}' TERM\nsleep 60 &\necho ready\nwait", **settings)
+    process = start(f"{first_line}trap '{cleanup}' TERM\nsh -c 'echo ready; exec sleep 60' &\nwait", **settings)
     assert process.stdout.readline() == "ready\n"
 
     process.send_signal(signal.SIGTERM)
