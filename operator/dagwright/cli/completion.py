@@ -31,7 +31,7 @@ def _completing(names: Names) -> Callable[[click.Context, click.Parameter, str],
         given = context.params
         target = Target(given.get("namespace"), given.get("context"), bool(given.get("local")))
         try:
-            found = target.run(lambda client: asyncio.wait_for(names(client, context), _PATIENCE))
+            found = target.run(lambda client: asyncio.wait_for(names(client, context), _PATIENCE))  # noqa: TID251
         except (click.ClickException, TimeoutError):
             return []
         return [name for name in found if name.startswith(typed)]

@@ -129,7 +129,8 @@ async def _run(manifests: Manifests, request: DagRun, database: Database, view: 
                 return main
             news.clear()
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(news.wait(), _REDRAW)
+                async with asyncio.timeout(_REDRAW):
+                    await news.wait()
 
 
 def _cancel(engine: Engine) -> None:

@@ -55,7 +55,8 @@ class Reporter:
                 await self._cluster.write_status(ref, status)
                 subject.shown = status
                 with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(due.hurry.wait(), _PAUSE)
+                    async with asyncio.timeout(_PAUSE):
+                        await due.hurry.wait()
         del self._due[ref]
 
     def _stamped(self, subject: Subject, status: Status) -> Status:

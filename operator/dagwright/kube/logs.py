@@ -89,7 +89,8 @@ class PodLogs:
             if trouble and trouble.status == 404:
                 return
             with suppress(TimeoutError):
-                await asyncio.wait_for(pod.ended.wait(), pause)
+                async with asyncio.timeout(pause):
+                    await pod.ended.wait()
             pause = min(2 * pause, 5)
 
     async def _finish(self, pod: _Pod) -> None:

@@ -220,7 +220,8 @@ class PodLauncher:
             if pod.stage is Stage.QUEUED:
                 self._short_of_quota.setdefault(pod.namespace, {})[pod] = None
                 with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(pod.wake.wait(), delay)
+                    async with asyncio.timeout(delay):
+                        await pod.wake.wait()
 
     async def _look_up(self, pod: _Pod) -> None:
         found = await self._api.insist("GET", pod.path, accept=(404,))
