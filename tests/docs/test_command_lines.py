@@ -21,7 +21,7 @@ def calls(text):
 
 def parse(words, whole):
     """Runs nothing. A command that is mentioned in a sentence need not be whole."""
-    context = click.Context(main)
+    context = click.Context(main, **main.context_settings)
     while isinstance(context.command, click.Group) and words and not words[0].startswith("-"):
         name, command, words = context.command.resolve_command(context, words)
         context = click.Context(command, context, name)
