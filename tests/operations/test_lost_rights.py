@@ -43,6 +43,7 @@ def test_a_namespace_without_its_role_keeps_its_runs_and_a_deleted_one_frees_its
     # It never hears of the end of the pod, which has the only slot.
     operator.kill()
     other.delete("RoleBinding", "operator")
+    kube.delete("Namespace", other.namespace)
     kube.remove_namespace(other.namespace)
     operator.start()
     kube.dag("needs-a-slot", calling(service, "next"))
