@@ -146,3 +146,9 @@ def test_a_late_run_is_marked_and_goes_on(world):
     assert world.finish(run) == "Succeeded"
     assert world.condition(run, "Late")["status"] == "True"
     assert [event["reason"] for event in world.server.events] == ["DeadlineMissed", "Succeeded"]
+
+
+def test_a_condition_that_held_by_default_gets_the_time_at_which_the_run_was_seen(world):
+    run = world.trigger("absent")
+    world.wait(5)
+    assert not world.condition(run, "Reconciling")["lastTransitionTime"].startswith("1970")

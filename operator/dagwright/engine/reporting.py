@@ -62,7 +62,7 @@ class Reporter:
     def _stamped(self, subject: Subject, status: Status) -> Status:
         since = (
             {(old.type, old.status): old.last_transition_time for old in subject.shown.conditions}
-            if subject.shown
+            if subject.shown and subject.shown.observed_generation >= 0  # The CRD's default status has no real times.
             else {}
         )
         now = format_time(self._background.now())
