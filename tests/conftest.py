@@ -14,6 +14,7 @@ pytest_plugins = ["tests.support.fixtures"]
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "cluster: needs a real Kubernetes. Using one of its fixtures implies this")
+    config.addinivalue_line("markers", "alone: on a busy emulated API server, this would pass its 34 s for a request")
     # Nothing that a test starts may find the user's own cluster.
     os.environ["KUBECONFIG"] = KUBECONFIG or os.devnull
 

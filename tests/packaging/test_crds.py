@@ -12,6 +12,7 @@ def test_they_pass_a_client_side_apply(cluster):
     assert printed.count("(server dry run)") == 4
 
 
+@pytest.mark.alone
 def test_a_dag_of_the_largest_size_is_accepted(kube):
     tasks = [{"name": f"t{n}", "dependsOn": [f"t{n - 1}"][:n], "python": {"file": "a.py"}} for n in range(5000)]
     assert len(kube.dag("large", *tasks, files={"a.py": "def main(): pass"})["spec"]["tasks"]) == 5000
