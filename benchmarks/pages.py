@@ -17,6 +17,7 @@ from aiohttp import ClientSession, web
 from aiohttp.test_utils import TestClient, TestServer
 
 from benchmarks.history import BUDGET, RUNS, WIDE, OverHttp, seed
+from dagwright.app.collecting import starting_up
 from dagwright.server.history_api import add_history_api
 from dagwright.ui.server import serving
 from tests.history.seeding import open_database
@@ -48,7 +49,8 @@ def pages(attempt: str) -> dict[str, str]:
 
 async def measure(folder: str) -> dict[str, list[float]]:
     database = open_database(f"sqlite:///{folder}/history.db")
-    attempt = await seed(database)
+    with starting_up():  # As the operator and `dagwright ui` do.
+        attempt = await seed(database)
 
     async def anyone(*_: str) -> bool:
         return True

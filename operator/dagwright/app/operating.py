@@ -1,7 +1,6 @@
 """The operator: every replica serves HTTP, and the one that holds the Lease runs the engine."""
 
 import asyncio
-import gc
 import logging
 import signal
 import socket
@@ -102,8 +101,6 @@ async def operate(options: Options) -> None:
             log.info("Leading, with %d runs under way", len(engine.runs.live))
             await watcher.run(claim_signals)
 
-        gc.freeze()  # All that is imported lives for good, and the collector's pauses would show in every hand-off.
-        gc.set_threshold(20_000, 20, 50)
         claim_signals()
         background.spawn(lead())
         stopped = background.spawn(_wait(stopping))

@@ -1,10 +1,10 @@
 """The entry point. A command's module is imported only when that command runs, which keeps `--help` quick."""
 
-import gc
 from importlib import import_module
 
 import click
 
+from dagwright.app.collecting import starting_up
 from dagwright.cli.errors import BadInputError
 
 COMMANDS = {
@@ -47,11 +47,8 @@ class _Commands(click.Group):
             if ctx.resilient_parsing:
                 return None
             raise click.NoSuchCommand(cmd_name, possibilities=COMMANDS, ctx=ctx)
-        # Imports make many objects that live for good, and collecting among them takes a sixth of a short command.
-        gc.disable()
-        members = vars(import_module(COMMANDS[cmd_name][0])).values()
-        gc.freeze()
-        gc.enable()
+        with starting_up():
+            members = vars(import_module(COMMANDS[cmd_name][0])).values()
         return next(member for member in members if isinstance(member, click.Command) and member.name == cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -106,7 +106,7 @@ KINDS = (
 
 def default_text(field: FieldInfo) -> str:
     """The default as a user would write it, or nothing where it is only the absence of a value."""
-    default = field.default
+    default = field.get_default(call_default_factory=True)
     if field.is_required() or isinstance(default, Model) or default in (None, "", [], {}):
         return ""
     if isinstance(default, timedelta):

@@ -15,7 +15,7 @@ class Python(Model):
     """A key of the Dag's `files` that holds the module."""
     function: str = "main"
     """The function to call. Arguments named after context values, such as `ds` or `ti`, are filled in."""
-    kwargs: JsonObject = {}
+    kwargs: JsonObject = Field(default_factory=dict)
     """Keyword arguments. Their values are templates."""
     declared_task: Name | None = None
     """Set by `dagwright compile`: run this task of the DAG that the module declares, in place of `function`."""

@@ -1,0 +1,17 @@
+"""Keeping Python's garbage collector out of start-up, hand-offs and large pages."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def starting_up() -> Iterator[None]:
+    """What is made within lives for good, so it is never looked at again. Afterwards the collector runs less often."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.set_threshold(20_000, 20, 50)
+        gc.enable()
