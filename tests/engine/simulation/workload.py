@@ -44,7 +44,9 @@ class Workload:
             return False
         resources = [(name, plural) for plural in ("dagruns", "backfills") for name in world.server.objects[plural]]
         is_quiet = all(world.is_finished(*each) for each in resources) and not world.operator.engine.runs.live
-        if not is_quiet or world.pods:
+        # A Dag whose event was dropped is found by the next resync, and may then start runs.
+        is_seen = all(dag["status"].get("observedGeneration", -1) > 0 for dag in world.server.objects["dags"].values())
+        if not (is_quiet and is_seen) or world.pods:
             self._quiet_since = None
             return False
         self._quiet_since = self._quiet_since or world.now()
