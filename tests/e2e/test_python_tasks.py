@@ -66,7 +66,7 @@ def test_a_task_outlives_the_operator_and_its_token_serves_only_itself(operator)
         [token] = eventually(lambda: service.bodies("/lend"))
         assert kube.finished(other)["phase"] == "Succeeded"
 
-        def call(method, path, **more):
+        def call(method, path, token=token, **more):
             url = f"{operator.url}/task/v1{path}"
             return requests.request(method, url, headers={"Authorization": f"Bearer {token}"}, timeout=30, **more)
 
@@ -79,6 +79,13 @@ def test_a_task_outlives_the_operator_and_its_token_serves_only_itself(operator)
         assert call("POST", "/runtime/claim", json={"nonce": "ab"}).json()["reason"] == "AlreadyClaimed"
 
         [pod] = kube.list("Pod", labels="dagwright.dev/task=lender")
+        elsewhere, name = kube.within(operator.own_namespace), pod["metadata"]["name"]
+        never_run = {"schedulerName": "none", "containers": [{"name": "main", "image": "none"}]}
+        elsewhere.create({"kind": "Pod", "metadata": {"name": name}, "spec": never_run})
+        bound = {"apiVersion": "v1", "kind": "Pod", "name": name}
+        namesake = elsewhere.token("default", audiences=["dagwright"], boundObjectRef=bound)
+        assert call("GET", "/tasks/sibling/xcoms/key", namesake).json()["reason"] == "NotLive"
+
         operator.kill()
         service.release()
         eventually(lambda: "waiting for the operator" in kube.logs(pod["metadata"]["name"]))
