@@ -32,6 +32,11 @@ def test_no_seed_breaks_a_promise(storage, first):
     simulate_all(range(first, first + AT_ONCE), storage)
 
 
+def test_nor_does_one_that_once_did(storage):
+    """A mapped task is cleared just as a restart takes up its attempt."""
+    simulate_all([19841], storage)
+
+
 def test_nor_on_postgresql(postgresql_storage):
     simulate_all(range(SEEDS, SEEDS + 10), postgresql_storage)
 

@@ -62,12 +62,16 @@ class Attempts:
         self.live[record.name] = run.attempts[instance.key] = Attempt(record, run, instance, ticket, task)
 
     def resume(self, attempt: Attempt) -> None:
+        def is_wanted() -> bool:
+            return attempt.record.name in self.live and not (attempt.record.stop or attempt.record.uid)
+
         async def start_again() -> None:
-            facts = await self.recall(attempt)
-            if attempt.record.name in self.live and not (attempt.record.stop or attempt.record.uid):
-                try:
+            try:
+                facts = await self.recall(attempt)
+                if is_wanted():
                     self._start(attempt, self._describe(attempt.record.name, attempt.run, attempt.task, facts))
-                except TaskError:  # A limit has been lowered. If there is no pod yet, its replacement will say so.
+            except TaskError:
+                if is_wanted():  # A limit has been lowered. If there is no pod yet, its replacement will say so.
                     launcher.watch(attempt.handle)
 
         launcher = self._engine.launcher

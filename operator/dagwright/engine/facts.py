@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from dagwright.core.context import Facts
 from dagwright.core.facts import gather_facts, times_of
+from dagwright.core.failures import TaskError
 from dagwright.core.lookups import Lookups
 from dagwright.core.plan import Fan
 from dagwright.core.records import INTERVAL_RUNS, UNMAPPED, Instance
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 async def facts_of(engine: "Engine", run: Run, instance: Instance) -> Facts:
     previous = await engine.successes.before(run)
+    if instance.map_index != UNMAPPED and run.plan.fans.get(instance.task) not in run.items:
+        raise TaskError("NotLive", "The task has been cleared, and its items are gone")
     return gather_facts(
         run.record,
         run.progress,
