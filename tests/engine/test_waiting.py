@@ -1,5 +1,7 @@
 """Sensors, timers, other Dags and triggered runs, none of which holds a pod while it waits."""
 
+from itertools import pairwise
+
 import pytest
 
 from tests.engine.world import Act, on_both_databases, python, task
@@ -15,6 +17,25 @@ def test_a_sensor_polls_within_one_try_and_holds_nothing_in_between(world, kind,
     world.finish(run)
     assert ([each.try_number for each in world.ran("poll")], world.xcom(run, "poll")) == ([1, 1, 1], "found")
     assert world.ran("poll")[1].started - world.ran("poll")[0].ended == pytest.approx(60, abs=1)
+
+
+@pytest.mark.parametrize(
+    ("sensor", "waits"),
+    [
+        ({"interval": "1m", "backoff": 2, "maxInterval": "5m"}, [60, 120, 240, 300, 300]),
+        ({"interval": "25h", "backoff": 2}, [90_000] * 2),
+        ({"interval": "0s", "backoff": 2}, [0] * 2),
+    ],
+)
+def test_a_sensors_interval_grows_up_to_its_limit_also_across_a_restart(world, sensor, waits):
+    world.resync_seconds = 100_000
+    world.acts["poll"] = [*(Act(exit=75) for _ in waits), Act()]
+    run = world.begin(task("poll", sensor=sensor))
+    world.wait(100)
+    world.restart()
+    world.finish(run, within=200_000)
+    seen = [later.started - earlier.ended for earlier, later in pairwise(world.ran("poll"))]
+    assert seen == pytest.approx(waits, abs=1)
 
 
 @pytest.mark.parametrize(("soft", "state"), [(False, "failed"), (True, "skipped")])

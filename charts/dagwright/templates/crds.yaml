@@ -165,6 +165,15 @@ spec:
                           description: 'How long to wait before asking again. Default: `1m`.'
                           pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
                           type: string
+                        backoff:
+                          description: 'The factor by which that wait grows with each asking. Default: `1`.'
+                          maximum: 1000
+                          minimum: 1
+                          type: number
+                        maxInterval:
+                          description: 'The longest wait before asking again. Default: `1d`.'
+                          pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
+                          type: string
                         timeout:
                           description: 'When to give up, counted from the first time of asking. Giving up is not retried.
                             Default: `7d`.'
@@ -535,6 +544,15 @@ spec:
                     properties:
                       interval:
                         description: 'How long to wait before asking again. Default: `1m`.'
+                        pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
+                        type: string
+                      backoff:
+                        description: 'The factor by which that wait grows with each asking. Default: `1`.'
+                        maximum: 1000
+                        minimum: 1
+                        type: number
+                      maxInterval:
+                        description: 'The longest wait before asking again. Default: `1d`.'
                         pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
                         type: string
                       timeout:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from datetime import timedelta
 
 from dagwright.core.outcomes import Report
 from dagwright.core.records import Instance, Outcome
@@ -60,17 +61,29 @@ def _patience(task: Task) -> float:
     return (task.queue_timeout + task.sensor.timeout if task.sensor else task.queue_timeout).total_seconds()
 
 
+def _backed_off(first: timedelta, factor: float, steps: int, longest: timedelta, is_given: bool) -> float:
+    """A `longest` that is only the default does not shorten the first wait."""
+    growth = math.exp(min(steps * math.log(factor), 100))
+    return min(first.total_seconds() * growth, (longest if is_given else max(longest, first)).total_seconds())
+
+
 def _delay(task: Task, failures: int) -> float:
-    growth = math.exp(min(failures * math.log(task.retry_backoff), 100))
-    delay = task.retry_delay.total_seconds()
-    longest = task.max_retry_delay.total_seconds()
-    return min(delay * growth, longest if "max_retry_delay" in task.model_fields_set else max(longest, delay))
+    is_given = "max_retry_delay" in task.model_fields_set
+    return _backed_off(task.retry_delay, task.retry_backoff, failures, task.max_retry_delay, is_given)
+
+
+def _interval(sensor: Sensor, waited: float) -> float:
+    """Polls are not counted. Their number is that of the growing intervals which fit into the time waited so far."""
+    first, factor = sensor.interval.total_seconds(), sensor.backoff
+    polls = round(math.log1p(max(waited, 0) / first * (factor - 1)) / math.log(factor)) if first and factor > 1 else 0
+    return _backed_off(sensor.interval, factor, polls, sensor.max_interval, "max_interval" in sensor.model_fields_set)
 
 
 def _poll(sensor: Sensor, instance: Instance, now: float) -> Step:
-    give_up_at = (instance.started_at or instance.tried_at or now) + sensor.timeout.total_seconds()
+    since = instance.started_at or instance.tried_at or now
+    give_up_at = since + sensor.timeout.total_seconds()
     if now >= give_up_at:
         report = giving_up(sensor)
         return Step(State.SKIPPED if sensor.soft_fail else State.FAILED, report.reason, report.message)
-    due_at = min(now + sensor.interval.total_seconds(), give_up_at)
+    due_at = min(now + _interval(sensor, now - since), give_up_at)
     return Step(State.WAITING, "Polling", f"Not ready. Asks again at {format_time(due_at)}", due_at, same_try=True)

@@ -2,10 +2,12 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, StrictFloat, model_validator
 
 from dagwright.resources.base import Model, one_of
 from dagwright.resources.values import Duration, Flag, Json, JsonObject, Name, parse_duration
+
+Backoff = Annotated[StrictFloat, Field(ge=1, le=1000)]
 
 
 class Python(Model):
@@ -91,6 +93,10 @@ class Trigger(Model):
 class Sensor(Model):
     interval: Duration = parse_duration("1m")
     """How long to wait before asking again."""
+    backoff: Backoff = 1
+    """The factor by which that wait grows with each asking."""
+    max_interval: Duration = parse_duration("24h")
+    """The longest wait before asking again."""
     timeout: Duration = parse_duration("7d")
     """When to give up, counted from the first time of asking. Giving up is not retried."""
     soft_fail: Flag = False

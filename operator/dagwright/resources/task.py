@@ -8,10 +8,10 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, StrictFloat, StrictInt, model_validator
+from pydantic import AfterValidator, Field, StrictInt, model_validator
 
 from dagwright.resources.base import Model, Rule
-from dagwright.resources.kinds import Python, Sensor, Sql, Trigger, Wait
+from dagwright.resources.kinds import Backoff, Python, Sensor, Sql, Trigger, Wait
 from dagwright.resources.values import Count, Duration, Flag, Json, JsonObject, Name, Positive, Scalar, parse_duration
 
 _ENV_SOURCES = ("secretKeyRef", "configMapKeyRef", "fieldRef", "resourceFieldRef")
@@ -133,7 +133,7 @@ class TaskSettings(Model):
     """How often a failed task is tried again."""
     retry_delay: Duration = parse_duration("10s")
     """The wait before the first retry."""
-    retry_backoff: Annotated[StrictFloat, Field(ge=1, le=1000)] = 1
+    retry_backoff: Backoff = 1
     """The factor by which that wait grows with each retry."""
     max_retry_delay: Duration = parse_duration("24h")
     """The longest wait before a retry."""
