@@ -1,13 +1,10 @@
 """The one way in which any layer says that a task cannot go on."""
 
+from dagwright.sdk.exceptions import Refused
 
-class TaskError(Exception):
-    """Fails a task. `reason` is one CamelCase word, and `message` says what happened and what to do."""
 
-    def __init__(self, reason: str, message: str) -> None:
-        super().__init__(reason, message)
-        self.reason = reason
-        self.message = message
+class TaskError(Refused):
+    """Fails a task. `reason` is one CamelCase word, and `message` says what happened and what to do.
 
-    def __str__(self) -> str:
-        return self.message
+    It is the operator's side of a refusal: where the task itself has asked, its code gets the same `Refused`.
+    """
