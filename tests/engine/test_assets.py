@@ -1,6 +1,9 @@
 """Dags that run when others update their assets."""
 
-from dagwright.core.records import AssetEvent
+import pytest
+
+from dagwright.core.outcomes import Report
+from dagwright.core.records import AssetEvent, Outcome
 from dagwright.store import queries
 from tests.engine.world import Act, on_both_databases, python, task
 
@@ -25,6 +28,22 @@ def test_all_waits_for_each_asset_across_a_restart_and_takes_every_event_once(wo
     produce(world, "b")
     world.wait(30)
     assert sources(world) == [{"a": [first, second], "b": [third]}]
+
+
+@on_both_databases
+@pytest.mark.parametrize(("extra", "reason"), [({"rows": 2**63 + 1}, ""), ({"rows": "x" * 4096}, "XComTooLarge")])
+def test_an_update_carries_a_small_extra_to_the_run_that_it_starts(world, extra, reason):
+    async def report(api):
+        await api.finish(Report(Outcome.SUCCESS, asset_extras={"a": extra, "not-its-own": {}}))
+
+    world.acts["make"] = Act(first=report)
+    world.dag(python("use"), schedule={"assets": {"any": ["a", "not-its-own"]}})
+    run = world.run(python("make", outlets=["a"]), name="maker")
+    world.wait(30)
+    told = [
+        event["extra"] for each in world.ran("use") for found in each.facts.asset_events.values() for event in found
+    ]
+    assert (world.instances(run)["make"].reason, told) == (reason, [] if reason else [extra])
 
 
 def test_events_that_come_while_there_is_no_room_share_the_next_run(world):

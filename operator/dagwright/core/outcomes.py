@@ -60,6 +60,8 @@ class Report:
     sensitive: bool = False
     done: bool = False
     """A sensor is satisfied, even if its value is false."""
+    asset_extras: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """By outlet, what the runs that its update starts are told."""
 
 
 def judge(task: Task, attempt: AttemptRecord, seen: Observation, last_words: str) -> Report:

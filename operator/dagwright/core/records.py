@@ -194,6 +194,7 @@ class AssetEvent:
     task: str
     map_index: int
     at: float
+    extra: dict[str, Any] = field(default_factory=dict)
 
 
 class Scope(StrEnum):

@@ -13,6 +13,8 @@ from dagwright.resources.task import Task
 
 RETURN_KEY = "return_value"
 _KEY_BYTES = 512
+# A run's row holds all the events that started it.
+_EXTRA_BYTES = 4096
 
 
 def is_true(value: Any) -> bool:
@@ -24,15 +26,19 @@ def encode(key: str, value: Any, limits: Limits) -> str:
     """The value as the JSON that is stored."""
     if not key or not key.isprintable() or len(key.encode()) > _KEY_BYTES:
         raise TaskError("InvalidKey", f"A key is 1 to {_KEY_BYTES} bytes of printable text, and {key[:40]!r} is not")
+    return _as_json(key, value, limits.value_bytes)
+
+
+def _as_json(what: str, value: Any, largest: int) -> str:
     try:
         text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
         size = len(text.encode())
     except (ValueError, RecursionError) as error:
-        raise TaskError("InvalidXCom", f"The value of {key} cannot be stored as JSON: {error}") from None
-    if size > limits.value_bytes:
+        raise TaskError("InvalidXCom", f"The value of {what} cannot be stored as JSON: {error}") from None
+    if size > largest:
         raise TaskError(
             "XComTooLarge",
-            f"The value of {key} is {size:,} bytes, and the limit is {limits.value_bytes:,}. "
+            f"The value of {what} is {size:,} bytes, and the limit is {largest:,}. "
             "Store the data elsewhere, and pass a reference to it",
         )
     return text
@@ -44,7 +50,14 @@ def xcoms_of(task: Task, value: Any, limits: Limits) -> dict[str, str]:
     if task.multiple_outputs and not isinstance(value, dict):
         raise TaskError("InvalidXCom", f"multipleOutputs needs an object, and the task returned {type(value).__name__}")
     values = {**value, RETURN_KEY: value} if task.multiple_outputs else {RETURN_KEY: value}
+    if len(values) > limits.keys_per_task:
+        raise TaskError("TooManyKeys", f"A task may have {limits.keys_per_task:,} XComs, not {len(values):,}")
     return {key: encode(key, item, limits) for key, item in values.items()}
+
+
+def check_asset_extras(extras: dict[str, dict[str, Any]]) -> None:
+    if extras:
+        _as_json("the outlets' extra", extras, _EXTRA_BYTES)
 
 
 def skips_of(plan: Plan, task: Task, value: Any, asked: list[str]) -> list[str] | None:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
 from dagwright.core.names import digest, kube_name
+from dagwright.core.outcomes import Report
 from dagwright.core.records import INTERVAL_RUNS, AssetEvent, Instance, RunType
 from dagwright.core.timetable import Interval, Timetable
 from dagwright.engine.state import DagState, Run
@@ -108,11 +109,12 @@ class Schedules:
             return False
         return await self._engine.watchers.until(has_room, dag.key)
 
-    def _record_outlets(self, run: Run, instance: Instance) -> None:
+    def _record_outlets(self, run: Run, instance: Instance, report: Report) -> None:
         engine, record = self._engine, run.record
         for asset in dict.fromkeys(run.plan.tasks[instance.task].outlets):
             source = run.plan.spec.dag_id or record.dag, record.name, *instance.key
-            engine.journal.save(AssetEvent(engine.next_id(), record.namespace, asset, *source, engine.background.now()))
+            now, extra = engine.background.now(), report.asset_extras.get(asset, {})
+            engine.journal.save(AssetEvent(engine.next_id(), record.namespace, asset, *source, now, extra))
             engine.watchers.notify(("asset", record.namespace, asset))
 
 
@@ -134,6 +136,7 @@ def _by_asset(events: list[AssetEvent]) -> dict[str, list[dict[str, Any]]]:
                 "source_task_id": event.task,
                 "source_map_index": event.map_index,
                 "timestamp": datetime.fromtimestamp(event.at, UTC).isoformat(),
+                "extra": event.extra,
             }
         )
     return grouped

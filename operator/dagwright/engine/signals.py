@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Generic, ParamSpec
 
+from dagwright.core.outcomes import Report
 from dagwright.core.records import Instance
 from dagwright.engine.state import Attempt, DagState, Run
 
@@ -33,7 +34,7 @@ class Signals:
         """An action is about to take a finished run up again. It still has its old phase."""
         self.instance_changed = Signal[[Run, Instance]]()
         self.instance_settled = Signal[[Run, Instance]]()
-        self.work_done = Signal[[Run, Instance]]()
+        self.work_done = Signal[[Run, Instance, Report]]()
         """The instance has succeeded by running, and not by being marked."""
         self.attempt_launched = Signal[[Attempt]]()
         """It is committed, and has been handed to the launcher."""

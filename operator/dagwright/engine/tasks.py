@@ -14,7 +14,7 @@ from dagwright.core.outcomes import Report
 from dagwright.core.plan import Fan
 from dagwright.core.progress import Progress
 from dagwright.core.records import UNMAPPED, Instance, Outcome, Scope, Stop, Value
-from dagwright.core.results import is_true, skips_of, xcoms_of
+from dagwright.core.results import check_asset_extras, is_true, skips_of, xcoms_of
 from dagwright.core.retries import Step, next_step
 from dagwright.engine.facts import facts_of, lists_of
 from dagwright.engine.state import Run
@@ -142,8 +142,7 @@ class Tasks:
         limits = self._engine.settings.limits
         try:
             xcoms = xcoms_of(task, report.value, limits)
-            if len(xcoms) > limits.keys_per_task:
-                raise TaskError("TooManyKeys", f"A task may have {limits.keys_per_task:,} XComs, not {len(xcoms):,}")
+            check_asset_extras(report.asset_extras)
             skips = skips_of(run.plan, task, report.value, report.skips)
         except TaskError as error:
             return Report(Outcome.FAILED, reason=error.reason, message=error.message)
@@ -171,7 +170,7 @@ class Tasks:
         instance.skips = report.skips or None if step.state is State.SUCCESS else None
         run.progress.move(instance, step.state, _tidy(step.reason, 100), _tidy(step.message, 4000))
         if step.state is State.SUCCESS:
-            engine.signals.work_done.send(run, instance)
+            engine.signals.work_done.send(run, instance, report)
         elif step.state not in SETTLED:
             self.begin(run, instance)
         if step.state in (State.FAILED, State.UP_FOR_RETRY) and run.announced < _MOST_ANNOUNCEMENTS:
