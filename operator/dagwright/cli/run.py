@@ -26,8 +26,8 @@ from dagwright.core.params import resolve_params
 from dagwright.core.plan import Plan
 from dagwright.core.records import Instance, Stop
 from dagwright.engine.engine import Engine
+from dagwright.engine.kinds.wait import AWAITING_APPROVAL
 from dagwright.engine.state import Run
-from dagwright.engine.waits import AWAITING_APPROVAL
 from dagwright.local.pools import check_room, missing_pools, needs_of
 from dagwright.manifests.loading import Manifests
 from dagwright.resources.base import API_VERSION, Metadata

@@ -95,7 +95,7 @@ class Plan:
             yield "branch", "set branch or shortCircuit, not both"
         if (task.branch or task.short_circuit) and not task.kind.needs_pod:
             yield task.kind, "this kind of task has no return value to choose by"
-        if task.sensor and task.kind in (TaskKind.TRIGGER, TaskKind.EMPTY):
+        if task.sensor and not (task.kind.needs_pod or task.wait):
             yield "sensor", "this kind of task has nothing to poll"
         if task.prestart and task.kind is not TaskKind.PYTHON:
             yield "prestart", "only a python task can be prestarted"

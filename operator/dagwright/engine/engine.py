@@ -4,10 +4,9 @@ To start one: `restore`, then apply every resource that exists (Dags, Pools and 
 Backfills), then `start`.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 
 from dagwright.core.admission import Admission
-from dagwright.core.records import Instance
 from dagwright.engine.actions import Actions
 from dagwright.engine.attempts import Attempts
 from dagwright.engine.backfills import Backfills
@@ -15,6 +14,7 @@ from dagwright.engine.background import Background
 from dagwright.engine.capacity import Capacity
 from dagwright.engine.dags import Dags
 from dagwright.engine.journal import Journal, Worker
+from dagwright.engine.kinds import KINDS
 from dagwright.engine.lifecycle import Lifecycle
 from dagwright.engine.pasts import Pasts
 from dagwright.engine.ports import Cluster, Launcher
@@ -24,15 +24,11 @@ from dagwright.engine.retention import Retention
 from dagwright.engine.runs import Runs
 from dagwright.engine.schedules import Schedules
 from dagwright.engine.signals import Signals
-from dagwright.engine.state import Run
 from dagwright.engine.successes import Successes
 from dagwright.engine.tasks import Tasks
-from dagwright.engine.triggers import Triggers
 from dagwright.engine.variables import Variables
-from dagwright.engine.waits import Waits
 from dagwright.engine.watchers import Watchers
 from dagwright.resources.settings import Settings
-from dagwright.resources.task import TaskKind
 from dagwright.store import queries
 from dagwright.store.database import Database
 from dagwright.templates.renderer import Renderer
@@ -75,21 +71,12 @@ class Engine:
         self.capacity = Capacity(self)
         self.attempts = Attempts(self)
         self.prestarts = Prestarts(self)
-        self.waits = Waits(self)
+        self.kinds = {name: kind(self) for name, kind in KINDS.items()}
         self.pasts = Pasts(self)
-        self.triggers = Triggers(self)
         self.actions = Actions(self)
         self.schedules = Schedules(self)
         self.backfills = Backfills(self)
         self.retention = Retention(self)
-
-        self.kinds: dict[TaskKind, Callable[[Run, Instance], None]] = {
-            **{kind: self.attempts.request for kind in TaskKind if kind.needs_pod},
-            TaskKind.WAIT: self.waits.start,
-            TaskKind.TRIGGER: self.triggers.start,
-            TaskKind.EMPTY: self.tasks.succeed,
-        }
-        """What starts a try of each kind of task, or takes it up after a restart."""
         launcher.connect(self.attempts)
 
     async def restore(self) -> None:

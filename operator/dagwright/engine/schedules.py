@@ -32,6 +32,7 @@ class Schedules:
         self._engine = engine
         self._following: dict[DagState, asyncio.Task[None]] = {}
         engine.signals.dag_changed.connect(self._follow)
+        engine.signals.run_finished.connect(lambda run: engine.watchers.notify(run.dag.key))
         engine.signals.work_done.connect(self._record_outlets)
 
     def _follow(self, dag: DagState) -> None:

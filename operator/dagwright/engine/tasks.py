@@ -72,11 +72,11 @@ class Tasks:
             self.spawn(run, instance, self._wait_for_past(run, instance))
         elif instance.queued_at is None and task.when is not None:
             self.prepare(run, instance, partial(self._ask_when, run, instance))
-        elif instance.due_at and instance.due_at > now and not (task.wait and instance.in_try):
+        elif instance.due_at and instance.due_at > now and (task.kind.needs_pod or not instance.in_try):
             run.hold(instance, self._engine.background.at(instance.due_at, partial(self.begin, run, instance)))
         else:
             instance.queued_at = instance.queued_at or now
-            self._engine.kinds[task.kind](run, instance)
+            self._engine.kinds[task.kind].start(run, instance)
 
     def prepare(self, run: Run, holder: Instance | Fan, work: Callable[[], Awaitable[None]]) -> None:
         """Does a short piece of work for an instance or a fan: a few at a time, and none while the run is suspended."""
@@ -184,7 +184,7 @@ class Tasks:
     def interrupt(self, run: Run, instance: Instance, stop: Stop) -> bool:
         """Stops all that goes on for the instance. True if its state must still wait for a pod's end."""
         run.let_go(instance)
-        self._engine.triggers.cancel_child(run, instance)
+        self._engine.kinds[run.plan.tasks[instance.task].kind].interrupt(run, instance)
         if attempt := run.attempts.get(instance.key):
             attempt.then_begin = False
             if attempt.decides:

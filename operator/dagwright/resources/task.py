@@ -4,7 +4,7 @@ Empty defaults come from factories, since copying them would take half the time 
 """
 
 import re
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -15,7 +15,6 @@ from dagwright.resources.kinds import Backoff, Python, Sensor, Sql, Trigger, Wai
 from dagwright.resources.values import Count, Duration, Flag, Json, JsonObject, Name, Positive, Scalar, parse_duration
 
 _ENV_SOURCES = ("secretKeyRef", "configMapKeyRef", "fieldRef", "resourceFieldRef")
-_ONE_KIND = "a task needs exactly one of command (or args), script, python, sql, wait, trigger and empty"
 
 
 class TriggerRule(StrEnum):
@@ -33,25 +32,38 @@ class TriggerRule(StrEnum):
     ALWAYS = "always"
 
 
+class Place(Enum):
+    """Where a kind of task does its work."""
+
+    CONTAINER = auto()
+    RUNTIME = auto()
+    """In a container too, under Dagwright's own code, which claims the attempt and reports its end."""
+    OPERATOR = auto()
+
+
 class TaskKind(StrEnum):
     """Each is also the name of the field that says what such a task does."""
 
-    COMMAND = "command"
-    SCRIPT = "script"
-    PYTHON = "python"
-    SQL = "sql"
-    WAIT = "wait"
-    TRIGGER = "trigger"
-    EMPTY = "empty"
+    COMMAND = "command", Place.CONTAINER
+    SCRIPT = "script", Place.CONTAINER
+    PYTHON = "python", Place.RUNTIME
+    SQL = "sql", Place.RUNTIME
+    WAIT = "wait", Place.OPERATOR
+    TRIGGER = "trigger", Place.OPERATOR
+    EMPTY = "empty", Place.OPERATOR
 
-    @property
-    def uses_runtime(self) -> bool:
-        """Whether Dagwright's own code runs in the pod, to claim the attempt and report its end."""
-        return self in (TaskKind.PYTHON, TaskKind.SQL)
+    needs_pod: bool
+    uses_runtime: bool
 
-    @property
-    def needs_pod(self) -> bool:
-        return self not in (TaskKind.WAIT, TaskKind.TRIGGER, TaskKind.EMPTY)
+    def __new__(cls, field: str, place: Place = Place.CONTAINER) -> Self:
+        kind = str.__new__(cls, field)
+        kind._value_ = field
+        kind.needs_pod, kind.uses_runtime = place is not Place.OPERATOR, place is Place.RUNTIME
+        return kind
+
+
+_NAMED = ["command (or args)" if kind is TaskKind.COMMAND else kind for kind in TaskKind]
+_ONE_KIND = f"a task needs exactly one of {', '.join(_NAMED[:-1])} and {_NAMED[-1]}"
 
 
 def _check_env(env: dict[str, Any]) -> dict[str, Any]:
@@ -221,7 +233,7 @@ class Task(TaskSettings, Mapped):
     rules = (
         Rule(
             "(has(self.command) || has(self.args) ? 1 : 0) + (has(self.empty) && self.empty ? 1 : 0) + "
-            + " + ".join(f"(has(self.{kind}) ? 1 : 0)" for kind in ("script", "python", "sql", "wait", "trigger"))
+            + " + ".join(f"(has(self.{kind}) ? 1 : 0)" for kind in TaskKind if kind not in ("command", "empty"))
             + " == 1",
             _ONE_KIND,
         ),
