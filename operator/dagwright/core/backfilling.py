@@ -17,7 +17,7 @@ def backfill_intervals(
 ) -> Iterator[Interval]:
     """Oldest first, from `since` on. An interval that is not due yet is left to the schedule."""
     schedule = dag.schedule
-    if schedule is None or (schedule.cron is None and schedule.every is None):
+    if schedule is None or not Timetable(schedule, dag.time_zone, now).repeats:
         raise InvalidError([Problem(("spec", "dag"), "the Dag has no cron or every schedule, so it has no intervals")])
     zone = schedule.time_zone or dag.time_zone
     try:

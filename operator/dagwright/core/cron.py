@@ -47,7 +47,10 @@ _NEARBY = timedelta(days=2)
 class Cron:
     """Raises ValueError, with the cause, for a line that is malformed or never fires."""
 
+    repeats = True
+
     def __init__(self, line: str, zone: str) -> None:
+        self.summary = " ".join(line.split()) + ("" if zone == "UTC" else f" ({zone})")
         self._zone = ZoneInfo(zone)
         # croniter fires twice in a repeated hour, so it gets wall times only.
         self._walls = _parse(line.strip())

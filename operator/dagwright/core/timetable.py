@@ -4,17 +4,18 @@ Intervals tile time: each starts where the one before it ended, also across an e
 more for a long gap than for a short one, since nothing here steps through missed intervals.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Protocol
+from typing import Any, TypeVar
 
+from dagwright.core.firings import READERS, TICK, Calendar
 from dagwright.resources.dag import Schedule
 from dagwright.resources.problems import InvalidError, Problem
-from dagwright.resources.values import format_duration, parse_time
+from dagwright.resources.values import parse_time
 
-_TICK = timedelta(microseconds=1)
-_SHORTEST = timedelta(seconds=1)
+T = TypeVar("T")
+
 # Far enough from the ends of the calendar that adding the longest durations cannot overflow.
 _EARLIEST = datetime(1000, 1, 1, tzinfo=UTC)
 _LATEST = datetime(9000, 1, 1, tzinfo=UTC)
@@ -31,37 +32,6 @@ class Interval:
         return self.start
 
 
-class _Firings(Protocol):
-    """A set of instants. Both methods leave out `time` itself."""
-
-    def after(self, time: datetime) -> datetime | None: ...
-
-    def before(self, time: datetime) -> datetime | None: ...
-
-
-@dataclass(frozen=True)
-class _Every:
-    origin: datetime
-    step: timedelta
-
-    def after(self, time: datetime) -> datetime:
-        return self.origin + ((time - self.origin) // self.step + 1) * self.step
-
-    def before(self, time: datetime) -> datetime:
-        return self.after(time - _TICK) - self.step
-
-
-@dataclass(frozen=True)
-class _AtMostOnce:
-    at: datetime | None
-
-    def after(self, time: datetime) -> datetime | None:
-        return self.at if self.at and self.at > time else None
-
-    def before(self, time: datetime) -> datetime | None:
-        return self.at if self.at and self.at < time else None
-
-
 class Timetable:
     """`zone` is the Dag's. `created` is when the Dag was first seen, and stands in for a missing `start`.
 
@@ -72,28 +42,26 @@ class Timetable:
         self._schedule = schedule
         self._zone = schedule.time_zone or zone
         self._created = created.astimezone(UTC).replace(microsecond=0)
-        self._instant = schedule.window == "instant" or (schedule.cron is None and schedule.every is None)
-        self._problems: list[Problem] = []
-        self._start = self._time("start", schedule.start)
-        self._end = self._time("end", schedule.end)
-        if self._start and self._end and self._end < self._start:
-            self._refuse("end", f"{schedule.end} is before the start, {schedule.start}")
-        self._firings = self._read_firings()
-        if self._problems:
-            raise InvalidError(self._problems)
+        problems: list[Problem] = []
 
-    @property
-    def summary(self) -> str:
-        """A few words, for a column of `kubectl get dags`."""
-        schedule = self._schedule
-        if schedule.cron is not None:
-            return " ".join(schedule.cron.split()) + ("" if self._zone == "UTC" else f" ({self._zone})")
-        if schedule.every is not None:
-            return f"every {format_duration(schedule.every)}"
-        if schedule.assets is not None:
-            first, *others = schedule.assets.names
-            return f"on {first}" + (f" {'and' if schedule.assets.all else 'or'} {len(others)} more" if others else "")
-        return "once" if schedule.once is True else f"once at {schedule.once}"
+        def read(field: str, reader: Callable[[Any], T]) -> T | None:
+            try:
+                return None if (given := getattr(schedule, field)) is None else reader(given)
+            except ValueError as error:
+                problems.append(Problem(("spec", "schedule", field), str(error)))
+                return None
+
+        self._start, self._end = read("start", self._time), read("end", self._time)
+        if self._start and self._end and self._end < self._start:
+            message = f"{schedule.end} is before the start, {schedule.start}"
+            problems.append(Problem(("spec", "schedule", "end"), message))
+        kind = next(field for field in READERS if getattr(schedule, field) is not None)
+        calendar = Calendar(self._zone, self._start or self._created, self._time)
+        firings = read(kind, lambda given: READERS[kind](given, calendar))
+        if problems or firings is None:
+            raise InvalidError(problems)
+        self._firings, self.summary, self.repeats = firings, firings.summary, firings.repeats
+        self._instant = schedule.window == "instant" or not firings.repeats
 
     def after(self, watermark: datetime | None) -> Interval | None:
         """The next interval to run, due or not."""
@@ -119,16 +87,16 @@ class Timetable:
 
     def between(self, first: datetime, last: datetime) -> Iterator[Interval]:
         """The intervals with logical dates from `first` to `last`, also outside the schedule's `start` and `end`."""
-        start = self._firings.after(min(max(first, _EARLIEST), _LATEST) - _TICK)
+        start = self._firings.after(min(max(first, _EARLIEST), _LATEST) - TICK)
         while (interval := self._from(start)) and interval.start <= last:
             yield interval
             start = self._firings.after(interval.end) if self._instant else interval.end
 
     def _next_start(self, watermark: datetime | None) -> datetime | None:
         if self._start and (watermark is None or watermark < self._start):
-            return self._firings.after(self._start - _TICK)
+            return self._firings.after(self._start - TICK)
         if self._schedule.once is not None and watermark is None:
-            return self._firings.after(_EARLIEST - _TICK)
+            return self._firings.after(_EARLIEST - TICK)
         if self._schedule.once is True:
             # Its time moves when the Dag is created again, which must not run it again.
             return None
@@ -136,7 +104,7 @@ class Timetable:
             return self._firings.after(watermark or self._created)
         if watermark is not None:
             return watermark.astimezone(UTC)
-        return self._firings.before(self._created + _TICK) or self._firings.after(self._created)
+        return self._firings.before(self._created + TICK) or self._firings.after(self._created)
 
     def _from(self, start: datetime | None) -> Interval | None:
         if start is None or start > _LATEST:
@@ -145,46 +113,15 @@ class Timetable:
         return Interval(start, end, end + self._schedule.delay) if end else None
 
     def _ended_by(self, time: datetime) -> Interval | None:
-        end = self._firings.before(time + _TICK)
+        end = self._firings.before(time + TICK)
         return self._from(end if self._instant or end is None else self._firings.before(end))
 
     def _unless_ended(self, interval: Interval | None) -> Interval | None:
         return None if interval and self._end and interval.start > self._end else interval
 
-    def _read_firings(self) -> _Firings:
-        schedule = self._schedule
-        if schedule.cron is not None:
-            # Importing croniter takes 40 ms, which a Dag without a cron line need not wait for.
-            from dagwright.core.cron import Cron
-
-            try:
-                return Cron(schedule.cron, self._zone)
-            except ValueError as error:
-                self._refuse("cron", str(error))
-        elif schedule.every is not None:
-            if schedule.every < _SHORTEST:
-                self._refuse("every", "must be at least 1s")
-            return _Every(self._start or self._created, schedule.every)
-        elif schedule.once is True:
-            return _AtMostOnce(self._start or self._created)
-        elif isinstance(schedule.once, str):
-            return _AtMostOnce(self._time("once", schedule.once))
-        elif schedule.once is not None:
-            self._refuse("once", "must be true, or the time at which to run. For no schedule, leave `schedule` out")
-        return _AtMostOnce(None)
-
-    def _time(self, field: str, text: str | None) -> datetime | None:
-        if text is None:
-            return None
-        try:
-            time = parse_time(text, self._zone)
-        except ValueError as error:
-            self._refuse(field, str(error))
-            return None
+    def _time(self, text: str) -> datetime:
+        time = parse_time(text, self._zone)
         if time < _EARLIEST:
-            self._refuse(field, f"{text} is before the year {_EARLIEST.year}. Check its year")
+            raise ValueError(f"{text} is before the year {_EARLIEST.year}. Check its year")
         # 9999-12-31 is a common way to say "never".
-        return min(time, _LATEST + _SHORTEST)
-
-    def _refuse(self, field: str, message: str) -> None:
-        self._problems.append(Problem(("spec", "schedule", field), message))
+        return min(time, _LATEST + timedelta(seconds=1))
