@@ -71,13 +71,19 @@ spec:
               start:
                 description: The first logical date.
                 maxLength: 40
-                pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}([Tt ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]{1,9})?)? ?([Zz]|[+-][0-9]{2}:?[0-9]{2})?)?$
+                pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}([Tt ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9](\.[0-9]{1,9})?)? ?([Zz]|[+-]([01][0-9]|2[0-3]):?[0-5][0-9])?)?$
                 type: string
+                x-kubernetes-validations:
+                - message: must be a day of the calendar, written as 2026-03-01, or a time such as 2026-03-01T06:30:00Z
+                  rule: size(self) >= 10 && !self.startsWith('0000') && !format.date().validate(self.substring(0, 10)).hasValue()
               end:
                 description: The last logical date, included. A date includes its whole day.
                 maxLength: 40
-                pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}([Tt ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]{1,9})?)? ?([Zz]|[+-][0-9]{2}:?[0-9]{2})?)?$
+                pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}([Tt ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9](\.[0-9]{1,9})?)? ?([Zz]|[+-]([01][0-9]|2[0-3]):?[0-5][0-9])?)?$
                 type: string
+                x-kubernetes-validations:
+                - message: must be a day of the calendar, written as 2026-03-01, or a time such as 2026-03-01T06:30:00Z
+                  rule: size(self) >= 10 && !self.startsWith('0000') && !format.date().validate(self.substring(0, 10)).hasValue()
               params:
                 description: Values for the Dag's params, in every run.
                 type: object

@@ -307,7 +307,7 @@ spec:
                       type: object
                       x-kubernetes-validations:
                       - message: set exactly one of source, file
-                        rule: '[has(self.source), has(self.file)].exists_one(given, given)'
+                        rule: '(has(self.source) ? 1 : 0) + (has(self.file) ? 1 : 0) == 1'
                       description: Call a Python function, in any image that has Python 3.9 or later.
                     sql:
                       properties:
@@ -393,8 +393,8 @@ spec:
                       type: object
                       x-kubernetes-validations:
                       - message: set exactly one of duration, until, approval, dag
-                        rule: '[has(self.duration), has(self.until), has(self.approval), has(self.dag)].exists_one(given,
-                          given)'
+                        rule: '(has(self.duration) ? 1 : 0) + (has(self.until) ? 1 : 0) + (has(self.approval) ? 1 : 0) + (has(self.dag)
+                          ? 1 : 0) == 1'
                       description: Wait, with no pod.
                     trigger:
                       properties:
@@ -733,6 +733,15 @@ spec:
                 description: 'Let a run give params that are not declared. Default: `false`.'
                 type: boolean
               schedule:
+                anyOf:
+                - required:
+                  - cron
+                - required:
+                  - every
+                - required:
+                  - once
+                - required:
+                  - assets
                 properties:
                   cron:
                     description: A cron line, or a preset such as `@daily`.
@@ -743,7 +752,7 @@ spec:
                     type: string
                   once:
                     description: '`true` to run once at `start`, or the time at which to run once.'
-                    nullable: true
+                    pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}([Tt ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9](\.[0-9]{1,9})?)? ?([Zz]|[+-]([01][0-9]|2[0-3]):?[0-5][0-9])?)?$
                     x-kubernetes-preserve-unknown-fields: true
                   assets:
                     properties:
@@ -762,18 +771,24 @@ spec:
                     type: object
                     x-kubernetes-validations:
                     - message: set exactly one of all, any
-                      rule: '[has(self.all), has(self.any)].exists_one(given, given)'
+                      rule: '(has(self.all) ? 1 : 0) + (has(self.any) ? 1 : 0) == 1'
                     description: Run when tasks of other Dags in the namespace update these assets.
                   start:
                     description: The earliest logical date.
                     maxLength: 40
-                    pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}([Tt ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]{1,9})?)? ?([Zz]|[+-][0-9]{2}:?[0-9]{2})?)?$
+                    pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}([Tt ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9](\.[0-9]{1,9})?)? ?([Zz]|[+-]([01][0-9]|2[0-3]):?[0-5][0-9])?)?$
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a day of the calendar, written as 2026-03-01, or a time such as 2026-03-01T06:30:00Z
+                      rule: size(self) >= 10 && !self.startsWith('0000') && !format.date().validate(self.substring(0, 10)).hasValue()
                   end:
                     description: The latest logical date.
                     maxLength: 40
-                    pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}([Tt ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]{1,9})?)? ?([Zz]|[+-][0-9]{2}:?[0-9]{2})?)?$
+                    pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}([Tt ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9](\.[0-9]{1,9})?)? ?([Zz]|[+-]([01][0-9]|2[0-3]):?[0-5][0-9])?)?$
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a day of the calendar, written as 2026-03-01, or a time such as 2026-03-01T06:30:00Z
+                      rule: size(self) >= 10 && !self.startsWith('0000') && !format.date().validate(self.substring(0, 10)).hasValue()
                   delay:
                     description: 'How long after its interval''s end a run starts. Default: `0s`.'
                     pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
@@ -790,12 +805,26 @@ spec:
                     type: string
                   timeZone:
                     description: The zone of the cron line, `start` and `end`, if it is not the Dag's.
+                    maxLength: 100
                     type: string
+                    x-kubernetes-validations:
+                    - message: no such time zone. Use a name such as Europe/Berlin or UTC
+                      rule: self.matches('^[A-Z][^:]*$') && self != 'Local' && timestamp('2000-01-01T00:00:00Z').getHours(self)
+                        >= 0
                 type: object
+                x-kubernetes-validations:
+                - message: set exactly one of cron, every, once, assets
+                  rule: '(has(dyn(self).cron) ? 1 : 0) + (has(dyn(self).every) ? 1 : 0) + (has(dyn(self).once) ? 1 : 0) +
+                    (has(dyn(self).assets) ? 1 : 0) <= 1'
                 description: When runs start by themselves.
               timeZone:
                 description: 'The zone of `ds`, `ts`, and dates that are written without one. Default: `UTC`.'
+                maxLength: 100
                 type: string
+                x-kubernetes-validations:
+                - message: no such time zone. Use a name such as Europe/Berlin or UTC
+                  rule: self.matches('^[A-Z][^:]*$') && self != 'Local' && timestamp('2000-01-01T00:00:00Z').getHours(self)
+                    >= 0
               suspend:
                 description: 'Start no runs. Those that have started go on. Default: `false`.'
                 type: boolean
@@ -822,6 +851,9 @@ spec:
                   type: string
                 description: Text files, by path, that every task can read under `$DAG_FILES`.
                 type: object
+                x-kubernetes-validations:
+                - message: each key must be a plain relative path, such as sql/load.sql
+                  rule: self.all(path, !('/' + path + '/').matches('^/[.][.]|/[.]{0,2}/'))
               retention:
                 properties:
                   runs:

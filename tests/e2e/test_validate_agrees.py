@@ -1,4 +1,4 @@
-"""What `validate` accepts, `kubectl apply` accepts with the same meaning, and the reverse. Nothing is stored.
+"""What `validate` accepts, `kubectl apply` accepts with the same meaning, and the reverse.
 
 The graph, the schedule and the templates are checked by the operator with `validate`'s own code, so this is about YAML
 and the fields.
@@ -10,7 +10,7 @@ import re
 import pytest
 
 from dagwright.manifests.loading import read
-from tests.support.kube import ApiError
+from tests.support.kube import ApiError, condition
 from tests.support.machine import ROOT
 
 TASK = "tasks: [{name: a, script: x}]"
@@ -38,6 +38,9 @@ GOOD = [
     dag("params: {n: {default: 1.0}, s: {default: null}, t: {}, u: {schema: {enum: [1, ~]}}}"),
     dag("schedule: {cron: '@daily', start: 2026-03-01, end: 2026-04-01T00:00:00+02:00, catchup: Yes}"),
     dag("schedule: null, files: {a/b.txt: \"\\u00e9\\r\\n\"}, description: ''"),
+    dag("schedule: {once: true, cron: ~, timeZone: Etc/GMT+1}, timeZone: America/Port-au-Prince, files: {.a/..b: x}"),
+    dag("schedule: {once: '2024-02-29 23:59 -0130'}"),
+    dag("schedule: {every: 1h, once: ~, start: 2024-02-29t00:00:59.5z}"),
     ("DagRun", "{dag: some_id, logicalDate: 2026-03-01, params: {a: ~, b: 010}}"),
     ("Backfill", "{dag: d, start: 2026-03-01, end: 2026-03-02, rerun: failed}"),
     ("Pool", "{slots: 0}"),
@@ -59,12 +62,23 @@ BAD = [
     *map(dag, ["schedule: '@daily'", "maxActiveRuns: 0"]),
     *map(dag, ["files: {a: 1}", "params: {a: 1}", "suspend: 'no'"]),
     *(("DagRun", f"{{dag: d, logicalDate: {date}}}") for date in ("20260301", "01/03/2026", "2026-3-1")),
+    *(dag(f"schedule: {{{each}}}") for each in ("", "once: ~", "cron: a, every: 1h", "once: true, assets: {any: [a]}")),
+    *(dag(f"timeZone: '{zone}'") for zone in ("Europe/Berln", "Europe", "", "Local", "localtime", "+01:00")),
+    *(dag(f"files: {{'{path}': x}}") for path in ("", "/a", "a/", "a//b", "./a", "a/../b", "..a")),
+    *(("DagRun", f"{{dag: d, logicalDate: {date}}}") for date in ("2026-02-29", "0000-01-01", "2026-03-01T24:00")),
+    ("DagRun", "{dag: d, actions: [{id: a, type: clear}, {id: a, type: approve}]}"),
     ("DagRun", "{}"),
     ("Backfill", "{dag: d, start: 2026-03-01}"),
     ("Pool", "{slots: -1}"),
 ]
-# `once` has no one type, so no rule of the CRD can see it. The operator refuses these, with the same models.
-BAD_ONCE_STORED = [dag("schedule: {}"), dag("schedule: {cron: '@daily', every: 1h}")]
+GOOD_METADATA = "a.b, labels: {example.com/A_1: '', b: c.D}, annotations: {Example.com/a: any text}"
+BAD_METADATA = ["A", "a, labels: {a b: c}", "a, labels: {A.com/b: c}", "a, labels: {a: b c}", "a, annotations: {/a: b}"]
+# No schema can tell these, or only at a cost to every task.
+BAD_ONCE_STORED = [
+    *map(task, ["env: {A B: 1}", "env: {A: [1]}", "when: [a]", "resources: {limits: {cpu: [1]}}"]),
+    *map(task, ["skipOnExitCode: a", "expand: {a: [1]}, expandItems: [{}]", "timeout: 99999w"]),
+    *map(dag, ["chains: [[1]]", "files: {a: x, a/b: x}"]),
+]
 # Only kubectl takes a key that overrides a merged one.
 MERGED = "Dag", "{tasks: [&a {name: a, script: x}, {<<: *a, name: b}], chains: [[a, [b]]]}"
 
@@ -105,17 +119,26 @@ def stored(kube, text):
 
 
 def test_both_accept_and_read_alike(kube, here):
-    for text in [*map(text_of, GOOD), *(path.read_text() for path in (ROOT / "examples").glob("*.yaml"))]:
+    examples = (path.read_text() for path in (ROOT / "examples").glob("*.yaml"))
+    for text in [*map(text_of, GOOD), text_of(GOOD[-1], GOOD_METADATA), *examples]:
         kept, meant = stored(kube, text), meaning(here(text))
         assert kept and meant, text
         assert meaning(here(kept)) == meant, text
 
 
 def test_both_refuse(kube, here):
-    assert [case for case in BAD if meaning(here(text_of(case)))] == []
-    assert [case for case in BAD if stored(kube, text_of(case))] == []
-    for text in map(text_of, BAD_ONCE_STORED):
-        assert here(text).errors and here(stored(kube, text)).errors
+    texts = [*map(text_of, BAD), *(text_of(GOOD[-1], metadata) for metadata in BAD_METADATA)]
+    assert [text for text in texts if meaning(here(text))] == []
+    assert [text for text in texts if stored(kube, text)] == []
+
+
+def test_what_only_the_operator_can_tell_stalls_the_dag_in_the_same_words(tenant, here):
+    texts = {f"case-{index}": text_of(case, f"case-{index}") for index, case in enumerate(BAD_ONCE_STORED)}
+    tenant.apply(*texts.values())
+    for name, text in texts.items():
+        stalled = condition(tenant.wait_for("Dag", name, lambda found: condition(found, "Stalled")), "Stalled")
+        [error] = here(text).errors
+        assert (stalled["status"], stalled["message"]) == ("True", error.partition(": ")[2])
 
 
 def test_kubectl_reads_the_same_but_for_the_nulls_that_validate_warns_of(kube, here, tmp_path):

@@ -13,13 +13,16 @@ M = TypeVar("M", bound=BaseModel)
 
 # Stands for what the API server adds to a `generateName`.
 GENERATED = "xxxxx"
-_NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
+_WORD = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+_NAME = rf"{_WORD}(\.{_WORD})*"
 _METADATA = (
     *("name", "generateName", "namespace", "labels", "annotations", "finalizers", "ownerReferences", "uid"),
     *("resourceVersion", "generation", "managedFields", "selfLink"),
     *("creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds"),
 )
-_LABEL_VALUE = re.compile(r"([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?")
+_LABEL = "[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+_KEY = rf"((?=[^/]{{1,253}}/){_NAME}/)?{_LABEL}"
+_LABEL_HINT = "up to 63 letters, digits, '-', '_' and '.'"
 _MESSAGES = {
     "missing": "is required",
     "string_type": "must be text",
@@ -88,15 +91,18 @@ def _metadata_problems(metadata: dict[str, Any]) -> Iterator[Problem]:
     """The models leave these to the API server."""
     for field in sorted(metadata.keys() - _METADATA):
         yield Problem(("metadata", field), f"unknown field.{suggestion(field, _METADATA)}")
-    for field, longest in (("name", 253), ("namespace", 63)):
-        if isinstance(name := metadata.get(field), str) and (len(name) > longest or not _NAME.fullmatch(name)):
+    for field, longest, pattern in (("name", 253, _NAME), ("namespace", 63, _WORD)):
+        if isinstance(name := metadata.get(field), str) and (len(name) > longest or not re.fullmatch(pattern, name)):
             message = f"{name!r} is no Kubernetes name. Use up to {longest} lower-case letters, digits and '-'"
             yield Problem(("metadata", field), message)
-    labels = metadata.get("labels")
-    for key, value in labels.items() if isinstance(labels, dict) else ():
-        if isinstance(value, str) and not _LABEL_VALUE.fullmatch(value):
-            message = f"{value!r} cannot be a label's value. Use up to 63 letters, digits, '-', '_' and '.'"
-            yield Problem(("metadata", "labels", key), message)
+    for field in ("labels", "annotations"):
+        entries = metadata.get(field)
+        for key, value in entries.items() if isinstance(entries, dict) else ():
+            path = ("metadata", field, key)
+            if not re.fullmatch(_KEY, key if field == "labels" else key.lower()):
+                yield Problem(path, f"cannot be a key. Use {_LABEL_HINT}, perhaps after a prefix such as example.com/")
+            if field == "labels" and isinstance(value, str) and value and not re.fullmatch(_LABEL, value):
+                yield Problem(path, f"{value!r} cannot be a label's value. Use {_LABEL_HINT}")
 
 
 def _problem(model: type[BaseModel], found: Mapping[str, Any]) -> Problem:

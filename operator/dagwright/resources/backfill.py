@@ -2,8 +2,7 @@
 
 from typing import Literal
 
-from dagwright.resources.base import Metadata, Model
-from dagwright.resources.dagrun import immutable
+from dagwright.resources.base import Metadata, Model, immutable
 from dagwright.resources.status import BackfillStatus
 from dagwright.resources.values import Flag, JsonObject, Name, Positive, Time
 

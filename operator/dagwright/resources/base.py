@@ -1,9 +1,9 @@
 """What all resources share: the group, the spelling of fields, and metadata."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 from pydantic.alias_generators import to_camel
 
 GROUP = "dagwright.dev"
@@ -28,6 +28,16 @@ class Rule:
     message: str
 
 
+def validations(*rules: Rule) -> dict[str, Any]:
+    """The rules as keys of a schema."""
+    return {"x-kubernetes-validations": [{"rule": each.rule, "message": each.message} for each in rules]}
+
+
+def immutable(field: str) -> Rule:
+    same = f"has(self.{field}) == has(oldSelf.{field}) && (!has(self.{field}) || self.{field} == oldSelf.{field})"
+    return Rule(same, f"{field} cannot be changed. Create another resource")
+
+
 class Model(BaseModel):
     """Fields are camelCase in manifests. Their docstrings become the descriptions in `kubectl explain`."""
 
@@ -42,15 +52,21 @@ class Model(BaseModel):
 
     rules: ClassVar[tuple[Rule, ...]] = ()
 
-    def require_one_of(self, *fields: str) -> None:
-        given = [field for field in fields if getattr(self, field) is not None]
-        if len(given) != 1:
-            raise ValueError(f"set exactly one of {', '.join(fields)}")
 
+class Choice(Model):
+    """Exactly one of its `choices` is set. The CRD gets the same rule."""
 
-def one_of(*fields: str) -> Rule:
-    flags = ", ".join(f"has(self.{field})" for field in fields)
-    return Rule(f"[{flags}].exists_one(given, given)", f"set exactly one of {', '.join(fields)}")
+    choices: ClassVar[tuple[str, ...]]
+
+    @classmethod
+    def complaint(cls) -> str:
+        return f"set exactly one of {', '.join(cls.choices)}"
+
+    @model_validator(mode="after")
+    def _has_one(self) -> Self:
+        if sum(getattr(self, field) is not None for field in self.choices) != 1:
+            raise ValueError(self.complaint())
+        return self
 
 
 class Metadata(Model):

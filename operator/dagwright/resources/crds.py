@@ -14,7 +14,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import core_schema
 
 from dagwright.resources.backfill import Backfill
-from dagwright.resources.base import GROUP, VERSION, Model
+from dagwright.resources.base import GROUP, VERSION, Choice, Model, Rule, validations
 from dagwright.resources.dag import Dag
 from dagwright.resources.dagrun import DagRun
 from dagwright.resources.pool import Pool
@@ -129,9 +129,20 @@ class _Structural(GenerateJsonSchema):
             if not issubclass(model, Reported) and (default := default_text(field)):
                 described = result["properties"][field.alias or name]
                 described["description"] = f"{field.description or ''} Default: `{default}`.".lstrip()
-        if model.rules:
-            result["x-kubernetes-validations"] = [{"rule": each.rule, "message": each.message} for each in model.rules]
-        return result
+        if issubclass(model, Choice):
+            return result | _one_of(model, result["properties"])
+        return result | validations(*model.rules) if model.rules else result
+
+
+def _one_of(model: type[Choice], fields: dict[str, Schema]) -> Schema:
+    is_typed = all("type" in fields[name] or "$ref" in fields[name] for name in model.choices)
+    count = " + ".join(f"(has({'self' if is_typed else 'dyn(self)'}.{name}) ? 1 : 0)" for name in model.choices)
+    if is_typed:
+        return validations(Rule(f"{count} == 1", model.complaint()))
+    # CEL sees a field of no one type only through `dyn`, and Kubernetes does not promise even that. So the rule
+    # never needs to see one in order to accept a spec.
+    some = {"anyOf": [{"required": [name]} for name in model.choices]}
+    return some | validations(Rule(f"{count} <= 1", model.complaint()))
 
 
 def _inline(schema: Schema, known: dict[str, Schema]) -> Schema:

@@ -1,11 +1,12 @@
 """The Dag resource."""
 
+import re
 from pathlib import PurePosixPath
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field
 
-from dagwright.resources.base import Metadata, Model, one_of
+from dagwright.resources.base import Choice, Metadata, Model, Rule, validations
 from dagwright.resources.status import DagStatus
 from dagwright.resources.task import Group, Task, TaskSettings
 from dagwright.resources.values import (
@@ -15,6 +16,7 @@ from dagwright.resources.values import (
     Json,
     JsonObject,
     Name,
+    Once,
     Positive,
     Time,
     Zone,
@@ -37,30 +39,25 @@ class Param(Model):
         return "default" not in self.model_fields_set and not self.optional
 
 
-class Assets(Model):
+class Assets(Choice):
     all: Annotated[list[str], Field(min_length=1)] | None = None
     """Run once each of these has been updated."""
     any: Annotated[list[str], Field(min_length=1)] | None = None
     """Run when one of these is updated."""
 
-    rules = (one_of("all", "any"),)
+    choices = ("all", "any")
 
     @property
     def names(self) -> list[str]:
         return self.all or self.any or []
 
-    @model_validator(mode="after")
-    def _has_condition(self) -> Self:
-        self.require_one_of("all", "any")
-        return self
 
-
-class Schedule(Model):
+class Schedule(Choice):
     cron: str | None = None
     """A cron line, or a preset such as `@daily`."""
     every: Duration | None = None
     """A fixed interval, counted from `start`."""
-    once: Json = None
+    once: Once = None
     """`true` to run once at `start`, or the time at which to run once."""
     assets: Assets | None = None
     """Run when tasks of other Dags in the namespace update these assets."""
@@ -77,10 +74,7 @@ class Schedule(Model):
     time_zone: Zone | None = None
     """The zone of the cron line, `start` and `end`, if it is not the Dag's."""
 
-    @model_validator(mode="after")
-    def _has_cause(self) -> Self:
-        self.require_one_of("cron", "every", "once", "assets")
-        return self
+    choices = ("cron", "every", "once", "assets")
 
 
 class Retention(Model):
@@ -105,12 +99,17 @@ def _check_link(link: Any) -> Any:
     return link
 
 
+# With a slash on each side: a step that is empty, `.` or `..`, or a start with `..`, which volumes keep for themselves.
+_ODD_PATH = "^/[.][.]|/[.]{0,2}/"
+_PLAIN_PATH = "a plain relative path, such as sql/load.sql"
+_PATHS = Rule(f"self.all(path, !('/' + path + '/').matches('{_ODD_PATH}'))", f"each key must be {_PLAIN_PATH}")
+
+
 def _check_paths(files: dict[str, str]) -> dict[str, str]:
     for name in files:
-        path = PurePosixPath(name)
-        if str(path) != name or path.is_absolute() or name == "." or name.startswith("..") or ".." in path.parts:
-            raise ValueError(f"{name!r} must be a plain relative path, such as sql/load.sql")
-        if clash := next((str(parent) for parent in path.parents if str(parent) in files), None):
+        if re.search(_ODD_PATH, f"/{name}/"):
+            raise ValueError(f"{name!r} must be {_PLAIN_PATH}")
+        if clash := next((str(parent) for parent in PurePosixPath(name).parents if str(parent) in files), None):
             raise ValueError(f"{clash!r} cannot be both a file and the folder of {name!r}")
     return files
 
@@ -144,7 +143,7 @@ class DagSpec(Model):
     """How long a run may take before its tasks are stopped and it fails."""
     deadline: Duration | None = None
     """How long after it was due a run counts as late. It gets an Event and a condition, and goes on."""
-    files: Annotated[dict[str, str], AfterValidator(_check_paths)] = {}
+    files: Annotated[dict[str, str], AfterValidator(_check_paths), Field(json_schema_extra=validations(_PATHS))] = {}
     """Text files, by path, that every task can read under `$DAG_FILES`."""
     retention: Retention = Retention()
     """How long finished runs are kept."""

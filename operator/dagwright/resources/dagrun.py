@@ -1,20 +1,16 @@
 """The DagRun resource."""
 
+from collections import Counter
 from enum import StrEnum
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
-from dagwright.resources.base import Metadata, Model, Rule
+from dagwright.resources.base import Metadata, Model, immutable
 from dagwright.resources.status import DagRunStatus
 from dagwright.resources.values import Count, Flag, JsonObject, Name, Time
 
 MOST_ACTIONS = 200
-
-
-def immutable(field: str) -> Rule:
-    same = f"has(self.{field}) == has(oldSelf.{field}) && (!has(self.{field}) || self.{field} == oldSelf.{field})"
-    return Rule(same, f"{field} cannot be changed. Create another resource")
 
 
 class ActionType(StrEnum):
@@ -46,6 +42,13 @@ class Action(Model):
     """Your Kubernetes user name. Getting past an approval needs it, and setting it needs the verb `approve`."""
 
 
+def _check_ids(actions: list[Action]) -> list[Action]:
+    for repeated, count in Counter(action.id for action in actions).items():
+        if count > 1:
+            raise ValueError(f'the id "{repeated}" is used twice. Give each action its own')
+    return actions
+
+
 class DagRunSpec(Model):
     dag: Name
     """The Dag's name or `dagId`, in the same namespace."""
@@ -63,6 +66,7 @@ class DagRunSpec(Model):
             max_length=MOST_ACTIONS,
             json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["id"]},
         ),
+        AfterValidator(_check_ids),
     ] = []
     """Requests to clear, mark, approve or reject tasks. `status.actions` says what became of each."""
 

@@ -1,16 +1,16 @@
 """The settings of each kind of task that needs more than one field."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import Field, StrictFloat, model_validator
+from pydantic import Field, StrictFloat
 
-from dagwright.resources.base import Model, one_of
+from dagwright.resources.base import Choice, Model
 from dagwright.resources.values import Duration, Flag, Json, JsonObject, Name, parse_duration
 
 Backoff = Annotated[StrictFloat, Field(ge=1, le=1000)]
 
 
-class Python(Model):
+class Python(Choice):
     source: str | None = None
     """The text of a Python module. It is never a template."""
     file: str | None = None
@@ -22,12 +22,7 @@ class Python(Model):
     declared_task: Name | None = None
     """Set by `dagwright compile`: run this task of the DAG that the module declares, in place of `function`."""
 
-    rules = (one_of("source", "file"),)
-
-    @model_validator(mode="after")
-    def _has_code(self) -> Self:
-        self.require_one_of("source", "file")
-        return self
+    choices = ("source", "file")
 
 
 class Sql(Model):
@@ -61,7 +56,7 @@ class OtherDag(Model):
     """The states that fail the task. On any other it goes on waiting, since that run may be retried."""
 
 
-class Wait(Model):
+class Wait(Choice):
     duration: str | None = None
     """Wait this long."""
     until: str | None = None
@@ -71,12 +66,7 @@ class Wait(Model):
     dag: OtherDag | None = None
     """Wait for another Dag's newest run with the same logical date."""
 
-    rules = (one_of("duration", "until", "approval", "dag"),)
-
-    @model_validator(mode="after")
-    def _has_cause(self) -> Self:
-        self.require_one_of("duration", "until", "approval", "dag")
-        return self
+    choices = ("duration", "until", "approval", "dag")
 
 
 class Trigger(Model):

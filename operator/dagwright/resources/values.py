@@ -2,18 +2,31 @@
 
 import math
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, StrictBool, StrictInt, WithJsonSchema
 
+from dagwright.resources.base import Rule, validations
+
 _UNITS = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
 _PART = r"([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)"
 _DURATION = rf"^(0|({_PART}){{1,6}})$"
 _LONGEST = timedelta(days=36500)
-_TIME = (
-    r"^[0-9]{4}-[0-9]{2}-[0-9]{2}([Tt ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]{1,9})?)? ?([Zz]|[+-][0-9]{2}:?[0-9]{2})?)?$"
+_HOUR, _SIXTY = "([01][0-9]|2[0-3])", "[0-5][0-9]"
+_CLOCK = rf"{_HOUR}:{_SIXTY}(:{_SIXTY}(\.[0-9]{{1,9}})?)? ?([Zz]|[+-]{_HOUR}:?{_SIXTY})?"
+_TIME = rf"^[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}([Tt ]{_CLOCK})?$"
+_REAL_DAY = Rule(
+    "size(self) >= 10 && !self.startsWith('0000') && !format.date().validate(self.substring(0, 10)).hasValue()",
+    "must be a day of the calendar, written as 2026-03-01, or a time such as 2026-03-01T06:30:00Z",
+)
+_ZONE_HINT = "Use a name such as Europe/Berlin or UTC"
+# CEL also takes an offset or the server's own zone, and fails on a name that it does not know.
+_KNOWN_ZONE = Rule(
+    "self.matches('^[A-Z][^:]*$') && self != 'Local' && timestamp('2000-01-01T00:00:00Z').getHours(self) >= 0",
+    f"no such time zone. {_ZONE_HINT}",
 )
 
 
@@ -58,11 +71,11 @@ def _check_time(text: str) -> str:
 
 
 def _check_zone(name: str) -> str:
-    try:
-        ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise ValueError(f"no time zone {name!r}. Use a name such as Europe/Berlin or UTC") from None
-    return name
+    # Files such as `localtime` and `right/UTC` lie among the zones of only some machines.
+    if name[:1].isupper():
+        with suppress(ZoneInfoNotFoundError, ValueError, OSError):
+            return ZoneInfo(name).key
+    raise ValueError(f"no time zone {name!r}. {_ZONE_HINT}")
 
 
 def _check_numbers(value: Any) -> Any:
@@ -83,7 +96,7 @@ def _check_scalar(value: Any) -> Any:
     return value
 
 
-_SCHEMALESS = {"x-kubernetes-preserve-unknown-fields": True}
+SCHEMALESS = {"x-kubernetes-preserve-unknown-fields": True}
 
 Duration = Annotated[
     timedelta,
@@ -93,14 +106,18 @@ Duration = Annotated[
 ]
 # Kept as written, since a bare date means nothing without the Dag's zone. Read it with `parse_time`.
 Time = Annotated[
-    str, AfterValidator(_check_time), WithJsonSchema({"type": "string", "pattern": _TIME, "maxLength": 40})
+    str,
+    AfterValidator(_check_time),
+    WithJsonSchema({"type": "string", "pattern": _TIME, "maxLength": 40, **validations(_REAL_DAY)}),
 ]
-Zone = Annotated[str, AfterValidator(_check_zone)]
-Json = Annotated[Any, AfterValidator(_check_numbers), WithJsonSchema({**_SCHEMALESS, "nullable": True})]
-JsonObject = Annotated[
-    dict[str, Any], AfterValidator(_check_numbers), WithJsonSchema({"type": "object", **_SCHEMALESS})
+Zone = Annotated[
+    str, AfterValidator(_check_zone), WithJsonSchema({"type": "string", "maxLength": 100, **validations(_KNOWN_ZONE)})
 ]
-Scalar = Annotated[Json, AfterValidator(_check_scalar), WithJsonSchema(_SCHEMALESS)]
+Json = Annotated[Any, AfterValidator(_check_numbers), WithJsonSchema({**SCHEMALESS, "nullable": True})]
+JsonObject = Annotated[dict[str, Any], AfterValidator(_check_numbers), WithJsonSchema({"type": "object", **SCHEMALESS})]
+Scalar = Annotated[Json, AfterValidator(_check_scalar), WithJsonSchema(SCHEMALESS)]
+# `true` or a time. A pattern applies only to text. A null is dropped, so that it does not count as a choice.
+Once = Annotated[Json, WithJsonSchema({**SCHEMALESS, "pattern": _TIME})]
 Flag = StrictBool
 Count = Annotated[StrictInt, Field(ge=0, le=2**31 - 1)]
 Positive = Annotated[StrictInt, Field(ge=1, le=2**31 - 1)]
