@@ -16,6 +16,9 @@ MEANINGS = {
     "running": (Stage.RUNNING, None, ""),
     "exited 0": (Stage.ENDED, Ending.EXITED, ""),
     "deleted, and exited 0": (Stage.ENDED, Ending.DISRUPTED, "PodDeleted"),
+    "deleted, and the kubelet says so": (Stage.ENDED, Ending.DISRUPTED, "PodDeleted"),
+    "exited 0, and then deleted": (Stage.ENDED, Ending.EXITED, ""),
+    "exited 0, and then evicted": (Stage.ENDED, Ending.EXITED, ""),
     "stopped, and exited 0": (Stage.ENDED, Ending.DISRUPTED, "Stopped"),
     # Its container may have run without the kubelet ever saying so.
     "deleted while waiting": (Stage.ENDED, Ending.DISRUPTED, "PodDeleted"),
@@ -33,6 +36,13 @@ def test_a_recorded_pod_is_read_for_what_happened_to_it(case):
     seen = read_pod(PODS[case])
 
     assert (seen.stage, seen.ending, seen.reason) == MEANINGS[case]
+
+
+def test_the_kubelet_needs_no_word_from_the_api_server_to_evict():
+    pod = deepcopy(PODS["exited 0, and then evicted"])
+    pod["status"]["conditions"][0]["reason"] = "TerminationByKubelet"
+
+    assert read_pod(pod).ending is Ending.DISRUPTED
 
 
 def test_the_exit_counts_before_the_phase_follows():

@@ -73,7 +73,7 @@ def _read_exit(pod: Object, exit: Object) -> Observation:
             f"Its limit is {limit}: raise resources.limits.memory" if limit else "Give it resources.requests.memory"
         )
         verdict = Ending.BROKEN, reason, f"The task ran out of memory. {advice}"
-    elif disturbance := _disturbance(pod):
+    elif disturbance := _disturbance(pod, exited=reason in ("Completed", "Error")):
         verdict = disturbance
     elif reason in ("StartError", "ContainerCannotRun"):
         verdict = Ending.BROKEN, "StartError", exit.get("message", "")
@@ -91,14 +91,16 @@ def _read_exit(pod: Object, exit: Object) -> Observation:
     )
 
 
-def _disturbance(pod: Object) -> tuple[Ending, str, str] | None:
+def _disturbance(pod: Object, exited: bool = False) -> tuple[Ending, str, str] | None:
     """Any sign that the task was told to stop. Its exit code then proves nothing."""
-    status = pod["status"]
-    if target := _condition(pod, "DisruptionTarget", "True"):
+    status, target = pod["status"], _condition(pod, "DisruptionTarget", "True")
+    # Deleting or stopping a pod raises its generation, so a kubelet that reports on the first has not heard of that.
+    heard = not exited or status.get("observedGeneration") != 1
+    if target and (heard or target.get("reason") == "TerminationByKubelet"):
         return Ending.DISRUPTED, "Evicted", f"{target.get('reason', '')}: {target.get('message', '')}"
-    if "deletionTimestamp" in pod["metadata"]:
+    if heard and "deletionTimestamp" in pod["metadata"]:
         return Ending.DISRUPTED, "PodDeleted", "The pod was deleted"
-    if pod["spec"].get("activeDeadlineSeconds") == STOP_DEADLINE:
+    if heard and pod["spec"].get("activeDeadlineSeconds") == STOP_DEADLINE:
         return Ending.DISRUPTED, "Stopped", "The pod was stopped"
     if status.get("reason") == "DeadlineExceeded":
         return Ending.BROKEN, "Timeout", "The pod reached its activeDeadlineSeconds"
