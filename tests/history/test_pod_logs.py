@@ -11,7 +11,7 @@ from kubernetes.aio.client import Configuration
 
 from dagwright.kube import logs as fetching
 from dagwright.kube.api import Api
-from dagwright.kube.logs import PodLogs
+from dagwright.kube.logs import PodLogs, Source
 from dagwright.resources.settings import Limits
 from dagwright.store import logs as storing
 
@@ -60,18 +60,18 @@ async def fetch(database, seeder, client, monkeypatch):
     kubelet, app = Kubelet(), web.Application()
     app.router.add_get("/api/v1/namespaces/default/pods/{name}/log", kubelet.handle)
 
-    async def fetch(*answers, followed=False, started_ago=0):
-        run = seeder.run("etl", None, name="run")
-        attempt = seeder.attempt(seeder.instance(run, "a"), None, started_at=time.time() - started_ago)
+    async def fetch(*answers, followed=False, started_ago=0, inherited=False):
+        run, started_at = seeder.run("etl", None, name="run"), time.time() - started_ago
+        attempt = seeder.attempt(seeder.instance(run, "a"), None, started_at=started_at)
         seeder.commit()
         kubelet.answers = list(answers)
-        logs = PodLogs(api, database, Limits())
+        logs, source = PodLogs(api, database, Limits()), Source("default", attempt.name, run.id, inherited, started_at)
         if followed:
-            logs.running("default", attempt.name, run.id)
+            logs.running(source)
             await kubelet.served.get()
-        await asyncio.gather(*(logs.finish("default", attempt.name, run.id) for _ in range(2)))
+        await asyncio.gather(*(logs.finish(source) for _ in range(2)))
         # As after a restart.
-        await PodLogs(api, database, Limits()).finish("default", attempt.name, run.id)
+        await PodLogs(api, database, Limits()).finish(source._replace(inherited=True))
         chunk = await client.log("run", attempt.name)
         assert chunk.finished and not kubelet.answers
         return [line.split(":")[1].strip(" ]") if ":" in line else line for line in chunk.text.splitlines() if line]
@@ -113,8 +113,9 @@ async def test_a_rotation_between_two_readings_is_marked(fetch, newest_file):
 
 
 @pytest.mark.parametrize(("first_line", "marked"), [(-60, False), (-1, True)])
-async def test_a_late_first_look_is_marked_unless_it_finds_the_start(fetch, first_line, marked):
-    found = await fetch(fetch.kubelet.lines(first_line), started_ago=60)
+@pytest.mark.parametrize("inherited", [False, True])
+async def test_a_late_first_look_is_marked_unless_it_finds_the_start(fetch, first_line, marked, inherited):
+    found = await fetch(fetch.kubelet.lines(first_line), started_ago=60, inherited=inherited)
     assert [line[:28] for line in found] == [*["this log was first read late"] * marked, f"line {first_line}"]
 
 

@@ -20,6 +20,7 @@ import orjson
 import yaml
 from kubernetes.aio.client import Configuration
 from kubernetes.aio.config import ConfigException, load_incluster_config, load_kube_config
+from yarl import URL
 
 from dagwright.kube.nesting import decode
 from dagwright.resources.base import API_VERSION
@@ -75,7 +76,7 @@ class Api:
     ) -> None:
         """`renew` gets a new token into the configuration, where a kubeconfig's plugin gives ones that expire."""
         self.configuration, self.namespace, self._renew = configuration, namespace, renew
-        self._refused = False
+        self._origin, self._refused = URL(configuration.host).origin(), False
         self.errors: Counter[int] = Counter()
         """How often each status has come back."""
         self.may_write: Callable[[], Awaitable[None]] | None = None
@@ -84,23 +85,38 @@ class Api:
         tls.verify_flags &= ~ssl.VERIFY_X509_STRICT  # As Go's clients: many clusters' authorities would fail it.
         if configuration.cert_file:
             tls.load_cert_chain(configuration.cert_file, configuration.key_file)
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(
-                ssl=tls if configuration.verify_ssl else False, limit=0, keepalive_timeout=60
-            ),
+        self._connections = aiohttp.TCPConnector(
+            ssl=tls if configuration.verify_ssl else False, limit=0, keepalive_timeout=60
+        )
+        self._session = self.new_session()
+
+    def new_session(self) -> aiohttp.ClientSession:
+        """It has the credentials of the moment for each request, and closing it leaves the connections to others."""
+        return aiohttp.ClientSession(
+            connector=self._connections,
+            connector_owner=False,
+            middlewares=[self._authenticate],
             cookie_jar=aiohttp.DummyCookieJar(),
             headers={"User-Agent": "dagwright"},
             skip_auto_headers=["Accept-Encoding"],
-            proxy=configuration.proxy,
+            proxy=self.configuration.proxy,
         )
 
-    async def authorization(self) -> str | None:
-        """The header's value. A ServiceAccount's token is read again each minute, since it is rotated."""
+    async def _authenticate(
+        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
+        if request.url.origin() != self._origin:
+            raise aiohttp.InvalidURL(request.url, "a redirect may not lead away from the API server")
         if self._refused and self._renew:
             self._refused = False
             await self._renew()
-        value: str | None = await self.configuration.get_api_key_with_prefix("BearerToken")
-        return value and value.strip()
+        # This reads a ServiceAccount's token again each minute, since it is rotated.
+        if authorization := await self.configuration.get_api_key_with_prefix("BearerToken"):
+            request.headers["Authorization"] = authorization.strip()
+        request.server_hostname = self.configuration.tls_server_name
+        response = await send(request)
+        self._refused |= response.status == 401
+        return response
 
     @asynccontextmanager
     async def open(
@@ -114,23 +130,18 @@ class Api:
         content_type: str = "application/json",
         timeout: float | None = 30,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        sent = {"Content-Type": content_type, **(headers or {})}
-        if authorization := await self.authorization():
-            sent["Authorization"] = authorization
         try:
             async with self._session.request(
                 method,
                 self.configuration.host + path,
                 data=None if body is None else _encode(body),
                 params=params,
-                headers=sent,
+                headers={"Content-Type": content_type, **(headers or {})},
                 timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=10),
                 allow_redirects=False,
-                server_hostname=self.configuration.tls_server_name,
             ) as response:
                 if response.status >= 300:
                     self.errors[response.status] += 1
-                    self._refused |= response.status == 401
                     raise _error_of(response, await response.read())
                 yield response
         except (aiohttp.ClientError, TimeoutError) as error:
@@ -177,6 +188,7 @@ class Api:
 
     async def close(self) -> None:
         await self._session.close()
+        await self._connections.close()
 
     async def __aenter__(self) -> Self:
         return self
@@ -191,7 +203,8 @@ async def connect(context: str | None = None) -> Api:
         if in_cluster() and context is None:
             load_incluster_config(configuration)  # type: ignore[no-untyped-call]
             return Api(configuration, _OWN_NAMESPACE.read_text())
-        loader = await load_kube_config(context=context, client_configuration=configuration, persist_config=False)  # type: ignore[no-untyped-call]
+        files = os.environ.get("KUBECONFIG") or "~/.kube/config"  # To kubectl an empty value is none.
+        loader = await load_kube_config(files, context, configuration, persist_config=False)  # type: ignore[no-untyped-call]
         namespace = loader.current_context["context"].get("namespace") or "default"
         return Api(configuration, namespace, lambda: loader.load_and_set(configuration))
     # The package meets an empty or misshapen kubeconfig with the last three.

@@ -59,7 +59,7 @@ class Lease:
                 if error.status != 409:
                     log.warning("Waiting for the Lease: %s", error.message)
                     version = None  # The holder could not renew it either, and gets its time again.
-                    await asyncio.sleep(_RENEW_EVERY)
+                    await asyncio.sleep(max(_RENEW_EVERY, error.retry_after))
             await asyncio.sleep(_ASK_EVERY)
 
     async def keep(self) -> None:
@@ -78,6 +78,7 @@ class Lease:
                 if self._lease:
                     log.warning("Cannot renew the Lease: %s", error.message)
                 self._lease = None
+                await asyncio.sleep(min(error.retry_after, _RENEW_EVERY))
 
     async def held(self) -> None:
         while not self.trusted:

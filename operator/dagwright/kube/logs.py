@@ -10,6 +10,7 @@ import logging
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from dagwright.kube.api import Api, ApiError, path_of
 from dagwright.kube.log_lines import ROTATED, Lines, seconds_of
@@ -31,11 +32,18 @@ _PAUSE = 1.0
 _LATE = remark("this log was first read late. If the task wrote enough to have it rotated, its start is missing")[1:]
 
 
-@dataclass(eq=False)
-class _Pod:
+class Source(NamedTuple):
     namespace: str
     name: str
     run_id: int
+    inherited: bool
+    """An earlier operator may have stored some of its log."""
+    started_at: float | None = None
+
+
+@dataclass(eq=False)
+class _Pod:
+    source: Source
     log: Log | None = None
     timer: asyncio.TimerHandle | None = None
     follower: asyncio.Task[None] | None = None
@@ -55,19 +63,18 @@ class PodLogs:
         self._pods: dict[tuple[str, str], _Pod] = {}
         self._requests = asyncio.Semaphore(16)
 
-    def running(self, namespace: str, pod: str, run_id: int) -> None:
+    def running(self, source: Source) -> None:
         """The container has started."""
-        if (namespace, pod) not in self._pods:
-            source = self._pods[namespace, pod] = _Pod(namespace, pod, run_id)
-            source.timer = asyncio.get_running_loop().call_later(FOLLOW_AFTER, self._start_following, source)
+        pod = self._track(source)
+        pod.timer = pod.timer or asyncio.get_running_loop().call_later(FOLLOW_AFTER, self._start_following, pod)
 
-    async def finish(self, namespace: str, pod: str, run_id: int) -> None:
+    async def finish(self, source: Source) -> None:
         """The container has ended. Returns once all that can be had of its log is stored."""
-        source = self._pods.setdefault((namespace, pod), _Pod(namespace, pod, run_id))
-        if source.timer:
-            source.timer.cancel()
-        source.finisher = source.finisher or asyncio.create_task(self._finish(source))
-        await asyncio.shield(source.finisher)
+        pod = self._track(source)
+        if pod.timer:
+            pod.timer.cancel()
+        pod.finisher = pod.finisher or asyncio.create_task(self._finish(pod))
+        await asyncio.shield(pod.finisher)
 
     async def close(self) -> None:
         tasks = [task for pod in self._pods.values() for task in (pod.follower, pod.finisher) if task]
@@ -78,11 +85,21 @@ class PodLogs:
         await asyncio.gather(*tasks, return_exceptions=True)
         await self._keeper.close()
 
+    def _track(self, source: Source) -> _Pod:
+        key = source.namespace, source.name
+        return self._pods.get(key) or self._pods.setdefault(key, _Pod(source))
+
+    async def _log_of(self, source: Source) -> Log:
+        if source.inherited:
+            return await self._keeper.resume(source.run_id, source.name)
+        return Log(source.run_id, source.name, started_at=source.started_at)
+
     def _start_following(self, pod: _Pod) -> None:
-        pod.follower = asyncio.create_task(self._follow(pod))
+        if not pod.finisher:
+            pod.follower = asyncio.create_task(self._follow(pod))
 
     async def _follow(self, pod: _Pod) -> None:
-        log = pod.log = await self._keeper.resume(pod.run_id, pod.name)
+        log = pod.log = await self._log_of(pod.source)
         pause = _PAUSE
         while not (log.ended or pod.ended.is_set()):
             trouble = await self._read(pod, log, follow=True)
@@ -98,14 +115,14 @@ class PodLogs:
             pod.ended.set()
             if pod.follower:
                 await _drain(pod, pod.follower)
-            log = pod.log or await self._keeper.resume(pod.run_id, pod.name)
+            log = pod.log or await self._log_of(pod.source)
             if not log.ended:
                 await self._read_rest(pod, log)
                 await self._keeper.end(log, _SHARE_WRITE)
         except Exception:
-            logger.exception("The log of pod %s/%s could not be stored", pod.namespace, pod.name)
+            logger.exception("The log of pod %s/%s could not be stored", pod.source.namespace, pod.source.name)
         finally:
-            del self._pods[pod.namespace, pod.name]
+            del self._pods[pod.source.namespace, pod.source.name]
 
     async def _read_rest(self, pod: _Pod, log: Log) -> None:
         """Also after a followed stream has ended, since that does not prove that it had everything."""
@@ -130,7 +147,7 @@ class PodLogs:
         params = {"container": "main", "timestamps": "true", "follow": str(follow).lower()}
         if lines.latest:
             params["sinceTime"] = format_time(seconds_of(lines.latest) - 2)
-        path = path_of("pods", pod.namespace, pod.name) + "/log"
+        path = path_of("pods", pod.source.namespace, pod.source.name) + "/log"
         asked_at, was_drained = time.time(), pod.drained
         try:
             async with self._api.open("GET", path, params=params, timeout=None if follow else 60) as response:

@@ -17,6 +17,8 @@ from dagwright.resources.settings import PodPolicy
 Object = dict[str, Any]
 
 FINALIZER = f"{GROUP}/outcome"
+# Takes a pod that is about to be deleted out of the watch, which then tells of its end once and not three times.
+RELEASED_LABEL = f"{GROUP}/released"
 AUDIENCE = "dagwright"
 _MOUNT = "/var/run/dagwright"
 _SCRATCH = "/var/run/dagwright-scratch"

@@ -12,6 +12,7 @@ from collections.abc import Callable
 
 from dagwright.kube.api import Api, ApiError, Object, backoff, path_of
 from dagwright.kube.nesting import decode
+from dagwright.kube.pod_specs import RELEASED_LABEL
 from dagwright.resources.base import TASK_LABEL
 
 _SECONDS = 60
@@ -21,9 +22,10 @@ log = logging.getLogger(__name__)
 
 async def watch_pods(api: Api, namespace: str | None, on_event: Callable[[Object, bool], None]) -> None:
     """Never returns."""
-    options = {"watch": "true", "labelSelector": TASK_LABEL, "timeoutSeconds": str(_SECONDS)}
+    options = {"watch": "true", "labelSelector": f"{TASK_LABEL},!{RELEASED_LABEL}", "timeoutSeconds": str(_SECONDS)}
     delays = backoff()
     while True:
+        wait = 0.0
         try:
             async with api.open("GET", path_of("pods", namespace), params=options, timeout=_SECONDS + 10) as response:
                 delays, rest = backoff(), b""
@@ -34,4 +36,5 @@ async def watch_pods(api: Api, namespace: str | None, on_event: Callable[[Object
                             on_event(event["object"], event["type"] == "DELETED")
         except ApiError as error:
             log.log(logging.DEBUG if error.transient else logging.WARNING, "Cannot watch pods: %s", error.message)
-        await asyncio.sleep(next(delays))
+            wait = error.retry_after
+        await asyncio.sleep(max(next(delays), wait))

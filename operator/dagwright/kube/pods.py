@@ -7,9 +7,10 @@ seen counts, and `resync` finds what the watch has missed.
 import asyncio
 import contextlib
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from weakref import WeakValueDictionary
 
 from dagwright.core.launches import Handle, Launch
 from dagwright.core.outcomes import Ending, Observation, Stage
@@ -18,15 +19,17 @@ from dagwright.engine.background import Background
 from dagwright.engine.ports import Cancellable, Observer
 from dagwright.kube.api import METADATA_ONLY, Api, ApiError, Object, backoff, path_of
 from dagwright.kube.files import RunFiles
-from dagwright.kube.logs import PodLogs
-from dagwright.kube.pod_specs import FINALIZER, Site, build_pod
+from dagwright.kube.logs import PodLogs, Source
+from dagwright.kube.pod_specs import FINALIZER, RELEASED_LABEL, Site, build_pod
 from dagwright.kube.pod_states import STOP_DEADLINE, ended, read_pod, read_refusal, seconds
-from dagwright.resources.base import RUN_ID_ANNOTATION
+from dagwright.resources.base import RUN_ID_ANNOTATION, TASK_LABEL
 from dagwright.resources.settings import Limits
 
 _STRATEGIC = "application/strategic-merge-patch+json"
 # A pod that has not obeyed its deadline this long after its grace period is deleted.
 _STOP_PATIENCE = 15
+# For each Dag. Every request under way takes a connection, and a new one costs both sides more than the request.
+_CREATES_AT_ONCE = 8
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +41,8 @@ class _Pod:
     run_id: int
     uid: str | None = None
     seen: Observation | None = None
+    inherited: bool = True
+    """False once this operator is known to have created it."""
     early: bool = False
     unwanted: bool = False
     released: bool = False
@@ -54,6 +59,10 @@ class _Pod:
         return path_of("pods", self.namespace, self.name)
 
     @property
+    def log_source(self) -> Source:
+        return Source(self.namespace, self.name, self.run_id, self.inherited, self.seen and self.seen.started_at)
+
+    @property
     def stage(self) -> Stage:
         return self.seen.stage if self.seen else Stage.QUEUED
 
@@ -64,6 +73,7 @@ class PodLauncher:
         self._pods: dict[tuple[str, str], _Pod] = {}
         self._short_of_quota: dict[str, dict[_Pod, None]] = {}
         self._files = RunFiles(api)
+        self._creates: WeakValueDictionary[tuple[str, str], asyncio.Semaphore] = WeakValueDictionary()
         self._removals = asyncio.Semaphore(8)
 
     def connect(self, observer: Observer) -> None:
@@ -112,9 +122,10 @@ class PodLauncher:
             moment = deadline + self._limits.lost_node.total_seconds()
             pod.lost_timer = self._background.at(moment, partial(self._report, pod, lost))
 
-    async def resync(self, namespace: str | None, selector: str) -> None:
+    async def resync(self, namespace: str | None) -> None:
+        """Also finds a pod that was released and then not deleted, which no watch shows."""
         expected = {key: pod for key, pod in self._pods.items() if pod.uid and namespace in (None, pod.namespace)}
-        async for body in self._api.list(path_of("pods", namespace), labelSelector=selector):
+        async for body in self._api.list(path_of("pods", namespace), labelSelector=TASK_LABEL):
             expected.pop((body["metadata"]["namespace"], body["metadata"]["name"]), None)
             self.on_event(body)
         for pod in expected.values():  # Gone, or someone has removed its label.
@@ -155,7 +166,7 @@ class PodLauncher:
             return
         pod.seen = seen
         if seen.stage is Stage.RUNNING and not pod.early:
-            self._logs.running(pod.namespace, pod.name, pod.run_id)
+            self._logs.running(pod.log_source)
         self._observer.observe(pod.name, seen)
 
     def _vanished(self, pod: _Pod) -> None:
@@ -185,7 +196,8 @@ class PodLauncher:
         self._background.spawn(take_turn())
 
     async def _create(self, pod: _Pod, launch: Launch) -> None:
-        body = build_pod(launch, self._site)
+        body, path = build_pod(launch, self._site), path_of("pods", pod.namespace)
+        creates = self._creates.setdefault((pod.namespace, launch.run.dag), asyncio.Semaphore(_CREATES_AT_ONCE))
         delays = backoff(10)
         while not (pod.uid or pod.unwanted):
             if pod.wake.is_set():  # A pod has gone, and the quota's count follows within moments.
@@ -194,13 +206,16 @@ class PodLauncher:
             try:
                 if launch.files:
                     await self._files.provide(launch)
-                created = await self._api.attempt("POST", path_of("pods", pod.namespace), body, headers=METADATA_ONLY)
+                async with creates:
+                    if pod.unwanted:
+                        break
+                    created = await self._api.attempt("POST", path, body, headers=METADATA_ONLY)
             except ApiError as error:
                 await self._after_failed_create(pod, launch, error, next(delays))
                 if pod.stage is Stage.ENDED:
                     break
             else:
-                pod.uid = created["metadata"]["uid"]
+                pod.uid, pod.inherited = created["metadata"]["uid"], False
                 if pod.seen is None or pod.seen.uid is None:
                     self._report(pod, Observation(Stage.QUEUED, pod.uid))
         self._short_of_quota.get(pod.namespace, {}).pop(pod, None)
@@ -257,17 +272,17 @@ class PodLauncher:
         if pod.lost_timer:
             pod.lost_timer.cancel()
         if pod.uid and keep_log:
-            await self._logs.finish(pod.namespace, pod.name, pod.run_id)
+            await self._logs.finish(pod.log_source)
         if pod.uid and not pod.gone:
             # With nothing left to stop, there is no reason to wait for the kubelet's word.
             idle = pod.early or (pod.alone and pod.seen and pod.seen.exit_code is not None)
             async with self._removals:
-                await remove_finalizer(self._api, pod.path, pod.uid)
+                await remove_finalizer(self._api, pod.path, pod.uid, {RELEASED_LABEL: "true"} if idle else {})
                 await self._delete(pod, {"gracePeriodSeconds": 0} if idle else {})
         if pod.gone or not pod.uid:
             self._forget(pod)
 
 
-async def remove_finalizer(api: Api, path: str, uid: str) -> None:
-    patch = {"metadata": {"uid": uid, "$deleteFromPrimitiveList/finalizers": [FINALIZER]}}
+async def remove_finalizer(api: Api, path: str, uid: str, labels: Mapping[str, str] | None = None) -> None:
+    patch = {"metadata": {"uid": uid, "labels": labels or {}, "$deleteFromPrimitiveList/finalizers": [FINALIZER]}}
     await api.insist("PATCH", path, patch, content_type=_STRATEGIC, accept=(404, 409, 422), headers=METADATA_ONLY)

@@ -15,6 +15,8 @@ V = TypeVar("V")
 
 _KEPT = 5000
 _LONGEST_TOKEN = 8192
+# The API server also refuses a good token when it fails to look up its pod, and says nothing different then.
+_REFUSAL_SECONDS = 1
 
 
 class PodIdentity(NamedTuple):
@@ -32,7 +34,7 @@ class _Answers(Generic[K, V]):
         if (kept := self._answers.get(question)) and kept[0] > time.monotonic():
             return kept[1]
         answer = await self._ask(question)
-        self._answers[question] = time.monotonic() + self._seconds, answer
+        self._answers[question] = time.monotonic() + (self._seconds if answer else _REFUSAL_SECONDS), answer
         if len(self._answers) > _KEPT:
             del self._answers[next(iter(self._answers))]
         return answer
@@ -78,9 +80,7 @@ class Reviews:
     async def _review(self, kind: str, spec: Object) -> Object:
         try:
             async with self._turns:
-                status: Object = (await self._api.request("POST", f"/apis/{kind}", {"spec": spec}, timeout=10))[
-                    "status"
-                ]
+                review = await self._api.request("POST", f"/apis/{kind}", {"spec": spec}, timeout=10)
         except ApiError as error:
             raise TaskError("Unavailable", f"Cannot check the token: {error.message}") from None
-        return status
+        return dict(review["status"])

@@ -18,7 +18,7 @@ from dagwright.kube.api import Api, ApiError, Object, backoff, path_of
 from dagwright.kube.mirroring import Mirror, mirrors
 from dagwright.kube.pod_watch import watch_pods
 from dagwright.kube.pods import PodLauncher
-from dagwright.resources.base import API_VERSION, TASK_LABEL
+from dagwright.resources.base import API_VERSION
 
 _WATCH_SECONDS = 25
 _RESYNC = 30
@@ -84,6 +84,8 @@ class Watcher:
             tasks += await self._start_kopf(scopes) if scopes else []
             reclaim_signals()
             try:
+                for scope in scopes:
+                    await self._unless_refused(scope, self._resync_pods(scope))
                 await self._resync_until_watches_fail(tasks)
             finally:
                 await _stop(tasks)
@@ -113,13 +115,17 @@ class Watcher:
         if scope in self._forbidden:
             await self._load(scope)
         missed = sum([await mirror.resync(scope) for mirror in self._mirrors])
-        await self._pods.resync(scope, TASK_LABEL)
+        await self._resync_pods(scope)
         if scope in self._forbidden:
             log.info("Watching the namespace %s again", scope)
             self._forbidden.discard(scope)
             self.unseen.discard(scope)
             self._engine.drop_missing(self.unseen)
         return missed
+
+    async def _resync_pods(self, scope: str | None) -> int:
+        await self._pods.resync(scope)
+        return 0
 
     async def _unless_refused(self, scope: str | None, listing: Awaitable[int]) -> int | None:
         try:
@@ -172,7 +178,13 @@ class Watcher:
         settings.watching.chunk_size = 500
         settings.queueing.exit_timeout = 0.1
         settings.process.ultimate_exiting_timeout = None
-        kopf.on.login(registry=registry)(self._log_in)
+        pauses = itertools.chain([0], backoff())
+
+        @kopf.on.login(registry=registry)
+        async def log_in(**_: Any) -> kopf.AiohttpSession:
+            """kopf asks again at once after each 401. With credentials of its own it would keep a rotated token."""
+            await asyncio.sleep(next(pauses))
+            return kopf.AiohttpSession(server=self._api.configuration.host, aiohttp_session=self._api.new_session())
 
         def watch(mirror: Mirror) -> None:
             async def handle(event: Any, **_: Any) -> None:
@@ -190,19 +202,4 @@ class Watcher:
         namespaces = [scope for scope in scopes if scope]
         return await kopf.spawn_tasks(
             registry=registry, settings=settings, standalone=True, clusterwide=not namespaces, namespaces=namespaces
-        )
-
-    async def _log_in(self, **_: Any) -> kopf.ConnectionInfo:
-        """kopf asks again when its token is refused."""
-        configuration = self._api.configuration
-        scheme, _space, token = (await self._api.authorization() or "").partition(" ")
-        return kopf.ConnectionInfo(
-            server=configuration.host,
-            ca_path=configuration.ssl_ca_cert,
-            insecure=not configuration.verify_ssl,
-            scheme=scheme or None,
-            token=token or None,
-            certificate_path=configuration.cert_file,
-            private_key_path=configuration.key_file,
-            proxy_url=configuration.proxy,
         )

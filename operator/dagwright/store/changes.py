@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache
+from importlib import import_module
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
 
 from dagwright.core.records import Instance, Record, RunRecord, Scope, Value
 from dagwright.store import tables
@@ -104,6 +104,7 @@ class Changes:
 
 @cache
 def upsert(table: sa.Table, dialect: str) -> sa.Executable:
-    insert = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+    insert = import_module(f"sqlalchemy.dialects.{dialect}").insert(table)  # The other is slow to import.
     others = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
-    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=others)
+    statement: sa.Executable = insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=others)
+    return statement

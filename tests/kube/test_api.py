@@ -1,0 +1,102 @@
+"""Requests to the API server. A small server stands in for it, to rotate tokens and push back on demand."""
+
+import asyncio
+
+import aiohttp
+import pytest
+import yaml
+from aiohttp import web
+from aiohttp.test_utils import TestServer
+
+from dagwright.kube.api import ApiError, connect
+
+
+class Server:
+    def __init__(self):
+        self.token, self.answers, self.asked = "first", [], []
+
+    async def handle(self, request):
+        self.asked.append(request)
+        if request.headers.get("Authorization") != f"Bearer {self.token}":
+            return web.json_response({"message": "Unauthorized"}, status=401)
+        return self.answers.pop(0) if self.answers else web.json_response({"kind": "Pod"})
+
+
+@pytest.fixture
+def server():
+    return Server()
+
+
+@pytest.fixture
+async def api(server, tmp_path, monkeypatch):
+    app = web.Application()
+    app.router.add_route("*", "/{rest:.*}", server.handle)
+    async with TestServer(app) as served:
+        (tmp_path / "token").write_text("first\n")
+        config = {
+            "current-context": "only",
+            "contexts": [{"name": "only", "context": {"cluster": "only", "user": "only"}}],
+            "clusters": [{"name": "only", "cluster": {"server": str(served.make_url("")).rstrip("/")}}],
+            "users": [{"name": "only", "user": {"tokenFile": str(tmp_path / "token")}}],
+        }
+        (tmp_path / "config").write_text(yaml.safe_dump(config))
+        monkeypatch.setenv("KUBECONFIG", str(tmp_path / "config"))
+        async with await connect() as api:
+            yield api
+
+
+def page(*names, rest=None):
+    return web.json_response({"items": list(names), "metadata": {"continue": rest}})
+
+
+async def test_a_rotated_token_is_taken_up(api, server, tmp_path):
+    await api.request("GET", "/pod")
+    server.token = "second"
+    (tmp_path / "token").write_text("second")
+
+    assert await api.insist("GET", "/pod") == {"kind": "Pod"}
+    assert api.errors == {401: 1}
+
+
+async def test_a_session_that_kopf_holds_follows_the_token_and_may_be_closed(api, server, tmp_path):
+    server.token = "second"
+    (tmp_path / "token").write_text("second")
+    async with api.new_session() as session:
+        statuses = [(await session.get(f"{api.configuration.host}/pods")).status for _ in range(2)]
+
+    assert statuses == [401, 200]
+    assert await api.request("GET", "/pod") == {"kind": "Pod"}
+
+
+async def test_the_token_follows_no_redirect_to_another_server(api, server):
+    other, app = Server(), web.Application()
+    app.router.add_get("/", other.handle)
+    async with TestServer(app) as elsewhere, api.new_session() as session:
+        server.answers = [web.Response(status=302, headers={"Location": str(elsewhere.make_url("/"))})]
+        with pytest.raises(aiohttp.InvalidURL):
+            await session.get(f"{api.configuration.host}/pods")
+
+    assert not other.asked
+
+
+async def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(api, server, monkeypatch):
+    pauses, sleep = [], asyncio.sleep
+    monkeypatch.setattr(asyncio, "sleep", lambda seconds: sleep(0, pauses.append(seconds)))
+    server.answers = [web.Response(status=429, headers={"Retry-After": "7"}), web.Response(status=503)]
+
+    assert await api.insist("POST", "/pods", {}) == {"kind": "Pod"}
+    assert [pause for pause in pauses if pause] == [7, 0.2]
+
+
+async def test_a_list_has_every_page_even_an_empty_one(api, server):
+    server.answers = [page("a", rest="1"), page(rest="2"), page("b")]
+
+    assert [item async for item in api.list("/pods")] == ["a", "b"]
+    assert [request.query.get("continue") for request in server.asked] == [None, "1", "2"]
+
+
+async def test_a_list_whose_place_has_expired_is_never_taken_for_whole(api, server):
+    server.answers = [page("a", rest="1"), web.json_response({"reason": "Expired"}, status=410)]
+
+    with pytest.raises(ApiError, match="Expired"):
+        [item async for item in api.list("/pods")]
