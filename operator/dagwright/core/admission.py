@@ -2,16 +2,20 @@
 
 Tickets with the same needs queue in one lane, and a lane is parked at the limit that blocks it. Freeing a limit looks
 only at the lanes parked there, so blocked work never hides runnable work, and a long queue costs no more than a short
-one. Between Dags, the one that holds the least goes first.
+one. Between Dags, the one that holds the least goes first. They are kept in that order, and never searched.
 """
 
 import heapq
+from bisect import bisect_left, insort
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import count
+from operator import attrgetter
 from typing import NamedTuple
+
+_STANDING = attrgetter("standing")
 
 
 class Breadth(IntEnum):
@@ -36,6 +40,13 @@ class Share:
 
     held: int = 0
     last_turn: int = 0
+    queues: dict["_Queue", None] = field(default_factory=dict)
+    """Where it competes with other Dags, so that its standing there depends on the above."""
+
+    def count(self, step: int) -> None:
+        self.held += step
+        for queue in self.queues:
+            queue.take_place()
 
 
 @dataclass(slots=True, eq=False)
@@ -47,7 +58,9 @@ class Limit:
     used: int = 0
     queued: int = 0
     changed: Callable[[], None] | None = None
-    parked: dict[tuple[Share, int], list[tuple[Rank, int, "_Lane"]]] = field(default_factory=dict)
+    parked: dict[tuple[Share, int], "_Queue"] = field(default_factory=dict)
+    order: dict[int, list["_Queue"]] = field(default_factory=dict)
+    """The same queues by the amount that they need, best first."""
 
 
 Needs = tuple[tuple[Limit, int], ...]
@@ -61,6 +74,36 @@ class _Lane:
     place: int
     blocker: Limit
     tickets: deque["Ticket"] = field(default_factory=deque)
+
+
+@dataclass(slots=True, eq=False)
+class _Queue:
+    """One Dag's lanes that are parked at one limit, and need the same amount of it."""
+
+    limit: Limit
+    share: Share
+    amount: int
+    lanes: list[tuple[Rank, int, _Lane]] = field(default_factory=list)
+    """A heap."""
+    standing: tuple[object, ...] = ()
+
+    def take_place(self) -> None:
+        """Call it whenever the first lane or the share has changed. An empty queue leaves the limit."""
+        limit, share = self.limit, self.share
+        order = limit.order.setdefault(self.amount, [])
+        if self.standing:
+            del order[bisect_left(order, self.standing, key=_STANDING)]
+        if self.lanes:
+            rank, place, _ = self.lanes[0]
+            # Priority does not count between Dags that share only the operator: they may be of different tenants.
+            priority = rank.against_priority if limit.breadth is Breadth.POOL else 0
+            self.standing = rank.backfill, priority, share.held, share.last_turn, rank, place
+            insort(order, self, key=_STANDING)
+        else:
+            del limit.parked[share, self.amount]
+            share.queues.pop(self, None)
+            if not order:
+                del limit.order[self.amount]
 
 
 @dataclass(slots=True, eq=False)
@@ -86,7 +129,7 @@ class Ticket:
             _adjust(self.needs, queued=-1)
         if self.holding:
             self.holding = False
-            self.share.held -= 1
+            self.share.count(-1)
             self.admission.free(list(self.needs))
 
 
@@ -139,7 +182,7 @@ class Admission:
 
     def resize(self, limit: Limit, capacity: float) -> None:
         limit.capacity = capacity
-        lanes = [lane for heap in limit.parked.values() for _, _, lane in heap]
+        lanes = [lane for queue in limit.parked.values() for _, _, lane in queue.lanes]
         self._unexplained += [(lane, ticket) for lane in lanes for ticket in lane.tickets]
         self._freed[limit] = None
         self._wake()
@@ -198,28 +241,26 @@ class Admission:
 
     def _hold(self, ticket: Ticket) -> None:
         ticket.holding = True
-        ticket.share.held += 1
         ticket.share.last_turn = next(self._turns)
+        ticket.share.count(+1)
         _adjust(ticket.needs, used=+1)
 
     def _park(self, lane: _Lane, limit: Limit, amount: int) -> None:
         lane.blocker = limit
-        heapq.heappush(limit.parked.setdefault((lane.share, amount), []), (lane.rank, lane.place, lane))
+        if (queue := limit.parked.get((lane.share, amount))) is None:
+            queue = limit.parked[lane.share, amount] = _Queue(limit, lane.share, amount)
+            if limit.breadth is not Breadth.DAG:
+                lane.share.queues[queue] = None
+        heapq.heappush(queue.lanes, (lane.rank, lane.place, lane))
+        queue.take_place()
 
     def _unpark_best(self, limit: Limit) -> _Lane | None:
-        def standing(key: tuple[Share, int]) -> tuple[object, ...]:
-            share, rank = key[0], limit.parked[key][0][0]
-            # Priority does not count between Dags that share only the operator: they may be of different tenants.
-            priority = rank.against_priority if limit.breadth is Breadth.POOL else 0
-            return rank.backfill, priority, share.held, share.last_turn, rank
-
         room = limit.capacity - limit.used
-        best = min((key for key in limit.parked if key[1] <= room), key=standing, default=None) if room > 0 else None
+        best = min((order[0] for amount, order in limit.order.items() if amount <= room), key=_STANDING, default=None)
         if best is None:
             return None
-        lane = heapq.heappop(limit.parked[best])[2]
-        if not limit.parked[best]:
-            del limit.parked[best]
+        lane = heapq.heappop(best.lanes)[2]
+        best.take_place()
         return lane
 
 

@@ -1,7 +1,8 @@
 """A Dag's spec, checked and arranged so that a run can look up whatever it needs. A plan never changes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -37,7 +38,7 @@ class Plan:
         self.downstream = {name: list(edges) for name, edges in wiring.downstream.items()}
         if wiring.problems:
             raise InvalidError(wiring.problems)
-        order = _sorted(self.upstream, "these tasks depend on each other in a cycle")
+        self._order = _sorted(self.upstream, "these tasks depend on each other in a cycle")
         self.fans = {member: fan for fan in self._find_fans() for member in fan.members}
         if problems := list(self._misuses()):
             raise InvalidError(problems)
@@ -47,7 +48,7 @@ class Plan:
         self.deciders = {name: self._deciders(task) for name, task in self.tasks.items()}
         """The upstream tasks whose states a task's trigger rule looks at."""
         self.dependents = _inverted(self.deciders)
-        self.guards = self._find_guards(order)
+        self.guards = self._find_guards()
         """The branches and short circuits that must have decided before a task starts or is settled."""
         self.guarded = _inverted(self.guards)
         self.leaves = {name for name in self.tasks if self._is_leaf(name)}
@@ -68,6 +69,23 @@ class Plan:
 
     def ancestors(self, *names: str) -> set[str]:
         return reachable(names, self.upstream)
+
+    def reached(self, starts: Iterable[str], among: Iterable[str]) -> set[str]:
+        """Those of `among` that are descendants of the starts. It walks no graph, so it suits work done per task."""
+        lineage = self._lineage
+        bits = sum(1 << lineage[name][0] for name in set(starts))
+        return {name for name in among if name in lineage and lineage[name][1] & bits}
+
+    @cached_property
+    def _lineage(self) -> dict[str, tuple[int, int]]:
+        """Each task's number, and its ancestors' numbers as a set of bits."""
+        lineage: dict[str, tuple[int, int]] = {}
+        for number, name in enumerate(self._order):
+            ancestors = 0
+            for other in self.upstream[name]:
+                ancestors |= 1 << lineage[other][0] | lineage[other][1]
+            lineage[name] = number, ancestors
+        return lineage
 
     def _find_fans(self) -> Iterator[Fan]:
         for task in self.tasks.values():
@@ -128,11 +146,11 @@ class Plan:
             return [name for name in upstream if self.tasks[name].final]
         return upstream
 
-    def _find_guards(self, order: list[str]) -> dict[str, list[str]]:
+    def _find_guards(self) -> dict[str, list[str]]:
         # The nearest short circuits are enough, since each of those waits for the ones before it.
         circuits: dict[str, set[str]] = {}
         guards = {}
-        for name in order:
+        for name in self._order:
             found: set[str] = set()
             for other in self.upstream[name]:
                 if self.tasks[other].short_circuit:

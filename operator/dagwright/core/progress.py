@@ -20,6 +20,7 @@ ALL_DOWNSTREAM = "*"
 class _Node:
     """One task of the run. "Outer" tasks are those that are not in its mapped group."""
 
+    place: int
     instances: dict[int, Instance] = field(default_factory=dict)
     states: Counter[State] = field(default_factory=Counter)
     unsettled: int = 0
@@ -46,11 +47,12 @@ class Progress:
         self.plan = plan
         self.in_state: dict[State, dict[Instance, None]] = {state: {} for state in State}
         self._changed = changed
-        self._nodes = {name: _Node() for name in plan.tasks}
+        self._nodes = {name: _Node(place) for place, name in enumerate(plan.tasks)}
+        self._failed: set[str] = set()
         self._skipped_by: dict[tuple[str, int], str] = {}
         self._windows: dict[Fan, _Window] = {}
         self._expanding: set[Fan] = set()
-        self._unsettled = self._unsettled_work = 0
+        self._unsettled = self._unsettled_work = self._failed_leaves = 0
         self._todo: deque[tuple[str, int | None]] = deque((name, None) for name in plan.tasks)
         for instance in instances:
             self._add(instance)
@@ -67,8 +69,8 @@ class Progress:
 
     def state(self, task: str, map_index: int | None = None) -> State:
         node = self._nodes[task]
-        if map_index is not None and map_index in node.instances:
-            return node.instances[map_index].state
+        if instance := node.instances.get(UNMAPPED if map_index is None else map_index):
+            return instance.state
         return rules.summary((+node.states).keys())
 
     def is_settled(self, task: str) -> bool:
@@ -86,10 +88,10 @@ class Progress:
         return {state.value: count for state, count in self._nodes[task].states.items() if count}
 
     def has_failed(self) -> bool:
-        return any(self._nodes[name].states[state] for name in self.plan.leaves for state in FAILURES)
+        return self._failed_leaves > 0
 
     def failed_tasks(self) -> list[str]:
-        return [name for name, node in self._nodes.items() if node.states[State.FAILED]]
+        return sorted(self._failed, key=lambda name: self._nodes[name].place)
 
     def move(self, instance: Instance, state: State, reason: str = "", message: str = "") -> None:
         """Gives an unsettled instance another state."""
@@ -200,6 +202,10 @@ class Progress:
             node.unsettled += step
             self._unsettled += step
             self._unsettled_work += 0 if self.plan.tasks[instance.task].final else step
+        elif instance.state in FAILURES:
+            self._failed_leaves += step if instance.task in self.plan.leaves else 0
+            if instance.state is State.FAILED:
+                self._failed.add(instance.task)
 
     def _connect(self, name: str) -> None:
         node, plan = self._nodes[name], self.plan
@@ -221,8 +227,11 @@ class Progress:
 
     def _note_skips(self, chooser: Instance) -> None:
         if chooser.skips:
-            everything = ALL_DOWNSTREAM in chooser.skips
-            for name in self.plan.descendants(chooser.task) if everything else chooser.skips:
+            names: Iterable[str] = chooser.skips
+            if ALL_DOWNSTREAM in chooser.skips:
+                fan = self.plan.fans.get(chooser.task)
+                names = self.plan.reached([chooser.task], fan.members) if fan else self.plan.descendants(chooser.task)
+            for name in names:
                 if name in self._nodes and self.plan.can_skip(chooser.task, name):
                     self._skipped_by.setdefault((name, chooser.map_index), chooser.task)
                     self._todo.append((name, None if chooser.map_index == UNMAPPED else chooser.map_index))

@@ -67,8 +67,8 @@ def skips_of(plan: Plan, task: Task, value: Any, asked: list[str]) -> list[str] 
     skips = _downstream_named(plan, task, asked) if asked else set()
     if task.branch:
         followed = _downstream_named(plan, task, _branch_names(value))
-        spared = followed | plan.descendants(*followed)
-        skips |= {child for child in plan.downstream[task.name] if child not in spared}
+        others = set(plan.downstream[task.name]) - followed
+        skips |= others - plan.reached(followed, others)
     return sorted(skips) or None
 
 
@@ -83,8 +83,9 @@ def _branch_names(value: Any) -> list[str]:
 
 def _downstream_named(plan: Plan, task: Task, names: list[str]) -> set[str]:
     named = {member for name in names for member in plan.groups.get(name, [name])}
-    children = plan.downstream[task.name]
-    if not named <= set(children) and (strangers := named - plan.descendants(task.name)):
+    if strangers := named - plan.reached([task.name], named):
         name = min(strangers)[:250]
-        raise TaskError("InvalidBranch", f'"{name}" does not follow {task.name}.{suggestion(name, children)}')
+        raise TaskError(
+            "InvalidBranch", f'"{name}" does not follow {task.name}.{suggestion(name, plan.downstream[task.name])}'
+        )
     return named

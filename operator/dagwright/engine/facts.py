@@ -1,5 +1,6 @@
 """The facts about a try that lie outside its run, and filling in its templates with them."""
 
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from dagwright.core.context import Facts
@@ -8,6 +9,7 @@ from dagwright.core.failures import TaskError
 from dagwright.core.lookups import Lookups
 from dagwright.core.plan import Fan
 from dagwright.core.records import INTERVAL_RUNS, UNMAPPED, Instance
+from dagwright.core.timetable import Timetable
 from dagwright.engine.state import Run
 from dagwright.engine.xcoms import RunLookups
 from dagwright.resources.task import Task
@@ -15,6 +17,10 @@ from dagwright.templates.renderer import Renderer
 
 if TYPE_CHECKING:
     from dagwright.engine.engine import Engine
+
+
+# Every try of a run asks the same, and a search of a cron line costs as much as the rest of its facts.
+_following = lru_cache(maxsize=1024)(Timetable.after)
 
 
 async def facts_of(engine: "Engine", run: Run, instance: Instance) -> Facts:
@@ -47,5 +53,5 @@ async def lists_of(renderer: Renderer, fan: Fan, facts: Facts, lookups: Lookups,
 def _is_latest(run: Run, now: float) -> bool:
     if run.record.run_type not in INTERVAL_RUNS or run.dag.timetable is None:
         return True
-    following = run.dag.timetable.after(run.record.interval_end)
+    following = _following(run.dag.timetable, run.record.interval_end)
     return following is None or following.run_after.timestamp() > now

@@ -23,9 +23,9 @@ class _Waiter:
     since: datetime | None = None
     """The blocker's logical date. A run from there on may take its place as the previous one."""
 
-    def minds(self, other: Run, task: str | None) -> bool:
+    def minds(self, other: Run) -> bool:
         date, own = other.record.logical_date, self.run.record.logical_date
-        return bool(task in (None, self.instance.task) and date and own and (self.since or date) <= date < own)
+        return bool(date and own and (self.since or date) <= date < own)
 
     def wait_for(self, blocker: int | None) -> None:
         counts, is_backfill = self.run.dag.blockers, self.run.is_backfill
@@ -41,19 +41,21 @@ class _Waiter:
 class Pasts:
     def __init__(self, engine: "Engine") -> None:
         self._engine = engine
-        self._waiting: dict[DagState, dict[_Waiter, None]] = {}
+        self._waiting: dict[DagState, dict[str, dict[_Waiter, None]]] = {}
         engine.signals.instance_settled.connect(self._task_settled)
         engine.signals.run_started.connect(self._wake)
         engine.signals.run_finished.connect(self._wake)
 
     async def until_free(self, run: Run, instance: Instance) -> None:
-        waiter, waiting = _Waiter(run, instance), self._waiting.setdefault(run.dag, {})
+        waiter, waiting = _Waiter(run, instance), self._waiting.setdefault(run.dag, {}).setdefault(instance.task, {})
         waiting[waiter] = None
         try:
             await self._engine.watchers.until(partial(self._is_free, waiter), waiter)
         finally:
             waiter.wait_for(None)
             del waiting[waiter]
+            if not waiting:
+                del self._waiting[run.dag][instance.task]
 
     async def _is_free(self, waiter: _Waiter) -> bool | None:
         engine, task = self._engine, waiter.instance.task
@@ -78,4 +80,6 @@ class Pasts:
             self._wake(run, instance.task)
 
     def _wake(self, run: Run, task: str | None = None) -> None:
-        self._engine.watchers.notify(*(each for each in self._waiting.get(run.dag, ()) if each.minds(run, task)))
+        by_task = self._waiting.get(run.dag, {})
+        for waiting in by_task.values() if task is None else [by_task.get(task, {})]:
+            self._engine.watchers.notify(*(waiter for waiter in waiting if waiter.minds(run)))

@@ -18,6 +18,8 @@ from dagwright.engine.facts import facts_of
 from dagwright.engine.state import Attempt, Run
 from dagwright.resources.status import SETTLED, State
 from dagwright.resources.task import Task, TaskKind
+from dagwright.templates.fields import fields_in
+from dagwright.templates.modes import Mode
 
 if TYPE_CHECKING:
     from dagwright.engine.engine import Engine
@@ -165,8 +167,11 @@ def _is_under_way(run: Run, task: str) -> bool:
 
 def _can_prestart(task: Task) -> bool:
     """The pod must not depend on anything that is known only when the task is due."""
-    return task.prestart and task.kind is TaskKind.PYTHON and not _has_template((task.image, task.resources))
+    if not (task.prestart and task.kind is TaskKind.PYTHON):
+        return False
+    resources = task.resources and dict(task.resources)
+    return not _has_template([task.image, resources])
 
 
 def _has_template(value: object) -> bool:
-    return any(mark in repr(value) for mark in ("{{", "{%", "{#"))
+    return any(fields_in(value, (), Mode.TEXT))

@@ -114,10 +114,11 @@ class RunLookups:
     async def _source_of(self, key: str) -> str | None:
         """The one upstream task that has the key, or else the task itself."""
         holders = await self._call(values.tasks_with_key, self._run.record.id, key) if _is_storable("", key) else set()
-        upstream = sorted(holders & self._run.plan.ancestors(self._instance.task))
+        plan, own = self._run.plan, self._instance.task
+        upstream = sorted(name for name in holders if name in plan.tasks and plan.reached([name], [own]))
         if len(upstream) > 1:
             raise TaskError("AmbiguousXCom", f"{', '.join(upstream[:10])} all have the XCom {key}. Give task_ids")
-        return upstream[0] if upstream else self._instance.task if self._instance.task in holders else None
+        return upstream[0] if upstream else own if own in holders else None
 
 
 def _is_storable(task: str, key: str, index: int = 0) -> bool:
