@@ -1,5 +1,6 @@
 """What is wrong with a resource, and in which field."""
 
+from bisect import bisect
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -7,6 +8,10 @@ from difflib import get_close_matches
 from pydantic import ValidationError
 
 FieldPath = tuple[str | int, ...]
+
+# Comparing two names is slow, and far slower for long ones.
+_MOST_COMPARED = 60
+_LONGEST_COMPARED = 80
 
 
 @dataclass(frozen=True)
@@ -36,5 +41,16 @@ def problems_of(error: ValidationError) -> list[Problem]:
 
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence to add after an unknown name, or nothing."""
-    close = get_close_matches(name, list(known), n=1)
+    names = [each for each in known if len(each) <= _LONGEST_COMPARED] if len(name) <= _LONGEST_COMPARED else []
+    if len(names) > _MOST_COMPARED:
+        # A slip leaves the start or the end of a name as it was.
+        same_end = _neighbours(name[::-1], [each[::-1] for each in names])
+        names = _neighbours(name, names) + [each[::-1] for each in same_end]
+    close = get_close_matches(name, names, n=1)
     return f' Did you mean "{close[0]}"?' if close else ""
+
+
+def _neighbours(name: str, names: list[str]) -> list[str]:
+    ordered, reach = sorted(names), _MOST_COMPARED // 4
+    at = bisect(ordered, name)
+    return ordered[max(at - reach, 0) : at + reach]
