@@ -25,6 +25,7 @@ def dagwright(tmp_path, monkeypatch):
 def test_the_starter_is_valid_and_named_after_its_file(dagwright, tmp_path, given, written, name):
     assert dagwright("init", *given).stdout == f"{written}\n"
     assert dagwright("validate", "--strict", written).output == "Valid: 1 Dag\n"
+    assert f"dagwright run {written} " in (tmp_path / written).read_text()
     assert load([tmp_path / written]).dag().metadata.name == name
 
 

@@ -32,7 +32,7 @@ BACKFILL = """\
 apiVersion: dagwright.dev/v1alpha1
 kind: Backfill
 metadata: {name: march}
-spec: {dag: payouts, start: 2026-03-05, end: 2026-03-01}
+spec: {dag: other, start: 2026-03-05, end: 2026-03-01}
 """
 
 

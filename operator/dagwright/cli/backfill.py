@@ -1,7 +1,10 @@
 """`dagwright backfill`."""
 
 import sys
+import time
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo
 
 import click
 
@@ -9,7 +12,7 @@ from dagwright.cli.completion import dag_argument
 from dagwright.cli.connecting import Target, target_options
 from dagwright.cli.errors import RUN_FAILED
 from dagwright.cli.options import output_option, params_option, parse_params, timeout_option
-from dagwright.cli.printing import counted, moment, note, plain, print_json, print_table
+from dagwright.cli.printing import counted, moment, note, plain, print_json, print_table, wall_time
 from dagwright.cli.waiting import limited
 from dagwright.resources.status import BackfillStatus, Phase
 
@@ -18,6 +21,8 @@ if TYPE_CHECKING:
     from dagwright.client.cluster import ClusterClient
 
 _MOST_PREVIEWED = 100_000
+# Seconds for which a new Backfill may make no run before that needs explaining.
+_PATIENCE = 5
 
 
 @click.command()
@@ -59,9 +64,10 @@ def backfill(
 
         found = await client.resources.dag(dag)
         limit = {"maxActiveRuns": max_active_runs} if max_active_runs else {}
-        draft = Draft(client, found, spec | limit | {"params": parse_params(params, spec_of(found))})
+        dag_spec = spec_of(found)
+        draft = Draft(client, found, spec | limit | {"params": parse_params(params, dag_spec)})
         if dry_run:
-            return await _preview(draft, output)
+            return await _preview(draft, ZoneInfo(dag_spec.schedule_zone), output)
         created = await draft.create(name)
         if output != "json":
             click.echo(created)
@@ -69,6 +75,11 @@ def backfill(
             status = await _follow(client, created) if wait else None
         if output == "json":
             print_json({"name": created} | (status.model_dump(mode="json", exclude={"conditions"}) if status else {}))
+        if status and status.failed:
+            runs = f"dagwright list runs --dag {found['metadata']['name']} --phase Failed -n {client.namespace}"
+            note(f"To see which failed: {runs}\nTo run those again, repeat this command with --rerun failed")
+        elif status and status.skipped and spec["rerun"] == "none":
+            note("The skipped intervals had a run already, which may have failed. --rerun runs them again")
         if status and status.phase is not Phase.SUCCEEDED:
             raise click.exceptions.Exit(RUN_FAILED)
         return None
@@ -76,7 +87,11 @@ def backfill(
     target.run_in_cluster(work)
 
 
-async def _preview(draft: "Draft", output: str) -> None:
+async def _preview(draft: "Draft", zone: ZoneInfo, output: str) -> None:
+    def written(at: datetime) -> str | None:
+        """People gave the range in the schedule's zone, where a day need not start on the same date as in UTC."""
+        return moment(at) if output == "json" else wall_time(at, zone)
+
     rows: list[dict[str, Any]] = []
     async for planned in draft.preview():
         if len(rows) == _MOST_PREVIEWED:
@@ -85,8 +100,8 @@ async def _preview(draft: "Draft", output: str) -> None:
         interval, existing = planned.interval, planned.existing
         rows.append(
             {
-                "logicalDate": moment(interval.logical_date),
-                "intervalEnd": moment(interval.end),
+                "logicalDate": written(interval.logical_date),
+                "intervalEnd": written(interval.end),
                 "action": "run" if planned.will_run else "skip",
                 "existingRun": existing and existing.ref,
                 "existingPhase": existing and existing.phase,
@@ -107,20 +122,20 @@ async def _follow(client: "ClusterClient", name: str) -> BackfillStatus:
 
     columns = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
     words = progress.TextColumn("{task.description}", markup=False)
-    told = ""
+    told, began = "", time.monotonic()
     with progress.Progress(*columns, words, console=Console(stderr=True), disable=not sys.stderr.isatty()) as bar:
         line = bar.add_task("", total=None)
         async for status in statuses(client, name):
             counts = {field: getattr(status, field) for field in ("active", "succeeded", "failed", "skipped")}
-            done, stalled = sum(counts.values()) - status.active, _stalled(status)
-            text = f"{status.phase}: {stalled or counted(counts) or 'no runs'}"
+            if not any(counts.values()) and status.phase is Phase.PENDING and time.monotonic() - began < _PATIENCE:
+                continue
+            done, text = sum(counts.values()) - status.active, f"{status.phase}: {counted(counts) or _why(status)}"
             bar.update(line, total=status.total, completed=done, description=plain(text))
             if bar.disable and text != told:
                 note(f"{done}/{'?' if status.total is None else status.total} {(told := text)}")
     return status
 
 
-def _stalled(status: BackfillStatus) -> str:
+def _why(status: BackfillStatus) -> str:
     """What keeps it from making any run."""
-    idle = not (status.active or status.succeeded or status.failed or status.skipped)
-    return next((each.message for each in status.conditions if each.type == "Ready" and idle), "")
+    return next((each.message for each in status.conditions if each.type == "Ready"), "no runs")

@@ -1,5 +1,6 @@
 """`dagwright init`: a first Dag to edit."""
 
+import re
 import shlex
 from importlib.resources import files
 from pathlib import Path
@@ -26,10 +27,11 @@ def init(file: Path) -> None:
     if file.suffix not in _STARTERS:
         raise BadInputError(f"{file}: must end in .yaml or .py")
     starter = (files("dagwright.cli") / "starters" / _STARTERS[file.suffix]).read_text(encoding="utf-8")
+    filling = {"DAG_NAME": kube_name(file.stem), "FILE": shlex.quote(str(file)) if str(file).isprintable() else "FILE"}
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         with file.open("x", encoding="utf-8") as new:
-            new.write(starter.replace("DAG_NAME", kube_name(file.stem)))
+            new.write(re.sub("DAG_NAME|FILE", lambda found: filling[found[0]], starter))
     except FileExistsError as error:
         raise BadInputError(f"{error.filename}: exists already, and is left alone. Give another name") from None
     except OSError as error:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import fields, is_dataclass
 from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import click
 from pydantic.alias_generators import to_camel
@@ -88,6 +89,10 @@ def note(text: str) -> None:
 
 def moment(at: float | datetime | None) -> str | None:
     return None if at is None else format_time(at.timestamp() if isinstance(at, datetime) else at)
+
+
+def wall_time(at: datetime, zone: ZoneInfo) -> str:
+    return at.astimezone(zone).isoformat(timespec="seconds")
 
 
 def span(start: float | None, end: float | None = None) -> str:

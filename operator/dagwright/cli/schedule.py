@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 import click
 
 from dagwright.cli.files import airflow_option, checked, dag_option, file_argument, load_files, pick_dag
+from dagwright.cli.printing import print_table, wall_time
 from dagwright.core.timetable import Interval, Timetable
 from dagwright.resources.values import parse_time
 
@@ -40,10 +41,8 @@ def schedule(file: Path, dag_name: str | None, airflow: int | None, now: str | N
         texts = ([time.isoformat().replace("+00:00", "Z") for time in row] for row in rows)
         click.echo(json.dumps([dict(zip(_COLUMNS, row, strict=True)) for row in texts], indent=2))
     elif rows:
-        zone = ZoneInfo((spec.schedule and spec.schedule.time_zone) or spec.time_zone)
-        table = [[time.astimezone(zone).isoformat(timespec="seconds") for time in row] for row in rows]
-        for cells in (list(_COLUMNS.values()), *table):
-            click.echo("   ".join(f"{cell:25}" for cell in cells).rstrip())
+        zone = ZoneInfo(spec.schedule_zone)
+        print_table(list(_COLUMNS.values()), ([wall_time(time, zone) for time in row] for row in rows))
     elif spec.schedule is None:
         click.echo("The Dag has no schedule. It runs when it is triggered.", err=True)
     elif spec.schedule.assets:

@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Iterator, Sized
+from datetime import UTC, datetime
 from pathlib import Path
 
 import click
 
 from dagwright.cli.errors import BadInputError
 from dagwright.cli.files import airflow_option, files_argument, read_files
+from dagwright.core.backfilling import backfill_intervals
 from dagwright.core.params import resolve_params
 from dagwright.engine.checking import check_dag
 from dagwright.manifests.loading import Manifests
@@ -17,7 +19,6 @@ from dagwright.resources.dag import Dag
 from dagwright.resources.dagrun import DagRun
 from dagwright.resources.problems import InvalidError, Problem
 from dagwright.resources.settings import PodPolicy, Settings
-from dagwright.resources.values import parse_time
 from dagwright.templates.renderer import Renderer
 
 
@@ -81,10 +82,8 @@ def _request_problems(request: DagRun | Backfill, dag: Dag) -> Iterator[Problem]
     except InvalidError as error:
         yield from error.problems
     if isinstance(request, Backfill):
-        schedule = dag.spec.schedule
-        if schedule is None or (schedule.cron is None and schedule.every is None):
-            yield Problem(("spec", "dag"), "the Dag has no intervals to fill. It needs a cron or every schedule")
-        start, end = (parse_time(text, dag.spec.time_zone) for text in (request.spec.start, request.spec.end))
-        # A date as the end includes its whole day.
-        if end < start and not request.spec.start.startswith(request.spec.end):
-            yield Problem(("spec", "end"), f"{request.spec.end} is before the start, {request.spec.start}")
+        try:
+            backfill_intervals(request.spec, dag.spec, datetime.now(UTC))
+        except InvalidError as error:
+            # A broken schedule is reported at its Dag.
+            yield from (problem for problem in error.problems if "schedule" not in problem.path)

@@ -42,7 +42,8 @@ async def wait_for_run(client: Client, run: str, timeout: float | None, output: 
     async with limited(timeout, run):
         with LiveView() as view:
             async for seen in snapshots(client, run):
-                view.update(f"{seen.name}: {seen.phase}" + (f". {seen.message}" if seen.message else ""), seen.tasks)
+                why = f". {seen.message}" if seen.message and seen.phase is not Phase.SUCCEEDED else ""
+                view.update(f"{seen.name}: {seen.phase}{why}", seen.tasks)
     if seen.trouble:
         note(f"Only the tasks in the DagRun's status are shown, and no XComs. {seen.trouble}")
     if output == "json":
@@ -52,5 +53,6 @@ async def wait_for_run(client: Client, run: str, timeout: float | None, output: 
         note(f"To see why: dagwright logs {run} --failed {where}")
         if not client.is_local:
             note(f"To go on from there: dagwright retry {run} {where}")
+            note(f"Or after fixing the Dag: dagwright retry {run} {where} --latest-version")
     if seen.phase is not Phase.SUCCEEDED:
         raise click.exceptions.Exit(RUN_FAILED)

@@ -152,6 +152,10 @@ class DagSpec(Model):
     description: str = ""
     """What the Dag is for."""
 
+    @property
+    def schedule_zone(self) -> str:
+        return (self.schedule and self.schedule.time_zone) or self.time_zone
+
 
 class Dag(Model):
     """A workflow: tasks, their order, and when to run them."""
