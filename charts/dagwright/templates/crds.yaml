@@ -82,6 +82,7 @@ spec:
 
                         combination, and the last name in alphabetical order varies fastest, since Kubernetes keeps no other
                         order.'
+                      minProperties: 1
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     expandItems:
@@ -112,10 +113,22 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                     skipOnExitCode:
                       description: 'The exit code, or list of codes, that skips the task. Default: `99`.'
+                      items:
+                        maximum: 255
+                        minimum: 1
+                        type: integer
+                      maximum: 255
+                      minimum: 1
                       nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                     failOnExitCode:
                       description: The exit code, or list of codes, that fails the task without a retry.
+                      items:
+                        maximum: 255
+                        minimum: 1
+                        type: integer
+                      maximum: 255
+                      minimum: 1
                       nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                     maxParallel:
@@ -493,10 +506,22 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                   skipOnExitCode:
                     description: 'The exit code, or list of codes, that skips the task. Default: `99`.'
+                    items:
+                      maximum: 255
+                      minimum: 1
+                      type: integer
+                    maximum: 255
+                    minimum: 1
                     nullable: true
                     x-kubernetes-preserve-unknown-fields: true
                   failOnExitCode:
                     description: The exit code, or list of codes, that fails the task without a retry.
+                    items:
+                      maximum: 255
+                      minimum: 1
+                      type: integer
+                    maximum: 255
+                    minimum: 1
                     nullable: true
                     x-kubernetes-preserve-unknown-fields: true
                   maxParallel:
@@ -697,6 +722,7 @@ spec:
 
                         combination, and the last name in alphabetical order varies fastest, since Kubernetes keeps no other
                         order.'
+                      minProperties: 1
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     expandItems:

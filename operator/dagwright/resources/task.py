@@ -8,11 +8,22 @@ from enum import Enum, StrEnum, auto
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, StrictInt, model_validator
+from pydantic import AfterValidator, Field, StrictInt, WithJsonSchema, model_validator
 
 from dagwright.resources.base import Model, Rule
 from dagwright.resources.kinds import Backoff, Python, Sensor, Sql, Trigger, Wait
-from dagwright.resources.values import Count, Duration, Flag, Json, JsonObject, Name, Positive, Scalar, parse_duration
+from dagwright.resources.values import (
+    SCHEMALESS,
+    Count,
+    Duration,
+    Flag,
+    Json,
+    JsonObject,
+    Name,
+    Positive,
+    Scalar,
+    parse_duration,
+)
 
 _ENV_SOURCES = ("secretKeyRef", "configMapKeyRef", "fieldRef", "resourceFieldRef")
 
@@ -66,14 +77,25 @@ _NAMED = ["command (or args)" if kind is TaskKind.COMMAND else kind for kind in 
 _ONE_KIND = f"a task needs exactly one of {', '.join(_NAMED[:-1])} and {_NAMED[-1]}"
 
 
+def _is_reference(value: Any, sources: tuple[str, ...]) -> bool:
+    match list(value.items()) if isinstance(value, dict) else None:
+        case [(source, dict(target))] if source in sources:
+            return all(isinstance(target.get(field, ""), str) for field in ("name", "key", "fieldPath"))
+    return False
+
+
+def _check_env_from(entry: dict[str, Any]) -> dict[str, Any]:
+    source = {field: value for field, value in entry.items() if field != "prefix"}
+    if not (_is_reference(source, ("secretRef", "configMapRef")) and isinstance(entry.get("prefix", ""), str)):
+        raise ValueError("must be `secretRef: {name: NAME}` or `configMapRef: {name: NAME}`, with an optional prefix")
+    return entry
+
+
 def _check_env(env: dict[str, Any]) -> dict[str, Any]:
     for name, value in env.items():
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_.-]*", name):
             raise ValueError(f"{name!r} cannot be the name of an environment variable")
-        is_reference = isinstance(value, dict) and len(value) == 1 and next(iter(value)) in _ENV_SOURCES
-        if not (
-            isinstance(value, str | int | float) or (is_reference and isinstance(next(iter(value.values())), dict))
-        ):
+        if not (isinstance(value, str | int | float) or _is_reference(value, _ENV_SOURCES)):
             raise ValueError(f"{name} must be text, a number, a boolean, or one of {', '.join(_ENV_SOURCES)}")
     return env
 
@@ -88,7 +110,13 @@ def exit_codes(value: Any) -> list[int]:
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
-ExitCodes = Annotated[Json, AfterValidator(_check_exit_codes)]
+# In this schema the bounds apply to a number, and `items` to a list.
+_CODE = {"minimum": 1, "maximum": 255}
+ExitCodes = Annotated[
+    Json,
+    AfterValidator(_check_exit_codes),
+    WithJsonSchema({**SCHEMALESS, "nullable": True, **_CODE, "items": {"type": "integer", **_CODE}}),
+]
 
 
 class Resources(Model):
@@ -103,7 +131,7 @@ class Mapped(Model):
 
     name: Name
     """Unique in the Dag."""
-    expand: JsonObject | None = None
+    expand: Annotated[JsonObject, WithJsonSchema({"type": "object", "minProperties": 1, **SCHEMALESS})] | None = None
     """Run once per item: each name has a list, or a template that gives one. Several names give every
     combination, and the last name in alphabetical order varies fastest, since Kubernetes keeps no other order."""
     expand_items: Json = None
@@ -174,7 +202,7 @@ class TaskSettings(Model):
     """The container image, a template. By default Dagwright's own."""
     env: Annotated[JsonObject, AfterValidator(_check_env)] = Field(default_factory=dict)
     """Environment variables: each name has a template, or a reference such as `{secretKeyRef: {name, key}}`."""
-    env_from: list[JsonObject] = Field(default_factory=list)
+    env_from: list[Annotated[JsonObject, AfterValidator(_check_env_from)]] = Field(default_factory=list)
     """Whole Secrets and ConfigMaps to put in the environment, as in a pod."""
     resources: Resources | None = None
     """CPU, memory and other resources."""
