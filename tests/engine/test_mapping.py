@@ -93,3 +93,13 @@ def test_a_short_circuit_in_a_group_skips_only_its_own_item(world):
     tasks = python("gate", group="g", shortCircuit=True), task("b", "gate", group="g")
     run = world.run(*tasks, groups=[{"name": "g", "expand": {"n": [0, 1]}}])
     assert [world.states(run)[name] for name in ("b[0]", "b[1]")] == ["skipped", "success"]
+
+
+def test_a_task_is_told_the_state_and_tries_of_instances_that_exist(world):
+    async def ask(api):
+        told.extend([(await api.task_state("each", i), await api.task_tries("each", i)) for i in (None, 0, 1, 2)])
+
+    told = []
+    world.acts.update(each=lambda started: Act(exit=started.index), after=Act(first=ask))
+    world.run(task("each", expand={"n": [0, 1]}, retries=1), python("after", "each", triggerRule="all_done"))
+    assert told == [("failed", 2), ("success", 1), ("failed", 2), (None, 0)]

@@ -1,6 +1,7 @@
 """Reading XComs, variables and task states on behalf of one instance, which sees only its own Dag's."""
 
 import json
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 from dagwright.core.failures import TaskError
@@ -28,11 +29,17 @@ class RunLookups:
         return self._engine.variables.get(self._run.record.namespace, name)
 
     async def task_state(self, task: str, map_index: int | None = None) -> str | None:
-        if task not in self._run.plan.tasks:
+        if not self._instances(task, map_index):
             return None
         state = self._run.progress.state(task, self._own_index(task) if map_index is None else map_index)
         await self._engine.journal.committed()
         return state.value
+
+    async def task_tries(self, task: str, map_index: int | None = None) -> int:
+        """Of a whole mapped task, the most that any instance has had."""
+        tries = max((instance.tries for instance in self._instances(task, map_index)), default=0)
+        await self._engine.journal.committed()
+        return tries
 
     def is_joined(self, task: str) -> bool:
         """Whether the task's XCom is the list of its instances' values. In a mapped group it is the own item's."""
@@ -69,6 +76,14 @@ class RunLookups:
 
     def _own_index(self, task: str) -> int:
         return self._instance.map_index if self._run.plan.together(task, self._instance.task) else UNMAPPED
+
+    def _instances(self, task: str, map_index: int | None) -> Collection[Instance]:
+        """Those that a question is about. An instance without items stands for every index."""
+        instances = self._run.progress.instances(task) if task in self._run.plan.tasks else {}
+        index = self._own_index(task) if map_index is None else map_index
+        if index == UNMAPPED or UNMAPPED in instances:
+            return instances.values()
+        return [instances[index]] if index in instances else []
 
     async def _read(self, run_id: int, task: str, index: int, key: str) -> Value | None:
         if not _is_storable(task, key, index):
