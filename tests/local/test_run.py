@@ -152,3 +152,45 @@ def test_bad_input_exits_2_before_anything_runs(write, task, args, complaint):
 
     assert (result.exit_code, result.stdout) == (2, "")
     assert complaint in result.stderr
+
+
+def test_a_task_is_shown_as_running_while_it_runs(start, write):
+    process = start(write({"name": "slow", "script": "sleep 30"}))
+
+    assert "slow: running\n" in iter(process.stderr.readline, "")
+    process.terminate()
+    results(process, exits=1)
+
+
+def test_a_secret_that_no_environment_can_hold_fails_its_task_alone(start, write):
+    secret = resource("Secret", "odd", stringData={"VALUE": "a\0b"})
+    tasks = {"name": "odd", "script": "true", "envFrom": [{"secretRef": {"name": "odd"}}]}, {"name": "b", "script": ":"}
+
+    assert results(start(write(*tasks, others=[secret])), exits=1) == {"odd": ["StartError"], "b": ["success"]}
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"envFrom": [{"secretRef": "db"}]},
+        {"envFrom": [{"secret": {"name": "db"}}]},
+        {"envFrom": [{"secretRef": {"name": "db"}, "prefix": 1}]},
+        {"env": {"A": {"secretKeyRef": {"name": ["db"], "key": "uri"}}}},
+    ],
+)
+def test_a_malformed_reference_is_refused_before_anything_runs(write, tmp_path, fields):
+    file = write({"name": "a", "script": "true", **fields})
+    result = CliRunner().invoke(main, ["run", str(file)], env={"DAGWRIGHT_HOME": str(tmp_path / "home")})
+
+    assert (result.exit_code, f"tasks[0].{next(iter(fields))}" in result.stderr) == (2, True)
+
+
+def test_a_history_under_another_key_is_refused_with_its_folder(write, tmp_path):
+    command, env = ["run", str(write({"name": "a", "empty": True}))], {"DAGWRIGHT_HOME": str(tmp_path / "home")}
+    assert CliRunner().invoke(main, command, env=env).exit_code == 0
+    (tmp_path / "home" / "key").write_text("another key, which is long enough to be one")
+    result = CliRunner().invoke(main, command, env=env)
+
+    assert result.exit_code == 2
+    assert f"history in {tmp_path / 'home'}. The encryption key is not" in result.stderr
+    assert "Secret" not in result.stderr

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dagwright.store.database import Database
 from dagwright.store.encryption import new_key
+from dagwright.store.schema import UnusableDatabaseError
 
 
 def home() -> Path:
@@ -22,6 +23,13 @@ def open_local_database() -> Database:
         with tempfile.NamedTemporaryFile(dir=folder, buffering=0) as draft, suppress(FileExistsError):
             draft.write(new_key())
             os.link(draft.name, folder / "key")
-    database = Database(f"sqlite:///{folder / 'history.db'}", (folder / "key").read_bytes())
-    database.prepare()
+    try:
+        database = Database(f"sqlite:///{folder / 'history.db'}", (folder / "key").read_bytes())
+        database.prepare()
+    except UnusableDatabaseError as error:
+        cause = str(error).partition(". ")[0]  # What follows is advice for a cluster.
+        raise UnusableDatabaseError(
+            f"Cannot use the history in {folder}. {cause}. "
+            "Restore its files `key` and `history.db`, move the folder away, or set DAGWRIGHT_HOME to another"
+        ) from None
     return database

@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 import uuid
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,8 @@ from dagwright.resources.dagrun import Action, ActionType, DagRun, DagRunSpec
 from dagwright.resources.status import Phase, State
 from dagwright.resources.values import parse_time
 from dagwright.store.database import Database, UnusableDatabaseError
+
+Row = dict[str, Any]
 
 _REDRAW = 0.1
 _LISTED_INSTANCES = 20
@@ -117,11 +120,11 @@ async def _run(manifests: Manifests, request: DagRun, database: Database, view: 
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, _cancel, engine)
         await engine.runs.apply(request)
-        main, drawn = started[0], -1
+        main = started[0]
+        table = _Table(main, view)
+        engine.signals.instance_changed.connect(table.notice)
         while True:
-            if main.started and drawn != main.record.revision:
-                drawn = main.record.revision
-                view.update(f"{main.record.name}: {main.record.phase}", _rows(main))
+            table.draw()
             if engine.background.failure.done():
                 engine.background.failure.result()
             if not engine.runs.live:
@@ -138,25 +141,32 @@ def _cancel(engine: Engine) -> None:
         engine.lifecycle.stop(each, Stop.DELETED if each.record.stop else Stop.CANCELLED)
 
 
-def _rows(run: Run) -> list[dict[str, Any]]:
-    rows: list[dict[str, Any]] = []
-    for name in run.plan.tasks:
-        instances = run.progress.instances(name).values()
-        if len(instances) > _LISTED_INSTANCES:
-            rows.append({"name": name, "state": run.progress.state(name), "counts": run.progress.counts_of(name)})
-        else:
-            rows += (
-                {
-                    "name": name,
-                    "mapIndex": i.map_index,
-                    "state": i.state,
-                    "tries": i.tries,
-                    "reason": i.reason,
-                    "message": i.message,
-                }
-                for i in instances
-            )
-    return rows
+class _Table:
+    """The run's rows for the view. Only those of the tasks that have changed are made anew."""
+
+    def __init__(self, run: Run, view: LiveView) -> None:
+        self._run, self._view, self._title = run, view, ""
+        self._rows: dict[str, list[Row]] = {}
+        self._stale = dict.fromkeys(run.plan.tasks if run.started else ())
+
+    def notice(self, run: Run, instance: Instance) -> None:
+        if run is self._run:
+            self._stale[instance.task] = None
+
+    def draw(self) -> None:
+        title = f"{self._run.record.name}: {self._run.record.phase}"
+        if self._stale or title != self._title:
+            self._rows |= {name: _rows(self._run, name) for name in self._stale}
+            self._title, self._stale = title, {}
+            self._view.update(title, list(chain.from_iterable(self._rows.values())))
+
+
+def _rows(run: Run, name: str) -> list[Row]:
+    instances = run.progress.instances(name).values()
+    if len(instances) > _LISTED_INSTANCES:
+        return [{"name": name, "state": run.progress.state(name), "counts": run.progress.counts_of(name)}]
+    fields = ("state", "tries", "reason", "message")
+    return [{"name": name, "mapIndex": i.map_index} | {field: getattr(i, field) for field in fields} for i in instances]
 
 
 class _Approver:

@@ -91,7 +91,7 @@ class ProcessLauncher:
             seen = Observation(Stage.ENDED, uid, ending=ending, exit_code=code, returned=returned)
         except TaskError as error:
             seen = Observation(Stage.ENDED, uid, error.reason, error.message, ending=Ending.REFUSED)
-        except OSError as error:
+        except (OSError, ValueError) as error:  # The second for what no environment can hold, as a Secret with a NUL.
             seen = Observation(Stage.ENDED, uid, "StartError", str(error), ending=Ending.BROKEN)
         finally:
             _signal(process, signal.SIGKILL)
