@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from dagwright.sdk.assets import Asset as Asset
     from dagwright.sdk.assets import AssetAll as AssetAll
     from dagwright.sdk.assets import AssetAny as AssetAny
+    from dagwright.sdk.assets import Metadata as Metadata
+    from dagwright.sdk.callbacks import BaseNotifier as BaseNotifier
     from dagwright.sdk.connections import BaseHook as BaseHook
     from dagwright.sdk.connections import Connection as Connection
     from dagwright.sdk.context import get_current_context as get_current_context
@@ -64,7 +66,8 @@ if TYPE_CHECKING:
     from dagwright.sdk.variables import Variable as Variable
 
 _EXPORTS = {
-    "assets": "Asset AssetAll AssetAny",
+    "assets": "Asset AssetAll AssetAny Metadata",
+    "callbacks": "BaseNotifier",
     "connections": "BaseHook Connection",
     "context": "get_current_context",
     "dags": "DAG dag",

@@ -26,6 +26,27 @@ TASKS = [
         env={"KEY": {"secretKeyRef": {"name": "signing", "key": "pem"}}},
     ),
     python(
+        "starts",
+        """
+        import asyncio, multiprocessing, os, subprocess, sys
+        def echo(label, **options):
+            return subprocess.run(["sh", "-c", f'echo {label} "$KEY"'], check=True, **options).stdout
+        async def later():
+            await (await asyncio.create_subprocess_shell('echo async "$KEY"')).wait()
+        def main():
+            echo("child")
+            print("after the child")
+            echo("passed on", stdout=sys.stderr)
+            subprocess.run('echo merged "$KEY" >&2; seq 30000', shell=True, stderr=subprocess.STDOUT)
+            asyncio.run(later())
+            worker = multiprocessing.get_context("fork").Process(target=echo, args=["worker"])
+            worker.start()
+            worker.join()
+            return [os.system('echo system "$KEY"; exit 3') >> 8, len(echo("kept", stdout=subprocess.PIPE))]
+        """,
+        env={"KEY": {"secretKeyRef": {"name": "signing", "key": "pem"}}},
+    ),
+    python(
         "raises",
         """
         from dagwright import Connection
@@ -74,6 +95,12 @@ def test_tasks_get_their_secrets(result):
     assert result.value("pulls") == [8, 10]
 
 
+def test_programs_keep_their_exit_codes_their_order_and_all_their_output(result):
+    assert result.value("starts") == [3, len("kept first-line-3\nsecond-line-3\n\n")]
+    lines = result.lines("[starts]")
+    assert lines.index("child ***") < lines.index("after the child") < lines.index("30000") < lines.index("system")
+
+
 @pytest.mark.parametrize(
     "line",
     [
@@ -86,6 +113,7 @@ def test_tasks_get_their_secrets(result):
         "pushed ***",
         "pulled *** ***",
         "xxx***",
+        *(f"{label} ***" for label in ("child", "passed on", "merged", "async", "worker", "system")),
     ],
 )
 def test_only_the_secret_is_masked(result, line):

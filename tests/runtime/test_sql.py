@@ -34,6 +34,7 @@ SCENARIOS = {
     "select": ["SELECT host, amount FROM stays WHERE day = :day AND amount IN :amounts ORDER BY amount"],
     "no-rows": ["SELECT n FROM digits WHERE n < 0"],
     "returning": ["INSERT INTO stays VALUES ('2000-01-01', 'c', 1) RETURNING host"],
+    "script": ["DELETE FROM stays WHERE host = ';'; -- a;b\nSELECT ';' FROM digits WHERE n = 1; /* ; */"],
     "broken": ["INSERT INTO undone VALUES (1)", "SELECT * FROM nowhere WHERE a = :hostile"],
     "too-large": ["INSERT INTO undone VALUES (2)", f"SELECT '{'x' * 1000}' {ENDLESS}"],
 }
@@ -136,6 +137,9 @@ class TestEachDatabase:
         assert result.value(f"{database}-select") == [[HOSTILE, 5], [':day {"a":1} 100%', 12]]
         assert result.value(f"{database}-no-rows") == []
         assert result.value(f"{database}-returning") == [["c"]]
+
+    def test_one_entry_may_hold_several_statements(self, result, database):
+        assert result.value(f"{database}-script") == [[";"]]
 
     def test_an_error_names_the_statement(self, result, database):
         assert result.ending(f"{database}-broken") == ("failed", "SqlError")

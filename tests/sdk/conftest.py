@@ -1,11 +1,18 @@
 import textwrap
+from contextlib import closing
 
 import pytest
 
-from dagwright.manifests.python import CompileError, compile_file
+from dagwright.manifests.python import CompileError, Compiler
 from dagwright.resources.dag import Dag
 
 IMPORTS = "from datetime import date, datetime, time, timedelta; from dagwright import *"
+
+
+@pytest.fixture(scope="session")
+def compile_file():
+    with closing(Compiler()) as compiler:
+        yield compiler.compile
 
 
 @pytest.fixture
@@ -22,7 +29,7 @@ def write(tmp_path):
 
 
 @pytest.fixture
-def specs(write):
+def specs(write, compile_file):
     """Compiles a file, and gives the spec of each of its Dags, which the models must accept."""
 
     def specs(text, imports=IMPORTS, **options):
@@ -44,7 +51,7 @@ def tasks(specs):
 
 
 @pytest.fixture
-def errors(write, tmp_path):
+def errors(write, tmp_path, compile_file):
     def errors(text):
         with pytest.raises(CompileError) as raised:
             compile_file(write(text))

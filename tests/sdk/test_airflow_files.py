@@ -2,16 +2,21 @@
 
 import json
 import os
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import yaml
 
+from dagwright.core.context import Facts
+from dagwright.server.task_context import describe
 from tests.runtime.runs import Result, in_python, secret, variables
 from tests.runtime.runs import run as run_manifests
 
 DAGS = Path(__file__).parent / "airflow/dags"
+DAY = "2025-03-01T00:00:00+00:00"
 
 
 def dagwright(folder, *arguments):
@@ -22,9 +27,14 @@ def dagwright(folder, *arguments):
     return ended
 
 
-def run(folder, file, *arguments):
-    ended = dagwright(folder, "run", DAGS / file, "-o", "json", "--logical-date", "2025-03-01", *arguments)
+def run(folder, file, *arguments, day="2025-03-01"):
+    ended = dagwright(folder, "run", DAGS / file, "-o", "json", "--logical-date", day, *arguments)
     return Result(json.loads(ended.stdout)["tasks"], ended.stderr, ended.stdout)
+
+
+def secret_file(folder, name, uri):
+    (folder / "secret.json").write_text(json.dumps(secret(name, uri=uri)))
+    return folder / "secret.json"
 
 
 def compiled(folder, file):
@@ -115,11 +125,62 @@ def test_one_dag_starts_another_and_waits_for_it(tmp_path):
 
 
 def test_hooks_checks_and_old_names_with_a_secret_from_another_file_and_no_pool(tmp_path, postgres_url):
-    (tmp_path / "secret.json").write_text(json.dumps(secret("dwh", uri=postgres_url)))
-    result = run(tmp_path, "databases_2.py", tmp_path / "secret.json")
+    result = run(tmp_path, "databases_2.py", secret_file(tmp_path, "dwh", postgres_url))
     assert 'no file has the Pool "warehouse"' in result.log
     assert result.value("fill") == [3, 32]
     assert states(result, "arrived", "near", "yes", "no") == ["success", "success", "success", "skipped"]
     assert "the check failed: (1, False)" in result["none_old"]["message"]
     assert result.ending("hostile") == ("failed", "UnsafeValue")
     assert result.value("names") == "2025-02-28 20250228 2025-03-02 2025 own {{ next_ds }}"
+
+
+def test_a_factory_with_a_plugin_whose_unused_imports_are_not_supported(tmp_path):
+    result = run(tmp_path, "ingest_2.py", secret_file(tmp_path, "crm-default", "https://crm"), "--dag", "ingest_crm")
+    assert result.value("tables.contacts") == "crm/contacts_20250301_growth in America/New_York"
+    assert "by log: copied tables.accounts" in result.log
+    assert "by log: ingest_crm is done for 2025-03-01" in result.log
+
+
+def test_callbacks_for_every_task_and_sensors_that_forgive(tmp_path):
+    result = run(tmp_path, "on_call_2.py", day="2025-03-03")
+    assert result.value("flaky") == {"day": "2025-03-03"}
+    assert "#data: BashOperator flaky, try 1 of 2" in result.log
+    assert "#on-call: BashOperator broken" in result.log
+    assert result.ending("hostile") == ("failed", "UnsafeValue")
+    assert (result.ending("quiet"), result["optional"]["state"]) == (("failed", "SensorTimeout"), "skipped")
+    assert result.value("summary") == ["2025-02-28", 7, ["broken", "hostile", "quiet"]]
+
+
+def test_operators_mapped_over_results_and_an_update_with_details(tmp_path):
+    result = run(tmp_path, "fan_out_3.py", "--dag", "fan_out")
+    assert values(result, "by_env") == ["a b.csv 2025-03-01"]
+    assert values(result, "by_kwargs") == ["a b.csv"]
+    assert values(result, "by_template") == ["2025-03-01", "20250301"]
+    assert values(result, "label") == ["day 2025-03-01"]
+    assert result.ending("stray") == ("failed", "NoSuchOutlet")
+    [file] = (tmp_path / "home").rglob("*.db")
+    with closing(sqlite3.connect(file)) as database:
+        [(asset, extra)] = database.execute("SELECT asset, extra FROM asset_events")
+    assert (asset, json.loads(extra)) == ("orders", {"rows": 2, "format": "csv"})
+
+
+def test_sql_scripts_and_checks_of_quality(tmp_path):
+    result = run(tmp_path, "quality_2.py", secret_file(tmp_path, "dwh", f"sqlite:///{tmp_path}/dwh.db"))
+    assert result.value("largest") == [3]
+    assert result["columns"]["message"] == "these checks failed: min of amount is 1, for {'greater_than': 1}"
+    assert result["table"]["message"] == "these checks failed: large"
+    assert result["size"]["message"] == "the check failed: 3 is not between 4.0 and 5"
+
+
+def test_a_run_that_an_update_started_reads_its_details():
+    update = {"source_dag_id": "fan_out", "source_run_id": "r", "timestamp": DAY, "extra": {"rows": 2}}
+    facts = Facts("default", "revenue", "r", "revenue", DAY, DAY, DAY, DAY, asset_events={"orders": [update, update]})
+    work = {"context": describe(facts), "limit": 1000, "downstream": [], "outlets": ["revenue"]}
+    code = f"""
+from dagwright.runtime.context import Context
+from dagwright.runtime.declared import run_declared
+context = Context(None, {work!r})
+print([run_declared({str(DAGS / "fan_out_3.py")!r}, "revenue", {{}}, context), context["outlet_events"].extras])
+"""
+    printed = subprocess.check_output([sys.executable, "-B", "-c", code], text=True)
+    assert printed.strip() == str(["fan_out", {"revenue": {"from": "s3://lake/orders", "rows": 4}}])

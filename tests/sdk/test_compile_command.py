@@ -5,7 +5,6 @@ import yaml
 from click.testing import CliRunner
 
 from dagwright.cli.main import main
-from dagwright.manifests.python import compile_file
 
 FLOW = """
     import shared.names
@@ -78,7 +77,7 @@ def test_what_the_operator_would_refuse_is_reported_at_the_python_line(write):
     assert f"{path}:6: tasks[0].script" in result.stderr
 
 
-def test_files_are_taken_as_people_save_them_and_hidden_ones_are_left(write, tmp_path):
+def test_files_are_taken_as_people_save_them_and_hidden_ones_are_left(write, tmp_path, compile_file):
     (tmp_path / ".env").write_text("TOKEN=secret")
     (tmp_path / "lookup.csv").write_text("a,b\n")
     path = write("""
@@ -92,7 +91,7 @@ def test_files_are_taken_as_people_save_them_and_hidden_ones_are_left(write, tmp
     assert compiled.manifest["spec"]["files"] == {"flow.py": text, "lookup.csv": "a,b\n"}
 
 
-def test_a_start_that_moves_with_the_clock_is_left_out_with_a_note(write):
+def test_a_start_that_moves_with_the_clock_is_left_out_with_a_note(write, compile_file):
     path = write("""
         start = datetime.now().replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=1)
         EmptyOperator(task_id="t", dag=DAG("moving", schedule="@daily", start_date=start))
@@ -104,7 +103,7 @@ def test_a_start_that_moves_with_the_clock_is_left_out_with_a_note(write):
     assert (fixed.manifest["spec"]["schedule"]["start"], fixed.notes) == ("2024-01-01T00:00:00Z", [])
 
 
-def test_a_dag_of_an_imported_file_is_left_to_that_file(write):
+def test_a_dag_of_an_imported_file_is_left_to_that_file(write, compile_file):
     write('\nEmptyOperator(task_id="t", dag=DAG("theirs"))\nDAY = 1', "other.py")
     path = write('\nfrom other import DAY\nEmptyOperator(task_id="t", dag=DAG("ours"))')
     assert [each.manifest["metadata"]["name"] for each in compile_file(path)] == ["ours"]

@@ -305,3 +305,30 @@ def test_kubernetes_models_take_positional_arguments_as_in_older_clients(tasks):
     """)
     assert found["t"]["env"] == {"A": "b"}
     assert found["t"]["podTemplate"]["spec"]["imagePullSecrets"] == [{"name": "registry"}]
+
+
+def test_a_sensors_backoff_and_a_shared_sla(specs):
+    [spec] = specs("""
+        with DAG("d", default_args={"sla": timedelta(hours=2)}):
+            BashSensor(task_id="s", bash_command="x", poke_interval=5, exponential_backoff=True, max_wait=600)
+    """).values()
+    assert spec["tasks"][0]["sensor"] == {"interval": "5s", "backoff": 2, "maxInterval": "10m"}
+    assert spec["deadline"] == "2h"
+
+
+def test_a_weight_counts_each_relative_once(tasks):
+    found = tasks("""
+        with DAG("d", default_args={"weight_rule": "downstream", "bash_command": "x"}):
+            a, b, c = (BashOperator(task_id=name) for name in "abc")
+            a >> [b, c] >> BashOperator(task_id="d", priority_weight=10, weight_rule="upstream")
+    """)
+    assert [task["priority"] for task in found.values()] == [13, 11, 11, 13]
+
+
+def test_a_file_finds_nothing_that_an_earlier_one_left(specs):
+    text = """
+        import os
+        assert os.environ.setdefault("SEEN", str(os.getpid())) == str(os.getpid())
+        EmptyOperator(task_id="t", dag=DAG("d"))
+    """
+    assert list(specs(text)) == list(specs(text)) == ["d"]

@@ -1,19 +1,35 @@
 """What is wrong or unsupported is refused with its file, its line and what to write instead."""
 
+import time
+
 import pytest
 
 import dagwright
 from dagwright import DAG, BashOperator, DeclarationError, EmptyOperator, task
 from dagwright.runtime.airflow_names import MODULES
 
+S3 = "from airflow.providers.amazon.aws.hooks.s3 import S3Hook"
+ANY_DAG = "EmptyOperator(task_id='t', dag=DAG('d'))"
+
 
 @pytest.mark.parametrize(
     ("text", "line", "words"),
     [
-        ("from airflow.providers.amazon.aws.hooks.s3 import S3Hook", 2, "S3Hook is not supported. Use BaseHook"),
-        ("from airflow.operators.python import PythonVirtualenvOperator", 2, "or @task with image="),
-        ("def f():\n  from airflow.operators.subdag import SubDagOperator", 3, "Use a TaskGroup"),
-        ("def f(**context):\n  context['outlet_events']", 3, "An update of an asset carries no data"),
+        (f"{S3}\nS3Hook()", 3, "S3Hook is not supported. Use BaseHook"),
+        (f"{S3}\ndef f():\n  S3Hook()\nwith DAG('d'): task(lambda: f(), task_id='t')()", 4, "S3Hook is not"),
+        (f"{S3}\nclass Own(S3Hook): pass\ndef f(): Own()\nwith DAG('d'): task(f)()", 3, "S3Hook is not supported"),
+        ("from airflow.operators.python import PythonVirtualenvOperator as P\nP.partial()", 3, "or @task with image="),
+        ("from airflow.settings import AIRFLOW_HOME\nf'{AIRFLOW_HOME}/x'", 3, "AIRFLOW_HOME is not supported"),
+        (
+            "import airflow.settings\ndef f(): airflow.settings.Session()\nwith DAG('d'): task(f)()",
+            3,
+            "settings is not",
+        ),
+        ("def f():\n  from airflow.models import XCom\n  XCom.clear()\nwith DAG('d'): task(f)()", 4, "ti.xcom_push"),
+        ("def f(**context):\n  context['inlet_events']\nwith DAG('d'): task(f)()", 3, "triggering_asset_events"),
+        ("with DAG('d'): EmptyOperator(task_id='a', sla=timedelta(1)), EmptyOperator(task_id='b')", 2, "same for all"),
+        ("import os\nos._exit(3)", 1, "Python exited with 3"),
+        ("assert datetime.now().timestamp() < " + f"{time.time() + 10**6}\n{ANY_DAG}", 2, "with the clock moved on"),
         ("import no_such_package", 2, "import it inside the task"),
         ("x = 1\ndef (", 3, "SyntaxError"),
         ("import sys\nsys.exit(0)", 3, "SystemExit"),
@@ -28,6 +44,39 @@ def test_a_file_that_cannot_be_compiled(errors, text, line, words):
     assert words in error
 
 
+def test_one_pass_reports_every_use_of_what_is_not_supported(errors):
+    found = errors("""
+        from airflow.models import XCom, Pool, Log
+        XCom.clear()
+        Pool.get_pools()
+    """)
+    assert [line.partition(" is not")[0] for line in found] == [
+        "flow.py:3: airflow.models.XCom",
+        "flow.py:4: airflow.models.Pool",
+    ]
+
+
+def test_only_a_plain_import_gives_what_is_not_supported(specs):
+    found = specs(f"""
+        import abc, importlib, typing
+        import airflow.models
+        from airflow.models import XCom
+        class Unused(XCom, abc.ABC): pass
+        def hinted(one: typing.Optional[XCom], other: XCom | None) -> XCom: pass
+        assert not hasattr(airflow.models, "XCom")
+        try:
+            from airflow.sdk.definitions.deadline import DeadlineAlert as chosen
+        except ImportError:
+            chosen = hinted
+        try:
+            importlib.import_module("airflow.providers.google")
+        except ModuleNotFoundError:
+            {ANY_DAG}
+        assert chosen is hinted
+    """)
+    assert list(found) == ["d"]
+
+
 def test_one_pass_reports_every_task(errors):
     found = errors("""
         class Own(TriggerDagRunOperator):
@@ -35,7 +84,7 @@ def test_one_pass_reports_every_task(errors):
         with DAG("d", start_date=datetime(2024, 1, 1), user_defined_macros={"f": len}):
             EmptyOperator(task_id="mail", email="a@example.com")
             EmptyOperator(task_id="later", start_date=datetime(2025, 1, 1))
-            BashOperator(task_id="retry", bash_command="x", on_retry_callback=print)
+            WaitSensor(task_id="retry", time_to_wait=1, retries=1, on_retry_callback=print)
             BashOperator(task_id="file", bash_command="missing.sh")
             BashOperator(task_id="macro", bash_command="echo {{ f(ds) }}")
             Own(task_id="own", trigger_dag_id="other")
@@ -49,7 +98,7 @@ def test_one_pass_reports_every_task(errors):
     expected = [
         "5: mail: Dagwright sends no email",
         "6: later: a task has no start_date or end_date of its own",
-        "7: retry: only a Python task can have on_retry_callback",
+        "7: retry: a WaitSensor runs no Python, so it cannot have on_retry_callback",
         "8: file: found no template missing.sh",
         "9: macro: f is a Python function",
         "10: own: a TriggerDagRunOperator runs no Python",
@@ -72,11 +121,11 @@ def work(x=None):
     ("declare", "words"),
     [
         (lambda: EmptyOperator(task_id="t", retires=1), 'no argument retires. Did you mean "retries"'),
-        (lambda: EmptyOperator(task_id="t", default_args={"sla": 1}), "sla is not supported. Set deadline="),
+        (lambda: EmptyOperator(task_id="t", default_args={"executor": "a"}), "executor is not supported. Remove"),
         (lambda: EmptyOperator(task_id="two words"), "cannot be a task_id"),
         (lambda: [EmptyOperator(task_id="t") for _ in "ab"], "already used at line"),
         (lambda: DAG("d", fail_fast=True), "fail_fast is not supported"),
-        (lambda: BashOperator(task_id="t", bash_command="x", output_processor=int), "output_processor"),
+        (lambda: BashOperator(task_id="t", bash_command="x", output_encoding="cp1252"), "output_encoding"),
         (lambda: BashOperator.partial(task_id="t").expand(command=["x"]), 'Did you mean "bash_command"'),
         (lambda: work() >> work, "Call it first"),
         (lambda: list(work()), "cannot be looped over"),

@@ -9,11 +9,12 @@ from collections.abc import Callable, Container, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dagwright.manifests.configuration import ConfigMap, Secret
 from dagwright.manifests.documents import Document, DocumentError, Respelling, no_break_space, read_documents
 from dagwright.manifests.folders import files_in
+from dagwright.manifests.python import Compiled, CompileError, Compiler
 from dagwright.manifests.validating import GENERATED, fragile_nulls, is_free_form, to_model
 from dagwright.resources.backfill import Backfill
 from dagwright.resources.base import API_VERSION, GROUP
@@ -21,9 +22,6 @@ from dagwright.resources.dag import Dag
 from dagwright.resources.dagrun import DagRun
 from dagwright.resources.pool import Pool
 from dagwright.resources.problems import FieldPath, InvalidError, Problem, suggestion
-
-if TYPE_CHECKING:
-    from dagwright.manifests.python import Compiled
 
 Resource = Dag | DagRun | Pool | Backfill | Secret | ConfigMap
 # Gives the file and line of a field.
@@ -111,7 +109,7 @@ def load(paths: Iterable[Path], **python_options: Any) -> Manifests:
 
 
 def read(paths: Iterable[Path], suffixes: Container[str] = _SUFFIXES, **python_options: Any) -> Manifests:
-    """`-` is standard input, and a folder stands for its files with these suffixes. Options go to `compile_file`."""
+    """`-` is standard input, and a folder stands for its files with these suffixes. Options go to the compiler."""
     manifests = Manifests()
     # Each file, with the folder that it was found in.
     found: dict[Path, tuple[Path, Path | None]] = {}
@@ -123,10 +121,10 @@ def read(paths: Iterable[Path], suffixes: Container[str] = _SUFFIXES, **python_o
         except OSError as error:
             manifests.errors.append(f"{error.filename}: {error.strerror}")
     # Each Python file is compiled by a process of its own, so they can go on at once. They are added in order.
-    pool = ThreadPoolExecutor(os.cpu_count())
+    pool, compiler = ThreadPoolExecutor(os.cpu_count()), Compiler()
     try:
         jobs = {
-            file: pool.submit(_compile, file, folder, python_options)
+            file: pool.submit(_compile, compiler, file, folder, python_options)
             for file, folder in found.values()
             if file.suffix.lower() == ".py"
         }
@@ -140,23 +138,19 @@ def read(paths: Iterable[Path], suffixes: Container[str] = _SUFFIXES, **python_o
                 manifests.errors.append(f"{file}: {error.strerror}")
     finally:
         pool.shutdown(cancel_futures=True)
+        compiler.close()
     return manifests
 
 
-def _compile(file: Path, folder: Path | None, options: dict[str, Any]) -> "list[Compiled]":
-    # The SDK is imported only for those who use it.
-    from dagwright.manifests.python import compile_file
-
+def _compile(compiler: Compiler, file: Path, folder: Path | None, options: dict[str, Any]) -> list[Compiled]:
     source = file.read_bytes().lower()
     # Compiling runs the file. As in Airflow, a folder's other modules and scripts are told apart by their words.
     if folder and not (b"dag" in source and (b"airflow" in source or b"dagwright" in source)):
         return []
-    return compile_file(file, root=folder, **options)
+    return compiler.compile(file, root=folder, **options)
 
 
-def _add_compiled(manifests: Manifests, job: "Future[list[Compiled]]") -> None:
-    from dagwright.manifests.python import CompileError
-
+def _add_compiled(manifests: Manifests, job: Future[list[Compiled]]) -> None:
     try:
         for compiled in job.result():
             manifests.compiled.append(compiled.manifest)

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
@@ -52,36 +53,61 @@ class Compiled:
         return f"{file}:{line}: {Problem(path, message)}"
 
 
-def compile_file(
-    path: Path, image: str | None = None, airflow: int | None = None, root: Path | None = None
-) -> list[Compiled]:
-    """`image` is for the tasks that name none, and `root` is one more folder that helper modules are imported from."""
-    request = {"path": _absolute(path), "image": image, "airflow": airflow, "root": root and _absolute(root)}
-    answer = _run(path, {**request, "clock": None})
-    if answer["errors"]:
-        raise CompileError("\n".join(_lines(answer["errors"], path)))
-    compiled = [Compiled(_manifest(dag), path, dag["origin"], dag["origins"]) for dag in answer["dags"]]
-    if compiled:
-        compiled[0].notes += _lines(answer["notes"], path)
-    if compiled and answer["may_vary"]:
-        later = _run(path, {**request, "clock": time.time() + _CLOCK_SHIFT.total_seconds()})
-        others = {dag["name"]: _manifest(dag) for dag in later["dags"]}
-        for each in compiled:
-            _settle(each, others.get(each.manifest["metadata"]["name"]))
-    return compiled
+class Compiler:
+    """Safe to use from several threads, each of which gets a process that lasts until `close`."""
+
+    def __init__(self) -> None:
+        self._idle: list[subprocess.Popen[bytes]] = []
+        self._processes = ExitStack()
+
+    def close(self) -> None:
+        self._processes.close()
+
+    def compile(
+        self, path: Path, image: str | None = None, airflow: int | None = None, root: Path | None = None
+    ) -> list[Compiled]:
+        """`image` is for the tasks that name none, and `root` is one more folder that helpers are imported from."""
+        request = {"path": _absolute(path), "image": image, "airflow": airflow, "root": root and _absolute(root)}
+        answer = self._ask(path, {**request, "clock": None})
+        compiled = [Compiled(_manifest(dag), path, dag["origin"], dag["origins"]) for dag in answer["dags"]]
+        if compiled:
+            compiled[0].notes += _lines(answer["notes"], path)
+        if compiled and answer["may_vary"]:
+            later = self._ask(path, {**request, "clock": time.time() + _CLOCK_SHIFT.total_seconds()})
+            others = {dag["name"]: _manifest(dag) for dag in later["dags"]}
+            for each in compiled:
+                _settle(each, others.get(each.manifest["metadata"]["name"]))
+        return compiled
+
+    def _ask(self, path: Path, request: dict[str, Any]) -> Any:
+        process = self._take()
+        assert process.stdin and process.stdout
+        process.stdin.write(json.dumps(request).encode() + b"\n")
+        process.stdin.flush()
+        text, code = process.stdout.readline().strip(), process.stdout.readline()
+        if code:
+            self._idle.append(process)
+        if not (text and code) or int(code):
+            status = int(code) if code else process.wait()
+            raise CompileError(f"{path}:1: Python exited with {status} while it was importing the file")
+        answer = json.loads(text, object_hook=_with_durations)
+        if answer["errors"]:
+            later = " (with the clock moved on, to see whether the DAG depends on it)" if request["clock"] else ""
+            raise CompileError("\n".join(line + later for line in _lines(answer["errors"], path)))
+        return answer
+
+    def _take(self) -> subprocess.Popen[bytes]:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            command = [sys.executable, "-P", "-m", "dagwright.manifests.compiler"]
+            environment = {**os.environ, "PYTHONHASHSEED": "0"}
+            started = subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+            return self._processes.enter_context(started)
 
 
 def _absolute(path: Path) -> str:
     return os.path.abspath(path)  # noqa: PTH100 (a linked file's helpers are beside the link)
-
-
-def _run(path: Path, request: dict[str, Any]) -> Any:
-    command = [sys.executable, "-P", "-m", "dagwright.manifests.compiler", json.dumps(request)]
-    environment = {**os.environ, "PYTHONHASHSEED": "0"}
-    ended = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=False)
-    if ended.returncode or not ended.stdout:
-        raise CompileError(f"{path}:1: Python exited with {ended.returncode} while it was importing the file")
-    return json.loads(ended.stdout, object_hook=_with_durations)
 
 
 def _with_durations(found: dict[str, Any]) -> Any:

@@ -49,9 +49,19 @@ class DbApiHook(BaseHook):
         parameters: Any = None,
         handler: Callable[[Any], Any] | None = None,
         split_statements: bool | None = None,
-    ) -> None:
-        refuse("run", {"handler": (handler, "Use get_records or get_first")})
-        execute_sql(self.conn_id, sql, parameters, split_statements)
+    ) -> Any:
+        if handler is None:
+            execute_sql(self.conn_id, sql, parameters, split_statements)
+            return None
+        # A handler takes the driver's own cursor.
+        results = []
+        with closing(self.get_conn()) as connection:
+            cursor = connection.cursor()
+            for statement in named_statements(as_list(sql), None, bool(split_statements))[0]:
+                cursor.execute(statement, *([parameters] if parameters else []))
+                results.append(handler(cursor))
+            connection.commit()
+        return results[-1] if isinstance(sql, str) else results
 
     def insert_rows(
         self,
@@ -86,6 +96,9 @@ class DbApiHook(BaseHook):
         driver = pooled.driver_connection
         pooled.detach()
         return driver
+
+    def get_cursor(self) -> Any:
+        return self.get_conn().cursor()
 
     def get_uri(self) -> str:
         return self.get_connection(self.conn_id).get_uri()

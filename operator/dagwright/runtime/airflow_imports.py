@@ -8,17 +8,21 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 from dagwright.runtime.airflow_names import ALTERNATIVES, MODULES, OTHER_NAMES
-from dagwright.sdk.declaring import DeclarationError
+from dagwright.sdk.declaring import UnsupportedName
 
 _PACKAGES = {name.rsplit(".", up)[0] for name in MODULES for up in range(name.count(".") + 1)}
 
 
-class UnsupportedImport(DeclarationError, ModuleNotFoundError):
+class UnsupportedImport(UnsupportedName, ModuleNotFoundError):
     """A file that tries the paths of several versions can catch it as it would without Airflow."""
 
 
+def is_module(path: str) -> bool:
+    return path in _PACKAGES
+
+
 def unsupported(path: str) -> str | None:
-    """Why a module, or a name in one, cannot be imported. None if it can."""
+    """Why a module, or a name in one, cannot be used. None if it can."""
     module, _, name = path.rpartition(".")
     if path in _PACKAGES or name in MODULES.get(module, ()):
         return None
@@ -31,7 +35,9 @@ class _Aliases:
         if name.partition(".")[0] != "airflow":
             return None
         if name not in _PACKAGES:
-            raise UnsupportedImport(unsupported(name) or f"{name} is not a module. Import it with `from`")
+            problem = unsupported(name)
+            if not (problem and _is_plainly_imported()):
+                raise UnsupportedImport(problem or f"{name} is not a module. Import it with `from`")
         return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> None:
@@ -46,9 +52,22 @@ def _member(module: str, name: str) -> object:
     if name in MODULES.get(module, ()):
         home, _, attribute = OTHER_NAMES.get(name, f"dagwright:{name}").partition(":")
         return getattr(import_module(home), attribute) if attribute else import_module(home)
-    if problem := unsupported(f"{module}.{name}"):
+    path = f"{module}.{name}"
+    problem = unsupported(path)
+    if not problem:
+        return import_module(path)
+    if name.startswith("__") or not _is_plainly_imported():
         raise AttributeError(problem)
-    return import_module(f"{module}.{name}")
+    from dagwright.runtime.airflow_absent import absent
+
+    return absent(path, problem)
+
+
+def _is_plainly_imported() -> bool:
+    # Only a file that imports what is not supported pays for having its text parsed.
+    from dagwright.runtime.airflow_absent import is_plainly_imported
+
+    return is_plainly_imported()
 
 
 _aliases = _Aliases()

@@ -1,5 +1,9 @@
 """The one table of what Airflow 1.10, 2 and 3 files import, and what each name is here."""
 
+_TIMEZONE = "datetime make_aware make_naive parse utc utcnow"
+_CHECKS = "BranchSQLOperator SQLCheckOperator SQLValueCheckOperator SQLThresholdCheckOperator"
+_CHECKS += " SQLColumnCheckOperator SQLTableCheckOperator"
+
 # The names that `dagwright` does not export under the same spelling.
 OTHER_NAMES = {
     "AirflowException": "dagwright.sdk.exceptions:TaskFailure",
@@ -7,7 +11,7 @@ OTHER_NAMES = {
     "AirflowSensorTimeout": "dagwright.sdk.exceptions:FailTask",
     "AirflowSkipException": "dagwright.sdk.exceptions:SkipTask",
     "AirflowNotFoundException": "dagwright.sdk.exceptions:NotFound",
-    "AirflowTaskTimeout": "dagwright.runtime.declared:Timeout",
+    "AirflowTaskTimeout": "dagwright.sdk.exceptions:Timeout",
     "Context": "dagwright.runtime.context:Context",
     "TaskInstance": "dagwright.runtime.instances:TaskInstance",
     "RuntimeTaskInstanceProtocol": "dagwright.runtime.instances:TaskInstance",
@@ -15,7 +19,10 @@ OTHER_NAMES = {
     "macros": "dagwright.runtime.macros",
     "ds_add": "dagwright.runtime.macros:ds_add",
     "ds_format": "dagwright.runtime.macros:ds_format",
-    **{name: f"dagwright.sdk.dates:{name}" for name in ("days_ago", "datetime", "utc", "utcnow")},
+    **{name: f"dagwright.sdk.dates:{name}" for name in ("days_ago", *_TIMEZONE.split())},
+    "get_parsing_context": "dagwright.sdk.declaring:get_parsing_context",
+    "fetch_all_handler": "dagwright.sdk.statements:fetch_all_handler",
+    "fetch_one_handler": "dagwright.sdk.statements:fetch_one_handler",
     "Dataset": "dagwright:Asset",
     "DatasetAll": "dagwright:AssetAll",
     "DatasetAny": "dagwright:AssetAny",
@@ -41,10 +48,7 @@ OTHER_NAMES = {
         name: f"dagwright.runtime.airflow_hooks:{name}"
         for name in ("DbApiHook", "MySqlHook", "PostgresHook", "SqliteHook")
     },
-    **{
-        name: f"dagwright.runtime.airflow_checks:{name}"
-        for name in ("BranchSQLOperator", "SQLCheckOperator", "SQLValueCheckOperator", "SqlSensor")
-    },
+    **{name: f"dagwright.runtime.airflow_checks:{name}" for name in (*_CHECKS.split(), "SqlSensor")},
 }
 
 _ORDER = "chain chain_linear cross_downstream"
@@ -53,6 +57,7 @@ _SENSOR = "BaseSensorOperator PokeReturnValue"
 _ASSETS = "Asset AssetAll AssetAny"
 _DECORATORS = "dag task task_group setup teardown"
 _TRIGGER = "CronTriggerTimetable DeltaTriggerTimetable"
+_HANDLERS = "fetch_all_handler fetch_one_handler"
 _INTERVAL = "CronDataIntervalTimetable DeltaDataIntervalTimetable"
 
 # Each is under `airflow` in 1.10 and 2, and under `airflow.providers.standard` in 3.
@@ -85,7 +90,7 @@ _MODULES = {
         f"DAG {_DECORATORS} {_ORDER} {_SENSOR} {_ASSETS} {_TRIGGER} {_INTERVAL} asset BaseOperator BaseBranchOperator "
         "BaseHook Connection Variable Context Param ParamsDict TaskGroup XComArg Label EdgeModifier SkipMixin "
         "TaskInstance TriggerRule WeightRule DagRunState TaskInstanceState get_current_context literal macros "
-        f"BaseOperatorLink {_ERRORS}"
+        f"BaseOperatorLink BaseNotifier Metadata get_parsing_context {_ERRORS}"
     ),
     "airflow.decorators": _DECORATORS,
     "airflow.sdk.definitions.decorators": _DECORATORS,
@@ -103,12 +108,15 @@ _MODULES = {
     "airflow.{hooks.base,hooks.base_hook,sdk.bases.hook}": "BaseHook",
     "airflow.{sensors.base,sensors.base_sensor_operator,sdk.bases.sensor}": _SENSOR,
     "airflow.{datasets,sdk.definitions.asset}": f"{_ASSETS} Dataset DatasetAll DatasetAny",
+    "airflow.{datasets,sdk.definitions.asset}.metadata": "Metadata",
+    "airflow.{notifications.basenotifier,sdk.bases.notifier}": "BaseNotifier",
+    "airflow.utils.dag_parsing_context": "get_parsing_context",
     "airflow.timetables.trigger": _TRIGGER,
     "airflow.timetables.interval": _INTERVAL,
     "airflow.macros": "ds_add ds_format",
     "airflow.{utils.task_group,sdk.definitions.taskgroup}": "TaskGroup",
     "airflow.{utils.context,sdk.definitions.context}": "Context get_current_context",
-    "airflow.{utils,sdk}.timezone": "datetime utc utcnow",
+    "airflow.{utils,sdk}.timezone": _TIMEZONE,
     "airflow.utils.dates": "days_ago",
     "airflow.utils.decorators": "apply_defaults",
     "airflow.utils.edgemodifier": "Label EdgeModifier",
@@ -128,11 +136,10 @@ _MODULES = {
     "airflow.contrib.operators.kubernetes_pod_operator": "KubernetesPodOperator",
     "airflow.providers.cncf.kubernetes.operators.{pod,kubernetes_pod}": "KubernetesPodOperator",
     "airflow.{providers.cncf.kubernetes,kubernetes,contrib.kubernetes}.secret": "Secret",
-    "airflow.{providers.common.sql.operators,operators}.sql": (
-        "SQLExecuteQueryOperator SQLCheckOperator SQLValueCheckOperator BranchSQLOperator"
-    ),
+    "airflow.{providers.common.sql.operators,operators}.sql": (f"SQLExecuteQueryOperator {_CHECKS}"),
     "airflow.{providers.common.sql.sensors.sql,sensors.sql,sensors.sql_sensor}": "SqlSensor",
-    "airflow.{providers.common.sql.hooks.sql,hooks.dbapi,hooks.dbapi_hook}": "DbApiHook",
+    "airflow.{providers.common.sql.hooks.sql,hooks.dbapi,hooks.dbapi_hook}": f"DbApiHook {_HANDLERS}",
+    "airflow.providers.common.sql.hooks.handlers": _HANDLERS,
     "airflow.{providers.postgres.hooks.postgres,hooks.postgres_hook}": "PostgresHook",
     "airflow.{providers.mysql.hooks.mysql,hooks.mysql_hook}": "MySqlHook",
     "airflow.{providers.sqlite.hooks.sqlite,hooks.sqlite_hook}": "SqliteHook",
@@ -152,11 +159,10 @@ ALTERNATIVES = {
     "externaltaskmarker": "Use EmptyOperator. Clearing a task never reaches another Dag",
     "xcom": "Use ti.xcom_push and ti.xcom_pull. Old XComs go with their run, by the Dag's retention",
     "plugin": "Import your operators and hooks from their own modules, which may stay in the plugins folder",
-    "metadata": "An update of an asset carries no data. Keep that beside the asset",
     "hitl": "Use ApprovalOperator, or give the run a param",
     "timetable": "Use a cron line, a timedelta or assets as the schedule",
     "email": "Send the message from a @task, or from on_failure_callback",
-    "notif": "Send the message from a function given as on_failure_callback",
+    "notif": "Send the message from a function or a BaseNotifier of your own, given as on_failure_callback",
     "hook": "Use BaseHook.get_connection(ID) with the system's own client library, or SQLExecuteQueryOperator",
     "sensor": "Use @task.sensor with the system's own client library",
     "operator": "Use a @task with the system's own client library, or KubernetesPodOperator with its image",

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 _TRY_AGAIN = (429, 502, 503, 504)
 _LONGEST_PAUSE = 2.0
 _QUIET_SECONDS = 1.0
+# Kubernetes calls a token invalid when it fails to look up the pod, and a stale one is replaced in the file.
+_REFUSED_SECONDS = 10
 
 
 def segment(text: str) -> str:
@@ -35,11 +37,11 @@ def segment(text: str) -> str:
 class Api:
     """Safe to use from several threads, and after a fork."""
 
-    def __init__(self, connect: Callable[[], socket]) -> None:
+    def __init__(self, connect: Callable[[], socket], link: socket) -> None:
         self._connect = connect
         _, _, self._host, self._root = os.environ["DAG_API"].split("/", 3)
         self._token_file = os.environ["DAG_TOKEN_FILE"]
-        self._idle: list[socket] = []
+        self._idle = [link]
         os.register_at_fork(after_in_child=self._idle.clear)
 
     def get(self, path: str, default: Any = None) -> Any:
@@ -65,7 +67,7 @@ class Api:
             else:
                 if status < 300:
                     return json.loads(answer) if answer else None
-                if status not in _TRY_AGAIN:
+                if status not in _TRY_AGAIN and not (status == 401 and time.monotonic() - began < _REFUSED_SECONDS):
                     raise _refusal(status, answer)
                 trouble = _refusal(status, answer).message
             waited = time.monotonic() - began

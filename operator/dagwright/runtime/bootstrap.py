@@ -34,12 +34,14 @@ def connect():
 began, delay = time.monotonic(), 0.05
 while True:
     try:
-        with connect() as link, link.makefile("rb") as reply:
-            link.sendall(("GET /%s/runtime/code?for=%s HTTP/1.1\\r\\nHost: %s\\r\\nConnection: close\\r\\n\\r\\n"
-                % (path, sys.implementation.cache_tag, address)).encode())
-            head, _, body = reply.read().partition(b"\\r\\n\\r\\n")
-        if head[9:12] != b"200": raise OSError(head[:40])
-        files = marshal.loads(body)
+        link = connect()
+        link.sendall(("GET /%s/runtime/code?for=%s HTTP/1.1\\r\\nHost: %s\\r\\n\\r\\n"
+            % (path, sys.implementation.cache_tag, address)).encode())
+        with link.makefile("rb") as reply:
+            head = reply.readline()
+            if head[9:12] != b"200": raise OSError(head[:40])
+            while reply.readline().strip(): pass
+            files = marshal.load(reply)
         break
     except (OSError, EOFError) as error:
         if delay == 0.4: print("dagwright: waiting for", env["DAG_API"], repr(error), file=sys.stderr)
@@ -57,5 +59,5 @@ for name in [name for name in sys.modules if name.split(".")[0] == "dagwright"]:
 sys.path.insert(0, home)
 sys.dont_write_bytecode = True
 from dagwright.runtime.main import main
-main(connect, home)
+main(connect, link, home)
 """

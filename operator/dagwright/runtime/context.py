@@ -72,7 +72,8 @@ class Context(MutableMapping):  # type: ignore[type-arg]
             "var": _Names(value=Variables(api, as_json=False), json=Variables(api, as_json=True)),
             "conn": Connections(),
             "macros": _Later(_macros),
-            "triggering_asset_events": _Later(_asset_events, facts["triggering_asset_events"], zone),
+            "triggering_asset_events": _Later(_triggering_events, self, facts["triggering_asset_events"], zone),
+            "outlet_events": _Later(_outlet_events, work["outlets"]),
             # The names that only Airflow 1.10 and 2 have.
             "triggering_dataset_events": _Later(self.__getitem__, "triggering_asset_events"),
             "execution_date": _Later(self.__getitem__, "logical_date"),
@@ -118,8 +119,19 @@ def _macros() -> ModuleType:
     return macros
 
 
-def _asset_events(events: dict[str, list[dict[str, Any]]], zone: str) -> dict[str, list[_Names]]:
-    return {
-        asset: [_Names(**{**update, "timestamp": moment(update["timestamp"], zone)}) for update in updates]
-        for asset, updates in events.items()
-    }
+def _outlet_events(outlets: list[str]) -> Any:
+    from dagwright.runtime.asset_events import OutletEvents
+
+    return OutletEvents(outlets)
+
+
+def _triggering_events(context: Context, events: dict[str, list[dict[str, Any]]], zone: str) -> Any:
+    from dagwright.runtime.asset_events import TriggeringEvents
+
+    def event(update: dict[str, Any]) -> _Names:
+        source = _Names(dag_id=update["source_dag_id"], run_id=update["source_run_id"])
+        made = {"timestamp": moment(update["timestamp"], zone), "extra": values.decode(update["extra"])}
+        return _Names(**{**update, **made}, source_dag_run=source)
+
+    uris = {asset.name: asset.uri for asset in getattr(context["dag"], "scheduling_assets", ())}
+    return TriggeringEvents({asset: list(map(event, updates)) for asset, updates in events.items()}, uris)

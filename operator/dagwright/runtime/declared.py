@@ -6,6 +6,7 @@ The compiler imports it in the same way, so closures and module-level code hold 
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import signal
 import sys
@@ -20,16 +21,16 @@ from dagwright.runtime.airflow_hooks import execute_sql
 from dagwright.runtime.interruption import Interrupted
 from dagwright.runtime.listings import sorted_listings
 from dagwright.sdk.callbacks import CALLBACKS_TASK, RunCallbacks, call_back, is_called_at_end
-from dagwright.sdk.declaring import declared_dags
-from dagwright.sdk.exceptions import FailTask, NotReady, Refused, SkipTask, TaskFailure
+from dagwright.sdk.declaring import as_list, declared_dags
+from dagwright.sdk.exceptions import FailTask, NotReady, Refused, SkipTask, Timeout
 from dagwright.sdk.fields import filled
 from dagwright.sdk.operators.base import BaseOperator
+from dagwright.sdk.operators.bash import AIRFLOW_ENVIRONMENT
 from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
 from dagwright.sdk.stand_ins import stand_ins
 
-
-class Timeout(TaskFailure):
-    """The try has outlasted its `execution_timeout`."""
+# The key of `kwargs` under which the operator renders further names of the context.
+MORE_CONTEXT = "__context__"
 
 
 def import_dag_file(path: str) -> ModuleType:
@@ -54,13 +55,16 @@ def run_declared(path: str, task_id: str, kwargs: dict[str, Any], context: Mutab
     with stand_ins():
         import_dag_file(path)
     declared = _find(context["dag"].dag_id, task_id, os.path.basename(path))
-    context.update(dag=declared.dag, task=declared)
+    _describe(declared, context)
     if declared.declaration.settings.get("sensitive"):
         context["ti"].sensitive = True
     try:
         expansion = declared.declaration.expansion
-        fields = filled(declared.templated_values, values.decode(kwargs), context, declared.mapped_group)
-        task = context["task"] = declared.operator_to_execute(fields, expansion.values(context) if expansion else {})
+        rendered = values.decode(kwargs)
+        context.update(rendered.get(MORE_CONTEXT, {}))
+        fields = filled(declared.templated_values, rendered, context, declared.mapped_group)
+        item = expansion.values(context, rendered) if expansion else {}
+        task = context["task"] = declared.operator_to_execute(fields, item)
         call_back(declared.on_execute_callback, context)
         result = _execute(task, context)
     except NotReady:
@@ -71,6 +75,14 @@ def run_declared(path: str, task_id: str, kwargs: dict[str, Any], context: Mutab
     context["ti"].state = "success"
     call_back(declared.on_success_callback, context)
     return result
+
+
+def _describe(task: BaseOperator, context: MutableMapping[str, Any]) -> None:
+    """Adds what only the declaration knows, and what Airflow tells a task's programs."""
+    context.update(dag=task.dag, task=task, inlets=as_list(task.inlets), outlets=as_list(task.outlets))
+    for name, path in AIRFLOW_ENVIRONMENT.items():
+        first, *rest = path.split(".")
+        os.environ[name] = str(functools.reduce(getattr, rest, context[first]))
 
 
 def _find(dag_id: str, task_id: str, file: str) -> BaseOperator:
@@ -130,7 +142,7 @@ def _call_back_on(error: Exception, task: BaseOperator, context: MutableMapping[
     ti = context["ti"]
     if isinstance(error, SkipTask):
         ti.state, callbacks = "skipped", task.on_skipped_callback
-    elif isinstance(error, FailTask) or ti.try_number > ti.max_tries:
+    elif isinstance(error, FailTask) or not ti.is_eligible_to_retry():
         ti.state, callbacks = (
             "failed",
             None if is_called_at_end(task, "on_failure_callback") else task.on_failure_callback,

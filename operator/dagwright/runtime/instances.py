@@ -44,6 +44,7 @@ def _from_context(name: str) -> Any:
 
 class TaskInstance:
     state = "running"
+    queue = "default"
     task = _from_context("task")
     dag_run = _from_context("dag_run")
     logical_date = execution_date = _from_context("logical_date")
@@ -116,6 +117,20 @@ class TaskInstance:
 
         return moment(datetime.fromtimestamp(seconds, timezone.utc).isoformat(), self._zone)
 
+    @property
+    def operator(self) -> str | None:
+        return getattr(self.task, "task_type", None)
+
+    @property
+    def pool(self) -> str:
+        return getattr(self.task, "pool", None) or "default_pool"
+
+    def is_eligible_to_retry(self) -> bool:
+        return self.try_number <= self.max_tries
+
+    def current_state(self) -> str:
+        return self.state
+
     def get_dagrun(self) -> Any:
         return self.dag_run
 
@@ -132,6 +147,7 @@ class TaskInstance:
 class DagRun:
     state = "running"
     logical_date = execution_date = _from_context("logical_date")
+    dag = _from_context("dag")
     data_interval_start = _from_context("data_interval_start")
     data_interval_end = _from_context("data_interval_end")
 
@@ -156,16 +172,21 @@ class DagRun:
     def start_date(self) -> datetime | None:
         return moment(self._facts["started_at"], self._facts["time_zone"])
 
+    def get_state(self) -> str:
+        return self.state
+
     def get_task_instance(self, task_id: str, *, map_index: int | None = None) -> SimpleNamespace | None:
         """With the task's state as it is now. None if the run has no such task."""
         query = "" if map_index is None or map_index < 0 else f"?mapIndex={map_index}"
         try:
-            state = self._api.call("GET", f"/tasks/{segment(task_id)}{query}")["state"]
+            found = self._api.call("GET", f"/tasks/{segment(task_id)}{query}")
         except Refused as refusal:
             if refusal.reason != "NoSuchTask":
                 raise
             return None
-        return self._instance(task_id, -1 if map_index is None else map_index, state)
+        instance = self._instance(task_id, -1 if map_index is None else map_index, found["state"])
+        instance.try_number = found.get("tries")
+        return instance
 
     def _instance(self, task_id: str, map_index: int, state: str) -> SimpleNamespace:
         return SimpleNamespace(
@@ -182,7 +203,9 @@ class DagRun:
         """One for each task of the run, or for those that are in this state or these."""
         states = self._api.get("/tasks")
         wanted = [state] if isinstance(state, str) else list(state or states.values())
-        return [self._instance(name, -1, found) for name, found in states.items() if found in wanted]
+        # Code that checks the state of every task knows nothing of the one that was added to call its callbacks.
+        known = getattr(self.dag, "task_dict", states)
+        return [self._instance(name, -1, found) for name, found in states.items() if found in wanted and name in known]
 
     def __repr__(self) -> str:
         return f"<DagRun {self.dag_id} {self.run_id}>"

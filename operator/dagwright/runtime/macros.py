@@ -1,25 +1,13 @@
-"""Airflow's `macros`, and the ways in which it writes a time."""
+"""Airflow's `macros`."""
 
 from __future__ import annotations
 
 import importlib
 from datetime import date, datetime, timedelta
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
+from dagwright.sdk.dates import DATE_FORMATS
 
 __all__ = ["DATE_FORMATS", "datetime", "ds_add", "ds_format", "timedelta"]
-
-DATE_FORMATS: dict[str, Callable[[Any], str]] = {
-    "ds": lambda time: time.strftime("%Y-%m-%d"),
-    "ds_nodash": lambda time: time.strftime("%Y%m%d"),
-    "ts": lambda time: time.isoformat(),
-    "ts_nodash": lambda time: time.strftime("%Y%m%dT%H%M%S"),
-    # Only the date's dashes go: a third one is the sign of the offset.
-    "ts_nodash_with_tz": lambda time: time.isoformat().replace("-", "", 2).replace(":", ""),
-}
 
 
 def ds_add(ds: str, days: int) -> str:

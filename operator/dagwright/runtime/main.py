@@ -30,15 +30,15 @@ if TYPE_CHECKING:
 _WARM = ("asyncio", "dataclasses", "logging", "typing", "pendulum", "dagwright.runtime.declared")
 
 
-def main(connect: Callable[[], socket], home: str) -> NoReturn:
-    """`home` is where the bootstrap unpacked the runtime."""
+def main(connect: Callable[[], socket], link: socket, home: str) -> NoReturn:
+    """The bootstrap has fetched the runtime over `link`, and unpacked it in `home`."""
     atexit.register(_remove, home, os.getpid())
     masking.cover_output()
     atexit.register(masking.flush_output)
     logs.show_logging()
     interruption = Interruption()
     try:
-        sys.exit(_attempt(Api(connect), home, interruption))
+        sys.exit(_attempt(Api(connect, link), home, interruption))
     except Refused as refusal:
         sys.exit(f"dagwright: {refusal.reason}: {refusal}")
     finally:
@@ -131,7 +131,14 @@ def _run(api: Api, work: dict[str, Any], home: str) -> dict[str, Any]:
     ti = context.ti
     if ti.sensitive:
         masking.add(data)
-    return {"outcome": "success", "value": data, "done": done, "skips": ti.skips, "sensitive": ti.sensitive}
+    report = {"outcome": "success", "value": data, "done": done, "skips": ti.skips, "sensitive": ti.sensitive}
+    return report | _asset_extras(work, context)
+
+
+def _asset_extras(work: dict[str, Any], context: Context) -> dict[str, Any]:
+    if not work["outlets"]:
+        return {}
+    return {"asset_extras": {name: values.encode(extra) for name, extra in context["outlet_events"].extras.items()}}
 
 
 def _returned(value: Any, work: dict[str, Any]) -> Any:

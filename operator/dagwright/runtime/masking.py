@@ -1,7 +1,7 @@
 """Keeps the secrets that a task is known to hold out of its log and its error message.
 
-It covers what is written through `sys.stdout` and `sys.stderr`, also where a secret is split over several writes. A
-child program writes to the file descriptors itself, and is not covered.
+It covers what is written through `sys.stdout` and `sys.stderr`, also where a secret is split over several writes, and
+the output of the programs that `subprocess` or `os.system` starts once a secret is known.
 """
 
 from __future__ import annotations
@@ -13,12 +13,15 @@ import re
 import sys
 from _thread import RLock
 
+from dagwright.runtime.importing import when_imported
 from dagwright.runtime.values import TAG
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable
     from typing import Any
+
+    from dagwright.runtime.children import Children
 
 _MASK = b"***"
 # Masking anything shorter would garble the log, and give the secret away by doing so.
@@ -28,12 +31,15 @@ _SECRET_KEY = r"(?i)pass|secret|token|credential|authorization|keyfile_dict|(api
 _secrets: set[bytes] = set()
 _pattern: re.Pattern[bytes] | None = None
 _outputs: list[_MaskedOutput] = []
+_children: list[Children] = []
 
 
 def add(secret: Any) -> None:
     """Masks this text from now on, or every text inside this list or object."""
     global _pattern, _secrets
     if spellings := {text.encode(errors="backslashreplace") for text in _spellings(secret)} - _secrets:
+        if _outputs and not _secrets:
+            _cover_children()
         _secrets = _secrets | spellings
         _pattern = re.compile(b"|".join(map(re.escape, sorted(_secrets, key=len, reverse=True))))
 
@@ -158,7 +164,32 @@ def cover_output() -> None:
         setattr(sys, f"__{name}__", stream)
 
 
+def _cover_children() -> None:
+    def writer(descriptor: int) -> Callable[[bytes], object]:
+        # An output of their own, so that the task's lines do not come between the halves of a secret.
+        _outputs.append(output := _MaskedOutput(descriptor, "<children>"))
+        return output.write
+
+    def cover(subprocess: Any) -> None:
+        from dagwright.runtime.children import Children
+
+        _children.append(Children(subprocess, writer))
+
+    when_imported("subprocess", cover)
+    vars(os)["system"] = _system
+
+
+def _system(command: Any) -> int:
+    """`os.system` by way of `subprocess`, with the same wait status."""
+    import subprocess
+
+    code = subprocess.call(os.fsdecode(command), shell=True, close_fds=False)
+    return code << 8 if code >= 0 else -code
+
+
 def flush_output() -> None:
+    for children in _children:
+        children.drain()
     for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
         try:  # noqa: SIM105
             stream.flush()  # type: ignore[union-attr]

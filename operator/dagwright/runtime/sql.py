@@ -14,7 +14,7 @@ from dagwright.sdk.exceptions import Refused
 
 try:
     from dagwright.runtime.databases import Database, connect
-    from dagwright.runtime.statements import bind
+    from dagwright.runtime.statements import bind, split
 except ImportError as missing:
     raise Refused(
         "NoSqlDriver", f"{missing}. A sql task needs SQLAlchemy 2: leave `image` out, or derive yours from Dagwright's"
@@ -33,9 +33,10 @@ def run_sql(sql: dict[str, Any], limit: int, keep: bool) -> Any:
         raise _refusal("ConnectionFailed", f"connection {connection.conn_id!r}", error) from None
 
     result = None
-    for number, statement in enumerate(sql["statements"], 1):
+    statements = [statement for script in sql["statements"] for statement in split(script, database.dialect)]
+    for number, statement in enumerate(statements, 1):
         print(f"Statement {number}: {statement.strip()}")
-        rows = Rows(limit, keep and number == len(sql["statements"]))
+        rows = Rows(limit, keep and number == len(statements))
         try:
             count = _execute(database, bind(statement, parameters, database.dialect), rows)
         except Refused as refusal:

@@ -1,4 +1,4 @@
-"""Finds where a SQL statement names its parameters. Strings, quoted names and comments are left exactly as written."""
+"""Finds where a SQL statement ends and names its parameters. Strings, quoted names and comments stay as written."""
 
 from __future__ import annotations
 
@@ -23,6 +23,26 @@ _NOT_CODE = {
 _PARAMETER = r"(?P<within>\b[Ii][Nn]\s+)?(?:(?<![:\w]):(?P<name>\w+)|%\((?P<airflow_name>\w+)\)s)"
 
 
+def split(script: str, dialect: str) -> list[str]:
+    """The statements of a script, for the drivers that take one at a time. A body after BEGIN keeps it whole."""
+    if dialect not in ("sqlite", "mysql"):
+        return [script]
+    code = re.sub(_not_code(dialect), _blank, script, flags=re.DOTALL)
+    if re.search(r"(?i)\bBEGIN\b", code):
+        return [script]
+    return [script[piece.start() : piece.end()] for piece in re.finditer("[^;]+", code) if piece[0].strip()] or [script]
+
+
+def _blank(found: re.Match[str]) -> str:
+    """Of the same length. A comment is nothing, unless it is one of those that MySQL runs."""
+    is_comment = found[0].startswith(("--", "#", "/*")) and not found[0].startswith("/*!")
+    return (" " if is_comment else "'") * len(found[0])
+
+
+def _not_code(dialect: str) -> str:
+    return "|".join((*_NOT_CODE.get(dialect, ()), _STANDARD))
+
+
 def bind(statement: str, parameters: Mapping[str, Any], dialect: str) -> TextClause:
     """Binds `:name` and `%(name)s`. A list after IN is spread, and an object is sent as JSON."""
     bound: dict[str, BindParameter[Any]] = {}
@@ -44,5 +64,5 @@ def bind(statement: str, parameters: Mapping[str, Any], dialect: str) -> TextCla
         # The space keeps SQLAlchemy from misreading `:day::date`.
         return f"{match['within'] or ''}:{own_name} "
 
-    pattern = "|".join((*_NOT_CODE.get(dialect, ()), _STANDARD, _PARAMETER, ":"))
+    pattern = "|".join((_not_code(dialect), _PARAMETER, ":"))
     return text(re.sub(pattern, rewrite, statement, flags=re.DOTALL)).bindparams(*bound.values())

@@ -51,12 +51,12 @@ class Asset(_Combinable):
 
 class AssetCondition(_Combinable):
     def __init__(self, *parts: _Combinable) -> None:
-        self.names: list[str] = []
+        self.assets: list[Asset] = []
         for part in parts:
             if isinstance(part, Asset):
-                self.names.append(part.name)
+                self.assets.append(part)
             elif isinstance(part, type(self)):
-                self.names += part.names
+                self.assets += part.assets
             elif isinstance(part, AssetCondition):
                 raise DeclarationError(
                     "a schedule waits for all of its assets or for any, and cannot mix & with |. "
@@ -72,3 +72,12 @@ class AssetAll(AssetCondition):
 
 class AssetAny(AssetCondition):
     """Met when one of the assets is updated."""
+
+
+class Metadata:
+    """What a task's function yields to add to the `extra` of an update."""
+
+    def __init__(self, asset: Asset | str, extra: dict[str, Any] | None = None, alias: object = None) -> None:
+        refuse("Metadata", {"alias": (alias, "Name each asset in outlets=")})
+        self.asset = asset
+        self.extra = extra or {}

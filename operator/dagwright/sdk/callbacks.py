@@ -6,13 +6,15 @@ As in Airflow, a callback that raises is logged and changes no state.
 from __future__ import annotations
 
 import copy
+from collections.abc import Sequence
 from typing import Any
 
 from dagwright.sdk.context import call_with_context
 from dagwright.sdk.dags import DAG
 from dagwright.sdk.declaring import as_list
 from dagwright.sdk.exceptions import TaskFailure
-from dagwright.sdk.operators.base import DETACHED, BaseOperator
+from dagwright.sdk.fields import fields_of, rendered_in_pod
+from dagwright.sdk.operators.base import DETACHED, BaseOperator, LoggingMixin
 
 CALLBACKS_TASK = "dag_callbacks"
 CALLBACK_OF_STATE = {"success": "on_success_callback", "failed": "on_failure_callback"}
@@ -29,9 +31,22 @@ def call_back(callbacks: Any, context: Any) -> None:
             logging.getLogger("dagwright").exception("The callback %s failed", getattr(callback, "__name__", callback))
 
 
+class BaseNotifier(LoggingMixin):
+    """A callback with templates, which are rendered when it is called. Subclass it and write `notify`."""
+
+    template_fields: Sequence[str] = ()
+
+    def notify(self, context: Any) -> None:
+        raise NotImplementedError(f"{type(self).__name__} needs a notify(self, context)")
+
+    def __call__(self, context: Any) -> None:
+        # A copy is rendered, since one notifier may be called for several tasks.
+        rendered_in_pod(self, {**context, **fields_of(self)}).notify(context)
+
+
 def is_called_at_end(task: BaseOperator, name: str) -> bool:
     """A sensor has no pod when it gives up, which is how it usually fails."""
-    is_sensor = hasattr(getattr(task, "operator_class", task), "poke")
+    is_sensor = hasattr(task.operator_class, "poke")
     return not task.needs_python or (is_sensor and name == "on_failure_callback")
 
 
@@ -67,7 +82,8 @@ class RunCallbacks(BaseOperator):
 
 def _point_at(task: BaseOperator, state: str, own: Any, context: Any) -> None:
     ti = copy.copy(own)
-    ti.task_id, ti.state = task.task_id, state
-    ti.log_url = context["dag_run"].get_task_instance(task.task_id).log_url
+    ti.task_id, ti.state, ti.max_tries = task.task_id, state, task.retries or 0
+    theirs = context["dag_run"].get_task_instance(task.task_id)
+    ti.log_url, ti.try_number = theirs.log_url, theirs.try_number
     failure = TaskFailure(f"{task.task_id} failed. Its log has the cause") if state == "failed" else None
     context.update(task=task, ti=ti, task_instance=ti, exception=failure)

@@ -5,11 +5,11 @@ Every Python task loads this module, so it leaves `typing`, `inspect` and `async
 
 from __future__ import annotations
 
-from types import CoroutineType, FunctionType
+from types import CoroutineType, FunctionType, GeneratorType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping, MutableMapping, Sequence
+    from collections.abc import Callable, Generator, Mapping, MutableMapping, Sequence
     from typing import Any
 
 _TAKES_ANY_KEYWORD = 0x08  # inspect.CO_VARKEYWORDS
@@ -40,7 +40,7 @@ def in_task() -> bool:
 def call_with_context(
     function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any], context: Mapping[str, Any]
 ) -> Any:
-    """Calls the function, and runs it to its end if it is `async def`.
+    """Calls the function, and runs it to its end if it is `async def` or yields `Metadata`.
 
     A parameter that `args` and `kwargs` leave open gets the context's value of that name, and `**rest` gets all the
     others. No other value of the context is read.
@@ -53,7 +53,30 @@ def call_with_context(
         import asyncio
 
         return asyncio.run(result)
+    if isinstance(result, GeneratorType) and _is_generator_function(function):
+        return _take_metadata(result, context)
     return result
+
+
+def _is_generator_function(function: Callable[..., Any]) -> bool:
+    import inspect
+
+    return inspect.isgeneratorfunction(inspect.unwrap(function))
+
+
+def _take_metadata(steps: Generator[Any, None, Any], context: Mapping[str, Any]) -> Any:
+    from dagwright.sdk.assets import Metadata
+    from dagwright.sdk.exceptions import Refused
+
+    while True:
+        try:
+            step = next(steps)
+        except StopIteration as end:
+            return end.value
+        if not isinstance(step, Metadata):
+            message = f"a task can yield only Metadata, and not a {type(step).__name__}. Return a list of the values"
+            raise Refused("NotSerializable", message)
+        context["outlet_events"][step.asset].extra.update(step.extra)
 
 
 def _parameters(function: Callable[..., Any]) -> tuple[Sequence[str], Sequence[str], bool]:

@@ -5,13 +5,15 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Callable, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, tzinfo
 from os.path import dirname
 from typing import TYPE_CHECKING, Any, Union, overload
 
 from dagwright.sdk.assets import Asset, AssetCondition
+from dagwright.sdk.dates import utc
 from dagwright.sdk.declaring import (
     DeclarationError,
+    as_list,
     caller,
     check_id,
     declared_dags,
@@ -87,6 +89,20 @@ class DAG:
         return None if self.schedule is NOT_SET else self.schedule
 
     @property
+    def scheduling_assets(self) -> list[Asset]:
+        parts = as_list(self.schedule)
+        assets = (each for part in parts for each in (part.assets if isinstance(part, AssetCondition) else [part]))
+        return [each for each in assets if isinstance(each, Asset)]
+
+    @property
+    def timezone(self) -> tzinfo:
+        if self.time_zone:
+            from zoneinfo import ZoneInfo
+
+            return ZoneInfo(self.time_zone)
+        return getattr(self.start_date, "tzinfo", None) or utc
+
+    @property
     def tasks(self) -> list[BaseOperator]:
         return list(self.task_dict.values())
 
@@ -116,6 +132,12 @@ class DAG:
         from dagwright.sdk.decorators import task
 
         return functools.partial(task, dag=self)
+
+    def topological_sort(self) -> list[BaseOperator]:
+        from graphlib import TopologicalSorter
+
+        order = TopologicalSorter({name: sorted(task.upstream_task_ids) for name, task in self.task_dict.items()})
+        return [self.task_dict[name] for name in order.static_order()]
 
     def has_task(self, task_id: str) -> bool:
         return task_id in self.task_dict
@@ -161,6 +183,8 @@ class DAG:
         command = [sys.executable, "-m", "dagwright", "run", self.fileloc, "--dag", self.dag_id]
         if status := subprocess.call(command):
             sys.exit(status)
+
+    cli = test
 
     def __enter__(self) -> DAG:
         open_dags.append(self)

@@ -1,11 +1,24 @@
-"""The helpers for dates that Airflow files import."""
+"""The helpers for dates that Airflow files import, and the ways in which Airflow writes a time."""
 
 from __future__ import annotations
 
 import datetime as dt
-from typing import Any
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
 
 utc = dt.timezone.utc
+
+DATE_FORMATS: dict[str, Callable[[Any], str]] = {
+    "ds": lambda time: time.strftime("%Y-%m-%d"),
+    "ds_nodash": lambda time: time.strftime("%Y%m%d"),
+    "ts": lambda time: time.isoformat(),
+    "ts_nodash": lambda time: time.strftime("%Y%m%dT%H%M%S"),
+    # Only the date's dashes go: a third one is the sign of the offset.
+    "ts_nodash_with_tz": lambda time: time.isoformat().replace("-", "", 2).replace(":", ""),
+}
 
 
 def utcnow() -> dt.datetime:
@@ -14,8 +27,19 @@ def utcnow() -> dt.datetime:
 
 def datetime(*parts: Any, **named: Any) -> dt.datetime:
     """A time in UTC, unless `tzinfo` is given."""
-    time = dt.datetime(*parts, **named)  # noqa: DTZ001 (the zone may be in either)
-    return time if time.tzinfo else time.replace(tzinfo=utc)
+    return make_aware(dt.datetime(*parts, **named))  # noqa: DTZ001 (the zone may be in either)
+
+
+def parse(text: str) -> dt.datetime:
+    return make_aware(dt.datetime.fromisoformat(text.replace("Z", "+00:00")))
+
+
+def make_aware(value: dt.datetime, timezone: dt.tzinfo | None = None) -> dt.datetime:
+    return value if value.tzinfo else value.replace(tzinfo=timezone or utc)
+
+
+def make_naive(value: dt.datetime, timezone: dt.tzinfo | None = None) -> dt.datetime:
+    return value.astimezone(timezone or utc).replace(tzinfo=None)
 
 
 def days_ago(n: int, hour: int = 0, minute: int = 0, second: int = 0, microsecond: int = 0) -> dt.datetime:

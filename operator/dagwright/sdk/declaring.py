@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from dagwright.sdk.context import get_current_context, in_task
+
 if TYPE_CHECKING:
     from types import FrameType
 
@@ -21,16 +23,20 @@ class DeclarationError(ValueError):
     """A DAG file asks for something that is wrong, or that Dagwright does not do. The message says what to write."""
 
 
+class UnsupportedName(DeclarationError):
+    """A name of Airflow's that Dagwright lacks has been used."""
+
+
 class Origin(NamedTuple):
     file: str
     line: int
 
 
-def caller(building: object = None) -> Origin:
+def caller(building: object = None, within: tuple[str, ...] = ("dagwright.",)) -> Origin:
     """The user's line that is declaring something. The constructors of `building` do not count, whoever wrote them."""
     frame: FrameType = sys._getframe(1)
     while frame.f_back and (
-        frame.f_globals.get("__name__", "").startswith("dagwright.")
+        frame.f_globals.get("__name__", "").startswith(within)
         or (frame.f_code.co_name == "__init__" and frame.f_locals.get("self") is building)
     ):
         frame = frame.f_back
@@ -43,6 +49,19 @@ def importing_file() -> str:
     while frame.f_back and frame.f_code.co_name != "<module>":
         frame = frame.f_back
     return frame.f_code.co_filename
+
+
+class ParsingContext(NamedTuple):
+    dag_id: str | None = None
+    task_id: str | None = None
+
+
+def get_parsing_context() -> ParsingContext:
+    """In a pod, the task for which the file is being imported. A factory can then leave out its other DAGs."""
+    if not in_task():
+        return ParsingContext()
+    ti = get_current_context()["ti"]
+    return ParsingContext(ti.dag_id, ti.task_id)
 
 
 def check_id(kind: str, name: object) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, overload
 
@@ -13,6 +13,7 @@ from dagwright.sdk.groups import unused_id
 from dagwright.sdk.mapping import Expansion
 from dagwright.sdk.operators.constructing import placement
 from dagwright.sdk.operators.python import PythonOperator
+from dagwright.sdk.references import Reference
 from dagwright.sdk.results import XComArg
 
 if TYPE_CHECKING:
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _DICTS = ("dict", "Dict", "Mapping", "MutableMapping")
+# What `@asset` has declared, by name.
+_assets: dict[str, Any] = {}
 
 
 class TaskFunction:
@@ -58,7 +61,7 @@ class TaskFunction:
             return self
         return TaskFunction(self.function.__get__(instance), self._class, self._options, self._fixed, self._role)
 
-    def __call__(self, *args: Any, **kwargs: Any) -> XComArg:
+    def __call__(self, /, *args: Any, **kwargs: Any) -> XComArg:
         return self._declare(args, kwargs, None)
 
     def expand(self, **lists: Any) -> XComArg:
@@ -200,18 +203,40 @@ def _as_task(function: Callable[..., Any]) -> TaskFunction:
     return function if isinstance(function, TaskFunction) else task(function)
 
 
-def asset(*, schedule: Any, name: str | None = None, uri: str | None = None, **options: Any) -> Callable[..., Any]:
-    """Declares a DAG of one task that updates an asset, all three named after the function. Gives the asset."""
+def asset(
+    *,
+    schedule: Any,
+    name: str | None = None,
+    uri: str | None = None,
+    group: str | None = None,
+    extra: dict[str, Any] | None = None,
+    **options: Any,
+) -> Callable[..., Any]:
+    """Declares a DAG of one task that updates an asset, all three named after the function. Gives the asset.
+
+    The function may take `self`, which is the asset, `context`, and by their names the assets that it reads.
+    """
+    from inspect import signature
+
     from dagwright.sdk.assets import Asset
     from dagwright.sdk.dags import DAG
 
     origin = caller()
 
     def decorate(function: Callable[..., Any]) -> Asset:
-        made = Asset(name or function.__name__, uri)
+        made = Asset(name or function.__name__, uri, group=group, extra=extra)
+        open_names = [each.name for each in signature(function).parameters.values() if each.default is each.empty]
         with DAG(options.pop("dag_id", made.name), schedule=schedule, **options) as declared:
             declared.origin = origin
-            task(function, outlets=[made])()
+            assets = {**{each.name: each for each in declared.scheduling_assets}, **_assets, "self": made}
+            given = {name: _WholeContext() if name == "context" else assets.get(name) for name in open_names}
+            task(function, outlets=[made])(**{name: value for name, value in given.items() if value})
+        _assets[made.name] = made
         return made
 
     return decorate
+
+
+class _WholeContext(Reference):
+    def resolve(self, context: Mapping[str, Any], scope: object) -> Any:
+        return context

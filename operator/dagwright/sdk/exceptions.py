@@ -17,6 +17,10 @@ class NotReady(TaskFailure):
     """Tells a sensor to ask again later."""
 
 
+class Timeout(TaskFailure):
+    """The try has outlasted its `execution_timeout`. Airflow's `AirflowTaskTimeout`."""
+
+
 class NotFound(TaskFailure, KeyError):
     """There is no such variable or connection. Airflow's `AirflowNotFoundException`."""
 

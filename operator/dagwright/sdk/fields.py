@@ -9,7 +9,9 @@ import copy
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from dagwright.sdk.dates import DATE_FORMATS
 from dagwright.sdk.declaring import as_list
+from dagwright.sdk.exceptions import FailTask
 from dagwright.sdk.references import Reference, member
 
 if TYPE_CHECKING:
@@ -85,3 +87,21 @@ def filled(value: Any, rendered: Mapping[str, Any], context: Mapping[str, Any], 
         return leaf.resolve(context, scope) if isinstance(leaf, Reference) else leaf
 
     return replace(value, fill)
+
+
+def rendered_in_pod(value: Any, context: Mapping[str, Any]) -> Any:
+    """For templates that only running code has. The operator renders all others, so few images need Jinja2."""
+
+    def render(_: str, leaf: Any) -> Any:
+        if not is_template(leaf):
+            return leaf
+        try:
+            from jinja2 import StrictUndefined
+            from jinja2.sandbox import SandboxedEnvironment
+        except ImportError:
+            raise FailTask("rendering a template in a task needs Jinja2. Install it in the task's image") from None
+        environment = SandboxedEnvironment(undefined=StrictUndefined)
+        environment.filters.update(DATE_FORMATS)
+        return environment.from_string(leaf).render(context)
+
+    return replace([value], render, "value")[0]

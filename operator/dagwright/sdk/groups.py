@@ -102,6 +102,12 @@ class TaskGroup(Node):
         last = [task for task in work.values() if work.keys().isdisjoint(task.downstream_task_ids)]
         return [task for task in last if not task.is_setup] or last or list(self) or self._before
 
+    def get_roots(self) -> list[BaseOperator]:
+        return self.roots
+
+    def get_leaves(self) -> list[BaseOperator]:
+        return self.leaves
+
     def _placed_after(self, tasks: list[BaseOperator]) -> None:
         self._before += tasks
 
@@ -131,7 +137,7 @@ class GroupFunction:
     def partial(self, **kwargs: Any) -> GroupFunction:
         return GroupFunction(self.function, self._options, {**self._fixed, **kwargs})
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self._declare(None, args, kwargs)
 
     def expand(self, **lists: Any) -> Any:

@@ -10,13 +10,16 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from dagwright.sdk.declaring import DeclarationError
-from dagwright.sdk.fields import filled, is_template, producers
+from dagwright.sdk.fields import filled, is_template, leaves, producers
 from dagwright.sdk.references import Reference, member
 from dagwright.sdk.results import Derived, items_of
 
 if TYPE_CHECKING:
     from dagwright.sdk.groups import TaskGroup
     from dagwright.sdk.operators.base import BaseOperator
+
+# The arguments that are code, into which a manifest cannot put a value that is itself a template.
+_CODE = ("bash_command", "sql")
 
 
 def _survives_a_manifest(value: Any) -> bool:
@@ -30,6 +33,12 @@ def _survives_a_manifest(value: Any) -> bool:
     if type(value) in (int, float):
         return bool(abs(value) < 2**63 and (type(value) is int or not value.is_integer()))
     return type(value) is bool or (type(value) is str and not is_template(value))
+
+
+def have_same_keys(values: object) -> bool:
+    if not isinstance(values, list) or not values:
+        return False
+    return all(isinstance(value, Mapping) and value.keys() == values[0].keys() for value in values)
 
 
 class Source:
@@ -54,10 +63,8 @@ class Source:
 
     def look_up(self, context: Mapping[str, Any]) -> Any:
         """The value at the position that the running instance was given."""
-        position = context["item"][self.position_key]
-        if isinstance(self.values, Reference):
-            return self.values.resolve(context, None)[position]
-        return filled(self.values[position], {}, context, None)
+        values = self.values.resolve(context, None) if isinstance(self.values, Reference) else self.values
+        return values[context["item"][self.position_key]]
 
 
 class Expansion:
@@ -82,25 +89,58 @@ class Expansion:
         return producers([source.values for source in (*self.named.values(), self.kwargs) if source])
 
     @property
+    def listed(self) -> dict[str, dict[int, Any]]:
+        """For each argument, the values that the file itself lists, by their positions."""
+        found = {name: dict(enumerate(s.values)) for name, s in self.named.items() if isinstance(s.values, list)}
+        items = self.kwargs.values if self.kwargs and isinstance(self.kwargs.values, list) else ()
+        for position, item in enumerate(items):
+            for name in item if isinstance(item, Mapping) else ():
+                found.setdefault(name, {})[position] = item[name]
+        return found
+
+    @property
     def names(self) -> set[str]:
         """The arguments that are mapped, as far as that is known before the run."""
-        listed = self.kwargs.values if self.kwargs and isinstance(self.kwargs.values, list) else ()
-        return {*self.named, *(name for item in listed if isinstance(item, Mapping) for name in item)}
+        return {*self.named, *self.listed}
+
+    @property
+    def fits_templates(self) -> bool:
+        """Whether a task that runs no Python can be written once for all instances."""
+        if self.kwargs and not have_same_keys(self.kwargs.values):
+            return False
+        if any(isinstance(source.values, Derived) for source in self.named.values()):
+            return False
+        listed = self.listed
+        if "env" in self.names and not have_same_keys(list(listed.get("env", {}).values())):
+            return False
+        return not any(is_template(leaf) for name in _CODE for leaf in leaves(listed.get(name, {})).values())
 
     def check_against(self, fixed: Mapping[str, Any]) -> None:
         for name in self.named:
             if name in fixed:
                 raise DeclarationError(f"{name} is given to both partial() and expand(). Remove one of them")
 
-    def values(self, context: Mapping[str, Any]) -> dict[str, Any]:
-        """The running instance's keyword arguments."""
+    def values(self, context: Mapping[str, Any], rendered: Mapping[str, Any]) -> dict[str, Any]:
+        """The running instance's keyword arguments. `rendered` has the templates among `listed`, by their paths."""
         item = context["item"]
-        if self.kwargs:
-            return dict(self.kwargs.look_up(context) if self.kwargs.position_key in item else item)
-        return {
-            name: item[source.key] if source.key in item else source.look_up(context)
-            for name, source in self.named.items()
-        }
+
+        def fill(source: Source, name: str, value: Any) -> Any:
+            if not isinstance(source.values, list):
+                return value
+            position = item[source.position_key]
+            return filled({name: {position: value}}, rendered, context, None)[name][position]
+
+        if not self.kwargs:
+            return {
+                name: item[source.key] if source.key in item else fill(source, name, source.look_up(context))
+                for name, source in self.named.items()
+            }
+        if self.kwargs.position_key not in item:
+            return dict(item)
+        given = self.kwargs.look_up(context)
+        if isinstance(given, Reference):
+            return dict(given.resolve(context, None))
+        return {name: fill(self.kwargs, name, value) for name, value in given.items()}
 
 
 class ItemValue(Reference):
@@ -123,7 +163,7 @@ class ItemValue(Reference):
         return expression
 
     def resolve(self, context: Mapping[str, Any], scope: TaskGroup | None) -> Any:
-        value: Any = self._expansion.values(context)
+        value: Any = self._expansion.values(context, {})
         for key in self._path:
             value = value[key]
         return value

@@ -50,6 +50,7 @@ class AirflowOptions(TypedDict, total=False):
     retry_exponential_backoff: bool | float
     max_retry_delay: timedelta | float | None
     execution_timeout: timedelta | None
+    sla: timedelta | None
     start_date: datetime | None
     end_date: datetime | None
     pool: str | None
@@ -107,7 +108,6 @@ RENAMED_TASK_OPTIONS = {"task_concurrency": "max_active_tis_per_dag", "xcom_push
 # Airflow 1.10 needed this for what now always happens, and it was often put in default_args.
 IMPLIED_TASK_OPTIONS = ("provide_context",)
 REFUSED_TASK_OPTIONS = {
-    "sla": "Set deadline= on the DAG",
     "wait_for_downstream": "Set depends_on_past=True on the downstream tasks too, or max_active_runs=1 on the DAG",
     "wait_for_past_depends_before_skipping": "Remove it, and set max_active_runs=1 on the DAG",
     "ignore_first_depends_on_past": "Remove it: the first run never waits",

@@ -35,12 +35,10 @@ class Node:
         """The same, for the other direction."""
 
     def set_downstream(self, task_or_task_list: Nodes, edge_modifier: Label | None = None) -> None:
-        for other in _nodes(task_or_task_list):
-            _join(self, other)
+        _join([self], _nodes(task_or_task_list))
 
     def set_upstream(self, task_or_task_list: Nodes, edge_modifier: Label | None = None) -> None:
-        for other in _nodes(task_or_task_list):
-            _join(other, self)
+        _join(_nodes(task_or_task_list), [self])
 
     def __rshift__(self, other: _Other) -> _Other:
         self.set_downstream(other)
@@ -94,7 +92,7 @@ def chain(*tasks: Nodes) -> None:
             )
         else:
             for upstream, downstream in zip(before, after):
-                _join(upstream, downstream)
+                cross_downstream(upstream, downstream)
 
 
 def chain_linear(*elements: Nodes) -> None:
@@ -107,8 +105,7 @@ def chain_linear(*elements: Nodes) -> None:
 
 def cross_downstream(from_tasks: Nodes, to_tasks: Nodes) -> None:
     """Puts each of `from_tasks` before each of `to_tasks`."""
-    for upstream in _nodes(from_tasks):
-        upstream.set_downstream(to_tasks)
+    _join(_nodes(from_tasks), _nodes(to_tasks))
 
 
 def _nodes(given: object) -> list[Node]:
@@ -120,10 +117,16 @@ def _nodes(given: object) -> list[Node]:
     return nodes
 
 
-def _join(upstream: Node, downstream: Node) -> None:
-    leaves, roots = upstream.leaves, downstream.roots
+def _join(upstream: list[Node], downstream: list[Node]) -> None:
+    if not (upstream and downstream):
+        return
+    # Asked for once, since a group goes through all its tasks to answer.
+    leaves = [leaf for node in upstream for leaf in node.leaves]
+    roots = [root for node in downstream for root in node.roots]
     for leaf in leaves:
         for root in roots:
             leaf.add_edge_to(root)
-    upstream._placed_before(roots)
-    downstream._placed_after(leaves)
+    for node in upstream:
+        node._placed_before(roots)
+    for node in downstream:
+        node._placed_after(leaves)

@@ -34,3 +34,11 @@ def _number_parameters(statement: str) -> str:
         f":p{next(numbers)}" if kind is tokens.Name.Placeholder and text in ("%s", "?") else text
         for kind, text in lexer.tokenize(statement)  # type: ignore[no-untyped-call]
     )
+
+
+def fetch_all_handler(cursor: Any) -> Any:
+    return None if cursor.description is None else cursor.fetchall()
+
+
+def fetch_one_handler(cursor: Any) -> Any:
+    return None if cursor.description is None else cursor.fetchone()

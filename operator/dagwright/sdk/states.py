@@ -39,6 +39,19 @@ class State(_Text):
     CANCELLED = "cancelled"
 
 
+# Airflow's sets of states. In the class's body they would become members.
+_FAILED = frozenset((State.FAILED, State.UPSTREAM_FAILED))
+_SUCCEEDED = frozenset((State.SUCCESS, State.SKIPPED))
+_FINISHED = _FAILED | _SUCCEEDED | {State.CANCELLED}
+for _name, _states in (
+    ("failed_states", _FAILED),
+    ("success_states", _SUCCEEDED),
+    ("finished", _FINISHED),
+    ("unfinished", frozenset(State) - _FINISHED),
+):
+    setattr(State, _name, _states)
+
+
 class WeightRule(_Text):
     ABSOLUTE = "absolute"
     DOWNSTREAM = "downstream"

@@ -44,6 +44,7 @@ class _Finish(_Body):
     skips: list[str] = []
     sensitive: bool = False
     done: bool = False
+    asset_extras: dict[str, dict[str, Any]] = {}
 
 
 _B = TypeVar("_B", bound=_Body)
@@ -71,6 +72,7 @@ async def claim(request: web.Request, session: Session) -> str | None:
                 name for name, value in task.env.items() if isinstance(value, dict) and "secretKeyRef" in value
             ],
             "downstream": work.downstream,
+            "outlets": task.outlets,
             "limit": session.limits.value_bytes,
             # Not `model_dump`, which would copy arguments that may be large.
             "python": task.python and dict(task.python),

@@ -5,6 +5,7 @@ request may be repeated. A refusal is `{"reason", "message"}`, and stores nothin
 """
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -79,13 +80,19 @@ def add_task_api(app: web.Application, authenticate: Callable[[str], Awaitable[S
     for methods, path, route in _ROUTES:
         for method in methods.split():
             app.router.add_route(method, ROOT + path, serve(route))
-    app.router.add_get(f"{ROOT}/runtime/code", _get_code)
+    app.router.add_route("GET", f"{ROOT}/runtime/code", _get_code)
     app.router.add_route("*", f"{ROOT}/{_KEY}", _no_route)
 
 
-async def _get_code(request: web.Request) -> web.Response:
+async def _get_code(request: web.Request) -> web.StreamResponse:
     """Needs no token: it is the same published code for everyone."""
-    return web.Response(body=runtime_code(request.query.get("for")))
+    # A plain response would copy the code, to join it to the headers.
+    code, response = runtime_code(request.query.get("for")), web.StreamResponse()
+    response.content_length = len(code)
+    with suppress(ConnectionError):
+        await response.prepare(request)
+        await response.write(code)
+    return response
 
 
 async def _no_route(request: web.Request) -> web.Response:

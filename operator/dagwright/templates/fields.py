@@ -20,6 +20,11 @@ T = TypeVar("T")
 
 _EXPRESSION = re.compile(r"\{\{.*?(\}\}|\Z)", re.DOTALL)
 _attribute = cache(to_snake)
+# The fields of an operator that are code, though it is Python that runs them.
+_CODE_FIELDS = {
+    "bash_command": Mode.CODE,
+    **dict.fromkeys(("sql", "partition_clause", "min_threshold", "max_threshold"), Mode.SQL),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,21 +62,17 @@ def fields_to_render(task: Task) -> Iterator[Field]:
         yield from fields_in(task.resources and dict(task.resources), ("resources",), Mode.TEXT)
     if task.python:
         for name, value in task.python.kwargs.items():
-            # An operator's `sql` is SQL text, though it is Python code that runs it.
-            is_sql = task.python.declared_task and name.partition("[")[0] == "sql"
-            yield from fields_in(value, ("python", "kwargs", name), Mode.SQL if is_sql else Mode.TYPED)
+            mode = _CODE_FIELDS.get(name.partition("[")[0]) if task.python.declared_task else None
+            yield from fields_in(value, ("python", "kwargs", name), mode or Mode.TYPED)
     if task.sql:
         yield from fields_in(task.sql.connection, ("sql", "connection"), Mode.TEXT)
         yield from fields_in(task.sql.statements, ("sql", "statements"), Mode.SQL)
         yield from fields_in(task.sql.parameters, ("sql", "parameters"), Mode.TYPED)
-    if task.wait:
-        for field in fields_in(task.wait.model_dump(), ("wait",), Mode.TEXT):
+    if not task.kind.needs_pod and isinstance(settings := getattr(task, task.kind), BaseModel):
+        for field in fields_in(settings.model_dump(), (task.kind.value,), Mode.TEXT):
             # As data, a timedelta is written as a duration.
-            yield Field(field.path, field.source, Mode.DATA) if field.path in _TIMES else field
-    if task.trigger:
-        yield from fields_in(task.trigger.dag, ("trigger", "dag"), Mode.TEXT)
-        yield from fields_in(task.trigger.logical_date, ("trigger", "logicalDate"), Mode.DATA)
-        yield from fields_in(task.trigger.params, ("trigger", "params"), Mode.DATA)
+            is_data = field.path in _TIMES or field.path[1] == "params"
+            yield Field(field.path, field.source, Mode.DATA) if is_data else field
 
 
 def _command_line(task: Task) -> Iterator[Field]:

@@ -1,26 +1,28 @@
-"""The compiling process. Its argument is a JSON request, and its standard output is the JSON answer.
+"""The compiling process. For each line of input, a JSON request, it writes the JSON answer and then an exit code.
 
+Each file is imported in a fork, so it finds nothing that another has left, and the compiler is loaded only once.
 Whatever the user's file prints goes to standard error.
 """
 
+import gc
 import json
 import os
+import signal
 import sys
 import traceback
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn, TextIO
 
 import dagwright
 from dagwright.manifests.compiler import variables
-from dagwright.manifests.compiler.dags import compile_dag
+from dagwright.manifests.compiler.dags import compile_dags
 from dagwright.manifests.compiler.files import Project, is_local, read_text
 from dagwright.manifests.compiler.job import SECONDS, Job
 from dagwright.manifests.compiler.sources import Sources
-from dagwright.runtime.airflow_imports import UnsupportedImport
 from dagwright.runtime.declared import import_dag_file
 from dagwright.sdk.dags import DAG
-from dagwright.sdk.declaring import DeclarationError, Origin, declared_dags
+from dagwright.sdk.declaring import DeclarationError, Origin, UnsupportedName, declared_dags
 
 
 def compile_request(request: dict[str, Any]) -> dict[str, Any]:
@@ -34,10 +36,13 @@ def compile_request(request: dict[str, Any]) -> dict[str, Any]:
     except (Exception, SystemExit) as error:
         return {"errors": _errors(error, path)}
     job = Job(project, request["image"], _airflow_version(request["airflow"]))
-    job.errors += [*project.sources.unsupported_imports(), *project.sources.unsupported_context()]
-    named = [value for value in vars(module).values() if isinstance(value, DAG)]
+    named = {value for value in vars(module).values() if isinstance(value, DAG)}
     own = [dag for dag in declared_dags if dag in named or (dag.auto_register and dag.fileloc == str(path))]
-    dags = [compile_dag(dag, job) for dag in own]
+    try:
+        dags = compile_dags(own, job)
+    except UnsupportedName as error:
+        return {"errors": _errors(error, path)}
+    job.errors += project.sources.unsupported_uses()
     notes = [(origin, note) for note, origin in job.notes.items()]
     return {"errors": job.errors, "notes": notes, "dags": dags, "may_vary": project.sources.may_vary()}
 
@@ -48,12 +53,12 @@ def _airflow_version(chosen: int | None) -> int | None:
 
 def _errors(error: BaseException, path: Path) -> list[tuple[Origin, str]]:
     origin, message = _explain(error, path)
-    if not isinstance(error, UnsupportedImport):
+    if not isinstance(error, UnsupportedName):
         return [(origin, message)]
-    # The import stopped at the first unknown package. The text has each whole name, for which the advice is better.
+    # The import stopped at the first use. The text has the others.
     sources = Sources()
     sources.add(Path(origin.file), read_text(Path(origin.file)))
-    return list(sources.unsupported_imports()) or [(origin, message)]
+    return sorted({(origin, message), *sources.unsupported_uses()})
 
 
 def _explain(error: BaseException, path: Path) -> tuple[Origin, str]:
@@ -75,20 +80,31 @@ def _as_json(value: object) -> object:
     return {SECONDS: value.total_seconds()}
 
 
-def main() -> None:
-    request = json.loads(sys.argv.pop())
-    answers = os.fdopen(os.dup(sys.stdout.fileno()), "w")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    sys.dont_write_bytecode = True  # It would land among the user's files.
+def _answer(request: dict[str, Any], answers: TextIO) -> NoReturn:
     if request["clock"]:
         import time_machine
 
         time_machine.travel(request["clock"]).start()
-    with answers:
-        answers.write(json.dumps(compile_request(request), default=_as_json))
+    answers.write(json.dumps(compile_request(request), default=_as_json))
+    answers.flush()
     sys.stdout.flush()
+    sys.stderr.flush()
     # An ordinary exit would wait for any thread that the user's file has started.
     os._exit(0)
+
+
+def main() -> None:
+    requests = os.fdopen(os.dup(sys.stdin.fileno()))
+    answers = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    sys.dont_write_bytecode = True  # It would land among the user's files.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # The caller reports it.
+    gc.freeze()
+    for line in requests:
+        if not (child := os.fork()):
+            _answer(json.loads(line), answers)
+        print(f"\n{os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])}", file=answers, flush=True)
 
 
 main()

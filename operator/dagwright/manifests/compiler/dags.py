@@ -26,10 +26,15 @@ _COMMON = ("dependsOnPast", "retries", "retryDelay", "retryBackoff", "maxRetryDe
 _COMMON_TO_PODS = ("pool", "priority", "image", "env", "envFrom", "resources", "serviceAccountName", "podTemplate")
 
 
-def compile_dag(dag: DAG, job: Job) -> dict[str, Any]:
+def compile_dags(dags: list[DAG], job: Job) -> list[dict[str, Any]]:
+    declared = {dag: [*dag.tasks, *_callbacks_task(dag)] for dag in dags}
+    job.project.sources.leave_to_pods(name for tasks in declared.values() for t in tasks for name in code_names(t))
+    return [_compile_dag(dag, tasks, job) for dag, tasks in declared.items()]
+
+
+def _compile_dag(dag: DAG, declared: list[BaseOperator], job: Job) -> dict[str, Any]:
     """The Dag's name and spec, and the line that declared it and each of its tasks and groups."""
     files: dict[str, Path] = {}
-    declared = [*dag.tasks, *_callbacks_task(dag)]
     tasks = []
     for task in declared:
         with job.reporting(task.declaration.origin, task.task_id):
@@ -40,7 +45,6 @@ def compile_dag(dag: DAG, job: Job) -> dict[str, Any]:
     with job.reporting(dag.origin, dag.dag_id):
         if not declared:
             raise DeclarationError("the DAG has no tasks. A @task function declares one when it is called")
-        job.project.sources.leave_to_pods(name for task in declared for name in code_names(task))
         if python_tasks := [task for task in tasks if "python" in task]:
             files |= job.project.code()
             _settle_set_order(python_tasks, job)
@@ -75,11 +79,19 @@ def _settings(dag: DAG, name: str, job: Job) -> Fields:
         "maxActiveRuns": dag.max_active_runs,
         "maxActiveTasks": dag.max_active_tasks,
         "timeout": dag.dagrun_timeout,
-        "deadline": dag.deadline,
+        "deadline": dag.deadline or _shared_sla(dag),
         "retention": dag.retention,
         "params": {name: _param(given) for name, given in dag.params.items()},
         "extraParams": bool(job.airflow) if dag.extra_params is None else dag.extra_params,
     }
+
+
+def _shared_sla(dag: DAG) -> timedelta | None:
+    """Some task is late exactly when the run is, if all that end the run have the same time and none has less."""
+    slas = {task.sla for task in dag.tasks if task.sla}
+    if len(slas) > 1 or (slas and not all(task.sla for task in dag.leaves)):
+        raise DeclarationError("an sla is supported only if it is the same for all tasks. Set deadline= on the DAG")
+    return slas.pop() if slas else None
 
 
 def _param(given: Any) -> Fields:
@@ -98,7 +110,7 @@ def _callbacks_task(dag: DAG) -> list[BaseOperator]:
 
 def _settle_set_order(python_tasks: list[Fields], job: Job) -> None:
     """Each pod must go through a set in the same order, or `load` and `load__1` could get the same item."""
-    if job.project.sources.build_sets():
+    if job.project.sources.builds_sets:
         for task in python_tasks:
             task["env"] = {"PYTHONHASHSEED": "0", **task.get("env", {})}
 

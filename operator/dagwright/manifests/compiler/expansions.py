@@ -1,15 +1,11 @@
 """Spells what a task or a group is mapped over."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from dagwright.manifests.compiler.templating import Templates
 from dagwright.sdk.declaring import DeclarationError
-from dagwright.sdk.fields import is_template
-from dagwright.sdk.mapping import Expansion, ItemValue, Source
+from dagwright.sdk.mapping import Expansion, ItemValue, Source, have_same_keys
 from dagwright.sdk.references import Reference
-
-_CODE = ("bash_command", "sql")
 
 
 def for_python(expansion: Expansion) -> dict[str, Any]:
@@ -42,26 +38,19 @@ def for_templates(expansion: Expansion, templates: Templates) -> tuple[dict[str,
         }
     else:
         items = expansion.kwargs.values
-        if not isinstance(items, list) or not _have_same_keys(items):
+        if not isinstance(items, list) or not have_same_keys(items):
             raise DeclarationError(
                 "expand_kwargs() of this operator needs a list of dicts that all have the same keys. "
                 "Use expand() for another task's result, or map a @task_group that holds the operator"
             )
         lists = {name: [item[name] for item in items] for name in items[0]}
         fields = {"expandItems": templates.data(items)}
-    for name in _CODE:
-        if isinstance(values := lists.get(name), list) and any(map(is_template, values)):
-            raise DeclarationError(f"a mapped {name} cannot hold templates. Keep it fixed, and map env or parameters")
     return fields, {name: _placeholder(values, expansion, name) for name, values in lists.items()}
-
-
-def _have_same_keys(values: list[Any]) -> bool:
-    return bool(values) and all(isinstance(value, Mapping) and value.keys() == values[0].keys() for value in values)
 
 
 def _placeholder(values: object, expansion: Expansion, *path: str | int) -> Any:
     """Has the shape that all the values share, as the names in `env` and the number of `args` cannot vary."""
-    if isinstance(values, list) and _have_same_keys(values):
+    if isinstance(values, list) and have_same_keys(values):
         return {key: _placeholder([value[key] for value in values], expansion, *path, key) for key in values[0]}
     if isinstance(values, list) and all(isinstance(value, list | tuple) for value in values):
         lengths = {len(value) for value in values}

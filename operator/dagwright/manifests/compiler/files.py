@@ -83,7 +83,7 @@ class Project:
         return not any(part.startswith((".", "__pycache__")) for part in path.relative_to(root).parts)
 
     def _add_imports(self, path: Path, package: str) -> None:
-        for name, _ in imports_of(self.sources.add(path, read_text(path)), package):
+        for name in imports_of(self.sources.add(path, read_text(path)), package):
             self._add_module(name)
 
     def _add_module(self, dotted: str) -> None:

@@ -31,6 +31,6 @@ class Job:
         try:
             yield
         except DeclarationError as error:
-            self.errors.append((origin, f"{subject}: {error}"))
+            self.errors.append((origin, f"{subject}: {str(error).removeprefix(f'{subject}: ')}"))
         except (AttributeError, TypeError, ValueError) as error:
             self.errors.append((origin, f"{subject}: an argument has the wrong type or form: {error}"))

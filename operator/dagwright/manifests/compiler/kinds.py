@@ -1,7 +1,6 @@
 """What each operator that needs no Python does, as the fields of a task. A new kind registers one function here."""
 
 import json
-import re
 from collections.abc import Mapping
 from datetime import timedelta
 from functools import singledispatch
@@ -13,7 +12,7 @@ from dagwright.manifests.compiler.templating import Templates
 from dagwright.sdk.declaring import DeclarationError, as_list
 from dagwright.sdk.operators import waits
 from dagwright.sdk.operators.base import BaseOperator, EmptyOperator
-from dagwright.sdk.operators.bash import BashOperator
+from dagwright.sdk.operators.bash import AIRFLOW_ENVIRONMENT, BashOperator
 from dagwright.sdk.operators.pods import KubernetesPodOperator
 from dagwright.sdk.operators.sensors import BashSensor
 from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
@@ -21,15 +20,6 @@ from dagwright.sdk.references import spelled
 from dagwright.sdk.statements import named_statements
 
 Fields = dict[str, Any]
-
-_AIRFLOW_ENVIRONMENT = {
-    "AIRFLOW_CTX_DAG_ID": "{{ dag.dag_id }}",
-    "AIRFLOW_CTX_TASK_ID": "{{ task.task_id }}",
-    "AIRFLOW_CTX_DAG_RUN_ID": "{{ run_id }}",
-    "AIRFLOW_CTX_EXECUTION_DATE": "{{ ts }}",
-    "AIRFLOW_CTX_LOGICAL_DATE": "{{ ts }}",
-    "AIRFLOW_CTX_TRY_NUMBER": "{{ ti.try_number }}",
-}
 
 
 @singledispatch
@@ -61,7 +51,7 @@ def _bash_sensor(task: BashSensor, templates: Templates) -> Fields:
 
 
 def _script(text: str, env: Mapping[str, Any] | None, templates: Templates) -> Fields:
-    given = {name: _AIRFLOW_ENVIRONMENT[name] for name in re.findall("|".join(_AIRFLOW_ENVIRONMENT), text)}
+    given = {name: f"{{{{ {path} }}}}" for name, path in AIRFLOW_ENVIRONMENT.items() if name in text}
     return {"script": f"#!/bin/bash\n{text.lstrip(chr(10)).rstrip()}\n", "env": given | pods.env(env, templates)}
 
 
@@ -117,6 +107,8 @@ def _date_time(task: waits.DateTimeSensor, templates: Templates) -> Fields:
 
 @kind_fields.register
 def _external(task: waits.ExternalTaskSensor, templates: Templates) -> Fields:
+    if task.check_existence:
+        templates.note("check_existence has no effect: a Dag that is missing is waited for until the sensor's timeout")
     other = {
         "name": templates.text(task.external_dag_id),
         "task": task.external_task_id and templates.text(task.external_task_id),

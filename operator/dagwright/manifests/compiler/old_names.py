@@ -2,15 +2,31 @@
 
 import re
 from datetime import timedelta
+from functools import cache
 
 from dagwright.manifests.compiler.schedules import zone_of
 from dagwright.sdk.dags import DAG
 from dagwright.sdk.timetables import Timetable
 
-_PRESETS = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@midnight": "0 0 * * *", "@weekly": "0 0 * * 0"}
-_STEPS = {r"\d+ \* \* \* \*": "hours=1", r"\d+ \d+ \* \* \*": "days=1", r"\d+ \d+ \* \* (\d|[A-Za-z]{3})": "weeks=1"}
+_PRESETS = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+}
+# Cron lines whose ticks are evenly spaced, each with its step.
+_STEPS = {
+    r"\*/(1|2|3|4|5|6|10|12|15|20|30) \* \* \* \*": r"minutes=\1",
+    r"\d+ \* \* \* \*": "hours=1",
+    r"\d+ \d+ \* \* \*": "days=1",
+    r"\d+ \d+ \* \* (\d|[A-Za-z]{3})": "weeks=1",
+    r"\d+ \d+ (1?\d|2[0-8]) \* \*": "months=1",
+}
+_WORKING_DAYS = r"(?i)\d+ \d+ \* \* (1-5|MON-FRI)"
 
 
+@cache
 def old_names(dag: DAG) -> dict[str, str]:
     """Each name with its expression. The previous run's are there only for a schedule with a regular step."""
     times = {"next": "data_interval_end"}
@@ -31,7 +47,10 @@ def _previous(dag: DAG) -> str | None:
     if isinstance(when, timedelta):
         return f"logical_date.subtract(seconds={when.total_seconds():.15g})"
     line = " ".join(_PRESETS.get(when, when).split()) if isinstance(when, str) else ""
-    step = next((step for pattern, step in _STEPS.items() if re.fullmatch(pattern, line)), None)
     # A cron line counts days on the clock of its own zone.
     zone = zone_of(dag, dag.schedule.timezone if isinstance(dag.schedule, Timetable) else None)
-    return step and f"logical_date.in_timezone({zone!r}).subtract({step}).in_timezone(logical_date.timezone_name)"
+    local = f"logical_date.in_timezone({zone!r})"
+    step = next((found.expand(step) for form, step in _STEPS.items() if (found := re.fullmatch(form, line))), None)
+    if re.fullmatch(_WORKING_DAYS, line):
+        step = f"days=[3, 1, 1, 1, 1, 1, 2][{local}.weekday()]"
+    return step and f"{local}.subtract({step}).in_timezone(logical_date.timezone_name)"

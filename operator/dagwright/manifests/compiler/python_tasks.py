@@ -7,8 +7,10 @@ from functools import partial
 from typing import Any
 
 from dagwright.manifests.compiler.job import Job
+from dagwright.manifests.compiler.old_names import old_names
 from dagwright.manifests.compiler.templating import Templates
 from dagwright.runtime.airflow_checks import Query
+from dagwright.runtime.declared import MORE_CONTEXT
 from dagwright.sdk.callbacks import RunCallbacks
 from dagwright.sdk.declaring import DeclarationError, as_list
 from dagwright.sdk.fields import leaves
@@ -20,20 +22,25 @@ from dagwright.sdk.operators.python import PythonOperator
 from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
 from dagwright.sdk.operators.waits import ApprovalOperator, TriggerDagRunOperator, WaitOperator
 
-CALLBACKS = tuple(f"on_{event}_callback" for event in ("execute", "success", "failure", "retry", "skipped"))
+_CALLBACKS = tuple(f"on_{event}_callback" for event in ("execute", "success", "failure", "retry", "skipped"))
 _NEVER_IN_PYTHON = (KubernetesPodOperator, WaitOperator, ApprovalOperator, TriggerDagRunOperator)
-
-
-def class_of(task: BaseOperator) -> type[BaseOperator]:
-    return task.operator_class if isinstance(task, MappedOperator) else type(task)
 
 
 def python_fields(task: BaseOperator, templates: Templates, job: Job) -> dict[str, Any]:
     _check(task)
     python: dict[str, Any] = {"file": job.project.key(job.project.path), "declaredTask": task.task_id}
-    rendered = {path: leaf for path, leaf in leaves(task.templated_values).items() if templates.is_rendered(leaf)}
-    if rendered:
-        python["kwargs"] = templates.data(rendered)
+    values = {**task.templated_values, **_mapped_values(task)}
+    rendered = {path: leaf for path, leaf in leaves(values).items() if templates.is_rendered(leaf)}
+    kwargs = {
+        path: templates.code(leaf) if path.startswith("bash_command") else templates.data(leaf)
+        for path, leaf in rendered.items()
+    }
+    if more := _more_context(task, templates, job):
+        kwargs[MORE_CONTEXT] = more
+    if kwargs:
+        python["kwargs"] = kwargs
+    if type(command := values.get("bash_command")) is str:
+        templates.code(command)  # Notes the local scripts that it runs.
     fields = {
         "python": python,
         "branch": isinstance(task, BaseBranchOperator) and task.branches_by_result,
@@ -43,22 +50,38 @@ def python_fields(task: BaseOperator, templates: Templates, job: Job) -> dict[st
     return {name: value for name, value in fields.items() if value}
 
 
+def _more_context(task: BaseOperator, templates: Templates, job: Job) -> dict[str, Any]:
+    """The names of Airflow 2 that the code reads, and that only the schedule can give."""
+    names = job.project.sources.previous_names if job.airflow == 2 else []
+    if names and names[0] not in old_names(task.dag):
+        templates.note(f"{names[0]} is not in the context, since the schedule has no regular step")
+    return {name: f"{{{{ {expression} }}}}" for name in names if (expression := old_names(task.dag).get(name))}
+
+
+def _mapped_values(task: BaseOperator) -> dict[str, Any]:
+    """As in Airflow, what the file lists for a templated argument is rendered too."""
+    listed = task.declaration.expansion.listed if task.declaration.expansion else {}
+    if not isinstance(task, MappedOperator):
+        return listed
+    return {name: values for name, values in listed.items() if name in as_list(task.operator_class.template_fields)}
+
+
 def _connections(task: BaseOperator, job: Job) -> list[str]:
     arguments = _arguments(task)
     found = set(job.project.sources.connections(code_names(task), arguments))
-    if issubclass(class_of(task), Query | SQLExecuteQueryOperator):
+    if issubclass(task.operator_class, Query | SQLExecuteQueryOperator):
         found |= {value for name, value in arguments.items() if name.endswith("conn_id") and type(value) is str}
     return sorted(found)
 
 
 def _check(task: BaseOperator) -> None:
-    cls = class_of(task)
+    cls = task.operator_class
     if base := next((base for base in _NEVER_IN_PYTHON if issubclass(cls, base)), None):
         raise DeclarationError(
             f"a {base.__name__} runs no Python, so it cannot have an execute, pre_execute or post_execute of its own. "
             "Put that code in a task before or after it"
         )
-    if cls.execute is BaseOperator.execute:
+    if not cls.can_execute():
         raise DeclarationError(f"{cls.__name__} needs a method execute(self, context)")
     if task.declaration.expansion and issubclass(cls, BaseBranchOperator | ShortCircuitOperator):
         raise DeclarationError("a mapped task cannot choose what follows. Put it in a mapped @task_group with those")
@@ -83,7 +106,7 @@ def _signature(task: PythonOperator) -> inspect.Signature | None:
 
 def _arguments(task: BaseOperator) -> dict[str, Any]:
     """The values that the task's code starts with, by name."""
-    found = {**vars(task), **(task.arguments if isinstance(task, MappedOperator) else {})}
+    found = {**vars(task), **task.arguments_given}
     if inspect.isfunction(function := found.get("python_callable")):
         code = function.__code__
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
@@ -96,11 +119,15 @@ def _arguments(task: BaseOperator) -> dict[str, Any]:
 
 def code_names(task: BaseOperator) -> Iterator[str]:
     """The names of the functions and classes in which the task's code starts."""
-    yield from (base.__name__ for base in class_of(task).__mro__)
-    own = task.arguments if isinstance(task, MappedOperator) else vars(task)
-    functions = [own.get("python_callable"), *(each for name in CALLBACKS for each in as_list(getattr(task, name)))]
+    yield from (base.__name__ for base in task.operator_class.__mro__)
+    functions = [
+        task.arguments_given.get("python_callable"),
+        task.declaration.pre_execute,
+        task.declaration.post_execute,
+    ]
+    functions += (each for name in _CALLBACKS for each in as_list(getattr(task, name)))
     if isinstance(task, RunCallbacks):
         functions = [*task.callbacks("on_success_callback"), *task.callbacks("on_failure_callback")]
-    for function in filter(None, functions):
+    for function in filter(callable, functions):
         inner = function.func if isinstance(function, partial) else function
         yield getattr(inner, "__name__", type(inner).__name__)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
+from functools import cache
 from typing import Any
 
 from dagwright.sdk.assets import Asset, AssetAll, AssetAny, AssetCondition
@@ -11,6 +12,7 @@ from dagwright.sdk.params import NOT_SET
 from dagwright.sdk.timetables import Timetable
 
 
+@cache
 def start_of(dag: DAG) -> datetime | None:
     return dag.start_date or min((task.start_date for task in dag.tasks if task.start_date), default=None)
 
@@ -70,7 +72,7 @@ def _cause(when: object) -> dict[str, Any]:
 def _assets(given: Any) -> dict[str, list[str]]:
     parts = list(given) if isinstance(given, list | tuple | set) else [given]
     condition = parts[0] if len(parts) == 1 and isinstance(parts[0], AssetCondition) else AssetAll(*parts)
-    return {"any" if isinstance(condition, AssetAny) else "all": sorted(set(condition.names))}
+    return {"any" if isinstance(condition, AssetAny) else "all": sorted({asset.name for asset in condition.assets})}
 
 
 def _time(time: datetime | str, dag: DAG) -> str:

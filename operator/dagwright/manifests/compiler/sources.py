@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from dagwright.runtime.airflow_imports import unsupported
+from dagwright.manifests.compiler.unsupported import unsupported_uses
 from dagwright.sdk.declaring import Origin
 
 _VARYING = re.compile(
@@ -24,21 +24,29 @@ _SQL_USERS = {
         for kind in ("Hook", "Operator")
     },
 }
-_NOT_IN_CONTEXT = ("outlet_events", "inlet_events")
-_ASSET_DETAILS = "An update of an asset carries no data. Keep that beside the asset, or read triggering_asset_events"
+_PREVIOUS = ("prev_ds", "prev_ds_nodash", "prev_execution_date")
 _SETS = ("set", "frozenset")
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_DEFINITIONS = (*_FUNCTIONS, ast.ClassDef)
 
 
-def imports_of(tree: ast.AST, package: str) -> Iterator[tuple[str, int]]:
-    """The dotted path of each thing that is imported anywhere in a module, with its line."""
+def imports_of(tree: ast.AST, package: str) -> Iterator[str]:
+    """The dotted path of each thing that is imported anywhere in a module."""
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
-            yield from ((alias.name, node.lineno) for alias in node.names)
+            yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             parents = package.split(".")[: package.count(".") + 2 - node.level] if node.level else []
             module = ".".join(filter(None, [*parents, node.module]))
-            yield from ((f"{module}.{alias.name}".removesuffix(".*"), node.lineno) for alias in node.names)
+            yield from (f"{module}.{alias.name}".removesuffix(".*") for alias in node.names)
+
+
+class _Code(NamedTuple):
+    """What the definitions of one name hold: other names, what they give as a connection's id, and constants."""
+
+    names: set[str]
+    asked: list[ast.AST]
+    constants: list[tuple[str, object]]
 
 
 class Sources:
@@ -46,7 +54,7 @@ class Sources:
         self._texts: dict[Path, str] = {}
         self._trees: dict[Path, ast.Module] = {}
         self._task_functions = {"execute", "poke"}
-        self._reached: dict[frozenset[str], list[ast.AST]] = {}
+        self._summaries: dict[str, _Code] = {}
 
     def add(self, path: Path, text: str) -> ast.Module:
         self._texts[path] = text
@@ -56,21 +64,19 @@ class Sources:
     def mention(self, word: str) -> bool:
         return any(word in text for text in self._texts.values())
 
-    def unsupported_imports(self) -> Iterator[tuple[Origin, str]]:
-        """Those inside functions, which would otherwise fail only in the pod. One under `try` has a way out."""
-        for path, tree in self._trees.items():
-            found = [(name, line) for name, line in imports_of(tree, "") if name.startswith("airflow.")]
-            for name, line in found:
-                if (problem := unsupported(name)) and not _is_guarded(tree, line):
-                    yield Origin(str(path), line), problem
-
-    def unsupported_context(self) -> Iterator[tuple[Origin, str]]:
-        """The names of Airflow's context that a task would otherwise miss only when it runs."""
-        for path, tree in self._trees.items() if self.mention("let_events") else ():
-            for node in ast.walk(tree):
-                match node:
-                    case ast.arg(arg=name) | ast.Subscript(slice=ast.Constant(value=name)) if name in _NOT_IN_CONTEXT:
-                        yield Origin(str(path), node.lineno), f"{name!s} is not supported. {_ASSET_DETAILS}"
+    def unsupported_uses(self) -> list[tuple[Origin, str]]:
+        """Those in code that may run: the modules' top level, the tasks, and all that these lead to by name."""
+        if not self.mention("airflow") and not self.mention("inlet_events"):
+            return []
+        running = {node for tree in self._trees.values() for node in _running(tree, _DEFINITIONS)}
+        for name in self._reach([*self._task_functions, *map(_name, running)]):
+            running.update(self._nodes(name))
+        found = (
+            (Origin(str(path), line), problem)
+            for path, tree in self._trees.items()
+            for line, problem in unsupported_uses(tree, running)
+        )
+        return sorted(set(found))
 
     def leave_to_pods(self, functions: Iterable[str]) -> None:
         """Names functions that run only as tasks, and so have no say in the declarations."""
@@ -88,18 +94,21 @@ class Sources:
         """Whether the clock or chance may have had a say in the declarations."""
         return any(_VARYING.fullmatch(_name(node)) for node in self._declaring())
 
-    def build_sets(self) -> bool:
+    @cached_property
+    def builds_sets(self) -> bool:
         """Whether the order of a set may have had one."""
         return any(isinstance(node, ast.Set | ast.SetComp) or _name(node) in _SETS for node in self._declaring())
 
     def connections(self, names: Iterable[str], arguments: Mapping[str, Any]) -> list[str]:
         """The connections that the named functions and classes may get, given the values in `arguments`."""
-        nodes = self._reach(frozenset(names))
-        asked = [argument for node in nodes if (argument := _connection_argument(node))]
+        if not self._names_connections:
+            return []
+        uses = list(map(self._summary, self._reach(names)))
+        asked = [node for use in uses for node in use.asked]
         if not asked:
             return []
         holders = set(map(_name, asked))
-        values = [*arguments.items(), *(pair for node in nodes for pair in _constants_given(node))]
+        values = [*arguments.items(), *(pair for use in uses for pair in use.constants)]
         found: list[object] = [node.value for node in asked if isinstance(node, ast.Constant)]
         found += [value for name, value in values if name in holders or name.lower().endswith("conn_id")]
         return sorted({value for value in found if type(value) is str and re.fullmatch(r"[\w.-]+", value)})
@@ -110,7 +119,7 @@ class Sources:
         for tree in self._trees.values():
             for parent in ast.walk(tree):
                 for node in () if isinstance(parent, ast.ClassDef) else ast.iter_child_nodes(parent):
-                    if isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
+                    if isinstance(node, _DEFINITIONS):
                         definitions[node.name].append(node)
                     elif isinstance(node, ast.Lambda):
                         definitions["<lambda>"].append(node)
@@ -120,18 +129,51 @@ class Sources:
                         definitions[_name(node.targets[0])].append(node)
         return definitions
 
-    def _reach(self, names: frozenset[str]) -> list[ast.AST]:
-        """All the code that these names lead to. It goes by name alone, so it may take in too much."""
-        if names not in self._reached:
-            nodes = self._reached[names] = []
-            seen, pending = {""}, list(names) if any(map(self.mention, ("onnection", "conn_id", "Hook"))) else []
-            while pending:
-                if (name := pending.pop()) not in seen:
-                    seen.add(name)
-                    new = [node for definition in self._definitions.get(name, ()) for node in ast.walk(definition)]
-                    nodes += new
-                    pending += map(_name, new)
-        return self._reached[names]
+    @cached_property
+    def previous_names(self) -> list[str]:
+        """Airflow 2's names for the previous run that the code has as a parameter or a key."""
+        nodes = (node for tree in self._trees.values() for node in ast.walk(tree)) if self.mention("prev_") else ()
+        words = {n.arg if isinstance(n, ast.arg) else n.value for n in nodes if isinstance(n, ast.arg | ast.Constant)}
+        return [name for name in _PREVIOUS if name in words]
+
+    @cached_property
+    def _names_connections(self) -> bool:
+        return any(map(self.mention, ("onnection", "conn_id", "Hook")))
+
+    def _nodes(self, name: str) -> Iterator[ast.AST]:
+        return (node for definition in self._definitions[name] for node in _running(definition))
+
+    def _summary(self, name: str) -> _Code:
+        if name not in self._summaries:
+            nodes = list(self._nodes(name))
+            self._summaries[name] = _Code(
+                set(map(_name, nodes)),
+                [argument for node in nodes if (argument := _connection_argument(node))],
+                [pair for node in nodes for pair in _constants_given(node)],
+            )
+        return self._summaries[name]
+
+    def _reach(self, names: Iterable[str]) -> set[str]:
+        """The definitions that these names lead to. It goes by name alone, so it may take in too much."""
+        seen: set[str] = set()
+        pending = list(names)
+        while pending:
+            if (name := pending.pop()) and name in self._definitions and name not in seen:
+                seen.add(name)
+                pending += self._summary(name).names
+        return seen
+
+
+def _running(root: ast.AST, left_out: tuple[type[ast.AST], ...] = ()) -> Iterator[ast.AST]:
+    """The nodes under `root`, less annotations and the links of Airflow's pages, which nothing here runs."""
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        is_link = isinstance(node, ast.Assign) and _name(node.targets[0]) == "operator_extra_links"
+        if not is_link and not isinstance(node, left_out):
+            yield node
+            hint = getattr(node, "annotation", None) or getattr(node, "returns", None)
+            pending += (child for child in ast.iter_child_nodes(node) if child is not hint)
 
 
 def _name(node: ast.AST) -> str:
@@ -163,13 +205,3 @@ def _constants_given(node: ast.AST) -> Iterator[tuple[str, object]]:
         last = zip(reversed(node.args), reversed(node.defaults), strict=False)
         pairs = [(arg.arg, value) for arg, value in (*last, *zip(node.kwonlyargs, node.kw_defaults, strict=True))]
     return ((name, value.value) for name, value in pairs if isinstance(value, ast.Constant))
-
-
-def _is_guarded(tree: ast.AST, line: int) -> bool:
-    guards = (
-        node
-        for node in ast.walk(tree)
-        if (isinstance(node, ast.Try) and node.handlers)
-        or (isinstance(node, ast.If) and _name(node.test) == "TYPE_CHECKING")
-    )
-    return any(guard.lineno <= line <= (guard.end_lineno or 0) for guard in guards)

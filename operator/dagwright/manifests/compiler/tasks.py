@@ -9,17 +9,19 @@ from dagwright.manifests.compiler import expansions
 from dagwright.manifests.compiler.job import Job
 from dagwright.manifests.compiler.kinds import Fields, kind_fields
 from dagwright.manifests.compiler.pods import pod_fields
-from dagwright.manifests.compiler.python_tasks import CALLBACKS, class_of, python_fields
+from dagwright.manifests.compiler.python_tasks import python_fields
 from dagwright.manifests.compiler.schedules import start_of
 from dagwright.manifests.compiler.templating import Templates, plain
+from dagwright.manifests.compiler.weights import total_weights
 from dagwright.runtime.declared import keeps_own_time
 from dagwright.sdk.assets import Asset
 from dagwright.sdk.dates import as_duration
 from dagwright.sdk.declaring import DeclarationError, as_list
 from dagwright.sdk.operators.base import BaseOperator
+from dagwright.sdk.operators.bash import BashOperator
 from dagwright.sdk.operators.constructing import constructor_arguments
 from dagwright.sdk.operators.mapped import MappedOperator
-from dagwright.sdk.operators.sensors import DEFAULT_TIMEOUT, BaseSensorOperator
+from dagwright.sdk.operators.sensors import BACKOFF, DEFAULT_INTERVAL, DEFAULT_TIMEOUT, BaseSensorOperator
 from dagwright.sdk.params import default_of
 from dagwright.sdk.states import TriggerRule
 
@@ -52,7 +54,7 @@ def compile_task(task: BaseOperator, job: Job, files: dict[str, Path]) -> Fields
 
 
 def _refuse_unsupported(task: BaseOperator) -> None:
-    dag, cls = task.dag, class_of(task)
+    dag, cls = task.dag, task.operator_class
     if task.email and (task.email_on_failure or (task.email_on_retry and task.retries)):
         raise DeclarationError(
             "Dagwright sends no email. Set email_on_failure and email_on_retry to False, "
@@ -60,16 +62,19 @@ def _refuse_unsupported(task: BaseOperator) -> None:
         )
     if task.queue not in ("default", "kubernetes", None):
         raise DeclarationError("queue is not supported. Choose nodes with pod_template=, or limit tasks with pool=")
-    for name in () if task.needs_python else CALLBACKS:
-        if getattr(task, name) and name not in ("on_success_callback", "on_failure_callback"):
-            raise DeclarationError(f"only a Python task can have {name}. Set it to None here, or use @task.bash")
+    if not task.needs_python and (names := task.callbacks_in_pod):
+        raise DeclarationError(f"a {cls.__name__} runs no Python, so it cannot have {names[0]}. Set it to None here")
     first = task.start_date and start_of(dag)
     starts_later = task.start_date and first and task.start_date.date() > first.date()
     ends_sooner = task.end_date and (not dag.end_date or task.end_date.date() < dag.end_date.date())
     if (starts_later and task.start_date != dag.default_args.get("start_date")) or ends_sooner:
         raise DeclarationError("a task has no start_date or end_date of its own. Skip it on other days with when=")
     if isinstance(task, MappedOperator) and task.declaration.expansion:
-        mappable = constructor_arguments(cls) | (set() if task.needs_python else {"image", "env", "resources"})
+        mappable = constructor_arguments(cls)
+        if not task.needs_python:
+            mappable |= {"image", "env", "resources"}
+        elif issubclass(cls, BashOperator):
+            mappable -= {"image"}
         if fixed := task.declaration.expansion.names - mappable:
             raise DeclarationError(
                 f"{min(fixed)} is the same for all instances, and cannot be mapped. Give it to partial()"
@@ -102,11 +107,16 @@ def _trigger_rule(given: str) -> str:
 
 
 def _polling(task: BaseOperator, in_pod: bool) -> Fields:
-    if not issubclass(class_of(task), BaseSensorOperator):
+    if not issubclass(task.operator_class, BaseSensorOperator):
         return {}
-    given = task.arguments if isinstance(task, MappedOperator) else vars(task)
+    given = task.arguments_given
     timeout = as_duration(given.get("timeout", DEFAULT_TIMEOUT))
-    sensor = {"interval": as_duration(given.get("poke_interval", 60))} if in_pod else {}
+    sensor: Fields = {}
+    if in_pod:
+        sensor["interval"] = as_duration(given.get("poke_interval", DEFAULT_INTERVAL))
+    if in_pod and given.get("exponential_backoff"):
+        sensor["backoff"] = BACKOFF
+        sensor |= {"maxInterval": as_duration(given["max_wait"])} if given.get("max_wait") else {}
     sensor |= {"timeout": timeout} if timeout != DEFAULT_TIMEOUT else {}
     return {"sensor": {**sensor, "softFail": True} if given.get("soft_fail") else sensor}
 
@@ -133,7 +143,7 @@ def _data(task: BaseOperator) -> Fields:
     outlets = as_list(task.outlets)
     if not all(isinstance(outlet, Asset) for outlet in outlets):
         raise DeclarationError("outlets takes only assets. Write Asset(NAME)")
-    keeps = vars(task).get("do_xcom_push", class_of(task).do_xcom_push)
+    keeps = vars(task).get("do_xcom_push", task.operator_class.do_xcom_push)
     return {
         "maxParallel": _max_parallel(task),
         "params": {name: default_of(param) for name, param in task.params.items()},
@@ -158,8 +168,7 @@ def _capacity(task: BaseOperator) -> Fields:
     if task.weight_rule not in ("absolute", "upstream", "downstream"):
         raise DeclarationError("weight_rule must be absolute, upstream or downstream")
     if task.weight_rule != "absolute":
-        counted = [task, *task.get_flat_relatives(upstream=task.weight_rule == "upstream")]
-        priority = sum(1 if each.priority_weight is None else each.priority_weight for each in counted)
+        priority = total_weights(task.dag, task.weight_rule == "upstream")[task.task_id]
     pool = None if task.pool == "default_pool" else task.pool
     return {"pool": pool, "poolSlots": task.pool_slots if task.pool_slots != 1 else None, "priority": priority}
 
@@ -176,8 +185,7 @@ def _pod(task: BaseOperator, work: Fields, templates: Templates, job: Job) -> Fi
     elif "sql" not in work:
         fields.setdefault("image", job.image)
     if namespace := getattr(task, "pod_arguments", {}).get("namespace"):
-        note = f'pods run in the namespace of their Dag. Apply the Dag to "{namespace}" to keep them there'
-        job.notes.setdefault(note, task.declaration.origin)
+        templates.note(f'pods run in the namespace of their Dag. Apply the Dag to "{namespace}" to keep them there')
     if settings.get("sensitive") and "python" not in work:
         raise DeclarationError("only a Python task's result can be sensitive. Push it through the task API")
     fields["prestart"] = settings.get("prestart") or None

@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections.abc import Mapping
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from pathlib import Path, PurePath
@@ -14,6 +14,7 @@ from dagwright.manifests.compiler.files import read_text
 from dagwright.manifests.compiler.job import Job
 from dagwright.manifests.compiler.old_names import old_names
 from dagwright.manifests.compiler.variables import Deferred
+from dagwright.sdk.dates import make_aware
 from dagwright.sdk.declaring import DeclarationError, as_list
 from dagwright.sdk.fields import is_template
 from dagwright.sdk.operators.base import BaseOperator
@@ -21,16 +22,14 @@ from dagwright.sdk.references import Reference
 
 _ONE_EXPRESSION = re.compile(r"\s*\{\{-?\s*((?:(?!\{\{).)*?)\s*-?\}\}\s*", re.DOTALL)
 _TAGS = re.compile(r"(?P<raw>\{%-?\s*raw\b.*?\bendraw\s*-?%\})|\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
-_NAMES = re.compile(r"""'[^']*'|"[^"]*"|(?<![\w.])(?:\w+\.execution_date|[A-Za-z_]\w*)\b(?!\s*=[^=])""")
+_INCLUDE = re.compile(r"""\{%(?P<before>-?)\s*include\s+(["'])(?P<name>[^"']+)\2\s*(?P<after>-?)%\}""")
+_NAMES = re.compile(
+    r"""'[^']*'|"[^"]*"|(?<![\w.])(?:\w+\.execution_date|(?:task|dag)\.owner|[A-Za-z_]\w*)\b(?!\s*=[^=])"""
+)
 _OLD = re.compile(r"execution_date|_ds|dataset_events")
 # The names that a template gives a value itself.
 _BOUND = re.compile(r"\{%-?\s*(?:set|for|with|macro)\s([\w\s,(]+?)(?:=|\sin\s|\)|-?%\})")
 _ALWAYS_TEXT = re.compile(r"(\w+_)?(ds|ts)(_nodash\w*)?|run_id|var\.value\.\w+|.*\|\s*(string|tojson)")
-
-
-def moment(value: datetime) -> str:
-    """A time without a zone is in UTC, as in Airflow."""
-    return (value if value.tzinfo else value.replace(tzinfo=UTC)).isoformat()
 
 
 def plain(value: Any, field: str = "") -> Any:
@@ -64,6 +63,10 @@ class Templates:
         keeps_types = task.render_template_as_native_obj
         self._keeps_types = task.dag.render_template_as_native_obj if keeps_types is None else keeps_types
 
+    def note(self, message: str) -> None:
+        """Says, once for the file, where the manifest differs from what the task asked for."""
+        self._job.notes.setdefault(message, self._task.declaration.origin)
+
     def is_rendered(self, value: object) -> bool:
         return is_template(value) or self._names_file(value)
 
@@ -71,10 +74,11 @@ class Templates:
         if isinstance(value, Reference):
             return value.template(self._scope)
         if isinstance(value, datetime):
-            return moment(value)
+            return make_aware(value).isoformat()
         if self._names_file(value):
             value = self._read(value)
-        return self._with_macros(str.__str__(value) if isinstance(value, str) else str(plain(value, "the value")))
+        text = str.__str__(value) if isinstance(value, str) else str(plain(value, "the value"))
+        return self._with_macros(self._with_includes(text))
 
     def code(self, value: Any) -> str:
         """A script or a statement. Where the author made a value the whole of it, that value is meant as code."""
@@ -115,6 +119,21 @@ class Templates:
             "If it is a file of the image, add a space after its name"
         )
 
+    def _with_includes(self, text: str, including: tuple[str, ...] = ()) -> str:
+        """Writes out each `{% include "name" %}`, since the operator has no folder to look in."""
+
+        def write_out(tag: re.Match[str]) -> str:
+            if not (found := _INCLUDE.fullmatch(tag[0])):
+                return tag[0]
+            name = found["name"]
+            if name in including:
+                raise DeclarationError(f"the template {name} includes itself")
+            # The comments keep what a `-` in the tag does to the space around it.
+            before, after = "{#- #}" * bool(found["before"]), "{# -#}" * bool(found["after"])
+            return before + self._with_includes(self._read(name), (*including, name)) + after
+
+        return _TAGS.sub(write_out, text) if "include" in text else text
+
     def _with_macros(self, text: str) -> str:
         """Writes out Airflow 2's names, and the DAG's `user_defined_macros`, which is possible only for data."""
         if not is_template(text):
@@ -122,6 +141,8 @@ class Templates:
         dag = self._task.dag
         defined = {**(dag.user_defined_macros or {}), **(dag.user_defined_filters or {})}
         old = old_names(dag) if self._job.airflow == 2 and _OLD.search(text) else {}
+        if ".owner" in text:
+            defined |= {"task.owner": self._task.owner, "dag.owner": dag.owner}
         own = {name for targets in _BOUND.findall(text) for name in re.findall(r"\w+", targets)}
 
         def write_out(found: re.Match[str]) -> str:

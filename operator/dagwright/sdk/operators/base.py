@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from dagwright.sdk.declaring import DeclarationError, caller, check_id, refuse, refuse_unknown
-from dagwright.sdk.fields import fields_of
+from dagwright.sdk.fields import fields_of, rendered_in_pod
 from dagwright.sdk.operators.constructing import constructor_arguments, default_args, placement, with_defaults
 from dagwright.sdk.options import (
     IMPLIED_TASK_OPTIONS,
@@ -75,6 +75,8 @@ class BaseOperator(Node, LoggingMixin):
     """The arguments that the constructor takes without naming them."""
     runs_without_python: ClassVar[bool] = False
     """Set by each class that has a kind of task of its own in the manifest. Subclasses do not inherit it."""
+    python_arguments: ClassVar[Sequence[str]] = ()
+    """The arguments that such a class can honour only by running in Python."""
 
     trigger_rule = "all_success"
     depends_on_past = False
@@ -94,7 +96,9 @@ class BaseOperator(Node, LoggingMixin):
     executor_config: Mapping[str, Any] | None = None
     do_xcom_push = True
     multiple_outputs = False
+    inlets: Any = None
     outlets: Any = None
+    sla: timedelta | None = None
     on_execute_callback: Callbacks = None
     on_success_callback: Callbacks = None
     on_failure_callback: Callbacks = None
@@ -169,7 +173,32 @@ class BaseOperator(Node, LoggingMixin):
     @property
     def needs_python(self) -> bool:
         """Whether the task is Python code to run, and not just settings for one of the other kinds of task."""
-        return self.declaration.has_hooks or self.has_own_code()
+        cls = self.operator_class
+        return self.declaration.has_hooks or cls.has_own_code() or (cls.can_execute() and self.exceeds_its_kind())
+
+    @classmethod
+    def can_execute(cls) -> bool:
+        return cls.execute is not BaseOperator.execute
+
+    def exceeds_its_kind(self) -> bool:
+        """Whether the task asks for something that only Python can do, though its class has a kind of its own."""
+        return bool(self.callbacks_in_pod) or any(map(self.arguments_given.get, self.operator_class.python_arguments))
+
+    @property
+    def callbacks_in_pod(self) -> list[str]:
+        """Those that cannot wait for the end of the run, and that may come to be called."""
+        may_end_early = not issubclass(self.operator_class, EmptyOperator)
+        possible = {"execute": True, "retry": may_end_early and self.retries, "skipped": may_end_early}
+        return [name for event, may in possible.items() if may and getattr(self, name := f"on_{event}_callback")]
+
+    @property
+    def operator_class(self) -> type[BaseOperator]:
+        """The class that does the work, which a mapped task only stands for."""
+        return type(self)
+
+    @property
+    def arguments_given(self) -> Mapping[str, Any]:
+        return vars(self)
 
     @property
     def templated_values(self) -> dict[str, Any]:
@@ -186,6 +215,9 @@ class BaseOperator(Node, LoggingMixin):
             if fields[name] is not value:
                 setattr(self, name, fields[name])
         return self
+
+    def render_template(self, content: Any, context: Mapping[str, Any]) -> Any:
+        return rendered_in_pod(content, context)
 
     @classmethod
     def partial(cls, *, task_id: str, **arguments: Any) -> Partial:
@@ -206,7 +238,11 @@ class BaseOperator(Node, LoggingMixin):
 
     @property
     def task_type(self) -> str:
-        return type(self).__name__
+        return self.operator_class.__name__
+
+    @property
+    def label(self) -> str:
+        return self.task_id.removeprefix(self.task_group.child_id("") if self.task_group else "")
 
     def has_dag(self) -> bool:
         return self.declaration.dag is not None
@@ -238,6 +274,12 @@ class BaseOperator(Node, LoggingMixin):
         return [self]
 
     def add_edge_to(self, other: BaseOperator) -> None:
+        if self.declaration.dag is None or self.declaration.dag is not other.declaration.dag:
+            self._share_dag_with(other)
+        self.downstream_task_ids.add(other.task_id)
+        other.upstream_task_ids.add(self.task_id)
+
+    def _share_dag_with(self, other: BaseOperator) -> None:
         dag = self.declaration.dag or other.dag
         if other.declaration.dag not in (None, dag):
             raise DeclarationError(
@@ -245,8 +287,6 @@ class BaseOperator(Node, LoggingMixin):
                 "Join those with an ExternalTaskSensor, a TriggerDagRunOperator or an Asset"
             )
         dag.add_tasks([self, other])
-        self.downstream_task_ids.add(other.task_id)
-        other.upstream_task_ids.add(self.task_id)
 
     def get_direct_relative_ids(self, upstream: bool = False) -> set[str]:
         return self.upstream_task_ids if upstream else self.downstream_task_ids

@@ -1,4 +1,4 @@
-"""Tasks that run bash. A `BashOperator` compiles to a script, and its `execute` serves code that calls it in place."""
+"""Tasks that run bash. A `BashOperator` compiles to a script, and its `execute` serves where that is not enough."""
 
 from __future__ import annotations
 
@@ -17,6 +17,16 @@ if TYPE_CHECKING:
     from typing import Unpack
 
     from dagwright.sdk.options import SharedOptions
+
+# What Airflow sets for a task's programs, each with the place of its value in the context.
+AIRFLOW_ENVIRONMENT = {
+    "AIRFLOW_CTX_DAG_ID": "dag.dag_id",
+    "AIRFLOW_CTX_TASK_ID": "task.task_id",
+    "AIRFLOW_CTX_DAG_RUN_ID": "run_id",
+    "AIRFLOW_CTX_EXECUTION_DATE": "ts",
+    "AIRFLOW_CTX_LOGICAL_DATE": "ts",
+    "AIRFLOW_CTX_TRY_NUMBER": "ti.try_number",
+}
 
 
 def run_bash(command: str, env: Mapping[str, Any] | None, cwd: str | None = None) -> tuple[int, str]:
@@ -57,6 +67,7 @@ class BashOperator(BaseOperator):
     runs_without_python = True
     template_fields: Sequence[str] = ("bash_command", "env", "cwd")
     template_ext: Sequence[str] = (".sh", ".bash")
+    python_arguments = ("output_processor",)
 
     def __init__(
         self,
@@ -73,11 +84,8 @@ class BashOperator(BaseOperator):
         image: str | None = None,
         **options: Unpack[SharedOptions],
     ) -> None:
-        unsupported = {
-            "output_processor": (output_processor, "Convert the result in the task that reads it"),
-            "output_encoding": (output_encoding.lower() not in ("utf-8", "utf8"), "Pipe the output through iconv"),
-        }
-        refuse(task_id, unsupported)
+        other_encoding = output_encoding.lower() not in ("utf-8", "utf8")
+        refuse(task_id, {"output_encoding": (other_encoding, "Pipe the output through iconv")})
         super().__init__(task_id=task_id, **options)
         self.declaration.add_settings(image=image)
         self.bash_command = bash_command
@@ -85,9 +93,11 @@ class BashOperator(BaseOperator):
         self.append_env = append_env
         self.cwd = cwd
         self.skip_on_exit_code = skip_exit_code or skip_on_exit_code
+        self.output_processor = output_processor
 
     def execute(self, context: Any) -> Any:
-        return _result(*run_bash(str(self.bash_command), self.env, self.cwd), self.skip_on_exit_code)
+        line = _result(*run_bash(str(self.bash_command), self.env, self.cwd), self.skip_on_exit_code)
+        return self.output_processor(line) if self.output_processor else line
 
 
 class BashFunctionOperator(PythonOperator):

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from datetime import datetime, time, timedelta, timezone, tzinfo
+from datetime import datetime, time, timedelta, tzinfo
 from enum import IntEnum
 from typing import Any
 
+from dagwright.sdk.dates import make_aware
 from dagwright.sdk.declaring import DeclarationError, as_list
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.operators.branching import BaseBranchOperator
@@ -39,10 +40,7 @@ class _Timed(BaseOperator):
     def _moment(self, context: Any) -> datetime:
         if self.use_task_logical_date:
             return context["logical_date"]  # type: ignore[no-any-return]
-        return datetime.now(self._zone())
-
-    def _zone(self) -> tzinfo:
-        return getattr(self.dag.start_date, "tzinfo", None) or timezone.utc
+        return datetime.now(self.dag.timezone)
 
 
 class DayOfWeekSensor(BaseSensorOperator, _Timed):
@@ -87,12 +85,13 @@ class BranchDateTimeOperator(_EitherOr):
 
     def choose_branch(self, context: Any) -> str | Iterable[str]:
         now = self._moment(context)
-        lower, upper = (_placed(bound or now, now, self._zone()) for bound in (self.target_lower, self.target_upper))
+        lower, upper = (
+            _placed(bound or now, now, self.dag.timezone) for bound in (self.target_lower, self.target_upper)
+        )
         if isinstance(self.target_upper, time) and self.target_lower and upper < lower:
             upper += timedelta(days=1)
         return self.choices[lower <= now <= upper]
 
 
 def _placed(bound: datetime | time, now: datetime, zone: tzinfo) -> datetime:
-    placed = datetime.combine(now.date(), bound) if isinstance(bound, time) else bound
-    return placed if placed.tzinfo else placed.replace(tzinfo=zone)
+    return make_aware(datetime.combine(now.date(), bound) if isinstance(bound, time) else bound, zone)

@@ -8,6 +8,7 @@ from typing import Any
 from dagwright.sdk.declaring import DeclarationError, as_list, refuse_unknown
 from dagwright.sdk.mapping import Expansion
 from dagwright.sdk.operators.base import DETACHED, KNOWN_OPTIONS, BaseOperator
+from dagwright.sdk.operators.bash import BashOperator
 from dagwright.sdk.operators.constructing import constructor_arguments, default_args
 from dagwright.sdk.options import RENAMED_TASK_OPTIONS, Placement
 from dagwright.sdk.references import Reference
@@ -35,22 +36,28 @@ class MappedOperator(BaseOperator):
         own = constructor_arguments(cls) - {"task_id"}
         refuse_unknown(cls.__name__, [*given, *expansion.named], [*own, *KNOWN_OPTIONS, *RENAMED_TASK_OPTIONS])
         options = {key: value for key, value in given.items() if key not in own}
+        self._class = cls
         super().__init__(task_id=name, **options)
-        self.operator_class = cls
         self.template_ext = cls.template_ext
         defaults = default_args(given)
         self._defaults = {key: value for key, value in defaults.items() if key not in Placement.__annotations__}
         self._options = {key: value for key, value in options.items() if key not in ("dag", "task_group")}
         self.arguments = {key: value for key, value in {**defaults, **given}.items() if key in own}
+        if issubclass(cls, BashOperator):
+            self.declaration.add_settings(image=self.arguments.get("image"))
         self.map_over(expansion)
 
     @property
-    def task_type(self) -> str:
-        return self.operator_class.__name__
+    def operator_class(self) -> type[BaseOperator]:
+        return self._class
 
     @property
-    def needs_python(self) -> bool:
-        return self.declaration.has_hooks or self.operator_class.has_own_code()
+    def arguments_given(self) -> Mapping[str, Any]:
+        return self.arguments
+
+    def exceeds_its_kind(self) -> bool:
+        assert self.declaration.expansion
+        return super().exceeds_its_kind() or not self.declaration.expansion.fits_templates
 
     @property
     def templated_values(self) -> dict[str, Any]:

@@ -9,12 +9,14 @@ from typing import Any
 
 from dagwright.sdk.dates import as_duration
 from dagwright.sdk.declaring import refuse
-from dagwright.sdk.exceptions import FailTask, NotReady, SkipTask, TaskFailure
+from dagwright.sdk.exceptions import FailTask, NotReady, SkipTask, TaskFailure, Timeout
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.operators.bash import run_bash
 from dagwright.sdk.operators.python import PythonOperator
 
 DEFAULT_TIMEOUT = timedelta(days=7)
+DEFAULT_INTERVAL = 60
+BACKOFF = 2
 
 
 class PokeReturnValue:
@@ -34,7 +36,7 @@ class BaseSensorOperator(BaseOperator):
     def __init__(
         self,
         *,
-        poke_interval: timedelta | float = 60,
+        poke_interval: timedelta | float = DEFAULT_INTERVAL,
         timeout: timedelta | float = DEFAULT_TIMEOUT,
         soft_fail: bool = False,
         mode: str = "reschedule",
@@ -45,38 +47,45 @@ class BaseSensorOperator(BaseOperator):
         never_fail: bool = False,
         **arguments: Any,
     ) -> None:
-        unsupported = {
-            "exponential_backoff": (exponential_backoff, "Set a longer poke_interval. No pod runs in between"),
-            "silent_fail": (silent_fail, "Catch the error in the sensor's code, and return False"),
-            "never_fail": (never_fail, "Use soft_fail=True, and raise AirflowSkipException on an error"),
-        }
-        refuse(type(self).__name__, unsupported)
         super().__init__(**arguments)
         self.poke_interval = as_duration(poke_interval).total_seconds()
         self.timeout = as_duration(timeout).total_seconds()
         self.soft_fail = soft_fail
         self.mode = mode
+        self.exponential_backoff = exponential_backoff
+        self.max_wait = as_duration(max_wait) if max_wait else None
+        self.silent_fail = silent_fail
+        self.never_fail = never_fail
 
     def poke(self, context: Any) -> bool | PokeReturnValue:
         raise NotImplementedError(f"{type(self).__name__} needs a poke(self, context)")
 
     def execute(self, context: Any) -> Any:
-        give_up = time.monotonic() + self.timeout
+        give_up, pause = time.monotonic() + self.timeout, self.poke_interval
         while not (answer := self._ask(context)):
             if context["task"] is self:
                 raise NotReady
             # Called in place by another task, whose pod then does the waiting.
             if time.monotonic() >= give_up:
                 raise (SkipTask if self.soft_fail else FailTask)(f"{self.task_id} gave up after {self.timeout:g} s")
-            time.sleep(self.poke_interval)
+            time.sleep(pause)
+            if self.exponential_backoff:
+                longest = self.max_wait.total_seconds() if self.max_wait else self.timeout
+                pause = max(min(pause * BACKOFF, longest, give_up - time.monotonic()), 0)
         return answer.xcom_value if isinstance(answer, PokeReturnValue) else None
 
     def _ask(self, context: Any) -> bool | PokeReturnValue:
         try:
             return self.poke(context)
-        except FailTask as failure:
-            if self.soft_fail:
-                raise SkipTask(str(failure)) from failure
+        except (SkipTask, NotReady):
+            raise
+        except Exception as error:
+            is_final = isinstance(error, (FailTask, Timeout))
+            if self.silent_fail and not is_final:
+                self.log.exception("The sensor's check failed, and will be made again")
+                return False
+            if self.never_fail or (self.soft_fail and is_final):
+                raise SkipTask(str(error)) from error
             raise
 
 
@@ -92,6 +101,7 @@ class BashSensor(BaseSensorOperator):
 
     runs_without_python = True
     template_fields: Sequence[str] = ("bash_command", "env")
+    python_arguments = ("silent_fail", "never_fail")
 
     def __init__(
         self,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from dagwright.sdk.declaring import DeclarationError, refuse
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.references import Reference
+from dagwright.sdk.statements import fetch_all_handler
 
 if TYPE_CHECKING:
     from typing import Unpack
@@ -42,7 +43,7 @@ class SQLExecuteQueryOperator(BaseOperator):
     ) -> None:
         unsupported = {
             "return_last=False": (not return_last, "Declare a task for each result that is needed"),
-            "handler": (handler, "Convert the rows in the task that reads them"),
+            "handler": (handler not in (None, fetch_all_handler), "Convert the rows in the task that reads them"),
             "database": (database, "Use a connection whose Secret names that database"),
             "hook_params": (hook_params, "Put those settings in the connection's Secret"),
         }

@@ -88,7 +88,6 @@ class ExternalTaskSensor(WaitOperator):
             "external_task_group_id": (external_task_group_id, "Wait for the group's last task"),
             "skipped_states": (skipped_states, "Put those states in allowed_states, and branch afterwards"),
             "execution_date_fn": (execution_date_fn, "Use execution_delta, or schedule this DAG on an Asset"),
-            "check_existence": (check_existence, "Set a timeout. The task's reason shows what it is waiting for"),
         }
         refuse("ExternalTaskSensor", unsupported)
         super().__init__(**arguments)
@@ -97,6 +96,7 @@ class ExternalTaskSensor(WaitOperator):
         self.allowed_states = allowed_states
         self.failed_states = failed_states
         self.execution_delta = execution_delta
+        self.check_existence = check_existence
 
 
 class ApprovalOperator(BaseOperator):
