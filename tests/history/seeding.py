@@ -38,9 +38,9 @@ def open_database(url: str) -> Database:
 class Seeder:
     """Nothing is written before `commit`, so the records that it gives can still be changed."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, first_id: int = 1) -> None:
         self.database = database
-        self._ids = count(1)
+        self._ids = count(first_id)
         self._changes = Changes()
 
     def commit(self) -> None:

@@ -40,6 +40,7 @@ def layout(connection):
     }
 
 
+@pytest.mark.filterwarnings("ignore:.*expression-based index")  # Those are compared on PostgreSQL alone.
 def test_the_migrations_give_exactly_the_tables(connect):
     database = connect()
     database.prepare()

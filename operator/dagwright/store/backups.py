@@ -28,10 +28,8 @@ class BadBackupError(Exception):
 def back_up(database: Database) -> Generator[bytes, None, None]:
     """Holds no write up."""
     with database.read() as connection:
-        if connection.dialect.name == "sqlite":
-            connection.exec_driver_sql("BEGIN")
-        else:
-            connection.execution_options(isolation_level="REPEATABLE READ")
+        is_sqlite = connection.dialect.name == "sqlite"
+        connection.exec_driver_sql("BEGIN" if is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
         yield from _lines(connection)
 
 

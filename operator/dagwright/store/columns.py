@@ -10,6 +10,9 @@ import sqlalchemy as sa
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
+# Compared by its bytes, as in SQLite. A locale's order is slower, and a change of it under an index corrupts that.
+Name = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
 
 class Instant(sa.TypeDecorator[datetime]):
     """Microseconds since the epoch."""

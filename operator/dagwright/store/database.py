@@ -4,13 +4,13 @@ Every write first reads the one row of `leadership`, and holds it until it commi
 key new values get, so whoever changes it knows that no write under the old terms can follow.
 """
 
+import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+from contextlib import contextmanager, nullcontext
 
 import sqlalchemy as sa
 
+from dagwright.store.connecting import connect
 from dagwright.store.encryption import ID_BYTES, SHORTEST_KEY, Cipher, MissingKeyError, split_ids
 from dagwright.store.schema import UnusableDatabaseError as UnusableDatabaseError
 from dagwright.store.schema import migrate, revision_of
@@ -56,6 +56,8 @@ class Database:
         self.add_keys(keys)
         self.engine = connect(url)
         self._epoch: int | None = None
+        # SQLite takes one write at a time, and has the others sleep in steps of up to 100 ms. This wakes them at once.
+        self._turn = threading.Lock() if self.engine.dialect.name == "sqlite" else nullcontext()
 
     def add_keys(self, keys: Iterable[bytes]) -> None:
         for key in keys:
@@ -65,13 +67,8 @@ class Database:
 
     def look(self) -> tuple[int, bytes]:
         """The epoch, and the ids of the keys in use. Writes nothing, and raises if this process may not write."""
-        try:
-            with self.read() as connection:
-                return self._allowed(*terms(connection))
-        except sa.exc.DatabaseError as error:
-            if isinstance(error, UNAVAILABLE):
-                raise
-            raise UnusableDatabaseError(f"Cannot use the database: {error.orig}") from None
+        with _explaining(), self.read() as connection:
+            return self._allowed(*terms(connection))
 
     def check_keys(self, ids: bytes, of: str = "database") -> None:
         try:
@@ -85,7 +82,7 @@ class Database:
     def prepare(self) -> None:
         """Checks the key, and brings the schema up to date."""
         self.look()
-        with self.alone() as connection:
+        with _explaining(), self.alone() as connection:
             self._prepare(connection)
 
     def lead(self, after: int | None = None) -> bool:
@@ -93,7 +90,7 @@ class Database:
 
         Given the epoch to come `after`, it does nothing and says so if someone else has led since.
         """
-        with self.engine.begin() as connection:
+        with _explaining(), self.engine.begin() as connection:
             if connection.dialect.name == "postgresql" and after in (None, terms(connection)[0]):
                 connection.execute(_END_EARLIER_WRITES)
                 connection.exec_driver_sql("SET LOCAL lock_timeout = '2s'")
@@ -111,7 +108,7 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
         """Seal values inside it, where the cipher has the key that the database names."""
-        with self.engine.begin() as connection:
+        with self._turn, self.engine.begin() as connection:
             if connection.dialect.name == "sqlite":
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             self.cipher.current = self._allowed(*connection.execute(_HOLD_TERMS).one())[1][:ID_BYTES]
@@ -151,6 +148,16 @@ def terms(connection: sa.Connection) -> tuple[int, bytes]:
     return (row.epoch, row.key_check) if row else (0, b"")
 
 
+@contextmanager
+def _explaining() -> Iterator[None]:
+    try:
+        yield
+    except sa.exc.DatabaseError as error:
+        if isinstance(error, UNAVAILABLE):
+            raise
+        raise UnusableDatabaseError(f"Cannot use the database: {error.orig}") from None
+
+
 def _shut_others_out(connection: sa.Connection) -> None:
     if connection.dialect.name == "sqlite":
         connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -158,42 +165,3 @@ def _shut_others_out(connection: sa.Connection) -> None:
     connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_SOLE_WRITER_LOCK)))  # There may be no table yet.
     if revision_of(connection):
         connection.exec_driver_sql("LOCK TABLE leadership IN EXCLUSIVE MODE")
-
-
-def connect(url: str) -> sa.Engine:
-    try:
-        parsed = sa.make_url(url.strip())
-    except (sa.exc.ArgumentError, ValueError):
-        parsed = sa.URL.create("unknown")
-    if parsed.get_backend_name() in ("postgres", "postgresql"):
-        # Defaults, which the URL's own options replace. They notice within 20 s a server that has silently gone.
-        patience = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 10, "keepalives_interval": 3}
-        engine = sa.create_engine(
-            parsed.set(drivername="postgresql+psycopg"),
-            connect_args={name: value for name, value in patience.items() if name not in parsed.query},
-            # Under a server's stricter default, a write would not see the epoch that it had waited for.
-            isolation_level="READ COMMITTED",
-            hide_parameters=True,
-        )
-        sa.event.listen(engine, "connect", _set_up_postgresql)
-    elif parsed.get_backend_name() == "sqlite" and parsed.database not in (None, "", ":memory:"):
-        try:
-            Path(parsed.database or "").parent.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise UnusableDatabaseError(f"Cannot make the database's folder: {error}") from None
-        engine = sa.create_engine(parsed, connect_args={"timeout": 30}, hide_parameters=True)
-        sa.event.listen(engine, "connect", _set_up_sqlite)
-    else:
-        raise UnusableDatabaseError("The database URL must be sqlite:///PATH or postgresql://USER:PASSWORD@HOST/NAME")
-    return engine
-
-
-def _set_up_sqlite(connection: Any, _: object) -> None:
-    connection.isolation_level = None  # Transactions are begun by hand, and then cover migrations too.
-    connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA journal_size_limit=67108864")
-
-
-def _set_up_postgresql(connection: Any, _: object) -> None:
-    # A process that freezes between two statements must not keep its locks.
-    connection.execute("SET idle_in_transaction_session_timeout = '10s'")
-    connection.commit()

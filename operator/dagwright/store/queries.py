@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 from datetime import datetime
+from itertools import chain
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
@@ -18,11 +20,12 @@ from dagwright.core.records import (
     VersionRecord,
 )
 from dagwright.resources.status import Phase, State
+from dagwright.store.columns import Prose
 from dagwright.store.database import Database
-from dagwright.store.tables import TABLE_OF, asset_events, attempts, dags, instances, runs, versions
+from dagwright.store.tables import TABLE_OF, asset_events, asset_start, attempts, dags, instances, runs, versions
 
 R = TypeVar("R")
-_NEWEST = (runs.c.logical_date.desc(), runs.c.id.desc())
+NEWEST = (runs.c.logical_date.desc(), runs.c.id.desc())
 
 
 def select(
@@ -37,6 +40,15 @@ def select(
 
 def first(database: Database, kind: type[R], *where: Any, order: Collection[Any] = ()) -> R | None:
     return next(iter(select(database, kind, *where, order=order, limit=1)), None)
+
+
+def looked_up(column: sa.Column[Any], row: sa.FromClause) -> sa.ScalarSelect[Any]:
+    """The column's cell in the row whose primary key `row` holds.
+
+    Use it in place of a join within a run. PostgreSQL takes a run that is newer than its statistics for one row, and
+    joins by comparing each row with each: minutes, for a large mapped task.
+    """
+    return sa.select(column).where(*(part == row.c[part.name] for part in column.table.primary_key)).scalar_subquery()
 
 
 def of_dag(namespace: str, dag: str) -> sa.ColumnElement[bool]:
@@ -84,25 +96,30 @@ def all_backfills(database: Database) -> list[BackfillRecord]:
     return select(database, BackfillRecord)
 
 
-def _untaken(namespace: str, assets: list[str], cursor: int) -> sa.ColumnElement[bool]:
-    return sa.and_(asset_events.c.namespace == namespace, asset_events.c.id > cursor, asset_events.c.asset.in_(assets))
+def _untaken(namespace: str, asset: str, cursor: int) -> sa.ColumnElement[bool]:
+    event, name = asset_events.c, sa.literal(asset, Prose)
+    # Without the `+ ""` SQLite puts the name in the column's place, and no longer sees the index.
+    is_of_asset = (asset_start(event.asset) == asset_start(name)) & (event.asset + "" == name)
+    return sa.and_(event.namespace == namespace, is_of_asset, event.id > cursor)
 
 
 def assets_updated(database: Database, namespace: str, assets: list[str], cursor: int) -> set[str]:
-    query = sa.select(asset_events.c.asset).distinct().where(_untaken(namespace, assets, cursor))
     with database.read() as connection:
-        return set(connection.scalars(query))
+        return {
+            name for name in assets if connection.scalar(sa.exists().where(_untaken(namespace, name, cursor)).select())
+        }
 
 
 def events_after(database: Database, namespace: str, assets: list[str], cursor: int) -> list[AssetEvent]:
-    return select(database, AssetEvent, _untaken(namespace, assets, cursor), order=[asset_events.c.id])
+    each = (select(database, AssetEvent, _untaken(namespace, name, cursor)) for name in set(assets))
+    return sorted(chain.from_iterable(each), key=attrgetter("id"))
 
 
 def run_for_date(
     database: Database, namespace: str, dag: str, date: datetime, types: Collection[RunType] = tuple(RunType)
 ) -> RunRecord | None:
     where = of_dag(namespace, dag), runs.c.logical_date == date, runs.c.run_type.in_(types)
-    return first(database, RunRecord, *where, order=_NEWEST)
+    return first(database, RunRecord, *where, order=NEWEST)
 
 
 def previous_run(database: Database, run: RunRecord) -> RunRecord | None:
@@ -111,17 +128,19 @@ def previous_run(database: Database, run: RunRecord) -> RunRecord | None:
     if run.run_type in INTERVAL_RUNS:
         counts = (counts | runs.c.finished_at.is_(None)) & runs.c.run_type.in_(INTERVAL_RUNS)
     earlier = runs.c.logical_date < run.logical_date, counts
-    return first(database, RunRecord, of_dag(run.namespace, run.dag), *earlier, order=_NEWEST)
+    return first(database, RunRecord, of_dag(run.namespace, run.dag), *earlier, order=NEWEST)
 
 
 def last_success(database: Database, namespace: str, dag: str, before: datetime | None) -> RunRecord | None:
     """By logical date. A run whose history was lost has its result, but none of its times."""
     dated = runs.c.logical_date < before if before else runs.c.logical_date.is_not(None)
     where = of_dag(namespace, dag), runs.c.phase == Phase.SUCCEEDED, dated, runs.c.started_at.is_not(None)
-    return first(database, RunRecord, *where, order=_NEWEST[:1])
+    return first(database, RunRecord, *where, order=NEWEST[:1])
 
 
 def states_of(database: Database, run_id: int, task: str) -> set[State]:
-    query = sa.select(instances.c.state).distinct().where(instances.c.run_id == run_id, instances.c.task == task)
+    """`task` may be any text that a template has made."""
+    named = instances.c.task == sa.literal(task, Prose)
+    query = sa.select(instances.c.state).distinct().where(instances.c.run_id == run_id, named)
     with database.read() as connection:
         return set(connection.scalars(query))

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from dagwright.core import records
 from dagwright.resources.status import Phase, State
-from dagwright.store.columns import Document, Instant, Prose, choice
+from dagwright.store.columns import Document, Instant, Name, Prose, choice
 
 metadata = sa.MetaData()
 
@@ -20,7 +20,20 @@ def _all(kind: Any, *names: str, nullable: bool = False) -> list[sa.Column[Any]]
 
 
 def _instance_key() -> list[sa.Column[Any]]:
-    return [_key("run_id", sa.BigInteger), _key("task", sa.Text), _key("map_index", sa.Integer)]
+    return [_key("run_id", sa.BigInteger), _key("task", Name), _key("map_index", sa.Integer)]
+
+
+def asset_start(name: sa.ColumnElement[str]) -> sa.ColumnElement[str]:
+    """What assets are indexed by, since a whole name may be longer than an entry of PostgreSQL's indexes."""
+    return sa.func.substr(name, sa.literal_column("1"), sa.literal_column("400"))
+
+
+def _only_where(condition: str, index: sa.Index) -> None:
+    """Says so only when the index is created, since naming a dialect's option imports that dialect."""
+
+    @sa.event.listens_for(index, "before_create")
+    def restrict(_: sa.Index, connection: sa.Connection, **__: Any) -> None:
+        index.dialect_options[connection.dialect.name]["where"] = sa.text(condition)
 
 
 # One row. `epoch` rises with each new leader, and is negative once the data has moved elsewhere. `key_check` holds the
@@ -32,23 +45,23 @@ leadership = sa.Table(
 dags = sa.Table(
     "dags",
     metadata,
-    _key("namespace", sa.Text),
-    _key("name", sa.Text),
+    _key("namespace", Name),
+    _key("name", Name),
     *_all(sa.Double, "scheduled_since", nullable=True),
-    *_all(sa.Text, "version", "last_run", nullable=True),
+    *_all(Name, "version", "last_run", nullable=True),
     *_all(Instant, "watermark", nullable=True),
     *_all(sa.BigInteger, "asset_cursor", nullable=True),
     *_all(choice(Phase), "last_result", nullable=True),
 )
 
-versions = sa.Table("versions", metadata, _key("digest", sa.Text), *_all(sa.Text, "spec"))
+versions = sa.Table("versions", metadata, _key("digest", Name), *_all(sa.Text, "spec"))
 
 runs = sa.Table(
     "runs",
     metadata,
     _key("id", sa.BigInteger),
-    *_all(sa.Text, "namespace", "name", "dag"),
-    *_all(sa.Text, "uid", "version", "backfill", nullable=True),
+    *_all(Name, "namespace", "name", "dag"),
+    *_all(Name, "uid", "version", "backfill", nullable=True),
     *_all(choice(records.RunType), "run_type"),
     *_all(choice(Phase), "phase"),
     *_all(choice(records.Stop), "stop", nullable=True),
@@ -69,14 +82,9 @@ runs = sa.Table(
     sa.Index("runs_of_namespace", "namespace", "id"),
     sa.Index("runs_of_dag", "namespace", "dag", "id"),
 )
-_unfinished, _scheduled = sa.text("finished_at IS NULL"), sa.text("run_type = 'scheduled'")
-sa.Index("runs_unfinished", runs.c.id, sqlite_where=_unfinished, postgresql_where=_unfinished)
-sa.Index(
-    "one_scheduled_run",
-    *runs.c["namespace", "dag", "logical_date"],
-    unique=True,
-    sqlite_where=_scheduled,
-    postgresql_where=_scheduled,
+_only_where("finished_at IS NULL", sa.Index("runs_unfinished", runs.c.id))
+_only_where(
+    "run_type = 'scheduled'", sa.Index("one_scheduled_run", *runs.c["namespace", "dag", "logical_date"], unique=True)
 )
 
 instances = sa.Table(
@@ -98,7 +106,7 @@ attempts = sa.Table(
     metadata,
     *_instance_key(),
     _key("number", sa.Integer),
-    *_all(sa.Text, "name"),
+    *_all(Name, "name"),
     *_all(sa.Integer, "try_number"),
     *_all(sa.Text, "uid", "claim", nullable=True),
     *_all(sa.Double, "created_at"),
@@ -109,17 +117,16 @@ attempts = sa.Table(
     *_all(sa.Integer, "exit_code", nullable=True),
     sa.Index("attempts_by_name", "name"),
 )
-_live = sa.text("exited_at IS NULL")
-sa.Index("attempts_live", attempts.c.run_id, sqlite_where=_live, postgresql_where=_live)
+_only_where("exited_at IS NULL", sa.Index("attempts_live", attempts.c.run_id))
 
 values = sa.Table(
     "task_values",
     metadata,
     _key("run_id", sa.BigInteger),
     _key("scope", choice(records.Scope)),
-    _key("task", sa.Text),
+    _key("task", Name),
     _key("map_index", sa.Integer),
-    _key("key", sa.Text),
+    _key("key", Name),
     *_all(sa.Integer, "size"),
     *_all(sa.Boolean, "sensitive"),
     *_all(sa.Double, "at"),
@@ -129,7 +136,7 @@ values = sa.Table(
 backfills = sa.Table(
     "backfills",
     metadata,
-    _key("uid", sa.Text),
+    _key("uid", Name),
     *_all(sa.Text, "namespace", "name"),
     *_all(Instant, "watermark", nullable=True),
     *_all(sa.Boolean, "exhausted"),
@@ -140,19 +147,20 @@ asset_events = sa.Table(
     "asset_events",
     metadata,
     _key("id", sa.BigInteger),
-    *_all(sa.Text, "namespace", "dag_id", "run", "task"),
+    *_all(Name, "namespace", "dag_id", "run", "task"),
     *_all(Prose, "asset"),
     *_all(sa.Integer, "map_index"),
     *_all(sa.Double, "at"),
-    sa.Index("asset_events_by_namespace", "namespace", "id"),
+    *_all(Document, "extra"),
 )
+sa.Index("asset_events_by_asset", asset_events.c.namespace, asset_start(asset_events.c.asset), asset_events.c.id)
 
 # An attempt's log, as compressed pieces. `start` and `size` place a piece in the task's output, so gaps show.
 logs = sa.Table(
     "logs",
     metadata,
     _key("run_id", sa.BigInteger),
-    _key("attempt", sa.Text),
+    _key("attempt", Name),
     _key("start", sa.BigInteger),
     *_all(sa.Integer, "size", "stored"),
     *_all(sa.Double, "at"),

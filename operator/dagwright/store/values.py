@@ -6,8 +6,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from dagwright.core.records import RunRecord, Scope, Value
+from dagwright.resources.status import State
 from dagwright.store.changes import Shelf
 from dagwright.store.database import Database
+from dagwright.store.queries import looked_up
 from dagwright.store.tables import instances, runs, values
 
 _OF_TASK = [values.c[name] == sa.bindparam(name) for name in ("run_id", "scope", "task")]
@@ -15,12 +17,9 @@ _OF_SHELF = [*_OF_TASK, values.c.map_index == sa.bindparam("map_index")]
 _WITH_KEY = values.c.key == sa.bindparam("key")
 _ONE = sa.select(values).where(*_OF_SHELF, _WITH_KEY)
 _KEYS = sa.select(values.c.key).where(*_OF_SHELF)
+_STATE = looked_up(instances.c.state, values)
 # A mapped task's joined result leaves out the instances that failed or were skipped.
-_JOINED = (
-    sa.select(values)
-    .join(instances, sa.and_(*(instances.c[name] == values.c[name] for name in ("run_id", "task", "map_index"))))
-    .where(*_OF_TASK, _WITH_KEY, instances.c.state == "success")
-)
+_JOINED = sa.select(values).where(*_OF_TASK, _WITH_KEY, _STATE == State.SUCCESS)
 _PAGE = _JOINED.where(values.c.map_index > sa.bindparam("after")).order_by(values.c.map_index).limit(2000)
 _COUNT = _JOINED.with_only_columns(sa.func.count())
 _PAGE_BYTES = 2**20
@@ -72,9 +71,8 @@ def tasks_with_key(database: Database, run_id: int, key: str) -> set[str]:
 
 def latest_run_with(database: Database, run: RunRecord, until: datetime, task: str, key: str) -> int | None:
     """The newest run of the same Dag, up to that logical date, in which the task has that XCom."""
-    has_it = sa.exists().where(
-        values.c.run_id == runs.c.id, values.c.scope == Scope.XCOM, values.c.task == task, values.c.key == key
-    )
+    which = values.c.run_id == runs.c.id, values.c.scope == Scope.XCOM, values.c.task == task, values.c.key == key
+    has_it = sa.select(values.c.map_index).where(*which).limit(1).scalar_subquery().is_not(None)
     query = (
         sa.select(runs.c.id)
         .where(runs.c.namespace == run.namespace, runs.c.dag == run.dag, runs.c.logical_date <= until, has_it)

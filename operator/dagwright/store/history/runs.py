@@ -89,10 +89,13 @@ def covering(reader: Reader, dag: Text, first: AwareDatetime) -> RunPage:
 
 
 def pool_holders(reader: Reader) -> list[PoolHolder]:
-    live = sa.select(table.c.version, table.c.name, *attempts.c["task", "map_index", "created_at"])
-    # The `+ 0` makes the few live attempts lead the join, and not the namespace's many runs.
-    live = live.join_from(attempts, table, attempts.c.run_id + 0 == table.c.id)
-    found = reader.connection.execute(live.where(reader.here, attempts.c.exited_at.is_(None))).all()
+    # No join, which SQLite would begin with the namespace's many runs, and not with the few live attempts.
+    run = attempts.c.run_id == table.c.id
+    version, name, namespace = (
+        sa.select(c).where(run).scalar_subquery() for c in table.c["version", "name", "namespace"]
+    )
+    live = sa.select(version.label("version"), name, *attempts.c["task", "map_index", "created_at"])
+    found = reader.connection.execute(live.where(attempts.c.exited_at.is_(None), namespace == reader.namespace)).all()
     plans = {version: reader.plan(version) for version in {row.version for row in found}}
     return [
         PoolHolder(task.pool, task.pool_slots, *row[1:])

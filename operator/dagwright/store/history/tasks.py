@@ -21,6 +21,9 @@ from dagwright.store.values import open_value
 _I, _A = tables.instances.c, tables.attempts.c
 _INSTANCES = select_view(views.InstanceRow, tables.instances)
 _ATTEMPTS = select_view(views.AttemptRow, tables.attempts)
+_LATER_ATTEMPTS = _ATTEMPTS.where(
+    *(_A[name] == sa.bindparam(name) for name in ("run_id", "task", "map_index")), _A.number > sa.bindparam("after")
+).order_by(_A.number)
 _FOLDED = sa.select(
     _I.task,
     _I.state,
@@ -71,17 +74,16 @@ def attempts(
 
 def timeline(reader: Reader, run: Text, offset: Offset = 0, limit: Some = 100) -> views.Timeline:
     run_id = reader.find(run).id
-    page = sa.select(_I.task, _I.map_index, _I.attempts).where(_I.run_id == run_id)
-    page = page.order_by(_I.queued_at.nulls_last(), _I.task, _I.map_index).offset(offset).limit(limit)
-    found = reader.all(views.InstanceRow, page.with_only_columns(*_INSTANCES.selected_columns))
-    rows = {(each.task, each.map_index): views.TimelineRow(each, []) for each in found}
-    shown = page.subquery()
-    newest = (_A.task == shown.c.task) & (_A.map_index == shown.c.map_index) & (_A.number > shown.c.attempts - 20)
-    query = _ATTEMPTS.join_from(shown, tables.attempts, newest).where(_A.run_id == run_id).order_by(_A.number)
-    for attempt in reader.all(views.AttemptRow, query):
-        if row := rows.get((attempt.task, attempt.map_index)):
-            row.attempts.append(attempt)
-    return views.Timeline(list(rows.values()), reader.count(tables.instances, _I.run_id == run_id))
+    query = _INSTANCES.add_columns(_I.attempts).where(_I.run_id == run_id)
+    query = query.order_by(_I.queued_at.nulls_last(), _I.task, _I.map_index).offset(offset).limit(limit)
+    rows = []
+    for *cells, tried in reader.connection.execute(query).all():
+        instance = views.InstanceRow(*cells)
+        which = {"run_id": run_id, "task": instance.task, "map_index": instance.map_index, "after": tried - 20}
+        rows.append(
+            views.TimelineRow(instance, reader.all(views.AttemptRow, _LATER_ATTEMPTS, **which) if tried else [])
+        )
+    return views.Timeline(rows, reader.count(tables.instances, _I.run_id == run_id))
 
 
 def task(
@@ -107,6 +109,7 @@ def task(
         run=found.row,
         task=_folded(reader, found, plan, task)[0],
         description=plan.tasks[task].description,
+        needs_pod=plan.tasks[task].kind.needs_pod,
         downstream=plan.downstream[task],
         instance=instance,
         why=_why(reader, found, plan, instance),

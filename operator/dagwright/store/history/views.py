@@ -211,6 +211,7 @@ class TaskDetail:
     run: RunRow
     task: TaskRow
     description: str
+    needs_pod: bool
     downstream: list[str]
     instance: InstanceRow
     why: str

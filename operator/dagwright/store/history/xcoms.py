@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 from dagwright.core.records import UNMAPPED, Scope
 from dagwright.store.history.reading import Few, Id, Many, MapIndex, Reader, Row, Text
 from dagwright.store.history.views import NotFoundError, XComPage, XComRow, XComUsage, XComUser, ref_of
+from dagwright.store.queries import looked_up
 from dagwright.store.tables import runs, values
 from dagwright.store.values import open_value
 
@@ -37,7 +38,9 @@ def xcoms(
         run_id, *place = _CURSOR.validate_json(after)
         where += [runs.c.id <= run_id, (runs.c.id < run_id) | (sa.tuple_(*_PLACE) > tuple(place))]
     # Places first, so that sorting moves no values about.
-    places = sa.select(values.c.run_id, *_PLACE, values.c.size, *runs.c["dag", "name", "removed"])
+    places = sa.select(
+        values.c.run_id, *_PLACE, *values.c["scope", "size", "sensitive", "at"], *runs.c["dag", "name", "removed"]
+    )
     places = places.join_from(runs, values, _IS_XCOM).where(*where).order_by(runs.c.id.desc(), *_PLACE)
     found = reader.connection.execute(places.limit(limit + 1)).all()
     page: list[Row] = []
@@ -76,11 +79,11 @@ def _of_runs(reader: Reader, dag: str | None, run: str | None) -> list[Any]:
 
 
 def _opened(reader: Reader, places: sa.Subquery, whole: bool) -> list[XComRow]:
-    same = [values.c[name] == places.c[name] for name in ("run_id", "task", "map_index", "key")]
-    query = sa.select(values, *places.c["dag", "name", "removed"])
-    query = query.join_from(places, values, sa.and_(values.c.scope == Scope.XCOM, *same))
+    query = sa.select(places, looked_up(values.c.sealed, places).label("sealed"))
     found = []
-    for row in reader.connection.execute(query.order_by(values.c.run_id.desc(), *_PLACE)).all():
+    for row in reader.connection.execute(
+        query.order_by(places.c.run_id.desc(), *places.c["task", "map_index", "key"])
+    ).all():
         text = None if row.sensitive else open_value(reader.database, row).text
         cut = not whole and len(text or "") > _PREVIEW
         shown = text[:_PREVIEW] if text and cut else text

@@ -1,4 +1,4 @@
-"""Alembic runs this inside the transaction that `database.migrate` has opened."""
+"""Alembic runs this inside the transaction that `schema.migrate` is given."""
 
 from alembic import context
 

@@ -6,28 +6,31 @@ from alembic import op
 revision = "0001"
 down_revision = None
 
+_NAME = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
 
 def upgrade() -> None:
     op.create_table(
         "asset_events",
         sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
-        sa.Column("namespace", sa.Text(), nullable=False),
-        sa.Column("dag_id", sa.Text(), nullable=False),
-        sa.Column("run", sa.Text(), nullable=False),
-        sa.Column("task", sa.Text(), nullable=False),
+        sa.Column("namespace", _NAME, nullable=False),
+        sa.Column("dag_id", _NAME, nullable=False),
+        sa.Column("run", _NAME, nullable=False),
+        sa.Column("task", _NAME, nullable=False),
         sa.Column("asset", sa.Text(), nullable=False),
         sa.Column("map_index", sa.Integer(), nullable=False),
         sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("extra", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index("asset_events_by_namespace", "asset_events", ["namespace", "id"], unique=False)
+    op.create_index("asset_events_by_asset", "asset_events", ["namespace", sa.text("substr(asset, 1, 400)"), "id"])
     op.create_table(
         "attempts",
         sa.Column("run_id", sa.BigInteger(), autoincrement=False, nullable=False),
-        sa.Column("task", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("task", _NAME, autoincrement=False, nullable=False),
         sa.Column("map_index", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("name", _NAME, nullable=False),
         sa.Column("try_number", sa.Integer(), nullable=False),
         sa.Column("uid", sa.Text(), nullable=True),
         sa.Column("claim", sa.Text(), nullable=True),
@@ -53,7 +56,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "backfills",
-        sa.Column("uid", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("uid", _NAME, autoincrement=False, nullable=False),
         sa.Column("namespace", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("watermark", sa.BigInteger(), nullable=True),
@@ -65,11 +68,11 @@ def upgrade() -> None:
     )
     op.create_table(
         "dags",
-        sa.Column("namespace", sa.Text(), autoincrement=False, nullable=False),
-        sa.Column("name", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("namespace", _NAME, autoincrement=False, nullable=False),
+        sa.Column("name", _NAME, autoincrement=False, nullable=False),
         sa.Column("scheduled_since", sa.Double(), nullable=True),
-        sa.Column("version", sa.Text(), nullable=True),
-        sa.Column("last_run", sa.Text(), nullable=True),
+        sa.Column("version", _NAME, nullable=True),
+        sa.Column("last_run", _NAME, nullable=True),
         sa.Column("watermark", sa.BigInteger(), nullable=True),
         sa.Column("asset_cursor", sa.BigInteger(), nullable=True),
         sa.Column("last_result", sa.String(32), nullable=True),
@@ -78,7 +81,7 @@ def upgrade() -> None:
     op.create_table(
         "instances",
         sa.Column("run_id", sa.BigInteger(), autoincrement=False, nullable=False),
-        sa.Column("task", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("task", _NAME, autoincrement=False, nullable=False),
         sa.Column("map_index", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("state", sa.String(32), nullable=False),
         sa.Column("reason", sa.Text(), nullable=False),
@@ -109,7 +112,7 @@ def upgrade() -> None:
     op.create_table(
         "logs",
         sa.Column("run_id", sa.BigInteger(), autoincrement=False, nullable=False),
-        sa.Column("attempt", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("attempt", _NAME, autoincrement=False, nullable=False),
         sa.Column("start", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("size", sa.Integer(), nullable=False),
         sa.Column("stored", sa.Integer(), nullable=False),
@@ -123,12 +126,12 @@ def upgrade() -> None:
     op.create_table(
         "runs",
         sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
-        sa.Column("namespace", sa.Text(), nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("dag", sa.Text(), nullable=False),
-        sa.Column("uid", sa.Text(), nullable=True),
-        sa.Column("version", sa.Text(), nullable=True),
-        sa.Column("backfill", sa.Text(), nullable=True),
+        sa.Column("namespace", _NAME, nullable=False),
+        sa.Column("name", _NAME, nullable=False),
+        sa.Column("dag", _NAME, nullable=False),
+        sa.Column("uid", _NAME, nullable=True),
+        sa.Column("version", _NAME, nullable=True),
+        sa.Column("backfill", _NAME, nullable=True),
         sa.Column("run_type", sa.String(32), nullable=False),
         sa.Column("phase", sa.String(32), nullable=False),
         sa.Column("stop", sa.String(32), nullable=True),
@@ -185,9 +188,9 @@ def upgrade() -> None:
         "task_values",
         sa.Column("run_id", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("scope", sa.String(32), autoincrement=False, nullable=False),
-        sa.Column("task", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("task", _NAME, autoincrement=False, nullable=False),
         sa.Column("map_index", sa.Integer(), autoincrement=False, nullable=False),
-        sa.Column("key", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("key", _NAME, autoincrement=False, nullable=False),
         sa.Column("size", sa.Integer(), nullable=False),
         sa.Column("sensitive", sa.Boolean(), nullable=False),
         sa.Column("at", sa.Double(), nullable=False),
@@ -196,7 +199,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "versions",
-        sa.Column("digest", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("digest", _NAME, autoincrement=False, nullable=False),
         sa.Column("spec", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("digest"),
     )
