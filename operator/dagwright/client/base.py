@@ -39,8 +39,12 @@ class Client(ABC):
         """By name, without `recent`."""
 
     @abstractmethod
-    async def dag(self, name: str) -> DagDetail:
+    async def dag_row(self, name: str) -> DagRow:
         """By name or `dagId`, without `recent`."""
+
+    @abstractmethod
+    async def dag(self, name: str) -> DagDetail:
+        """With the spec, which takes time for every task."""
 
     @abstractmethod
     async def pools(self) -> list[PoolRow]: ...

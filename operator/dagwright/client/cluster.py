@@ -45,6 +45,9 @@ class ClusterClient(Client):
     async def all_dags(self) -> list[DagRow]:
         return [_row(dag) for dag in await self.resources.all("dags")]
 
+    async def dag_row(self, name: str) -> DagRow:
+        return _row(await self.resources.dag(name))
+
     async def dag(self, name: str) -> DagDetail:
         found = await self.resources.dag(name)
         row = _row(found)
@@ -96,11 +99,8 @@ class ClusterClient(Client):
 
 
 def _row(dag: Object) -> DagRow:
-    row, status, ready = (
-        DagRow.of_spec(dag["metadata"]["name"], dag["spec"]),
-        dag.get("status", {}),
-        condition(dag, "Ready"),
-    )
+    row = DagRow.of_spec(dag["metadata"]["name"], dag["spec"])
+    status, ready = dag.get("status", {}), condition(dag, "Ready")
     row.schedule = status.get("schedule", "")
     row.next_run = parse_time(status["nextRun"]).timestamp() if status.get("nextRun") else None
     row.suspended = dag["spec"].get("suspend", False)

@@ -52,11 +52,18 @@ class LocalClient(Client):
     async def all_dags(self) -> list[DagRow]:
         return [_row(stored) for stored in await self.ask(list[StoredDag], "stored_dags")]
 
+    async def dag_row(self, name: str) -> DagRow:
+        return (await self._stored(name))[0]
+
     async def dag(self, name: str) -> DagDetail:
+        row, spec = await self._stored(name)
+        return DagDetail(row, DagSpec.model_validate_json(spec) if spec else None)
+
+    async def _stored(self, name: str) -> tuple[DagRow, str | None]:
         found = [(_row(stored), stored.spec) for stored in await self.ask(list[StoredDag], "stored_dags")]
         for row, spec in sorted(found, key=lambda each: each[0].name != name):
             if name in (row.name, row.dag_id):
-                return DagDetail(row, DagSpec.model_validate_json(spec) if spec else None)
+                return row, spec
         raise MissingError(f'No Dag "{name}" has run here.{suggestion(name, [row.name for row, _ in found])}')
 
     async def pools(self) -> list[PoolRow]:

@@ -8,6 +8,7 @@ import asyncio
 import json
 import os
 import time
+from functools import partial
 from typing import Any
 
 import aiohttp
@@ -15,7 +16,7 @@ from pydantic import ValidationError
 
 from dagwright.client.base import View
 from dagwright.client.errors import ClientError, ForbiddenError, MissingError, RefusedError, UnavailableError
-from dagwright.client.resources import Resources, explained, is_name
+from dagwright.client.resources import Resources, explained, is_name, patiently
 from dagwright.kube.api import ApiError
 from dagwright.server.history_protocol import AUDIENCE, ROOT, TOKEN_HEADER, Refusal, adapter
 
@@ -45,7 +46,7 @@ class RemoteHistory:
         params = {"arguments": json.dumps({name: each for name, each in arguments.items() if each is not None})}
         headers = {TOKEN_HEADER: self._token, "Accept-Encoding": "gzip"}
         try:
-            body = await (self._directly if self._url else self._by_proxy)(path, params, headers)
+            body = await patiently(partial(self._directly if self._url else self._by_proxy, path, params, headers))
             found: View = adapter(answer).validate_json(body)
         except ApiError as error:
             if error.reason not in (Refusal.MISSING, Refusal.BAD_QUESTION):
@@ -74,7 +75,7 @@ class RemoteHistory:
     def _explained(self, error: ApiError) -> ClientError:
         if error.reason in _ERRORS:
             return _ERRORS[error.reason](error.message)
-        if error.status in (0, 401, 403):
+        if error.status in (0, 401, 403, 429):
             return explained(error)
         return UnavailableError(f"The operator's history does not answer: {error.message}. Check that its pod is ready")
 
@@ -100,7 +101,7 @@ class RemoteHistory:
         path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{VIEWER}/token"
         wanted = {"spec": {"audiences": [AUDIENCE], "expirationSeconds": _TOKEN_SECONDS}}
         try:
-            return str((await self._resources.api.request("POST", path, wanted))["status"]["token"])
+            return str((await self._resources.request("POST", path, wanted))["status"]["token"])
         except ApiError as error:
             if error.status != 404:
                 raise explained(error) from None

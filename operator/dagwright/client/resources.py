@@ -1,9 +1,10 @@
 """The resources of one namespace, with the user's own rights, and with errors that say what to do."""
 
+import asyncio
 import re
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from dagwright.client.errors import ClientError, ForbiddenError, MissingError, RefusedError, UnavailableError
 from dagwright.kube.api import Api, ApiError, path_of
@@ -11,7 +12,12 @@ from dagwright.resources.base import API_VERSION, GROUP
 from dagwright.resources.problems import suggestion
 
 Object = dict[str, Any]
+T = TypeVar("T")
 
+# How often a request is repeated, by the status that turned it away: a token that has expired and is then renewed, a
+# list whose next page has expired, and a server that is busy. After none of these was anything written.
+_REPEATS = {401: 1, 410: 2, 429: 10}
+_LONGEST_PAUSE = 10
 _NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
 _KINDS = {"dags": "Dag", "dagruns": "DagRun", "backfills": "Backfill", "pools": "Pool", "configmaps": "ConfigMap"}
 
@@ -21,12 +27,26 @@ def is_name(text: str) -> bool:
     return bool(_NAME.fullmatch(text))
 
 
+async def patiently(call: Callable[[], Awaitable[T]]) -> T:
+    left = dict(_REPEATS)
+    while True:
+        try:
+            return await call()
+        except ApiError as error:
+            if not left.get(error.status):
+                raise
+            left[error.status] -= 1
+            await asyncio.sleep(min(error.retry_after or 1, _LONGEST_PAUSE) if error.status == 429 else 0)
+
+
 def explained(error: ApiError) -> ClientError:
     if error.status == 401:
         return UnavailableError("The cluster refused your credentials. Log in again, or choose another --context")
     if error.status == 403:
         return ForbiddenError(f"{error.message}. Ask for one of the chart's roles: viewer, trigger or approver")
-    if error.status == 0 or error.transient:
+    if error.status in (410, 429):
+        return UnavailableError(f"The cluster is too busy: {error.message}")
+    if error.transient:
         return UnavailableError(f"The cluster does not answer: {error.message}. Check --context and KUBECONFIG")
     if error.status == 404:
         return MissingError(f"{error.message}. Check the namespace, and that Dagwright is installed in this cluster")
@@ -57,11 +77,14 @@ class Resources:
         self.api = api
         self.namespace = namespace
 
+    async def request(self, method: str, path: str, body: Any = None, **options: Any) -> Any:
+        return await patiently(lambda: self.api.request(method, path, body, **options))
+
     async def find(self, plural: str, name: str) -> Object | None:
         if not is_name(name):
             return None
         try:
-            found: Object = await self.api.request("GET", path_of(plural, self.namespace, name))
+            found: Object = await self.request("GET", path_of(plural, self.namespace, name))
         except ApiError as error:
             if error.status == 404:
                 return None
@@ -76,8 +99,11 @@ class Resources:
         return found
 
     async def all(self, plural: str) -> list[Object]:
-        with explaining():
+        async def from_the_start() -> list[Object]:
             return [each async for each in self.api.list(path_of(plural, self.namespace))]
+
+        with explaining():
+            return await patiently(from_the_start)
 
     async def dag(self, name: str) -> Object:
         """By name or `dagId`."""
@@ -93,7 +119,7 @@ class Resources:
         """Gives None if the name is taken."""
         body = {"apiVersion": API_VERSION, "kind": _KINDS[plural], "metadata": metadata, "spec": spec}
         try:
-            created: Object = await self.api.request("POST", path_of(plural, self.namespace), body)
+            created: Object = await self.request("POST", path_of(plural, self.namespace), body)
         except ApiError as error:
             if error.status == 409:
                 return None
@@ -107,7 +133,7 @@ class Resources:
         steps += [{"op": "add", "path": f"/spec/{field}", "value": value} for field, value in fields.items()]
         path = path_of(plural, self.namespace, metadata["name"])
         try:
-            await self.api.request("PATCH", path, steps, content_type="application/json-patch+json")
+            await self.request("PATCH", path, steps, content_type="application/json-patch+json")
         except ApiError as error:
             now = (await self.get(plural, metadata["name"]))["metadata"] if error.status in (409, 422) else metadata
             if (now["uid"], now["generation"]) != (metadata["uid"], metadata["generation"]):
@@ -124,10 +150,10 @@ class Resources:
         path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
         with explaining():
             return bool(
-                (await self.api.request("POST", path, {"spec": {"resourceAttributes": asked}}))["status"]["allowed"]
+                (await self.request("POST", path, {"spec": {"resourceAttributes": asked}}))["status"]["allowed"]
             )
 
     async def user(self) -> str:
         with explaining():
-            review = await self.api.request("POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", {})
+            review = await self.request("POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", {})
         return str(review["status"]["userInfo"]["username"])

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from dagwright.client.base import Client
 from dagwright.client.errors import MissingError, UnavailableError
 from dagwright.client.watching import OUTAGE_SECONDS, snapshot
-from dagwright.core.records import Outcome
+from dagwright.core.records import UNMAPPED, Outcome
 from dagwright.resources.status import FINISHED, SETTLED, State
 from dagwright.store.history.views import AttemptRow
 
 _PAGE = 10_000
 _POLL = 0.5
+_FAILURES = Outcome.FAILED, Outcome.FATAL, Outcome.DISRUPTED
 # A task's end is known a moment before its log is stored.
 _STORING_SECONDS = 10
 
@@ -95,7 +96,7 @@ class Tail:
         unsettled = await self._client.instances(
             self._run, task, [*set(State) - SETTLED], limit=1 if index is None else _PAGE
         )
-        return not any(index is None or each.map_index in (index, -1) for each in unsettled.instances)
+        return not any(index is None or each.map_index in (index, UNMAPPED) for each in unsettled.instances)
 
     async def _discover(self) -> None:
         wanted, found = self._selection, list[AttemptRow]()
@@ -106,27 +107,18 @@ class Tail:
                 break
         found = [attempt for attempt in found if attempt.outcome is not Outcome.NEVER_RAN]
         latest = {(attempt.task, attempt.map_index): attempt for attempt in found}
-        first_look = not self._streams
+        # Only what was there already is cut to its last lines.
+        offset = -1 if not self._streams and wanted.last_lines is not None else 0
         known = {(each.attempt.task, each.attempt.map_index): each.attempt.number for each in self._streams.values()}
         for attempt in found:
             instance = attempt.task, attempt.map_index
             if wanted.try_number:
                 chosen = attempt.try_number == wanted.try_number
             else:
-                chosen = attempt.try_number == latest[instance].try_number or attempt.number > known.get(
-                    instance, 2**31
-                )
-            if wanted.only_failed and latest[instance].outcome not in (
-                Outcome.FAILED,
-                Outcome.FATAL,
-                Outcome.DISRUPTED,
-            ):
-                chosen = False
-            if chosen and attempt.name not in self._streams:
-                # Only what was there already is cut to its last lines.
-                self._streams[attempt.name] = _Stream(
-                    attempt, -1 if first_look and wanted.last_lines is not None else 0
-                )
+                is_new = instance in known and attempt.number > known[instance]
+                chosen = is_new or attempt.try_number == latest[instance].try_number
+            if chosen and (not wanted.only_failed or latest[instance].outcome in _FAILURES):
+                self._streams.setdefault(attempt.name, _Stream(attempt, offset))
 
     async def _is_stored(self, stream: _Stream) -> bool:
         return (await self._client.log(self._run, stream.attempt.name, -1)).finished

@@ -26,10 +26,10 @@ async def dags(visit: Visit) -> web.Response:
 
 
 async def grid(visit: Visit) -> web.Response:
-    name = visit.required("dag")
-    # A deleted Dag still has its history.
-    dag = next((row for row in await visit.client.all_dags() if name in (row.name, row.dag_id)), None)
-    name = dag.name if dag else name
+    name, dag = visit.required("dag"), None
+    with suppress(MissingError):  # A deleted Dag still has its history.
+        dag = await visit.client.dag_row(name)
+        name = dag.name
     found = await visit.client.grid(name, visit.number("before"), _RUNS_IN_GRID, visit.offset, _ROWS_IN_GRID)
     if dag is None and not found.runs:
         raise MissingError(f'There is no Dag "{name}" in the namespace {visit.client.namespace}.')
