@@ -1,16 +1,20 @@
 """One way of running a workload, and what is measured of it."""
 
+import os
+import tempfile
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import orjson
 
 from benchmarks.usage import Usage
 from benchmarks.workloads import Stopwatch, Workload
+from tests.support.cluster import connect
 from tests.support.kube import Kube, Object
 from tests.support.machine import eventually, unique
 
@@ -24,6 +28,11 @@ class Arena:
     folder: Path
     stopwatch: Stopwatch
     cleanup: ExitStack
+
+    @classmethod
+    def enter(cls, cleanup: ExitStack, image: str) -> Self:
+        folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="dagwright-bench-")))
+        return cls(connect(os.environ["TEST_KUBECONFIG"]), image, folder, Stopwatch(), cleanup)
 
     def namespace(self) -> Kube:
         name = unique("bench")

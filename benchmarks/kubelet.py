@@ -9,13 +9,16 @@ import os
 import ssl
 import threading
 import time
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import orjson
 from aiohttp import web
 
 from benchmarks.contestant import Arena
-from dagwright.kube.api import METADATA_ONLY, Api, Object, connect, path_of
+from dagwright.kube.api import METADATA_ONLY, Api, ApiError, Object, connect, path_of
 from dagwright.resources.values import format_time
 from tests.support.machine import HOST_IP, free_port, unique
 
@@ -26,7 +29,7 @@ class SimulatedKubelet:
         self.holding = False
         """While true, new pods start and never end."""
         self.last_pod_at = 0.0
-        self._port = free_port()
+        self._port, self._removed = free_port(), False
         status = {
             "addresses": [{"type": "InternalIP", "address": HOST_IP}],
             "daemonEndpoints": {"kubeletEndpoint": {"Port": self._port}},
@@ -35,6 +38,7 @@ class SimulatedKubelet:
             {"kind": "Node", "metadata": {"name": self.name}, "spec": {"unschedulable": True}, "status": status}
         )
         arena.cleanup.callback(arena.cluster.delete, "Node", self.name)
+        arena.cleanup.callback(setattr, self, "_removed", True)
         threading.Thread(target=asyncio.run, args=[self._serve()], daemon=True).start()
 
     @property
@@ -43,7 +47,7 @@ class SimulatedKubelet:
 
     async def _serve(self) -> None:
         async def log(_: web.Request) -> web.Response:
-            return web.Response(text=f"{format_time(time.time())} done\n")
+            return web.Response(text=f"{datetime.now(UTC):%FT%T.%f}000Z done\n")
 
         app, tls, state = (
             web.Application(),
@@ -55,16 +59,21 @@ class SimulatedKubelet:
         runner = web.AppRunner(app, access_log=None)
         await runner.setup()
         await web.TCPSite(runner, HOST_IP, self._port, ssl_context=tls).start()
-        options = {"watch": "true", "fieldSelector": f"spec.nodeName={self.name},status.phase=Pending"}
         async with await connect() as api, asyncio.TaskGroup() as writes:
-            while True:
-                async with api.open(
-                    "GET", path_of("pods", None), params=options, headers=METADATA_ONLY, timeout=None
-                ) as events:
-                    async for line in events.content:
-                        if (event := orjson.loads(line))["type"] == "ADDED":
-                            self.last_pod_at = time.perf_counter()
-                            writes.create_task(self._run(api, event["object"]["metadata"]))
+            while not self._removed:
+                with suppress(ApiError):
+                    async for pod in self._new_pods(api):
+                        self.last_pod_at = time.perf_counter()
+                        writes.create_task(self._run(api, pod))
+        await runner.cleanup()
+
+    async def _new_pods(self, api: Api) -> AsyncIterator[Object]:
+        waiting = f"spec.nodeName={self.name},status.phase=Pending"
+        options = {"watch": "true", "fieldSelector": waiting, "timeoutSeconds": "60"}
+        async with api.open("GET", path_of("pods", None), params=options, headers=METADATA_ONLY, timeout=70) as events:
+            async for line in events.content:
+                if (event := orjson.loads(line))["type"] == "ADDED":
+                    yield event["object"]["metadata"]
 
     async def _run(self, api: Api, pod: Object) -> None:
         now = format_time(time.time())

@@ -17,8 +17,10 @@ class Results:
             if values:
                 self.samples[row][figure].setdefault(contestant, []).extend(values)
 
-    def table(self, contestants: list[str]) -> Iterator[str]:
+    def table(self) -> Iterator[str]:
         """Markdown: medians with their range, then each other contestant's median over Dagwright's."""
+        named = (name for figures in self.samples.values() for found in figures.values() for name in found)
+        contestants = list(dict.fromkeys(named))
         others = [name for name in contestants if name != Dagwright.name]
         yield _line("Work", "Figure", *contestants, *(f"{name} / {Dagwright.name}" for name in others))
         yield "|---" * (2 + len(contestants) + len(others)) + "|"

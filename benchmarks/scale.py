@@ -1,12 +1,7 @@
-"""How the operator's CPU and memory grow with size. The API server is real, and the kubelet is simulated.
-
-Run it on the test cluster: `tests/cluster/cluster exec .venv/bin/python -m benchmarks.scale --help`.
-"""
+"""How the operator's CPU and memory grow with size. The API server is real, and the kubelet is simulated."""
 
 import math
-import os
 import sqlite3
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -15,18 +10,15 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import median
 
-import click
 import requests
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.contestant import Arena, watch
 from benchmarks.kubelet import SimulatedKubelet
 from benchmarks.usage import Usage
-from benchmarks.workloads import Stopwatch
 from dagwright.resources.values import format_time
-from tests.support.cluster import connect
 from tests.support.kube import Object
-from tests.support.machine import eventually
+from tests.support.machine import eventually, unique
 from tests.support.operator import Operator
 
 Figures = Iterator[tuple[str, float]]
@@ -69,11 +61,12 @@ class Bench:
 
     def cpu_per_task(self, dag: str, tasks: list[Object], runs: int, size: int, **spec: object) -> float:
         """In milliseconds, from applying the Dag until its last pod has gone."""
+        spec["description"] = unique("version")  # So that it is checked each time.
         finished, before = self.metric("dagwright_runs_finished_total"), self.usage.cpu_seconds()
         self.kube.dag(dag, *tasks, **spec)
         in_parallel(lambda _: self.kube.trigger(dag), runs)
         self.wait_for_runs(finished + runs)
-        eventually(lambda: not self.kube.list("Pod"), "pods to be removed", _LONGEST, every=1)
+        eventually(lambda: not self.kube.list("Pod"), "pods to be removed", _LONGEST, every=2)
         return 1000 * (self.usage.cpu_seconds() - before) / size
 
     def idle_share(self) -> float:
@@ -115,15 +108,15 @@ def as_dense(bench: Bench, size: int) -> float:
 
 
 def growth(shape: Callable[[Bench, int], float]) -> Callable[[Bench, int], Figures]:
-    def measure(bench: Bench, size: int) -> Figures:
+    def compare(bench: Bench, size: int) -> Figures:
         shape(bench, 20)  # The first tasks pay for imports and compiled statements.
-        small, large = shape(bench, 100), shape(bench, size)
+        small, large = median(shape(bench, 100) for _ in range(3)), shape(bench, size)
         yield "CPU per task at 100, ms", small
         yield f"CPU per task at {size:,}, ms", large
         yield "ratio", large / small
         yield "memory afterwards, MB", bench.usage.megabytes()
 
-    return measure
+    return compare
 
 
 def history(bench: Bench, size: int) -> Figures:
@@ -230,7 +223,7 @@ def catch_up(bench: Bench, size: int) -> Figures:
         yield f"memory while catching up on {backlog:,} intervals, MB", bench.usage.megabytes()
 
 
-_ROWS = {
+ROWS = {
     "mapped": growth(as_mapped),
     "runs": growth(as_runs),
     "dense": growth(as_dense),
@@ -243,18 +236,7 @@ _ROWS = {
 }
 
 
-@click.command()
-@click.argument("rows", nargs=-1, type=click.Choice(list(_ROWS)))
-@click.option("--size", type=click.IntRange(200), default=10_000, show_default=True, help="Tasks in the large case.")
-def main(rows: tuple[str, ...], size: int) -> None:
-    """Measure the named rows, or all, each on a fresh operator."""
-    for row in rows or _ROWS:
-        with ExitStack() as cleanup:
-            folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="dagwright-scale-")))
-            arena = Arena(connect(os.environ["TEST_KUBECONFIG"]), "", folder, Stopwatch(), cleanup)
-            for figure, value in _ROWS[row](Bench(arena, SimulatedKubelet(arena)), size):
-                click.echo(f"{row}: {figure}: {value:,.2f}")
-
-
-if __name__ == "__main__":
-    main()
+def measure(row: str, size: int) -> Figures:
+    with ExitStack() as cleanup:
+        arena = Arena.enter(cleanup, image="")
+        yield from ROWS[row](Bench(arena, SimulatedKubelet(arena)), size)
