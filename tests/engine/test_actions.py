@@ -165,3 +165,13 @@ def test_a_refused_action_says_why_and_changes_nothing(world, action, fields, ca
     answer = world.act(run, *action, **fields)
     assert (answer["result"], cause in answer["message"]) == ("Refused", True)
     assert (world.finish(run), world.order()) == ("Succeeded", ["a", "b", "c"])
+
+
+@pytest.mark.parametrize(
+    ("script", "latest", "warns"), [("work", False, False), ("new", False, True), ("new", True, False)]
+)
+def test_a_clear_says_so_when_it_goes_on_with_an_older_version(world, script, latest, warns):
+    run = world.run(task("a"))
+    world.dag(task("a", script=script))
+    world.wait(1)
+    assert ("has changed since" in world.act(run, "clear", latestVersion=latest)["message"]) is warns

@@ -19,7 +19,7 @@ def backfill_intervals(
     schedule = dag.schedule
     if schedule is None or not Timetable(schedule, dag.time_zone, now).repeats:
         raise InvalidError([Problem(("spec", "dag"), "the Dag has no cron or every schedule, so it has no intervals")])
-    zone = schedule.time_zone or dag.time_zone
+    zone = dag.schedule_zone
     try:
         first, last = parse_time(spec.start, zone), parse_time(spec.end, zone)
     except ValueError as error:  # A zone can push a date off the calendar.

@@ -14,6 +14,11 @@ from dagwright.resources.problems import InvalidError
 if TYPE_CHECKING:
     from dagwright.engine.engine import Engine
 
+_OUTDATED = (
+    "The run keeps its own version of the Dag, which has changed since. "
+    "For the new one, set latestVersion (--latest-version) once the run has finished"
+)
+
 
 def clear(engine: "Engine", run: Run, action: Action) -> str:
     newer = run.dag.plan if action.latest_version else run.plan
@@ -39,7 +44,8 @@ def clear(engine: "Engine", run: Run, action: Action) -> str:
         run.plan, run.record.version = newer, run.dag.record.version
         run.parallel.clear()
     go_on(engine, run, instances + fresh, [*(instance for instance in cleared if instance.task not in anew), *fresh])
-    return f"Cleared {amount(cleared)}"
+    is_outdated = run.dag.record.version not in (None, run.record.version)
+    return f"Cleared {amount(cleared)}" + (f". {_OUTDATED}" if is_outdated else "")
 
 
 def _to_expand_again(run: Run, cleared: set[Instance], is_edited: bool) -> Iterable[str]:
