@@ -194,3 +194,13 @@ def test_a_history_under_another_key_is_refused_with_its_folder(write, tmp_path)
     assert result.exit_code == 2
     assert f"history in {tmp_path / 'home'}. The encryption key is not" in result.stderr
     assert "Secret" not in result.stderr
+
+
+def test_every_log_is_stored_by_the_time_that_the_command_ends(start, write, tmp_path):
+    process = start(
+        write({"name": "a", "script": "echo one"}, {"name": "b", "script": "printf two", "dependsOn": ["a"]})
+    )
+    name = json.loads(process.communicate()[0])["name"]
+    result = CliRunner().invoke(main, ["logs", "--local", name], env={"DAGWRIGHT_HOME": str(tmp_path / "home")})
+
+    assert (result.stdout, result.stderr) == ("[a] one\n[b] two\n", "")

@@ -1,22 +1,22 @@
 """The engine on this machine: one run, and the runs that it triggers, with tasks as processes."""
 
 import asyncio
+import os
 import socket
 import tempfile
 import uuid
-from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
-from functools import partial
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
+from dagwright.app.collecting import starting_up
 from dagwright.core.failures import TaskError
 from dagwright.core.launches import Launch
 from dagwright.engine.background import Background
 from dagwright.engine.engine import Engine
 from dagwright.engine.journal import on_own_thread
 from dagwright.engine.sessions import Session
-from dagwright.local.logs import ProcessLog
 from dagwright.local.processes import ProcessLauncher
 from dagwright.local.references import Sources
 from dagwright.local.resources import NoCluster
@@ -25,9 +25,12 @@ from dagwright.resources.dag import Dag
 from dagwright.resources.pool import Pool
 from dagwright.resources.settings import Settings
 from dagwright.store.database import Database
+from dagwright.store.logs import LogKeeper
 from dagwright.templates.renderer import Renderer
 
 R = TypeVar("R", Dag, Pool)
+
+_CERTIFICATES = "SSL_CERT_FILE"
 
 # Nothing is isolated here, so there is no access to refuse. A machine has less room than a cluster.
 SETTINGS = Settings.model_validate({"limits": {"pods": 32}, "pods": {"allowHostAccess": True}})
@@ -42,14 +45,13 @@ async def local_engine(
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="dagwright-")))
         listener = stack.enter_context(socket.create_server(("127.0.0.1", 0), backlog=128))
         renderer = await stack.enter_async_context(Renderer(SETTINGS.limits))
+        logs = LogKeeper(database, SETTINGS.limits)
+        stack.push_async_callback(logs.close)
         background = Background()
         stack.push_async_callback(background.close)
         task_api = f"http://127.0.0.1:{listener.getsockname()[1]}/task/v1"
-        sources, open_log = (
-            Sources(manifests.secrets, manifests.config_maps),
-            partial(ProcessLog, database, SETTINGS.limits),
-        )
-        launcher = ProcessLauncher(folder, task_api, sources, background, open_log, show)
+        sources = Sources(manifests.secrets, manifests.config_maps)
+        launcher = ProcessLauncher(folder, task_api, sources, background, logs, show)
         stack.callback(launcher.kill_all)
         engine = Engine(
             SETTINGS, database, on_own_thread(), renderer, launcher, NoCluster(), background, schedules_runs=False
@@ -72,9 +74,10 @@ async def _serve(listener: socket.socket, engine: Engine, launcher: ProcessLaunc
         await called.wait()
     finally:
         loop.remove_reader(listener)
-    from aiohttp import web
+    with starting_up(), _no_certificates():
+        from aiohttp import web
 
-    from dagwright.server.task_api import add_task_api
+        from dagwright.server.task_api import add_task_api
 
     async def authenticate(token: str) -> Session:
         if (handle := launcher.by_token.get(token)) is None:
@@ -90,6 +93,20 @@ async def _serve(listener: socket.socket, engine: Engine, launcher: ProcessLaunc
         await asyncio.Event().wait()
     finally:
         await runner.cleanup()
+
+
+@contextmanager
+def _no_certificates() -> Iterator[None]:
+    """Importing aiohttp reads the system's certificates twice, for a client that a local run never uses."""
+    before = os.environ.get(_CERTIFICATES)
+    os.environ[_CERTIFICATES] = os.devnull
+    try:
+        yield
+    finally:
+        if before is None:
+            del os.environ[_CERTIFICATES]
+        else:
+            os.environ[_CERTIFICATES] = before
 
 
 def _placed(resource: R, namespace: str) -> R:

@@ -20,7 +20,6 @@ from dagwright.cli.files import airflow_option, checked, dag_option, explained, 
 from dagwright.cli.live import LiveView
 from dagwright.cli.options import output_option, params_option, parse_params
 from dagwright.cli.printing import instance_name, plain, print_json
-from dagwright.client.summary import run_summary
 from dagwright.core.launches import Launch
 from dagwright.core.names import kube_name
 from dagwright.core.params import resolve_params
@@ -86,6 +85,8 @@ def run(
         with LiveView() as view:
             record = asyncio.run(_run(manifests, request, database, view, approve)).record
         if output == "json":
+            from dagwright.client.summary import run_summary  # Only this format has to wait for its import.
+
             print_json(run_summary(database, record.id))
         else:
             click.echo(

@@ -18,11 +18,13 @@ from dagwright.core.outcomes import RETURN_BYTES, Ending, Observation, Stage
 from dagwright.core.records import RunRecord
 from dagwright.engine.background import Background
 from dagwright.engine.ports import Observer
-from dagwright.local.logs import ProcessLog
 from dagwright.local.references import Sources, resolve_environment
+from dagwright.store.logs import Log, LogKeeper
 
 _GRACE = 10
 _LONGEST_LINE = 65536
+# No task waits for another's log to be stored, and those that end within this many seconds share one write.
+_LOGS_GATHER = 0.5
 
 
 @dataclass(eq=False)
@@ -41,12 +43,13 @@ class ProcessLauncher:
         task_api: str,
         sources: Sources,
         background: Background,
-        open_log: Callable[[str, int], ProcessLog],
+        logs: LogKeeper,
         show: Callable[[Launch, str], None],
     ) -> None:
         """`folder` is private, and `show` gets each line that a task prints."""
         self._folder, self._task_api, self._sources = folder, task_api, sources
-        self._background, self._open_log, self._show = background, open_log, show
+        self._background, self._logs, self._show = background, logs, show
+        self._inherited = dict(os.environ)
         self._processes: dict[str, _Process] = {}
         self.by_token: dict[str, Handle] = {}
 
@@ -145,7 +148,7 @@ class ProcessLauncher:
         (scratch / "token").write_text(process.token)
         (scratch / "return").touch()
         return {
-            **os.environ,
+            **self._inherited,
             **resolve_environment(launch, self._sources),
             **({"DAG_PRESTARTED": "1"} if launch.early else {}),
             "DAG_RETURN": str(scratch / "return"),
@@ -156,10 +159,11 @@ class ProcessLauncher:
         }
 
     async def _copy_output(self, process: _Process, launch: Launch, reader: asyncio.StreamReader) -> None:
-        log, rest = self._open_log(launch.name, launch.run.id), b""
+        log, rest = Log(launch.run.id, launch.name), b""
         while chunk := await reader.read(_LONGEST_LINE):
             if not process.early:
-                log.write(chunk)
+                self._logs.append(log, chunk)
+                await self._logs.room()
                 lines, newline, rest = (rest + chunk).rpartition(b"\n")
                 if len(rest) >= _LONGEST_LINE:
                     lines, newline, rest = lines + newline + rest, b"\n", b""
@@ -168,7 +172,7 @@ class ProcessLauncher:
         if rest:
             self._show(launch, rest.decode(errors="replace"))
         if not process.early:
-            await log.close()
+            self._background.spawn(self._logs.end(log, within=_LOGS_GATHER))
 
 
 def _signal(process: _Process, number: signal.Signals) -> None:
