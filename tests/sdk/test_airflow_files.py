@@ -156,6 +156,7 @@ def test_operators_mapped_over_results_and_an_update_with_details(tmp_path):
     assert values(result, "by_env") == ["a b.csv 2025-03-01"]
     assert values(result, "by_kwargs") == ["a b.csv"]
     assert values(result, "by_template") == ["2025-03-01", "20250301"]
+    assert values(result, "by_file")[0].startswith("BANNER FOR 2025")
     assert values(result, "label") == ["day 2025-03-01"]
     assert result.ending("stray") == ("failed", "NoSuchOutlet")
     [file] = (tmp_path / "home").rglob("*.db")

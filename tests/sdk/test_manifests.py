@@ -332,3 +332,18 @@ def test_a_file_finds_nothing_that_an_earlier_one_left(specs):
         EmptyOperator(task_id="t", dag=DAG("d"))
     """
     assert list(specs(text)) == list(specs(text)) == ["d"]
+
+
+def test_bash_in_python_keeps_its_image_and_its_secrets_and_says_what_it_needs(write, compile_file):
+    [compiled] = compile_file(
+        write("""
+        key = {"secretKeyRef": {"name": "api", "key": "token"}}
+        BashOperator.partial(task_id="t", image="tools:1", env={"KEY": key, "A": "b"}, dag=DAG("d")).expand(
+            bash_command=["echo {{ ds }}"]
+        )
+    """)
+    )
+    [task] = compiled.manifest["spec"]["tasks"]
+    assert (task["image"], task["env"]) == ("tools:1", {"KEY": {"secretKeyRef": {"name": "api", "key": "token"}}})
+    assert task["python"]["kwargs"] == {"bash_command[0]": "echo {{ ds }}"}
+    assert compiled.notes[0].endswith("Its image needs Python")

@@ -61,10 +61,17 @@ class Source:
         assert isinstance(self.values, list)
         return list(range(len(self.values)))
 
-    def look_up(self, context: Mapping[str, Any]) -> Any:
-        """The value at the position that the running instance was given."""
-        values = self.values.resolve(context, None) if isinstance(self.values, Reference) else self.values
-        return values[context["item"][self.position_key]]
+    def chosen(self, context: Mapping[str, Any], sent: Any) -> tuple[int | None, Any]:
+        """The running instance's value, and its place if the file lists it. `sent` is what the manifest gave."""
+        position = context["item"].get(self.position_key) if self.by_position else None
+        if isinstance(self.values, list):
+            if position is None:
+                return self.values.index(sent) if sent in self.values else None, sent
+            return position, self.values[position]
+        if position is None:
+            return None, sent
+        assert isinstance(self.values, Reference)
+        return None, self.values.resolve(context, None)[position]
 
 
 class Expansion:
@@ -124,23 +131,16 @@ class Expansion:
         """The running instance's keyword arguments. `rendered` has the templates among `listed`, by their paths."""
         item = context["item"]
 
-        def fill(source: Source, name: str, value: Any) -> Any:
-            if not isinstance(source.values, list):
-                return value
-            position = item[source.position_key]
-            return filled({name: {position: value}}, rendered, context, None)[name][position]
-
-        if not self.kwargs:
-            return {
-                name: item[source.key] if source.key in item else fill(source, name, source.look_up(context))
-                for name, source in self.named.items()
-            }
-        if self.kwargs.position_key not in item:
-            return dict(item)
-        given = self.kwargs.look_up(context)
-        if isinstance(given, Reference):
-            return dict(given.resolve(context, None))
-        return {name: fill(self.kwargs, name, value) for name, value in given.items()}
+        if self.kwargs:
+            position, given = self.kwargs.chosen(context, item)
+            given = given.resolve(context, None) if isinstance(given, Reference) else given
+            chosen = {name: (position, value) for name, value in given.items()}
+        else:
+            chosen = {name: source.chosen(context, item.get(source.key)) for name, source in self.named.items()}
+        return {
+            name: value if at is None else filled({name: {at: value}}, rendered, context, None)[name][at]
+            for name, (at, value) in chosen.items()
+        }
 
 
 class ItemValue(Reference):

@@ -15,10 +15,12 @@ from dagwright.sdk.callbacks import RunCallbacks
 from dagwright.sdk.declaring import DeclarationError, as_list
 from dagwright.sdk.fields import leaves
 from dagwright.sdk.operators.base import BaseOperator
+from dagwright.sdk.operators.bash import BashOperator, is_value_from
 from dagwright.sdk.operators.branching import BaseBranchOperator, ShortCircuitOperator
 from dagwright.sdk.operators.mapped import MappedOperator
 from dagwright.sdk.operators.pods import KubernetesPodOperator
 from dagwright.sdk.operators.python import PythonOperator
+from dagwright.sdk.operators.sensors import BashSensor
 from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
 from dagwright.sdk.operators.waits import ApprovalOperator, TriggerDagRunOperator, WaitOperator
 
@@ -46,6 +48,7 @@ def python_fields(task: BaseOperator, templates: Templates, job: Job) -> dict[st
         "branch": isinstance(task, BaseBranchOperator) and task.branches_by_result,
         "shortCircuit": isinstance(task, ShortCircuitOperator) and task.stops_by_result,
         "connections": _connections(task, job),
+        "env": _values_from(task),
     }
     return {name: value for name, value in fields.items() if value}
 
@@ -64,6 +67,12 @@ def _mapped_values(task: BaseOperator) -> dict[str, Any]:
     if not isinstance(task, MappedOperator):
         return listed
     return {name: values for name, values in listed.items() if name in as_list(task.operator_class.template_fields)}
+
+
+def _values_from(task: BaseOperator) -> dict[str, Any]:
+    """Of the variables that bash is given, those that only the kubelet can read."""
+    given = task.arguments_given.get("env") if issubclass(task.operator_class, BashOperator | BashSensor) else None
+    return {name: value for name, value in given.items() if is_value_from(value)} if isinstance(given, dict) else {}
 
 
 def _connections(task: BaseOperator, job: Job) -> list[str]:

@@ -22,6 +22,7 @@ from dagwright.sdk.operators.bash import BashOperator
 from dagwright.sdk.operators.constructing import constructor_arguments
 from dagwright.sdk.operators.mapped import MappedOperator
 from dagwright.sdk.operators.sensors import BACKOFF, DEFAULT_INTERVAL, DEFAULT_TIMEOUT, BaseSensorOperator
+from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
 from dagwright.sdk.params import default_of
 from dagwright.sdk.states import TriggerRule
 
@@ -184,6 +185,10 @@ def _pod(task: BaseOperator, work: Fields, templates: Templates, job: Job) -> Fi
             raise DeclarationError("give the image to run")
     elif "sql" not in work:
         fields.setdefault("image", job.image)
+    if "python" in work and fields["image"] and not task.operator_class.has_own_code():
+        is_sql = issubclass(task.operator_class, SQLExecuteQueryOperator)
+        drivers = ", SQLAlchemy, sqlparse and the driver" if is_sql else ""
+        templates.note(f"this {task.task_type} has options that make it run in Python. Its image needs Python{drivers}")
     if namespace := getattr(task, "pod_arguments", {}).get("namespace"):
         templates.note(f'pods run in the namespace of their Dag. Apply the Dag to "{namespace}" to keep them there')
     if settings.get("sensitive") and "python" not in work:

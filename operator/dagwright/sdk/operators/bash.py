@@ -29,15 +29,20 @@ AIRFLOW_ENVIRONMENT = {
 }
 
 
+def is_value_from(value: object) -> bool:
+    return isinstance(value, Mapping) and len(value) == 1 and str(next(iter(value))).endswith("Ref")
+
+
 def run_bash(command: str, env: Mapping[str, Any] | None, cwd: str | None = None) -> tuple[int, str]:
     """Copies the output to the log, and gives the exit code and the last line."""
     import subprocess
 
-    environment = {**os.environ, **{name: str(value) for name, value in (env or {}).items()}}
+    # A reference, such as a `secretKeyRef`, is already in the pod's environment.
+    given = {name: str(value) for name, value in (env or {}).items() if not is_value_from(value)}
     line = ""
     with subprocess.Popen(
         ["bash", "-c", command],
-        env=environment,
+        env={**os.environ, **given},
         cwd=cwd,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

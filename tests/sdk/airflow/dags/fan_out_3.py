@@ -35,6 +35,7 @@ def fan_out():
     )
     BashOperator.partial(task_id="by_kwargs").expand_kwargs(files.map(lambda name: {"bash_command": f"echo {name}"}))
     BashOperator.partial(task_id="by_template").expand(bash_command=["echo {{ ds }}", "echo {{ ds_nodash }}"])
+    BashOperator.partial(task_id="by_file", output_processor=str.upper).expand(bash_command=["scripts/banner.sh"])
     label.expand_kwargs([{"text": "day {{ ds }}"}])
     stray()
 
