@@ -18,7 +18,8 @@ import orjson
 from aiohttp import web
 
 from benchmarks.contestant import Arena
-from dagwright.kube.api import METADATA_ONLY, Api, ApiError, Object, connect, path_of
+from dagwright.kube.api import METADATA_ONLY, Api, ApiError, connect, path_of
+from dagwright.kube.objects import Object
 from dagwright.resources.values import format_time
 from tests.support.machine import HOST_IP, free_port, unique
 

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
+from dagwright.core.nesting import is_deeper
 from dagwright.kube.mirroring import Mirror
-from dagwright.kube.nesting import DEEPEST, decode, is_too_deep
+from dagwright.kube.objects import DEEPEST, decode
 
 
 async def test_a_watch_that_catches_up_does_not_replace_an_object_by_an_earlier_namesake():
@@ -42,4 +43,4 @@ def test_a_deep_object_is_told_apart_and_spoils_no_other(depth):
     deep = '{"]":' * depth + "1" + "}" * depth
     first, second, third = decode(f"[{deep},{json.dumps(other)},{deep}]".encode())
     assert second == other
-    assert is_too_deep(first) == is_too_deep(third) == (depth > DEEPEST)
+    assert is_deeper(first, DEEPEST) == is_deeper(third, DEEPEST) == (depth > DEEPEST)

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 from tests.support.kube import Kube
 from tests.support.operator import Operator
@@ -16,18 +17,19 @@ class Cli:
         self._env = os.environ | {"KUBECONFIG": str(kubeconfig or kube.kubeconfig)} | env
 
     def start(self, command: str, *args: object) -> subprocess.Popen[str]:
-        words = [Path(sys.executable).with_name("kubectl-dag"), command, "-n", self._namespace, *map(str, args)]
+        program = str(Path(sys.executable).with_name("kubectl-dag"))
+        words = [program, command, "-n", self._namespace, *map(str, args)]
         return subprocess.Popen(words, env=self._env, text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
 
-    def __call__(self, *args: object, exits: int = 0) -> str:
+    def __call__(self, command: str, *args: object, exits: int = 0) -> str:
         """Gives standard output, and after an error standard error."""
-        process = self.start(*args)
+        process = self.start(command, *args)
         out, err = process.communicate(timeout=200)
         assert process.returncode == exits, out + err
         return err if exits > 1 else out
 
-    def json(self, *args: object, exits: int = 0):
-        return json.loads(self(*args, "-o", "json", exits=exits))
+    def json(self, command: str, *args: object, exits: int = 0) -> Any:
+        return json.loads(self(command, *args, "-o", "json", exits=exits))
 
 
 def cli_of(operator: Operator) -> Cli:

@@ -15,6 +15,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+from dagwright.core.pauses import pauses
 from dagwright.core.records import Record, Value
 from dagwright.engine.background import Background, Timer
 from dagwright.store.changes import Changes, Shelf
@@ -125,7 +126,7 @@ class Journal:
             await self._insist(changes.freeze(self.database))
 
     async def _insist(self, call: Callable[[], T]) -> T:
-        delay = 0.05
+        delays = pauses(0.05, 2)
         while True:
             try:
                 result: T = await self._worker(call)
@@ -134,8 +135,7 @@ class Journal:
                 if trouble != self.trouble:
                     log.error("Waiting for the database: %s", trouble)
                 self.trouble = trouble
-                await asyncio.sleep(delay)
-                delay = min(delay * 2, 2)
+                await asyncio.sleep(next(delays))
             else:
                 if self.trouble:
                     log.info("The database is back")

@@ -9,7 +9,7 @@ import logging
 import os
 import ssl
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -22,10 +22,9 @@ from kubernetes.aio.client import Configuration
 from kubernetes.aio.config import ConfigException, load_incluster_config, load_kube_config
 from yarl import URL
 
-from dagwright.kube.nesting import decode
+from dagwright.core.pauses import pauses
+from dagwright.kube.objects import Object, decode
 from dagwright.resources.base import API_VERSION
-
-Object = dict[str, Any]
 
 # Spares both sides the rest of an object that nobody reads.
 METADATA_ONLY = {"Accept": "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"}
@@ -57,13 +56,6 @@ def path_of(plural: str, namespace: str | None, name: str = "") -> str:
     """Without a namespace, the path covers them all."""
     steps = [*(("namespaces", namespace) if namespace else ()), plural, *([name] if name else [])]
     return "/".join([_ROOTS.get(plural, "/api/v1"), *(quote(step, safe="") for step in steps)])
-
-
-def backoff(longest: float = 5) -> Iterator[float]:
-    delay = 0.1
-    while True:
-        yield delay
-        delay = min(delay * 2, longest)
 
 
 def in_cluster() -> bool:
@@ -163,7 +155,7 @@ class Api:
         self, method: str, path: str, body: Any = None, *, accept: tuple[int, ...] = (), **options: Any
     ) -> Any:
         """Repeats the request for as long as its errors are transient. An error in `accept` gives None."""
-        delays = backoff()
+        delays = pauses()
         while True:
             try:
                 return await self.attempt(method, path, body, **options)

@@ -7,7 +7,8 @@ import asyncio
 import base64
 import logging
 
-from dagwright.kube.api import Api, ApiError, Object, path_of
+from dagwright.kube.api import Api, ApiError, path_of
+from dagwright.kube.objects import Object
 from dagwright.store.encryption import id_of, new_key
 from dagwright.store.schema import UnusableDatabaseError
 

@@ -10,7 +10,8 @@ import logging
 import time
 from datetime import UTC, datetime
 
-from dagwright.kube.api import Api, ApiError, Object, path_of
+from dagwright.kube.api import Api, ApiError, path_of
+from dagwright.kube.objects import Object
 from dagwright.resources.base import GROUP
 from dagwright.store.database import DeposedError
 

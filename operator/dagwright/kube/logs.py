@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from dagwright.core.pauses import pauses
 from dagwright.kube.api import Api, ApiError, path_of
 from dagwright.kube.log_lines import ROTATED, Lines, seconds_of
 from dagwright.resources.settings import Limits
@@ -100,15 +101,14 @@ class PodLogs:
 
     async def _follow(self, pod: _Pod) -> None:
         log = pod.log = await self._log_of(pod.source)
-        pause = _PAUSE
+        delays = pauses(_PAUSE)
         while not (log.ended or pod.ended.is_set()):
             trouble = await self._read(pod, log, follow=True)
             if trouble and trouble.status == 404:
                 return
             with suppress(TimeoutError):
-                async with asyncio.timeout(pause):
+                async with asyncio.timeout(next(delays)):
                     await pod.ended.wait()
-            pause = min(2 * pause, 5)
 
     async def _finish(self, pod: _Pod) -> None:
         try:

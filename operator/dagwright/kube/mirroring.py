@@ -8,12 +8,13 @@ from weakref import WeakValueDictionary
 
 from pydantic import ValidationError
 
+from dagwright.core.nesting import is_deeper
 from dagwright.engine.engine import Engine
 from dagwright.engine.ports import Ref
 from dagwright.engine.reporting import condition, stalled
 from dagwright.engine.state import Subject
-from dagwright.kube.api import Api, Object, path_of
-from dagwright.kube.nesting import DEEPEST, is_too_deep
+from dagwright.kube.api import Api, path_of
+from dagwright.kube.objects import DEEPEST, Object
 from dagwright.resources.backfill import Backfill
 from dagwright.resources.base import API_VERSION, VARIABLES_LABEL, Metadata
 from dagwright.resources.dag import Dag
@@ -155,7 +156,7 @@ def mirrors(api: Api, engine: Engine) -> list[Mirror]:
 
     def parsing(model: Any, apply: Callable[[Any], Awaitable[None]]) -> Callable[[Object], Awaitable[None]]:
         async def parse(body: Object) -> None:
-            if is_too_deep(body.get("spec")):
+            if is_deeper(body.get("spec"), DEEPEST):
                 _refuse(engine, model, body, f"spec: a value is nested more than {DEEPEST} deep. Flatten it")
                 return
             try:

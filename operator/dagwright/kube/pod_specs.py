@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 from dagwright.core.commands import command_line, needs_scratch
 from dagwright.core.context import as_text
@@ -11,10 +10,9 @@ from dagwright.core.merging import merge
 from dagwright.core.names import digest, kube_name, label_value
 from dagwright.core.policy import MAIN
 from dagwright.core.records import RunRecord
+from dagwright.kube.objects import Object
 from dagwright.resources.base import API_VERSION, DAG_LABEL, GROUP, RUN_ID_ANNOTATION, RUN_LABEL, TASK_LABEL
 from dagwright.resources.settings import PodPolicy
-
-Object = dict[str, Any]
 
 FINALIZER = f"{GROUP}/outcome"
 # Takes a pod that is about to be deleted out of the watch, which then tells of its end once and not three times.

@@ -3,12 +3,10 @@
 import re
 from dataclasses import replace
 from datetime import datetime
-from typing import Any
 
 from dagwright.core.outcomes import RETURN_BYTES, Ending, Observation, Stage
 from dagwright.core.policy import MAIN
-
-Object = dict[str, Any]
+from dagwright.kube.objects import Object
 
 # Dagwright stops a running pod by giving it this deadline, which keeps its log where deleting it would not.
 STOP_DEADLINE = 1

@@ -10,8 +10,9 @@ import asyncio
 import logging
 from collections.abc import Callable
 
-from dagwright.kube.api import Api, ApiError, Object, backoff, path_of
-from dagwright.kube.nesting import decode
+from dagwright.core.pauses import pauses
+from dagwright.kube.api import Api, ApiError, path_of
+from dagwright.kube.objects import Object, decode
 from dagwright.kube.pod_specs import RELEASED_LABEL
 from dagwright.resources.base import TASK_LABEL
 
@@ -23,12 +24,12 @@ log = logging.getLogger(__name__)
 async def watch_pods(api: Api, namespace: str | None, on_event: Callable[[Object, bool], None]) -> None:
     """Never returns."""
     options = {"watch": "true", "labelSelector": f"{TASK_LABEL},!{RELEASED_LABEL}", "timeoutSeconds": str(_SECONDS)}
-    delays = backoff()
+    delays = pauses()
     while True:
         wait = 0.0
         try:
             async with api.open("GET", path_of("pods", namespace), params=options, timeout=_SECONDS + 10) as response:
-                delays, rest = backoff(), b""
+                delays, rest = pauses(), b""
                 async for chunk in response.content.iter_any():
                     *lines, rest = (rest + chunk).split(b"\n")
                     for event in map(decode, lines):

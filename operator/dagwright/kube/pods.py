@@ -14,12 +14,14 @@ from weakref import WeakValueDictionary
 
 from dagwright.core.launches import Handle, Launch
 from dagwright.core.outcomes import Ending, Observation, Stage
+from dagwright.core.pauses import pauses
 from dagwright.core.records import RunRecord
 from dagwright.engine.background import Background
 from dagwright.engine.ports import Cancellable, Observer
-from dagwright.kube.api import METADATA_ONLY, Api, ApiError, Object, backoff, path_of
+from dagwright.kube.api import METADATA_ONLY, Api, ApiError, path_of
 from dagwright.kube.files import RunFiles
 from dagwright.kube.logs import PodLogs, Source
+from dagwright.kube.objects import Object
 from dagwright.kube.pod_specs import FINALIZER, RELEASED_LABEL, Site, build_pod
 from dagwright.kube.pod_states import STOP_DEADLINE, ended, read_pod, read_refusal, seconds
 from dagwright.resources.base import RUN_ID_ANNOTATION, TASK_LABEL
@@ -60,7 +62,8 @@ class _Pod:
 
     @property
     def log_source(self) -> Source:
-        return Source(self.namespace, self.name, self.run_id, self.inherited, self.seen and self.seen.started_at)
+        started_at = self.seen.started_at if self.seen else None
+        return Source(self.namespace, self.name, self.run_id, self.inherited, started_at)
 
     @property
     def stage(self) -> Stage:
@@ -198,10 +201,10 @@ class PodLauncher:
     async def _create(self, pod: _Pod, launch: Launch) -> None:
         body, path = build_pod(launch, self._site), path_of("pods", pod.namespace)
         creates = self._creates.setdefault((pod.namespace, launch.run.dag), asyncio.Semaphore(_CREATES_AT_ONCE))
-        delays = backoff(10)
+        delays = pauses(longest=10)
         while not (pod.uid or pod.unwanted):
             if pod.wake.is_set():  # A pod has gone, and the quota's count follows within moments.
-                delays = backoff(10)
+                delays = pauses(longest=10)
             pod.wake.clear()
             try:
                 if launch.files:

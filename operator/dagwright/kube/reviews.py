@@ -6,7 +6,8 @@ from collections.abc import Awaitable, Callable
 from typing import Generic, NamedTuple, TypeVar
 
 from dagwright.core.failures import TaskError
-from dagwright.kube.api import Api, ApiError, Object
+from dagwright.kube.api import Api, ApiError
+from dagwright.kube.objects import Object
 from dagwright.kube.pod_specs import AUDIENCE
 from dagwright.resources.base import GROUP
 

@@ -13,9 +13,11 @@ from typing import Any
 
 import kopf
 
+from dagwright.core.pauses import pauses
 from dagwright.engine.engine import Engine
-from dagwright.kube.api import Api, ApiError, Object, backoff, path_of
+from dagwright.kube.api import Api, ApiError, path_of
 from dagwright.kube.mirroring import Mirror, mirrors
+from dagwright.kube.objects import Object
 from dagwright.kube.pod_watch import watch_pods
 from dagwright.kube.pods import PodLauncher
 from dagwright.resources.base import API_VERSION
@@ -69,7 +71,7 @@ class Watcher:
 
         async def load(scope: str | None) -> None:
             async with turns:
-                for delay in backoff():
+                for delay in pauses():
                     if await self._unless_refused(scope, self._load(scope)) is not None or scope in self._forbidden:
                         return
                     await asyncio.sleep(delay)
@@ -178,12 +180,12 @@ class Watcher:
         settings.watching.chunk_size = 500
         settings.queueing.exit_timeout = 0.1
         settings.process.ultimate_exiting_timeout = None
-        pauses = itertools.chain([0], backoff())
+        delays = itertools.chain([0], pauses())
 
         @kopf.on.login(registry=registry)
         async def log_in(**_: Any) -> kopf.AiohttpSession:
             """kopf asks again at once after each 401. With credentials of its own it would keep a rotated token."""
-            await asyncio.sleep(next(pauses))
+            await asyncio.sleep(next(delays))
             return kopf.AiohttpSession(server=self._api.configuration.host, aiohttp_session=self._api.new_session())
 
         def watch(mirror: Mirror) -> None:

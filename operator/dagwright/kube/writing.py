@@ -6,11 +6,12 @@ import logging
 
 from dagwright.core.failures import TaskError
 from dagwright.core.names import label_value
+from dagwright.core.pauses import pauses
 from dagwright.core.records import RunRecord
 from dagwright.engine.background import Background
 from dagwright.engine.ports import Ref
 from dagwright.engine.run_status import rfc3339
-from dagwright.kube.api import METADATA_ONLY, Api, ApiError, backoff, path_of
+from dagwright.kube.api import METADATA_ONLY, Api, ApiError, path_of
 from dagwright.resources.base import API_VERSION, DAG_LABEL, GROUP, RUN_ID_ANNOTATION
 from dagwright.resources.status import Status
 from dagwright.resources.values import format_time
@@ -32,7 +33,7 @@ class ResourceWriter:
         metadata = {"name": run.name, "labels": labels, "annotations": {RUN_ID_ANNOTATION: str(run.id)}}
         spec = {"dag": run.dag, "logicalDate": rfc3339(run.logical_date), "params": _as_kubernetes_holds(run.conf)}
         body = {"apiVersion": API_VERSION, "kind": "DagRun", "metadata": metadata, "spec": spec}
-        delays = backoff(30)
+        delays = pauses(longest=30)
         while True:
             try:
                 async with self._turns:

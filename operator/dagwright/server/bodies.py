@@ -5,27 +5,32 @@ in the size, and no more than the limit is ever read.
 """
 
 import json
+from collections.abc import AsyncIterator
 from typing import Any
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from dagwright.core.failures import TaskError
+from dagwright.core.nesting import is_deeper
 from dagwright.runtime.values import ADVICE, DEPTH
 
 
-async def read_json(request: web.Request, limit: int, depth: int = DEPTH) -> Any:
-    size = request.content_length or 0
-    body = bytearray()
+async def chunks_of(request: web.Request, limit: int) -> AsyncIterator[bytes]:
+    announced, size = request.content_length or 0, 0
     try:
-        while size <= limit and (chunk := await request.content.readany()):
-            body += chunk
-            size = max(size, len(body))
+        while announced <= limit and (chunk := await request.content.readany()):
+            if (size := size + len(chunk)) > limit:
+                break
+            yield chunk
     except (web.RequestPayloadError, HttpProcessingError, ConnectionError):
         raise TaskError("InvalidRequest", "the body is cut short, or is not encoded as its headers say") from None
-    if size > limit:
+    if max(announced, size) > limit:
         raise TaskError("XComTooLarge", f"the body is larger than the limit of {limit:,} bytes. {ADVICE}")
-    return parse_json(bytes(body), depth)
+
+
+async def read_json(request: web.Request, limit: int, depth: int = DEPTH) -> Any:
+    return parse_json(b"".join([chunk async for chunk in chunks_of(request, limit)]), depth)
 
 
 def parse_json(body: bytes, depth: int = DEPTH) -> Any:
@@ -40,18 +45,6 @@ def parse_json(body: bytes, depth: int = DEPTH) -> Any:
         raise TaskError("InvalidJSON", f'the body is not JSON: {error}. Text needs quotes, as in "abc"') from None
     except RecursionError:
         raise too_deep from None
-    if body.count(b"[") + body.count(b"{") > depth and _is_deeper(value, depth):
+    if body.count(b"[") + body.count(b"{") > depth and is_deeper(value, depth):
         raise too_deep
     return value
-
-
-def _is_deeper(value: Any, depth: int) -> bool:
-    level = [value] if isinstance(value, list | dict) else []
-    for _ in range(depth):
-        level = [
-            item
-            for container in level
-            for item in (container.values() if isinstance(container, dict) else container)
-            if isinstance(item, list | dict)
-        ]
-    return bool(level)

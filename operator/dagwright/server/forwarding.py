@@ -11,16 +11,19 @@ from collections.abc import Callable
 
 import aiohttp
 from aiohttp import web
-from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 from yarl import URL
 
+from dagwright.core.failures import TaskError
 from dagwright.resources.settings import MIB, Limits
+from dagwright.server.bodies import chunks_of
+from dagwright.server.refusals import refusal
 from dagwright.server.task_api import ROOT
 
 _PATIENCE = 25
 # No token has been checked yet, so all bodies together get only this many times the largest.
 _BODIES_HELD = 32
+_NO_LEADER = TaskError("Unavailable", "No replica leads just now. Ask again")
 _FORWARDED = "X-Dagwright-Forwarded"
 _PASSED_ON = ("Authorization", "Content-Type", "Retry-After", "WWW-Authenticate")
 
@@ -46,7 +49,7 @@ class Forwarder:
         give_up = time.monotonic() + _PATIENCE
         while not self._leads() and request.path.startswith(ROOT):
             if time.monotonic() > give_up or _FORWARDED in request.headers:
-                return _unavailable("No replica leads just now")
+                return refusal(_NO_LEADER)
             if self._leader_url():
                 return await self._pass_on(request, give_up)
             await asyncio.sleep(0.1)
@@ -62,32 +65,24 @@ class Forwarder:
     async def _pass_on(self, request: web.Request, give_up: float) -> web.Response:
         body = bytearray()
         try:
-            if (refusal := await self._read(request, body)) is not None:
-                return refusal
+            async with asyncio.timeout(_PATIENCE):
+                async for chunk in chunks_of(request, self._largest):
+                    if self._held + len(chunk) > _BODIES_HELD * self._largest:
+                        raise TaskError("Unavailable", "This replica holds too many requests. Ask again")
+                    body += chunk
+                    self._held += len(chunk)
             while time.monotonic() < give_up:
                 leader = self._leader()
                 if leader and (response := await self._ask_while_leading(leader, request, body)) is not None:
                     return response
                 await asyncio.sleep(0.1)
-            return _unavailable("No replica leads just now")
+            return refusal(_NO_LEADER)
+        except TimeoutError:
+            return refusal(TaskError("Unavailable", "The body did not arrive in time. Ask again"))
+        except TaskError as error:
+            return refusal(error)
         finally:
             self._held -= len(body)
-
-    async def _read(self, request: web.Request, body: bytearray) -> web.Response | None:
-        size = request.content_length or 0
-        try:
-            async with asyncio.timeout(_PATIENCE):
-                while size <= self._largest and (chunk := await request.content.readany()):
-                    if self._held + len(chunk) > _BODIES_HELD * self._largest:
-                        return _unavailable("This replica holds too many requests")
-                    body += chunk
-                    self._held += len(chunk)
-                    size = max(size, len(body))
-        except (web.RequestPayloadError, HttpProcessingError, ConnectionError, TimeoutError):
-            return _refusal(400, "InvalidRequest", "the body is cut short, or is not encoded as its headers say")
-        if size > self._largest:
-            return _refusal(413, "XComTooLarge", f"the body is larger than the limit of {self._largest - MIB:,} bytes")
-        return None
 
     async def _ask_while_leading(self, leader: str, request: web.Request, body: bytearray) -> web.Response | None:
         asking = asyncio.create_task(self._ask(leader, request, body))
@@ -115,13 +110,3 @@ class Forwarder:
                     headers = {name: response.headers[name] for name in _PASSED_ON if name in response.headers}
                     return web.Response(status=response.status, body=await response.read(), headers=headers)
         return None
-
-
-def _unavailable(message: str) -> web.Response:
-    response = _refusal(503, "Unavailable", f"{message}. Ask again")
-    response.headers["Retry-After"] = "1"
-    return response
-
-
-def _refusal(status: int, reason: str, message: str) -> web.Response:
-    return web.json_response({"reason": reason, "message": message}, status=status)

@@ -4,6 +4,7 @@ import functools
 import importlib.util
 import marshal
 import sys
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
 
 import dagwright
@@ -27,9 +28,9 @@ def _bundle(compiled: bool) -> bytes:
     files: dict[Path, bytes | None] = {}
     for source in sources:
         path = source.relative_to(_PACKAGE.parent)
-        text = files[path] = source.read_bytes()
+        files[path] = source.read_bytes()
         if compiled:
             cached = path.parent / "__pycache__" / f"{path.stem}.{sys.implementation.cache_tag}.pyc"
-            files[cached] = _UNCHECKED + marshal.dumps(compile(text, path, "exec", dont_inherit=True))
+            files[cached] = _UNCHECKED + marshal.dumps(SourceFileLoader(path.stem, str(source)).get_code(path.stem))
     files |= {directory: None for path in files for directory in path.parents[:-1]}
     return marshal.dumps({path.as_posix(): files[path] for path in sorted(files)}, _MARSHAL_VERSION)

@@ -15,6 +15,7 @@ from dagwright.engine.sessions import Session
 from dagwright.resources.settings import Limits
 from dagwright.server import runtime_routes, task_routes
 from dagwright.server.rates import RateLimit
+from dagwright.server.refusals import refusal
 from dagwright.server.runtime_code import runtime_code
 
 ROOT = "/task/v1"
@@ -39,19 +40,6 @@ _ROUTES: list[tuple[str, str, Route]] = [
     ("POST", "/runtime/pull", runtime_routes.pull),
     ("GET", f"/runtime/variables/{_KEY}", runtime_routes.get_variable),
 ]
-# Any other reason is the request's own fault: 400.
-_STATUS = {
-    "Unauthorized": 401,
-    "NotLive": 403,
-    "NotFound": 404,
-    "NoSuchTask": 404,
-    "NoSuchRoute": 404,
-    "AlreadyClaimed": 409,
-    "XComTooLarge": 413,
-    "TooManyRequests": 429,
-    "Unavailable": 503,
-}
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
 
 
 def add_task_api(app: web.Application, authenticate: Callable[[str], Awaitable[Session]], limits: Limits) -> None:
@@ -72,7 +60,7 @@ def add_task_api(app: web.Application, authenticate: Callable[[str], Awaitable[S
             try:
                 answer = await route(request, await session_of(request))
             except TaskError as error:
-                return _refuse(error)
+                return refusal(error)
             return web.Response(status=204) if answer is None else web.json_response(text=answer)
 
         return handle
@@ -97,10 +85,4 @@ async def _get_code(request: web.Request) -> web.StreamResponse:
 
 async def _no_route(request: web.Request) -> web.Response:
     routes = "GET /context, GET /tasks/TASK, GET /tasks/TASK/xcoms/KEY, PUT /xcoms/KEY, and GET or PUT /state/KEY"
-    return _refuse(TaskError("NoSuchRoute", f"there is no such route. There are {routes}"))
-
-
-def _refuse(error: TaskError) -> web.Response:
-    status = _STATUS.get(error.reason, 400)
-    body = {"reason": error.reason, "message": error.message}
-    return web.json_response(body, status=status, headers=_HEADERS.get(status))
+    return refusal(TaskError("NoSuchRoute", f"there is no such route. There are {routes}"))

@@ -24,11 +24,11 @@ async def get_tasks(request: web.Request, session: Session) -> str:
 
 
 async def get_task(request: web.Request, session: Session) -> str:
-    task = request.match_info["task"]
-    state = await session.task_state(task, _map_index(request))
+    task, index = request.match_info["task"], _map_index(request)
+    state = await session.task_state(task, index)
     if state is None:
         raise TaskError("NoSuchTask", f"this run has no task {task!r}, or no such instance of it")
-    return as_json({"name": task, "state": state})
+    return as_json({"name": task, "state": state, "tries": await session.task_tries(task, index)})
 
 
 async def get_xcom(request: web.Request, session: Session) -> str:

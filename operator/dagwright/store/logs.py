@@ -14,6 +14,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from dagwright.core.pauses import pauses
 from dagwright.resources.settings import KIB, MIB, Limits
 from dagwright.store.changes import upsert
 from dagwright.store.database import UNAVAILABLE, Database, DeposedError
@@ -161,7 +162,7 @@ class LogKeeper:
         ]
 
     async def _patiently(self, work: Any, *arguments: Any) -> Any:
-        pause = 0.25
+        delays = pauses(0.5)
         while True:
             try:
                 return await asyncio.to_thread(work, *arguments)
@@ -169,7 +170,7 @@ class LogKeeper:
                 logger.warning("Logs wait for the database: %s", error)
                 if self._closing:
                     return None
-                await asyncio.sleep(pause := min(2 * pause, 5))
+                await asyncio.sleep(next(delays))
             except Exception:
                 # Waiting would not help, and would keep every finished pod.
                 logger.exception("Logs could not be stored")
