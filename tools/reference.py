@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 
 from dagwright.resources.base import API_VERSION, Model
 from dagwright.resources.crds import KINDS, Schema, structural_schema
+from dagwright.resources.descriptions import descriptions
 from dagwright.resources.values import Duration, Name, Time
 from tools.chart_values import DERIVED, Values
 
@@ -94,7 +95,8 @@ def _value_lines(values: Model, prefix: str = "") -> Iterator[str]:
             continue
         if not prefix:
             yield ""
-        yield from textwrap.wrap(field.description or "", 116, initial_indent="# ", subsequent_indent="# ")
+        text = descriptions(type(values)).get(attribute, "")
+        yield from textwrap.wrap(text, 116, initial_indent="# ", subsequent_indent="# ")
         if isinstance(value, Model):
             yield f"{name}:"
             yield from (f"  {line}" for line in _value_lines(value, f"{prefix}{name}."))

@@ -44,7 +44,6 @@ class Model(BaseModel):
     model_config = ConfigDict(
         alias_generator=to_camel,
         serialize_by_alias=True,
-        use_attribute_docstrings=True,
         extra="forbid",
         frozen=True,
         defer_build=True,

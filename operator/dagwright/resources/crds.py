@@ -17,6 +17,7 @@ from dagwright.resources.backfill import Backfill
 from dagwright.resources.base import GROUP, VERSION, Choice, Model, Rule, validations
 from dagwright.resources.dag import Dag
 from dagwright.resources.dagrun import DagRun
+from dagwright.resources.descriptions import descriptions
 from dagwright.resources.pool import Pool
 from dagwright.resources.status import Reported
 from dagwright.resources.values import format_duration
@@ -126,9 +127,11 @@ class _Structural(GenerateJsonSchema):
         result = super().model_schema(schema)
         model: type[Model] = schema["cls"]
         for name, field in model.model_fields.items():
+            text = descriptions(model).get(name, "")
             if not issubclass(model, Reported) and (default := default_text(field)):
-                described = result["properties"][field.alias or name]
-                described["description"] = f"{field.description or ''} Default: `{default}`.".lstrip()
+                text = f"{text} Default: `{default}`.".lstrip()
+            if text:
+                result["properties"][field.alias or name]["description"] = text
         if issubclass(model, Choice):
             return result | _one_of(model, result["properties"])
         return result | validations(*model.rules) if model.rules else result

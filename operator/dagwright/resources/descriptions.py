@@ -1,0 +1,25 @@
+"""What each field of a model is for, from the docstring below it.
+
+pydantic can read these itself, but then does so at every import, and only the generated files need them.
+"""
+
+import ast
+import inspect
+from functools import cache
+from itertools import pairwise
+
+from dagwright.resources.base import Model
+
+
+@cache
+def descriptions(model: type[Model]) -> dict[str, str]:
+    """By the fields' Python names, inherited fields included."""
+    found: dict[str, str] = {}
+    for parent in model.__bases__:
+        found |= descriptions(parent) if issubclass(parent, Model) else {}
+    for node in ast.walk(ast.parse(inspect.getsource(model))):
+        for pair in pairwise(node.body) if isinstance(node, ast.ClassDef) else ():
+            match pair:
+                case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
+                    found[name] = inspect.cleandoc(text)
+    return found
