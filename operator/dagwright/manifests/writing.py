@@ -1,6 +1,7 @@
 """Writes manifests as YAML that people can read, and that kubectl reads back as the same data."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import yaml
@@ -12,6 +13,11 @@ _ODD_BREAKS = frozenset("\x85\u2028\u2029")
 
 
 class _Dumper(yaml.SafeDumper):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        # A task's name stands in many `dependsOn`, and each time its every character would be looked at.
+        vars(self)["analyze_scalar"] = cache(self.analyze_scalar)
+
     def ignore_aliases(self, data: Any) -> bool:
         return True
 
