@@ -152,3 +152,13 @@ def test_a_condition_that_held_by_default_gets_the_time_at_which_the_run_was_see
     run = world.trigger("absent")
     world.wait(5)
     assert not world.condition(run, "Reconciling")["lastTransitionTime"].startswith("1970")
+
+
+@pytest.mark.parametrize(
+    ("form", "good", "bad"),
+    [("date", "2026-03-01", "2026-02-30"), ("date-time", "2026-03-01T08:00:00Z", "soon"), ("time", "08:00:00Z", "8")],
+)
+def test_a_params_format_is_checked(world, form, good, bad):
+    world.dag(task("a"), params={"at": {"schema": {"type": "string", "format": form}}})
+    phases = [world.finish(world.trigger(params={"at": value})) for value in (good, bad)]
+    assert (phases, world.order()) == (["Succeeded", "Failed"], ["a"])
