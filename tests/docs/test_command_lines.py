@@ -1,13 +1,18 @@
-"""Every `dagwright` command line names a real command, with options and values that it takes."""
+"""Every `dagwright` command line names a real command, with options and values that it takes.
+
+Of other command lines, the shell's syntax, the repository's paths and the chart's values are checked.
+"""
 
 import re
 import shlex
 
 import click
 import pytest
+import yaml
 
 from dagwright.cli.main import main
 from tests.docs.pages import PAGES, Sample, inline, samples
+from tests.support.machine import ROOT, run
 
 # At the start of a command, or after the `--` of `kubectl exec`. Elsewhere the word names a release or a namespace.
 _CALL = re.compile(
@@ -48,6 +53,21 @@ MENTIONS = [
 def test_a_command_line_parses(sample):
     for words in calls(sample.text):
         parse(words, whole=True)
+
+
+@pytest.mark.parametrize("sample", samples("sh"), ids=str)
+def test_a_script_parses_and_names_files_and_values_that_exist(sample):
+    run("bash", "-n", stdin=sample.text)
+    assert [
+        path
+        for path in re.findall(r"(?<= )(?:examples|charts|tests)/[\w./-]+", sample.text)
+        if not (ROOT / path).exists()
+    ] == []
+    for name in re.findall(r"--set '?([\w.]+)=", sample.text):
+        values = yaml.safe_load((ROOT / "charts/dagwright/values.yaml").read_text())
+        for step in name.split("."):
+            assert step in values, name
+            values = values[step]
 
 
 @pytest.mark.parametrize("sample", MENTIONS, ids=str)
