@@ -50,6 +50,7 @@ BAD = [
     *map(task, ["timeout: 90", "timeout: 5 m", "timeout: 1H", "timeout: ''", 'timeout: "5m\\n"', "timeout: ５m"]),
     *map(task, ["dependsOn: b", "dependsOn: [1]", "dependsOn: [~]", "triggerRule: ALL_DONE", "depends_on: []"]),
     *map(task, ["finally: 'true'", "finally: 1", "image: 3", "empty: true", "poolSlots: 0", "returns: JSON"]),
+    *map(task, ["skipOnExitCode: 0", "failOnExitCode: [1, 256]", "failOnExitCode: [a]", "expand: {}"]),
     task("retries: 0", "command: [sleep, 1]"),
     task("retries: 0", "command: []"),
     task("retries: 0", "python: {source: x, file: y}"),
@@ -76,7 +77,7 @@ BAD_METADATA = ["A", "a, labels: {a b: c}", "a, labels: {A.com/b: c}", "a, label
 # No schema can tell these, or only at a cost to every task.
 BAD_ONCE_STORED = [
     *map(task, ["env: {A B: 1}", "env: {A: [1]}", "when: [a]", "resources: {limits: {cpu: [1]}}"]),
-    *map(task, ["skipOnExitCode: a", "expand: {a: [1]}, expandItems: [{}]", "timeout: 99999w"]),
+    *map(task, ["skipOnExitCode: a", "expand: {a: [1]}, expandItems: [{}]", "timeout: 99999w", "envFrom: [{}]"]),
     *map(dag, ["chains: [[1]]", "files: {a: x, a/b: x}"]),
 ]
 # Only kubectl takes a key that overrides a merged one.

@@ -20,6 +20,7 @@ def test_a_dag_of_the_largest_size_is_accepted(kube):
 
 def test_a_spec_is_stored_as_written_and_says_that_no_operator_has_seen_it(kube):
     task = {"name": "a", "script": "true", "env": {"A": 1, "B": {"secretKeyRef": {"name": "s", "key": "k"}}}}
+    task |= {"skipOnExitCode": 3, "failOnExitCode": [1, 2]}
     spec = {"defaults": {"retries": 2}, "params": {"p": {"default": None}}, "chains": [["a", ["a"]]]}
     stored = kube.dag("plain", task, **spec)
     assert stored["spec"] == {"tasks": [task], **spec}
