@@ -13,7 +13,7 @@ from alembic.script import ScriptDirectory
 
 from dagwright.store import queries, tables
 from dagwright.store.database import Database
-from dagwright.store.schema import REVISION, VERSION_TABLE, UnusableDatabaseError
+from dagwright.store.schema import REVISION, VERSION_TABLE, UnusableDatabaseError, migrate, upgrade
 from tests.history.seeding import KEY
 from tests.store import sample
 from tests.store.sample import db, rows_of, values_of
@@ -23,11 +23,12 @@ REVISIONS = [script.revision for script in MIGRATIONS.walk_revisions()]
 
 
 def layout(connection):
-    """What Alembic's comparison leaves out: primary keys, and the conditions of indexes."""
+    """What Alembic's comparison leaves out: primary keys, collations, and the conditions of indexes."""
     found = sa.inspect(connection)
     return {
         name: (
             found.get_pk_constraint(name)["constrained_columns"],
+            {column["name"]: getattr(column["type"], "collation", None) for column in found.get_columns(name)},
             {
                 index["name"]: (
                     index["column_names"],
@@ -43,13 +44,14 @@ def layout(connection):
 @pytest.mark.filterwarnings("ignore:.*expression-based index")  # Those are compared on PostgreSQL alone.
 def test_the_migrations_give_exactly_the_tables(connect):
     database = connect()
-    database.prepare()
     assert REVISIONS[0] == REVISION
     with database.alone() as connection:
+        upgrade(connection, REVISION)
         assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
         migrated = layout(connection)
         tables.metadata.drop_all(connection)
-        tables.metadata.create_all(connection)
+        VERSION_TABLE.drop(connection)
+        migrate(connection)
         assert migrated == layout(connection)
 
 
@@ -91,6 +93,13 @@ def test_a_database_of_a_newer_release_is_refused_untouched(database, database_u
     assert rows_of(database) == before
     with database.write() as connection:  # Not even the epoch has moved.
         assert connection.scalar(sa.select(VERSION_TABLE)) == "9000"
+
+
+def test_another_programs_table_is_not_taken_for_ours(connect):
+    with (database := connect()).alone() as connection:
+        connection.exec_driver_sql("CREATE TABLE runs (miles integer)")
+    with pytest.raises(UnusableDatabaseError, match="already exists"):
+        database.prepare()
 
 
 def test_a_file_that_is_no_database_is_refused_untouched(tmp_path):

@@ -132,6 +132,9 @@ def test_a_new_file_can_be_opened_while_another_process_sets_it_up(connect, tmp_
         assert not other.in_transaction
 
 
-def test_the_tables_load_nothing_of_postgresql():
-    code = "import sys, dagwright.store.values; assert 'sqlalchemy.dialects.postgresql' not in sys.modules"
-    subprocess.run([sys.executable, "-c", code], check=True)
+def test_a_new_sqlite_database_needs_neither_alembic_nor_anything_of_postgresql(tmp_path):
+    code = (
+        "import sys; from dagwright.store import database, values; database.Database(sys.argv[1], b'k' * 16).lead(); "
+        "assert not {'alembic', 'sqlalchemy.dialects.postgresql'} & sys.modules.keys()"
+    )
+    subprocess.run([sys.executable, "-c", code, f"sqlite:///{tmp_path}/new.db"], check=True)

@@ -107,7 +107,7 @@ def _classify(context: sa.engine.ExceptionContext) -> Exception | None:
     state = getattr(error, "sqlstate", None) or ""
     if state == _READ_ONLY:
         # After a failover this connection still leads to the old server. A new one finds the new.
-        context.is_disconnect = True  # type: ignore[misc]
+        context.is_disconnect = True
     elif state.startswith(_PAST_A_LIMIT) or getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR:
         # The drivers call these operational, but the statement would fail again for ever.
         return sa.exc.ProgrammingError(context.statement, None, error)

@@ -2,8 +2,10 @@
 
 import sqlalchemy as sa
 
+from dagwright.store.tables import metadata
+
 REVISION = "0001"
-VERSION_TABLE = sa.Table("alembic_version", sa.MetaData(), sa.Column("version_num", sa.Text))
+VERSION_TABLE = sa.Table("alembic_version", sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True))
 
 
 class UnusableDatabaseError(Exception):
@@ -25,8 +27,16 @@ def revision_of(connection: sa.Connection) -> str | None:
 
 def migrate(connection: sa.Connection, to: str = REVISION) -> None:
     """Within the connection's transaction, so it happens wholly or not at all."""
-    if revision_of(connection) == to:
-        return
+    revision = revision_of(connection)
+    if revision is None and to == REVISION:  # A test holds the tables equal to what the migrations give.
+        metadata.create_all(connection, checkfirst=False)
+        VERSION_TABLE.create(connection, checkfirst=True)
+        connection.execute(VERSION_TABLE.insert().values(version_num=to))
+    elif revision != to:
+        upgrade(connection, to)
+
+
+def upgrade(connection: sa.Connection, to: str) -> None:
     from alembic import command, config, util  # Slow to import, and rarely needed.
 
     settings = config.Config(attributes={"connection": connection})

@@ -1,4 +1,4 @@
-"""Alembic runs this inside the transaction that `schema.migrate` is given."""
+"""Alembic runs this inside the transaction that `schema.upgrade` is given."""
 
 from alembic import context
 
