@@ -82,6 +82,14 @@ def test_logs_are_chosen_by_task_try_and_failure(failed):
     assert lines[:2] == ["[split] line 99999", "[each[0]] no newline"]
 
 
+def test_a_sensor_that_ran_out_of_time_counts_as_failed(seeder):
+    run = seeder.run("etl", seeder.version({"name": "ready", "script": "exit 75"}), Phase.FAILED, name="late")
+    attempt = seeder.attempt(seeder.instance(run, "ready", State.FAILED), Outcome.AGAIN)
+    seeder.commit()
+    asyncio.run(seeder.log(attempt, b"not yet\n"))
+    assert dagwright("logs", "late", "--failed").stdout == "[ready] not yet\n"
+
+
 def test_following_takes_in_a_retry_and_ends_with_the_task(seeder):
     run = seeder.run("etl", seeder.version({"name": "a", "script": "true"}), Phase.RUNNING, name="now")
     instance = seeder.instance(run, "a", State.UP_FOR_RETRY)

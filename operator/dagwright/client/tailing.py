@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
+from itertools import count
 
 from dagwright.client.base import Client
 from dagwright.client.errors import MissingError, UnavailableError
@@ -54,10 +55,13 @@ class Tail:
             raise MissingError(f"No try {self._selection.try_number} has started. `dagwright get` shows the tries")
         give_up = time.monotonic() + _STORING_SECONDS
         for stream in self._streams.values():
-            while stream.attempt.outcome and time.monotonic() < give_up and not await self._is_stored(stream):
-                await asyncio.sleep(_POLL / 2)
+            if stream.offset < 0:  # Which lines are the last is known only at the end.
+                await self._until_stored(stream, give_up)
             async for text in self._drain(stream):
                 yield stream.attempt, text
+            if not stream.finished and await self._until_stored(stream, give_up):
+                async for text in self._drain(stream):
+                    yield stream.attempt, text
             yield stream.attempt, ""
             self.incomplete |= bool(stream.attempt.outcome) and not stream.finished
 
@@ -66,12 +70,15 @@ class Tail:
         seen, heard = await snapshot(self._client, self._run), time.monotonic()
         if seen.trouble:
             raise seen.trouble
+        discovered = None
         while True:
             try:
                 over = seen.phase in FINISHED
                 if seen.detail and seen.detail.tasks:
                     over = over or await self._has_settled()
-                    await self._discover()
+                    if over or seen.detail.run != discovered:  # It reads every attempt of the run.
+                        await self._discover()
+                        discovered = seen.detail.run
                 for stream in [stream for stream in self._streams.values() if not stream.finished]:
                     async for text in self._drain(stream):
                         yield stream.attempt, text
@@ -107,6 +114,7 @@ class Tail:
                 break
         found = [attempt for attempt in found if attempt.outcome is not Outcome.NEVER_RAN]
         latest = {(attempt.task, attempt.map_index): attempt for attempt in found}
+        failed = await self._failed() if wanted.only_failed else set()
         # Only what was there already is cut to its last lines.
         offset = -1 if not self._streams and wanted.last_lines is not None else 0
         known = {(each.attempt.task, each.attempt.map_index): each.attempt.number for each in self._streams.values()}
@@ -117,11 +125,25 @@ class Tail:
             else:
                 is_new = instance in known and attempt.number > known[instance]
                 chosen = is_new or attempt.try_number == latest[instance].try_number
-            if chosen and (not wanted.only_failed or latest[instance].outcome in _FAILURES):
+            if chosen and (not wanted.only_failed or instance in failed or latest[instance].outcome in _FAILURES):
                 self._streams.setdefault(attempt.name, _Stream(attempt, offset))
 
-    async def _is_stored(self, stream: _Stream) -> bool:
-        return (await self._client.log(self._run, stream.attempt.name, -1)).finished
+    async def _until_stored(self, stream: _Stream, give_up: float) -> bool:
+        while stream.attempt.outcome and time.monotonic() < give_up:
+            if (await self._client.log(self._run, stream.attempt.name, -1)).finished:
+                return True
+            await asyncio.sleep(_POLL / 2)
+        return False
+
+    async def _failed(self) -> set[tuple[str, int]]:
+        """An instance can fail although no attempt does, as a sensor that runs out of time."""
+        failed: set[tuple[str, int]] = set()
+        for offset in count(0, _PAGE):
+            page = await self._client.instances(self._run, self._selection.task, [State.FAILED], offset, _PAGE)
+            failed.update((each.task, each.map_index) for each in page.instances)
+            if len(page.instances) < _PAGE:
+                break
+        return failed
 
     async def _drain(self, stream: _Stream) -> AsyncIterator[str]:
         if stream.offset < 0:
@@ -135,14 +157,14 @@ class Tail:
             if chunk.text:
                 yield chunk.text
 
-    async def _last_lines(self, stream: _Stream, count: int) -> str:
+    async def _last_lines(self, stream: _Stream, wanted: int) -> str:
         window = 2**16
         while True:
             chunk = await self._client.log(self._run, stream.attempt.name, -window)
             rest = _Stream(stream.attempt, chunk.offset, chunk.finished)
             text = chunk.text + ("".join([more async for more in self._drain(rest)]) if chunk.more else "")
             lines = text.removesuffix("\n").split("\n")
-            if len(lines) > count or chunk.start == 0:
+            if len(lines) > wanted or chunk.start == 0:
                 stream.offset, stream.finished = rest.offset, rest.finished
-                return text[sum(len(line) + 1 for line in lines[: max(0, len(lines) - count)]) :]
+                return text[sum(len(line) + 1 for line in lines[: max(0, len(lines) - wanted)]) :]
             window *= 16

@@ -18,18 +18,31 @@ _MOST_PIECES = 40
 # A log that has no end this long after its task's will get none.
 _PATIENCE = 60
 
+_RUN_ID, _ATTEMPT = sa.bindparam("run_id", type_=sa.BigInteger), sa.bindparam("attempt", type_=sa.Text)
+# The `+ 0` has the attempt found by its name, and not among all those of its run.
+_EXIT = sa.select(attempts.c.exited_at).where(attempts.c.name == _ATTEMPT, attempts.c.run_id + 0 == _RUN_ID)
+_OF_LOG, _END = (logs.c.run_id == _RUN_ID) & (logs.c.attempt == _ATTEMPT), logs.c.start + logs.c.size
+_LENGTH = sa.select(sa.func.max(_END)).where(_OF_LOG)
+_PIECES = (
+    logs.select()
+    .where(
+        _OF_LOG,
+        logs.c.start >= sa.bindparam("first"),
+        (sa.bindparam("offset", type_=sa.BigInteger) < _END) | logs.c.last,
+    )
+    .order_by(logs.c.start)
+    .limit(_MOST_PIECES)
+)
+
 
 def log(reader: Reader, run: Text, attempt: Text, offset: Annotated[int, Field(gt=-(2**62), lt=2**62)] = 0) -> LogChunk:
-    run_id = reader.find(run).id
-    of_attempt = sa.select(attempts.c.exited_at).where(attempts.c.run_id == run_id, attempts.c.name == attempt)
-    found = reader.connection.execute(of_attempt).first()
+    which = {"run_id": reader.find(run).id, "attempt": attempt}
+    found = reader.connection.execute(_EXIT, which).first()
     if found is None:
         raise NotFoundError(f'Run {run} has no attempt "{attempt}"')
-    mine, end_of_piece = (logs.c.run_id == run_id, logs.c.attempt == attempt), logs.c.start + logs.c.size
     if offset < 0:
-        offset = max(0, offset + (reader.connection.scalar(sa.select(sa.func.max(end_of_piece)).where(*mine)) or 0))
-    query = logs.select().where(*mine, logs.c.start >= offset - LARGEST_PIECE, (end_of_piece > offset) | logs.c.last)
-    pieces = reader.connection.execute(query.order_by(logs.c.start).limit(_MOST_PIECES)).all()
+        offset = max(0, offset + (reader.connection.scalar(_LENGTH, which) or 0))
+    pieces = reader.connection.execute(_PIECES, which | {"offset": offset, "first": offset - LARGEST_PIECE}).all()
 
     data, position, finished, more = b"", offset, False, len(pieces) == _MOST_PIECES
     for piece in pieces:

@@ -40,6 +40,9 @@ def select_view(view: Any, table: sa.Table) -> sa.Select[*tuple[Any, ...]]:
 
 
 RUN_ROWS = select_view(RunRow, runs)
+_NAMED = RUN_ROWS.add_columns(runs.c.version).order_by(runs.c.id.desc()).limit(1)
+_NAMED = _NAMED.where(runs.c.namespace == sa.bindparam("namespace"), runs.c.name == sa.bindparam("name"))
+_EXACT = _NAMED.where(runs.c.id == sa.bindparam("id"))
 
 
 @dataclass(frozen=True)
@@ -68,9 +71,8 @@ class Reader:
     def find(self, ref: str) -> Run:
         """The only way from a caller's words to a run's id, and so to its tasks, values and logs."""
         exact = re.fullmatch(r"(.*)~([0-9]{1,18})", ref)
-        which = [runs.c.name == exact[1], runs.c.id == int(exact[2])] if exact else [runs.c.name == ref]
-        query = RUN_ROWS.add_columns(runs.c.version).where(self.here, *which).order_by(runs.c.id.desc()).limit(1)
-        found = self.connection.execute(query).first()
+        query, which = (_EXACT, {"name": exact[1], "id": int(exact[2])}) if exact else (_NAMED, {"name": ref})
+        found = self.connection.execute(query, {"namespace": self.namespace, **which}).first()
         if found is None:
             raise NotFoundError(f'No run "{ref}" in namespace {self.namespace}. `dagwright list runs` shows the runs')
         return Run(RunRow(*found[:-1]), found[-1])

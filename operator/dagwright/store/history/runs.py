@@ -105,9 +105,15 @@ def pool_holders(reader: Reader) -> list[PoolHolder]:
 
 
 def stored_dags(reader: Reader) -> list[StoredDag]:
-    newest = sa.select(sa.func.max(table.c.id)).where(reader.here).group_by(table.c.dag).correlate(None)
-    query = sa.select(table.c.dag, table.c.version).where(table.c.id.in_(newest)).order_by(table.c.dag)
-    return [StoredDag(name, reader.spec(version)) for name, version in reader.connection.execute(query).all()]
+    """Leaps from one name to the next, where GROUP BY would read every run."""
+    newest = sa.select(table.c.dag, table.c.version).where(reader.here).order_by(table.c.dag.desc(), table.c.id.desc())
+    query, earlier = newest.limit(1), newest.where(table.c.dag < sa.bindparam("dag")).limit(1)
+    found, spec = [], cache(reader.spec)
+    row = reader.connection.execute(query).first()
+    while row:
+        found.append(StoredDag(row.dag, spec(row.version)))
+        row = reader.connection.execute(earlier, {"dag": row.dag}).first()
+    return found[::-1]
 
 
 def _page(reader: Reader, query: sa.Select[*tuple[Any, ...]], limit: int) -> RunPage:
