@@ -20,11 +20,11 @@ from dagwright.core.records import (
     Value,
     VersionRecord,
 )
-from dagwright.local.logs import ProcessLog
 from dagwright.resources.settings import Limits
 from dagwright.resources.status import FINISHED, Phase, State
 from dagwright.store.changes import Changes, Shelf
 from dagwright.store.database import Database
+from dagwright.store.logs import Log, LogKeeper
 
 KEY = b"a key that only tests use"
 
@@ -103,6 +103,6 @@ class Seeder:
 
     async def log(self, attempt: AttemptRecord, output: bytes) -> None:
         """Written at once."""
-        log = ProcessLog(self.database, Limits(), attempt.name, attempt.run_id)
-        log.write(output)
-        await log.close()
+        keeper, log = LogKeeper(self.database, Limits()), Log(attempt.run_id, attempt.name)
+        keeper.append(log, output)
+        await keeper.end(log)
