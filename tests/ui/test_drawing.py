@@ -1,6 +1,9 @@
 """What a graph and a timeline show, before they become SVG."""
 
+import os
 import random
+import subprocess
+import sys
 from itertools import combinations
 
 import pytest
@@ -99,3 +102,12 @@ def test_the_timeline_separates_waiting_from_running(state, queued, finished, at
     ]
     (lane,) = chart([TimelineRow(instance, rows)], now=100).lanes
     assert [(span.start, span.end, "run" if span.outcome else "wait") for span in lane.spans] == spans
+
+
+def test_laying_out_needs_no_fonts_and_prints_nothing(tmp_path):
+    code = (
+        "from dagwright.ui.layout import Node, lay_out; a, b = Node('g.a', False, ('g',)), Node('b', True, ()); "
+        "lay_out((a, b), ((a, b),))"
+    )
+    env = os.environ | {"FONTCONFIG_FILE": str(tmp_path / "absent")}
+    assert subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, check=True).stderr == b""

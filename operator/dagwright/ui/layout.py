@@ -37,6 +37,7 @@ class Layout:
 def lay_out(nodes: tuple[Node, ...], edges: tuple[tuple[Node, Node], ...]) -> Layout:
     # The limits on iterations bound the time that a tangled graph takes.
     graph = AGraph(directed=True, rankdir="LR", nodesep=0.25, ranksep=0.5, nslimit=4, nslimit1=4, mclimit=0.5)
+    # Any label would load Fontconfig, whose bundled release complains of newer systems' settings.
     graph.node_attr.update(shape="box", label="", fixedsize="true", height=_HEIGHT / _POINTS_PER_INCH)
     graph.edge_attr.update(arrowhead="none", tailport="e", headport="w")
     number = {node: index for index, node in enumerate(nodes)}

@@ -10,9 +10,7 @@ from aiohttp.typedefs import Handler
 from dagwright.client.base import Client
 from dagwright.client.errors import ClientError, ForbiddenError, MissingError, RefusedError
 from dagwright.ui import actions, dags, runs, tasks, xcoms
-from dagwright.ui.folding import Node
 from dagwright.ui.guard import LOOPBACK, guard
-from dagwright.ui.layout import lay_out
 from dagwright.ui.visits import Page, Site, Visit, compile_templates
 
 _READING: dict[str, Page] = {
@@ -44,7 +42,6 @@ _ERRORS: dict[type, tuple[int, str]] = {
 async def serving(client: Client, port: int = 0) -> AsyncIterator[str]:
     """Gives the first page's address, which holds this launch's secret. Port 0 is any free one."""
     compile_templates()
-    lay_out((Node("first", False, ()),), ())  # Graphviz loads its plugins and fonts at its first use.
     app = web.Application()
     site = Site(client, guard(app))
     app.add_routes(web.get(f"{site.root}/{path}", _handler(site, page)) for path, page in _READING.items())
