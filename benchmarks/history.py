@@ -91,7 +91,7 @@ def engine_calls(database: Database, mapped: int) -> Work:
 
 
 async def measure(database: Database) -> Times:
-    words = [Path(sys.executable).with_name("dagwright"), "--help"]
+    words = [str(Path(sys.executable).with_name("dagwright")), "--help"]
     show_help = partial(asyncio.to_thread, lambda: subprocess.run(words, check=True, capture_output=True))
     async with over_http(database) as client:
         work = questions(client, await long_log(database)) | engine_calls(database, (await client.run_row("mapped")).id)

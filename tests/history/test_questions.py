@@ -1,5 +1,6 @@
 """What the history answers, on SQLite and on PostgreSQL."""
 
+import asyncio
 from datetime import UTC, datetime
 
 import pytest
@@ -73,7 +74,7 @@ async def test_a_task_has_its_tries_and_says_why(client, run):
 
 
 async def test_the_summary_has_exact_values_and_no_sensitive_ones(client, database, run):
-    summary = run_summary(database, run.id)
+    summary = await asyncio.to_thread(run_summary, database, run.id)
     assert summary == await fetch_summary(client, "now")
     assert [(task["name"], task["mapIndex"]) for task in summary["tasks"]][:3] == [
         ("split", None),

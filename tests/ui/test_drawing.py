@@ -17,7 +17,7 @@ from dagwright.ui.timelines import chart
 
 
 def task(name, *upstream, group=None, state=State.SUCCESS):
-    return TaskRow(name, "script", group, False, list(upstream), state, {state: 1}, 1, "", "", None, None, None)
+    return TaskRow(name, "script", True, group, False, list(upstream), state, {state: 1}, 1, "", "", None, None, None)
 
 
 def names(drawing):

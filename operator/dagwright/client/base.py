@@ -15,6 +15,7 @@ from dagwright.resources.status import Phase, State
 from dagwright.store.history import views
 
 View = TypeVar("View")
+LARGEST_PAGE = 10_000
 # As many as are sure to fit in a URL.
 _DAGS_A_QUESTION = 25
 
@@ -117,6 +118,16 @@ class Client(ABC):
     ) -> views.InstancePage:
         which = {"run": run, "task": task, "states": list(states)}
         return await self.ask(views.InstancePage, "instances", **which, offset=offset, limit=limit)
+
+    async def all_instances(
+        self, run: str, task: str | None = None, states: Sequence[State] = ()
+    ) -> list[views.InstanceRow]:
+        found: list[views.InstanceRow] = []
+        while True:
+            page = await self.instances(run, task, states, len(found), LARGEST_PAGE)
+            found += page.instances
+            if len(page.instances) < LARGEST_PAGE:
+                return found
 
     async def timeline(self, run: str, offset: int = 0, limit: int = 100) -> views.Timeline:
         return await self.ask(views.Timeline, "timeline", run=run, offset=offset, limit=limit)

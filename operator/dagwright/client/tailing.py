@@ -4,16 +4,14 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
-from itertools import count
 
-from dagwright.client.base import Client
+from dagwright.client.base import LARGEST_PAGE, Client
 from dagwright.client.errors import MissingError, UnavailableError
 from dagwright.client.watching import OUTAGE_SECONDS, snapshot
 from dagwright.core.records import UNMAPPED, Outcome
 from dagwright.resources.status import FINISHED, SETTLED, State
 from dagwright.store.history.views import AttemptRow
 
-_PAGE = 10_000
 _POLL = 0.5
 _FAILURES = Outcome.FAILED, Outcome.FATAL, Outcome.DISRUPTED
 # A task's end is known a moment before its log is stored.
@@ -100,17 +98,18 @@ class Tail:
         task, index = self._selection.task, self._selection.map_index
         if task is None:
             return False
-        unsettled = await self._client.instances(
-            self._run, task, [*set(State) - SETTLED], limit=1 if index is None else _PAGE
-        )
-        return not any(index is None or each.map_index in (index, UNMAPPED) for each in unsettled.instances)
+        unsettled = [*set(State) - SETTLED]
+        if index is None:
+            return not (await self._client.instances(self._run, task, unsettled, limit=1)).instances
+        found = await self._client.all_instances(self._run, task, unsettled)
+        return not any(each.map_index in (index, UNMAPPED) for each in found)
 
     async def _discover(self) -> None:
         wanted, found = self._selection, list[AttemptRow]()
         while True:
-            page = await self._client.attempts(self._run, wanted.task, wanted.map_index, len(found), _PAGE)
+            page = await self._client.attempts(self._run, wanted.task, wanted.map_index, len(found), LARGEST_PAGE)
             found += page.attempts
-            if len(page.attempts) < _PAGE:
+            if len(page.attempts) < LARGEST_PAGE:
                 break
         found = [attempt for attempt in found if attempt.outcome is not Outcome.NEVER_RAN]
         latest = {(attempt.task, attempt.map_index): attempt for attempt in found}
@@ -137,13 +136,8 @@ class Tail:
 
     async def _failed(self) -> set[tuple[str, int]]:
         """An instance can fail although no attempt does, as a sensor that runs out of time."""
-        failed: set[tuple[str, int]] = set()
-        for offset in count(0, _PAGE):
-            page = await self._client.instances(self._run, self._selection.task, [State.FAILED], offset, _PAGE)
-            failed.update((each.task, each.map_index) for each in page.instances)
-            if len(page.instances) < _PAGE:
-                break
-        return failed
+        failed = await self._client.all_instances(self._run, self._selection.task, [State.FAILED])
+        return {(each.task, each.map_index) for each in failed}
 
     async def _drain(self, stream: _Stream) -> AsyncIterator[str]:
         if stream.offset < 0:

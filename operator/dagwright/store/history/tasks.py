@@ -109,7 +109,6 @@ def task(
         run=found.row,
         task=_folded(reader, found, plan, task)[0],
         description=plan.tasks[task].description,
-        needs_pod=plan.tasks[task].kind.needs_pod,
         downstream=plan.downstream[task],
         instance=instance,
         why=_why(reader, found, plan, instance),
@@ -157,7 +156,7 @@ def _fold(plan: Plan, name: str, rows: dict[State, Row]) -> views.TaskRow:
         finished = max(filter(None, columns[5]), default=None)
     task, (reason, _, message) = plan.tasks[name], words.partition("\n")
     kind = "approval" if task.wait and task.wait.approval else task.kind
-    shape = name, kind, task.group, name in plan.fans, plan.upstream[name]
+    shape = name, kind, task.kind.needs_pod, task.group, name in plan.fans, plan.upstream[name]
     return views.TaskRow(
         *shape, state, counts, tries, reason, message, queued, started, finished if state in SETTLED else None
     )

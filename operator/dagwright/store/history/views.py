@@ -64,6 +64,7 @@ class TaskRow:
     name: str
     kind: str
     """The field that says what it does, or `approval` for that kind of wait."""
+    needs_pod: bool
     group: str | None
     mapped: bool
     upstream: list[str]
@@ -211,7 +212,6 @@ class TaskDetail:
     run: RunRow
     task: TaskRow
     description: str
-    needs_pod: bool
     downstream: list[str]
     instance: InstanceRow
     why: str
