@@ -14,7 +14,7 @@ from tests.support.machine import program, run
     ("words", "lines"),
     [
         (["va"], ["validate\tReport every error in Dag files.", ":4"]),
-        (["graph", "-o", ""], ["text", "json", "mermaid", ":4"]),
+        (["graph", "-o", ""], ["table", "json", "mermaid", ":4"]),
         (["validate", "--st"], ["--strict\tFail on warnings too.", ":4"]),
         (["validate", ""], [":0"]),
     ],

@@ -84,7 +84,7 @@ def test_graph():
     }
     assert dagwright("graph", DAG).stdout.splitlines() == [
         "TASK    KIND              AFTER",
-        "total   script",
+        "total   script            -",
         "pay     command           total",
         "end     empty, all_done   pay",
     ]

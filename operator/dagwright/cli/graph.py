@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from dagwright.cli.files import airflow_option, checked, dag_option, file_argument, load_files, pick_dag
+from dagwright.cli.printing import print_table
 from dagwright.core.plan import Plan
 from dagwright.resources.task import Task, TriggerRule
 
@@ -16,15 +17,17 @@ from dagwright.resources.task import Task, TriggerRule
 @file_argument
 @dag_option
 @airflow_option
-@click.option("-o", "--output", type=click.Choice(["text", "json", "mermaid"]), default="text", show_default=True)
+@click.option("-o", "--output", type=click.Choice(["table", "json", "mermaid"]), default="table", show_default=True)
 def graph(file: Path, dag_name: str | None, airflow: int | None, output: str) -> None:
     """Show the tasks and dependencies of the Dag in FILE."""
     manifests = load_files([file], airflow)
     plan = checked(manifests, pick_dag(manifests, dag_name))
     if output == "json":
         click.echo(json.dumps({"tasks": list(plan.tasks), "edges": _edges(plan)}))
+    elif output == "mermaid":
+        click.echo("\n".join(_mermaid(plan)))
     else:
-        click.echo("\n".join(_mermaid(plan) if output == "mermaid" else _text(plan)))
+        print_table(["TASK", "KIND", "AFTER"], _rows(plan))
 
 
 def _edges(plan: Plan) -> list[tuple[str, str]]:
@@ -45,14 +48,11 @@ def _traits(task: Task, plan: Plan) -> list[str]:
     return [trait for trait, applies in traits.items() if applies]
 
 
-def _text(plan: Plan) -> Iterator[str]:
+def _rows(plan: Plan) -> Iterator[tuple[str, str, str]]:
     """One task a line, each below all that it depends on."""
     names = sorted(TopologicalSorter(plan.upstream).static_order(), key=lambda name: plan.tasks[name].final)
-    rows = [("TASK", "KIND", "AFTER")]
     for task in (plan.tasks[name] for name in names):
-        rows.append((task.name, ", ".join([task.kind, *_traits(task, plan)]), ", ".join(plan.upstream[task.name])))
-    widths = [max(len(row[column]) for row in rows) for column in (0, 1)]
-    return (f"{name:{widths[0]}}   {kind:{widths[1]}}   {after}".rstrip() for name, kind, after in rows)
+        yield task.name, ", ".join([task.kind, *_traits(task, plan)]), ", ".join(plan.upstream[task.name])
 
 
 def _mermaid(plan: Plan) -> Iterator[str]:

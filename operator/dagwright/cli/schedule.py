@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 import click
 
 from dagwright.cli.files import airflow_option, checked, dag_option, file_argument, load_files, pick_dag
+from dagwright.cli.options import output_option
 from dagwright.cli.printing import print_table, wall_time
 from dagwright.core.timetable import Interval, Timetable
 from dagwright.resources.values import parse_time
@@ -23,7 +24,7 @@ _COLUMNS = {"logicalDate": "LOGICAL DATE", "intervalStart": "FROM", "intervalEnd
 @airflow_option
 @click.option("--now", metavar="TIME", help="When the Dag is applied: a date or an RFC 3339 time. By default, now.")
 @click.option("--count", type=click.IntRange(0, 100_000), default=10, show_default=True, help="How many runs.")
-@click.option("-o", "--output", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@output_option
 def schedule(file: Path, dag_name: str | None, airflow: int | None, now: str | None, count: int, output: str) -> None:
     """Preview the runs that the Dag in FILE would get if it were new, whether they are due or not."""
     manifests = load_files([file], airflow)
