@@ -107,8 +107,10 @@ def test_backfilling_marking_and_suspending(tenant):
     tenant.finished(name)
     assert [each["action"] for each in cli.json(*days, "--dry-run")] == ["skip", "run", "run"]
     assert not tenant.list("Backfill")
-    done = cli.json(*days)
-    assert (done["succeeded"], done["skipped"]) == (2, 1)
+    printed, told = cli.start(*days, "-o", "json").communicate()
+    done = json.loads(printed)
+    assert (done["phase"], done["succeeded"], done["skipped"]) == ("Succeeded", 2, 1)
+    assert "--rerun" in told
 
     # A long list of actions is shortened.
     filler = [{"id": f"old-{number}", "type": "markSuccess", "tasks": ["a"]} for number in range(20)]

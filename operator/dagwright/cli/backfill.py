@@ -77,7 +77,8 @@ def backfill(
             print_json({"name": created} | (status.model_dump(mode="json", exclude={"conditions"}) if status else {}))
         if status and status.failed:
             runs = f"dagwright list runs --dag {found['metadata']['name']} --phase Failed -n {client.namespace}"
-            note(f"To see which failed: {runs}\nTo run those again, repeat this command with --rerun failed")
+            note(f"To see which failed: {runs}")
+            note(f"To run those again, repeat this command with --rerun failed{' and a new --name' if name else ''}")
         elif status and status.skipped and spec["rerun"] == "none":
             note("The skipped intervals had a run already, which may have failed. --rerun runs them again")
         if status and status.phase is not Phase.SUCCEEDED:

@@ -54,7 +54,8 @@ def parse_params(values: Sequence[str], spec: DagSpec | None) -> dict[str, Any]:
 
 def _value(text: str, param: Param | None) -> Any:
     types = _types(param) if param else []
-    if types == ["string"] or (param and text in param.json_schema.get("enum", ())):
+    choices = param.json_schema.get("enum") if param else None
+    if types == ["string"] or (isinstance(choices, list) and text in choices):
         return text
     try:
         value = json.loads(text)
@@ -74,7 +75,8 @@ def _types(param: Param) -> list[str]:
     """Those of its schema, or else that of its default."""
     declared = param.json_schema.get("type")
     if declared:
-        return declared if isinstance(declared, list) else [declared]
+        # A broken Dag can be triggered too, so its schema may be anything.
+        return [*map(str, declared if isinstance(declared, list) else [declared])]
     return [] if param.default is None or "enum" in param.json_schema else sorted(_json_type(param.default))
 
 

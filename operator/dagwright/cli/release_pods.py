@@ -19,12 +19,17 @@ def release_pods(namespaces: tuple[str, ...], cluster_wide: bool, deployment: st
 
     The pods stay, and an operator that is installed later reads their outcomes.
     """
+    home, _, name = deployment.partition("/")
+    if not (home and name):
+        raise click.BadParameter("write it as NS/NAME", param_hint="--deployment")
+    if bool(namespaces) == cluster_wide:
+        raise click.UsageError("Give --namespace or --cluster-wide")
 
-    async def release() -> int:
+    async def release() -> str:
         async with await connect() as api:
-            operator = await api.insist("GET", path_of("deployments", *deployment.split("/", 1)), accept=(404,))
+            operator = await api.insist("GET", path_of("deployments", home, name), accept=(404,))
             if operator and "deletionTimestamp" not in operator["metadata"]:
-                return 0
+                return f"Released no pods, since the operator {deployment} still exists"
             count = 0
             for namespace in [None] if cluster_wide else namespaces:
                 path, wanted = path_of("pods", namespace), {"labelSelector": TASK_LABEL}
@@ -34,9 +39,9 @@ def release_pods(namespaces: tuple[str, ...], cluster_wide: bool, deployment: st
                         api, path_of("pods", metadata["namespace"], metadata["name"]), metadata["uid"]
                     )
                     count += 1
-            return count
+            return f"Released {count} pods"
 
     try:
-        click.echo(f"Released {asyncio.run(release())} pods")
+        click.echo(asyncio.run(release()))
     except ApiError as error:
         raise UnreachableError(error.message) from None
