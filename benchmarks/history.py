@@ -83,7 +83,7 @@ def engine_calls(database: Database, mapped: int) -> Work:
         (pruning.dags_with_history,),
         (pruning.surplus_runs, *dag, 100, 0, now.timestamp(), []),
         (pruning.prune_history, *dag, 0, True, []),
-        (pruning.prune_logs, *dag, now.timestamp()),
+        (pruning.prune_logs, *dag, now.timestamp(), now.timestamp() - 3600),
         (pruning.prune_leftovers, 0, []),
         (sizes,),
     ]

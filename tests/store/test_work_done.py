@@ -144,5 +144,6 @@ def test_logs_are_pruned_in_batches_from_where_the_last_ended(seeder, monkeypatc
             asyncio.run(client.log(run.name, each.name)).text for run, each in zip(runs, attempts, strict=True)
         ].count("said")
 
-    assert (pruning.prune_logs(seeder.database, "default", "dag", 5, 0), left()) == (2, 2)
-    assert (pruning.prune_logs(seeder.database, "default", "dag", 5, 2), left()) == (5, 1)
+    assert (pruning.prune_logs(seeder.database, "default", "dag", 5, 0), left()) == (2, 3)
+    assert (pruning.prune_logs(seeder.database, "default", "dag", 5, 2), left()) == (3, 1)
+    assert (pruning.prune_logs(seeder.database, "default", "dag", 5, 3), left()) == (5, 1)

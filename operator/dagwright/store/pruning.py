@@ -95,13 +95,20 @@ def _latest(connection: sa.Connection, namespace: str, dag: str, among: Collecti
 
 
 def prune_logs(database: Database, namespace: str, dag: str, before: float, since: float = 0) -> float:
-    """Of the first runs that ended between the two. Returns the `since` to go on from, or `before` when all is done."""
-    old = sa.select(runs.c.id).where(of_dag(namespace, dag), runs.c.finished_at > since, runs.c.finished_at < before)
-    ends = old.with_only_columns(runs.c.finished_at).order_by(runs.c.finished_at)
-    with database.write() as connection:
-        until: float = connection.scalar(ends.offset(BATCH - 1).limit(1)) or before
-        connection.execute(logs.delete().where(logs.c.run_id.in_(old.where(runs.c.finished_at <= until))))
-    return until
+    """Of the first runs that ended between the two and still have some. Each run without costs a look.
+
+    Returns the `since` to go on from, which is `before` when all is done.
+    """
+    has_logs = sa.select(logs.c.start).where(logs.c.run_id == runs.c.id).limit(1).scalar_subquery().is_not(None)
+    old = sa.select(runs.c.id, runs.c.finished_at).where(of_dag(namespace, dag), has_logs).order_by(runs.c.finished_at)
+    with database.read() as connection:
+        found = connection.execute(
+            old.where(runs.c.finished_at >= since, runs.c.finished_at < before).limit(BATCH)
+        ).all()
+    if found:
+        with database.write() as connection:
+            connection.execute(logs.delete().where(logs.c.run_id.in_([run.id for run in found])))
+    return float(found[-1].finished_at) if len(found) == BATCH else before
 
 
 def prune_leftovers(database: Database, before: float, live_backfills: Collection[str]) -> None:
