@@ -145,7 +145,7 @@ def test_callbacks_for_every_task_and_sensors_that_forgive(tmp_path):
     result = run(tmp_path, "on_call_2.py", day="2025-03-03")
     assert result.value("flaky") == {"day": "2025-03-03"}
     assert "#data: BashOperator flaky, try 1 of 2" in result.log
-    assert "#on-call: BashOperator broken" in result.log
+    assert "#on-call: BashOperator broken, try 2 of 2" in result.log
     assert result.ending("hostile") == ("failed", "UnsafeValue")
     assert (result.ending("quiet"), result["optional"]["state"]) == (("failed", "SensorTimeout"), "skipped")
     assert result.value("summary") == ["2025-02-28", 7, ["broken", "hostile", "quiet"]]

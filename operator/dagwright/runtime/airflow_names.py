@@ -16,6 +16,7 @@ OTHER_NAMES = {
     "TaskInstance": "dagwright.runtime.instances:TaskInstance",
     "RuntimeTaskInstanceProtocol": "dagwright.runtime.instances:TaskInstance",
     "DagRun": "dagwright.runtime.instances:DagRun",
+    "timezone": "dagwright.sdk.dates",
     "macros": "dagwright.runtime.macros",
     "ds_add": "dagwright.runtime.macros:ds_add",
     "ds_format": "dagwright.runtime.macros:ds_format",
@@ -90,7 +91,7 @@ _MODULES = {
         f"DAG {_DECORATORS} {_ORDER} {_SENSOR} {_ASSETS} {_TRIGGER} {_INTERVAL} asset BaseOperator BaseBranchOperator "
         "BaseHook Connection Variable Context Param ParamsDict TaskGroup XComArg Label EdgeModifier SkipMixin "
         "TaskInstance TriggerRule WeightRule DagRunState TaskInstanceState get_current_context literal macros "
-        f"BaseOperatorLink BaseNotifier Metadata get_parsing_context {_ERRORS}"
+        f"BaseOperatorLink BaseNotifier Metadata get_parsing_context timezone {_ERRORS}"
     ),
     "airflow.decorators": _DECORATORS,
     "airflow.sdk.definitions.decorators": _DECORATORS,

@@ -185,7 +185,7 @@ class DagRun:
                 raise
             return None
         instance = self._instance(task_id, -1 if map_index is None else map_index, found["state"])
-        instance.try_number = found.get("tries")
+        instance.try_number = found["tries"]
         return instance
 
     def _instance(self, task_id: str, map_index: int, state: str) -> SimpleNamespace:

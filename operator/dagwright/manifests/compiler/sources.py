@@ -66,8 +66,6 @@ class Sources:
 
     def unsupported_uses(self) -> list[tuple[Origin, str]]:
         """Those in code that may run: the modules' top level, the tasks, and all that these lead to by name."""
-        if not self.mention("airflow") and not self.mention("inlet_events"):
-            return []
         running = {node for tree in self._trees.values() for node in _running(tree, _DEFINITIONS)}
         for name in self._reach([*self._task_functions, *map(_name, running)]):
             running.update(self._nodes(name))

@@ -7,7 +7,11 @@ from dagwright.runtime.airflow_absent import plain_imports
 from dagwright.runtime.airflow_imports import is_module, unsupported
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
-_INLET_EVENTS = "inlet_events is not supported. The updates that started the run are in triggering_asset_events"
+# Airflow's names in the context that have no value here.
+_NOT_IN_CONTEXT = {
+    "inlet_events": "The updates that started the run are in triggering_asset_events",
+    "asset_state_store": "Push an XCom, and pull it in a later run with include_prior_dates=True",
+}
 
 
 def unsupported_uses(tree: ast.Module, running: Container[ast.AST]) -> Iterator[tuple[int, str]]:
@@ -30,8 +34,8 @@ def _uses(node: ast.AST, paths: Mapping[str, str], running: Container[ast.AST]) 
         paths = {name: path for name, path in paths.items() if name not in own}
     if node in running:
         match node:
-            case ast.arg(arg="inlet_events") | ast.Subscript(slice=ast.Constant(value="inlet_events")):
-                yield node.lineno, _INLET_EVENTS
+            case ast.arg(arg=name) | ast.Subscript(slice=ast.Constant(value=str(name))) if name in _NOT_IN_CONTEXT:
+                yield node.lineno, f"{name} is not supported. {_NOT_IN_CONTEXT[name]}"
             case ast.Name(ctx=ast.Load()) | ast.Attribute() if (path := _path(node, paths)) and unsupported(path):
                 yield node.lineno, str(unsupported(path))
     for child in ast.iter_child_nodes(node):

@@ -58,12 +58,12 @@ def run_bash(command: str, env: Mapping[str, Any] | None, cwd: str | None = None
     return process.returncode, line.rstrip()
 
 
-def _result(code: int, last_line: str, skip_codes: Any) -> str:
+def _result(code: int, last_line: str, skip_codes: Any, processor: Callable[[str], Any] | None) -> Any:
     if code in as_list(skip_codes):
         raise SkipTask(f"bash exited with {code}")
     if code:
         raise TaskFailure(f"bash exited with {code}")
-    return last_line
+    return processor(last_line) if processor else last_line
 
 
 class BashOperator(BaseOperator):
@@ -101,8 +101,8 @@ class BashOperator(BaseOperator):
         self.output_processor = output_processor
 
     def execute(self, context: Any) -> Any:
-        line = _result(*run_bash(str(self.bash_command), self.env, self.cwd), self.skip_on_exit_code)
-        return self.output_processor(line) if self.output_processor else line
+        ended = run_bash(str(self.bash_command), self.env, self.cwd)
+        return _result(*ended, self.skip_on_exit_code, self.output_processor)
 
 
 class BashFunctionOperator(PythonOperator):
@@ -113,8 +113,16 @@ class BashFunctionOperator(PythonOperator):
 
     template_fields: Sequence[str] = (*PythonOperator.template_fields, "cwd", "expressions")
 
-    def __init__(self, *, cwd: str | None = None, append_env: bool = True, **arguments: Any) -> None:
+    def __init__(
+        self,
+        *,
+        cwd: str | None = None,
+        append_env: bool = True,
+        output_processor: Callable[[str], Any] | None = None,
+        **arguments: Any,
+    ) -> None:
         super().__init__(**arguments)
+        self.output_processor = output_processor
         self.cwd = cwd
         self._written = _expressions(getattr(self.python_callable, "__code__", None))
         self.expressions = list(self._written)
@@ -130,7 +138,8 @@ class BashFunctionOperator(PythonOperator):
                     f'Pass it as env={{"NAME": "{written}"}}, and write "$NAME" in the command'
                 )
             command = command.replace(written, value)
-        return _result(*run_bash(command, None, self.cwd), self.declaration.settings.get("skip_on_exit_code", 99))
+        skip_codes = self.declaration.settings.get("skip_on_exit_code", 99)
+        return _result(*run_bash(command, None, self.cwd), skip_codes, self.output_processor)
 
 
 def _expressions(code: Any) -> list[str]:
