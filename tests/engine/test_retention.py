@@ -1,6 +1,6 @@
 """Neither the cluster nor the database grows without bound."""
 
-from dagwright.store import tables
+from dagwright.store import pruning, tables
 from tests.engine.world import Act, on_both_databases, task
 
 FIVE_BEHIND = {"cron": "* * * * *", "catchup": True, "start": "2026-03-10T11:55:00Z", "end": "2026-03-10T11:59:00Z"}
@@ -34,9 +34,11 @@ def test_history_goes_but_for_the_latest_run_and_nothing_is_replayed(world):
 
 
 @on_both_databases
-def test_logs_can_go_before_the_history(world):
+def test_logs_can_go_before_the_history(world, monkeypatch):
+    monkeypatch.setattr(pruning, "BATCH", 1)
     runs = [
-        world.run(task("a"), name=name, retention=policy) for name, policy in (("brief", {"logs": "5m"}), ("long", {}))
+        world.run(task("a"), name=name, retention=policy)
+        for name, policy in (("brief", {"logs": "5m"}), ("long", {}), *[("brief", {"logs": "5m"})] * 2)
     ]
     piece = {"attempt": "pod", "start": 0, "size": 0, "stored": 0, "at": 0, "last": True, "bookmark": "", "data": b""}
     pieces = [piece | {"run_id": run.id} for run in world.records()]
@@ -44,7 +46,7 @@ def test_logs_can_go_before_the_history(world):
         connection.execute(tables.logs.insert(), pieces)
     world.wait(PAST_A_SWEEP)
     assert [row["run_id"] for row in world.storage.backup()[tables.logs]] == [world.record(runs[1]).id]
-    assert len(world.records()) == 2
+    assert len(world.records()) == 4
 
 
 def test_nothing_but_the_watermark_is_left_of_a_deleted_dag(world):

@@ -55,7 +55,7 @@ spec:
             {{- include "dagwright.scopeArgs" . | trim | nindent 12 }}
             - --own-namespace={{ .Release.Namespace }}
             - --config=/etc/dagwright/settings/settings.json
-            - --listen=0.0.0.0:8080
+            - --listen=:8080
             - --api-url={{ $scheme }}://{{ include "dagwright.host" . }}:8080
             - --peer-url={{ $scheme }}://$(POD_IP):8080
             - --lease={{ $name }}

@@ -40,7 +40,8 @@ class Options:
     """None at all means every namespace."""
     own_namespace: str | None
     database_url: str
-    host: str
+    host: str | None
+    """None means every address, of IPv4 and IPv6."""
     port: int
     api_url: str
     peer_url: str

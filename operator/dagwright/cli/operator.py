@@ -1,6 +1,7 @@
 """`dagwright operator`."""
 
 import logging
+import re
 import socket
 from collections.abc import Callable
 from pathlib import Path
@@ -33,7 +34,7 @@ def _option(name: str, **settings: Any) -> Callable[[Callable[..., None]], Calla
 @_option("namespace", multiple=True, metavar="NS", help="A namespace to watch. By default, `default`.")
 @_option("cluster-wide", is_flag=True, help="Watch every namespace but the operator's own.")
 @_option("database-url", metavar="URL", help="SQLite or PostgreSQL. By default, a file under DAGWRIGHT_HOME.")
-@_option("listen", default="0.0.0.0:8080", metavar="HOST:PORT", help="For the task API, history, probes and metrics.")
+@_option("listen", default=":8080", metavar="[HOST]:PORT", help="For the task API, history, probes and metrics.")
 @_option("api-url", metavar="URL", help="Where pods reach that address. By default, at this host.")
 @_option("peer-url", metavar="URL", help="Where other replicas reach this one. By default, at this host.")
 @_option("config", type=_FILE, help="Limits and the policy for pods, as YAML or JSON.")
@@ -58,7 +59,7 @@ def operator(
     """
     host, _, port = listen.rpartition(":")
     if not port.isdecimal() or int(port) > 65535:
-        raise BadInputError(f"--listen {listen}: write it as HOST:PORT")
+        raise BadInputError(f"--listen {listen}: write it as HOST:PORT, or as :PORT for every address")
     if cluster_wide and namespace:
         raise BadInputError("Give --namespace or --cluster-wide, not both")
     if rest["own_namespace"] in namespace:
@@ -68,10 +69,10 @@ def operator(
     options = Options(
         namespaces=() if cluster_wide else namespace or ("default",),
         database_url=database_url or f"sqlite:///{home() / 'operator.db'}",
-        host=host.strip("[]") or "0.0.0.0",
+        host=host.strip("[]") or None,
         port=int(port),
         api_url=(api_url or own_url).rstrip("/"),
-        peer_url=(peer_url or own_url).rstrip("/"),
+        peer_url=_with_brackets((peer_url or own_url).rstrip("/")),
         settings=read_settings(config),
         **rest,
     )
@@ -82,6 +83,11 @@ def operator(
         raise click.ClickException(str(error)) from None
     except ApiError as error:
         raise UnreachableError(error.message) from None
+
+
+def _with_brackets(url: str) -> str:
+    """A chart cannot know whether the pod's address will be one of IPv6."""
+    return re.sub(r"//([0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:]*):(\d+)$", r"//[\1]:\2", url)
 
 
 def read_settings(file: Path | None) -> Settings:

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 # Whoever waits for a run gets to see its end before it is removed.
 _AFTER_A_RUN = 10
 _BETWEEN_SWEEPS = 900
+# A log may be stored this long after its run has ended.
+_LATE_LOGS = 3600
 
 
 class Retention:
@@ -67,4 +69,7 @@ class Retention:
                 if not await call(pruning.prune_history, *dag.key, before, bool(dag.uid), needed):
                     break
         if policy.logs is not None:
-            await call(pruning.prune_logs, *dag.key, now - policy.logs.total_seconds())
+            before, since = now - policy.logs.total_seconds(), dag.logs_pruned_to - _LATE_LOGS
+            while since < before:
+                since = await call(pruning.prune_logs, *dag.key, before, since)
+            dag.logs_pruned_to = before
