@@ -29,7 +29,12 @@ ANY_DAG = "EmptyOperator(task_id='t', dag=DAG('d'))"
         ("def f(**context):\n  context['inlet_events']\nwith DAG('d'): task(f)()", 3, "triggering_asset_events"),
         ("with DAG('d'): EmptyOperator(task_id='a', sla=timedelta(1)), EmptyOperator(task_id='b')", 2, "same for all"),
         ("import os\nos._exit(3)", 1, "Python exited with 3"),
-        ("assert datetime.now().timestamp() < " + f"{time.time() + 10**6}\n{ANY_DAG}", 2, "with the clock moved on"),
+        pytest.param(
+            f"assert datetime.now().timestamp() < {time.time() + 10**6}\n{ANY_DAG}",
+            2,
+            "with the clock moved on",
+            id="a file that fails later on",  # Every worker must give it the same name.
+        ),
         ("import no_such_package", 2, "import it inside the task"),
         ("x = 1\ndef (", 3, "SyntaxError"),
         ("import sys\nsys.exit(0)", 3, "SystemExit"),
