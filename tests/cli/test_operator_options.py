@@ -4,6 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from dagwright.cli import operator
+from dagwright.cli.main import main
 
 
 @pytest.fixture
@@ -12,7 +13,7 @@ def options(monkeypatch, tmp_path):
         given.append(options)
 
     def options(*words):
-        result = CliRunner().invoke(operator.operator, words, env={"DAGWRIGHT_HOME": str(tmp_path)})
+        result = CliRunner().invoke(main, ["operator", *words], env={"DAGWRIGHT_HOME": str(tmp_path)})
         assert result.exit_code == 0, result.output
         return given[-1]
 

@@ -15,8 +15,6 @@ from dagwright.resources.base import API_VERSION, DAG_LABEL, GROUP, RUN_ID_ANNOT
 from dagwright.resources.settings import PodPolicy
 
 FINALIZER = f"{GROUP}/outcome"
-# Takes a pod that is about to be deleted out of the watch, which then tells of its end once and not three times.
-RELEASED_LABEL = f"{GROUP}/released"
 AUDIENCE = "dagwright"
 _MOUNT = "/var/run/dagwright"
 _SCRATCH = "/var/run/dagwright-scratch"

@@ -13,7 +13,6 @@ from collections.abc import Callable
 from dagwright.core.pauses import pauses
 from dagwright.kube.api import Api, ApiError, path_of
 from dagwright.kube.objects import Object, decode
-from dagwright.kube.pod_specs import RELEASED_LABEL
 from dagwright.resources.base import TASK_LABEL
 
 _SECONDS = 60
@@ -23,7 +22,7 @@ log = logging.getLogger(__name__)
 
 async def watch_pods(api: Api, namespace: str | None, on_event: Callable[[Object, bool], None]) -> None:
     """Never returns."""
-    options = {"watch": "true", "labelSelector": f"{TASK_LABEL},!{RELEASED_LABEL}", "timeoutSeconds": str(_SECONDS)}
+    options = {"watch": "true", "labelSelector": TASK_LABEL, "timeoutSeconds": str(_SECONDS)}
     delays = pauses()
     while True:
         wait = 0.0

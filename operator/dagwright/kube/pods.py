@@ -7,7 +7,7 @@ seen counts, and `resync` finds what the watch has missed.
 import asyncio
 import contextlib
 import logging
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import partial
 from weakref import WeakValueDictionary
@@ -22,7 +22,7 @@ from dagwright.kube.api import METADATA_ONLY, Api, ApiError, path_of
 from dagwright.kube.files import RunFiles
 from dagwright.kube.logs import PodLogs, Source
 from dagwright.kube.objects import Object
-from dagwright.kube.pod_specs import FINALIZER, RELEASED_LABEL, Site, build_pod
+from dagwright.kube.pod_specs import FINALIZER, Site, build_pod
 from dagwright.kube.pod_states import STOP_DEADLINE, ended, read_pod, read_refusal, seconds
 from dagwright.resources.base import RUN_ID_ANNOTATION, TASK_LABEL
 from dagwright.resources.settings import Limits
@@ -126,7 +126,6 @@ class PodLauncher:
             pod.lost_timer = self._background.at(moment, partial(self._report, pod, lost))
 
     async def resync(self, namespace: str | None) -> None:
-        """Also finds a pod that was released and then not deleted, which no watch shows."""
         expected = {key: pod for key, pod in self._pods.items() if pod.uid and namespace in (None, pod.namespace)}
         async for body in self._api.list(path_of("pods", namespace), labelSelector=TASK_LABEL):
             expected.pop((body["metadata"]["namespace"], body["metadata"]["name"]), None)
@@ -280,12 +279,17 @@ class PodLauncher:
             # With nothing left to stop, there is no reason to wait for the kubelet's word.
             idle = pod.early or (pod.alone and pod.seen and pod.seen.exit_code is not None)
             async with self._removals:
-                await remove_finalizer(self._api, pod.path, pod.uid, {RELEASED_LABEL: "true"} if idle else {})
-                await self._delete(pod, {"gracePeriodSeconds": 0} if idle else {})
+                # In this order the pod changes twice, and in the other three times.
+                try:
+                    await self._delete(pod, {"gracePeriodSeconds": 0} if idle else {})
+                except ApiError:
+                    await remove_finalizer(self._api, pod.path, pod.uid)  # So that someone else can delete it.
+                    raise
+                await remove_finalizer(self._api, pod.path, pod.uid)
         if pod.gone or not pod.uid:
             self._forget(pod)
 
 
-async def remove_finalizer(api: Api, path: str, uid: str, labels: Mapping[str, str] | None = None) -> None:
-    patch = {"metadata": {"uid": uid, "labels": labels or {}, "$deleteFromPrimitiveList/finalizers": [FINALIZER]}}
+async def remove_finalizer(api: Api, path: str, uid: str) -> None:
+    patch = {"metadata": {"uid": uid, "$deleteFromPrimitiveList/finalizers": [FINALIZER]}}
     await api.insist("PATCH", path, patch, content_type=_STRATEGIC, accept=(404, 409, 422), headers=METADATA_ONLY)

@@ -86,8 +86,6 @@ class Watcher:
             tasks += await self._start_kopf(scopes) if scopes else []
             reclaim_signals()
             try:
-                for scope in scopes:
-                    await self._unless_refused(scope, self._resync_pods(scope))
                 await self._resync_until_watches_fail(tasks)
             finally:
                 await _stop(tasks)
@@ -117,17 +115,13 @@ class Watcher:
         if scope in self._forbidden:
             await self._load(scope)
         missed = sum([await mirror.resync(scope) for mirror in self._mirrors])
-        await self._resync_pods(scope)
+        await self._pods.resync(scope)
         if scope in self._forbidden:
             log.info("Watching the namespace %s again", scope)
             self._forbidden.discard(scope)
             self.unseen.discard(scope)
             self._engine.drop_missing(self.unseen)
         return missed
-
-    async def _resync_pods(self, scope: str | None) -> int:
-        await self._pods.resync(scope)
-        return 0
 
     async def _unless_refused(self, scope: str | None, listing: Awaitable[int]) -> int | None:
         try:

@@ -31,12 +31,13 @@ def connect():
     if scheme != "https:": return link
     import ssl
     return ssl.create_default_context(cadata=ca).wrap_socket(link, server_hostname=host)
+with open(env["DAG_TOKEN_FILE"]) as file: token = file.read().strip()
 began, delay = time.monotonic(), 0.05
 while True:
     try:
         link = connect()
-        link.sendall(("GET /%s/runtime/code?for=%s HTTP/1.1\\r\\nHost: %s\\r\\n\\r\\n"
-            % (path, sys.implementation.cache_tag, address)).encode())
+        link.sendall(("GET /%s/runtime/code?for=%s HTTP/1.1\\r\\nHost: %s\\r\\nAuthorization: Bearer %s\\r\\n\\r\\n"
+            % (path, sys.implementation.cache_tag, address, token)).encode())
         with link.makefile("rb") as reply:
             head = reply.readline()
             if head[9:12] != b"200": raise OSError(head[:40])

@@ -65,22 +65,22 @@ def add_task_api(app: web.Application, authenticate: Callable[[str], Awaitable[S
 
         return handle
 
+    async def get_code(request: web.Request) -> web.StreamResponse:
+        """Needs no token: it is the same published code for everyone."""
+        # A plain response would copy the code, to join it to the headers.
+        code, response = runtime_code(request.query.get("for")), web.StreamResponse()
+        response.content_length = len(code)
+        with suppress(ConnectionError, TaskError):
+            await response.prepare(request)
+            await response.write(code)
+            await session_of(request)  # While the pod unpacks the code, so that its claim need not wait for this.
+        return response
+
     for methods, path, route in _ROUTES:
         for method in methods.split():
             app.router.add_route(method, ROOT + path, serve(route))
-    app.router.add_route("GET", f"{ROOT}/runtime/code", _get_code)
+    app.router.add_route("GET", f"{ROOT}/runtime/code", get_code)
     app.router.add_route("*", f"{ROOT}/{_KEY}", _no_route)
-
-
-async def _get_code(request: web.Request) -> web.StreamResponse:
-    """Needs no token: it is the same published code for everyone."""
-    # A plain response would copy the code, to join it to the headers.
-    code, response = runtime_code(request.query.get("for")), web.StreamResponse()
-    response.content_length = len(code)
-    with suppress(ConnectionError):
-        await response.prepare(request)
-        await response.write(code)
-    return response
 
 
 async def _no_route(request: web.Request) -> web.Response:

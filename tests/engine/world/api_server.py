@@ -116,9 +116,8 @@ class ApiServer:
         _require_uid(pod, patch["metadata"]["uid"], 422)
         dropped = patch["metadata"].get("$deleteFromPrimitiveList/finalizers", ())
         finalizers = [each for each in pod["metadata"]["finalizers"] if each not in dropped]
-        labels = pod["metadata"].get("labels", {}) | patch["metadata"].get("labels", {})
         spec = pod["spec"] | patch.get("spec", {})
-        return self.change("pods", pod["metadata"]["name"], {"finalizers": finalizers, "labels": labels}, spec=spec)
+        return self.change("pods", pod["metadata"]["name"], {"finalizers": finalizers}, spec=spec)
 
 
 def _require_uid(found, uid, status):

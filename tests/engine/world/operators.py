@@ -12,7 +12,7 @@ from dagwright.engine.background import Background
 from dagwright.engine.engine import Engine
 from dagwright.kube.api import Api, ApiError
 from dagwright.kube.mirroring import mirrors
-from dagwright.kube.pod_specs import RELEASED_LABEL, Site
+from dagwright.kube.pod_specs import Site
 from dagwright.kube.pods import PodLauncher
 from dagwright.kube.writing import ResourceWriter
 from dagwright.resources.base import TASK_LABEL
@@ -66,7 +66,6 @@ class Operator:
         self._world, self._faults = world, world.faults
         self._database_turn = asyncio.Lock()
         self._last_event = Counter()
-        self._selected = set()
         self.background = Background(world.now)
         api, settings = _Api(self._request, self._may_write), world.settings
         self._pods = PodLauncher(api, Site(settings.pods, "task-api"), settings.limits, _NoLogs(), self.background)
@@ -118,10 +117,10 @@ class Operator:
         self._world.server.watchers.append(self._notice)
         self._list_again()
         while True:
-            await _succeeds(self._pods.resync(NAMESPACE))
             await asyncio.sleep(self._world.resync_seconds)
             for mirror in self._mirrors.values():
                 await _succeeds(mirror.resync(NAMESPACE))
+            await _succeeds(self._pods.resync(NAMESPACE))
 
     def _list_again(self):
         """A watch begins with all that exists, and one that has stalled is begun again in the end."""
@@ -132,14 +131,6 @@ class Operator:
 
     def _notice(self, plural, body, is_gone):
         label = TASK_LABEL if plural == "pods" else self._mirrors[plural].labels
-        if plural == "pods" and RELEASED_LABEL in body["metadata"].get("labels", {}):
-            # It has left the selection, which a watch that had it tells as a deletion.
-            if body["metadata"]["uid"] not in self._selected:
-                return
-            self._selected.remove(body["metadata"]["uid"])
-            is_gone = True
-        elif plural == "pods":
-            self._selected.add(body["metadata"]["uid"])
         if self._faults.api_away or (label and label not in body["metadata"].get("labels", {})):
             return
         loop, delays = self.background.loop, self._faults.event_delays()
