@@ -15,6 +15,36 @@ def test_max_active_tasks_counts_over_all_runs(world):
     assert world.most_at_once() == 3
 
 
+def test_max_active_counts_one_task_over_runs_and_restarts(world):
+    world.acts.update(one=Act(10), free=Act(10))
+    world.dag(task("one", maxActive=1), task("free"))
+    runs = [world.trigger() for _ in range(3)]
+    world.started("one")
+    world.restart(after=2)
+    world.finish(*runs)
+    assert (world.most_at_once("one"), world.most_at_once("free")) == (1, 3)
+
+
+def test_the_newest_max_active_counts_for_older_runs_too(world):
+    world.acts["a"] = Act(10)
+    run = world.begin(many("a", 6, maxActive=1))
+    world.started("a")
+    world.dag(many("a", 6, maxActive=3))
+    world.finish(run)
+    assert world.most_at_once() == 3
+
+
+def test_max_parallel_holds_for_tasks_without_a_pod(world):
+    world.acts["work"] = Act(10)
+    world.dag(task("work"), name="child")
+    each = {"name": "each", "expand": {"n": list(range(5))}, "trigger": {"dag": "child", "wait": True}}
+    run = world.begin(each | {"maxParallel": 2})
+    world.started("work", 3)
+    world.restart(after=1)
+    assert world.finish(run) == "Succeeded"
+    assert (world.order(), world.most_at_once()) == (["work"] * 5, 2)
+
+
 def test_a_pool_counts_slots_over_all_dags(world):
     world.apply("Pool", "db", {"slots": 4})
     world.acts.update(heavy=Act(10), light=Act(10))

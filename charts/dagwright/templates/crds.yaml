@@ -136,6 +136,11 @@ spec:
                       maximum: 2147483647
                       minimum: 1
                       type: integer
+                    maxActive:
+                      description: How many of the task's pods may run at once, over all runs of the Dag.
+                      maximum: 2147483647
+                      minimum: 1
+                      type: integer
                     retries:
                       description: 'How often a failed task is tried again. Default: `0`.'
                       maximum: 2147483647
@@ -526,6 +531,11 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                   maxParallel:
                     description: How many instances of a mapped task may run at once.
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                  maxActive:
+                    description: How many of the task's pods may run at once, over all runs of the Dag.
                     maximum: 2147483647
                     minimum: 1
                     type: integer

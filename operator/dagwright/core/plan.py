@@ -90,7 +90,8 @@ class Plan:
     def _find_fans(self) -> Iterator[Fan]:
         for task in self.tasks.values():
             if task.is_mapped:
-                yield Fan(task, [task.name], [task.name], None)
+                # Where there are pods to count, a task that waits for its retry holds no place.
+                yield Fan(task, [task.name], [task.name], None if task.kind.needs_pod else task.max_parallel)
         for group in self.spec.groups:
             if group.is_mapped:
                 members = self.groups[group.name]
@@ -115,6 +116,10 @@ class Plan:
             yield task.kind, "this kind of task has no return value to choose by"
         if task.sensor and not (task.kind.needs_pod or task.wait):
             yield "sensor", "this kind of task has nothing to poll"
+        if task.max_active and not task.kind.needs_pod:
+            yield "maxActive", "it counts pods, and this kind of task has none. Limit the Dag's maxActiveRuns"
+        if task.max_parallel and task.group and not (task.kind.needs_pod or task.is_mapped):
+            yield "maxParallel", "in a group it counts pods, and this kind of task has none. Set it on the group"
         if task.prestart and task.kind is not TaskKind.PYTHON:
             yield "prestart", "only a python task can be prestarted"
         if task.returns == "lastLine" and task.kind is not TaskKind.SCRIPT:

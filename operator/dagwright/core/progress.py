@@ -34,7 +34,7 @@ class _Node:
 
 @dataclass(slots=True)
 class _Window:
-    """Which items of a group with `maxParallel` may move."""
+    """Which items of a group, or of a task without a pod, may move under its `maxParallel`."""
 
     size: int
     unsettled: Counter[int]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from dagwright.core.admission import Breadth, Limit, Needs
 from dagwright.engine.ports import Ref
 from dagwright.engine.reporting import ready
-from dagwright.engine.state import Run, Subject
+from dagwright.engine.state import DagState, Run, Subject
 from dagwright.resources.base import Metadata
 from dagwright.resources.pool import Pool
 from dagwright.resources.status import PoolStatus
@@ -29,11 +29,14 @@ class Capacity:
         most = engine.settings.limits.pods
         self.pods = Limit(most, "PodLimit", f"The operator runs {most} task pods at most", Breadth.OPERATOR)
         self.pools: dict[tuple[str, str], PoolState] = {}
+        engine.signals.dag_changed.connect(self._follow)
 
     def needs(self, run: Run, task: Task) -> Needs:
         needs = [(self.pods, 1), (run.dag.pods, 1)]
         if task.pool:
             needs.insert(0, (self._pool(run.record.namespace, task.pool).limit, task.pool_slots))
+        if task.max_active:
+            needs.append((self._active(run.dag, task.name, task.max_active), 1))
         if task.max_parallel and task.name in run.plan.fans:
             limit = Limit(task.max_parallel, "MaxParallel", "The task is at its maxParallel")
             needs.append((run.parallel.setdefault(task.name, limit), 1))
@@ -56,6 +59,15 @@ class Capacity:
             pool.limit.reason, pool.limit.message = _missing(metadata.name)
             self._engine.admission.resize(pool.limit, 0)
 
+    def _active(self, dag: DagState, task: str, most: int) -> Limit:
+        if task not in dag.active:
+            dag.active[task] = Limit(_newest(dag, task) or most, "MaxActive", "The task is at its maxActive")
+        return dag.active[task]
+
+    def _follow(self, dag: DagState) -> None:
+        for task, limit in dag.active.items():
+            self._engine.admission.resize(limit, _newest(dag, task) or limit.capacity)
+
     def _pool(self, namespace: str, name: str) -> PoolState:
         if (namespace, name) not in self.pools:
             pool = self.pools[namespace, name] = PoolState(Limit(0, *_missing(name), Breadth.POOL))
@@ -68,6 +80,12 @@ class Capacity:
             return PoolStatus(conditions=conditions, used=pool.limit.used, queued=pool.limit.queued)
 
         self._engine.reporter.touch(pool.ref, pool, describe)
+
+
+def _newest(dag: DagState, name: str) -> int | None:
+    """Runs of different versions share a task's `maxActive`, and the newest number counts."""
+    task = dag.plan.tasks.get(name) if dag.plan else None
+    return task.max_active if task else None
 
 
 def _missing(name: str) -> tuple[str, str]:

@@ -65,6 +65,8 @@ class DagState(Subject):
     logs_pruned_to: float = 0
     share: Share = field(default_factory=Share)
     pods: Limit = field(default_factory=lambda: Limit(math.inf, "MaxActiveTasks", "The Dag is at its maxActiveTasks"))
+    active: dict[str, Limit] = field(default_factory=dict)
+    """By task, for those that have `maxActive`."""
     creating: Limit = field(default_factory=lambda: Limit(_CREATED_AT_ONCE))
     preparing: Limit = field(default_factory=lambda: Limit(_PREPARED_AT_ONCE))
 

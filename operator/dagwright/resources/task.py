@@ -168,6 +168,8 @@ class TaskSettings(Model):
     """The exit code, or list of codes, that fails the task without a retry."""
     max_parallel: Positive | None = None
     """How many instances of a mapped task may run at once."""
+    max_active: Positive | None = None
+    """How many of the task's pods may run at once, over all runs of the Dag."""
 
     retries: Count = 0
     """How often a failed task is tried again."""

@@ -176,7 +176,7 @@ def _why(reader: Reader, run: Run, plan: Plan, instance: views.InstanceRow) -> s
     if awaited:
         return f"Waiting for {_listed(awaited)}"
     if name in plan.fans and plan.fans[name].window and instance.map_index != UNMAPPED:
-        return f"Waiting for its turn: group {plan.fans[name].name} has maxParallel {plan.fans[name].window}"
+        return f"Waiting for its turn: {plan.fans[name].name} has maxParallel {plan.fans[name].window}"
     return run.row.message
 
 
