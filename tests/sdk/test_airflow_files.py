@@ -173,6 +173,22 @@ def test_sql_scripts_and_checks_of_quality(tmp_path):
     assert result["size"]["message"] == "the check failed: 3 is not between 4.0 and 5"
 
 
+def test_macro_functions_and_helpers_that_look_into_the_dag(tmp_path):
+    database = secret_file(tmp_path, "dwh", f"sqlite:///{tmp_path}/dwh.db")
+    result = run(tmp_path, "monthly_2.py", database, "--dag", "monthly", day="2025-03-14")
+    assert result.value("models.build") == "2025-03-01 EU it's"
+    assert [row["value"] for row in result.value("models.count")] == [["2025-03-01", 2]]
+    assert result.value("describe") == [
+        "from 2025-03-01",
+        "IT'S",
+        "monthly describe 1",
+        ["models.build", "models.count"],
+    ]
+    assert states(result, "hostile", "hostile_sql", "marker", "publish") == ["failed", "failed", "success", "success"]
+    assert "could be read as code" in result["hostile"]["message"]
+    assert "could be read as code" in result["hostile_sql"]["message"]
+
+
 def test_a_run_that_an_update_started_reads_its_details():
     update = {"source_dag_id": "fan_out", "source_run_id": "r", "timestamp": DAY, "extra": {"rows": 2}}
     facts = Facts("default", "revenue", "r", "revenue", DAY, DAY, DAY, DAY, asset_events={"orders": [update, update]})

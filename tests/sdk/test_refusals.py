@@ -91,7 +91,7 @@ def test_one_pass_reports_every_task(errors):
             EmptyOperator(task_id="later", start_date=datetime(2025, 1, 1))
             WaitSensor(task_id="retry", time_to_wait=1, retries=1, on_retry_callback=print)
             BashOperator(task_id="file", bash_command="missing.sh")
-            BashOperator(task_id="macro", bash_command="echo {{ f(ds) }}")
+            DateTimeSensor(task_id="macro", target_time="{{ f(ds) }}")
             Own(task_id="own", trigger_dag_id="other")
             BashOperator.partial(task_id="pools", bash_command="x").expand(pool=["a"])
             KubernetesPodOperator(task_id="label", image="i", labels={"day": "{{ ds }}"})

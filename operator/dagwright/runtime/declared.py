@@ -21,6 +21,7 @@ from dagwright.runtime.airflow_hooks import execute_sql
 from dagwright.runtime.interruption import Interrupted
 from dagwright.runtime.listings import sorted_listings
 from dagwright.sdk.callbacks import CALLBACKS_TASK, RunCallbacks, call_back, is_called_at_end
+from dagwright.sdk.calls import with_values
 from dagwright.sdk.declaring import as_list, declared_dags
 from dagwright.sdk.exceptions import FailTask, NotReady, Refused, SkipTask, Timeout
 from dagwright.sdk.fields import filled
@@ -31,6 +32,8 @@ from dagwright.sdk.stand_ins import stand_ins
 
 # The key of `kwargs` under which the operator renders further names of the context.
 MORE_CONTEXT = "__context__"
+# And the one that has, by path, the calls of the DAG's functions that are still to be made.
+CALLS = "__calls__"
 
 
 def import_dag_file(path: str) -> ModuleType:
@@ -62,6 +65,8 @@ def run_declared(path: str, task_id: str, kwargs: dict[str, Any], context: Mutab
         expansion = declared.declaration.expansion
         rendered = values.decode(kwargs)
         context.update(rendered.get(MORE_CONTEXT, {}))
+        for field, calls in rendered.get(CALLS, {}).items():
+            rendered[field] = with_values(field, rendered[field], calls, declared, context)
         fields = filled(declared.templated_values, rendered, context, declared.mapped_group)
         item = expansion.values(context, rendered) if expansion else {}
         task = context["task"] = declared.operator_to_execute(fields, item)

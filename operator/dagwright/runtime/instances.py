@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from collections import namedtuple
 from types import SimpleNamespace
 
 from dagwright.runtime.api import segment
@@ -40,6 +41,9 @@ def _log_command(facts: dict[str, Any], task: str) -> str:
 
 def _from_context(name: str) -> Any:
     return property(lambda self: self._context[name])
+
+
+TaskInstanceKey = namedtuple("TaskInstanceKey", "dag_id task_id run_id try_number map_index")
 
 
 class TaskInstance:
@@ -94,6 +98,10 @@ class TaskInstance:
     def skip(self, task_ids: Any) -> None:
         """Skips these downstream tasks, if this try succeeds."""
         self.skips += task_names(task_ids)
+
+    @property
+    def key(self) -> TaskInstanceKey:
+        return TaskInstanceKey(self.dag_id, self.task_id, self.run_id, self.try_number, self.map_index)
 
     @property
     def hostname(self) -> str:

@@ -22,7 +22,7 @@ from dagwright.sdk.declaring import (
     refuse,
     refuse_unknown,
 )
-from dagwright.sdk.groups import TaskGroup
+from dagwright.sdk.groups import RootGroup, TaskGroup
 from dagwright.sdk.options import REFUSED_DAG_OPTIONS, RENAMED_DAG_OPTIONS, Callbacks, DagOptions
 from dagwright.sdk.params import NOT_SET, Param
 from dagwright.sdk.references import ParamValue
@@ -105,6 +105,10 @@ class DAG:
     @property
     def tasks(self) -> list[BaseOperator]:
         return list(self.task_dict.values())
+
+    @property
+    def task_group(self) -> RootGroup:
+        return RootGroup(self)
 
     @property
     def task_ids(self) -> list[str]:

@@ -51,6 +51,16 @@ def importing_file() -> str:
     return frame.f_code.co_filename
 
 
+class DagContext:
+    """How Airflow's helpers find the DAG that is being declared."""
+
+    @staticmethod
+    def get_current() -> DAG | None:
+        return open_dags[-1] if open_dags else None
+
+    get_current_dag = get_current
+
+
 class ParsingContext(NamedTuple):
     dag_id: str | None = None
     task_id: str | None = None

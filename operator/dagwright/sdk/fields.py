@@ -15,10 +15,25 @@ from dagwright.sdk.exceptions import FailTask
 from dagwright.sdk.references import Reference, member
 
 if TYPE_CHECKING:
+    from jinja2 import Environment
+
     from dagwright.sdk.groups import TaskGroup
     from dagwright.sdk.operators.base import BaseOperator
 
 Visit = Callable[[str, Any], Any]
+
+# The fields of operators that are code, though it is Python that runs them.
+SHELL_FIELDS = ("bash_command",)
+SQL_FIELDS = ("sql", "partition_clause", "min_threshold", "max_threshold")
+
+
+def field_of(path: str) -> str:
+    return path.partition("[")[0]
+
+
+def is_word(value: str) -> bool:
+    """Whether a shell reads it as one word, with or without quotes around it."""
+    return all(letter.isalnum() or letter in "_.:+@/=,-" for letter in value)
 
 
 def is_template(value: object) -> bool:
@@ -93,15 +108,17 @@ def rendered_in_pod(value: Any, context: Mapping[str, Any]) -> Any:
     """For templates that only running code has. The operator renders all others, so few images need Jinja2."""
 
     def render(_: str, leaf: Any) -> Any:
-        if not is_template(leaf):
-            return leaf
-        try:
-            from jinja2 import StrictUndefined
-            from jinja2.sandbox import SandboxedEnvironment
-        except ImportError:
-            raise FailTask("rendering a template in a task needs Jinja2. Install it in the task's image") from None
-        environment = SandboxedEnvironment(undefined=StrictUndefined)
-        environment.filters.update(DATE_FORMATS)
-        return environment.from_string(leaf).render(context)
+        return jinja().from_string(leaf).render(context) if is_template(leaf) else leaf
 
     return replace([value], render, "value")[0]
+
+
+def jinja() -> Environment:
+    try:
+        from jinja2 import StrictUndefined
+        from jinja2.sandbox import SandboxedEnvironment
+    except ImportError:
+        raise FailTask("rendering a template in a task needs Jinja2. Install it in the task's image") from None
+    environment = SandboxedEnvironment(undefined=StrictUndefined)
+    environment.filters.update(DATE_FORMATS)
+    return environment

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, overload
 
-from dagwright.sdk.declaring import DeclarationError, caller, check_id, open_dags, open_groups
+from dagwright.sdk.declaring import DagContext, DeclarationError, caller, check_id, open_groups
 from dagwright.sdk.mapping import Expansion, ItemValue
 from dagwright.sdk.relations import Node
 
@@ -34,6 +34,32 @@ def unused_id(name: str, dag: DAG | None, group: TaskGroup | None) -> str:
     return f"{stem}__{count}"
 
 
+class RootGroup:
+    """`dag.task_group`, for looking up what is in no other group."""
+
+    group_id = None
+
+    def __init__(self, dag: DAG) -> None:
+        self._dag = dag
+
+    @property
+    def children(self) -> dict[str, BaseOperator | TaskGroup]:
+        tasks = {name: task for name, task in self._dag.task_dict.items() if not task.task_group}
+        return {
+            **tasks,
+            **{name: group for name, group in self.get_task_group_dict().items() if not group.parent_group},
+        }
+
+    def get_child_by_label(self, label: str) -> BaseOperator | TaskGroup:
+        return self.children[label]
+
+    def get_task_group_dict(self) -> dict[str, TaskGroup]:
+        return self._dag.task_group_dict
+
+    def __iter__(self) -> Iterator[BaseOperator]:
+        return iter(self._dag.tasks)
+
+
 class TaskGroup(Node):
     def __init__(
         self,
@@ -50,7 +76,7 @@ class TaskGroup(Node):
         ui_fgcolor: str = "",
         group_display_name: str = "",
     ) -> None:
-        dag = dag or (parent_group.dag if parent_group else open_dags[-1] if open_dags else None)
+        dag = dag or (parent_group.dag if parent_group else DagContext.get_current())
         self.parent_group: TaskGroup | None = parent_group or current_group(dag)
         if self.parent_group:
             dag = self.parent_group.dag

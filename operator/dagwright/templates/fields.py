@@ -13,6 +13,7 @@ from pydantic.alias_generators import to_snake
 from dagwright.resources.problems import FieldPath, Problem
 from dagwright.resources.task import Mapped, Task
 from dagwright.resources.values import parse_duration, parse_time
+from dagwright.sdk.fields import SHELL_FIELDS, SQL_FIELDS, field_of
 from dagwright.templates.modes import Mode, is_template
 from dagwright.templates.programs import HOLE, roles_of
 
@@ -20,11 +21,7 @@ T = TypeVar("T")
 
 _EXPRESSION = re.compile(r"\{\{.*?(\}\}|\Z)", re.DOTALL)
 _attribute = cache(to_snake)
-# The fields of an operator that are code, though it is Python that runs them.
-_CODE_FIELDS = {
-    "bash_command": Mode.CODE,
-    **dict.fromkeys(("sql", "partition_clause", "min_threshold", "max_threshold"), Mode.SQL),
-}
+_CODE_FIELDS = dict.fromkeys(SHELL_FIELDS, Mode.CODE) | dict.fromkeys(SQL_FIELDS, Mode.SQL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +59,7 @@ def fields_to_render(task: Task) -> Iterator[Field]:
         yield from fields_in(task.resources and dict(task.resources), ("resources",), Mode.TEXT)
     if task.python:
         for name, value in task.python.kwargs.items():
-            mode = _CODE_FIELDS.get(name.partition("[")[0]) if task.python.declared_task else None
+            mode = _CODE_FIELDS.get(field_of(name)) if task.python.declared_task else None
             yield from fields_in(value, ("python", "kwargs", name), mode or Mode.TYPED)
     if task.sql:
         yield from fields_in(task.sql.connection, ("sql", "connection"), Mode.TEXT)

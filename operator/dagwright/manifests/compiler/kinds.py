@@ -33,6 +33,12 @@ def _empty(task: EmptyOperator, templates: Templates) -> Fields:
 
 
 @kind_fields.register
+def _marker(task: waits.ExternalTaskMarker, templates: Templates) -> Fields:
+    templates.note(f"clearing a task never reaches another Dag. Clear {task.external_dag_id} yourself")
+    return _empty(task, templates)
+
+
+@kind_fields.register
 def _bash(task: BashOperator, templates: Templates) -> Fields:
     enter = 'cd "$DAG_WORKING_DIRECTORY" || exit\n' if task.cwd else ""
     fields = _script(enter + templates.code(task.bash_command), task.env, templates)
@@ -127,6 +133,8 @@ def _approval(task: waits.ApprovalOperator, templates: Templates) -> Fields:
 
 @kind_fields.register
 def _trigger(task: waits.TriggerDagRunOperator, templates: Templates) -> Fields:
+    if task.trigger_run_id:
+        templates.note("trigger_run_id has no effect: each try starts one new run, and returns its name")
     conf = task.conf
     if type(conf) is str:
         conf = templates.text(conf) if conf.lstrip().startswith("{{") else templates.data(json.loads(conf))

@@ -10,10 +10,10 @@ from dagwright.manifests.compiler.job import Job
 from dagwright.manifests.compiler.old_names import old_names
 from dagwright.manifests.compiler.templating import Templates
 from dagwright.runtime.airflow_checks import Query
-from dagwright.runtime.declared import MORE_CONTEXT
+from dagwright.runtime.declared import CALLS, MORE_CONTEXT
 from dagwright.sdk.callbacks import RunCallbacks
 from dagwright.sdk.declaring import DeclarationError, as_list
-from dagwright.sdk.fields import leaves
+from dagwright.sdk.fields import SHELL_FIELDS, field_of, leaves
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.operators.bash import BashOperator, is_value_from
 from dagwright.sdk.operators.branching import BaseBranchOperator, ShortCircuitOperator
@@ -32,17 +32,20 @@ def python_fields(task: BaseOperator, templates: Templates, job: Job) -> dict[st
     _check(task)
     python: dict[str, Any] = {"file": job.project.key(job.project.path), "declaredTask": task.task_id}
     values = {**task.templated_values, **_mapped_values(task)}
-    rendered = {path: leaf for path, leaf in leaves(values).items() if templates.is_rendered(leaf)}
-    kwargs = {
-        path: templates.code(leaf) if path.startswith("bash_command") else templates.data(leaf)
-        for path, leaf in rendered.items()
-    }
+    kwargs: dict[str, Any] = {}
+    for path, leaf in leaves(values).items():
+        if templates.is_rendered(leaf):
+            with templates.leaving_calls() as calls:
+                kwargs[path] = templates.code(leaf) if field_of(path) in SHELL_FIELDS else templates.data(leaf)
+            if calls:
+                kwargs.setdefault(CALLS, {})[path] = calls
     if more := _more_context(task, templates, job):
         kwargs[MORE_CONTEXT] = more
     if kwargs:
         python["kwargs"] = kwargs
     if type(command := values.get("bash_command")) is str:
-        templates.code(command)  # Notes the local scripts that it runs.
+        with templates.leaving_calls():
+            templates.code(command)  # Notes the local scripts that it runs.
     fields = {
         "python": python,
         "branch": isinstance(task, BaseBranchOperator) and task.branches_by_result,

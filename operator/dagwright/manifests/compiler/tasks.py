@@ -49,8 +49,11 @@ def compile_task(task: BaseOperator, job: Job, files: dict[str, Path]) -> Fields
         work = kind_fields(built, templates)
     fields = {"name": task.task_id, **_order(task, templates), **mapping, **work}
     fields |= _polling(built, has_pod(work)) | _failure(task, job) | _data(task)
+    fields["maxParallel"] = _max_parallel(task, has_pod(work))
     if has_pod(work):
         fields |= _capacity(task) | _pod(built, work, templates, job)
+    elif work.get("trigger", {}).get("wait") and (most := task.max_active_tis_per_dag):
+        templates.note(f"max_active_tis_per_dag counts only within a run. Give the other DAG max_active_runs={most}")
     return dict(plain({name: value for name, value in fields.items() if value not in (None, {})}))
 
 
@@ -146,7 +149,6 @@ def _data(task: BaseOperator) -> Fields:
         raise DeclarationError("outlets takes only assets. Write Asset(NAME)")
     keeps = vars(task).get("do_xcom_push", task.operator_class.do_xcom_push)
     return {
-        "maxParallel": _max_parallel(task),
         "params": {name: default_of(param) for name, param in task.params.items()},
         **({} if keeps else {"returns": "none"}),
         "multipleOutputs": (keeps and task.multiple_outputs) or None,
@@ -154,12 +156,10 @@ def _data(task: BaseOperator) -> Fields:
     }
 
 
-def _max_parallel(task: BaseOperator) -> int | None:
-    over_runs = task.max_active_tis_per_dag
-    if not task.declaration.expansion and not task.mapped_group:
-        if over_runs and over_runs < (task.dag.max_active_runs or 16):
-            raise DeclarationError("max_active_tis_per_dag is not supported. Give the task a pool of that many slots")
+def _max_parallel(task: BaseOperator, in_pod: bool) -> int | None:
+    if not task.declaration.expansion and not (task.mapped_group and in_pod):
         return None
+    over_runs = None if in_pod else task.max_active_tis_per_dag
     limits = (task.declaration.settings.get("max_parallel"), task.max_active_tis_per_dagrun, over_runs)
     return min(filter(None, limits), default=None)
 
@@ -171,7 +171,8 @@ def _capacity(task: BaseOperator) -> Fields:
     if task.weight_rule != "absolute":
         priority = total_weights(task.dag, task.weight_rule == "upstream")[task.task_id]
     pool = None if task.pool == "default_pool" else task.pool
-    return {"pool": pool, "poolSlots": task.pool_slots if task.pool_slots != 1 else None, "priority": priority}
+    slots = task.pool_slots if task.pool_slots != 1 else None
+    return {"pool": pool, "poolSlots": slots, "priority": priority, "maxActive": task.max_active_tis_per_dag}
 
 
 def _pod(task: BaseOperator, work: Fields, templates: Templates, job: Job) -> Fields:

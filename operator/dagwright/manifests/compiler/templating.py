@@ -3,17 +3,20 @@
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from pathlib import Path, PurePath
 from typing import Any
 
+from dagwright.core.names import digest
 from dagwright.manifests.compiler.files import read_text
 from dagwright.manifests.compiler.job import Job
 from dagwright.manifests.compiler.old_names import old_names
 from dagwright.manifests.compiler.variables import Deferred
+from dagwright.sdk.calls import definitions
 from dagwright.sdk.dates import make_aware
 from dagwright.sdk.declaring import DeclarationError, as_list
 from dagwright.sdk.fields import is_template
@@ -52,6 +55,11 @@ def plain(value: Any, field: str = "") -> Any:
     raise DeclarationError(f"{field} goes in the manifest, which cannot hold a {type(value).__name__}. Give JSON data")
 
 
+def _trimming(before: bool, text: str, after: bool) -> str:
+    """For text in the place of a tag. The comments keep what a `-` in that tag does to the space around it."""
+    return "{#- #}" * before + text + "{# -#}" * after
+
+
 class Templates:
     """For one task. `files` collects the local files that its scripts run."""
 
@@ -60,8 +68,16 @@ class Templates:
         self._job = job
         self._files = files
         self._scope = task.mapped_group
-        keeps_types = task.render_template_as_native_obj
-        self._keeps_types = task.dag.render_template_as_native_obj if keeps_types is None else keeps_types
+        self._calls: dict[str, str] | None = None
+
+    @contextmanager
+    def leaving_calls(self) -> Iterator[dict[str, str]]:
+        """Within it, what calls a user's function is left to the pod. It collects those expressions by marker."""
+        self._calls = {}
+        try:
+            yield self._calls
+        finally:
+            self._calls = None
 
     def note(self, message: str) -> None:
         """Says, once for the file, where the manifest differs from what the task asked for."""
@@ -97,7 +113,7 @@ class Templates:
         if not isinstance(value, str) or isinstance(value, Enum):
             return plain(value, "the value")
         text = self.text(value)
-        single = None if self._keeps_types else _ONE_EXPRESSION.fullmatch(text)
+        single = None if self._task.keeps_types else _ONE_EXPRESSION.fullmatch(text)
         if not single or "}}" in single[1] or _ALWAYS_TEXT.fullmatch(single[1]):
             return text
         expression = single[1] if re.fullmatch(r"[\w.]+(\([^()]*\))?", single[1]) else f"({single[1]})"
@@ -128,18 +144,17 @@ class Templates:
             name = found["name"]
             if name in including:
                 raise DeclarationError(f"the template {name} includes itself")
-            # The comments keep what a `-` in the tag does to the space around it.
-            before, after = "{#- #}" * bool(found["before"]), "{# -#}" * bool(found["after"])
-            return before + self._with_includes(self._read(name), (*including, name)) + after
+            included = self._with_includes(self._read(name), (*including, name))
+            return _trimming(bool(found["before"]), included, bool(found["after"]))
 
         return _TAGS.sub(write_out, text) if "include" in text else text
 
     def _with_macros(self, text: str) -> str:
-        """Writes out Airflow 2's names, and the DAG's `user_defined_macros`, which is possible only for data."""
+        """Writes out Airflow 2's names, and those of the DAG's `user_defined_macros` that are data."""
         if not is_template(text):
             return text
         dag = self._task.dag
-        defined = {**(dag.user_defined_macros or {}), **(dag.user_defined_filters or {})}
+        defined = definitions(dag)
         old = old_names(dag) if self._job.airflow == 2 and _OLD.search(text) else {}
         if ".owner" in text:
             defined |= {"task.owner": self._task.owner, "dag.owner": dag.owner}
@@ -152,11 +167,26 @@ class Templates:
             if name not in defined:
                 return old.get(name, name)
             if callable(defined[name]):
-                raise DeclarationError(
-                    f"{name} is a Python function, and templates are rendered where no user's code runs. "
-                    "Compute the value in a @task, and pass its result"
-                )
+                return name
             value = plain(defined[name], f"the macro {name}")
             return f"({json.loads(json.dumps(value))!r})"
 
-        return _TAGS.sub(lambda tag: tag["raw"] or _NAMES.sub(write_out, tag[0]), text)
+        functions = {name for name, value in defined.items() if callable(value)} - own
+
+        def write_tag(tag: re.Match[str]) -> str:
+            written = _NAMES.sub(write_out, tag[0])
+            names = set(_NAMES.findall(written)) if functions else set()
+            return self._call(written, min(names & functions), bool(names & own)) if names & functions else written
+
+        return _TAGS.sub(lambda tag: tag["raw"] or write_tag(tag), text)
+
+    def _call(self, tag: str, function: str, needs_template: bool) -> str:
+        found = _ONE_EXPRESSION.fullmatch(tag)
+        if self._calls is None or found is None or needs_template or is_template(found[1]):
+            raise DeclarationError(
+                f"{function} is a Python function, so only a task that runs Python can call it, in a {{{{ }}}} of its "
+                "arguments that uses no name which the template sets. Compute the value in a @task, and pass its result"
+            )
+        marker = f"call_{digest(found[1], length=20)}"
+        self._calls[marker] = found[1]
+        return _trimming(tag.startswith("{{-"), marker, tag.endswith("-}}"))

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
+from dagwright.sdk.calls import may_call
 from dagwright.sdk.declaring import DeclarationError, caller, check_id, refuse, refuse_unknown
 from dagwright.sdk.fields import fields_of, rendered_in_pod
 from dagwright.sdk.operators.constructing import constructor_arguments, default_args, placement, with_defaults
@@ -182,7 +183,13 @@ class BaseOperator(Node, LoggingMixin):
 
     def exceeds_its_kind(self) -> bool:
         """Whether the task asks for something that only Python can do, though its class has a kind of its own."""
-        return bool(self.callbacks_in_pod) or any(map(self.arguments_given.get, self.operator_class.python_arguments))
+        has_arguments = any(map(self.arguments_given.get, self.operator_class.python_arguments))
+        return has_arguments or bool(self.callbacks_in_pod) or may_call(self)
+
+    @property
+    def keeps_types(self) -> bool:
+        own = self.render_template_as_native_obj
+        return self.dag.render_template_as_native_obj if own is None else own
 
     @property
     def callbacks_in_pod(self) -> list[str]:

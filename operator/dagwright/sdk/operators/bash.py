@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from dagwright.sdk.declaring import DeclarationError, as_list, refuse
 from dagwright.sdk.exceptions import FailTask, SkipTask, TaskFailure
-from dagwright.sdk.fields import is_template
+from dagwright.sdk.fields import is_template, is_word
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.operators.python import PythonOperator
 from dagwright.sdk.references import Reference
@@ -132,7 +132,7 @@ class BashFunctionOperator(PythonOperator):
         if not isinstance(command, str) or not command.strip():
             raise FailTask(f"a @task.bash function returns the command to run, and this one returned {command!r}")
         for written, value in zip(self._written, map(str, self.expressions)):
-            if written in command and not all(letter.isalnum() or letter in "_.:+@/=,-" for letter in value):
+            if written in command and not is_word(value):
                 raise FailTask(
                     f"the value of {written} could be read as shell code. "
                     f'Pass it as env={{"NAME": "{written}"}}, and write "$NAME" in the command'

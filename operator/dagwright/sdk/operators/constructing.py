@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from dagwright.sdk.declaring import DeclarationError, open_dags
+from dagwright.sdk.declaring import DagContext, DeclarationError
 from dagwright.sdk.fields import producers
 from dagwright.sdk.groups import current_group
 
@@ -23,9 +23,7 @@ def placement(options: Mapping[str, Any]) -> tuple[DAG | None, TaskGroup | None]
     dag = options.get("dag")
     group = options.get("task_group") or current_group(dag)
     # An operator that is executed in place may be given the context's `dag`, which in a YAML task has only an id.
-    return (dag if hasattr(dag, "task_dict") else None) or (
-        group.dag if group else open_dags[-1] if open_dags else None
-    ), group
+    return (dag if hasattr(dag, "task_dict") else None) or (group.dag if group else DagContext.get_current()), group
 
 
 def default_args(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from dagwright.sdk.dates import as_duration
 from dagwright.sdk.declaring import DeclarationError, as_list, refuse
-from dagwright.sdk.operators.base import BaseOperator
+from dagwright.sdk.operators.base import BaseOperator, EmptyOperator
 from dagwright.sdk.operators.sensors import BaseSensorOperator
 from dagwright.sdk.references import Reference
 
@@ -99,6 +99,25 @@ class ExternalTaskSensor(WaitOperator):
         self.check_existence = check_existence
 
 
+class ExternalTaskMarker(EmptyOperator):
+    """In Airflow, clearing it also clears a task of another DAG. Here it only joins, as any empty task does."""
+
+    runs_without_python = True
+
+    def __init__(
+        self,
+        *,
+        external_dag_id: str,
+        external_task_id: str,
+        logical_date: object = None,
+        execution_date: object = None,
+        recursion_depth: int = 10,
+        **arguments: Any,
+    ) -> None:
+        super().__init__(**arguments)
+        self.external_dag_id, self.external_task_id = external_dag_id, external_task_id
+
+
 class ApprovalOperator(BaseOperator):
     """Waits for someone to approve. A rejection skips the task, or with `fail_on_reject` fails it."""
 
@@ -159,7 +178,6 @@ class TriggerDagRunOperator(BaseOperator):
         unsupported = {
             "allowed_states": (as_list(allowed_states) not in ([], ["success"]), any_outcome),
             "failed_states": (as_list(failed_states) not in ([], ["failed"]), any_outcome),
-            "trigger_run_id": (trigger_run_id, "Remove it. The task's result is the name that the run got"),
             "skip_when_already_exists": (skip_when_already_exists, "Remove it, or guard the task with when="),
         }
         refuse(task_id, unsupported)
@@ -167,6 +185,7 @@ class TriggerDagRunOperator(BaseOperator):
             raise DeclarationError(f"{task_id}: give logical_date or execution_date, not both")
         super().__init__(task_id=task_id, **options)
         self.trigger_dag_id = trigger_dag_id
+        self.trigger_run_id = trigger_run_id
         self.conf = conf
         self.logical_date = logical_date or execution_date
         self.wait_for_completion = wait_for_completion

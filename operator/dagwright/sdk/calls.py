@@ -1,0 +1,58 @@
+"""Templates that call a function of the DAG's `user_defined_macros` or `user_defined_filters`.
+
+The operator runs no user's code. So the compiler puts a marker in the place of each such `{{ expression }}`, the
+operator renders the rest as it does any template, and the pod puts in the values.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from dagwright.sdk.exceptions import FailTask
+from dagwright.sdk.fields import SHELL_FIELDS, SQL_FIELDS, field_of, is_template, is_word, jinja, leaves
+
+if TYPE_CHECKING:
+    from dagwright.sdk.dags import DAG
+    from dagwright.sdk.operators.base import BaseOperator
+
+
+def definitions(dag: DAG) -> dict[str, Any]:
+    return {**(dag.user_defined_macros or {}), **(dag.user_defined_filters or {})}
+
+
+def may_call(task: BaseOperator) -> bool:
+    """A template in a file of its own may, since only the compiler reads it."""
+    dag = task.declaration.dag
+    names = [name for name, value in definitions(dag).items() if callable(value)] if dag else []
+    texts = [leaf for leaf in leaves(task.templated_values).values() if isinstance(leaf, str)] if names else []
+    endings = tuple(task.template_ext)
+    return any(text.endswith(endings) or (is_template(text) and any(name in text for name in names)) for text in texts)
+
+
+def with_values(path: str, text: str, calls: Mapping[str, str], task: BaseOperator, context: Mapping[str, Any]) -> Any:
+    """`calls` has the expression for each marker."""
+    environment = jinja()
+    environment.filters.update(task.dag.user_defined_filters or {})
+    environment.globals.update(task.dag.user_defined_macros or {})
+    for marker, expression in calls.items():
+        if marker not in text:  # It stood in a branch of the template that was not taken.
+            continue
+        value = environment.compile_expression(expression, undefined_to_none=False)(context)
+        is_code = field_of(path) in (*SHELL_FIELDS, *SQL_FIELDS)
+        if text == marker and task.keeps_types and not is_code:
+            return value
+        if is_code and not hasattr(value, "__html__") and not _is_data(str(value), path):
+            raise FailTask(
+                f"the value of {{{{ {expression} }}}} could be read as code. Pass it through `env` or `parameters`. "
+                "If it is meant to be code and you trust it, add `| safe`"
+            )
+        text = text.replace(marker, str(value))
+    return text
+
+
+def _is_data(value: str, path: str) -> bool:
+    if field_of(path) in SHELL_FIELDS:
+        return is_word(value)
+    # In SQL these would add a column, compare, name a variable or start a comment.
+    return is_word(value) and not any(part in value for part in (",", "=", "@", "--")) and value == value.strip("-")
