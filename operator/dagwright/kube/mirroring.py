@@ -33,7 +33,7 @@ class _Known(NamedTuple):
     version: int
     finished: bool
     first_seen: int
-    """A resourceVersion. Any earlier object of the same name had only lower ones."""
+    """A resourceVersion. Any earlier object of the same name had only lower ones, since they are etcd's revisions."""
 
 
 @dataclass(eq=False)

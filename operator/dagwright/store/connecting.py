@@ -12,6 +12,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from dagwright.store.schema import UnusableDatabaseError
+from dagwright.store.turns import PATIENCE
 
 # The URL's own options replace these. They notice within 20 s a server that has silently gone.
 _PATIENCE = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 10, "keepalives_interval": 3}
@@ -55,7 +56,7 @@ def _sqlite(url: sa.URL, file: Path) -> sa.Engine:
     except OSError as error:
         raise UnusableDatabaseError(f"Cannot make the database's folder: {error}") from None
     # Transactions are begun by hand, and then cover migrations too.
-    engine = sa.create_engine(url, connect_args={"timeout": 30, "isolation_level": None}, hide_parameters=True)
+    engine = sa.create_engine(url, connect_args={"timeout": PATIENCE, "isolation_level": None}, hide_parameters=True)
     sa.event.listen(engine, "connect", _set_up_sqlite)
     return engine
 

@@ -4,7 +4,6 @@ Every write first reads the one row of `leadership`, and holds it until it commi
 key new values get, so whoever changes it knows that no write under the old terms can follow.
 """
 
-import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 
@@ -15,6 +14,7 @@ from dagwright.store.encryption import ID_BYTES, SHORTEST_KEY, Cipher, MissingKe
 from dagwright.store.schema import UnusableDatabaseError as UnusableDatabaseError
 from dagwright.store.schema import migrate, revision_of
 from dagwright.store.tables import leadership
+from dagwright.store.turns import Turns
 
 _TERMS = sa.select(leadership.c.epoch, leadership.c.key_check)
 _HOLD_TERMS = _TERMS.with_for_update(read=True)
@@ -56,8 +56,8 @@ class Database:
         self.add_keys(keys)
         self.engine = connect(url)
         self._epoch: int | None = None
-        # SQLite takes one write at a time, and has the others sleep in steps of up to 100 ms. This wakes them at once.
-        self._turn = threading.Lock() if self.engine.dialect.name == "sqlite" else nullcontext()
+        file = self.engine.url.database if self.engine.dialect.name == "sqlite" else None
+        self._turn = Turns(file).take if file else nullcontext
 
     def add_keys(self, keys: Iterable[bytes]) -> None:
         for key in keys:
@@ -90,7 +90,7 @@ class Database:
 
         Given the epoch to come `after`, it does nothing and says so if someone else has led since.
         """
-        with _explaining(), self.engine.begin() as connection:
+        with _explaining(), self._begin() as connection:
             if connection.dialect.name == "postgresql" and after in (None, terms(connection)[0]):
                 connection.execute(_END_EARLIER_WRITES)
                 connection.exec_driver_sql("SET LOCAL lock_timeout = '2s'")
@@ -108,7 +108,7 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
         """Seal values inside it, where the cipher has the key that the database names."""
-        with self._turn, self.engine.begin() as connection:
+        with self._begin() as connection:
             if connection.dialect.name == "sqlite":
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             self.cipher.current = self._allowed(*connection.execute(_HOLD_TERMS).one())[1][:ID_BYTES]
@@ -117,7 +117,7 @@ class Database:
     @contextmanager
     def alone(self) -> Iterator[sa.Connection]:
         """A transaction during which every other write waits, whoever leads."""
-        with self.engine.begin() as connection:
+        with self._begin() as connection:
             _shut_others_out(connection)
             yield connection
 
@@ -126,6 +126,12 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+    @contextmanager
+    def _begin(self) -> Iterator[sa.Connection]:
+        # Connecting first, so that it is SQLite that says what is wrong with a folder.
+        with self.engine.connect() as connection, self._turn(), connection.begin():
+            yield connection
 
     def _allowed(self, epoch: int, key_ids: bytes) -> tuple[int, bytes]:
         if epoch < 0:

@@ -1,0 +1,42 @@
+"""One write to a SQLite file at a time, from its start to the end of the checkpoint that its commit may run.
+
+SQLite's own lock ends before that checkpoint. Up to SQLite 3.51.2, a write of another connection that meets one can
+corrupt the file (the "WAL-reset bug"), and most images have such a version. Its lock also has waiters sleep in steps
+of up to 100 ms, where this one wakes a thread at once.
+"""
+
+import fcntl
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import sqlalchemy as sa
+
+PATIENCE = 30
+_PAUSE = 0.005
+
+
+class Turns:
+    def __init__(self, database_file: str) -> None:
+        # Not the database itself: closing any descriptor of that would drop SQLite's locks.
+        self._file = Path(f"{database_file}-turn")
+        self._threads = threading.Lock()
+
+    @contextmanager
+    def take(self) -> Iterator[None]:
+        with self._threads, self._file.open("ab", buffering=0) as file:
+            give_up = time.monotonic() + PATIENCE
+            while True:
+                try:
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                except BlockingIOError:
+                    if time.monotonic() > give_up:
+                        raise sa.exc.TimeoutError("another process is writing to the database") from None
+                    time.sleep(_PAUSE)
+            try:
+                yield
+            finally:
+                fcntl.flock(file, fcntl.LOCK_UN)  # A child that was just forked may share the descriptor.

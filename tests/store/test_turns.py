@@ -1,0 +1,28 @@
+"""No write to SQLite begins while another process is still committing or checkpointing."""
+
+from contextlib import closing
+
+import pytest
+
+from dagwright.store import turns
+from dagwright.store.database import UNAVAILABLE, Database
+from tests.history.seeding import KEY
+
+
+def enter(transaction):
+    with transaction():
+        pass
+
+
+@pytest.mark.parametrize(
+    "write", [lambda it: enter(it.write), lambda it: enter(it.alone), Database.lead], ids=["write", "alone", "lead"]
+)
+def test_a_write_waits_for_the_turn_and_a_read_does_not(tmp_path, monkeypatch, write):
+    monkeypatch.setattr(turns, "PATIENCE", 0.02)
+    with closing(Database(f"sqlite:///{tmp_path}/a.db", KEY)) as database:
+        database.lead()
+        with turns.Turns(f"{tmp_path}/a.db").take():
+            assert database.look()[0] == 1
+            with pytest.raises(UNAVAILABLE, match="another process is writing"):
+                write(database)
+        write(database)
