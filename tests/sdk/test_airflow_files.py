@@ -189,6 +189,37 @@ def test_macro_functions_and_helpers_that_look_into_the_dag(tmp_path):
     assert "could be read as code" in result["hostile_sql"]["message"]
 
 
+def test_a_value_stays_data_in_a_command_that_runs_in_python(tmp_path):
+    (file := tmp_path / "values.py").write_text("""
+import itertools
+from dagwright import DAG, BashOperator, PythonOperator
+macros = {"same": lambda value: value, "number": itertools.count().__next__}
+params = {"code": "$(echo ran)", "name": "DAG_PARAM_CODE", "n": "41"}
+with DAG("values", params=params, user_defined_macros=macros):
+    BashOperator(task_id="json", bash_command="echo {{ same(params.code) | tojson }}")
+    BashOperator(task_id="name", bash_command="echo $(( {{ params.name }} ))", output_processor=str)
+    BashOperator(task_id="sum", bash_command="echo $(( {{ same(params.n) | int }} + 1 )) {{ number() }} {{ number() }}")
+    BashOperator.partial(task_id="each").expand(bash_command=["echo {{ same(1) }}", "echo {{ same(params.code) }}"])
+    PythonOperator.partial(task_id="own", python_callable=str).expand(op_args=[["{{ 2 }}"], ["{{ params.n.absent }}"]])
+""")
+    result = run(tmp_path, file)
+    assert "could be read as code" in result["json"]["message"]
+    assert result.ending("name") == ("failed", "UnsafeValue")
+    assert result.value("sum") == "42 0 1"
+    assert states(result, "each", "own") == ["success", "failed"] * 2
+    assert (values(result, "each")[0], values(result, "own")[0]) == ("1", "2")
+
+
+def test_a_param_chooses_no_program_in_a_command_that_runs_in_python(tmp_path):
+    (file := tmp_path / "chosen.py").write_text("""
+from dagwright import DAG, BashOperator
+with DAG("chosen", params={"program": "true"}):
+    BashOperator(task_id="a", bash_command="{{ params.program }} -s", output_processor=str)
+""")
+    ended = subprocess.run([sys.executable, "-m", "dagwright", "validate", file], capture_output=True, text=True)
+    assert 'the param "program" chooses what runs here' in ended.stderr
+
+
 def test_a_run_that_an_update_started_reads_its_details():
     update = {"source_dag_id": "fan_out", "source_run_id": "r", "timestamp": DAY, "extra": {"rows": 2}}
     facts = Facts("default", "revenue", "r", "revenue", DAY, DAY, DAY, DAY, asset_events={"orders": [update, update]})

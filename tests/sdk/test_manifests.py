@@ -345,5 +345,6 @@ def test_bash_in_python_keeps_its_image_and_its_secrets_and_says_what_it_needs(w
     )
     [task] = compiled.manifest["spec"]["tasks"]
     assert (task["image"], task["env"]) == ("tools:1", {"KEY": {"secretKeyRef": {"name": "api", "key": "token"}}})
-    assert task["python"]["kwargs"] == {"bash_command[0]": "echo {{ ds }}"}
+    command = '{% if item["bash_command.position"] == 0 %}echo {{ ds }}{% endif %}'
+    assert task["python"]["kwargs"] == {"bash_command[0]": command}
     assert compiled.notes[0].endswith("Its image needs Python")

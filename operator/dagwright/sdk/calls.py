@@ -32,23 +32,36 @@ def may_call(task: BaseOperator) -> bool:
 
 def with_values(path: str, text: str, calls: Mapping[str, str], task: BaseOperator, context: Mapping[str, Any]) -> Any:
     """`calls` has the expression for each marker."""
+    import re
+
     environment = jinja()
     environment.filters.update(task.dag.user_defined_filters or {})
     environment.globals.update(task.dag.user_defined_macros or {})
-    for marker, expression in calls.items():
-        if marker not in text:  # It stood in a branch of the template that was not taken.
-            continue
-        value = environment.compile_expression(expression, undefined_to_none=False)(context)
-        is_code = field_of(path) in (*SHELL_FIELDS, *SQL_FIELDS)
-        if text == marker and task.keeps_types and not is_code:
-            return value
-        if is_code and not hasattr(value, "__html__") and not _is_data(str(value), path):
+    is_code = field_of(path) in (*SHELL_FIELDS, *SQL_FIELDS)
+
+    def value_of(marker: str) -> Any:
+        return environment.compile_expression(calls[marker], undefined_to_none=False)(context)
+
+    def write(found: re.Match[str]) -> str:
+        value, expression = str(value_of(found[0])), calls[found[0]]
+        if is_code and last_filter(expression) != "safe" and not _is_data(value, path):
             raise FailTask(
                 f"the value of {{{{ {expression} }}}} could be read as code. Pass it through `env` or `parameters`. "
                 "If it is meant to be code and you trust it, add `| safe`"
             )
-        text = text.replace(marker, str(value))
-    return text
+        return value
+
+    if text in calls and task.keeps_types and not is_code:
+        return value_of(text)
+    return re.sub("|".join(calls), write, text)
+
+
+def last_filter(expression: str) -> str | None:
+    """Raises Jinja's error if it is no expression."""
+    from jinja2 import nodes
+
+    [output] = jinja().parse(f"{{{{ {expression} }}}}").find_all(nodes.Output)
+    return output.nodes[0].name if isinstance(output.nodes[0], nodes.Filter) else None
 
 
 def _is_data(value: str, path: str) -> bool:

@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 _EXPRESSION = re.compile(r"\{\{.*?(\}\}|\Z)", re.DOTALL)
 _attribute = cache(to_snake)
-_CODE_FIELDS = dict.fromkeys(SHELL_FIELDS, Mode.CODE) | dict.fromkeys(SQL_FIELDS, Mode.SQL)
+_CODE_FIELDS = dict.fromkeys(SHELL_FIELDS, Mode.BASH) | dict.fromkeys(SQL_FIELDS, Mode.SQL)
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,6 +18,8 @@ class Mode(StrEnum):
     """Code for a shell, or for the interpreter on its `#!` line."""
     SHELL = "shell"
     """The argument of a shell's `-c`."""
+    BASH = "bash"
+    """A command that Python code hands to a shell, perhaps one with another environment."""
     CODE = "code"
     """An argument that is code in another language."""
     SQL = "sql"
@@ -34,7 +36,7 @@ class Mode(StrEnum):
 
     @property
     def is_shell(self) -> bool:
-        return self in (Mode.SCRIPT, Mode.SHELL)
+        return self in (Mode.SCRIPT, Mode.SHELL, Mode.BASH)
 
 
 def is_template(text: str) -> bool:

@@ -34,7 +34,7 @@ def skeleton(parts: Sequence[str]) -> str:
 
 def shell_places(code: str, mode: Mode) -> list[Place] | None:
     """Where the values of a skeleton stand, or None if no shell reads it."""
-    return places_in(code) if mode is Mode.SHELL or (mode is Mode.SCRIPT and language_of(code) == SHELL) else None
+    return places_in(code) if mode.is_shell and (mode is not Mode.SCRIPT or language_of(code) == SHELL) else None
 
 
 def assemble(parts: Sequence[str], mode: Mode, variables: dict[str, str]) -> str:
@@ -47,6 +47,8 @@ def assemble(parts: Sequence[str], mode: Mode, variables: dict[str, str]) -> str
     if places is None:
         hazard = language_of(code) if mode is Mode.SCRIPT else "SQL text" if mode is Mode.SQL else "code"
         places = [Place(Quoting.NONE, hazard)] * len(values)
+    elif mode is Mode.BASH:
+        places = [Place(Quoting.NONE, place.hazard or "code", terminator=place.terminator) for place in places]
     written, *texts = code.split(HOLE)
     pieces = [written]
     for value, place, following in zip(values, places, texts, strict=True):

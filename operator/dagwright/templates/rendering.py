@@ -22,8 +22,8 @@ from dagwright.templates.syntax import ENVIRONMENT, Code, as_code, outputs, pars
 # Of a template: where it stands, for messages, its text, and its mode.
 Source = tuple[str, str, Mode]
 
-_FOR_PODS = (Mode.ARGUMENT, Mode.PROGRAM, Mode.SCRIPT, Mode.SHELL, Mode.CODE)
-_WITH_CODE = (Mode.SCRIPT, Mode.SHELL, Mode.CODE, Mode.SQL)
+_FOR_PODS = (Mode.ARGUMENT, Mode.PROGRAM, Mode.SCRIPT, Mode.SHELL, Mode.BASH, Mode.CODE)
+_WITH_CODE = (Mode.SCRIPT, Mode.SHELL, Mode.BASH, Mode.CODE, Mode.SQL)
 _WRITTEN_AS_TEXT = date | time | timedelta | Decimal | UUID
 _LONGEST_MESSAGE = 400
 

@@ -13,7 +13,7 @@ from dagwright.runtime.airflow_checks import Query
 from dagwright.runtime.declared import CALLS, MORE_CONTEXT
 from dagwright.sdk.callbacks import RunCallbacks
 from dagwright.sdk.declaring import DeclarationError, as_list
-from dagwright.sdk.fields import SHELL_FIELDS, field_of, leaves
+from dagwright.sdk.fields import SHELL_FIELDS, SQL_FIELDS, field_of, leaves
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.operators.bash import BashOperator, is_value_from
 from dagwright.sdk.operators.branching import BaseBranchOperator, ShortCircuitOperator
@@ -23,6 +23,7 @@ from dagwright.sdk.operators.python import PythonOperator
 from dagwright.sdk.operators.sensors import BashSensor
 from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
 from dagwright.sdk.operators.waits import ApprovalOperator, TriggerDagRunOperator, WaitOperator
+from dagwright.sdk.references import spelled
 
 _CALLBACKS = tuple(f"on_{event}_callback" for event in ("execute", "success", "failure", "retry", "skipped"))
 _NEVER_IN_PYTHON = (KubernetesPodOperator, WaitOperator, ApprovalOperator, TriggerDagRunOperator)
@@ -31,19 +32,20 @@ _NEVER_IN_PYTHON = (KubernetesPodOperator, WaitOperator, ApprovalOperator, Trigg
 def python_fields(task: BaseOperator, templates: Templates, job: Job) -> dict[str, Any]:
     _check(task)
     python: dict[str, Any] = {"file": job.project.key(job.project.path), "declaredTask": task.task_id}
-    values = {**task.templated_values, **_mapped_values(task)}
     kwargs: dict[str, Any] = {}
-    for path, leaf in leaves(values).items():
+    for path, leaf, condition in _leaves(task):
         if templates.is_rendered(leaf):
             with templates.leaving_calls() as calls:
-                kwargs[path] = templates.code(leaf) if field_of(path) in SHELL_FIELDS else templates.data(leaf)
+                kwargs[path] = templates.command(leaf) if field_of(path) in SHELL_FIELDS else templates.data(leaf)
+            if condition:
+                kwargs[path] = templates.only_if(condition, kwargs[path], field_of(path) in SHELL_FIELDS + SQL_FIELDS)
             if calls:
                 kwargs.setdefault(CALLS, {})[path] = calls
     if more := _more_context(task, templates, job):
         kwargs[MORE_CONTEXT] = more
     if kwargs:
         python["kwargs"] = kwargs
-    if type(command := values.get("bash_command")) is str:
+    if type(command := task.templated_values.get("bash_command")) is str:
         with templates.leaving_calls():
             templates.code(command)  # Notes the local scripts that it runs.
     fields = {
@@ -64,12 +66,23 @@ def _more_context(task: BaseOperator, templates: Templates, job: Job) -> dict[st
     return {name: f"{{{{ {expression} }}}}" for name in names if (expression := old_names(task.dag).get(name))}
 
 
-def _mapped_values(task: BaseOperator) -> dict[str, Any]:
-    """As in Airflow, what the file lists for a templated argument is rendered too."""
-    listed = task.declaration.expansion.listed if task.declaration.expansion else {}
-    if not isinstance(task, MappedOperator):
-        return listed
-    return {name: values for name, values in listed.items() if name in as_list(task.operator_class.template_fields)}
+def _leaves(task: BaseOperator) -> Iterator[tuple[str, Any, str | None]]:
+    """As in Airflow, what the file lists for a templated argument is rendered too, for the instances that get it."""
+    expansion = task.declaration.expansion
+    listed = expansion.listed if expansion else {}
+    if isinstance(task, MappedOperator):
+        listed = {name: each for name, each in listed.items() if name in as_list(task.operator_class.template_fields)}
+    shared = {name: value for name, value in task.templated_values.items() if name not in listed}
+    yield from ((path, leaf, None) for path, leaf in leaves(shared).items())
+    for name, values in listed.items():
+        assert expansion
+        source = expansion.kwargs or expansion.named[name]
+        for position, value in values.items():
+            if source.by_position:
+                condition = f"item[{spelled(source.position_key)}] == {position}"
+            else:
+                condition = f"item[{spelled(name if expansion.kwargs else source.key)}] | default == {spelled(value)}"
+            yield from ((path, leaf, condition) for path, leaf in leaves({name: {position: value}}).items())
 
 
 def _values_from(task: BaseOperator) -> dict[str, Any]:

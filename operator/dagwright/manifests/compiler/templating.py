@@ -11,12 +11,14 @@ from enum import Enum
 from pathlib import Path, PurePath
 from typing import Any
 
+from jinja2 import TemplateSyntaxError
+
 from dagwright.core.names import digest
 from dagwright.manifests.compiler.files import read_text
 from dagwright.manifests.compiler.job import Job
 from dagwright.manifests.compiler.old_names import old_names
 from dagwright.manifests.compiler.variables import Deferred
-from dagwright.sdk.calls import definitions
+from dagwright.sdk.calls import definitions, last_filter
 from dagwright.sdk.dates import make_aware
 from dagwright.sdk.declaring import DeclarationError, as_list
 from dagwright.sdk.fields import is_template
@@ -32,6 +34,8 @@ _NAMES = re.compile(
 _OLD = re.compile(r"execution_date|_ds|dataset_events")
 # The names that a template gives a value itself.
 _BOUND = re.compile(r"\{%-?\s*(?:set|for|with|macro)\s([\w\s,(]+?)(?:=|\sin\s|\)|-?%\})")
+# The blocks whose output the template goes on to use as a value.
+_CAPTURES = re.compile(r"\{%-?\s*end(set|filter|macro|call)\b")
 _ALWAYS_TEXT = re.compile(r"(\w+_)?(ds|ts)(_nodash\w*)?|run_id|var\.value\.\w+|.*\|\s*(string|tojson)")
 
 
@@ -101,6 +105,33 @@ class Templates:
         if isinstance(value, Reference):
             return f"{{{{ {value.expression(self._scope)} | safe }}}}"
         return self._job.project.relocate(self.text(value), self._files)
+
+    def command(self, value: Any) -> str:
+        """For bash. The pod makes sure that a call gives one word, which is not enough in every place."""
+        text, calls = self.code(value), self._calls or {}
+        if not calls:
+            return text
+        # Slow to import, and seldom needed.
+        from dagwright.templates.programs import HOLE
+        from dagwright.templates.shell import places_in
+
+        holes = re.compile("|".join([r"\{\{.*?\}\}", *calls]), re.DOTALL)
+        printed = re.sub(r"\{%.*?%\}|(?<!\$)\{#.*?#\}", "", text, flags=re.DOTALL)
+        for hole, place in zip(holes.findall(printed), places_in(holes.sub(HOLE, printed)), strict=True):
+            is_code = place.hazard or place.is_program or place.needs_reference or place.terminator
+            if hole in calls and is_code and last_filter(calls[hole]) not in ("int", "safe"):
+                raise DeclarationError(
+                    f"even a plain word could run as code where {{{{ {calls[hole]} }}}} stands. "
+                    "Pass it through env, end it in `| int`, or if you trust it in `| safe`"
+                )
+        return text
+
+    def only_if(self, condition: str, template: str, is_code: bool) -> str:
+        """Gives nothing, and so cannot fail, unless the condition holds."""
+        single = _ONE_EXPRESSION.fullmatch(template) if self._task.keeps_types and not is_code else None
+        if single and "}}" not in single[1]:
+            return f"{{{{ ({single[1]}) if {condition} else '' }}}}"
+        return "{% if " + condition + " %}" + template.removesuffix("\n") + "{% endif %}"
 
     def data(self, value: Any) -> Any:
         """As in Airflow, a template gives text unless `render_template_as_native_obj` is set. Results stay typed."""
@@ -176,7 +207,9 @@ class Templates:
         def write_tag(tag: re.Match[str]) -> str:
             written = _NAMES.sub(write_out, tag[0])
             names = set(_NAMES.findall(written)) if functions else set()
-            return self._call(written, min(names & functions), bool(names & own)) if names & functions else written
+            if not names & functions:
+                return written
+            return self._call(written, min(names & functions), bool(names & own or _CAPTURES.search(text)))
 
         return _TAGS.sub(lambda tag: tag["raw"] or write_tag(tag), text)
 
@@ -185,8 +218,12 @@ class Templates:
         if self._calls is None or found is None or needs_template or is_template(found[1]):
             raise DeclarationError(
                 f"{function} is a Python function, so only a task that runs Python can call it, in a {{{{ }}}} of its "
-                "arguments that uses no name which the template sets. Compute the value in a @task, and pass its result"
+                "arguments that needs nothing else of the template. Compute the value in a @task, and pass its result"
             )
+        try:
+            last_filter(found[1])
+        except TemplateSyntaxError as error:
+            raise DeclarationError(f"cannot read {tag}: {error}. Within an expression, write }}}} as }} }}") from None
         marker = f"call_{digest(found[1], length=20)}"
         self._calls[marker] = found[1]
         return _trimming(tag.startswith("{{-"), marker, tag.endswith("-}}"))
