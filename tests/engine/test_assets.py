@@ -46,6 +46,16 @@ def test_an_update_carries_a_small_extra_to_the_run_that_it_starts(world, extra,
     assert (world.instances(run)["make"].reason, told) == (reason, [] if reason else [extra])
 
 
+@on_both_databases
+def test_updates_whose_extras_do_not_fit_one_run_go_to_the_next(world, monkeypatch):
+    monkeypatch.setattr(queries, "EXTRAS_OF_A_RUN", 2 * len("{}"))
+    world.acts["use"] = Act(60)
+    world.dag(python("use"), schedule={"assets": {"any": ["a", "b"]}}, maxActiveRuns=1)
+    first, second, third, fourth = (produce(world, asset) for asset in "abab")
+    world.wait(300)
+    assert sources(world) == [{"a": [first]}, {"b": [second], "a": [third]}, {"b": [fourth]}]
+
+
 def test_events_that_come_while_there_is_no_room_share_the_next_run(world):
     world.acts["use"] = Act(60)
     world.dag(python("use"), schedule={"assets": {"any": ["a", "b"]}}, maxActiveRuns=1)

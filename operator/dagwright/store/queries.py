@@ -1,8 +1,9 @@
 """The records that the engine reads back."""
 
+from bisect import bisect_right
 from collections.abc import Collection
 from datetime import datetime
-from itertools import chain
+from itertools import accumulate, chain
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -26,6 +27,8 @@ from dagwright.store.tables import TABLE_OF, asset_events, asset_start, attempts
 
 R = TypeVar("R")
 NEWEST = (runs.c.logical_date.desc(), runs.c.id.desc())
+
+EXTRAS_OF_A_RUN = 2**20
 
 
 def select(
@@ -111,7 +114,14 @@ def assets_updated(database: Database, namespace: str, assets: list[str], cursor
 
 
 def events_after(database: Database, namespace: str, assets: list[str], cursor: int) -> list[AssetEvent]:
-    each = (select(database, AssetEvent, _untaken(namespace, name, cursor)) for name in set(assets))
+    """What one run takes: the oldest, as far as their extras fit its row."""
+    event, untaken = asset_events.c, [_untaken(namespace, name, cursor) for name in set(assets)]
+    with database.read() as connection:
+        sizes = (connection.execute(sa.select(event.id, sa.func.length(event.extra)).where(each)) for each in untaken)
+        found = sorted(map(tuple, chain.from_iterable(sizes)))
+    fitting = bisect_right(list(accumulate(size for _, size in found)), EXTRAS_OF_A_RUN)
+    last = found[max(fitting, 1) - 1][0] if found else cursor
+    each = (select(database, AssetEvent, condition, event.id <= last) for condition in untaken)
     return sorted(chain.from_iterable(each), key=attrgetter("id"))
 
 
