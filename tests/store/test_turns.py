@@ -14,6 +14,11 @@ def enter(transaction):
         pass
 
 
+def test_a_turn_that_cannot_be_had_is_waited_for_like_any_outage(tmp_path):
+    with pytest.raises(UNAVAILABLE, match="No such file"):
+        enter(turns.Turns(f"{tmp_path}/unmounted/a.db").take)
+
+
 @pytest.mark.parametrize(
     "write", [lambda it: enter(it.write), lambda it: enter(it.alone), Database.lead], ids=["write", "alone", "lead"]
 )

@@ -35,8 +35,8 @@ class Capacity:
         needs = [(self.pods, 1), (run.dag.pods, 1)]
         if task.pool:
             needs.insert(0, (self._pool(run.record.namespace, task.pool).limit, task.pool_slots))
-        if task.max_active:
-            needs.append((self._active(run.dag, task.name, task.max_active), 1))
+        if most := _newest(run.dag, task.name) or task.max_active:
+            needs.append((self._active(run.dag, task.name, most), 1))
         if task.max_parallel and task.name in run.plan.fans:
             limit = Limit(task.max_parallel, "MaxParallel", "The task is at its maxParallel")
             needs.append((run.parallel.setdefault(task.name, limit), 1))
@@ -61,7 +61,7 @@ class Capacity:
 
     def _active(self, dag: DagState, task: str, most: int) -> Limit:
         if task not in dag.active:
-            dag.active[task] = Limit(_newest(dag, task) or most, "MaxActive", "The task is at its maxActive")
+            dag.active[task] = Limit(most, "MaxActive", "The task is at its maxActive")
         return dag.active[task]
 
     def _follow(self, dag: DagState) -> None:

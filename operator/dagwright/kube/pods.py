@@ -209,7 +209,7 @@ class PodLauncher:
                 if launch.files:
                     await self._files.provide(launch)
                 async with creates:
-                    if pod.unwanted:
+                    if pod.uid or pod.unwanted:
                         break
                     created = await self._api.attempt("POST", path, body, headers=METADATA_ONLY)
             except ApiError as error:

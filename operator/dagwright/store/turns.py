@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from io import FileIO
 
 import sqlalchemy as sa
 
@@ -21,12 +21,18 @@ _PAUSE = 0.005
 class Turns:
     def __init__(self, database_file: str) -> None:
         # Not the database itself: closing any descriptor of that would drop SQLite's locks.
-        self._file = Path(f"{database_file}-turn")
+        self._file = f"{database_file}-turn"
         self._threads = threading.Lock()
+
+    def _open(self) -> FileIO:
+        try:
+            return FileIO(self._file, "a")
+        except OSError as error:
+            raise sa.exc.OperationalError(None, None, error) from None
 
     @contextmanager
     def take(self) -> Iterator[None]:
-        with self._threads, self._file.open("ab", buffering=0) as file:
+        with self._threads, self._open() as file:
             give_up = time.monotonic() + PATIENCE
             while True:
                 try:
