@@ -1,7 +1,10 @@
 """Limits hold, capacity is shared fairly, and blocked work hides no other."""
 
+import asyncio
+
 import pytest
 
+from dagwright.kube.pods import PodLauncher
 from tests.engine.world import Act, on_both_databases, task
 
 
@@ -43,6 +46,19 @@ def test_max_parallel_holds_for_tasks_without_a_pod(world):
     world.restart(after=1)
     assert world.finish(run) == "Succeeded"
     assert (world.order(), world.most_at_once()) == (["work"] * 5, 2)
+
+
+def test_finished_pods_do_not_pile_up_where_removing_them_is_slow(world, monkeypatch):
+    async def slowly(*arguments, delete=PodLauncher._delete):
+        await asyncio.sleep(60)
+        await delete(*arguments)
+
+    monkeypatch.setattr(PodLauncher, "_delete", slowly)
+    counts = []
+    world.server.watchers.append(lambda *_: counts.append(len(world.pods)))
+    world.limit(pods=3)
+    assert world.finish(world.begin(many("a", 20))) == "Succeeded"
+    assert max(counts) <= 2 * 3 + 1
 
 
 def test_a_pool_counts_slots_over_all_dags(world):

@@ -24,6 +24,7 @@ from dagwright.kube.logs import PodLogs, Source
 from dagwright.kube.objects import Object
 from dagwright.kube.pod_specs import FINALIZER, Site, build_pod
 from dagwright.kube.pod_states import STOP_DEADLINE, ended, read_pod, read_refusal, seconds
+from dagwright.kube.removals import Removals
 from dagwright.resources.base import RUN_ID_ANNOTATION, TASK_LABEL
 from dagwright.resources.settings import Limits
 
@@ -77,7 +78,7 @@ class PodLauncher:
         self._short_of_quota: dict[str, dict[_Pod, None]] = {}
         self._files = RunFiles(api)
         self._creates: WeakValueDictionary[tuple[str, str], asyncio.Semaphore] = WeakValueDictionary()
-        self._removals = asyncio.Semaphore(8)
+        self._removals = Removals(limits.pods)
 
     def connect(self, observer: Observer) -> None:
         self._observer = observer
@@ -209,6 +210,7 @@ class PodLauncher:
                 if launch.files:
                     await self._files.provide(launch)
                 async with creates:
+                    await self._removals.catch_up(pod.namespace)
                     if pod.uid or pod.unwanted:
                         break
                     created = await self._api.attempt("POST", path, body, headers=METADATA_ONLY)
@@ -273,12 +275,16 @@ class PodLauncher:
     async def _release(self, pod: _Pod, keep_log: bool) -> None:
         if pod.lost_timer:
             pod.lost_timer.cancel()
+        with self._removals.counting(pod.namespace):
+            await self._remove(pod, keep_log)
+
+    async def _remove(self, pod: _Pod, keep_log: bool) -> None:
         if pod.uid and keep_log:
             await self._logs.finish(pod.log_source)
         if pod.uid and not pod.gone:
             # With nothing left to stop, there is no reason to wait for the kubelet's word.
             idle = pod.early or (pod.alone and pod.seen and pod.seen.exit_code is not None)
-            async with self._removals:
+            async with self._removals.turns[pod.namespace]:
                 # In this order the pod changes twice, and in the other three times.
                 try:
                     await self._delete(pod, {"gracePeriodSeconds": 0} if idle else {})
