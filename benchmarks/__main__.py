@@ -43,7 +43,7 @@ def main(
     """Measure the named rows, or all, and print a table. Use a quiet machine.
 
     The rows from `mapped` on have the real API server and a simulated kubelet. Each is measured once, on a fresh
-    operator. Where Kubernetes is emulated they take about an hour together.
+    operator. Where Kubernetes is emulated they take over an hour together.
     """
     chosen, results = rows or _ROWS, Results()
     # Unwinds as Ctrl-C does, so that the servers are stopped.
