@@ -8,8 +8,9 @@ from collections.abc import Callable
 from pydantic import ValidationError
 
 from dagwright.client.errors import RefusedError, UnavailableError
-from dagwright.client.resources import Object, Resources, is_observed
+from dagwright.client.resources import Resources, is_observed
 from dagwright.client.views import Request
+from dagwright.kube.objects import Object
 from dagwright.resources.dagrun import MOST_ACTIONS, Action, ActionType
 from dagwright.resources.problems import InvalidError, problems_of
 from dagwright.resources.status import FINISHED, Phase

@@ -10,10 +10,11 @@ from datetime import UTC, datetime
 from dagwright.client import creating
 from dagwright.client.cluster import ClusterClient
 from dagwright.client.errors import RefusedError, UnavailableError
-from dagwright.client.resources import Object, is_observed
+from dagwright.client.resources import is_observed
 from dagwright.client.watching import OUTAGE_SECONDS, pause_after
 from dagwright.core.backfilling import backfill_intervals, should_run
 from dagwright.core.timetable import Interval
+from dagwright.kube.objects import Object
 from dagwright.resources.backfill import BackfillSpec
 from dagwright.resources.problems import InvalidError
 from dagwright.resources.status import FINISHED, BackfillStatus

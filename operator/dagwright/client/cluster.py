@@ -7,9 +7,10 @@ from dagwright.client import actions, creating
 from dagwright.client.base import Client, View
 from dagwright.client.errors import RefusedError
 from dagwright.client.remote_history import RemoteHistory
-from dagwright.client.resources import Object, Resources, condition, explaining
+from dagwright.client.resources import Resources, condition, explaining
 from dagwright.client.views import DagDetail, DagRow, PoolRow, Request, Rights
 from dagwright.kube.api import Api, connect
+from dagwright.kube.objects import Object
 from dagwright.resources.dagrun import ActionType
 from dagwright.resources.values import parse_time
 from dagwright.store.history.views import PoolHolder

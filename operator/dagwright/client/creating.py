@@ -6,9 +6,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from dagwright.client.errors import ForbiddenError, RefusedError
-from dagwright.client.resources import Object, Resources, is_name
+from dagwright.client.resources import Resources, is_name
 from dagwright.core.names import kube_name
 from dagwright.core.params import resolve_params
+from dagwright.kube.objects import Object
 from dagwright.resources.base import DISPOSABLE_ANNOTATION, Model
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.dagrun import DagRunSpec

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 from dagwright.client.errors import ClientError, ForbiddenError, MissingError, RefusedError, UnavailableError
 from dagwright.kube.api import Api, ApiError, path_of
+from dagwright.kube.objects import Object
 from dagwright.resources.base import API_VERSION, GROUP
 from dagwright.resources.problems import suggestion
 
-Object = dict[str, Any]
 T = TypeVar("T")
 
 # How often a request is repeated, by the status that turned it away: a token that has expired and is then renewed, a

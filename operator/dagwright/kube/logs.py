@@ -96,8 +96,7 @@ class PodLogs:
         return Log(source.run_id, source.name, started_at=source.started_at)
 
     def _start_following(self, pod: _Pod) -> None:
-        if not pod.finisher:
-            pod.follower = asyncio.create_task(self._follow(pod))
+        pod.follower = asyncio.create_task(self._follow(pod))
 
     async def _follow(self, pod: _Pod) -> None:
         log = pod.log = await self._log_of(pod.source)
