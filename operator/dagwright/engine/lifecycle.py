@@ -9,6 +9,7 @@ from dagwright.core.endings import STOPS, outcome_of
 from dagwright.core.params import resolve_params
 from dagwright.core.records import Instance, Stop
 from dagwright.core.timetable import Interval
+from dagwright.engine.reporting import Pace
 from dagwright.engine.runs import cover
 from dagwright.engine.state import DagState, Run
 from dagwright.resources.problems import InvalidError
@@ -198,7 +199,7 @@ class Lifecycle:
         dag.queued[run.is_backfill].pop(run, None)
         dag.running[run.is_backfill].discard(run)
         engine.runs.save(run)
-        engine.runs.report(run, hurry=True)
+        engine.runs.report(run, Pace.NOW)
         engine.reporter.announce(run.ref, phase, message, warning=phase is Phase.FAILED)
         engine.signals.run_finished.send(run)
         engine.runs.unload_if_done(run)

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from dagwright.engine.background import Background
 from dagwright.engine.journal import Journal
@@ -13,7 +14,20 @@ from dagwright.resources.status import Condition, Status
 from dagwright.resources.values import format_time
 
 _PAUSE = 1
+# Many runs at once must not crowd out the requests that start pods.
+_AT_ONCE = 8
 _LONGEST_MESSAGE = 2000
+
+
+class Pace(Enum):
+    """Every change is written within a second."""
+
+    NOW = auto()
+    """Cuts the pause short, for an end that someone is waiting for."""
+    SOON = auto()
+    """At once, unless there has just been a write."""
+    GATHERING = auto()
+    """After the pause, for a change that others usually follow."""
 
 
 @dataclass(slots=True)
@@ -22,41 +36,49 @@ class _Due:
     describe: Callable[[], Status] | None
     hurry: asyncio.Event = field(default_factory=asyncio.Event)
 
+    async def pause(self) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_PAUSE):
+                await self.hurry.wait()
+
 
 class Reporter:
     def __init__(self, cluster: Cluster, journal: Journal, background: Background) -> None:
         self._cluster, self._journal, self._background = cluster, journal, background
         self._due: dict[Ref, _Due] = {}
+        self._turns = asyncio.Semaphore(_AT_ONCE)
 
-    def touch(self, ref: Ref | None, subject: Subject, describe: Callable[[], Status], hurry: bool = False) -> None:
-        """`hurry` cuts the pause short, for an end that someone is waiting for."""
+    def touch(self, ref: Ref | None, subject: Subject, describe: Callable[[], Status], pace: Pace = Pace.SOON) -> None:
         if ref is None:
             return
         if due := self._due.get(ref):
             due.subject, due.describe = subject, describe
         else:
             due = self._due[ref] = _Due(subject, describe)
-            self._background.spawn(self._write(ref, due))
-        if hurry:
+            self._background.spawn(self._write(ref, due, pace))
+        if pace is Pace.NOW:
             due.hurry.set()
 
     def announce(self, ref: Ref | None, reason: str, message: str, warning: bool = False) -> None:
         if ref:
             self._journal.after(lambda: self._cluster.announce(ref, reason, message[:1000], warning))
 
-    async def _write(self, ref: Ref, due: _Due) -> None:
+    async def _write(self, ref: Ref, due: _Due, pace: Pace) -> None:
+        if pace is Pace.GATHERING:
+            await due.pause()
         while due.describe:
-            await self._journal.committed()  # Changes that come together get one write.
-            subject, status = due.subject, self._stamped(due.subject, due.describe())
-            due.describe = None
-            due.hurry.clear()
-            if status != subject.shown:
+            # Changes that come together, or while it waits for its turn, get one write.
+            async with self._turns:
+                await self._journal.committed()
+                subject, status = due.subject, self._stamped(due.subject, due.describe())
+                due.describe = None
+                due.hurry.clear()
+                if status == subject.shown:
+                    continue
                 await self._journal.committed()
                 await self._cluster.write_status(ref, status)
                 subject.shown = status
-                with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(_PAUSE):
-                        await due.hurry.wait()
+            await due.pause()
         del self._due[ref]
 
     def _stamped(self, subject: Subject, status: Status) -> Status:

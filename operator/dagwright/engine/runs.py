@@ -8,6 +8,7 @@ from dagwright.core.failures import TaskError
 from dagwright.core.mapping import Items
 from dagwright.core.records import UNMAPPED, RunRecord, RunType, Scope, Stop
 from dagwright.core.timetable import Interval
+from dagwright.engine.reporting import Pace
 from dagwright.engine.run_status import describe_run
 from dagwright.engine.state import DagState, Run
 from dagwright.resources.base import DISPOSABLE_ANNOTATION, RUN_ID_ANNOTATION, Metadata
@@ -71,7 +72,7 @@ class Runs:
                 engine.lifecycle.stop(run, Stop.CANCELLED)
         engine.actions.apply(run)
         engine.lifecycle.follow_spec(run)
-        self.report(run, hurry=not first_sight)
+        self.report(run, Pace.SOON if first_sight else Pace.NOW)
         self.unload_if_done(run)
 
     async def gone(self, metadata: Metadata) -> None:
@@ -109,6 +110,7 @@ class Runs:
 
     def save(self, run: Run) -> None:
         self._engine.journal.save(run.record)
+        self.report(run, Pace.SOON)
         self.touch(run)
 
     def touch(self, run: Run) -> None:
@@ -120,12 +122,12 @@ class Runs:
         if run.started:
             run.record.counts = run.progress.counts
         self._engine.journal.changes.counted[run.record] = None
-        self.report(run)
+        self.report(run, Pace.GATHERING)
 
-    def report(self, run: Run, hurry: bool = False) -> None:
+    def report(self, run: Run, pace: Pace) -> None:
         # Until its DagRun has been seen, there is no generation to report on.
         if run.generation:
-            self._engine.reporter.touch(run.ref, run, lambda: describe_run(run), hurry)
+            self._engine.reporter.touch(run.ref, run, lambda: describe_run(run), pace)
 
     def unload_if_done(self, run: Run) -> None:
         if run.finished and not run.attempts and self.live.get(run.record.id) is run:

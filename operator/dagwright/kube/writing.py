@@ -25,7 +25,7 @@ class ResourceWriter:
     def __init__(self, api: Api, background: Background) -> None:
         self._api, self._background = api, background
         # Many runs at once must not crowd out the requests that start pods.
-        self._turns = asyncio.Semaphore(8)
+        self._turns = asyncio.Semaphore(4)
         self._events = 0
 
     async def create_run(self, run: RunRecord) -> str:
@@ -63,9 +63,8 @@ class ResourceWriter:
             {"op": "add", "path": "/status", "value": status.model_dump(exclude_none=True)},
         ]
         try:
-            async with self._turns:
-                kind = "application/json-patch+json"
-                await self._api.insist("PATCH", path, patch, content_type=kind, accept=(404,), headers=METADATA_ONLY)
+            kind = "application/json-patch+json"
+            await self._api.insist("PATCH", path, patch, content_type=kind, accept=(404,), headers=METADATA_ONLY)
         except ApiError as error:
             log.warning("Cannot write the status of %s %s/%s: %s", ref.kind, ref.namespace, ref.name, error.message)
 
