@@ -1,4 +1,6 @@
-"""What a task costs in calls of the database."""
+"""What a task costs in calls of the database and of the API server."""
+
+import asyncio
 
 import pytest
 import sqlalchemy as sa
@@ -35,3 +37,48 @@ def test_what_was_only_observed_is_stored_within_a_second(world):
     world.started("a")
     world.wait(1.1)
     assert world.states(run) == {"a": "running"}
+
+
+def requests(world, monkeypatch):
+    """A list of the methods and paths, which grows."""
+    seen, handle = [], world.server.handle
+    monkeypatch.setattr(world.server, "handle", lambda *request: seen.append(request[:2]) or handle(*request))
+    return seen
+
+
+def test_a_tasks_end_and_the_start_of_the_next_share_a_status_write_within_a_second(world, monkeypatch):
+    world.acts.update(a=Act(60), b=Act(60))
+    run = world.begin(task("a"), task("b", "a"))
+    first = world.started("a")
+    world.wait(50)
+    seen = requests(world, monkeypatch)
+    world.wait(first.started + 61.1 - world.now())
+
+    assert world.status(run)["counts"] == {"success": 1, "running": 1}
+    world.wait(30)
+    assert sum(path.endswith("/status") for _, path in seen) == 1
+
+
+def test_a_status_that_has_waited_for_its_turn_is_not_out_of_date(world, monkeypatch):
+    world.dag({"name": "a", "wait": {"duration": "2s"}}, maxActiveRuns=400)
+    world.wait(5)
+    write, phases = world.operator.engine.cluster.write_status, []
+
+    async def slowly(ref, status):
+        phases.append(getattr(status, "phase", None))
+        await asyncio.sleep(5)
+        await write(ref, status)
+
+    monkeypatch.setattr(world.operator.engine.cluster, "write_status", slowly)
+    world.finish(*[world.trigger() for _ in range(50)])
+
+    assert (phases.count("Running"), phases.count("Succeeded")) == (8, 50)
+
+
+def test_a_pod_that_was_removed_is_not_asked_after_where_the_watch_is_silent(world, monkeypatch):
+    monkeypatch.setattr(world.faults, "event_delays", list)
+    seen = requests(world, monkeypatch)
+    world.run(task("a"))
+    world.wait(100)
+
+    assert [method for method, path in seen if "/pods/" in path] == ["DELETE", "PATCH"]

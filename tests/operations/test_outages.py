@@ -87,8 +87,9 @@ def test_the_database_takes_no_writes(stopped_operator, service, fault, request)
     assert readiness(operator) == "leading\n"
 
 
-def test_watches_that_stall_or_expire_are_replaced_and_what_they_missed_is_found(stopped_operator, proxy):
+def test_watches_that_stall_or_expire_are_replaced_and_what_they_missed_is_found(stopped_operator, proxy, service):
     kube = stopped_operator.start().kube
+    held, _ = start_held_run(stopped_operator, service)
     kube.dag("single", GATE, maxActiveRuns=1)
 
     def replace_the_run(old, new):
@@ -102,9 +103,12 @@ def test_watches_that_stall_or_expire_are_replaced_and_what_they_missed_is_found
     wait_for_count(kube, kube.trigger("single", "first"), "waiting")
     eventually(lambda: proxy.watches("dagruns"))
     proxy.stall_watches()
+    service.release()
     replace_the_run("first", "second")
     eventually(lambda: delivered('"second"'))
     wait_for_count(kube, "second", "waiting")
+    check_each_ran_once(stopped_operator, service, held)
+    eventually(lambda: any(b'"dagwright.dev/task":"next"' in heard for heard in proxy.watches("pods")))
 
     proxy.expire_watches()
     eventually(lambda: delivered('"code":410'))

@@ -168,15 +168,20 @@ class Api:
                     log.warning("Waiting for the API server: %s", error.message)
                 await asyncio.sleep(max(delay, error.retry_after))
 
-    async def list(self, path: str, headers: Mapping[str, str] | None = None, **params: str) -> AsyncIterator[Object]:
+    async def pages(self, path: str, headers: Mapping[str, str] | None = None, **params: str) -> AsyncIterator[Object]:
+        """All are of one moment, and have its `resourceVersion`."""
         params["limit"] = str(_PAGE)
         while True:
             page = await self.request("GET", path, params=params, headers=headers, timeout=120)
-            for item in page["items"] or ():
-                yield item
+            yield page
             if not (token := page["metadata"].get("continue")):
                 return
             params["continue"] = token
+
+    async def list(self, path: str, headers: Mapping[str, str] | None = None, **params: str) -> AsyncIterator[Object]:
+        async for page in self.pages(path, headers, **params):
+            for item in page["items"] or ():
+                yield item
 
     async def close(self) -> None:
         await self._session.close()

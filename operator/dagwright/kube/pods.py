@@ -49,6 +49,8 @@ class _Pod:
     early: bool = False
     unwanted: bool = False
     released: bool = False
+    removed: bool = False
+    """It is deleted and has no finalizer of ours, so nothing is left to ask about it."""
     gone: bool = False
     alone: bool = False
     """It has no container but `main`."""
@@ -126,13 +128,16 @@ class PodLauncher:
             moment = deadline + self._limits.lost_node.total_seconds()
             pod.lost_timer = self._background.at(moment, partial(self._report, pod, lost))
 
-    async def resync(self, namespace: str | None) -> None:
+    async def resync(self, namespace: str | None) -> str:
+        """Gives the resource version from which a watch goes on."""
         expected = {key: pod for key, pod in self._pods.items() if pod.uid and namespace in (None, pod.namespace)}
-        async for body in self._api.list(path_of("pods", namespace), labelSelector=TASK_LABEL):
-            expected.pop((body["metadata"]["namespace"], body["metadata"]["name"]), None)
-            self.on_event(body)
+        async for page in self._api.pages(path_of("pods", namespace), labelSelector=TASK_LABEL):
+            for body in page["items"] or ():
+                expected.pop((body["metadata"]["namespace"], body["metadata"]["name"]), None)
+                self.on_event(body)
         for pod in expected.values():  # Gone, or someone has removed its label.
             self._in_turn(pod, partial(self._look_up, pod))
+        return str(page["metadata"]["resourceVersion"])
 
     def forget_namespace(self, namespace: str) -> None:
         """The namespace is gone, and with it the right to ask after its pods."""
@@ -243,7 +248,7 @@ class PodLauncher:
                         await pod.wake.wait()
 
     async def _look_up(self, pod: _Pod) -> None:
-        found = await self._api.insist("GET", pod.path, accept=(404,))
+        found = None if pod.removed else await self._api.insist("GET", pod.path, accept=(404,))
         if found and pod.uid in (None, found["metadata"]["uid"]):
             self.on_event(found)
         else:
@@ -292,6 +297,7 @@ class PodLauncher:
                     await remove_finalizer(self._api, pod.path, pod.uid)  # So that someone else can delete it.
                     raise
                 await remove_finalizer(self._api, pod.path, pod.uid)
+            pod.removed = True
         if pod.gone or not pod.uid:
             self._forget(pod)
 

@@ -82,7 +82,7 @@ class Watcher:
         """Never returns. kopf takes over SIGTERM each time it starts, and `reclaim_signals` takes it back."""
         while True:
             scopes = [scope for scope in self._scopes if scope not in self._forbidden]
-            tasks = [self._engine.background.spawn(watch_pods(self._api, each, self._pods.on_event)) for each in scopes]
+            tasks = [self._engine.background.spawn(watch_pods(self._api, each, self._pods)) for each in scopes]
             tasks += await self._start_kopf(scopes) if scopes else []
             reclaim_signals()
             try:
@@ -115,7 +115,6 @@ class Watcher:
         if scope in self._forbidden:
             await self._load(scope)
         missed = sum([await mirror.resync(scope) for mirror in self._mirrors])
-        await self._pods.resync(scope)
         if scope in self._forbidden:
             log.info("Watching the namespace %s again", scope)
             self._forbidden.discard(scope)

@@ -33,7 +33,8 @@ class ApiServer:
         if method == "POST":
             return self.create(plural, body | {"metadata": body["metadata"] | {"namespace": namespace}})
         if not rest:
-            return {"metadata": {}, "items": [each for each in self.all(plural) if _is_selected(each, params)]}
+            items = [each for each in self.all(plural) if _is_selected(each, params)]
+            return {"metadata": {"resourceVersion": str(next(self._serial))}, "items": items}
         found = self.objects[plural].get(rest[0])
         if found is None:
             raise ApiError(404, "NotFound", f'{plural} "{rest[0]}" not found')

@@ -117,14 +117,15 @@ class Operator:
         self._world.server.watchers.append(self._notice)
         self._list_again()
         while True:
+            while not await _succeeds(self._pods.resync(NAMESPACE)):
+                await asyncio.sleep(1)
             await asyncio.sleep(self._world.resync_seconds)
             for mirror in self._mirrors.values():
                 await _succeeds(mirror.resync(NAMESPACE))
-            await _succeeds(self._pods.resync(NAMESPACE))
 
     def _list_again(self):
-        """A watch begins with all that exists, and one that has stalled is begun again in the end."""
-        for plural in ("pods", *self._mirrors):
+        """kopf's watch begins with all that exists, and one that has stalled is begun again in the end."""
+        for plural in self._mirrors:
             for body in self._world.server.all(plural):
                 self._notice(plural, body, False)
         self.background.at(self._world.now() + _WATCH_TIMEOUT, self._list_again)
