@@ -8,6 +8,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+import pytest
 import yaml
 
 from dagwright.core.context import Facts
@@ -208,6 +209,56 @@ with DAG("values", params=params, user_defined_macros=macros):
     assert result.value("sum") == "42 0 1"
     assert states(result, "each", "own") == ["success", "failed"] * 2
     assert (values(result, "each")[0], values(result, "own")[0]) == ("1", "2")
+
+
+_WAYS_INTO_BASH = {
+    "operator": 'BashOperator(task_id=n, bash_command=command.replace("@", "{{ params.name }}"), output_processor=str)',
+    "macro": 'BashOperator(task_id=n, bash_command=command.replace("@", "{{ same(params.name) }}"))',
+    "function": 'task.bash(eval(f"lambda: {command!r}".replace("@", "{{ params.name }}")), task_id=n)()',
+}
+
+
+@pytest.mark.parametrize("way", _WAYS_INTO_BASH)
+def test_a_plain_word_reads_no_variable_and_runs_nothing_wherever_it_stands(tmp_path, way):
+    commands = {
+        "sum": "echo $(( @ + 1 ))",
+        "dollar": 'echo "cost: $@"',
+        "suffix": "x=1 xDAG_PARAM_CODE=leak; echo $x@",
+    }
+    (file := tmp_path / "words.py").write_text(f"""
+from dagwright import DAG, BashOperator, task
+params = {{"code": "a[$(echo ran >&2)]", "name": "DAG_PARAM_CODE"}}
+with DAG("words", params=params, user_defined_macros={{"same": lambda value: value}}):
+    for n, command in {commands!r}.items():
+        {_WAYS_INTO_BASH[way]}
+""")
+    result = run(tmp_path, file)
+    assert result.ending("sum") == ("failed", "UnsafeValue")
+    assert (result.value("dollar"), result.value("suffix")) == ("cost: $DAG_PARAM_CODE", "1DAG_PARAM_CODE")
+
+
+def test_a_value_that_the_pod_writes_chooses_the_program_only_if_it_is_called_safe(tmp_path):
+    (file := tmp_path / "chosen.py").write_text("""
+from dagwright import DAG, BashOperator, task
+with DAG("chosen", params={"program": "echo", "dry": False}, user_defined_macros={"same": lambda value: value}):
+    BashOperator(task_id="branch", bash_command="{% if params.dry %}echo {% endif %}{{ same(params.program) }} ran")
+    BashOperator(task_id="safe_call", bash_command="{{ same(params.program) | safe }} ran")
+    task.bash(lambda: "{{ params.program }} ran", task_id="function")()
+    task.bash(lambda: "{{ params.program | safe }} ran", task_id="safe_function")()
+""")
+    result = run(tmp_path, file)
+    assert ["would choose the program" in result[name]["message"] for name in ("branch", "function")] == [True, True]
+    assert (result.value("safe_call"), result.value("safe_function")) == ("ran", "ran")
+
+
+def test_a_variable_in_a_mapped_list_keeps_its_type(tmp_path):
+    (file := tmp_path / "listed.py").write_text("""
+from dagwright import DAG, Variable, task
+with DAG("listed"):
+    config = Variable.get("absent", default_var=[1], deserialize_json=True)
+    task(lambda each: type(each).__name__, task_id="kind").expand(each=[config, "{{ 1 }}"])
+""")
+    assert values(run(tmp_path, file), "kind") == ["list", "str"]
 
 
 def test_a_param_chooses_no_program_in_a_command_that_runs_in_python(tmp_path):

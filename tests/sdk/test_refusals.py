@@ -85,14 +85,12 @@ def test_only_a_plain_import_gives_what_is_not_supported(specs):
 @pytest.mark.parametrize(
     ("command", "words"),
     [
-        ("{{ f(ds) }} -s", "could run as code"),
-        ("echo {{ ds }} $(( {{ f(ds) }} ))", "could run as code"),
         ("{% set t %}{{ f(ds) }}{% endset %}echo {{ t | upper }}", "needs nothing else of the template"),
         ("{% for n in [1] %}echo {{ f(n) }}{% endfor %}", "needs nothing else of the template"),
         ("echo {{ f({'a': {'b': 1}}) }}", "write }} as } }"),
     ],
 )
-def test_a_macro_function_is_refused_where_its_value_would_be_wrong_or_code(errors, command, words):
+def test_a_macro_function_is_refused_where_its_value_would_be_wrong(errors, command, words):
     declared = f'BashOperator(task_id="a", bash_command={command!r})'
     [error] = errors(f'\nwith DAG("d", user_defined_macros={{"f": str}}): {declared}')
     assert words in error

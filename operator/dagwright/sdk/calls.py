@@ -37,21 +37,28 @@ def with_values(path: str, text: str, calls: Mapping[str, str], task: BaseOperat
     environment = jinja()
     environment.filters.update(task.dag.user_defined_filters or {})
     environment.globals.update(task.dag.user_defined_macros or {})
-    is_code = field_of(path) in (*SHELL_FIELDS, *SQL_FIELDS)
+    is_sql = field_of(path) in SQL_FIELDS
 
     def value_of(marker: str) -> Any:
         return environment.compile_expression(calls[marker], undefined_to_none=False)(context)
 
     def write(found: re.Match[str]) -> str:
         value, expression = str(value_of(found[0])), calls[found[0]]
-        if is_code and last_filter(expression) != "safe" and not _is_data(value, path):
+        if is_sql and last_filter(expression) != "safe" and not _is_sql_data(value):
             raise FailTask(
-                f"the value of {{{{ {expression} }}}} could be read as code. Pass it through `env` or `parameters`. "
+                f"the value of {{{{ {expression} }}}} could be read as code. Pass it through `parameters`. "
                 "If it is meant to be code and you trust it, add `| safe`"
             )
         return value
 
-    if text in calls and task.keeps_types and not is_code:
+    if field_of(path) in SHELL_FIELDS:
+        from dagwright.sdk.shell.words import Word, with_words  # Slow to import, and seldom needed.
+
+        def word_for(marker: str) -> Word:
+            return Word(f"{{{{ {calls[marker]} }}}}", str(value_of(marker)), last_filter(calls[marker]) == "safe")
+
+        return with_words(text, calls, word_for)
+    if text in calls and task.keeps_types and not is_sql:
         return value_of(text)
     return re.sub("|".join(calls), write, text)
 
@@ -64,8 +71,6 @@ def last_filter(expression: str) -> str | None:
     return output.nodes[0].name if isinstance(output.nodes[0], nodes.Filter) else None
 
 
-def _is_data(value: str, path: str) -> bool:
-    if field_of(path) in SHELL_FIELDS:
-        return is_word(value)
-    # In SQL these would add a column, compare, name a variable or start a comment.
+def _is_sql_data(value: str) -> bool:
+    # These would add a column, compare, name a variable or start a comment.
     return is_word(value) and not any(part in value for part in (",", "=", "@", "--")) and value == value.strip("-")

@@ -14,11 +14,11 @@ from typing import Any
 
 from dagwright.core.context import Facts
 from dagwright.core.failures import TaskError
+from dagwright.sdk.shell.places import places_in
 from dagwright.templates.inspecting import inspect
 from dagwright.templates.modes import Mode
 from dagwright.templates.names import Scope
 from dagwright.templates.rendering import compile_template, render_all
-from dagwright.templates.shell import places_in
 
 CPU_SECONDS = 2
 MEMORY_MIB = 256

@@ -36,7 +36,7 @@ def python_fields(task: BaseOperator, templates: Templates, job: Job) -> dict[st
     for path, leaf, condition in _leaves(task):
         if templates.is_rendered(leaf):
             with templates.leaving_calls() as calls:
-                kwargs[path] = templates.command(leaf) if field_of(path) in SHELL_FIELDS else templates.data(leaf)
+                kwargs[path] = templates.code(leaf) if field_of(path) in SHELL_FIELDS else templates.data(leaf)
             if condition:
                 kwargs[path] = templates.only_if(condition, kwargs[path], field_of(path) in SHELL_FIELDS + SQL_FIELDS)
             if calls:

@@ -106,29 +106,9 @@ class Templates:
             return f"{{{{ {value.expression(self._scope)} | safe }}}}"
         return self._job.project.relocate(self.text(value), self._files)
 
-    def command(self, value: Any) -> str:
-        """For bash. The pod makes sure that a call gives one word, which is not enough in every place."""
-        text, calls = self.code(value), self._calls or {}
-        if not calls:
-            return text
-        # Slow to import, and seldom needed.
-        from dagwright.templates.programs import HOLE
-        from dagwright.templates.shell import places_in
-
-        holes = re.compile("|".join([r"\{\{.*?\}\}", *calls]), re.DOTALL)
-        printed = re.sub(r"\{%.*?%\}|(?<!\$)\{#.*?#\}", "", text, flags=re.DOTALL)
-        for hole, place in zip(holes.findall(printed), places_in(holes.sub(HOLE, printed)), strict=True):
-            is_code = place.hazard or place.is_program or place.needs_reference or place.terminator
-            if hole in calls and is_code and last_filter(calls[hole]) not in ("int", "safe"):
-                raise DeclarationError(
-                    f"even a plain word could run as code where {{{{ {calls[hole]} }}}} stands. "
-                    "Pass it through env, end it in `| int`, or if you trust it in `| safe`"
-                )
-        return text
-
     def only_if(self, condition: str, template: str, is_code: bool) -> str:
         """Gives nothing, and so cannot fail, unless the condition holds."""
-        single = _ONE_EXPRESSION.fullmatch(template) if self._task.keeps_types and not is_code else None
+        single = None if is_code else _ONE_EXPRESSION.fullmatch(template)
         if single and "}}" not in single[1]:
             return f"{{{{ ({single[1]}) if {condition} else '' }}}}"
         return "{% if " + condition + " %}" + template.removesuffix("\n") + "{% endif %}"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from dagwright.sdk.declaring import DeclarationError, as_list, refuse
 from dagwright.sdk.exceptions import FailTask, SkipTask, TaskFailure
-from dagwright.sdk.fields import is_template, is_word
+from dagwright.sdk.fields import is_template
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.operators.python import PythonOperator
 from dagwright.sdk.references import Reference
@@ -131,15 +131,19 @@ class BashFunctionOperator(PythonOperator):
         command = self.execute_callable(context)
         if not isinstance(command, str) or not command.strip():
             raise FailTask(f"a @task.bash function returns the command to run, and this one returned {command!r}")
-        for written, value in zip(self._written, map(str, self.expressions)):
-            if written in command and not is_word(value):
-                raise FailTask(
-                    f"the value of {written} could be read as shell code. "
-                    f'Pass it as env={{"NAME": "{written}"}}, and write "$NAME" in the command'
-                )
-            command = command.replace(written, value)
+        if self._written:
+            command = _with_values(command, dict(zip(self._written, map(str, self.expressions))))
         skip_codes = self.declaration.settings.get("skip_on_exit_code", 99)
         return _result(*run_bash(command, None, self.cwd), skip_codes, self.output_processor)
+
+
+def _with_values(command: str, values: Mapping[str, str]) -> str:
+    from dagwright.sdk.shell.words import Word, with_words  # Slow to import, and seldom needed.
+
+    def word_for(template: str) -> Word:
+        return Word(template, values[template], "".join(template.split()).endswith(("|safe}}", "|safe-}}")))
+
+    return with_words(command, values, word_for)
 
 
 def _expressions(code: Any) -> list[str]:

@@ -4,18 +4,22 @@ It reads the POSIX shell language and the common parts of bash. Should it misjud
 value reads wrongly there but still does not run, since `quoting` writes no more than a reference to a variable.
 """
 
+from __future__ import annotations
+
 import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import lru_cache
 
-from dagwright.templates.programs import HOLE, roles_of
+from dagwright.sdk.shell.programs import HOLE, roles_of
 
 ARITHMETIC = "shell arithmetic"
 _VARIABLE = "the name of a shell variable"
 
 _BARE_RUN = re.compile(r"""[^\s;&|()<>'"`$\\\0]+|[^ \t\n;&|()<>'"`$\\\0]""")
 _QUOTED_RUN = re.compile(r"""[^'"`$\\\0()\[\]}]+|.""", re.DOTALL)
+_TO_QUOTE = re.compile(r"[^'\\]*(?:\\.[^'\\]*)*", re.DOTALL)
+_TO_BACKTICK = re.compile(r"[^`\\]*(?:\\.[^`\\]*)*", re.DOTALL)
 _BLANKS = re.compile(r"([ \t]|\\\n)+")
 _SEPARATOR = re.compile(r";;&?|;&|&&|\|\||\|&|[;&|\n()]")
 _REDIRECTION = re.compile(r"[0-9]*(<<<|<<-?|&>>?|<[&>]?|>[&>|]?)(?!\()[ \t]*")
@@ -255,7 +259,7 @@ class _Scanner:
             word.text += "$"
             self._parameter(word, is_quoted)
         elif not is_quoted and self._take("$'"):
-            body = re.compile(r"([^'\\]|\\.)*+", re.DOTALL).match(self._text, self._at, self._end)
+            body = _TO_QUOTE.match(self._text, self._at, self._end)
             self._verbatim(inner := _Word(), body.end() if body else self._end, Quoting.NONE)
             self._take("'")
             inner.mark("a $'...' string")
@@ -265,7 +269,7 @@ class _Scanner:
             word.text += self._take("$$") or self._take("$")
 
     def _backticks(self) -> None:
-        body = re.compile(r"([^`\\]|\\.)*+", re.DOTALL).match(self._text, self._at, self._end)
+        body = _TO_BACKTICK.match(self._text, self._at, self._end)
         outer_end, self._end, first = self._end, body.end() if body else self._end, len(self.places)
         has_escapes = self._find("\\") < self._end
         self.commands()
@@ -335,7 +339,7 @@ def _mark_builtin(name: str, arguments: list[_Word]) -> None:
     texts = ["", *(word.text for word in arguments), ""]
     declares = name in ("declare", "typeset", "local", "export", "readonly")
     evaluates = declares and any(re.match(r"-\w*[iaAn]", text) for text in texts)
-    for word, before, after in zip(arguments, texts, texts[2:], strict=False):
+    for word, before, after in zip(arguments, texts, texts[2:]):
         if name == "let" or (name == "[[" and _COMPARISONS & {before, after}):
             word.mark(ARITHMETIC)
         elif evaluates:

@@ -1,5 +1,7 @@
 """Which words of a command line name a program, and which are code for it. It knows the common interpreters."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field

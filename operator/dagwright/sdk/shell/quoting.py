@@ -1,0 +1,98 @@
+"""Writes values into code so that they stay data, or refuses them.
+
+Only a plain date, number or identifier is ever written into the code itself. In a shell any other value goes into a
+variable, and the code gets the reference that fits the quoting around it.
+"""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Sequence
+
+from dagwright.sdk.exceptions import Refused
+from dagwright.sdk.shell.places import ARITHMETIC, Place, Quoting
+from dagwright.sdk.shell.programs import HOLE
+
+SQL_TEXT = "SQL text"
+
+_NUMBER = r"-?\d+(\.\d+)?([eE][-+]?\d+)?"
+_TIME = r"\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[-+]\d\d:?\d\d)?"
+# A run's id may be a word and a time. `--` is left out, since it starts a comment in SQL.
+_PLAIN = re.compile(
+    rf"{_NUMBER}|(\w+__)?\d{{4}}-\d\d-\d\d([T ]{_TIME})?|{_TIME}|\d{{8}}T[\d.]+\+\d{{4}}|\d+/\d+/\d+"
+    r"|\w+(?:[.-]\w+)*|",
+    re.ASCII,
+)
+# In arithmetic a name would be looked up and evaluated in turn.
+_DIGITS = re.compile(r"-?\d+([.-]\d+)*", re.ASCII)
+_JOINS_BEFORE = re.compile(r"(\$\w+|~)\Z", re.ASCII)
+_REFERENCES = {Quoting.BARE: '"${%s}"', Quoting.DOUBLE: "${%s}", Quoting.SINGLE: "'\"${%s}\"'"}
+
+
+def write_values(
+    code: str, values: Sequence[str], places: Sequence[Place], variables: dict[str, str], stem: str = "DAG_VALUE"
+) -> str:
+    """Fills each HOLE. Adds to `variables`, value to name, those that the result refers to."""
+    written, *texts = code.split(HOLE)
+    if not len(values) == len(places) == len(texts):
+        raise Refused("UnsafeValue", "the code contains a NUL character")
+    pieces = [written]
+    for value, place, following in zip(values, places, texts):
+        before = next((piece for piece in reversed(pieces[-8:]) if piece), "")
+        if place.hazard:
+            require_plain(value, place, before)
+        if place.after == "$" and place.quoting is not Quoting.NONE:
+            pieces[-1] = pieces[-1][:-1] + r"\$"
+        elif place.after == "\\":
+            # Without quotes it escaped the value, which now needs none. In quotes it stood for itself.
+            pieces[-1] = pieces[-1] + "\\" if place.quoting is Quoting.DOUBLE else pieces[-1][:-1]
+        if place.quoting is Quoting.NONE or _can_stand_alone(value, place, before, following):
+            pieces.append(value)
+        else:
+            pieces.append(_REFERENCES[place.quoting] % variables.setdefault(value, f"{stem}_{len(variables) + 1}"))
+        pieces.append(following)
+    return "".join(pieces)
+
+
+def write_command(code: str, values: Sequence[str], places: Sequence[Place], stem: str) -> str:
+    """For a shell whose environment is not known: the command sets its own variables, whose names begin with `stem`."""
+    variables: dict[str, str] = {}
+    command = write_values(code, values, places, variables, stem)
+    return "".join(f"{name}={shlex.quote(value)}; " for value, name in variables.items()) + command
+
+
+def _can_stand_alone(value: str, place: Place, before: str, following: str) -> bool:
+    """Plain words are written out, which keeps a script readable and lets `{1..N}` work."""
+    if not value or " " in value or not _PLAIN.fullmatch(value):
+        return False
+    if place.needs_reference or place.is_program or place.terminator is not None:
+        return False
+    # It would become a file descriptor, a variable's or a function's name, or the rest of one.
+    starts_syntax = place.quoting is Quoting.BARE and following.startswith(("<", ">", "=", "+=", "(", "["))
+    return not starts_syntax and not _JOINS_BEFORE.search(before[-300:])
+
+
+def require_plain(value: str, place: Place, before: str = "") -> None:
+    if place.hazard == ARITHMETIC:
+        if _DIGITS.fullmatch(value):
+            return
+        fits, way_out = "a number", "Convert it with `| int`"
+    else:
+        starts_comment = value.startswith("-") and before.endswith("-")
+        ends_document = place.quoting is Quoting.NONE and place.terminator is not None and value in place.terminator
+        if _PLAIN.fullmatch(value) and not starts_comment and not ends_document:
+            return
+        fits = "a plain date, number or identifier"
+        if place.hazard == SQL_TEXT:
+            way_out = "Put it in `parameters`, and write :name in the statement"
+        elif place.hazard == "a quoted here-document":
+            way_out = "Leave the quotes off the end marker, or pass the value through `env`"
+        else:
+            way_out = "Pass it through `env` or as an argument, and read it from there"
+    # The value is not shown: it may be an XCom, and the message goes into the DagRun's status.
+    raise Refused(
+        "UnsafeValue",
+        f"a value in {place.hazard} could run as code, and only {fits} is allowed there. {way_out}. "
+        "If it is meant to be code and you trust it, add `| safe`",
+    )
