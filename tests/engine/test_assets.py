@@ -56,6 +56,16 @@ def test_updates_whose_extras_do_not_fit_one_run_go_to_the_next(world, monkeypat
     assert sources(world) == [{"a": [first]}, {"b": [second], "a": [third]}, {"b": [fourth]}]
 
 
+@on_both_databases
+def test_all_starts_one_run_with_every_update_even_if_their_extras_do_not_fit(world, monkeypatch):
+    monkeypatch.setattr(queries, "EXTRAS_OF_A_RUN", 2 * len("{}"))
+    world.dag(python("use"), schedule={"assets": {"all": ["a", "b"]}})
+    *made, last = (produce(world, asset) for asset in "aaab")
+    world.wait(300)
+    assert sources(world) == [{"a": made, "b": [last]}]
+    assert [event["extra"] for event in world.ran("use")[0].facts.asset_events["a"]] == [{}, {}, None]
+
+
 def test_events_that_come_while_there_is_no_room_share_the_next_run(world):
     world.acts["use"] = Act(60)
     world.dag(python("use"), schedule={"assets": {"any": ["a", "b"]}}, maxActiveRuns=1)

@@ -194,7 +194,8 @@ class AssetEvent:
     task: str
     map_index: int
     at: float
-    extra: dict[str, Any] = field(default_factory=dict)
+    extra: dict[str, Any] | None = field(default_factory=dict)
+    """None where it was not read, since the run has no room for it."""
 
 
 class Scope(StrEnum):

@@ -89,8 +89,9 @@ class Schedules:
         while True:
             await engine.watchers.until(is_due, *(("asset", record.namespace, name) for name in assets.names))
             await self._wait_for_room(dag, spec.max_active_runs)
+            # Under `all`, updates that were left over would lack an asset, or wait for it to be updated again.
             events = await engine.journal.call(
-                queries.events_after, record.namespace, assets.names, record.asset_cursor or 0
+                queries.events_after, record.namespace, assets.names, record.asset_cursor or 0, whole=bool(assets.all)
             )
             now = datetime.fromtimestamp(engine.background.now(), UTC)
             interval = Interval(now, now, now)

@@ -113,16 +113,20 @@ def assets_updated(database: Database, namespace: str, assets: list[str], cursor
         }
 
 
-def events_after(database: Database, namespace: str, assets: list[str], cursor: int) -> list[AssetEvent]:
-    """What one run takes: the oldest, as far as their extras fit its row."""
+def events_after(database: Database, namespace: str, assets: list[str], cursor: int, whole: bool) -> list[AssetEvent]:
+    """What one run takes: the oldest, as far as their extras fit its row. With `whole` the rest too, less theirs."""
     event, untaken = asset_events.c, [_untaken(namespace, name, cursor) for name in set(assets)]
     with database.read() as connection:
         sizes = (connection.execute(sa.select(event.id, sa.func.length(event.extra)).where(each)) for each in untaken)
         found = sorted(map(tuple, chain.from_iterable(sizes)))
-    fitting = bisect_right(list(accumulate(size for _, size in found)), EXTRAS_OF_A_RUN)
-    last = found[max(fitting, 1) - 1][0] if found else cursor
-    each = (select(database, AssetEvent, condition, event.id <= last) for condition in untaken)
-    return sorted(chain.from_iterable(each), key=attrgetter("id"))
+        fitting = bisect_right(list(accumulate(size for _, size in found)), EXTRAS_OF_A_RUN)
+        last = found[max(fitting, 1) - 1][0] if found else cursor
+        bare = sa.select(*(column for column in event if column is not event.extra)).where(event.id > last)
+        rest = [connection.execute(bare.where(each)).all() for each in untaken if whole]
+    events = [AssetEvent(**row._asdict(), extra=None) for row in chain.from_iterable(rest)]
+    for each in untaken:
+        events += select(database, AssetEvent, each, event.id <= last)
+    return sorted(events, key=attrgetter("id"))
 
 
 def run_for_date(
