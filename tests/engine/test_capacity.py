@@ -61,6 +61,16 @@ def test_finished_pods_do_not_pile_up_where_removing_them_is_slow(world, monkeyp
     assert max(counts) <= 2 * 3 + 1
 
 
+def test_a_task_that_waits_for_removals_says_so_and_can_be_cancelled(world, monkeypatch):
+    monkeypatch.setattr(PodLauncher, "_delete", lambda *_: asyncio.Event().wait())
+    world.limit(pods=3)
+    run = world.begin(many("a", 20))
+    world.wait(120)
+    assert "are not being removed" in world.instances(run)["a[6]"].message
+    world.edit(run, cancel=True)
+    assert world.finish(run, within=15) == "Cancelled"
+
+
 def test_a_pool_counts_slots_over_all_dags(world):
     world.apply("Pool", "db", {"slots": 4})
     world.acts.update(heavy=Act(10), light=Act(10))

@@ -9,6 +9,9 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from dagwright.kube.api import ApiError, connect
+from dagwright.kube.pod_watch import watch_pods
+from dagwright.kube.pods import PodLauncher
+from dagwright.resources.settings import Limits
 
 
 class Server:
@@ -46,7 +49,7 @@ async def api(server, tmp_path, monkeypatch):
 
 
 def page(*names, rest=None):
-    return web.json_response({"items": list(names), "metadata": {"continue": rest}})
+    return web.json_response({"items": list(names), "metadata": {"continue": rest, "resourceVersion": "7"}})
 
 
 async def test_a_rotated_token_is_taken_up(api, server, tmp_path):
@@ -100,3 +103,15 @@ async def test_a_list_whose_place_has_expired_is_never_taken_for_whole(api, serv
 
     with pytest.raises(ApiError, match="Expired"):
         [item async for item in api.list("/pods")]
+
+
+@pytest.mark.parametrize(("listed", "version"), [(page, "7"), (lambda: web.Response(status=429), None)])
+async def test_pods_are_watched_from_the_list_or_else_from_their_present_state(api, server, listed, version):
+    server.answers = [listed(), web.Response(text='{"type": "DELETED", "object": "pod"}\n')]
+    pods, heard = PodLauncher(api, None, Limits(), None, None), asyncio.Queue()
+    pods.on_event = lambda *event: heard.put_nowait(event)
+    watching = asyncio.create_task(watch_pods(api, "default", pods))
+
+    assert await heard.get() == ("pod", True)
+    assert server.asked[1].query.get("resourceVersion") == version
+    watching.cancel()

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -14,7 +15,7 @@ from dagwright.resources.status import Condition, Status
 from dagwright.resources.values import format_time
 
 _PAUSE = 1
-# Many runs at once must not crowd out the requests that start pods.
+# Many runs must not crowd out the requests that start pods. For each namespace, since a webhook may hold up one.
 _AT_ONCE = 8
 _LONGEST_MESSAGE = 2000
 
@@ -46,7 +47,7 @@ class Reporter:
     def __init__(self, cluster: Cluster, journal: Journal, background: Background) -> None:
         self._cluster, self._journal, self._background = cluster, journal, background
         self._due: dict[Ref, _Due] = {}
-        self._turns = asyncio.Semaphore(_AT_ONCE)
+        self._turns: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_AT_ONCE))
 
     def touch(self, ref: Ref | None, subject: Subject, describe: Callable[[], Status], pace: Pace = Pace.SOON) -> None:
         if ref is None:
@@ -68,7 +69,7 @@ class Reporter:
             await due.pause()
         while due.describe:
             # Changes that come together, or while it waits for its turn, get one write.
-            async with self._turns:
+            async with self._turns[ref.namespace]:
                 await self._journal.committed()
                 subject, status = due.subject, self._stamped(due.subject, due.describe())
                 due.describe = None

@@ -8,6 +8,7 @@ a connection that has stalled is soon replaced, and a watch that has fallen behi
 import asyncio
 import logging
 import time
+from contextlib import suppress
 
 from dagwright.core.pauses import pauses
 from dagwright.kube.api import Api, ApiError, path_of
@@ -22,12 +23,15 @@ log = logging.getLogger(__name__)
 
 async def watch_pods(api: Api, namespace: str | None, pods: PodLauncher) -> None:
     """Never returns."""
-    options = {"watch": "true", "labelSelector": TASK_LABEL, "timeoutSeconds": str(_SECONDS)}
     delays = pauses()
     while True:
         wait, began = 0.0, time.monotonic()
+        options = {"watch": "true", "labelSelector": TASK_LABEL, "timeoutSeconds": str(_SECONDS)}
+        # A busy API server refuses lists first. Without a version, the watch begins with the state of every pod.
+        with suppress(ApiError, TimeoutError):
+            async with asyncio.timeout(_SECONDS):
+                options["resourceVersion"] = await pods.resync(namespace)
         try:
-            options["resourceVersion"] = await pods.resync(namespace)
             async with api.open("GET", path_of("pods", namespace), params=options, timeout=_SECONDS + 5) as response:
                 rest = b""
                 async for chunk in response.content.iter_any():

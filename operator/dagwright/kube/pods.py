@@ -7,6 +7,7 @@ seen counts, and `resync` finds what the watch has missed.
 import asyncio
 import contextlib
 import logging
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -80,7 +81,7 @@ class PodLauncher:
         self._short_of_quota: dict[str, dict[_Pod, None]] = {}
         self._files = RunFiles(api)
         self._creates: WeakValueDictionary[tuple[str, str], asyncio.Semaphore] = WeakValueDictionary()
-        self._removals = Removals(limits.pods)
+        self._removals: dict[str, Removals] = defaultdict(partial(Removals, limits.pods))
 
     def connect(self, observer: Observer) -> None:
         self._observer = observer
@@ -215,7 +216,7 @@ class PodLauncher:
                 if launch.files:
                     await self._files.provide(launch)
                 async with creates:
-                    await self._removals.catch_up(pod.namespace)
+                    await self._removals[pod.namespace].catch_up()
                     if pod.uid or pod.unwanted:
                         break
                     created = await self._api.attempt("POST", path, body, headers=METADATA_ONLY)
@@ -280,7 +281,7 @@ class PodLauncher:
     async def _release(self, pod: _Pod, keep_log: bool) -> None:
         if pod.lost_timer:
             pod.lost_timer.cancel()
-        with self._removals.counting(pod.namespace):
+        with self._removals[pod.namespace].counting():
             await self._remove(pod, keep_log)
 
     async def _remove(self, pod: _Pod, keep_log: bool) -> None:
@@ -289,7 +290,7 @@ class PodLauncher:
         if pod.uid and not pod.gone:
             # With nothing left to stop, there is no reason to wait for the kubelet's word.
             idle = pod.early or (pod.alone and pod.seen and pod.seen.exit_code is not None)
-            async with self._removals.turns[pod.namespace]:
+            async with self._removals[pod.namespace].turns:
                 # In this order the pod changes twice, and in the other three times.
                 try:
                     await self._delete(pod, {"gracePeriodSeconds": 0} if idle else {})

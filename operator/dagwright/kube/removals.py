@@ -1,33 +1,43 @@
 """Keeps finished pods from piling up where removing them is slower than creating new ones.
 
-Each namespace counts for itself, so that a webhook that holds up the deletions in one stops no creates in another.
+Each namespace has its own, so that a webhook that holds up the deletions in one stops no creates in another.
 """
 
 import asyncio
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from dagwright.kube.api import ApiError
+
 _AT_ONCE = 8
+_PATIENCE = 30
 
 
 class Removals:
     def __init__(self, most: int) -> None:
-        self.turns: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_AT_ONCE))
-        self._most = most
-        self._pending: Counter[str] = Counter()
+        self.turns = asyncio.Semaphore(_AT_ONCE)
+        self._most, self._pending = most, 0
         self._one_done = asyncio.Event()
+        self._overdue_at = 0.0
 
     @contextmanager
-    def counting(self, namespace: str) -> Iterator[None]:
-        self._pending[namespace] += 1
+    def counting(self) -> Iterator[None]:
+        if self._pending == self._most:
+            self._overdue_at = asyncio.get_running_loop().time() + _PATIENCE
+        self._pending += 1
         try:
             yield
         finally:
-            self._pending[namespace] -= 1
+            self._pending -= 1
             self._one_done.set()
 
-    async def catch_up(self, namespace: str) -> None:
-        while self._pending[namespace] > self._most:
-            self._one_done.clear()
-            await self._one_done.wait()
+    async def catch_up(self) -> None:
+        """Raises once it has been behind for long, so that a task says why it waits, and can be stopped."""
+        try:
+            while self._pending > self._most:
+                self._one_done.clear()
+                async with asyncio.timeout_at(self._overdue_at):
+                    await self._one_done.wait()
+        except TimeoutError:
+            message = "Finished pods of this namespace are not being removed, and new ones wait for that"
+            raise ApiError(503, "RemovalsBehind", message) from None

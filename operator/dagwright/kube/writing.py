@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+from collections import defaultdict
 
 from dagwright.core.failures import TaskError
 from dagwright.core.names import label_value
@@ -24,8 +25,8 @@ log = logging.getLogger(__name__)
 class ResourceWriter:
     def __init__(self, api: Api, background: Background) -> None:
         self._api, self._background = api, background
-        # Many runs at once must not crowd out the requests that start pods.
-        self._turns = asyncio.Semaphore(4)
+        # By namespace. Many runs at once must not crowd out the requests that start pods.
+        self._turns: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(4))
         self._events = 0
 
     async def create_run(self, run: RunRecord) -> str:
@@ -36,7 +37,7 @@ class ResourceWriter:
         delays = pauses(longest=30)
         while True:
             try:
-                async with self._turns:
+                async with self._turns[run.namespace]:
                     made = await self._api.insist("POST", path_of("dagruns", run.namespace), body, accept=(409,))
                     made = made or await self._api.insist(
                         "GET", path_of("dagruns", run.namespace, run.name), accept=(404,)
@@ -83,7 +84,7 @@ class ResourceWriter:
         }
 
         async def post() -> None:
-            async with self._turns:
+            async with self._turns[ref.namespace]:
                 with contextlib.suppress(ApiError):
                     await self._api.attempt("POST", path_of("events", ref.namespace), event, headers=METADATA_ONLY)
             self._events -= 1
