@@ -145,3 +145,14 @@ def test_a_slot_is_held_across_a_restart_and_freed_when_its_holder_is_deleted(wo
     assert world.finish(waiting) == "Succeeded"
     world.wait(2)
     assert world.status("db", "pools")["used"] == 0
+
+
+def test_pods_are_created_no_faster_than_the_watch_shows_them(world, monkeypatch):
+    world.acts["a"] = Act(600)
+    monkeypatch.setattr(world.faults, "event_delays", lambda: [3])
+    world.begin(many("a", 40))
+    world.until(lambda: world.pods)
+    world.wait(2)
+    assert len(world.pods) == 8
+    world.wait(12)
+    assert len(world.pods) == 40

@@ -34,6 +34,7 @@ _STRATEGIC = "application/strategic-merge-patch+json"
 _STOP_PATIENCE = 15
 # For each Dag. Every request under way takes a connection, and a new one costs both sides more than the request.
 _CREATES_AT_ONCE = 8
+_WATCH_PATIENCE = 5
 
 log = logging.getLogger(__name__)
 
@@ -72,6 +73,11 @@ class _Pod:
     @property
     def stage(self) -> Stage:
         return self.seen.stage if self.seen else Stage.QUEUED
+
+    async def nap(self, longest: float) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(longest):
+                await self.wake.wait()
 
 
 class PodLauncher:
@@ -118,6 +124,7 @@ class PodLauncher:
         if pod is None or pod.uid not in (None, metadata["uid"]):
             return
         pod.uid = metadata["uid"]
+        pod.wake.set()
         pod.alone = len(body["spec"]["containers"]) == 1 and not body["spec"].get("initContainers")
         pod.grace = body["spec"].get("terminationGracePeriodSeconds", pod.grace)
         if not pod.released and (seen := read_pod(body)) != pod.seen:
@@ -219,16 +226,20 @@ class PodLauncher:
                     await self._removals[pod.namespace].catch_up()
                     if pod.uid or pod.unwanted:
                         break
-                    created = await self._api.attempt("POST", path, body, headers=METADATA_ONLY)
+                    await self._after_create(pod, await self._api.attempt("POST", path, body, headers=METADATA_ONLY))
             except ApiError as error:
                 await self._after_failed_create(pod, launch, error, next(delays))
                 if pod.stage is Stage.ENDED:
                     break
-            else:
-                pod.uid, pod.inherited = created["metadata"]["uid"], False
-                if pod.seen is None or pod.seen.uid is None:
-                    self._report(pod, Observation(Stage.QUEUED, pod.uid))
         self._short_of_quota.get(pod.namespace, {}).pop(pod, None)
+
+    async def _after_create(self, pod: _Pod, created: Object) -> None:
+        """Keeps the turn until the watch has shown the pod, so that none are made faster than they are followed."""
+        pod.uid, pod.inherited = created["metadata"]["uid"], False
+        self._short_of_quota.get(pod.namespace, {}).pop(pod, None)
+        if pod.seen is None or pod.seen.uid is None:
+            self._report(pod, Observation(Stage.QUEUED, pod.uid))
+            await pod.nap(_WATCH_PATIENCE)
 
     async def _after_failed_create(self, pod: _Pod, launch: Launch, error: ApiError, delay: float) -> None:
         # Admission comes before the check of the name, so any refusal may hide that the pod exists.
@@ -244,9 +255,7 @@ class PodLauncher:
             self._report(pod, read_refusal(error.status, error.message))
             if pod.stage is Stage.QUEUED:
                 self._short_of_quota.setdefault(pod.namespace, {})[pod] = None
-                with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(delay):
-                        await pod.wake.wait()
+                await pod.nap(delay)
 
     async def _look_up(self, pod: _Pod) -> None:
         found = None if pod.removed else await self._api.insist("GET", pod.path, accept=(404,))
