@@ -175,3 +175,31 @@ def test_a_clear_says_so_when_it_goes_on_with_an_older_version(world, script, la
     world.dag(task("a", script=script))
     world.wait(1)
     assert ("has changed since" in world.act(run, "clear", latestVersion=latest)["message"]) is warns
+
+
+def test_cancelling_many_triggered_runs_starts_none_of_those_that_were_queued(world):
+    world.dag(task("hold", wait={"approval": {}}), name="gated", maxActiveRuns=1)
+    gated = world.begin(task("go", trigger={"dag": "gated", "wait": True}, expand={"n": list(range(5))}), name="parent")
+    world.wait(10)
+    world.edit(gated, cancel=True)
+    world.wait(10)
+
+    assert [record.phase for record in world.records("gated")] == ["Cancelled"] * 5
+    assert sum(record.started_at is not None for record in world.records("gated")) == 1
+
+
+def test_between_the_actions_on_a_large_run_others_move_and_it_does_not(world):
+    wide = task("wide", empty=True, expand={"n": list(range(1000))})
+    run = world.begin(task("gate", wait={"approval": {}}), task("a", "gate"), wide)
+    world.wait(10)
+    marks = [{"id": f"m{n}", "type": "markSuccess", "tasks": ["gate"], "by": "me"} for n in range(30)]
+    world.edit(run, actions=[*marks, {"id": "last", "type": "markFailed", "tasks": ["a"]}])
+    world.dag(task("quick", empty=True), name="other")
+    other = world.trigger("other")
+    world.wait(0.3)
+
+    assert world.is_finished(other)
+    assert 0 < len(world.record(run).actions) < 31
+    assert world.status(run)["observedGeneration"] == 1
+    assert world.finish(run) == "Failed"
+    assert not world.ran("a")

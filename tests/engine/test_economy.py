@@ -1,11 +1,17 @@
 """What a task costs in calls of the database and of the API server."""
 
 import asyncio
+import json
 
 import pytest
 import sqlalchemy as sa
 
+from dagwright.core.records import Scope
+from dagwright.store import queries, values
+from dagwright.store.changes import Shelf
 from tests.engine.world import Act, python, task
+
+TWENTY = {"n": list(range(20))}
 
 
 def calls(world, length, kind):
@@ -82,3 +88,50 @@ def test_a_pod_that_was_removed_is_not_asked_after_where_the_watch_is_silent(wor
     world.wait(100)
 
     assert [method for method, path in seen if "/pods/" in path] == ["DELETE", "PATCH"]
+
+
+def reads_of(monkeypatch, module, name):
+    """A list that grows with each call of that function of the store."""
+    seen, function = [], getattr(module, name)
+    monkeypatch.setattr(module, name, lambda *arguments: seen.append(arguments) or function(*arguments))
+    return seen
+
+
+def test_instances_share_the_read_of_a_joined_result_until_an_action_changes_it(world, monkeypatch):
+    pages = reads_of(monkeypatch, values, "read_page")
+    world.acts["a"] = Act(returns="first")
+    own = {"GOT": "{{ ti.xcom_pull('a')[ti.map_index] }}"}
+    run = world.run(task("a", expand=TWENTY), task("b", "a", env=own, expand=TWENTY))
+    assert len(pages) == 2
+
+    world.acts["a"] = Act(returns="second")
+    world.act(run, "clear", "a", downstream=True, mapIndexes=[3])
+    world.finish(run)
+    assert [each.env["GOT"] for each in world.ran("b") if each.index in (2, 3)] == ["first"] * 3 + ["second"]
+
+
+def test_instances_share_the_look_at_another_run(world, monkeypatch):
+    states, previous = (reads_of(monkeypatch, queries, name) for name in ("states_of", "previous_run"))
+    world.dag(task("a", empty=True, expand=TWENTY, dependsOnPast=True), name="other")
+    for day in ("2026-03-01", "2026-03-02"):
+        assert world.finish(world.trigger("other", logicalDate=day)) == "Succeeded"
+    world.dag(task("w", wait={"dag": {"name": "other", "task": "a"}}, expand={"n": list(range(100))}))
+
+    assert world.finish(world.trigger(logicalDate="2026-03-02")) == "Succeeded"
+    assert (len(states), len(previous)) == (2, 2)
+
+
+def test_history_keeps_only_the_start_of_a_large_argument(world):
+    world.acts.update(a=Act(returns="x" * 50_000), b=Act(60))
+    run = world.begin(python("a"), python("b", "a", kwargs={"big": "{{ ti.xcom_pull('a') }}", "day": "{{ ds }}"}))
+    pod = world.started("b").pod
+
+    def stored():
+        value = values.read_value(world.storage.database, Shelf(world.record(run).id, Scope.RENDERED, "b", -1), pod)
+        return json.loads(value.text)["python"]["kwargs"]
+
+    whole = stored()
+    world.finish(run)
+    world.wait(5)
+    assert whole["big"] == "x" * 50_000
+    assert stored() == whole | {"big": f'"{"x" * 1999}... (50,002 characters in all)'}

@@ -103,3 +103,22 @@ def test_a_task_is_told_the_state_and_tries_of_instances_that_exist(world):
     world.acts.update(each=lambda started: Act(exit=started.index), after=Act(first=ask))
     world.run(task("each", expand={"n": [0, 1]}, retries=1), python("after", "each", triggerRule="all_done"))
     assert told == [("failed", 2), ("success", 1), ("failed", 2), (None, 0)]
+
+
+def test_a_large_mapped_task_waits_while_the_operator_has_its_fill_of_instances(world):
+    world.limit(activeInstances=200)
+    world.dag(task("each", wait={"duration": "10m"}, expand={"n": list(range(150))}))
+    runs = [world.trigger() for _ in range(3)]
+    world.wait(60)
+    world.run(task("small", empty=True, expand={"n": [1, 2]}), name="small")
+
+    assert [len(world.instances(run)) for run in runs] == [150, 150, 1]
+    assert world.instances(runs[2])["each"].reason == "InstanceLimit"
+    assert world.finish(*runs) == "Succeeded"
+    assert len(world.instances(runs[2])) == 150
+
+
+def test_a_group_with_more_instances_than_the_operator_may_hold_fails(world):
+    world.limit(activeInstances=5)
+    run = world.run(task("a", group="g"), task("b", group="g"), groups=[{"name": "g", "expand": {"n": [1, 2, 3]}}])
+    assert "6 instances, over the limit of 5" in world.condition(run, "Stalled")["message"]

@@ -8,6 +8,7 @@ import pytest
 from dagwright.core.admission import Admission, Breadth, Limit, Rank, Share
 from dagwright.core.plan import Plan
 from dagwright.resources.dag import DagSpec
+from dagwright.resources.problems import InvalidError
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -53,3 +54,14 @@ def test_a_plan_knows_what_follows_what_without_walking(seed):
     for _ in range(20):
         starts = rng.choices(names, k=rng.randrange(4))
         assert plan.reached(starts, [*names, "no-such-task"]) == plan.descendants(*starts)
+
+
+def test_short_circuits_that_would_guard_too_many_pairs_are_refused(monkeypatch):
+    gates = [{"name": f"g{n}", "script": "true", "shortCircuit": True} for n in range(10)]
+    join = {"name": "join", "empty": True, "dependsOn": [gate["name"] for gate in gates]}
+    rest = [{"name": f"t{n}", "empty": True, "dependsOn": ["join"]} for n in range(10)]
+    monkeypatch.setattr("dagwright.core.plan.MOST_EDGES", 100)
+
+    assert len(Plan(DagSpec.model_validate({"tasks": [*gates, join, *rest[1:]]})).guards["t1"]) == 10
+    with pytest.raises(InvalidError, match="pairs of a task and a short circuit"):
+        Plan(DagSpec.model_validate({"tasks": [*gates, join, *rest]}))

@@ -116,8 +116,8 @@ def test_assets_may_have_long_names_that_begin_alike(database):
         seeder.save(AssetEvent(number, "default", name, "dag", "run", "task", -1, 0))
     seeder.commit()
     assets = [f"{start}a", f"{start}b", "nul\0"]
-    assert queries.assets_updated(database, "default", assets, 0) == {f"{start}a", "nul\0"}
-    assert [event.id for event in queries.events_after(database, "default", assets, 10)] == [11, 12]
+    assert {queries.first_updated(database, "default", [name], 0) for name in assets} == {f"{start}a", "nul\0", None}
+    assert [event.id for event in queries.events_after(database, "default", assets, 10, whole=True)] == [11, 12]
 
 
 def test_any_text_may_be_asked_for_as_a_task(database):

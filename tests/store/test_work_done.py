@@ -79,7 +79,7 @@ def test_what_is_asked_again_and_again_reads_no_history(seeder):
     with counting(database) as steps:
         assert [holder.run for holder in ask(database, "default", "pool_holders", {})] == [run.name]
         assert pruning.dags_with_history(database) == [("default", "old")]
-        assert queries.assets_updated(database, "default", ["often", "never"], 0) == {"often"}
+        assert queries.first_updated(database, "default", ["never", "often"], 0) == "often"
         assert queries.previous_run(database, run).id == SIZE
         assert pruning.surplus_runs(database, "default", "old", 10, 0, 2**40, []) == []
         assert pruning.prune_history(database, "default", "old", 0, True, []) == 0

@@ -18,13 +18,10 @@ def named(progress: Progress, action: Action) -> list[Instance]:
     for name in tasks:
         if name not in plan.tasks:
             raise TaskError("NoSuchTask", f'The run has no task "{name}".{suggestion(name, plan.tasks)}')
-    indexes = set(action.map_indexes)
-    return [
-        instance
-        for name in dict.fromkeys(tasks or plan.tasks)
-        for instance in progress.instances(name).values()
-        if (not indexes or instance.map_index in indexes) and (not action.only_failed or instance.state in FAILURES)
-    ]
+    indexes, found = set(action.map_indexes), list[Instance]()
+    for instances in map(progress.instances, dict.fromkeys(tasks or plan.tasks)):
+        found += (instances[index] for index in sorted(instances.keys() & indexes)) if indexes else instances.values()
+    return [instance for instance in found if not action.only_failed or instance.state in FAILURES]
 
 
 def chosen(progress: Progress, action: Action) -> set[Instance]:
@@ -40,9 +37,10 @@ def following(progress: Progress, instances: Iterable[Instance]) -> Iterator[Ins
     indexes: dict[str, set[int]] = {}
     for instance in instances:
         indexes.setdefault(instance.task, set()).add(instance.map_index)
-    for name in plan.descendants(*(name for name in indexes if name not in plan.fans)):
+    grouped = {name for name in indexes if name in plan.fans and len(plan.fans[name].members) > 1}
+    for name in plan.descendants(*(indexes.keys() - grouped)):
         yield from progress.instances(name).values()
-    for mapped in indexes.keys() & plan.fans.keys():
+    for mapped in grouped:
         for name in plan.descendants(mapped):
             yield from _beside(progress, mapped, indexes[mapped], name)
 

@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from dagwright.core.merging import merge
-from dagwright.core.wiring import Wiring, reachable
+from dagwright.core.wiring import MOST_EDGES, Wiring, reachable
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.problems import InvalidError, Problem
 from dagwright.resources.task import Mapped, Task, TaskKind, TaskSettings
@@ -154,7 +154,7 @@ class Plan:
     def _find_guards(self) -> dict[str, list[str]]:
         # The nearest short circuits are enough, since each of those waits for the ones before it.
         circuits: dict[str, set[str]] = {}
-        guards = {}
+        guards, total = {}, 0
         for name in self._order:
             found: set[str] = set()
             for other in self.upstream[name]:
@@ -163,6 +163,12 @@ class Plan:
                 if other not in found or not self._stands_for_its_guards(other):
                     found |= circuits[other]
             circuits[name] = found
+            if (total := total + len(found)) > MOST_EDGES:
+                message = (
+                    f"over {MOST_EDGES:,} pairs of a task and a short circuit that can skip it. "
+                    "Let one short circuit follow the many, and the tasks follow that"
+                )
+                raise InvalidError([Problem(("spec", "tasks"), message)])
             branches = {other for other in self.upstream[name] if self.tasks[other].branch}
             guards[name] = [other for other in sorted(found | branches) if self.can_skip(other, name)]
         return guards

@@ -14,6 +14,7 @@ from dagwright.core.records import UNMAPPED, Instance
 from dagwright.resources.status import FAILURES, SETTLED, State
 
 ALL_DOWNSTREAM = "*"
+ACTIVE = (State.QUEUED, State.RUNNING, State.WAITING, State.UP_FOR_RETRY)
 
 
 @dataclass(slots=True)
@@ -51,7 +52,7 @@ class Progress:
         self._failed: set[str] = set()
         self._skipped_by: dict[tuple[str, int], str] = {}
         self._windows: dict[Fan, _Window] = {}
-        self._expanding: set[Fan] = set()
+        self._decided: set[Fan] = set()
         self._unsettled = self._unsettled_work = self._failed_leaves = 0
         self._todo: deque[tuple[str, int | None]] = deque((name, None) for name in plan.tasks)
         for instance in instances:
@@ -71,7 +72,10 @@ class Progress:
         node = self._nodes[task]
         if instance := node.instances.get(UNMAPPED if map_index is None else map_index):
             return instance.state
-        return rules.summary((+node.states).keys())
+        return rules.summary(self.states_of(task))
+
+    def states_of(self, task: str) -> set[State]:
+        return set(+self._nodes[task].states)
 
     def is_settled(self, task: str) -> bool:
         return not self._nodes[task].unsettled
@@ -133,7 +137,8 @@ class Progress:
             name, index = self._todo.popleft()
             instances, fan = self._nodes[name].instances, self.plan.fans.get(name)
             if fan and UNMAPPED in instances:
-                yield from self._decide_fan(fan)
+                if fan not in self._decided:
+                    yield from self._decide_fan(fan)
                 continue
             window = self._windows.get(fan) if fan else None
             for instance in list(instances.values()) if index is None else [instances[index]]:
@@ -145,13 +150,14 @@ class Progress:
                         yield instance
 
     def _decide_fan(self, fan: Fan) -> Iterator[Fan]:
-        roots = [self._nodes[name].instances[UNMAPPED] for name in fan.roots]
-        verdicts = [(root.state, "", "") if root.state in SETTLED else self._verdict(root) for root in roots]
-        states = {verdict[0] for verdict in verdicts}
-        if fan in self._expanding or rules.WAIT in states:
-            return
-        if rules.RUN in states:
-            self._expanding.add(fan)
+        verdicts = []
+        for name in fan.roots:
+            root = self._nodes[name].instances[UNMAPPED]
+            verdicts.append((root.state, "", "") if root.state in SETTLED else self._verdict(root))
+            if verdicts[-1][0] is rules.WAIT:
+                return
+        self._decided.add(fan)
+        if any(verdict[0] is rules.RUN for verdict in verdicts):
             yield fan
         else:
             state, reason, message = max(verdicts, key=lambda verdict: verdict[0] in FAILURES)
@@ -183,7 +189,7 @@ class Progress:
             if self.plan.together(setup, teardown.task):
                 states.add(self.state(setup, teardown.map_index))
             else:
-                states.update(+self._nodes[setup].states)
+                states |= self.states_of(setup)
         return states
 
     def _add(self, instance: Instance) -> None:

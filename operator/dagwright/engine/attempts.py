@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING
 
 from dagwright.core.admission import Limit, Ticket
 from dagwright.core.context import Facts
-from dagwright.core.differences import differences, with_differences
+from dagwright.core.differences import abridged, differences, with_differences
 from dagwright.core.failures import TaskError
 from dagwright.core.launches import Launch, attempt_name, launch_environment
 from dagwright.core.outcomes import Observation, Report, Stage, judge
-from dagwright.core.records import AttemptRecord, Instance, Outcome, Scope, Stop, Value
+from dagwright.core.records import AttemptRecord, Instance, Outcome, Stop, Value
 from dagwright.engine.facts import facts_of, rendered
 from dagwright.engine.sessions import Session
 from dagwright.engine.state import Attempt, Run
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 # How long a process may take to exit after it has reported its end.
 _LINGER = 30
+# Each of a mapped task's instances may be given the same large XCom.
+_KEPT_WHOLE = 32 * 1024
 
 
 class Attempts:
@@ -85,8 +87,8 @@ class Attempts:
     async def recall(self, attempt: Attempt) -> Facts:
         """Makes sure that the attempt has its facts and its rendered task, which a restart has lost."""
         if attempt.facts is None:
-            shelf = attempt.run.shelf(Scope.RENDERED, *attempt.instance.key)
-            if stored := await self._engine.journal.call(values.read_value, shelf, attempt.record.name):
+            stored = await self._engine.journal.call(values.read_value, attempt.rendered_shelf, attempt.record.name)
+            if stored:
                 attempt.task = with_differences(attempt.task, json.loads(stored.text))
             attempt.facts = await facts_of(self._engine, attempt.run, attempt.instance)
         return attempt.facts
@@ -155,7 +157,9 @@ class Attempts:
         attempt = self.live[name] = run.attempts[instance.key] = Attempt(record, run, instance, ticket, task, facts)
         engine.journal.save(record)
         if task is not written and (fields := differences(written, task)):
-            engine.journal.changes.put(run.shelf(Scope.RENDERED, *instance.key), name, Value(json.dumps(fields), now))
+            engine.journal.changes.put(attempt.rendered_shelf, name, Value(text := json.dumps(fields), now))
+            if len(text) > _KEPT_WHOLE:
+                attempt.for_history = Value(json.dumps(abridged(fields)), now)
         engine.tasks.move(run, instance, State.QUEUED)
         if spare:
             self._observe(attempt, Observation(min(spare.stage, Stage.STARTING), spare.handle.uid))
@@ -249,6 +253,8 @@ class Attempts:
         # Where the task has reported its success, nothing in the run waits for this.
         with engine.journal.at_leisure(not (decides or run.finished)):
             engine.journal.save(record)
+            if attempt.for_history:
+                engine.journal.changes.put(attempt.rendered_shelf, record.name, attempt.for_history)
             engine.journal.after(partial(engine.launcher.release, attempt.handle))
         del self.live[record.name], run.attempts[instance.key]
         self.end_session(record.name)

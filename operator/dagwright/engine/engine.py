@@ -19,6 +19,7 @@ from dagwright.engine.lifecycle import Lifecycle
 from dagwright.engine.pasts import Pasts
 from dagwright.engine.ports import Cluster, Launcher
 from dagwright.engine.prestarts import Prestarts
+from dagwright.engine.reading import SharedReads
 from dagwright.engine.reporting import Reporter
 from dagwright.engine.retention import Retention
 from dagwright.engine.runs import Runs
@@ -65,6 +66,7 @@ class Engine:
 
         self.dags = Dags(self)
         self.runs = Runs(self)
+        self.reads = SharedReads(self.journal, self.runs.live)
         self.lifecycle = Lifecycle(self)
         self.successes = Successes(self)
         self.tasks = Tasks(self)

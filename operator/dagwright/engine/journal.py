@@ -42,6 +42,7 @@ class Journal:
         self.database = database
         self.trouble: str | None = None
         """Why the database cannot be used just now."""
+        self.changes_noted = 0
         self._background = background
         self._worker = worker
         self._changes = Changes()
@@ -53,6 +54,7 @@ class Journal:
     @property
     def changes(self) -> Changes:
         """The next commit, to add to."""
+        self.changes_noted += 1
         if self._at_leisure:
             self._leisure_ends = self._leisure_ends or self._background.at(
                 self._background.now() + _LEISURE, self.hurry

@@ -203,7 +203,8 @@ class Lifecycle:
         engine.reporter.announce(run.ref, phase, message, warning=phase is Phase.FAILED)
         engine.signals.run_finished.send(run)
         engine.runs.unload_if_done(run)
-        self.start_queued(dag)
+        # Not within this call: where many runs are cancelled together, each would start before its turn to stop.
+        engine.background.soon(lambda: self.start_queued(dag))
 
 
 def manual_interval(dag: DagState, at: datetime) -> Interval:

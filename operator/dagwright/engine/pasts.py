@@ -60,11 +60,11 @@ class Pasts:
     async def _is_free(self, waiter: _Waiter) -> bool | None:
         engine, task = self._engine, waiter.instance.task
         waiter.since = None
-        previous = await engine.journal.call(queries.previous_run, waiter.run.record)
+        previous = await engine.reads.call(queries.previous_run, waiter.run.record)
         if previous is None:
             return True
         has_started = previous.version is not None
-        states = await engine.journal.call(queries.states_of, previous.id, task) if has_started else {State.PENDING}
+        states = await engine.reads.states_of(previous, task) if has_started else {State.PENDING}
         if states <= {State.SUCCESS, State.SKIPPED}:
             return True
         waiter.since = previous.logical_date

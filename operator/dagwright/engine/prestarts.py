@@ -100,8 +100,8 @@ class Prestarts:
             self._short[namespace].discard(attempt)
 
     def _start_successors(self, attempt: Attempt) -> None:
-        plan = attempt.run.plan
-        for name in plan.downstream.get(attempt.record.task, ()):
+        plan, task = attempt.run.plan, attempt.record.task
+        for name in plan.downstream[task] if task in plan.tasks and _is_under_way(attempt.run, task) else ():
             if _can_prestart(plan.tasks[name]) and name not in plan.fans:
                 self._engine.background.spawn(self._start(attempt.run, attempt.run.progress.instances(name)[UNMAPPED]))
 

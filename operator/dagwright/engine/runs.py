@@ -59,7 +59,7 @@ class Runs:
         if run is None or metadata.generation <= run.generation:
             return
         first_sight = not run.generation
-        run.generation, run.spec = metadata.generation, manifest.spec
+        run.spec = manifest.spec
         if first_sight:
             run.shown = run.shown or manifest.status
             if manifest.status.revision > run.record.revision:
@@ -70,7 +70,8 @@ class Runs:
             self.save(run)
             if manifest.spec.cancel:
                 engine.lifecycle.stop(run, Stop.CANCELLED)
-        engine.actions.apply(run)
+        await engine.actions.apply(run)
+        run.generation = metadata.generation  # Only now may a status say that all of it has been acted on.
         engine.lifecycle.follow_spec(run)
         self.report(run, Pace.SOON if first_sight else Pace.NOW)
         self.unload_if_done(run)

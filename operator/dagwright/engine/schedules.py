@@ -7,6 +7,7 @@ Runs are made as there is room for them, so a long catch-up takes no more memory
 import asyncio
 from collections.abc import Coroutine
 from datetime import UTC, datetime
+from functools import partial
 from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
@@ -80,14 +81,14 @@ class Schedules:
     async def _follow_assets(self, dag: DagState, spec: DagSpec, assets: Assets) -> None:
         engine, record = self._engine, dag.record
 
-        async def is_due() -> bool | None:
-            updated = await engine.journal.call(
-                queries.assets_updated, record.namespace, assets.names, record.asset_cursor or 0
-            )
-            return (updated == set(assets.all) if assets.all else bool(updated)) or None
+        async def until_updated(names: list[str]) -> None:
+            ask = partial(engine.journal.call, queries.first_updated, record.namespace, names, record.asset_cursor or 0)
+            await engine.watchers.until(ask, *(("asset", record.namespace, name) for name in names))
 
         while True:
-            await engine.watchers.until(is_due, *(("asset", record.namespace, name) for name in assets.names))
+            # One at a time, so that an update wakes only the Dags that it brings nearer to a run.
+            for names in [[name] for name in assets.all] if assets.all else [assets.names]:
+                await until_updated(names)
             await self._wait_for_room(dag, spec.max_active_runs)
             # Under `all`, updates that were left over would lack an asset, or wait for it to be updated again.
             events = await engine.journal.call(

@@ -21,6 +21,7 @@ from dagwright.core.records import (
     RunType,
     Scope,
     Stop,
+    Value,
 )
 from dagwright.core.timetable import Timetable
 from dagwright.engine.ports import Cancellable, Ref
@@ -161,11 +162,17 @@ class Attempt:
     timer: Cancellable | None = None
     then_begin: bool = False
     """The instance has been cleared, and starts anew once this pod has ended."""
+    for_history: Value | None = None
+    """Takes the place of large rendered fields, once no restart can need them."""
     keys: dict[Scope, set[str]] = field(default_factory=dict)
 
     @property
     def handle(self) -> Handle:
         return Handle(self.run.record.namespace, self.record.name, self.record.run_id, self.record.uid)
+
+    @property
+    def rendered_shelf(self) -> Shelf:
+        return self.run.shelf(Scope.RENDERED, *self.instance.key)
 
     @property
     def decides(self) -> bool:

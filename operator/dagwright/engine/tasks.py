@@ -1,6 +1,5 @@
 """An instance's way from pending to settled, whatever kind of task it is."""
 
-import json
 import logging
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from dataclasses import replace
@@ -9,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 from dagwright.core.admission import Limit, Ticket
 from dagwright.core.failures import TaskError
-from dagwright.core.mapping import Items
 from dagwright.core.outcomes import Report
 from dagwright.core.plan import Fan
-from dagwright.core.progress import Progress
-from dagwright.core.records import UNMAPPED, Instance, Outcome, Scope, Stop, Value
+from dagwright.core.progress import ACTIVE, Progress
+from dagwright.core.records import Instance, Outcome, Scope, Stop, Value
 from dagwright.core.results import check_asset_extras, is_true, skips_of, xcoms_of
 from dagwright.core.retries import Step, next_step
-from dagwright.engine.facts import facts_of, lists_of
+from dagwright.engine.expanding import expand
+from dagwright.engine.facts import facts_of
 from dagwright.engine.state import Run
 from dagwright.engine.xcoms import RunLookups
 from dagwright.resources.status import SETTLED, State
@@ -26,7 +25,6 @@ if TYPE_CHECKING:
     from dagwright.engine.engine import Engine
 
 _MOST_ANNOUNCEMENTS = 10
-_BEGUN = (State.QUEUED, State.RUNNING, State.WAITING, State.UP_FOR_RETRY)
 
 log = logging.getLogger(__name__)
 
@@ -42,9 +40,9 @@ class Tasks:
         run.progress = Progress(run.plan, instances, partial(self.changed, run))
 
     def resume(self, run: Run) -> None:
-        for instance in [instance for state in _BEGUN for instance in run.progress.in_state[state]]:
+        for instance in [instance for state in ACTIVE for instance in run.progress.in_state[state]]:
             attempt = run.attempts.get(instance.key)
-            if instance not in run.holds and instance.state in _BEGUN and not (attempt and attempt.decides):
+            if instance not in run.holds and instance.state in ACTIVE and not (attempt and attempt.decides):
                 self.begin(run, instance)
         self.advance(run)
 
@@ -54,7 +52,7 @@ class Tasks:
             run.advancing = True
             for due in run.progress.decide():
                 if isinstance(due, Fan):
-                    self.prepare(run, due, partial(self._expand, run, due))
+                    expand(self._engine, run, due)
                 else:
                     self.begin(run, due)
             run.advancing = False
@@ -220,24 +218,6 @@ class Tasks:
             self.begin(run, instance)
         else:
             self.conclude(run, instance, Report(Outcome.SKIPPED, reason="When", message="Its `when` is false"))
-
-    async def _expand(self, run: Run, fan: Fan) -> None:
-        placeholder = run.progress.instances(fan.roots[0])[UNMAPPED]
-        facts, lookups = await facts_of(self._engine, run, placeholder), RunLookups(self._engine, run, placeholder)
-        expand, objects = await lists_of(self._engine.renderer, fan, facts, lookups, run.owner)
-        items = Items(expand, objects)
-        if items.count > (most := self._engine.settings.limits.mapped_instances):
-            raise TaskError("TooManyInstances", f"{items.count:,} items are over the limit of {most:,}")
-        run.let_go(fan)
-        if items.count:
-            run.items[fan], changes = items, self._engine.journal.changes
-            lists = Value(json.dumps([expand, objects]), self._engine.background.now())
-            changes.put(run.shelf(Scope.EXPANSION, fan.name, UNMAPPED), "", lists)
-            for replaced in run.progress.expand(fan, items.count):
-                changes.drop(replaced)
-        else:
-            run.progress.abandon(fan, State.SKIPPED, "NoItems", "There was nothing to map over")
-        self.advance(run)
 
     def _fail(self, run: Run, holder: Instance | Fan, error: TaskError) -> None:
         if isinstance(holder, Fan):

@@ -1,7 +1,7 @@
 """Reading XComs, variables and task states on behalf of one instance, which sees only its own Dag's."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, Any
 
 from dagwright.core.failures import TaskError
@@ -61,10 +61,14 @@ class RunLookups:
 
     async def pull_page(self, task: str, key: str, after: int) -> tuple[list[Any], int | None]:
         page = await self._page(self._run.record.id, task, key, after)
-        return [json.loads(self._reveal(task, key, value)) for value in page.values()], max(page, default=None)
+        return self._parse(task, key, page.values()), max(page, default=None)
 
     async def count(self, task: str, key: str) -> int:
-        return await self._call(values.count_values, self._run.record.id, task, key) if _is_storable(task, key) else 0
+        if not _is_storable(task, key):
+            return 0
+        return await self._engine.reads.call(
+            values.count_values, self._run.record.id, task, key, version=self._version(task)
+        )
 
     def _reveal(self, task: str, key: str, value: Value) -> str:
         if value.sensitive:
@@ -73,6 +77,9 @@ class RunLookups:
                 "SensitiveXCom", f"The XCom {key} of {task} is sensitive, so no template may use it. {advice}"
             )
         return value.text
+
+    def _parse(self, task: str, key: str, found: Iterable[Value]) -> list[Any]:
+        return list(json.loads(f"[{','.join(self._reveal(task, key, value) for value in found)}]"))
 
     def _own_index(self, task: str) -> int:
         return self._instance.map_index if self._run.plan.together(task, self._instance.task) else UNMAPPED
@@ -96,17 +103,26 @@ class RunLookups:
         return self._engine.journal.uncommitted(shelf, key)
 
     async def _page(self, run_id: int, task: str, key: str, after: int) -> dict[int, Value]:
-        return await self._call(values.read_page, run_id, task, key, after) if _is_storable(task, key, after) else {}
+        if not _is_storable(task, key, after):
+            return {}
+        version = self._version(task) if run_id == self._run.record.id else None
+        return await self._engine.reads.call(values.read_page, run_id, task, key, after, version=version)
+
+    def _version(self, task: str) -> int | None:
+        """Only an action changes the results of a task that has settled."""
+        run = self._run
+        return len(run.record.actions) if task in run.plan.tasks and run.progress.is_settled(task) else None
 
     async def _pull(self, task: str, pull: Pull, budget: list[int]) -> Any:
         def parse(value: Value | None) -> Any:
-            if value is None:
-                return pull.default
-            budget[0] -= len(value.text)
+            return pull.default if value is None else parse_all([value])[0]
+
+        def parse_all(found: Collection[Value]) -> list[Any]:
+            budget[0] -= sum(len(value.text) for value in found)
             if budget[0] < 0:
                 advice = "Read a mapped task's results in a python task, which gets them in pages"
                 raise TaskError("XComTooLarge", f"The XComs asked for of {task} are too large to join. {advice}")
-            return json.loads(self._reveal(task, pull.key, value))
+            return self._parse(task, pull.key, found)
 
         record, indexes = self._run.record, pull.map_indexes
         run_id = record.id
@@ -122,7 +138,7 @@ class RunLookups:
         joined: list[Any] = []
         after = UNMAPPED
         while page := await self._page(run_id, task, pull.key, after):
-            joined += map(parse, page.values())
+            joined += parse_all(page.values())
             after = max(page)
         return joined or ([] if pull.default is None else pull.default)
 

@@ -106,11 +106,12 @@ def _untaken(namespace: str, asset: str, cursor: int) -> sa.ColumnElement[bool]:
     return sa.and_(event.namespace == namespace, is_of_asset, event.id > cursor)
 
 
-def assets_updated(database: Database, namespace: str, assets: list[str], cursor: int) -> set[str]:
+def first_updated(database: Database, namespace: str, assets: list[str], cursor: int) -> str | None:
     with database.read() as connection:
-        return {
-            name for name in assets if connection.scalar(sa.exists().where(_untaken(namespace, name, cursor)).select())
-        }
+        for name in assets:
+            if connection.scalar(sa.exists().where(_untaken(namespace, name, cursor)).select()):
+                return name
+    return None
 
 
 def events_after(database: Database, namespace: str, assets: list[str], cursor: int, whole: bool) -> list[AssetEvent]:

@@ -1,5 +1,6 @@
 """The entries of a DagRun's `spec.actions`. Each is committed together with its acknowledgement, so it acts once."""
 
+import asyncio
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
@@ -16,6 +17,8 @@ from dagwright.resources.status import State
 if TYPE_CHECKING:
     from dagwright.engine.engine import Engine
 
+_LARGE_RUN = 1000
+_BREATH = 0.02
 
 # Each changes the run and says what it did, or raises a `refusal`.
 _HANDLERS: dict[ActionType, Callable[["Engine", Run, Action], str]] = {
@@ -31,11 +34,17 @@ class Actions:
     def __init__(self, engine: "Engine") -> None:
         self._engine = engine
 
-    def apply(self, run: Run) -> None:
+    async def apply(self, run: Run) -> None:
+        """An action can cost as much as its run is large. Between those on a large one, only other runs move."""
         handled = {action["id"] for action in run.record.actions}
-        for action in run.spec.actions if run.spec else ():
-            if action.id not in handled:
-                self.perform(run, action)
+        asked = [action for action in (run.spec.actions if run.spec else ()) if action.id not in handled]
+        for action in asked:
+            if action is not asked[0] and sum(run.record.counts.values()) > _LARGE_RUN:
+                run.advancing = True
+                await asyncio.sleep(_BREATH)
+                run.advancing = False
+                self._engine.background.soon(partial(self._engine.tasks.advance, run))
+            self.perform(run, action)
 
     def perform(self, run: Run, action: Action) -> None:
         engine = self._engine

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from dagwright.core.failures import TaskError
 from dagwright.core.names import kube_name
-from dagwright.core.records import Instance, RunRecord
+from dagwright.core.records import Instance
 from dagwright.core.trigger_rules import summary
 from dagwright.engine.kinds.base import Podless
 from dagwright.engine.run_status import rfc3339
@@ -85,11 +85,11 @@ class Waits(Podless):
         engine.tasks.spawn(run, instance, follow())
 
     async def _state_of(self, namespace: str, dag: str, date: datetime, task: str | None) -> State | None:
-        call = self._engine.journal.call
-        other: RunRecord | None = await call(queries.run_for_date, namespace, dag, date)
+        reads = self._engine.reads
+        other = await reads.call(queries.run_for_date, namespace, dag, date)
         if other is None or task is None:
             return _RUN_STATES.get(other.phase) if other else None
-        states = await call(queries.states_of, other.id, task)
+        states = await reads.states_of(other, task)
         return summary(states) if states else None
 
     def _task_settled(self, run: Run, instance: Instance) -> None:

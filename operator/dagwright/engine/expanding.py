@@ -1,0 +1,62 @@
+"""Giving a mapped task or group its instances, as long as the operator has the memory for them.
+
+Only active instances count against that. They end without help from any that are held back here.
+"""
+
+import json
+from functools import partial
+from typing import TYPE_CHECKING
+
+from dagwright.core.failures import TaskError
+from dagwright.core.mapping import Items
+from dagwright.core.plan import Fan
+from dagwright.core.progress import ACTIVE
+from dagwright.core.records import UNMAPPED, Scope, Value
+from dagwright.engine.facts import facts_of, lists_of
+from dagwright.engine.state import Run
+from dagwright.engine.xcoms import RunLookups
+from dagwright.resources.status import State
+
+if TYPE_CHECKING:
+    from dagwright.engine.engine import Engine
+
+# Of the limit. Up to this size, a fan never waits.
+_SMALL = 0.01
+_ASK_AGAIN = 30
+
+
+def expand(engine: "Engine", run: Run, fan: Fan) -> None:
+    engine.tasks.prepare(run, fan, partial(_expand, engine, run, fan))
+
+
+async def _expand(engine: "Engine", run: Run, fan: Fan) -> None:
+    placeholder, limits = run.progress.instances(fan.roots[0])[UNMAPPED], engine.settings.limits
+    facts, lookups = await facts_of(engine, run, placeholder), RunLookups(engine, run, placeholder)
+    lists = await lists_of(engine.renderer, fan, facts, lookups, run.owner)
+    items, now = Items(*lists), engine.background.now()
+    if items.count > (most := limits.mapped_instances):
+        raise TaskError("TooManyInstances", f"{items.count:,} items are over the limit of {most:,}")
+    if (size := items.count * len(fan.members)) > (most := limits.active_instances):
+        raise TaskError("TooManyInstances", f"The items make {size:,} instances, over the limit of {most:,}")
+    run.let_go(fan)
+    must_wait = size > most * _SMALL and _active(engine) >= most
+    if placeholder.state is State.PENDING:
+        why = ("InstanceLimit", f"Waits until the operator has under {most:,} active instances") if must_wait else ()
+        engine.tasks.move(run, placeholder, State.PENDING, *why)
+    if must_wait:
+        run.hold(fan, engine.background.at(now + _ASK_AGAIN, partial(expand, engine, run, fan)))
+        return
+    if items.count:
+        run.items[fan], changes = items, engine.journal.changes
+        changes.put(run.shelf(Scope.EXPANSION, fan.name, UNMAPPED), "", Value(json.dumps(lists), now))
+        for replaced in run.progress.expand(fan, items.count):
+            changes.drop(replaced)
+    else:
+        run.progress.abandon(fan, State.SKIPPED, "NoItems", "There was nothing to map over")
+    engine.tasks.advance(run)
+
+
+def _active(engine: "Engine") -> int:
+    return sum(
+        len(run.progress.in_state[state]) for run in engine.runs.live.values() if run.started for state in ACTIVE
+    )
