@@ -223,7 +223,8 @@ def test_a_plain_word_reads_no_variable_and_runs_nothing_wherever_it_stands(tmp_
     commands = {
         "sum": "echo $(( @ + 1 ))",
         "dollar": 'echo "cost: $@"',
-        "suffix": "x=1 xDAG_PARAM_CODE=leak; echo $x@",
+        "suffix": 'x=1 xDAG_PARAM_CODE=leak; echo $x@ "$x@"',
+        "document": "cat <<DAG_PARAM_CODE\n@\necho text\nDAG_PARAM_CODE",
     }
     (file := tmp_path / "words.py").write_text(f"""
 from dagwright import DAG, BashOperator, task
@@ -234,7 +235,22 @@ with DAG("words", params=params, user_defined_macros={{"same": lambda value: val
 """)
     result = run(tmp_path, file)
     assert result.ending("sum") == ("failed", "UnsafeValue")
-    assert (result.value("dollar"), result.value("suffix")) == ("cost: $DAG_PARAM_CODE", "1DAG_PARAM_CODE")
+    assert result.value("dollar") == "cost: $DAG_PARAM_CODE"
+    assert result.value("suffix") == "1DAG_PARAM_CODE 1DAG_PARAM_CODE"
+    assert result.value("document") == "echo text"
+
+
+def test_python_code_may_wrap_a_command_that_has_values(tmp_path):
+    (file := tmp_path / "wrapped.py").write_text("""
+from dagwright import DAG, BashOperator
+class Wrapped(BashOperator):
+    def execute(self, context):
+        self.bash_command = f"env -i {self.bash_command}"
+        return super().execute(context)
+with DAG("wrapped", params={"at": "2026-03-01 00:00:00"}):
+    Wrapped(task_id="a", bash_command='printf "[%s]" {{ params.at }} "{{ params.at }}"')
+""")
+    assert run(tmp_path, file).value("a") == "[2026-03-01 00:00:00]" * 2
 
 
 def test_a_value_that_the_pod_writes_chooses_the_program_only_if_it_is_called_safe(tmp_path):
@@ -244,10 +260,12 @@ with DAG("chosen", params={"program": "echo", "dry": False}, user_defined_macros
     BashOperator(task_id="branch", bash_command="{% if params.dry %}echo {% endif %}{{ same(params.program) }} ran")
     BashOperator(task_id="safe_call", bash_command="{{ same(params.program) | safe }} ran")
     task.bash(lambda: "{{ params.program }} ran", task_id="function")()
-    task.bash(lambda: "{{ params.program | safe }} ran", task_id="safe_function")()
+    task.bash(lambda: "{{ params.program | safe }} {{ '-n' if params.dry else '' }} ran", task_id="safe_function")()
+    task.bash(lambda: "{{ params.program or 'true' | safe }} ran", task_id="half_safe")()
 """)
     result = run(tmp_path, file)
-    assert ["would choose the program" in result[name]["message"] for name in ("branch", "function")] == [True, True]
+    for name in ("branch", "function", "half_safe"):
+        assert "would choose the program" in result[name]["message"]
     assert (result.value("safe_call"), result.value("safe_function")) == ("ran", "ran")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from dagwright.sdk.shell.places import Place, Quoting, places_in
 from dagwright.sdk.shell.programs import HOLE, SHELL, language_of
-from dagwright.sdk.shell.quoting import SQL_TEXT, require_plain, write_command, write_values
+from dagwright.sdk.shell.quoting import SQL_TEXT, require_plain, write_values
 from dagwright.templates.modes import Mode
 from dagwright.templates.syntax import Code
 
@@ -30,7 +30,7 @@ def assemble(parts: Sequence[str], mode: Mode, variables: dict[str, str]) -> str
         hazard = language_of(code) if mode is Mode.SCRIPT else SQL_TEXT if mode is Mode.SQL else "code"
         places = [Place(Quoting.NONE, hazard)] * len(values)
     elif mode is Mode.BASH:
-        for value in values:  # The Python code may wrap the command in more quotes.
+        for value in values:
             require_plain(value, Place(Quoting.NONE, "code"))
-        return write_command(code, values, places, "DAG_PLAIN")
+        return write_values(code, values, places, None)
     return write_values(code, values, places, variables)

@@ -28,6 +28,9 @@ AIRFLOW_ENVIRONMENT = {
     "AIRFLOW_CTX_TRY_NUMBER": "ti.try_number",
 }
 
+# A filter takes only the operand before it, so this is one name, call or bracket.
+_WHOLLY_SAFE = r"\{\{-?\s*(?:[\w.]|\([^()]*\)|\[[^][]*\])+\s*\|\s*safe\s*-?\}\}"
+
 
 def is_value_from(value: object) -> bool:
     return isinstance(value, Mapping) and len(value) == 1 and str(next(iter(value))).endswith("Ref")
@@ -138,10 +141,12 @@ class BashFunctionOperator(PythonOperator):
 
 
 def _with_values(command: str, values: Mapping[str, str]) -> str:
+    import re
+
     from dagwright.sdk.shell.words import Word, with_words  # Slow to import, and seldom needed.
 
     def word_for(template: str) -> Word:
-        return Word(template, values[template], "".join(template.split()).endswith(("|safe}}", "|safe-}}")))
+        return Word(template, values[template], bool(re.fullmatch(_WHOLLY_SAFE, template)))
 
     return with_words(command, values, word_for)
 

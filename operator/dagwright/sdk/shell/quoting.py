@@ -7,7 +7,6 @@ variable, and the code gets the reference that fits the quoting around it.
 from __future__ import annotations
 
 import re
-import shlex
 from collections.abc import Sequence
 
 from dagwright.sdk.exceptions import Refused
@@ -30,10 +29,11 @@ _JOINS_BEFORE = re.compile(r"(\$\w+|~)\Z", re.ASCII)
 _REFERENCES = {Quoting.BARE: '"${%s}"', Quoting.DOUBLE: "${%s}", Quoting.SINGLE: "'\"${%s}\"'"}
 
 
-def write_values(
-    code: str, values: Sequence[str], places: Sequence[Place], variables: dict[str, str], stem: str = "DAG_VALUE"
-) -> str:
-    """Fills each HOLE. Adds to `variables`, value to name, those that the result refers to."""
+def write_values(code: str, values: Sequence[str], places: Sequence[Place], variables: dict[str, str] | None) -> str:
+    """Fills each HOLE. Adds to `variables`, value to name, those that the result refers to.
+
+    None is for a shell whose environment is not known. Each value must then be plain, or one word.
+    """
     written, *texts = code.split(HOLE)
     if not len(values) == len(places) == len(texts):
         raise Refused("UnsafeValue", "the code contains a NUL character")
@@ -49,17 +49,20 @@ def write_values(
             pieces[-1] = pieces[-1] + "\\" if place.quoting is Quoting.DOUBLE else pieces[-1][:-1]
         if place.quoting is Quoting.NONE or _can_stand_alone(value, place, before, following):
             pieces.append(value)
+        elif variables is None:
+            pieces.append(_shielded(value, place, before))
         else:
-            pieces.append(_REFERENCES[place.quoting] % variables.setdefault(value, f"{stem}_{len(variables) + 1}"))
+            pieces.append(_REFERENCES[place.quoting] % variables.setdefault(value, f"DAG_VALUE_{len(variables) + 1}"))
         pieces.append(following)
     return "".join(pieces)
 
 
-def write_command(code: str, values: Sequence[str], places: Sequence[Place], stem: str) -> str:
-    """For a shell whose environment is not known: the command sets its own variables, whose names begin with `stem`."""
-    variables: dict[str, str] = {}
-    command = write_values(code, values, places, variables, stem)
-    return "".join(f"{name}={shlex.quote(value)}; " for value, name in variables.items()) + command
+def _shielded(value: str, place: Place, before: str) -> str:
+    """For a value with no character that is special in quotes. `${0:+}` expands to nothing."""
+    if place.quoting is Quoting.BARE:
+        return f'"{value}"' if value or place.needs_reference or place.is_program else ""
+    could_join = place.terminator is not None or _JOINS_BEFORE.search(before[-300:])
+    return "${0:+}" + value if could_join and place.quoting is Quoting.DOUBLE else value
 
 
 def _can_stand_alone(value: str, place: Place, before: str, following: str) -> bool:

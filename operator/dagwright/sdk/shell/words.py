@@ -10,7 +10,7 @@ from dagwright.sdk.exceptions import FailTask
 from dagwright.sdk.fields import is_word
 from dagwright.sdk.shell.places import places_in
 from dagwright.sdk.shell.programs import HOLE
-from dagwright.sdk.shell.quoting import write_command
+from dagwright.sdk.shell.quoting import write_values
 
 
 class Word(NamedTuple):
@@ -37,4 +37,4 @@ def with_words(command: str, markers: Collection[str], word_for: Callable[[str],
                 f"the value of {word.template} {fault}. Pass it through `env`. "
                 "If it is meant to be code and you trust it, add `| safe`"
             )
-    return write_command(code, [word.value for word in held], places, "DAG_WORD")
+    return write_values(code, [word.value for word in held], places, None)
