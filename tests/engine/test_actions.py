@@ -192,7 +192,7 @@ def test_between_the_actions_on_a_large_run_others_move_and_it_does_not(world):
     wide = task("wide", empty=True, expand={"n": list(range(1000))})
     run = world.begin(task("gate", wait={"approval": {}}), task("a", "gate"), wide)
     world.wait(10)
-    marks = [{"id": f"m{n}", "type": "markSuccess", "tasks": ["gate"], "by": "me"} for n in range(30)]
+    marks = [{"id": f"m{n}", "type": "approve", "tasks": ["gate"], "by": "me"} for n in range(30)]
     world.edit(run, actions=[*marks, {"id": "last", "type": "markFailed", "tasks": ["a"]}])
     world.dag(task("quick", empty=True), name="other")
     other = world.trigger("other")
@@ -202,4 +202,4 @@ def test_between_the_actions_on_a_large_run_others_move_and_it_does_not(world):
     assert 0 < len(world.record(run).actions) < 31
     assert world.status(run)["observedGeneration"] == 1
     assert world.finish(run) == "Failed"
-    assert not world.ran("a")
+    assert world.instances(run)["a"].tries == 0

@@ -107,15 +107,26 @@ def test_a_task_is_told_the_state_and_tries_of_instances_that_exist(world):
 
 def test_a_large_mapped_task_waits_while_the_operator_has_its_fill_of_instances(world):
     world.limit(activeInstances=200)
-    world.dag(task("each", wait={"duration": "10m"}, expand={"n": list(range(150))}))
+    world.dag(task("each", pool="late", expand={"n": list(range(150))}))
     runs = [world.trigger() for _ in range(3)]
     world.wait(60)
     world.run(task("small", empty=True, expand={"n": [1, 2]}), name="small")
 
     assert [len(world.instances(run)) for run in runs] == [150, 150, 1]
     assert world.instances(runs[2])["each"].reason == "InstanceLimit"
-    assert world.finish(*runs) == "Succeeded"
+    assert [event["reason"] for event in world.server.events].count("InstanceLimit") == 1
+    world.edit(runs[0], cancel=True)
+    world.wait(60)
     assert len(world.instances(runs[2])) == 150
+
+
+def test_instances_that_wait_for_a_mapped_task_do_not_hold_it_back(world):
+    world.limit(activeInstances=10)
+    gate = task("gate", wait={"duration": "{{ params.late }}"})
+    world.dag(gate, task("each", "gate", dependsOnPast=True, expand={"n": list(range(5))}), params={"late": {}})
+    delays = {"2026-03-01": "1m", "2026-03-02": "1s", "2026-03-03": "1s"}
+    runs = [world.trigger(logicalDate=day, params={"late": late}) for day, late in delays.items()]
+    assert world.finish(*runs) == "Succeeded"
 
 
 def test_a_group_with_more_instances_than_the_operator_may_hold_fails(world):

@@ -14,7 +14,6 @@ from dagwright.core.records import UNMAPPED, Instance
 from dagwright.resources.status import FAILURES, SETTLED, State
 
 ALL_DOWNSTREAM = "*"
-ACTIVE = (State.QUEUED, State.RUNNING, State.WAITING, State.UP_FOR_RETRY)
 
 
 @dataclass(slots=True)

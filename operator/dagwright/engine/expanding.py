@@ -1,6 +1,6 @@
 """Giving a mapped task or group its instances, as long as the operator has the memory for them.
 
-Only active instances count against that. They end without help from any that are held back here.
+Only instances that end by themselves count against that. One that waits may be waiting for those that are held back.
 """
 
 import json
@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from dagwright.core.failures import TaskError
 from dagwright.core.mapping import Items
 from dagwright.core.plan import Fan
-from dagwright.core.progress import ACTIVE
 from dagwright.core.records import UNMAPPED, Scope, Value
 from dagwright.engine.facts import facts_of, lists_of
 from dagwright.engine.state import Run
@@ -23,6 +22,7 @@ if TYPE_CHECKING:
 # Of the limit. Up to this size, a fan never waits.
 _SMALL = 0.01
 _ASK_AGAIN = 30
+_ACTIVE = State.QUEUED, State.RUNNING, State.UP_FOR_RETRY
 
 
 def expand(engine: "Engine", run: Run, fan: Fan) -> None:
@@ -40,9 +40,11 @@ async def _expand(engine: "Engine", run: Run, fan: Fan) -> None:
         raise TaskError("TooManyInstances", f"The items make {size:,} instances, over the limit of {most:,}")
     run.let_go(fan)
     must_wait = size > most * _SMALL and _active(engine) >= most
+    reason, message = "InstanceLimit", f"{fan.name} waits until the operator has under {most:,} active instances"
+    if must_wait and placeholder.reason != reason:
+        engine.reporter.announce(run.ref, reason, message)
     if placeholder.state is State.PENDING:
-        why = ("InstanceLimit", f"Waits until the operator has under {most:,} active instances") if must_wait else ()
-        engine.tasks.move(run, placeholder, State.PENDING, *why)
+        engine.tasks.move(run, placeholder, State.PENDING, *((reason, message) if must_wait else ()))
     if must_wait:
         run.hold(fan, engine.background.at(now + _ASK_AGAIN, partial(expand, engine, run, fan)))
         return
@@ -57,6 +59,5 @@ async def _expand(engine: "Engine", run: Run, fan: Fan) -> None:
 
 
 def _active(engine: "Engine") -> int:
-    return sum(
-        len(run.progress.in_state[state]) for run in engine.runs.live.values() if run.started for state in ACTIVE
-    )
+    moving = (run for run in engine.runs.live.values() if run.started and not run.suspended)
+    return sum(len(run.progress.in_state[state]) for run in moving for state in _ACTIVE)

@@ -43,9 +43,12 @@ class Lifecycle:
             if run.running:
                 self._go(run)
 
-    def follow_spec(self, run: Run) -> None:
-        if run.gate.capacity != (capacity := 0 if run.suspended else math.inf):
+    def set_gate(self, run: Run) -> None:
+        if run.gate.capacity != (capacity := 0 if run.suspended or run.acting else math.inf):
             self._engine.admission.resize(run.gate, capacity)
+
+    def follow_spec(self, run: Run) -> None:
+        self.set_gate(run)
         if run.record.phase is Phase.PENDING and run.record.uid and run.resumed:
             self._enqueue(run)
 

@@ -90,6 +90,8 @@ class Run(Subject):
     spec: DagRunSpec | None = None
     resumed: bool = False
     advancing: bool = False
+    acting: bool = False
+    """Some of the actions of one change are still to be applied, so nothing may start."""
     gate: Limit = field(default_factory=lambda: Limit(math.inf, "Suspended", "The run is suspended"))
     parallel: dict[str, Limit] = field(default_factory=dict)
     items: dict[Fan, Items] = field(default_factory=dict)

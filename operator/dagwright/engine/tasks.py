@@ -10,7 +10,7 @@ from dagwright.core.admission import Limit, Ticket
 from dagwright.core.failures import TaskError
 from dagwright.core.outcomes import Report
 from dagwright.core.plan import Fan
-from dagwright.core.progress import ACTIVE, Progress
+from dagwright.core.progress import Progress
 from dagwright.core.records import Instance, Outcome, Scope, Stop, Value
 from dagwright.core.results import check_asset_extras, is_true, skips_of, xcoms_of
 from dagwright.core.retries import Step, next_step
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from dagwright.engine.engine import Engine
 
 _MOST_ANNOUNCEMENTS = 10
+_BEGUN = (State.QUEUED, State.RUNNING, State.WAITING, State.UP_FOR_RETRY)
 
 log = logging.getLogger(__name__)
 
@@ -40,15 +41,15 @@ class Tasks:
         run.progress = Progress(run.plan, instances, partial(self.changed, run))
 
     def resume(self, run: Run) -> None:
-        for instance in [instance for state in ACTIVE for instance in run.progress.in_state[state]]:
+        for instance in [instance for state in _BEGUN for instance in run.progress.in_state[state]]:
             attempt = run.attempts.get(instance.key)
-            if instance not in run.holds and instance.state in ACTIVE and not (attempt and attempt.decides):
+            if instance not in run.holds and instance.state in _BEGUN and not (attempt and attempt.decides):
                 self.begin(run, instance)
         self.advance(run)
 
     def advance(self, run: Run) -> None:
         """Starts whatever has become due, and finishes the run if nothing is left."""
-        if run.running and not run.advancing:
+        if run.running and not (run.advancing or run.acting):
             run.advancing = True
             for due in run.progress.decide():
                 if isinstance(due, Fan):

@@ -38,13 +38,18 @@ class Actions:
         """An action can cost as much as its run is large. Between those on a large one, only other runs move."""
         handled = {action["id"] for action in run.record.actions}
         asked = [action for action in (run.spec.actions if run.spec else ()) if action.id not in handled]
+        if len(asked) < 2 or sum(run.record.counts.values()) <= _LARGE_RUN:
+            for action in asked:
+                self.perform(run, action)
+            return
+        run.acting = True
+        self._engine.lifecycle.set_gate(run)
         for action in asked:
-            if action is not asked[0] and sum(run.record.counts.values()) > _LARGE_RUN:
-                run.advancing = True
-                await asyncio.sleep(_BREATH)
-                run.advancing = False
-                self._engine.background.soon(partial(self._engine.tasks.advance, run))
+            await asyncio.sleep(_BREATH)
             self.perform(run, action)
+        run.acting = False
+        self._engine.lifecycle.set_gate(run)
+        self._engine.tasks.advance(run)
 
     def perform(self, run: Run, action: Action) -> None:
         engine = self._engine
