@@ -51,7 +51,10 @@ class Bench:
         return sum(each.value for each in samples if each.name == name and labels.items() <= each.labels.items())
 
     def wait_for_runs(self, count: float) -> None:
-        eventually(lambda: self.metric("dagwright_runs_finished_total") >= count, "the runs to end", _LONGEST, every=3)
+        every = 3 if count < 500 else 15  # A scrape costs more with many runs, and Prometheus asks no more often.
+        eventually(
+            lambda: self.metric("dagwright_runs_finished_total") >= count, "the runs' end", _LONGEST, every=every
+        )
         assert self.metric("dagwright_runs_finished_total", phase="Succeeded") >= count
 
     def wait_for_counts(self, run: str, state: str, count: int) -> None:

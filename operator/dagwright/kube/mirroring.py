@@ -73,6 +73,13 @@ class Mirror:
                 if is_news:
                     await self.apply(body)
 
+    def is_echo(self, body: Object) -> bool:
+        """Whether only the status has changed, and not in a way that matters here. Most events are such."""
+        metadata = body["metadata"]
+        if self._is_news(metadata) or "deletionTimestamp" in metadata:
+            return False
+        return self._known[metadata["namespace"], metadata["name"]].finished == _is_finished(body)
+
     async def forget(self, namespace: str) -> None:
         """The namespace is gone."""
         self._note_created()

@@ -9,7 +9,8 @@ from contextlib import contextmanager
 
 from dagwright.kube.api import ApiError
 
-_AT_ONCE = 8
+# Twice a Dag's creates, since a removal takes two requests.
+_AT_ONCE = 16
 _PATIENCE = 30
 
 

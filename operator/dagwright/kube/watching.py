@@ -187,8 +187,11 @@ class Watcher:
                 change = self._engine.background.spawn(mirror.on_event(event["object"], event["type"] == "DELETED"))
                 await asyncio.wait([change])
 
+            def matters(event: Any, **_: Any) -> bool:
+                return event["type"] == "DELETED" or not mirror.is_echo(event["object"])
+
             version = "v1" if mirror.labels else API_VERSION
-            kopf.on.event(version, mirror.plural, id=mirror.plural, registry=registry)(handle)
+            kopf.on.event(version, mirror.plural, id=mirror.plural, when=matters, registry=registry)(handle)
             if mirror.labels:
                 settings.watching.label_selectors[version, mirror.plural] = mirror.labels
 
