@@ -43,6 +43,7 @@ class Tail:
         self._run = run
         self._selection = selection
         self._streams: dict[str, _Stream] = {}
+        self._attempts: dict[str, AttemptRow] = {}
         self.incomplete = False
         """`read` has met the log of an ended attempt that is not all stored yet."""
 
@@ -74,7 +75,7 @@ class Tail:
                 over = seen.phase in FINISHED
                 if seen.detail and seen.detail.tasks:
                     over = over or await self._has_settled()
-                    if over or seen.detail.run != discovered:  # It reads every attempt of the run.
+                    if over or seen.detail.run != discovered:
                         await self._discover()
                         discovered = seen.detail.run
                 for stream in [stream for stream in self._streams.values() if not stream.finished]:
@@ -104,14 +105,24 @@ class Tail:
         found = await self._client.all_instances(self._run, task, unsettled)
         return not any(each.map_index in (index, UNMAPPED) for each in found)
 
-    async def _discover(self) -> None:
-        wanted, found = self._selection, list[AttemptRow]()
+    async def _read_attempts(self) -> None:
+        """Only the new ones, unless the choice depends on how the others have ended."""
+        wanted, known = self._selection, self._attempts
+        if wanted.only_failed:
+            known.clear()
         while True:
-            page = await self._client.attempts(self._run, wanted.task, wanted.map_index, len(found), LARGEST_PAGE)
-            found += page.attempts
+            page = await self._client.attempts(self._run, wanted.task, wanted.map_index, len(known), LARGEST_PAGE)
+            if any(attempt.name in known for attempt in page.attempts):  # A clock went back, so one sorts earlier.
+                known.clear()
+                continue
+            known.update((attempt.name, attempt) for attempt in page.attempts)
             if len(page.attempts) < LARGEST_PAGE:
-                break
-        found = [attempt for attempt in found if attempt.outcome is not Outcome.NEVER_RAN]
+                return
+
+    async def _discover(self) -> None:
+        await self._read_attempts()
+        wanted = self._selection
+        found = [attempt for attempt in self._attempts.values() if attempt.outcome is not Outcome.NEVER_RAN]
         latest = {(attempt.task, attempt.map_index): attempt for attempt in found}
         failed = await self._failed() if wanted.only_failed else set()
         # Only what was there already is cut to its last lines.
