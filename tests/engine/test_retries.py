@@ -32,6 +32,13 @@ def test_the_exit_code_decides_on_a_retry(world, fields, code, starts, state):
     assert (len(world.ran("a")), world.states(run)) == (starts, {"a": state})
 
 
+@pytest.mark.parametrize(("code", "may_be_memory"), [(1, False), (137, True)])
+def test_the_exit_code_of_a_kill_points_to_memory(world, code, may_be_memory):
+    world.acts["a"] = Act(exit=code)
+    [failed] = world.status(world.run(task("a")))["tasks"]
+    assert ("out of memory" in failed["message"]) is may_be_memory
+
+
 def test_a_retry_waits_for_the_real_exit_and_a_successor_does_not(world):
     world.acts["a"] = [Act(exit=1, lingers=20), Act(lingers=20)]
     world.run(python("a", retries=1, retryDelay="0s"), task("b", "a"))

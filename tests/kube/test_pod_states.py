@@ -81,3 +81,10 @@ def test_a_refusal_is_a_wait_only_if_it_can_clear(message, stage, reason):
     seen = read_refusal(403, message)
 
     assert (seen.stage, seen.reason) == (stage, reason)
+
+
+def test_a_kill_for_lack_of_memory_names_the_limit():
+    pod = deepcopy(PODS["out of memory"])
+    pod["spec"]["containers"][0]["resources"] = {"limits": {"memory": "24Mi"}}
+
+    assert "Its limit is 24Mi" in read_pod(pod).message
