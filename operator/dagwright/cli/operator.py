@@ -3,6 +3,7 @@
 import logging
 import re
 import socket
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -16,11 +17,13 @@ from pythonjsonlogger.json import JsonFormatter
 from dagwright.app.home import home
 from dagwright.app.operating import Options, operate
 from dagwright.cli.errors import BadInputError, UnreachableError
-from dagwright.kube.api import ApiError
+from dagwright.kube.api import ApiError, in_cluster
 from dagwright.resources.problems import InvalidError, problems_of
 from dagwright.resources.settings import Settings
 from dagwright.store.database import DeposedError, UnusableDatabaseError
 
+# The container ends with the operator, and would take along a `db restore` that has just succeeded in it.
+_RESTORE_EXITS_IN = 5
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
@@ -80,6 +83,8 @@ def operator(
     try:
         uvloop.run(operate(options))
     except (UnusableDatabaseError, DeposedError) as error:
+        if isinstance(error, DeposedError) and in_cluster():
+            time.sleep(_RESTORE_EXITS_IN)
         raise click.ClickException(str(error)) from None
     except ApiError as error:
         raise UnreachableError(error.message) from None
