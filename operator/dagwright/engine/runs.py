@@ -111,19 +111,18 @@ class Runs:
 
     def save(self, run: Run) -> None:
         self._engine.journal.save(run.record)
-        self.report(run, Pace.SOON)
-        self.touch(run)
+        self.touch(run, Pace.SOON)
 
-    def touch(self, run: Run) -> None:
+    def touch(self, run: Run, pace: Pace = Pace.GATHERING) -> None:
         """Notes a change that a database must have for the run to go on from it."""
         run.record.revision += 1
-        self.recount(run)
+        self.recount(run, pace)
 
-    def recount(self, run: Run) -> None:
+    def recount(self, run: Run, pace: Pace = Pace.GATHERING) -> None:
         if run.started:
             run.record.counts = run.progress.counts
         self._engine.journal.changes.counted[run.record] = None
-        self.report(run, Pace.GATHERING)
+        self.report(run, pace)
 
     def report(self, run: Run, pace: Pace) -> None:
         # Until its DagRun has been seen, there is no generation to report on.

@@ -79,7 +79,8 @@ class RunLookups:
         return value.text
 
     def _parse(self, task: str, key: str, found: Iterable[Value]) -> list[Any]:
-        return list(json.loads(f"[{','.join(self._reveal(task, key, value) for value in found)}]"))
+        parsed: list[Any] = json.loads(f"[{','.join(self._reveal(task, key, value) for value in found)}]")
+        return parsed
 
     def _own_index(self, task: str) -> int:
         return self._instance.map_index if self._run.plan.together(task, self._instance.task) else UNMAPPED

@@ -1,7 +1,8 @@
 """Writes values into code so that they stay data, or refuses them.
 
-Only a plain date, number or identifier is ever written into the code itself. In a shell any other value goes into a
-variable, and the code gets the reference that fits the quoting around it.
+A plain date, number or identifier is written into the code itself. In a shell any other value goes into a variable,
+and the code gets the reference that fits the quoting around it. A pod has no variables to give, so it writes the words
+that it has checked in quotes.
 """
 
 from __future__ import annotations
