@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Self
 
 import orjson
+import psutil
 
 from benchmarks.usage import Usage
 from benchmarks.workloads import Stopwatch, Workload
@@ -19,6 +20,8 @@ from tests.support.kube import Kube, Object
 from tests.support.machine import eventually, unique
 
 LONGEST = 900
+_QUIET_PERCENT = 30
+_LONGEST_WAIT_FOR_QUIET = 20
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,7 @@ class Contestant(ABC):
         return {"memory, MB": Usage(self.pids).megabytes()} if self.pids else {}
 
     def take_turn(self, workload: Workload) -> dict[str, list[float]]:
+        _until_quiet()
         before = self.counters()
         started = time.perf_counter()
         self.run(workload)
@@ -78,6 +82,13 @@ class Contestant(ABC):
         figures |= {name: (total - before[name]) / workload.size for name, total in self.counters().items()}
         gaps = [1000 * gap for gap in self.arena.stopwatch.gaps(workload)]
         return {name: [figure] for name, figure in figures.items()} | {"gap between tasks, ms": gaps}
+
+
+def _until_quiet() -> None:
+    """The node goes on tearing pods down for seconds after they have left the API server."""
+    for _ in range(_LONGEST_WAIT_FOR_QUIET):
+        if psutil.cpu_percent(interval=1) < _QUIET_PERCENT:
+            return
 
 
 def watch(kube: Kube, kind: str, fields: str = "") -> Iterator[Object]:
