@@ -30,6 +30,16 @@ def env(pod):
     return {entry["name"]: entry.get("value", entry.get("valueFrom")) for entry in container(pod)["env"]}
 
 
+def test_long_params_stay_out_of_the_pod_of_a_task_that_claims_them(render):
+    params = {"long": {"default": "x" * 5000}, "short": {"default": "y"}}
+
+    def named(task):
+        return {name for name in env(render(task, params=params)) if name.startswith("DAG_PARAM")}
+
+    assert named({"python": {"source": "def main(): pass"}}) == {"DAG_PARAM_SHORT"}
+    assert named({"script": "true"}) == {"DAG_PARAMS", "DAG_PARAM_LONG", "DAG_PARAM_SHORT"}
+
+
 def test_every_task_gets_its_context_in_the_dags_zone(render):
     spec = {"timeZone": "Europe/Berlin", "schedule": {"cron": "@daily"}, "dagId": "my_dag"}
     params = {"row-limit": {"default": 3}, "who": {"default": "a"}}

@@ -20,6 +20,8 @@ _MOUNT = "/var/run/dagwright"
 _SCRATCH = "/var/run/dagwright-scratch"
 # The operator enforces timeouts. The kubelet's own deadline comes this much later, in case no operator runs.
 _BACKSTOP = 60
+# No longer value could serve in a `subPathExpr`.
+_LONGEST_PATH = 4096
 
 _DEFAULTS: Object = {
     "metadata": {
@@ -133,7 +135,10 @@ def _env(launch: Launch, site: Site, return_path: str) -> list[Object]:
         for prefix, name in launch.connections.items()
         for key in CONNECTION_KEYS
     }
-    env |= launch.env | {
+    # The runtime's claim brings these as well, and in the pod they would be in each of its watch events.
+    params = (name for name in launch.env if name.startswith("DAG_PARAM") and launch.task.kind.uses_runtime)
+    claimed = {name for name in params if len(launch.env[name]) > _LONGEST_PATH}
+    env |= {name: value for name, value in launch.env.items() if name not in claimed} | {
         "DAG_RETURN": return_path,
         "DAG_FILES": f"{_MOUNT}/files",
         "DAG_API": site.task_api,
