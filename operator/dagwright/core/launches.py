@@ -20,6 +20,8 @@ class Handle:
     name: str
     run_id: int
     uid: str | None = None
+    has_started: bool = False
+    """A task's claim can say so before its node does."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -170,7 +170,8 @@ class Attempt:
 
     @property
     def handle(self) -> Handle:
-        return Handle(self.run.record.namespace, self.record.name, self.record.run_id, self.record.uid)
+        record = self.record
+        return Handle(self.run.record.namespace, record.name, record.run_id, record.uid, record.started_at is not None)
 
     @property
     def rendered_shelf(self) -> Shelf:

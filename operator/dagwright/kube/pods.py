@@ -107,7 +107,7 @@ class PodLauncher:
 
     def stop(self, handle: Handle) -> None:
         pod = self._unwanted(handle)
-        self._in_turn(pod, partial(self._stop, pod))
+        self._in_turn(pod, partial(self._stop, pod, handle.has_started))
 
     def release(self, handle: Handle, keep_log: bool = True) -> None:
         pod = self._unwanted(handle)
@@ -266,10 +266,10 @@ class PodLauncher:
             if pod.released:
                 self._forget(pod)
 
-    async def _stop(self, pod: _Pod) -> None:
+    async def _stop(self, pod: _Pod, has_started: bool) -> None:
         if pod.stage is not Stage.ENDED:
             await self._look_up(pod)
-        if pod.stage is Stage.RUNNING:
+        if pod.stage is Stage.RUNNING or (has_started and pod.stage is not Stage.ENDED):
             patch = {"metadata": {"uid": pod.uid}, "spec": {"activeDeadlineSeconds": STOP_DEADLINE}}
             refusals = (400, 403, 404, 409, 422)
             if await self._api.insist("PATCH", pod.path, patch, content_type=_STRATEGIC, accept=refusals):
