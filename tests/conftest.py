@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.runtime.services import Service
 from tests.support.databases import MariaDb, Postgres
 from tests.support.machine import KUBECONFIG, TOOLS
 
@@ -42,6 +43,12 @@ def _refuse_skip(report):
     if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"No test may be skipped in CI: {report.longrepr}"
     return report
+
+
+@pytest.fixture
+def service() -> Iterator[Service]:
+    with Service(holds=["/hold"]) as made:
+        yield made
 
 
 @pytest.fixture(scope="session")

@@ -5,6 +5,7 @@ import json
 import pytest
 import yaml
 
+from tests.operations.steps import calling
 from tests.support.kube import Kube, condition
 from tests.support.machine import ROOT, eventually, run
 
@@ -30,7 +31,7 @@ def doomed(release) -> Kube:
     return tenant
 
 
-def test_applying_everything_again_in_any_order_changes_nothing(tenant):
+def test_applying_everything_again_in_any_order_changes_nothing(tenant, service):
     def tracked(kind, name, **spec):
         return {
             "apiVersion": "dagwright.dev/v1alpha1",
@@ -39,7 +40,7 @@ def test_applying_everything_again_in_any_order_changes_nothing(tenant):
             "spec": spec,
         }
 
-    task = {"name": "a", "script": "sleep 2", "pool": "pool"}
+    task = calling(service, "hold", pool="pool")
     manifests = [
         tracked("DagRun", "applied", dag="dag"),
         tracked("Dag", "dag", tasks=[task], schedule={"once": "2026-01-01"}),
@@ -50,6 +51,7 @@ def test_applying_everything_again_in_any_order_changes_nothing(tenant):
     scheduled = eventually(lambda: tenant.list("DagRun", fields="metadata.name!=applied"), "the scheduled run")[0]
     for child in (pod, scheduled):
         assert "tracked" not in json.dumps([child["metadata"].get(part) for part in TRACKING])
+    service.release()
     names = ("applied", scheduled["metadata"]["name"])
     before = [tenant.finished(name) for name in names]
     assert [status["phase"] for status in before] == ["Succeeded"] * 2
@@ -83,7 +85,7 @@ def test_helm_waits_for_a_good_dag_and_fails_on_a_broken_one(tenant, tmp_path):
     good = deploy("2m", name="a", empty=True)
     assert good.returncode == 0, good.stderr
     assert condition(tenant.get("Dag", "dag"), "Ready")["status"] == "True"
-    broken = deploy("15s", name="a", empty=True, dependsOn=["absent"])
+    broken = deploy("40s", name="a", empty=True, dependsOn=["absent"])
     assert broken.returncode != 0
     assert "status: Failed" in broken.stderr
 

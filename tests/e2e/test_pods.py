@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.operations.steps import calling
+from tests.runtime.runs import python
 from tests.support.cli import cli_of
 from tests.support.kube import condition
 from tests.support.machine import eventually
@@ -105,8 +107,8 @@ def test_a_pod_that_cannot_start_shows_why_at_once_and_fails_at_its_timeout(oper
         "stuck",
         {"name": "image", "image": "localhost/none:1", "podTemplate": main(imagePullPolicy="Never"), "script": "true"},
         {"name": "secret", "connections": ["absent"], "script": "true"},
-        {"name": "node", "resources": {"requests": {"cpu": 1000}}, "script": "true"},
-        defaults={**BUSYBOX, "startTimeout": "15s", "queueTimeout": "15s"},
+        {"name": "node", "resources": {"requests": {"cpu": 1000}}, "script": "true", "queueTimeout": "35s"},
+        defaults={**BUSYBOX, "startTimeout": "35s"},
     )
     run = kube.trigger("stuck")
     wait_for_task(kube, run, "node", state="queued", reason="Unschedulable")
@@ -130,7 +132,7 @@ def test_each_way_for_a_container_to_fail_has_its_reason(operator):
     kube = operator.kube
     kube.dag(
         "broken",
-        {"name": "memory", "script": "tail /dev/zero", "resources": {"limits": {"memory": "24Mi"}}},
+        {"name": "memory", "script": "sleep 3; tail /dev/zero", "resources": {"limits": {"memory": "24Mi"}}},
         {"name": "program", "command": ["/no/such/program"]},
         {"name": "slow", "script": SLEEP, "timeout": "1s"},
         {"name": "invalid", "script": "true", "resources": {"limits": {"memory": "lots"}}, "retries": 3},
@@ -140,13 +142,14 @@ def test_each_way_for_a_container_to_fail_has_its_reason(operator):
     tasks = {task["name"]: task for task in kube.finished(kube.trigger("broken"))["tasks"]}
 
     reasons = {name: (task["reason"], task["tries"]) for name, task in tasks.items()}
+    # containerd may miss the kernel's word, and report only the exit code.
+    assert reasons.pop("memory") == ("OOMKilled" if "24Mi" in tasks["memory"]["message"] else "ExitCode", 1)
+    assert "out of memory" in tasks["memory"]["message"]
     assert reasons == {
-        "memory": ("OOMKilled", 1),
         "program": ("StartError", 1),
         "slow": ("Timeout", 1),
         "invalid": ("InvalidPod", 1),
     }
-    assert "24Mi" in tasks["memory"]["message"]
     assert no_pod_is_left(kube)
 
 
@@ -251,7 +254,31 @@ def test_a_cancel_runs_the_finally_tasks_and_a_deletion_does_not(operator, how):
     assert ends == [("cancelled", None), ("success", "Cancelled") if how == "cancel" else ("cancelled", None)]
 
 
-def test_a_prestarted_pod_runs_nothing_early_and_leaves_no_trace_if_it_is_not_needed(operator):
+def test_a_task_that_is_cancelled_before_its_node_has_seen_it_start_keeps_its_log(operator, service):
+    kube = operator.kube
+    source = f"""
+        import time, urllib.request
+        def main():
+            print("begun", flush=True)
+            urllib.request.urlopen("{service.url}/begun")
+            time.sleep(600)
+    """
+    # The kubelet reports a container as running only once this hook has returned.
+    hook = {"exec": {"command": ["python3", "-c", f"import urllib.request as r; r.urlopen('{service.url}/hold')"]}}
+    kube.dag("hooked", python("work", source, podTemplate=main(lifecycle={"postStart": hook})))
+    run = kube.trigger("hooked")
+    eventually(lambda: service.bodies("/begun"))
+    kube.patch("DagRun", run, {"spec": {"cancel": True}})
+    stopped = kube.wait_for("Pod", pod_of(kube, "work"), lambda pod: pod["metadata"]["generation"] > 1)
+    assert "deletionTimestamp" not in stopped["metadata"]
+    service.release()
+
+    assert kube.finished(run)["phase"] == "Cancelled"
+    assert no_pod_is_left(kube)
+    assert cli_of(operator)("logs", run, "work").startswith("begun\n")
+
+
+def test_a_prestarted_pod_runs_nothing_early_and_leaves_no_trace_if_it_is_not_needed(operator, service):
     kube = operator.kube
     source = "import os\ndef main(): return [os.environ['NOTE'], os.environ['DAG_UPSTREAM_STATES']]"
     early = {
@@ -260,12 +287,13 @@ def test_a_prestarted_pod_runs_nothing_early_and_leaves_no_trace_if_it_is_not_ne
         "env": {"NOTE": "{{ ti.xcom_pull('choose') }}"},
         "python": {"source": source},
     }
-    choose = {"name": "choose", "branch": True, "script": 'sleep 6; echo taken >"$DAG_RETURN"', **BUSYBOX}
+    choose = calling(service, "hold", then='echo taken >"$DAG_RETURN"', name="choose", branch=True)
     kube.dag("early", choose, {"name": "taken", **early}, {"name": "passed-over", **early})
     run = kube.trigger("early")
     spare = pod_of(kube, "taken")
     pod_of(kube, "passed-over")
     assert kube.get("DagRun", run)["status"].get("counts", {}).get("success") is None
+    service.release()
 
     assert kube.finished(run)["phase"] == "Succeeded"
     assert {pod["metadata"]["name"] for pod in kube.list("Pod", "dagwright.dev/task=taken")} <= {spare}

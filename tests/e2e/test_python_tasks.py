@@ -1,10 +1,9 @@
 """Python tasks and the task API with real pods, real tokens and an operator that is killed."""
 
-import requests
-
 from tests.runtime.runs import python
 from tests.runtime.services import Service
 from tests.support.machine import eventually
+from tests.support.task_api import task_api
 
 AWKWARD = "a$$b $(HOME) $(DAG_ID) 'single' \"double\"\nsecond line {braces} é😀"
 BIG = 2**63 + 1
@@ -19,7 +18,9 @@ def test_values_arrive_as_they_were_by_every_route(operator):
         printf '%s|' "$DAG_PARAM_TEXT" "$VALUE" "{pulled}" > $DAG_RETURN
     """
     check = f"""
+        import os
         def main(ti, params, given):
+            assert os.environ["DAG_PARAM_LONG"] == "x" * 5000
             text = {AWKWARD!r}
             assert list(ti.xcom_pull("script", key="copy").items()) == [("text", text), ("big", {BIG})]
             assert ti.xcom_pull("script").split("|") == [text, text, text, ""], ti.xcom_pull("script")
@@ -32,7 +33,7 @@ def test_values_arrive_as_they_were_by_every_route(operator):
         {"name": "script", "script": script, "env": {"VALUE": pulled}, **after_source},
         {"name": "args", "command": ["sh", "-c", 'printf %s "$0" > $DAG_RETURN'], "args": [pulled], **after_source},
         python("check", check, {"given": pulled}, dependsOn=["script", "args"]),
-        params={"text": {}},
+        params={"text": {}, "long": {"default": "x" * 5000}},
     )
     status = operator.kube.finished(operator.kube.trigger("values", params={"text": AWKWARD}))
     assert status["phase"] == "Succeeded", status
@@ -67,8 +68,7 @@ def test_a_task_outlives_the_operator_and_its_token_serves_only_itself(operator)
         assert kube.finished(other)["phase"] == "Succeeded"
 
         def call(method, path, token=token, **more):
-            url = f"{operator.url}/task/v1{path}"
-            return requests.request(method, url, headers={"Authorization": f"Bearer {token}"}, timeout=30, **more)
+            return task_api(operator, token, method, path, **more)
 
         assert call("PUT", "/tasks/sibling/xcoms/key", json="forged").status_code == 404
         assert call("PUT", "/xcoms/key", json="own").status_code == 204

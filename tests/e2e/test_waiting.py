@@ -48,5 +48,5 @@ def test_a_pool_takes_turns_and_a_sensor_asks_again_before_a_trigger(tenant):
     first, second = sorted(task["xcoms"]["return_value"] for task in tasks if task["name"] == "hold")
     assert first[1] < second[0]
     assert {task["tries"] for task in tasks} == {1}
-    child = tenant.get("DagRun", next(task for task in tasks if task["name"] == "start")["xcoms"]["return_value"])
-    assert (child["status"]["phase"], child["status"]["runType"]) == ("Succeeded", "triggered")
+    child = tenant.finished(next(task for task in tasks if task["name"] == "start")["xcoms"]["return_value"])
+    assert (child["phase"], child["runType"]) == ("Succeeded", "triggered")

@@ -5,14 +5,7 @@ from kubernetes.client import Configuration
 from kubernetes.config import load_kube_config
 
 from tests.operations.steps import grant
-from tests.runtime.services import Service
 from tests.support.proxy import ApiProxy
-
-
-@pytest.fixture
-def service():
-    with Service(holds=["/hold"]) as made:
-        yield made
 
 
 @pytest.fixture

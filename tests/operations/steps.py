@@ -42,11 +42,6 @@ def approve(kube, run):
     kube.patch("DagRun", run, {"spec": {"actions": [{"id": "go", "type": "approve", "by": me["username"]}]}})
 
 
-def task_api(replica, token, method, path, headers=(), **more):
-    headers = dict(headers, Authorization=f"Bearer {token}")
-    return requests.request(method, f"{replica.url}/task/v1{path}", headers=headers, timeout=60, **more)
-
-
 def readiness(replica):
     return requests.get(f"{replica.url}/readyz", timeout=30).text
 

@@ -11,11 +11,11 @@ from tests.operations.steps import (
     check_each_ran_once,
     db,
     start_held_run,
-    task_api,
     wait_for_count,
 )
 from tests.support.kube import condition
 from tests.support.machine import eventually
+from tests.support.task_api import task_api
 
 NOTHING = {"name": "a", "empty": True}
 
@@ -38,6 +38,7 @@ def test_an_older_or_empty_database_replays_nothing(operator, service):
     for run in kube.list("DagRun", labels="dagwright.dev/dag=past"):
         kube.finished(run["metadata"]["name"])
     assert kube.finished("paid")["phase"] == "Succeeded"
+    eventually(lambda: not kube.list("Pod"))
     kube.delete("DagRun", labelSelector="dagwright.dev/dag=past")
 
     def start_and_check():

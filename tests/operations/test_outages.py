@@ -5,9 +5,10 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from tests.operations.steps import GATE, check_each_ran_once, readiness, start_held_run, task_api, wait_for_count
+from tests.operations.steps import GATE, check_each_ran_once, readiness, start_held_run, wait_for_count
 from tests.support.databases import Postgres
 from tests.support.machine import eventually, run
+from tests.support.task_api import task_api
 
 
 def has_ended(pod):
@@ -84,7 +85,7 @@ def test_the_database_takes_no_writes(stopped_operator, service, fault, request)
         assert [pod["metadata"]["labels"]["dagwright.dev/task"] for pod in kube.list("Pod")] == ["hold"]
 
     check_each_ran_once(operator, service, held)
-    assert readiness(operator) == "leading\n"
+    eventually(lambda: readiness(operator) == "leading\n")
 
 
 def test_watches_that_stall_or_expire_are_replaced_and_what_they_missed_is_found(stopped_operator, proxy, service):

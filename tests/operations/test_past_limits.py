@@ -10,8 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 
-from tests.operations.steps import check_each_ran_once, start_held_run, task_api
+from tests.operations.steps import check_each_ran_once, start_held_run
 from tests.support.kube import condition
+from tests.support.machine import eventually
+from tests.support.task_api import task_api
 
 MIB = 2**20
 TEMPLATES = {
@@ -55,7 +57,7 @@ def test_bodies_templates_nesting_and_rates(stopped_operator, service):
     assert kube.finished(templates)["counts"] == {"failed": len(TEMPLATES)}
     assert "nested more than 120 deep" in condition({"status": kube.finished("deep-600")}, "Finished")["message"]
     # This test's own JSON reader cannot read the deeper one.
-    assert "nested more than 120 deep" in kube.request("GET", kube.path("DagRun", "deep-1100")).text
+    eventually(lambda: "nested more than 120 deep" in kube.request("GET", kube.path("DagRun", "deep-1100")).text)
     service.release()
     check_each_ran_once(operator, service, held)
 

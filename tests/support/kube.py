@@ -136,7 +136,13 @@ class Kube:
         return str(answer.json()["status"]["token"])
 
     def logs(self, pod: str) -> str:
-        return self.request("GET", self.path("Pod", f"{pod}/log")).content.decode(errors="replace")
+        """Empty until the kubelet has noted the container's start, which can be after its code has done much."""
+        try:
+            return self.request("GET", self.path("Pod", f"{pod}/log")).content.decode(errors="replace")
+        except ApiError as error:
+            if "is waiting to start" not in str(error):
+                raise
+            return ""
 
     def wait_for(self, kind: str, name: str, holds: Callable[[Any], object] = bool, timeout: float = 120) -> Any:
         def look() -> Any:

@@ -30,6 +30,7 @@ class ApiProxy:
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever)
         self._links: list[Link] = []
+        self._watches: list[tuple[bytes, bytearray]] = []
         self._away = False
         self._expiring = False
 
@@ -74,7 +75,7 @@ class ApiProxy:
 
     def watches(self, plural: str) -> list[bytes]:
         """What each watch of that kind has delivered so far."""
-        return [bytes(link.heard) for link in self._links if f"/{plural}?".encode() in link.watch]
+        return [bytes(heard) for request, heard in self._watches if f"/{plural}?".encode() in request]
 
     async def _serve(self, from_near: asyncio.StreamReader, near: asyncio.StreamWriter) -> None:
         self._links.append(link := Link(near))
@@ -87,7 +88,8 @@ class ApiProxy:
             with suppress(OSError):
                 while data := await from_near.read(2**16):
                     if line := re.match(rb"[A-Z]+ /\S* HTTP/1.1\r\n", data):
-                        link.watch = line[0] if b"watch=true" in line[0] else b""
+                        link.watch, link.heard = line[0] if b"watch=true" in line[0] else b"", bytearray()
+                        self._watches.append((link.watch, link.heard))
                     if link.watch and self._expiring:
                         data = re.sub(rb"resourceVersion=\d+", b"resourceVersion=1", data)
                     far.write(data)

@@ -5,7 +5,6 @@ duration, and the holder trusts it for less than that, counted from before it se
 """
 
 import asyncio
-import contextlib
 import logging
 import time
 from datetime import UTC, datetime
@@ -93,8 +92,11 @@ class Lease:
             {"op": "test", "path": "/spec/holderIdentity", "value": self._identity},
             {"op": "remove", "path": "/spec/holderIdentity"},
         ]
-        with contextlib.suppress(ApiError):
+        try:
             await self._api.request("PATCH", self._path, patch, content_type="application/json-patch+json", timeout=3)
+        except ApiError as error:
+            if error.transient:
+                log.warning("Cannot release the Lease, so a standby waits for it to expire: %s", error.message)
 
     def _stand_by(self, lease: Object) -> None:
         url = lease["metadata"].get("annotations", {}).get(_PEER, "")
