@@ -33,10 +33,7 @@ def chosen(progress: Progress, action: Action) -> set[Instance]:
 
 def following(progress: Progress, instances: Iterable[Instance]) -> Iterator[Instance]:
     """What is downstream of these. Within a mapped group, only their own items."""
-    plan = progress.plan
-    indexes: dict[str, set[int]] = {}
-    for instance in instances:
-        indexes.setdefault(instance.task, set()).add(instance.map_index)
+    plan, indexes = progress.plan, _indexes_by_task(instances)
     grouped = {name for name in indexes if name in plan.fans and len(plan.fans[name].members) > 1}
     for name in plan.descendants(*(indexes.keys() - grouped)):
         yield from progress.instances(name).values()
@@ -49,14 +46,15 @@ def with_cleanups(progress: Progress, instances: set[Instance]) -> set[Instance]
     """Work that runs again needs its setups again, and is followed again by its teardowns and `finally` tasks."""
     plan = progress.plan
     more: set[Instance] = set()
+    indexes = _indexes_by_task(instances)
     for teardown in (task for task in plan.tasks.values() if task.teardown_for):
-        scope = {*teardown.teardown_for, *(plan.descendants(*teardown.teardown_for) & plan.ancestors(teardown.name))}
-        for work in (instance for instance in instances if instance.task in scope):
-            undone = [i for i in _beside(progress, work.task, {work.map_index}, teardown.name) if _has_begun(i)]
+        scope = {*teardown.teardown_for, *plan.between(teardown.teardown_for, teardown.name)}
+        for work, index in ((name, index) for name in sorted(scope) for index in indexes.get(name, ())):
+            undone = [i for i in _beside(progress, work, {index}, teardown.name) if _has_begun(i)]
             more.update(undone)
             for setup in teardown.teardown_for if undone else ():
-                more.update(_beside(progress, work.task, {work.map_index}, setup))
-            if undone and not plan.together(work.task, teardown.name):
+                more.update(_beside(progress, work, {index}, setup))
+            if undone and not plan.together(work, teardown.name):
                 break
     if any(not plan.tasks[instance.task].final for instance in instances):
         more.update(i for name in plan.finals for i in progress.instances(name).values() if _has_begun(i))
@@ -78,6 +76,13 @@ def keeps_its_shape(old: Plan, new: Plan, task: str) -> bool:
     """Whether a task's instances still mean the same under another version of the Dag."""
     shapes = [(fan.name, fan.members) if (fan := plan.fans.get(task)) else None for plan in (old, new)]
     return task in old.tasks and task in new.tasks and shapes[0] == shapes[1]
+
+
+def _indexes_by_task(instances: Iterable[Instance]) -> dict[str, set[int]]:
+    indexes: dict[str, set[int]] = {}
+    for instance in instances:
+        indexes.setdefault(instance.task, set()).add(instance.map_index)
+    return indexes
 
 
 def _beside(progress: Progress, task: str, indexes: set[int], other: str) -> list[Instance]:

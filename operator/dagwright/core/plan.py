@@ -76,6 +76,13 @@ class Plan:
         bits = sum(1 << lineage[name][0] for name in set(starts))
         return {name for name in among if name in lineage and lineage[name][1] & bits}
 
+    def between(self, starts: list[str], end: str) -> set[str]:
+        """The tasks on the paths from the starts to the end, less those themselves. It walks no other part."""
+        found, layer = set[str](), {end}
+        while layer := self.reached(starts, (other for name in layer for other in self.upstream[name])) - found:
+            found |= layer
+        return found
+
     @cached_property
     def _lineage(self) -> dict[str, tuple[int, int]]:
         """Each task's number, and its ancestors' numbers as a set of bits."""
