@@ -60,7 +60,7 @@ limits:
   tasksPerDag: 5000
   # Instances of a mapped task.
   mappedInstances: 50000
-  # Queued and running instances of all runs. From there on, a large mapped task waits to get its own.
+  # Instances under way in all runs. From there on, a large mapped task waits to get its own.
   activeInstances: 100000
   # One XCom or state value, as JSON.
   valueBytes: 1048576

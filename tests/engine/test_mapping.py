@@ -120,6 +120,17 @@ def test_a_large_mapped_task_waits_while_the_operator_has_its_fill_of_instances(
     assert len(world.instances(runs[2])) == 150
 
 
+def test_waiting_instances_hold_back_more_of_their_kind_and_no_work(world):
+    world.limit(activeInstances=200)
+    world.dag(task("each", wait={"duration": "10m"}, expand={"n": list(range(150))}))
+    runs = [world.trigger() for _ in range(3)]
+    world.wait(60)
+    work = world.run(task("each", empty=True, expand={"n": list(range(150))}), name="work")
+
+    assert [len(world.instances(run)) for run in (*runs, work)] == [150, 150, 1, 150]
+    assert world.finish(*runs) == "Succeeded"
+
+
 def test_instances_that_wait_for_a_mapped_task_do_not_hold_it_back(world):
     world.limit(activeInstances=10)
     gate = task("gate", wait={"duration": "{{ params.late }}"})

@@ -1,6 +1,7 @@
 """Giving a mapped task or group its instances, as long as the operator has the memory for them.
 
-Only instances that end by themselves count against that. One that waits may be waiting for those that are held back.
+Waiting instances may be waiting for the very ones that would be held back. So they count only against more of their
+kind, and not against a run that one of them is known to wait for.
 """
 
 import json
@@ -39,11 +40,11 @@ async def _expand(engine: "Engine", run: Run, fan: Fan) -> None:
     if (size := items.count * len(fan.members)) > (most := limits.active_instances):
         raise TaskError("TooManyInstances", f"The items make {size:,} instances, over the limit of {most:,}")
     run.let_go(fan)
-    must_wait = size > most * _SMALL and _active(engine) >= most
+    must_wait = size > most * _SMALL and _count(engine, _rivals(run, fan)) >= most
     reason, message = "InstanceLimit", f"{fan.name} waits until the operator has under {most:,} active instances"
-    if must_wait and placeholder.reason != reason:
-        engine.reporter.announce(run.ref, reason, message)
     if placeholder.state is State.PENDING:
+        if must_wait and placeholder.reason != reason:
+            engine.reporter.announce(run.ref, reason, message)
         engine.tasks.move(run, placeholder, State.PENDING, *((reason, message) if must_wait else ()))
     if must_wait:
         run.hold(fan, engine.background.at(now + _ASK_AGAIN, partial(expand, engine, run, fan)))
@@ -58,6 +59,13 @@ async def _expand(engine: "Engine", run: Run, fan: Fan) -> None:
     engine.tasks.advance(run)
 
 
-def _active(engine: "Engine") -> int:
+def _rivals(run: Run, fan: Fan) -> tuple[State, ...]:
+    tasks = (run.plan.tasks[name] for name in fan.members)
+    may_wait = any(task.wait or task.trigger or task.sensor or task.depends_on_past for task in tasks)
+    is_blocker = any((run.record.id, is_backfill) in run.dag.blockers for is_backfill in (False, True))
+    return (*_ACTIVE, State.WAITING) if may_wait and not is_blocker else _ACTIVE
+
+
+def _count(engine: "Engine", states: tuple[State, ...]) -> int:
     moving = (run for run in engine.runs.live.values() if run.started and not run.suspended)
-    return sum(len(run.progress.in_state[state]) for run in moving for state in _ACTIVE)
+    return sum(len(run.progress.in_state[state]) for run in moving for state in states)

@@ -13,7 +13,7 @@ class Limits(Model):
     mapped_instances: Positive = 50_000
     """Instances of a mapped task."""
     active_instances: Positive = 100_000
-    """Queued and running instances of all runs. From there on, a large mapped task waits to get its own."""
+    """Instances under way in all runs. From there on, a large mapped task waits to get its own."""
     value_bytes: Positive = MIB
     """One XCom or state value, as JSON."""
     keys_per_task: Positive = 1000
