@@ -12,6 +12,7 @@ from dagwright.resources.settings import MIB, Limits
 from dagwright.server import forwarding
 from dagwright.server.bodies import read_json
 from dagwright.server.forwarding import Forwarder
+from tests.support.machine import free_port
 
 PATH = "/task/v1/xcoms/key"
 
@@ -38,7 +39,8 @@ async def standby():
     own.router.add_put(PATH, echo)
     async with TestServer(leader) as other, TestClient(TestServer(own)) as state.client:
         urls = [str(each.make_url("")) for each in (other, state.client)]
-        forwarder = Forwarder(lambda: state.leads, lambda: urls[0], urls[1], Limits(), None)
+        state.leader = urls[0]
+        forwarder = Forwarder(lambda: state.leads, lambda: state.leader, urls[1], Limits(), None)
         yield state
         state.over.set()
         await forwarder.close()
@@ -47,6 +49,15 @@ async def standby():
 async def test_a_request_that_a_frozen_leader_holds_keeps_its_body_across_the_takeover(standby):
     answer = asyncio.ensure_future(standby.client.put(PATH, json={"a": 1}))
     await standby.asked.wait()
+    standby.leads = True
+    assert await (await answer).json() == {"a": 1}
+
+
+@pytest.mark.parametrize("is_known", [True, False])
+async def test_a_request_is_held_while_the_leader_is_dead_or_there_is_none(standby, is_known):
+    standby.leader = f"http://127.0.0.1:{free_port()}" if is_known else None
+    answer = asyncio.ensure_future(standby.client.put(PATH, json={"a": 1}))
+    await asyncio.sleep(0.5)
     standby.leads = True
     assert await (await answer).json() == {"a": 1}
 

@@ -12,7 +12,6 @@ from datetime import UTC, datetime
 from dagwright.kube.api import Api, ApiError, path_of
 from dagwright.kube.objects import Object
 from dagwright.resources.base import GROUP
-from dagwright.store.database import DeposedError
 
 _DURATION = 10
 _TRUSTED_FOR = 8
@@ -21,6 +20,10 @@ _ASK_EVERY = 0.25
 _PEER = f"{GROUP}/peer-url"
 
 log = logging.getLogger(__name__)
+
+
+class LeaseLostError(Exception):
+    """Another replica holds the Lease."""
 
 
 class Lease:
@@ -63,7 +66,7 @@ class Lease:
             await asyncio.sleep(_ASK_EVERY)
 
     async def keep(self) -> None:
-        """Ends only by raising DeposedError. While the API server is away, `held` blocks and this keeps trying."""
+        """Ends only by raising LeaseLostError. While the API server is away, `held` blocks and this keeps trying."""
         while True:
             await asyncio.sleep(_RENEW_EVERY if self._lease else _ASK_EVERY)
             try:
@@ -71,7 +74,7 @@ class Lease:
                     await self._write(lease)
                     continue
                 if (lease := await self._read()) and _holder(lease) != self._identity:
-                    raise DeposedError(f"{_holder(lease) or 'Another replica'} has taken over the Lease")
+                    raise LeaseLostError(f"{_holder(lease) or 'Another replica'} has taken over the Lease")
                 await self._write(lease)
                 log.info("The Lease is renewed again")
             except ApiError as error:
