@@ -136,8 +136,8 @@ def _env(launch: Launch, site: Site, return_path: str) -> list[Object]:
         for key in CONNECTION_KEYS
     }
     # The runtime's claim brings these as well, and in the pod they would be in each of its watch events.
-    params = (name for name in launch.env if name.startswith("DAG_PARAM") and launch.task.kind.uses_runtime)
-    claimed = {name for name in params if len(launch.env[name]) > _LONGEST_PATH}
+    params = (name for name in launch.env if name == "DAG_PARAMS" or name.startswith("DAG_PARAM_"))
+    claimed = {name for name in params if launch.task.kind.uses_runtime and len(launch.env[name]) > _LONGEST_PATH}
     env |= {name: value for name, value in launch.env.items() if name not in claimed} | {
         "DAG_RETURN": return_path,
         "DAG_FILES": f"{_MOUNT}/files",
