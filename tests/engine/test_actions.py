@@ -35,6 +35,22 @@ def test_retry_runs_what_failed_with_its_setup_and_cleanups(world):
     assert world.status(run)["phase"] == "Succeeded"
 
 
+def test_every_item_that_is_retried_gets_its_setup_again_after_a_shared_teardown(world):
+    world.acts["work"] = Act(exit=1)
+    tasks = task("setup", group="g"), task("work", "setup", group="g"), task("down", teardownFor=["setup"])
+    run = world.run(*tasks, groups=[{"name": "g", "expand": {"n": [1, 2]}}])
+    assert sorted(then_runs(world, run, "clear", **RETRY)) == ["down", "setup", "setup", "work", "work"]
+
+
+def test_the_actions_of_one_change_come_before_any_task_that_they_free(world):
+    run = world.begin(GUARDED[0], task("note", "ask", empty=True))
+    world.wait(10)
+    approval = {"id": "first", "type": "approve", "by": "me"}
+    world.edit(run, actions=[approval, {"id": "last", "type": "markFailed", "tasks": ["note"]}])
+    assert world.finish(run) == "Failed"
+    assert world.instances(run)["note"].tries == 0
+
+
 @on_both_databases
 def test_retrying_a_cancelled_run_runs_its_cancelled_tasks(world):
     world.acts["b"] = [Act(9999), Act()]

@@ -54,7 +54,7 @@ def with_cleanups(progress: Progress, instances: set[Instance]) -> set[Instance]
             more.update(undone)
             for setup in teardown.teardown_for if undone else ():
                 more.update(_beside(progress, work, {index}, setup))
-            if undone and not plan.together(work, teardown.name):
+            if undone and not any(plan.together(work, name) for name in (teardown.name, *teardown.teardown_for)):
                 break
     if any(not plan.tasks[instance.task].final for instance in instances):
         more.update(i for name in plan.finals for i in progress.instances(name).values() if _has_begun(i))

@@ -77,7 +77,7 @@ class Plan:
         return {name for name in among if name in lineage and lineage[name][1] & bits}
 
     def between(self, starts: list[str], end: str) -> set[str]:
-        """The tasks on the paths from the starts to the end, less those themselves. It walks no other part."""
+        """The tasks that come after a start and before the end. It walks no other part of the graph."""
         found, layer = set[str](), {end}
         while layer := self.reached(starts, (other for name in layer for other in self.upstream[name])) - found:
             found |= layer

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from dagwright.engine.engine import Engine
 
 _DEADLINE = "deadline"
+_SUSPENDED = "Suspended", "The run is suspended"
+_ACTING = "ApplyingActions", "The run goes on once its new actions are applied"
 
 
 class Lifecycle:
@@ -44,6 +46,7 @@ class Lifecycle:
                 self._go(run)
 
     def set_gate(self, run: Run) -> None:
+        run.gate.reason, run.gate.message = _SUSPENDED if run.suspended else _ACTING
         if run.gate.capacity != (capacity := 0 if run.suspended or run.acting else math.inf):
             self._engine.admission.resize(run.gate, capacity)
 

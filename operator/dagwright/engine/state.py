@@ -92,7 +92,7 @@ class Run(Subject):
     advancing: bool = False
     acting: bool = False
     """Some of the actions of one change are still to be applied, so nothing may start."""
-    gate: Limit = field(default_factory=lambda: Limit(math.inf, "Suspended", "The run is suspended"))
+    gate: Limit = field(default_factory=lambda: Limit(math.inf))
     parallel: dict[str, Limit] = field(default_factory=dict)
     items: dict[Fan, Items] = field(default_factory=dict)
     attempts: dict[tuple[str, int], "Attempt"] = field(default_factory=dict)

@@ -38,14 +38,13 @@ class Actions:
         """An action can cost as much as its run is large. Between those on a large one, only other runs move."""
         handled = {action["id"] for action in run.record.actions}
         asked = [action for action in (run.spec.actions if run.spec else ()) if action.id not in handled]
-        if len(asked) < 2 or sum(run.record.counts.values()) <= _LARGE_RUN:
-            for action in asked:
-                self.perform(run, action)
+        if not asked:
             return
         run.acting = True
-        self._engine.lifecycle.set_gate(run)
         for action in asked:
-            await asyncio.sleep(_BREATH)
+            if len(asked) > 1 and sum(run.record.counts.values()) > _LARGE_RUN:
+                self._engine.lifecycle.set_gate(run)
+                await asyncio.sleep(_BREATH)
             self.perform(run, action)
         run.acting = False
         self._engine.lifecycle.set_gate(run)
