@@ -2,19 +2,11 @@
 
 import pytest
 
+from tests.engine.acting import RETRY, then_runs
 from tests.engine.world import Act, on_both_databases, python, task
 
 CHAIN = task("a"), task("b", "a"), task("c", "b")
 GUARDED = task("ask", wait={"approval": {"message": "Ship it?"}}), task("deploy", "ask")
-RETRY = {"onlyFailed": True, "downstream": True}
-
-
-def then_runs(world, run, *action, **fields):
-    """The tasks that run after the action."""
-    before = len(world.executions)
-    assert world.act(run, *action, **fields)["result"] == "Applied"
-    world.finish(run)
-    return world.order()[before:]
 
 
 @on_both_databases
@@ -25,21 +17,6 @@ def test_clear_runs_tasks_again_once(world, downstream, again):
     world.restart()
     world.wait(60)
     assert [each.try_number for each in world.ran("b")] == [1, 2]
-
-
-def test_retry_runs_what_failed_with_its_setup_and_cleanups(world):
-    world.acts["work"] = [Act(exit=1), Act()]
-    tasks = task("other"), task("setup"), task("work", "setup"), task("down", teardownFor=["setup"])
-    run = world.run(*tasks, task("alert", **{"finally": True}))
-    assert then_runs(world, run, "clear", **RETRY) == ["setup", "work", "down", "alert"]
-    assert world.status(run)["phase"] == "Succeeded"
-
-
-def test_every_item_that_is_retried_gets_its_setup_again_after_a_shared_teardown(world):
-    world.acts["work"] = Act(exit=1)
-    tasks = task("setup", group="g"), task("work", "setup", group="g"), task("down", teardownFor=["setup"])
-    run = world.run(*tasks, groups=[{"name": "g", "expand": {"n": [1, 2]}}])
-    assert sorted(then_runs(world, run, "clear", **RETRY)) == ["down", "setup", "setup", "work", "work"]
 
 
 def test_the_actions_of_one_change_come_before_any_task_that_they_free(world):
@@ -77,15 +54,36 @@ def test_one_change_can_end_a_run_and_take_it_up_again(world):
     run = world.begin(task("ask", wait={"approval": {}}), task("a"))
     world.wait(10)
     world.stop()
-    world.ask(run, "approve", by="approver")
+    world.edit(run, cancel=True)
     world.ask(run, "clear", "a")
     world.acts["a"] = Act(9999)
     world.start()
     world.started("a", 2)
+    world.edit(run, cancel=False)
+    world.wait(1)
     world.edit(run, cancel=True)
     assert world.finish(run, within=10) == "Cancelled"
     world.wait(1)
     assert (world.pods, world.operator.engine.capacity.pods.used) == ([], 0)
+
+
+def test_a_cancel_that_comes_with_a_retry_stops_it(world):
+    world.acts["b"] = Act(exit=1)
+    run = world.run(*CHAIN)
+    world.stop()
+    world.ask(run, "clear", **RETRY)
+    world.edit(run, cancel=True)
+    world.start()
+    world.wait(60)
+    assert (world.status(run)["phase"], world.order()) == ("Cancelled", ["a", "b"])
+
+
+def test_a_group_without_items_is_marked_only_as_a_whole(world):
+    tasks = task("pause", wait={"duration": "1h"}), task("check", "pause", group="g"), task("load", "check", group="g")
+    run = world.begin(*tasks, groups=[{"name": "g", "expand": {"n": [1, 2]}}])
+    world.wait(10)
+    assert 'also mark load, which has not run. Name its group "g"' in world.act(run, "markSuccess", "check")["message"]
+    assert world.act(run, "markSuccess", "g")["message"] == "Marked 2 tasks as success"
 
 
 def test_clearing_a_running_task_waits_for_its_pod_to_end(world):

@@ -53,7 +53,7 @@ def test_a_plan_knows_what_follows_what_without_walking(seed):
     plan = Plan(DagSpec.model_validate({"tasks": tasks}))
     for _ in range(20):
         starts = rng.choices(names, k=rng.randrange(4))
-        assert plan.reached(starts, [*names, "no-such-task"]) == plan.descendants(*starts)
+        assert plan.lineage.reached(starts, [*names, "no-such-task"]) == plan.descendants(*starts)
 
 
 def test_short_circuits_that_would_guard_too_many_pairs_are_refused(monkeypatch):

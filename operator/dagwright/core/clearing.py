@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 
 from dagwright.core.failures import TaskError
-from dagwright.core.plan import Plan
+from dagwright.core.plan import Fan, Plan
 from dagwright.core.progress import Progress
 from dagwright.core.records import UNMAPPED, Instance
 from dagwright.resources.dagrun import Action
 from dagwright.resources.problems import suggestion
-from dagwright.resources.status import FAILURES, State
+from dagwright.resources.status import FAILURES, SETTLED, State
 
 
 def named(progress: Progress, action: Action) -> list[Instance]:
@@ -28,7 +28,20 @@ def chosen(progress: Progress, action: Action) -> set[Instance]:
     instances = set(named(progress, action))
     if action.downstream:
         instances |= {i for i in following(progress, instances) if not action.only_failed or _lost_to_failure(i)}
-    return _with_whole_fans(progress, instances)
+    return instances
+
+
+def to_mark(progress: Progress, action: Action) -> set[Instance]:
+    """`downstream` leaves the cleaning up that is still to come, unless its setups are marked too."""
+    tasks, marked, asked = progress.plan.tasks, chosen(progress, action), set(named(progress, action))
+    names = {instance.task for instance in marked}
+    cleanups = {name for name in names if tasks[name].final or not names.issuperset(tasks[name].teardown_for)}
+    marked = {each for each in marked if each in asked or each.state in SETTLED or each.task not in cleanups}
+    whole = _with_whole_fans(progress, marked)
+    if others := sorted({each.task for each in whole} - names):
+        advice = f'Name its group "{progress.plan.fans[others[0]].name}", or wait until that has its items'
+        raise TaskError("Refused", f"This would also mark {others[0]}, which has not run. {advice}")
+    return whole
 
 
 def following(progress: Progress, instances: Iterable[Instance]) -> Iterator[Instance]:
@@ -43,22 +56,40 @@ def following(progress: Progress, instances: Iterable[Instance]) -> Iterator[Ins
 
 
 def with_cleanups(progress: Progress, instances: set[Instance]) -> set[Instance]:
-    """Work that runs again needs its setups again, and is followed again by its teardowns and `finally` tasks."""
-    plan = progress.plan
-    more: set[Instance] = set()
-    indexes = _indexes_by_task(instances)
-    for teardown in (task for task in plan.tasks.values() if task.teardown_for):
-        scope = {*teardown.teardown_for, *plan.between(teardown.teardown_for, teardown.name)}
-        for work, index in ((name, index) for name in sorted(scope) for index in indexes.get(name, ())):
-            undone = [i for i in _beside(progress, work, {index}, teardown.name) if _has_begun(i)]
-            more.update(undone)
-            for setup in teardown.teardown_for if undone else ():
-                more.update(_beside(progress, work, {index}, setup))
-            if undone and not any(plan.together(work, name) for name in (teardown.name, *teardown.teardown_for)):
-                break
+    """Work that runs again needs its setups again, and is followed again by its teardowns and `finally` tasks.
+
+    Those are work in turn, for other setups and teardowns.
+    """
+    plan, again, added = progress.plan, set[Instance](), set(instances)
     if any(not plan.tasks[instance.task].final for instance in instances):
-        more.update(i for name in plan.finals for i in progress.instances(name).values() if _has_begun(i))
-    return _with_whole_fans(progress, instances | more)
+        added.update(i for name in plan.finals for i in progress.instances(name).values() if _has_begun(i))
+    while added := _with_whole_fans(progress, added) - again:
+        again |= added
+        added = set(_setups_and_teardowns(progress, _indexes_by_task(added)))
+    return again
+
+
+def undone_by(progress: Progress, instances: Iterable[Instance]) -> Iterator[Instance]:
+    """The setups of those that are teardowns and have begun."""
+    for name, indexes in _indexes_by_task(filter(_has_begun, instances)).items():
+        for setup in progress.plan.tasks[name].teardown_for:
+            yield from _beside(progress, name, indexes, setup)
+
+
+def _setups_and_teardowns(progress: Progress, indexes: dict[str, set[int]]) -> Iterator[Instance]:
+    plan, changed = progress.plan, set(indexes)
+    for teardown, members in plan.scopes.members.items():
+        # All the work of one mapped group, or all that is in none, has the same instances beside it.
+        alike: dict[Fan | None, tuple[str, set[int]]] = {}
+        for work in members & changed:
+            alike.setdefault(plan.fans.get(work), (work, set()))[1].update(indexes[work])
+        for work, items in alike.values():
+            begun = [each for each in _beside(progress, work, items, teardown) if _has_begun(each)]
+            yield from begun
+            undone = {each.map_index for each in begun} if plan.together(work, teardown) else items
+            for setup in plan.tasks[teardown].teardown_for:
+                yield from _beside(progress, work, undone, setup) if begun else ()
+                yield from (each for each in _beside(progress, work, items, setup) if each.torn_down)
 
 
 def passes_an_approval(progress: Progress, instances: Iterable[Instance]) -> bool:

@@ -1,12 +1,13 @@
 """A Dag's spec, checked and arranged so that a run can look up whatever it needs. A plan never changes."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
+from dagwright.core.lineage import Lineage
 from dagwright.core.merging import merge
+from dagwright.core.scopes import Scopes
 from dagwright.core.wiring import MOST_EDGES, Wiring, reachable
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.problems import InvalidError, Problem
@@ -44,12 +45,14 @@ class Plan:
             raise InvalidError(problems)
         self._check_groups_are_whole()
 
+        self.lineage = Lineage(self._order, self.upstream, self.downstream)
+        self.scopes = Scopes(self.tasks, self.upstream, self.lineage, wiring.implied)
         self.finals = [name for name, task in self.tasks.items() if task.final]
         self.deciders = {name: self._deciders(task) for name, task in self.tasks.items()}
         """The upstream tasks whose states a task's trigger rule looks at."""
         self.dependents = _inverted(self.deciders)
         self.guards = self._find_guards()
-        """The branches and short circuits that must have decided before a task starts or is settled."""
+        """The branches, short circuits, setups and work that must be settled before a task is."""
         self.guarded = _inverted(self.guards)
         self.leaves = {name for name in self.tasks if self._is_leaf(name)}
         """The tasks whose failure is the run's."""
@@ -69,30 +72,6 @@ class Plan:
 
     def ancestors(self, *names: str) -> set[str]:
         return reachable(names, self.upstream)
-
-    def reached(self, starts: Iterable[str], among: Iterable[str]) -> set[str]:
-        """Those of `among` that are descendants of the starts. It walks no graph, so it suits work done per task."""
-        lineage = self._lineage
-        bits = sum(1 << lineage[name][0] for name in set(starts))
-        return {name for name in among if name in lineage and lineage[name][1] & bits}
-
-    def between(self, starts: list[str], end: str) -> set[str]:
-        """The tasks that come after a start and before the end. It walks no other part of the graph."""
-        found, layer = set[str](), {end}
-        while layer := self.reached(starts, (other for name in layer for other in self.upstream[name])) - found:
-            found |= layer
-        return found
-
-    @cached_property
-    def _lineage(self) -> dict[str, tuple[int, int]]:
-        """Each task's number, and its ancestors' numbers as a set of bits."""
-        lineage: dict[str, tuple[int, int]] = {}
-        for number, name in enumerate(self._order):
-            ancestors = 0
-            for other in self.upstream[name]:
-                ancestors |= 1 << lineage[other][0] | lineage[other][1]
-            lineage[name] = number, ancestors
-        return lineage
 
     def _find_fans(self) -> Iterator[Fan]:
         for task in self.tasks.values():
@@ -177,7 +156,8 @@ class Plan:
                 )
                 raise InvalidError([Problem(("spec", "tasks"), message)])
             branches = {other for other in self.upstream[name] if self.tasks[other].branch}
-            guards[name] = [other for other in sorted(found | branches) if self.can_skip(other, name)]
+            choosers = {other for other in found | branches if self.can_skip(other, name)}
+            guards[name] = sorted(choosers.union(self.scopes.awaited.get(name, ())))
         return guards
 
     def _stands_for_its_guards(self, name: str) -> bool:

@@ -12,6 +12,7 @@ from dagwright.core import trigger_rules as rules
 from dagwright.core.plan import Fan, Plan
 from dagwright.core.records import UNMAPPED, Instance
 from dagwright.resources.status import FAILURES, SETTLED, State
+from dagwright.resources.task import TriggerRule
 
 ALL_DOWNSTREAM = "*"
 
@@ -175,18 +176,21 @@ class Progress:
         inner = {self.state(other, index) for other in node.inner_deciders}
         done = not node.outer_unsettled and inner <= SETTLED
         if task.teardown_for:
-            verdict = rules.teardown_verdict(self._setup_states(instance) if done else set(), done)
+            verdict = rules.teardown_verdict(self._states_for(instance, task.teardown_for) if done else set(), done)
             why = "SetupDidNotSucceed", "None of its setups succeeded"
         else:
             verdict = rules.verdict(task.trigger_rule, node.outer_states | (inner & SETTLED), done)
             why = "TriggerRule", f"The upstream tasks do not meet {task.trigger_rule}"
+            if verdict is rules.RUN and (setups := self.plan.scopes.needed.get(name)):
+                verdict = rules.verdict(TriggerRule.ALL_SUCCESS, self._states_for(instance, setups), True)
+                why = "SetupDidNotSucceed", "One of its setups did not succeed"
         return (verdict, *why) if verdict in SETTLED else (verdict, "", "")
 
-    def _setup_states(self, teardown: Instance) -> set[State]:
+    def _states_for(self, instance: Instance, setups: Iterable[str]) -> set[State]:
         states: set[State] = set()
-        for setup in self.plan.tasks[teardown.task].teardown_for:
-            if self.plan.together(setup, teardown.task):
-                states.add(self.state(setup, teardown.map_index))
+        for setup in setups:
+            if self.plan.together(setup, instance.task):
+                states.add(self.state(setup, instance.map_index))
             else:
                 states |= self.states_of(setup)
         return states
@@ -235,7 +239,8 @@ class Progress:
             names: Iterable[str] = chooser.skips
             if ALL_DOWNSTREAM in chooser.skips:
                 fan = self.plan.fans.get(chooser.task)
-                names = self.plan.reached([chooser.task], fan.members) if fan else self.plan.descendants(chooser.task)
+                reached = self.plan.lineage.reached
+                names = reached([chooser.task], fan.members) if fan else self.plan.descendants(chooser.task)
             for name in names:
                 if name in self._nodes and self.plan.can_skip(chooser.task, name):
                     self._skipped_by.setdefault((name, chooser.map_index), chooser.task)
@@ -253,15 +258,15 @@ class Progress:
                     if instance.state not in below.outer_states or not below.outer_unsettled:
                         below.outer_states.add(instance.state)
                         self._todo.append((other, None))
-        if name not in self.plan.fans:
-            for other in self.plan.guarded[name]:
+        for other in () if node.unsettled else self.plan.guarded[name]:
+            if not self.plan.together(name, other):
                 self._nodes[other].outer_guards -= 1
                 self._todo.append((other, None))
-        elif window := self._windows.get(self.plan.fans[name]):
+        if (fan := self.plan.fans.get(name)) and (window := self._windows.get(fan)):
             window.unsettled[index] -= 1
             if not window.unsettled[index]:
                 window.open.discard(index)
-                self._open_items(self.plan.fans[name])
+                self._open_items(fan)
         if not self._unsettled_work and not self.plan.tasks[name].final:
             self._todo.extend((final, None) for final in self.plan.finals)
 

@@ -142,6 +142,8 @@ class Instance:
     """The downstream tasks that it chose to skip. `["*"]` is all of them."""
     child: int | None = None
     """The run that this try has triggered."""
+    torn_down: bool = False
+    """Of a setup: its teardown has run, and no longer shows that, since it was cleared."""
 
     @property
     def key(self) -> tuple[str, int]:

@@ -68,7 +68,7 @@ def skips_of(plan: Plan, task: Task, value: Any, asked: list[str]) -> list[str] 
     if task.branch:
         followed = _downstream_named(plan, task, _branch_names(value))
         others = set(plan.downstream[task.name]) - followed
-        skips |= others - plan.reached(followed, others)
+        skips |= others - plan.lineage.reached(followed, others)
     return sorted(skips) or None
 
 
@@ -83,7 +83,7 @@ def _branch_names(value: Any) -> list[str]:
 
 def _downstream_named(plan: Plan, task: Task, names: list[str]) -> set[str]:
     named = {member for name in names for member in plan.groups.get(name, [name])}
-    if strangers := named - plan.reached([task.name], named):
+    if strangers := named - plan.lineage.reached([task.name], named):
         name = min(strangers)[:250]
         raise TaskError(
             "InvalidBranch", f'"{name}" does not follow {task.name}.{suggestion(name, plan.downstream[task.name])}'

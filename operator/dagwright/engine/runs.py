@@ -65,12 +65,10 @@ class Runs:
             if manifest.status.revision > run.record.revision:
                 self._give_up(run, manifest.status)
         engine.lifecycle.resume(run)
-        if manifest.spec.cancel != run.record.cancel_seen:
-            run.record.cancel_seen = manifest.spec.cancel
-            self.save(run)
-            if manifest.spec.cancel:
-                engine.lifecycle.stop(run, Stop.CANCELLED)
+        if not run.finished:
+            self._follow_cancel(run, manifest.spec.cancel)
         await engine.actions.apply(run)
+        self._follow_cancel(run, manifest.spec.cancel)  # The actions may have taken a finished run up again.
         run.generation = metadata.generation  # Only now may a status say that all of it has been acted on.
         engine.lifecycle.follow_spec(run)
         self.report(run, Pace.SOON if first_sight else Pace.NOW)
@@ -135,6 +133,13 @@ class Runs:
             self._by_uid.pop(run.record.uid or "", None)
             if run.started and run.plan.spec.files:
                 self._engine.journal.after(lambda: self._engine.launcher.remove_files(run.record))
+
+    def _follow_cancel(self, run: Run, cancel: bool) -> None:
+        if cancel != run.record.cancel_seen:
+            run.record.cancel_seen = cancel
+            self.save(run)
+            if cancel:
+                self._engine.lifecycle.stop(run, Stop.CANCELLED)
 
     async def _recall(self, manifest: DagRun) -> Run | None:
         metadata, status, journal = manifest.metadata, manifest.status, self._engine.journal

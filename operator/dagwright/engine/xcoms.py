@@ -147,7 +147,7 @@ class RunLookups:
         """The one upstream task that has the key, or else the task itself."""
         holders = await self._call(values.tasks_with_key, self._run.record.id, key) if _is_storable("", key) else set()
         plan, own = self._run.plan, self._instance.task
-        upstream = sorted(name for name in holders if name in plan.tasks and plan.reached([name], [own]))
+        upstream = sorted(name for name in holders if name in plan.tasks and plan.lineage.reached([name], [own]))
         if len(upstream) > 1:
             raise TaskError("AmbiguousXCom", f"{', '.join(upstream[:10])} all have the XCom {key}. Give task_ids")
         return upstream[0] if upstream else own if own in holders else None

@@ -94,7 +94,7 @@ instances = sa.Table(
     *_all(choice(State), "state"),
     *_all(Prose, "reason", "message"),
     *_all(sa.Integer, "tries", "attempts", "failures", "disruptions", "clears"),
-    *_all(sa.Boolean, "in_try"),
+    *_all(sa.Boolean, "in_try", "torn_down"),
     *_all(sa.Double, "queued_at", "tried_at", "started_at", "finished_at", "due_at", nullable=True),
     *_all(Document, "skips", nullable=True),
     *_all(sa.BigInteger, "child", nullable=True),

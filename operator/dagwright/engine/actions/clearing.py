@@ -31,28 +31,34 @@ def clear(engine: "Engine", run: Run, action: Action) -> str:
     except InvalidError as error:
         raise refusal(f"The run's params do not fit the newest version: {error}") from None
     cleared = clearing.with_cleanups(run.progress, some(clearing.chosen(run.progress, action)))
-    take_back(engine, run, cleared)
     # A task whose lists may come out differently, or that has another shape now, starts from one new instance.
     anew = {name for name in run.plan.tasks | newer.tasks if not clearing.keeps_its_shape(run.plan, newer, name)}
     anew.update(_to_expand_again(run, cleared, newer is not run.plan))
+    take_back(engine, run, cleared.union(instance for instance in run.progress if instance.task in anew))
     instances = [instance for instance in run.progress if instance.task not in anew]
     fresh = [_replace(engine, run, name) for name in sorted(anew)]
     fresh = [instance for instance in fresh if instance.task in newer.tasks]
     kept = {fan.name: items for fan, items in run.items.items() if fan.members[0] not in anew}
     run.items = {fan: kept[fan.name] for fan in newer.fans.values() if fan.name in kept}
+    changed = {*(instance for instance in cleared if instance.task not in anew), *fresh}
     if newer is not run.plan:
         run.plan, run.record.version = newer, run.dag.record.version
         run.parallel.clear()
-    go_on(engine, run, instances + fresh, [*(instance for instance in cleared if instance.task not in anew), *fresh])
+        engine.tasks.track(run, instances + fresh)
+        take_back(engine, run, more := clearing.with_cleanups(run.progress, changed) - changed)
+        changed |= more
+    go_on(engine, run, instances + fresh, changed)
     is_outdated = run.dag.record.version not in (None, run.record.version)
     return f"Cleared {amount(cleared)}" + (f". {_OUTDATED}" if is_outdated else "")
 
 
 def _to_expand_again(run: Run, cleared: set[Instance], is_edited: bool) -> Iterable[str]:
     names = {instance.task for instance in cleared}
+    may_end_otherwise = any(not run.plan.tasks[name].final for name in names)
     for fan in list(run.items):
         whole = all(cleared.issuperset(run.progress.instances(name).values()) for name in fan.members)
-        if whole and (is_edited or names & (run.plan.ancestors(*fan.members) - set(fan.members))):
+        is_outdated = is_edited or (may_end_otherwise and run.plan.tasks[fan.members[0]].final)
+        if whole and (is_outdated or names & (run.plan.ancestors(*fan.members) - set(fan.members))):
             yield from fan.members
 
 

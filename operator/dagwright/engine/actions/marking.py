@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def mark(engine: "Engine", run: Run, action: Action, state: State) -> str:
     if not action.tasks and not action.only_failed:
         raise refusal("Name the tasks to mark")
-    marked = some(clearing.chosen(run.progress, action))
+    marked = some(clearing.to_mark(run.progress, action))
     if not action.by and clearing.passes_an_approval(run.progress, marked):
         raise refusal(NEEDS_NAME)
     blocked = {i for i in clearing.following(run.progress, marked) if i.state is State.UPSTREAM_FAILED} - marked
@@ -26,7 +26,7 @@ def mark(engine: "Engine", run: Run, action: Action, state: State) -> str:
     for instance in in_order(marked):
         engine.tasks.interrupt(run, instance, Stop.OVERRULED)
         instance.state, instance.reason, instance.message = state, "Marked", message
-        instance.in_try, instance.due_at = False, None
+        instance.in_try, instance.due_at, instance.torn_down = False, None, False
         instance.skips = instance.skips if state is State.SUCCESS else None
     if not any(instance.state is State.CANCELLED for instance in run.progress):
         run.record.stop = None

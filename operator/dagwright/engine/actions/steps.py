@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING
 
+from dagwright.core.clearing import undone_by
 from dagwright.core.failures import TaskError
 from dagwright.core.records import Instance, Scope, Stop
 from dagwright.engine.state import Run
@@ -24,6 +25,9 @@ def take_back(engine: "Engine", run: Run, again: set[Instance]) -> None:
         engine.lifecycle.reopen(run)
     if again:
         run.record.stop = None
+    for setup in in_order(set(undone_by(run.progress, again)) - again):
+        setup.torn_down = True
+        engine.journal.save(setup)
     for instance in in_order(again):
         engine.tasks.interrupt(run, instance, Stop.OVERRULED)
         for scope in (Scope.XCOM, Scope.STATE):

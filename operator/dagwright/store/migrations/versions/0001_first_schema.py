@@ -92,6 +92,7 @@ def upgrade() -> None:
         sa.Column("disruptions", sa.Integer(), nullable=False),
         sa.Column("clears", sa.Integer(), nullable=False),
         sa.Column("in_try", sa.Boolean(), nullable=False),
+        sa.Column("torn_down", sa.Boolean(), nullable=False),
         sa.Column("queued_at", sa.Double(), nullable=True),
         sa.Column("tried_at", sa.Double(), nullable=True),
         sa.Column("started_at", sa.Double(), nullable=True),
