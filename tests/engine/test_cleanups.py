@@ -60,13 +60,46 @@ def test_retried_work_does_not_run_if_its_setup_fails_this_time(world, down_afte
     assert then_runs(world, run, "clear", **RETRY) == ["setup", "b", "down"]
 
 
-@pytest.mark.parametrize(
-    ("down_after", "rule", "state"),
-    [(["b"], "all_done", "upstream_failed"), (["b"], "always", "success"), ([], "one_failed", "success")],
+@pytest.mark.parametrize(("code", "rule"), [(1, "all_done"), (1, "one_failed"), (99, "none_failed")])
+def test_work_after_a_task_that_handles_the_end_of_a_setup_runs(world, code, rule):
+    world.acts["setup"] = Act(exit=code)
+    run = world.run(*scope("c", triggerRule=rule), task("c", "b"))
+    assert world.states(run)["c"] == "success"
+
+
+def test_one_retried_item_leaves_the_setups_and_teardowns_of_the_others(world):
+    items = task("lock", "db", group="g"), task("work", "lock", group="g")
+    run = world.run(task("db"), *items, task("down", "work", group="g", teardownFor=["db", "lock"]), groups=GROUP)
+    assert then_runs(world, run, "clear", "work", mapIndexes=[1]) == ["db", "lock", "work", "down"]
+
+
+NESTED = (
+    task("creds"),
+    task("cluster", "creds"),
+    task("work", "cluster"),
+    task("delete", "work", teardownFor=["cluster"]),
 )
-def test_which_rules_let_work_run_after_its_setup_has_failed(world, down_after, rule, state):
-    world.acts["setup"] = Act(exit=1)
-    assert world.states(world.run(*scope(*down_after, triggerRule=rule)))["b"] == state
+
+
+def test_a_retried_teardown_waits_for_the_setup_around_it(world):
+    world.acts |= {"creds": Act(30), "delete": [Act(exit=1), Act()]}
+    run = world.run(*NESTED, task("revoke", "delete", teardownFor=["creds"]))
+    assert then_runs(world, run, "clear", **RETRY) == ["creds", "delete", "revoke"]
+    assert world.ran("delete")[1].started >= world.ran("creds")[1].ended
+
+
+def test_a_setup_that_is_marked_needs_no_setup_of_its_own(world):
+    world.acts["cluster"] = Act(exit=1)
+    run = world.run(*NESTED, task("revoke", "cluster", teardownFor=["creds"]))
+    assert then_runs(world, run, "markSuccess", "cluster") == ["work", "delete"]
+
+
+def test_marking_one_item_of_a_setup_leaves_the_teardown_to_the_others(world):
+    world.acts["work"] = Act(600)
+    tasks = task("setup", group="g"), task("work", "setup", group="g"), task("down", teardownFor=["setup"])
+    run = world.begin(*tasks, groups=GROUP)
+    world.started("work", 2)
+    assert then_runs(world, run, "markFailed", "setup", mapIndexes=[0], downstream=True) == ["down"]
 
 
 def test_a_teardown_waits_for_cleared_work_that_it_does_not_follow_directly(world):

@@ -1,6 +1,7 @@
 """Which instances an action touches."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Set
 
 from dagwright.core.failures import TaskError
 from dagwright.core.plan import Fan, Plan
@@ -33,13 +34,20 @@ def chosen(progress: Progress, action: Action) -> set[Instance]:
 
 def to_mark(progress: Progress, action: Action) -> set[Instance]:
     """`downstream` leaves the cleaning up that is still to come, unless its setups are marked too."""
-    tasks, marked, asked = progress.plan.tasks, chosen(progress, action), set(named(progress, action))
+    plan, marked = progress.plan, chosen(progress, action)
     names = {instance.task for instance in marked}
-    cleanups = {name for name in names if tasks[name].final or not names.issuperset(tasks[name].teardown_for)}
-    marked = {each for each in marked if each in asked or each.state in SETTLED or each.task not in cleanups}
+    unmarked = _indexes_by_task(instance for instance in progress if instance not in marked)
+
+    def is_still_owed(instance: Instance) -> bool:
+        name, index = instance.key
+        setups = (setup for setup in plan.tasks[name].teardown_for if setup in unmarked)
+        has_setup = any(index in unmarked[setup] or not plan.together(name, setup) for setup in setups)
+        return instance.state not in SETTLED and (plan.tasks[name].final or has_setup)
+
+    marked -= set(filter(is_still_owed, marked)).difference(named(progress, action))
     whole = _with_whole_fans(progress, marked)
     if others := sorted({each.task for each in whole} - names):
-        advice = f'Name its group "{progress.plan.fans[others[0]].name}", or wait until that has its items'
+        advice = f'Name its group "{plan.fans[others[0]].name}", or wait until that has its items'
         raise TaskError("Refused", f"This would also mark {others[0]}, which has not run. {advice}")
     return whole
 
@@ -55,7 +63,7 @@ def following(progress: Progress, instances: Iterable[Instance]) -> Iterator[Ins
             yield from _beside(progress, mapped, indexes[mapped], name)
 
 
-def with_cleanups(progress: Progress, instances: set[Instance]) -> set[Instance]:
+def with_cleanups(progress: Progress, instances: set[Instance], but: Set[Instance] = frozenset()) -> set[Instance]:
     """Work that runs again needs its setups again, and is followed again by its teardowns and `finally` tasks.
 
     Those are work in turn, for other setups and teardowns.
@@ -63,9 +71,15 @@ def with_cleanups(progress: Progress, instances: set[Instance]) -> set[Instance]
     plan, again, added = progress.plan, set[Instance](), set(instances)
     if any(not plan.tasks[instance.task].final for instance in instances):
         added.update(i for name in plan.finals for i in progress.instances(name).values() if _has_begun(i))
-    while added := _with_whole_fans(progress, added) - again:
+    brought: dict[tuple[str, str], set[int]] = defaultdict(set)
+    while added := _with_whole_fans(progress, added) - again - but:
         again |= added
-        added = set(_setups_and_teardowns(progress, _indexes_by_task(added)))
+        indexes, names, added = _indexes_by_task(added), {instance.task for instance in added}, set()
+        for teardown, members in plan.scopes.members.items():
+            work = {name: indexes[name] - brought.get((teardown, name), set()) for name in members & names}
+            for instance in _around(progress, work, teardown):
+                added.add(instance)
+                brought[teardown, instance.task].add(instance.map_index)
     return again
 
 
@@ -76,20 +90,20 @@ def undone_by(progress: Progress, instances: Iterable[Instance]) -> Iterator[Ins
             yield from _beside(progress, name, indexes, setup)
 
 
-def _setups_and_teardowns(progress: Progress, indexes: dict[str, set[int]]) -> Iterator[Instance]:
-    plan, changed = progress.plan, set(indexes)
-    for teardown, members in plan.scopes.members.items():
-        # All the work of one mapped group, or all that is in none, has the same instances beside it.
-        alike: dict[Fan | None, tuple[str, set[int]]] = {}
-        for work in members & changed:
-            alike.setdefault(plan.fans.get(work), (work, set()))[1].update(indexes[work])
-        for work, items in alike.values():
-            begun = [each for each in _beside(progress, work, items, teardown) if _has_begun(each)]
-            yield from begun
-            undone = {each.map_index for each in begun} if plan.together(work, teardown) else items
-            for setup in plan.tasks[teardown].teardown_for:
-                yield from _beside(progress, work, undone, setup) if begun else ()
-                yield from (each for each in _beside(progress, work, items, setup) if each.torn_down)
+def _around(progress: Progress, work: dict[str, set[int]], teardown: str) -> Iterator[Instance]:
+    """The instances of one teardown and its setups that must run again with this work."""
+    plan = progress.plan
+    # All the work of one mapped group, or all that is in none, has the same instances beside it.
+    alike: dict[Fan | None, tuple[str, set[int]]] = {}
+    for name in filter(work.get, work):
+        alike.setdefault(plan.fans.get(name), (name, set()))[1].update(work[name])
+    for name, items in alike.values():
+        begun = [each for each in _beside(progress, name, items, teardown) if _has_begun(each)]
+        yield from begun
+        undone = {each.map_index for each in begun} if plan.together(name, teardown) else items
+        for setup in plan.tasks[teardown].teardown_for:
+            yield from _beside(progress, name, undone, setup) if begun else ()
+            yield from (each for each in _beside(progress, name, items, setup) if each.torn_down)
 
 
 def passes_an_approval(progress: Progress, instances: Iterable[Instance]) -> bool:

@@ -19,6 +19,7 @@ class Lineage:
         return {name for name in among if self._ancestors.get(name, 0) & bits}
 
     def between(self, start: str, end: str) -> list[str]:
+        """Each after its upstream ones."""
         digits = f"{self._descendants[start] & self._ancestors[end]:b}"[::-1]
         return [self._order[found.start()] for found in re.finditer("1", digits)]
 

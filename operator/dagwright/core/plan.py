@@ -46,7 +46,7 @@ class Plan:
         self._check_groups_are_whole()
 
         self.lineage = Lineage(self._order, self.upstream, self.downstream)
-        self.scopes = Scopes(self.tasks, self.upstream, self.lineage, wiring.implied)
+        self.scopes = Scopes(self.tasks, self.upstream, self.lineage)
         self.finals = [name for name, task in self.tasks.items() if task.final]
         self.deciders = {name: self._deciders(task) for name, task in self.tasks.items()}
         """The upstream tasks whose states a task's trigger rule looks at."""

@@ -182,8 +182,8 @@ class Progress:
             verdict = rules.verdict(task.trigger_rule, node.outer_states | (inner & SETTLED), done)
             why = "TriggerRule", f"The upstream tasks do not meet {task.trigger_rule}"
             if verdict is rules.RUN and (setups := self.plan.scopes.needed.get(name)):
-                verdict = rules.verdict(TriggerRule.ALL_SUCCESS, self._states_for(instance, setups), True)
-                why = "SetupDidNotSucceed", "One of its setups did not succeed"
+                verdict = rules.verdict(TriggerRule.NONE_FAILED, self._states_for(instance, setups), True)
+                why = "SetupDidNotSucceed", "One of its setups failed"
         return (verdict, *why) if verdict in SETTLED else (verdict, "", "")
 
     def _states_for(self, instance: Instance, setups: Iterable[str]) -> set[State]:
@@ -261,7 +261,8 @@ class Progress:
         for other in () if node.unsettled else self.plan.guarded[name]:
             if not self.plan.together(name, other):
                 self._nodes[other].outer_guards -= 1
-                self._todo.append((other, None))
+                if not self._nodes[other].outer_guards:
+                    self._todo.append((other, None))
         if (fan := self.plan.fans.get(name)) and (window := self._windows.get(fan)):
             window.unsettled[index] -= 1
             if not window.unsettled[index]:

@@ -32,8 +32,6 @@ class Wiring:
         self.upstream: Edges = {task.name: {} for task in spec.tasks}
         self.downstream: Edges = {task.name: {} for task in spec.tasks}
         self.members: dict[str, list[str]] = {group.name: [] for group in spec.groups}
-        self.implied: set[str] = set()
-        """The teardowns that name no work."""
         self._edges = 0
         self._group_links: list[tuple[str, str, FieldPath]] = []
         self._check_names(spec)
@@ -119,7 +117,6 @@ class Wiring:
             setups = [name for name in task.teardown_for if name in self.upstream]
             if setups and self.upstream[task.name].keys() <= set(setups):
                 work = reachable(setups, self.downstream) - reachable([task.name], self.downstream) - cleanups
-                self.implied.add(task.name)
                 if task.group:
                     work &= set(self.members.get(task.group, ()))
                 self._link(sorted(work), [task.name], ("spec", "tasks", index, "teardownFor"))

@@ -20,7 +20,7 @@ def mark(engine: "Engine", run: Run, action: Action, state: State) -> str:
     if not action.by and clearing.passes_an_approval(run.progress, marked):
         raise refusal(NEEDS_NAME)
     blocked = {i for i in clearing.following(run.progress, marked) if i.state is State.UPSTREAM_FAILED} - marked
-    again = clearing.with_cleanups(run.progress, blocked) - marked if state is State.SUCCESS else set()
+    again = clearing.with_cleanups(run.progress, blocked, but=marked) if state is State.SUCCESS else set()
     take_back(engine, run, again)
     message = signed(f"Marked as {state}", action)
     for instance in in_order(marked):
