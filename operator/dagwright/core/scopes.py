@@ -30,7 +30,8 @@ class Scopes:
                     message = f"over {MOST_EDGES:,} tasks lie between setups and teardowns, counted for each such pair"
                     raise InvalidError([Problem(("spec", "tasks"), f"{message}. Join setups or teardowns into fewer")])
                 members.update(work)
-                for name, task in ((name, tasks[name]) for name in work):
+                for name in work:
+                    task = tasks[name]
                     if task.trigger_rule is not TriggerRule.ALWAYS:
                         self.awaited[name].add(setup)
                     may_stop = task.trigger_rule in _STOPPED_BY_A_FAILURE and not task.teardown_for

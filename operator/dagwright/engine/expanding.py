@@ -62,8 +62,7 @@ async def _expand(engine: "Engine", run: Run, fan: Fan) -> None:
 def _rivals(run: Run, fan: Fan) -> tuple[State, ...]:
     tasks = (run.plan.tasks[name] for name in fan.members)
     may_wait = any(task.wait or task.trigger or task.sensor or task.depends_on_past for task in tasks)
-    is_blocker = any((run.record.id, is_backfill) in run.dag.blockers for is_backfill in (False, True))
-    return (*_ACTIVE, State.WAITING) if may_wait and not is_blocker else _ACTIVE
+    return (*_ACTIVE, State.WAITING) if may_wait and run.record.id not in run.dag.blocker_ids else _ACTIVE
 
 
 def _count(engine: "Engine", states: tuple[State, ...]) -> int:

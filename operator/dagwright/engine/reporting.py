@@ -21,7 +21,7 @@ _LONGEST_MESSAGE = 2000
 
 
 class Pace(Enum):
-    """When a write begins to wait for its turn. None pauses for more than a second."""
+    """When a write begins to wait for its turn, which is always within a second."""
 
     NOW = auto()
     """Cuts the pause short, for an end that someone is waiting for."""

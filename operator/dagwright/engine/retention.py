@@ -54,7 +54,7 @@ class Retention:
         before = now - (engine.settings.limits.history if policy.history is None else policy.history).total_seconds()
         # A run that blocks later ones stays, since only through its DagRun can it be retried or marked.
         looks_back = dag.plan is not None and any(task.depends_on_past for task in dag.plan.tasks.values())
-        blockers = {run_id for run_id, _ in dag.blockers}
+        blockers = dag.blocker_ids
         keep = max(policy.runs, looks_back)
         while found := await call(pruning.surplus_runs, *dag.key, keep, before, now - _AFTER_A_RUN / 2, blockers):
             for record in found:
@@ -65,7 +65,7 @@ class Retention:
                     await engine.runs.gone(Metadata(name=record.name, namespace=record.namespace, uid=record.uid))
         while True:
             async with engine.runs.recalling:
-                needed = {run_id for run_id, _ in dag.blockers} | engine.runs.live.keys()
+                needed = dag.blocker_ids | engine.runs.live.keys()
                 if not await call(pruning.prune_history, *dag.key, before, bool(dag.uid), needed):
                     break
         if policy.logs is not None:

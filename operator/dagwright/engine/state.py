@@ -76,6 +76,10 @@ class DagState(Subject):
         return self.record.namespace, self.record.name
 
     @property
+    def blocker_ids(self) -> set[int]:
+        return {run_id for run_id, _ in self.blockers}
+
+    @property
     def ref(self) -> Ref | None:
         return Ref("Dag", *self.key, self.uid) if self.uid else None
 

@@ -135,10 +135,7 @@ def _env(launch: Launch, site: Site, return_path: str) -> list[Object]:
         for prefix, name in launch.connections.items()
         for key in CONNECTION_KEYS
     }
-    # The runtime's claim brings these as well, and in the pod they would be in each of its watch events.
-    params = (name for name in launch.env if name == "DAG_PARAMS" or name.startswith("DAG_PARAM_"))
-    claimed = {name for name in params if launch.task.kind.uses_runtime and len(launch.env[name]) > _LONGEST_PATH}
-    env |= {name: value for name, value in launch.env.items() if name not in claimed} | {
+    env |= {name: value for name, value in launch.env.items() if not _is_left_to_the_claim(launch, name)} | {
         "DAG_RETURN": return_path,
         "DAG_FILES": f"{_MOUNT}/files",
         "DAG_API": site.task_api,
@@ -152,6 +149,12 @@ def _env(launch: Launch, site: Site, return_path: str) -> list[Object]:
         {"name": name, "value": _literal(value)} if isinstance(value, str) else {"name": name, "valueFrom": value}
         for name, value in env.items()
     ]
+
+
+def _is_left_to_the_claim(launch: Launch, name: str) -> bool:
+    """The runtime's claim brings long params as well, and in the pod they would be in each of its watch events."""
+    is_param = name == "DAG_PARAMS" or name.startswith("DAG_PARAM_")
+    return is_param and launch.task.kind.uses_runtime and len(launch.env[name]) > _LONGEST_PATH
 
 
 def _literal(text: str) -> str:
