@@ -301,3 +301,19 @@ def test_a_prestarted_pod_runs_nothing_early_and_leaves_no_trace_if_it_is_not_ne
     assert taken["xcoms"] == {"return_value": ["taken", '{"choose": "success"}']}
     assert (passed_over["state"], passed_over["tries"]) == ("skipped", 0)
     assert no_pod_is_left(kube)
+
+
+def test_a_prestarted_pod_gives_its_quota_to_a_task_that_is_due(operator, service):
+    kube = operator.kube
+    kube.apply({"kind": "ResourceQuota", "metadata": {"name": "small"}, "spec": {"hard": {"pods": "2"}}})
+    kube.wait_for("ResourceQuota", "small", lambda quota: quota["status"].get("used"))
+    kube.dag("early", calling(service, "hold"), python("next", "def main(): pass", dependsOn=["hold"], prestart=True))
+    kube.dag("due", {"name": "work", "script": "true", **BUSYBOX})
+    early = kube.trigger("early")
+    pod_of(kube, "hold")
+    spare = pod_of(kube, "next")
+
+    assert kube.finished(kube.trigger("due"))["phase"] == "Succeeded"
+    kube.wait_gone("Pod", spare)
+    service.release()
+    assert kube.finished(early)["counts"] == {"success": 2}
