@@ -17,10 +17,10 @@ from typing import Any
 
 from benchmarks.stored import MAPPED, RUNS, WIDE, Times, command, long_log, over_http, timed
 from dagwright.client.base import Client
-from dagwright.core.records import INTERVAL_RUNS, UNMAPPED, Scope
+from dagwright.core.records import INTERVAL_RUNS, UNMAPPED, ValueKind
 from dagwright.resources.status import Phase, State
 from dagwright.store import pruning, queries, values
-from dagwright.store.changes import Shelf
+from dagwright.store.changes import ValueGroup
 from dagwright.store.database import Database
 from dagwright.store.history.sizes import sizes
 
@@ -74,8 +74,8 @@ def engine_calls(database: Database, mapped: int) -> Work:
         (queries.previous_run, run),
         (queries.last_success, *dag, run.logical_date),
         (queries.states_of, mapped, "each"),
-        (values.read_value, Shelf(mapped, Scope.XCOM, "each", MAPPED - 1), key),
-        (values.read_keys, Shelf(mapped, Scope.XCOM, "each", MAPPED - 1)),
+        (values.read_value, ValueGroup(mapped, ValueKind.XCOM, "each", MAPPED - 1), key),
+        (values.read_keys, ValueGroup(mapped, ValueKind.XCOM, "each", MAPPED - 1)),
         (values.read_page, mapped, "each", key, UNMAPPED),
         (values.count_values, mapped, "each", key),
         (values.tasks_with_key, mapped, key),

@@ -84,4 +84,6 @@ class SimulatedKubelet:
         status = {"phase": "Running" if self.holding else "Succeeded", "containerStatuses": [container]}
         path = path_of("pods", pod["namespace"], pod["name"]) + "/status"
         kind = "application/merge-patch+json"
-        await api.insist("PATCH", path, {"status": status}, content_type=kind, headers=METADATA_ONLY, accept=(404,))
+        await api.retry_until_done(
+            "PATCH", path, {"status": status}, content_type=kind, headers=METADATA_ONLY, accept=(404,)
+        )

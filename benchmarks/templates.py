@@ -12,7 +12,7 @@ import uvloop
 from jinja2.sandbox import SandboxedEnvironment
 
 from dagwright.core.failures import TaskError
-from dagwright.core.plan import Plan
+from dagwright.core.planning import plan_dag
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.settings import Limits
 from dagwright.templates.renderer import Renderer
@@ -79,7 +79,7 @@ async def main() -> None:
             "render in a worker": await render_ms(renderer, [LOOP] * TURNS),
         }
         tasks = [{"name": f"t{turn}", "script": f"{SCRIPT}## {turn}"} for turn in range(TURNS)]
-        plan = Plan(DagSpec.model_validate({"tasks": tasks, "extraParams": True}))
+        plan = plan_dag(DagSpec.model_validate({"tasks": tasks, "extraParams": True}))
         started = time.perf_counter()
         await renderer.check(plan.spec, plan.tasks, "a/b")
         figures["check"] = (time.perf_counter() - started) * 1000 / TURNS

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from dagwright.core.plan import Plan
+from dagwright.core.planning import plan_dag
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.problems import InvalidError
 from tests.engine.acting import RETRY, then_runs
@@ -13,7 +13,7 @@ from tests.engine.world import Act, on_both_databases, task
 GROUP = [{"name": "g", "expand": {"n": [1, 2]}}]
 
 
-def scope(*down_after, **of_b):
+def bracketed(*down_after, **of_b):
     return task("setup"), task("a", "setup"), task("b", "a", **of_b), task("down", *down_after, teardownFor=["setup"])
 
 
@@ -46,7 +46,7 @@ def test_an_item_that_is_cleared_later_gets_its_setup_too(world):
 @pytest.mark.parametrize("mapped", [{}, {"expand": {"n": [1, 2]}}])
 def test_retried_work_waits_for_a_setup_that_it_does_not_follow_directly(world, mapped):
     world.acts |= {"setup": Act(30), "b": [Act(exit=1), Act()]}
-    run = world.run(task("setup", **mapped), *scope()[1:])
+    run = world.run(task("setup", **mapped), *bracketed()[1:])
     assert then_runs(world, run, "clear", **RETRY)[-3:] == ["setup", "b", "down"]
     assert world.ran("b")[1].started >= max(each.ended for each in world.ran("setup"))
 
@@ -54,7 +54,7 @@ def test_retried_work_waits_for_a_setup_that_it_does_not_follow_directly(world, 
 @pytest.mark.parametrize("down_after", [[], ["b"]])
 def test_retried_work_does_not_run_if_its_setup_fails_this_time(world, down_after):
     world.acts |= {"setup": [Act(), Act(exit=1), Act()], "b": [Act(exit=1), Act()]}
-    run = world.run(*scope(*down_after))
+    run = world.run(*bracketed(*down_after))
     assert then_runs(world, run, "clear", **RETRY) == ["setup"]
     assert world.instances(run)["b"].reason == "SetupDidNotSucceed"
     assert then_runs(world, run, "clear", **RETRY) == ["setup", "b", "down"]
@@ -63,7 +63,7 @@ def test_retried_work_does_not_run_if_its_setup_fails_this_time(world, down_afte
 @pytest.mark.parametrize(("code", "rule"), [(1, "all_done"), (1, "one_failed"), (99, "none_failed")])
 def test_work_after_a_task_that_handles_the_end_of_a_setup_runs(world, code, rule):
     world.acts["setup"] = Act(exit=code)
-    run = world.run(*scope("c", triggerRule=rule), task("c", "b"))
+    run = world.run(*bracketed("c", triggerRule=rule), task("c", "b"))
     assert world.states(run)["c"] == "success"
 
 
@@ -104,14 +104,14 @@ def test_marking_one_item_of_a_setup_leaves_the_teardown_to_the_others(world):
 
 def test_a_teardown_waits_for_cleared_work_that_it_does_not_follow_directly(world):
     world.acts["a"] = Act(30)
-    run = world.run(*scope("b"))
+    run = world.run(*bracketed("b"))
     assert then_runs(world, run, "clear", "a") == ["setup", "a", "down"]
     assert world.ran("down")[1].started >= world.ran("a")[1].ended
 
 
 def test_after_a_cancel_a_teardown_waits_until_all_its_work_has_stopped(world):
     world.acts["a"] = Act(9999)
-    run = world.begin(*scope("b"))
+    run = world.begin(*bracketed("b"))
     world.started("a")
     world.edit(run, cancel=True)
     assert world.finish(run) == "Cancelled"
@@ -129,8 +129,8 @@ def test_a_setup_that_runs_again_gets_its_own_setup_and_all_its_teardowns(world)
 
 def test_work_that_a_newer_version_adds_gets_its_setup_and_teardown(world):
     world.acts["other"] = [Act(exit=1), Act()]
-    run = world.run(task("other"), *scope())
-    world.dag(task("other"), *scope(), task("added", "setup"))
+    run = world.run(task("other"), *bracketed())
+    world.dag(task("other"), *bracketed(), task("added", "setup"))
     world.wait(1)
     again = then_runs(world, run, "clear", latestVersion=True, **RETRY)
     assert [name for name in again if name != "other"] == ["setup", "added", "down"]
@@ -138,7 +138,7 @@ def test_work_that_a_newer_version_adds_gets_its_setup_and_teardown(world):
 
 def test_marking_downstream_leaves_the_cleaning_up_to_run(world):
     world.acts["a"] = Act(9999)
-    run = world.begin(*scope("b"), task("alert", "b", **{"finally": True}))
+    run = world.begin(*bracketed("b"), task("alert", "b", **{"finally": True}))
     world.started("a")
     assert then_runs(world, run, "markFailed", "a", downstream=True) == ["down", "alert"]
 
@@ -151,15 +151,15 @@ def test_a_finally_task_is_mapped_anew_after_a_retry(world):
 
 
 def test_too_much_work_between_setups_and_teardowns_is_refused(monkeypatch):
-    monkeypatch.setattr("dagwright.core.scopes.MOST_EDGES", 3)
-    assert Plan(DagSpec.model_validate({"tasks": scope("b")})).guards == {
+    monkeypatch.setattr("dagwright.core.planning.MOST_EDGES", 3)
+    assert plan_dag(DagSpec.model_validate({"tasks": bracketed("b")})).guards == {
         "setup": [],
         "a": [],
         "b": ["setup"],
         "down": ["a"],
     }
     with pytest.raises(InvalidError, match="between setups and teardowns"):
-        Plan(DagSpec.model_validate({"tasks": [*scope("b"), task("second", "b", teardownFor=["setup"])]}))
+        plan_dag(DagSpec.model_validate({"tasks": [*bracketed("b"), task("second", "b", teardownFor=["setup"])]}))
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -178,7 +178,7 @@ def test_however_a_run_is_cleared_work_starts_only_between_its_setup_and_its_tea
             world.act(run, "clear", chance.choice([*names, *setups]))
     world.finish(run)
 
-    plan = Plan(DagSpec.model_validate({"tasks": tasks}))
+    plan = plan_dag(DagSpec.model_validate({"tasks": tasks}))
     for teardown, setup in setups.items():
         made = [each.ended for each in world.ran(setup) if each.completed and not each.act.exit]
         undone = [each.started for each in world.ran(teardown)]

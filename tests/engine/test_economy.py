@@ -6,9 +6,9 @@ import json
 import pytest
 import sqlalchemy as sa
 
-from dagwright.core.records import Scope
+from dagwright.core.records import ValueKind
 from dagwright.store import queries, values
-from dagwright.store.changes import Shelf
+from dagwright.store.changes import ValueGroup
 from tests.engine.world import Act, python, task
 
 TWENTY = {"n": list(range(20))}
@@ -127,7 +127,9 @@ def test_history_keeps_only_the_start_of_a_large_argument(world):
     pod = world.started("b").pod
 
     def stored():
-        value = values.read_value(world.storage.database, Shelf(world.record(run).id, Scope.RENDERED, "b", -1), pod)
+        value = values.read_value(
+            world.storage.database, ValueGroup(world.record(run).id, ValueKind.RENDERED, "b", -1), pod
+        )
         return json.loads(value.text)["python"]["kwargs"]
 
     whole = stored()

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from dagwright.core.admission import Admission, Breadth, Limit, Rank, Share
-from dagwright.core.plan import Plan
+from dagwright.core.planning import plan_dag
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.problems import InvalidError
 
@@ -50,7 +50,7 @@ def test_a_plan_knows_what_follows_what_without_walking(seed):
         for number, name in enumerate(names)
     ]
     rng.shuffle(tasks)
-    plan = Plan(DagSpec.model_validate({"tasks": tasks}))
+    plan = plan_dag(DagSpec.model_validate({"tasks": tasks}))
     for _ in range(20):
         starts = rng.choices(names, k=rng.randrange(4))
         assert plan.lineage.reached(starts, [*names, "no-such-task"]) == plan.descendants(*starts)
@@ -60,8 +60,8 @@ def test_short_circuits_that_would_guard_too_many_pairs_are_refused(monkeypatch)
     gates = [{"name": f"g{n}", "script": "true", "shortCircuit": True} for n in range(10)]
     join = {"name": "join", "empty": True, "dependsOn": [gate["name"] for gate in gates]}
     rest = [{"name": f"t{n}", "empty": True, "dependsOn": ["join"]} for n in range(10)]
-    monkeypatch.setattr("dagwright.core.plan.MOST_EDGES", 100)
+    monkeypatch.setattr("dagwright.core.planning.MOST_EDGES", 100)
 
-    assert len(Plan(DagSpec.model_validate({"tasks": [*gates, join, *rest[1:]]})).guards["t1"]) == 10
+    assert len(plan_dag(DagSpec.model_validate({"tasks": [*gates, join, *rest[1:]]})).guards["t1"]) == 10
     with pytest.raises(InvalidError, match="pairs of a task and a short circuit"):
-        Plan(DagSpec.model_validate({"tasks": [*gates, join, *rest]}))
+        plan_dag(DagSpec.model_validate({"tasks": [*gates, join, *rest]}))

@@ -16,13 +16,13 @@ from dagwright.core.records import (
     Record,
     RunRecord,
     RunType,
-    Scope,
     Value,
+    ValueKind,
     VersionRecord,
 )
 from dagwright.resources.settings import Limits
 from dagwright.resources.status import FINISHED, Phase, State
-from dagwright.store.changes import Changes, Shelf
+from dagwright.store.changes import Changes, ValueGroup
 from dagwright.store.database import Database
 from dagwright.store.logs import Log, LogKeeper
 
@@ -91,15 +91,20 @@ class Seeder:
         instance.finished_at = at + 5 if outcome else None
         given: dict[str, Any] = {"started_at": at + 1, "exited_at": instance.finished_at, "outcome": outcome}
         name = f"pod-{digest(instance.run_id, *instance.key, number)}"
-        attempt = AttemptRecord(name, instance.run_id, *instance.key, number, number, at, **given | fields)
+        attempt = AttemptRecord(name, instance.run_id, *instance.key, number, number, at, host=name, **given | fields)
         self.save(attempt)
         return attempt
 
     def xcom(
-        self, of: Instance, value: Any, key: str = "return_value", sensitive: bool = False, scope: Scope = Scope.XCOM
+        self,
+        of: Instance,
+        value: Any,
+        key: str = "return_value",
+        sensitive: bool = False,
+        kind: ValueKind = ValueKind.XCOM,
     ) -> None:
         text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-        self._changes.put(Shelf(of.run_id, scope, *of.key), key, Value(text, time.time(), sensitive))
+        self._changes.put(ValueGroup(of.run_id, kind, *of.key), key, Value(text, time.time(), sensitive))
 
     async def log(self, attempt: AttemptRecord, output: bytes) -> None:
         """Written at once."""

@@ -7,7 +7,7 @@ import pytest
 
 from dagwright.client.errors import MissingError, RefusedError
 from dagwright.client.summary import fetch_summary, run_summary
-from dagwright.core.records import Outcome, RunType, Scope
+from dagwright.core.records import Outcome, RunType, ValueKind
 from dagwright.resources.status import Phase, State
 from dagwright.store.history import xcoms
 from dagwright.store.history.views import PoolHolder, RunPage
@@ -25,11 +25,11 @@ def run(seeder):
     run = seeder.run("etl", seeder.version(*TASKS), Phase.RUNNING, name="now", conf={"big": 2**63 + 1})
     split = seeder.instance(run, "split")
     first = seeder.attempt(split, Outcome.FAILED, exit_code=3)
-    seeder.xcom(split, {"script": "echo first"}, first.name, scope=Scope.RENDERED)
+    seeder.xcom(split, {"script": "echo first"}, first.name, kind=ValueKind.RENDERED)
     seeder.attempt(split)
     seeder.xcom(split, {"z": 2**63 + 1, "a": "é🙂"})
     seeder.xcom(split, "hunter2", "password", sensitive=True)
-    seeder.xcom(split, "job-7", "job", scope=Scope.STATE)
+    seeder.xcom(split, "job-7", "job", kind=ValueKind.STATE)
     seeder.attempt(seeder.instance(run, "each", State.SUCCESS, 0))
     seeder.attempt(seeder.instance(run, "each", State.FAILED, 1, reason="Error", message="Exit 1"), Outcome.FAILED)
     seeder.attempt(seeder.instance(run, "each", State.RUNNING, 2), None)

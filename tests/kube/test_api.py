@@ -57,7 +57,7 @@ async def test_a_rotated_token_is_taken_up(api, server, tmp_path):
     server.token = "second"
     (tmp_path / "token").write_text("second")
 
-    assert await api.insist("GET", "/pod") == {"kind": "Pod"}
+    assert await api.retry_until_done("GET", "/pod") == {"kind": "Pod"}
     assert api.errors == {401: 1}
 
 
@@ -87,7 +87,7 @@ async def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(api, server, m
     monkeypatch.setattr(asyncio, "sleep", lambda seconds: sleep(0, pauses.append(seconds)))
     server.answers = [web.Response(status=429, headers={"Retry-After": "7"}), web.Response(status=503)]
 
-    assert await api.insist("POST", "/pods", {}) == {"kind": "Pod"}
+    assert await api.retry_until_done("POST", "/pods", {}) == {"kind": "Pod"}
     assert [pause for pause in pauses if pause] == [7, 0.2]
 
 

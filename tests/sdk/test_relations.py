@@ -8,7 +8,7 @@ import pytest
 
 import dagwright
 from dagwright import DAG, EmptyOperator, Label, TaskGroup, chain
-from dagwright.core.plan import Plan
+from dagwright.core.planning import plan_dag
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.problems import InvalidError
 from tests.conformance import cases
@@ -79,7 +79,7 @@ def as_spec(case):
 @pytest.mark.parametrize("case", list(filter(as_spec, CASES)), ids=lambda case: f"{case['op']}{case['args']}")
 def test_yaml_makes_airflows_edges(case):
     try:
-        plan = Plan(DagSpec.model_validate(as_spec(case)))
+        plan = plan_dag(DagSpec.model_validate(as_spec(case)))
     except (InvalidError, ValueError) as error:
         assert "cycle" in str(error) if case.get("cycle") else case["edges"] == "error"
     else:

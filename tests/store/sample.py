@@ -13,10 +13,10 @@ import sqlalchemy as sa
 from click.testing import CliRunner
 
 from dagwright.cli.main import main
-from dagwright.core.records import AssetEvent, BackfillRecord, DagRecord, Scope, Value
+from dagwright.core.records import AssetEvent, BackfillRecord, DagRecord, OutboxEntry, Value, ValueKind
 from dagwright.resources.status import Phase, State
 from dagwright.store import backups, tables
-from dagwright.store.changes import Changes, Shelf
+from dagwright.store.changes import Changes, ValueGroup
 from dagwright.store.database import Database
 from dagwright.store.schema import REVISION
 from dagwright.store.values import open_value
@@ -38,9 +38,10 @@ def fill(database: Database) -> None:
     paid = seeder.instance(done, "pay")
     attempt = seeder.attempt(paid)
     seeder.xcom(paid, {"iban": "secret-xcom", "n": 2**63 + 1})
-    seeder.xcom(paid, "secret-state", "job", scope=Scope.STATE)
+    seeder.xcom(paid, "secret-state", "job", kind=ValueKind.STATE)
     seeder.save(AssetEvent(7, "default", "ledger", "payouts", done.name, "pay", -1, 1_772_323_200.25))
     seeder.attempt(seeder.instance(seeder.run("payouts", version, Phase.RUNNING), "pay", State.RUNNING), None)
+    seeder.save(OutboxEntry(8, "default", "remove-files", {"name": "payouts-files"}))
     seeder.commit()
     asyncio.run(seeder.log(attempt, LOG))
 
@@ -52,7 +53,7 @@ def put(database: Database, texts: dict[str, str]) -> None:
 def freeze(database: Database, texts: dict[str, str]):
     changes = Changes()
     for key, text in texts.items():
-        changes.put(Shelf(1, Scope.XCOM, "pay", -1), key, Value(text, 0))
+        changes.put(ValueGroup(1, ValueKind.XCOM, "pay", -1), key, Value(text, 0))
     return changes.freeze(database)
 
 

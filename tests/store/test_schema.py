@@ -11,6 +11,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
+from dagwright.core.versions import stored_plan
 from dagwright.store import queries, tables
 from dagwright.store.database import Database
 from dagwright.store.schema import REVISION, VERSION_TABLE, UnusableDatabaseError, migrate, upgrade
@@ -68,12 +69,13 @@ def test_the_data_of_each_schema_is_migrated(revision, database_url, connect, ke
     db("restore", database_url, key_file, stdin=gzip.compress((sample.FIXTURES / f"{revision}.jsonl").read_bytes()))
     database = connect()
     database.lead()
-    assert all(rows_of(database).values())
+    assert all(rows for table, rows in rows_of(database).items() if (revision, table) != ("0001", "outbox"))
     assert values_of(database) == sample.VALUES
     assert list(queries.run_by_uid(database, "run-uid").conf.items()) == list(sample.PARAMS.items())
     assert [dag.watermark for dag in queries.all_dags(database)] == [sample.WATERMARK]
     [live] = queries.live_runs(database)
-    assert [attempt.task for attempt in queries.live_attempts(database, live.id)] == ["pay"]
+    assert [(each.task, each.host == each.name) for each in queries.live_attempts(database, live.id)] == [("pay", True)]
+    assert list(stored_plan(queries.version(database, live.version)).tasks) == ["pay"]
     with database.read() as connection:
         assert zlib.decompress(connection.scalar(sa.select(tables.logs.c.data))) == sample.LOG
 

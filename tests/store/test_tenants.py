@@ -1,9 +1,9 @@
 from contextlib import closing
 from datetime import UTC, datetime
 
-from dagwright.core.records import UNMAPPED, RunRecord, RunType, Scope, Value
+from dagwright.core.records import UNMAPPED, RunRecord, RunType, Value, ValueKind
 from dagwright.store import values
-from dagwright.store.changes import Changes, Shelf
+from dagwright.store.changes import Changes, ValueGroup
 from dagwright.store.database import Database
 from dagwright.store.encryption import new_key
 
@@ -18,7 +18,7 @@ def test_an_earlier_xcom_is_found_only_in_the_same_dag_of_the_same_namespace(dat
     ]
     changes = Changes(saved=dict.fromkeys(runs))
     for run in earlier:
-        changes.put(Shelf(run.id, Scope.XCOM, "task", UNMAPPED), "key", Value("1", 0))
+        changes.put(ValueGroup(run.id, ValueKind.XCOM, "task", UNMAPPED), "key", Value("1", 0))
 
     with closing(Database(database_url, new_key())) as database:
         database.prepare()

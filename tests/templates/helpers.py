@@ -7,6 +7,7 @@ from dagwright.core.context import Facts
 from dagwright.core.failures import TaskError
 from dagwright.core.lookups import Pull
 from dagwright.core.plan import Plan
+from dagwright.core.planning import plan_dag
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.task import Task
 from dagwright.templates.renderer import Renderer
@@ -49,7 +50,7 @@ def facts(**given: Any) -> Facts:
 
 
 def plan_of(task: dict[str, Any], **spec: Any) -> Plan:
-    return Plan(DagSpec.model_validate({"tasks": [{"name": "load", **task}], **spec}))
+    return plan_dag(DagSpec.model_validate({"tasks": [{"name": "load", **task}], **spec}))
 
 
 async def render(

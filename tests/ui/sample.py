@@ -2,7 +2,7 @@
 
 import time
 
-from dagwright.core.records import Outcome, Scope
+from dagwright.core.records import Outcome, ValueKind
 from dagwright.resources.status import Phase, State
 from dagwright.store.database import Database
 from tests.history.seeding import Seeder
@@ -49,7 +49,7 @@ async def seed(database: Database) -> Seeder:
     seeder.xcom(extract, {"note": MARKUP, "rows": 2**63 + 1})
     seeder.xcom(extract, MARKUP, key=MARKUP)
     seeder.xcom(extract, SECRET, key="token", sensitive=True)
-    seeder.xcom(extract, {"script": MARKUP, "env": {"DAY": "2026-03-01"}}, key=long.name, scope=Scope.RENDERED)
+    seeder.xcom(extract, {"script": MARKUP, "env": {"DAY": "2026-03-01"}}, key=long.name, kind=ValueKind.RENDERED)
 
     bad, *_ = begin("bad", Phase.FAILED)
     load = seeder.instance(bad, "load", State.FAILED, reason="Error", message=f"Exit code 1. {MARKUP}")

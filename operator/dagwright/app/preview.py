@@ -69,8 +69,8 @@ async def preview_pod(
     instance = Instance(0, name)
     facts = gather_facts(run, progress, instance)
     async with Renderer(limits) as renderer:
-        if fan := plan.fans.get(name):
-            items = Items(*await lists_of(renderer, fan, facts, lookups, metadata.name))
+        if expansion := plan.expansions.get(name):
+            items = Items(*await lists_of(renderer, expansion, facts, lookups, metadata.name))
             if map_index >= items.count:
                 raise TaskError("NoSuchInstance", f"{name} has {items.count} instances, counted from 0")
             instance.map_index = map_index

@@ -36,7 +36,7 @@ def _edges(plan: Plan) -> list[tuple[str, str]]:
 
 def _traits(task: Task, plan: Plan) -> list[str]:
     traits = {
-        "mapped": task.name in plan.fans,
+        "mapped": task.name in plan.expansions,
         "branch": task.branch,
         "short circuit": task.short_circuit,
         "sensor": task.sensor,

@@ -27,13 +27,13 @@ def release_pods(namespaces: tuple[str, ...], cluster_wide: bool, deployment: st
 
     async def release() -> str:
         async with await connect() as api:
-            operator = await api.insist("GET", path_of("deployments", home, name), accept=(404,))
+            operator = await api.retry_until_done("GET", path_of("deployments", home, name), accept=(404,))
             if operator and "deletionTimestamp" not in operator["metadata"]:
                 return f"Released no pods, since the operator {deployment} still exists"
             count = 0
             for namespace in [None] if cluster_wide else namespaces:
                 path, wanted = path_of("pods", namespace), {"labelSelector": TASK_LABEL}
-                pods = await api.insist("GET", path, params=wanted, accept=(403, 404))
+                pods = await api.retry_until_done("GET", path, params=wanted, accept=(403, 404))
                 for metadata in (pod["metadata"] for pod in (pods["items"] if pods else ())):
                     await remove_finalizer(
                         api, path_of("pods", metadata["namespace"], metadata["name"]), metadata["uid"]

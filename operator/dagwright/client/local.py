@@ -10,7 +10,7 @@ from dagwright.client.base import Client, View
 from dagwright.client.errors import MissingError, RefusedError, UnavailableError
 from dagwright.client.views import DagDetail, DagRow, PoolRow, Request, Rights
 from dagwright.core.records import RunRecord
-from dagwright.resources.dag import DagSpec
+from dagwright.core.versions import stored_spec
 from dagwright.resources.dagrun import ActionType
 from dagwright.resources.problems import InvalidError, problems_of, suggestion
 from dagwright.store.database import UNAVAILABLE, Database
@@ -57,7 +57,7 @@ class LocalClient(Client):
 
     async def dag(self, name: str) -> DagDetail:
         row, spec = await self._stored(name)
-        return DagDetail(row, DagSpec.model_validate_json(spec) if spec else None)
+        return DagDetail(row, stored_spec(spec) if spec else None)
 
     async def _stored(self, name: str) -> tuple[DagRow, str | None]:
         found = [(_row(stored), stored.spec) for stored in await self.ask(list[StoredDag], "stored_dags")]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Set
 
 from dagwright.core.failures import TaskError
-from dagwright.core.plan import Fan, Plan
+from dagwright.core.plan import Expansion, Plan
 from dagwright.core.progress import Progress
 from dagwright.core.records import UNMAPPED, Instance
 from dagwright.resources.dagrun import Action
@@ -45,9 +45,9 @@ def to_mark(progress: Progress, action: Action) -> set[Instance]:
         return instance.state not in SETTLED and (plan.tasks[name].final or has_setup)
 
     marked -= set(filter(is_still_owed, marked)).difference(named(progress, action))
-    whole = _with_whole_fans(progress, marked)
+    whole = _with_whole_expansions(progress, marked)
     if others := sorted({each.task for each in whole} - names):
-        advice = f'Name its group "{plan.fans[others[0]].name}", or wait until that has its items'
+        advice = f'Name its group "{plan.expansions[others[0]].name}", or wait until that has its items'
         raise TaskError("Refused", f"This would also mark {others[0]}, which has not run. {advice}")
     return whole
 
@@ -55,7 +55,7 @@ def to_mark(progress: Progress, action: Action) -> set[Instance]:
 def following(progress: Progress, instances: Iterable[Instance]) -> Iterator[Instance]:
     """What is downstream of these. Within a mapped group, only their own items."""
     plan, indexes = progress.plan, _indexes_by_task(instances)
-    grouped = {name for name in indexes if name in plan.fans and len(plan.fans[name].members) > 1}
+    grouped = {name for name in indexes if name in plan.expansions and len(plan.expansions[name].members) > 1}
     for name in plan.descendants(*(indexes.keys() - grouped)):
         yield from progress.instances(name).values()
     for mapped in grouped:
@@ -72,10 +72,10 @@ def with_cleanups(progress: Progress, instances: set[Instance], but: Set[Instanc
     if any(not plan.tasks[instance.task].final for instance in instances):
         added.update(i for name in plan.finals for i in progress.instances(name).values() if _has_begun(i))
     brought: dict[tuple[str, str], set[int]] = defaultdict(set)
-    while added := _with_whole_fans(progress, added) - again - but:
+    while added := _with_whole_expansions(progress, added) - again - but:
         again |= added
         indexes, names, added = _indexes_by_task(added), {instance.task for instance in added}, set()
-        for teardown, members in plan.scopes.members.items():
+        for teardown, members in plan.teardown_scopes.members.items():
             work = {name: indexes[name] - brought.get((teardown, name), set()) for name in members & names}
             for instance in _around(progress, work, teardown):
                 added.add(instance)
@@ -94,9 +94,9 @@ def _around(progress: Progress, work: dict[str, set[int]], teardown: str) -> Ite
     """The instances of one teardown and its setups that must run again with this work."""
     plan = progress.plan
     # All the work of one mapped group, or all that is in none, has the same instances beside it.
-    alike: dict[Fan | None, tuple[str, set[int]]] = {}
+    alike: dict[Expansion | None, tuple[str, set[int]]] = {}
     for name in filter(work.get, work):
-        alike.setdefault(plan.fans.get(name), (name, set()))[1].update(work[name])
+        alike.setdefault(plan.expansions.get(name), (name, set()))[1].update(work[name])
     for name, items in alike.values():
         begun = [each for each in _beside(progress, name, items, teardown) if _has_begun(each)]
         yield from begun
@@ -119,7 +119,9 @@ def passes_an_approval(progress: Progress, instances: Iterable[Instance]) -> boo
 
 def keeps_its_shape(old: Plan, new: Plan, task: str) -> bool:
     """Whether a task's instances still mean the same under another version of the Dag."""
-    shapes = [(fan.name, fan.members) if (fan := plan.fans.get(task)) else None for plan in (old, new)]
+    shapes = [
+        (expansion.name, expansion.members) if (expansion := plan.expansions.get(task)) else None for plan in (old, new)
+    ]
     return task in old.tasks and task in new.tasks and shapes[0] == shapes[1]
 
 
@@ -137,10 +139,14 @@ def _beside(progress: Progress, task: str, indexes: set[int], other: str) -> lis
     return list(instances.values())
 
 
-def _with_whole_fans(progress: Progress, instances: set[Instance]) -> set[Instance]:
+def _with_whole_expansions(progress: Progress, instances: set[Instance]) -> set[Instance]:
     """The members of a group that has no items yet stand or fall together."""
-    fans = {progress.plan.fans.get(instance.task) for instance in instances if instance.map_index == UNMAPPED}
-    return instances | {progress.instances(name)[UNMAPPED] for fan in fans if fan for name in fan.members}
+    expansions = {
+        progress.plan.expansions.get(instance.task) for instance in instances if instance.map_index == UNMAPPED
+    }
+    return instances | {
+        progress.instances(name)[UNMAPPED] for expansion in expansions if expansion for name in expansion.members
+    }
 
 
 def _has_begun(instance: Instance) -> bool:

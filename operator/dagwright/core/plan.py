@@ -1,28 +1,33 @@
-"""A Dag's spec, checked and arranged so that a run can look up whatever it needs. A plan never changes."""
+"""A Dag's tasks and edges, arranged so that a run can look up whatever it needs. A plan never changes.
 
+A plan refuses nothing, so that a stored version can always be planned again. `planning.py` has the checks.
+"""
+
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from graphlib import CycleError, TopologicalSorter
+from graphlib import TopologicalSorter
 from typing import Any
 
 from dagwright.core.lineage import Lineage
 from dagwright.core.merging import merge
-from dagwright.core.scopes import Scopes
-from dagwright.core.wiring import MOST_EDGES, Wiring, reachable
+from dagwright.core.teardown_scopes import TeardownScopes
+from dagwright.core.wiring import members_of_groups, reachable
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.problems import InvalidError, Problem
-from dagwright.resources.task import Mapped, Task, TaskKind, TaskSettings
+from dagwright.resources.task import Mapped, Task, TaskSettings
 
 
 @dataclass(frozen=True, eq=False)
-class Fan:
+class Expansion:
     """Tasks that are mapped over the same items: one mapped task, or the tasks of a mapped group."""
 
     source: Mapped
     members: list[str]
     roots: list[str]
+    """The members that follow no other member."""
     window: int | None
-    """How many items may be on their way at once."""
+    """How many items may be in progress at once."""
 
     @property
     def name(self) -> str:
@@ -30,28 +35,21 @@ class Fan:
 
 
 class Plan:
-    def __init__(self, spec: DagSpec) -> None:
+    def __init__(self, spec: DagSpec, upstream: dict[str, list[str]], most_pairs: float = math.inf) -> None:
+        """`upstream` has each task's direct predecessors. `most_pairs` bounds the work on a Dag that is new."""
         self.spec = spec
         self.tasks = {task.name: _with_defaults(task, spec.defaults) for task in spec.tasks}
-        wiring = Wiring(spec)
-        self.groups = wiring.members
-        self.upstream = {name: list(edges) for name, edges in wiring.upstream.items()}
-        self.downstream = {name: list(edges) for name, edges in wiring.downstream.items()}
-        if wiring.problems:
-            raise InvalidError(wiring.problems)
-        self._order = _sorted(self.upstream, "these tasks depend on each other in a cycle")
-        self.fans = {member: fan for fan in self._find_fans() for member in fan.members}
-        if problems := list(self._misuses()):
-            raise InvalidError(problems)
-        self._check_groups_are_whole()
-
+        self.groups = members_of_groups(spec)
+        self.upstream, self.downstream = upstream, _inverted(upstream)
+        self._order = list(TopologicalSorter(upstream).static_order())
+        self.expansions = expansions_of(spec, self.tasks, upstream)
         self.lineage = Lineage(self._order, self.upstream, self.downstream)
-        self.scopes = Scopes(self.tasks, self.upstream, self.lineage)
+        self.teardown_scopes = TeardownScopes(self.tasks, self.upstream, self.lineage, most_pairs)
         self.finals = [name for name, task in self.tasks.items() if task.final]
         self.deciders = {name: self._deciders(task) for name, task in self.tasks.items()}
         """The upstream tasks whose states a task's trigger rule looks at."""
         self.dependents = _inverted(self.deciders)
-        self.guards = self._find_guards()
+        self.guards = self._find_guards(most_pairs)
         """The branches, short circuits, setups and work that must be settled before a task is."""
         self.guarded = _inverted(self.guards)
         self.leaves = {name for name in self.tasks if self._is_leaf(name)}
@@ -59,12 +57,12 @@ class Plan:
 
     def together(self, first: str, second: str) -> bool:
         """Whether the two are in one mapped group, where an instance depends only on its own item."""
-        return first in self.fans and self.fans[first] is self.fans.get(second)
+        return first in self.expansions and self.expansions[first] is self.expansions.get(second)
 
     def can_skip(self, chooser: str, name: str) -> bool:
         """Cleaning up is never skipped by the work, and one item's choice stays within that item."""
         task = self.tasks[name]
-        in_reach = chooser not in self.fans or self.together(chooser, name)
+        in_reach = chooser not in self.expansions or self.together(chooser, name)
         return in_reach and not task.teardown_for and task.final == self.tasks[chooser].final
 
     def descendants(self, *names: str) -> set[str]:
@@ -73,71 +71,13 @@ class Plan:
     def ancestors(self, *names: str) -> set[str]:
         return reachable(names, self.upstream)
 
-    def _find_fans(self) -> Iterator[Fan]:
-        for task in self.tasks.values():
-            if task.is_mapped:
-                # Where there are pods to count, a task that waits for its retry holds no place.
-                yield Fan(task, [task.name], [task.name], None if task.kind.needs_pod else task.max_parallel)
-        for group in self.spec.groups:
-            if group.is_mapped:
-                members = self.groups[group.name]
-                inside = set(members)
-                roots = [name for name in members if inside.isdisjoint(self.upstream[name])]
-                yield Fan(group, members, roots, group.max_parallel)
-
-    def _misuses(self) -> Iterator[Problem]:
-        for index, task in enumerate(self.spec.tasks):
-            for field, message in self._misuses_of(task):
-                yield Problem(("spec", "tasks", index, field), message)
-
-    def _misuses_of(self, task: Task) -> Iterator[tuple[str, str]]:
-        fan = self.fans.get(task.name)
-        if task.is_mapped and fan and fan.name != task.name:
-            yield "expand", f'the task is already mapped by its group "{fan.name}"'
-        if task.is_mapped and (task.branch or task.short_circuit):
-            yield "expand", "a mapped task cannot choose what follows. Put it in a mapped group with those tasks"
-        if task.branch and task.short_circuit:
-            yield "branch", "set branch or shortCircuit, not both"
-        if (task.branch or task.short_circuit) and not task.kind.needs_pod:
-            yield task.kind, "this kind of task has no return value to choose by"
-        if task.sensor and not (task.kind.needs_pod or task.wait):
-            yield "sensor", "this kind of task has nothing to poll"
-        if task.max_active and not task.kind.needs_pod:
-            yield "maxActive", "it counts pods, and this kind of task has none. Limit the Dag's maxActiveRuns"
-        if task.max_parallel and task.group and not (task.kind.needs_pod or task.is_mapped):
-            yield "maxParallel", "in a group it counts pods, and this kind of task has none. Set it on the group"
-        if task.prestart and task.kind is not TaskKind.PYTHON:
-            yield "prestart", "only a python task can be prestarted"
-        if task.returns == "lastLine" and task.kind is not TaskKind.SCRIPT:
-            yield "returns", "only a script has a last line to return"
-        if task.python and task.python.file is not None and task.python.file not in self.spec.files:
-            yield "python", f'no file "{task.python.file}" in files'
-        if task.final and task.teardown_for:
-            yield "finally", "a task is a teardown or runs finally, not both"
-        if group := next((name for name in task.teardown_for if name in self.groups), None):
-            yield "teardownFor", f'"{group}" is a group. Name its setup tasks'
-        if fan and task.final != self.tasks[fan.members[0]].final:
-            yield "finally", "either all tasks of a mapped group run finally, or none"
-        if not task.final and (final := next((n for n in self.upstream[task.name] if self.tasks[n].final), None)):
-            yield "dependsOn", f'"{final}" runs finally, after all other tasks, so this one cannot follow it'
-
-    def _check_groups_are_whole(self) -> None:
-        """A mapped group starts as one, so no path may leave it and come back."""
-        if all(len(fan.members) == 1 for fan in self.fans.values()):
-            return
-        unit = {name: self.fans[name].name if name in self.fans else name for name in self.tasks}
-        edges: dict[str, list[str]] = {name: [] for name in unit.values()}
-        for name, upstream in self.upstream.items():
-            edges[unit[name]] += [unit[other] for other in upstream if unit[other] != unit[name]]
-        _sorted(edges, "a path leaves a mapped group and comes back to it")
-
     def _deciders(self, task: Task) -> list[str]:
         upstream = self.upstream[task.name]
         if task.final and "trigger_rule" not in self.tasks[task.name].model_fields_set:
             return [name for name in upstream if self.tasks[name].final]
         return upstream
 
-    def _find_guards(self) -> dict[str, list[str]]:
+    def _find_guards(self, most_pairs: float) -> dict[str, list[str]]:
         # The nearest short circuits are enough, since each of those waits for the ones before it.
         circuits: dict[str, set[str]] = {}
         guards, total = {}, 0
@@ -149,19 +89,19 @@ class Plan:
                 if other not in found or not self._stands_for_its_guards(other):
                     found |= circuits[other]
             circuits[name] = found
-            if (total := total + len(found)) > MOST_EDGES:
+            if (total := total + len(found)) > most_pairs:
                 message = (
-                    f"over {MOST_EDGES:,} pairs of a task and a short circuit that can skip it. "
+                    f"over {most_pairs:,} pairs of a task and a short circuit that can skip it. "
                     "Let one short circuit follow the many, and the tasks follow that"
                 )
                 raise InvalidError([Problem(("spec", "tasks"), message)])
             branches = {other for other in self.upstream[name] if self.tasks[other].branch}
             choosers = {other for other in found | branches if self.can_skip(other, name)}
-            guards[name] = sorted(choosers.union(self.scopes.awaited.get(name, ())))
+            guards[name] = sorted(choosers.union(self.teardown_scopes.awaited.get(name, ())))
         return guards
 
     def _stands_for_its_guards(self, name: str) -> bool:
-        return name not in self.fans and not self.tasks[name].teardown_for
+        return name not in self.expansions and not self.tasks[name].teardown_for
 
     def _is_leaf(self, name: str) -> bool:
         task = self.tasks[name]
@@ -169,6 +109,25 @@ class Plan:
             return task.fails_run
         cleanups = (self.tasks[other].final or self.tasks[other].teardown_for for other in self.downstream[name])
         return task.final or all(cleanups)
+
+
+def expansions_of(spec: DagSpec, tasks: Mapping[str, Task], upstream: Mapping[str, list[str]]) -> dict[str, Expansion]:
+    """The expansion of each task that is mapped, by itself or through its group."""
+
+    def find() -> Iterator[Expansion]:
+        for task in tasks.values():
+            if task.is_mapped:
+                # Where there are pods to count, a task that waits for its retry holds no place.
+                yield Expansion(task, [task.name], [task.name], None if task.kind.needs_pod else task.max_parallel)
+        groups = members_of_groups(spec)
+        for group in spec.groups:
+            if group.is_mapped:
+                members = groups[group.name]
+                inside = set(members)
+                roots = [name for name in members if inside.isdisjoint(upstream[name])]
+                yield Expansion(group, members, roots, group.max_parallel)
+
+    return {member: expansion for expansion in find() for member in expansion.members}
 
 
 def _with_defaults(task: Task, defaults: TaskSettings) -> Task:
@@ -180,15 +139,6 @@ def _with_defaults(task: Task, defaults: TaskSettings) -> Task:
     if defaults.pod_template and task.pod_template:
         update["pod_template"] = merge(defaults.pod_template, task.pod_template)
     return task.model_copy(update=update) if update else task
-
-
-def _sorted(upstream: Mapping[str, list[str]], complaint: str) -> list[str]:
-    try:
-        return list(TopologicalSorter(upstream).static_order())
-    except CycleError as error:
-        cycle = error.args[1]
-        shown = cycle if len(cycle) <= 12 else [*cycle[:6], "...", *cycle[-5:]]
-        raise InvalidError([Problem(("spec", "tasks"), f"{complaint}: {' -> '.join(shown)}")]) from None
 
 
 def _inverted(edges: Mapping[str, list[str]]) -> dict[str, list[str]]:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from dagwright.core import trigger_rules as rules
-from dagwright.core.plan import Fan, Plan
+from dagwright.core.plan import Expansion, Plan
 from dagwright.core.records import UNMAPPED, Instance
 from dagwright.resources.status import FAILURES, SETTLED, State
 from dagwright.resources.task import TriggerRule
@@ -51,16 +51,16 @@ class Progress:
         self._nodes = {name: _Node(place) for place, name in enumerate(plan.tasks)}
         self._failed: set[str] = set()
         self._skipped_by: dict[tuple[str, int], str] = {}
-        self._windows: dict[Fan, _Window] = {}
-        self._decided: set[Fan] = set()
+        self._windows: dict[Expansion, _Window] = {}
+        self._decided: set[Expansion] = set()
         self._unsettled = self._unsettled_work = self._failed_leaves = 0
         self._todo: deque[tuple[str, int | None]] = deque((name, None) for name in plan.tasks)
         for instance in instances:
             self._add(instance)
         for name in plan.tasks:
             self._connect(name)
-        for fan in set(plan.fans.values()):
-            self._make_window(fan)
+        for expansion in set(plan.expansions.values()):
+            self._make_window(expansion)
 
     def instances(self, task: str) -> dict[int, Instance]:
         return self._nodes[task].instances
@@ -108,10 +108,10 @@ class Progress:
             self._tell_downstream(instance, node)
         self._changed(instance)
 
-    def expand(self, fan: Fan, count: int) -> list[Instance]:
+    def expand(self, expansion: Expansion, count: int) -> list[Instance]:
         """Replaces each member's placeholder with one instance per item, and returns the placeholders."""
         placeholders = []
-        for name in fan.members:
+        for name in expansion.members:
             old = self._nodes[name].instances[UNMAPPED]
             placeholders.append(old)
             for index in range(count):
@@ -122,25 +122,25 @@ class Progress:
             del self._nodes[name].instances[UNMAPPED]
             self._count(old, -1)
             self._todo.append((name, None))
-        self._make_window(fan)
+        self._make_window(expansion)
         return placeholders
 
-    def abandon(self, fan: Fan, state: State, reason: str, message: str) -> None:
-        """Settles a fan that gets no items."""
-        for name in fan.members:
+    def abandon(self, expansion: Expansion, state: State, reason: str, message: str) -> None:
+        """Settles an expansion that gets no items."""
+        for name in expansion.members:
             if (placeholder := self._nodes[name].instances[UNMAPPED]).state not in SETTLED:
                 self.move(placeholder, state, reason, message)
 
-    def decide(self) -> Iterator[Instance | Fan]:
-        """Settles what will never run. Yields each instance that is now queued, and each fan that needs its items."""
+    def decide(self) -> Iterator[Instance | Expansion]:
+        """Settles what will never run. Yields each newly queued instance, and each expansion that needs its items."""
         while self._todo:
             name, index = self._todo.popleft()
-            instances, fan = self._nodes[name].instances, self.plan.fans.get(name)
-            if fan and UNMAPPED in instances:
-                if fan not in self._decided:
-                    yield from self._decide_fan(fan)
+            instances, expansion = self._nodes[name].instances, self.plan.expansions.get(name)
+            if expansion and UNMAPPED in instances:
+                if expansion not in self._decided:
+                    yield from self._decide_expansion(expansion)
                 continue
-            window = self._windows.get(fan) if fan else None
+            window = self._windows.get(expansion) if expansion else None
             for instance in list(instances.values()) if index is None else [instances[index]]:
                 if instance.state is State.PENDING and (window is None or instance.map_index in window.open):
                     verdict, reason, message = self._verdict(instance)
@@ -149,19 +149,19 @@ class Progress:
                     if verdict is rules.RUN:
                         yield instance
 
-    def _decide_fan(self, fan: Fan) -> Iterator[Fan]:
+    def _decide_expansion(self, expansion: Expansion) -> Iterator[Expansion]:
         verdicts = []
-        for name in fan.roots:
+        for name in expansion.roots:
             root = self._nodes[name].instances[UNMAPPED]
             verdicts.append((root.state, "", "") if root.state in SETTLED else self._verdict(root))
             if verdicts[-1][0] is rules.WAIT:
                 return
-        self._decided.add(fan)
+        self._decided.add(expansion)
         if any(verdict[0] is rules.RUN for verdict in verdicts):
-            yield fan
+            yield expansion
         else:
             state, reason, message = max(verdicts, key=lambda verdict: verdict[0] in FAILURES)
-            self.abandon(fan, rules.BLOCKED if state in FAILURES else rules.SKIP, reason, message)
+            self.abandon(expansion, rules.BLOCKED if state in FAILURES else rules.SKIP, reason, message)
 
     def _verdict(self, instance: Instance) -> tuple[State, str, str]:
         name, index = instance.key
@@ -181,7 +181,7 @@ class Progress:
         else:
             verdict = rules.verdict(task.trigger_rule, node.outer_states | (inner & SETTLED), done)
             why = "TriggerRule", f"The upstream tasks do not meet {task.trigger_rule}"
-            if verdict is rules.RUN and (setups := self.plan.scopes.needed.get(name)):
+            if verdict is rules.RUN and (setups := self.plan.teardown_scopes.needed.get(name)):
                 verdict = rules.verdict(TriggerRule.NONE_FAILED, self._states_for(instance, setups), True)
                 why = "SetupDidNotSucceed", "One of its setups failed"
         return (verdict, *why) if verdict in SETTLED else (verdict, "", "")
@@ -238,9 +238,9 @@ class Progress:
         if chooser.skips:
             names: Iterable[str] = chooser.skips
             if ALL_DOWNSTREAM in chooser.skips:
-                fan = self.plan.fans.get(chooser.task)
+                expansion = self.plan.expansions.get(chooser.task)
                 reached = self.plan.lineage.reached
-                names = reached([chooser.task], fan.members) if fan else self.plan.descendants(chooser.task)
+                names = reached([chooser.task], expansion.members) if expansion else self.plan.descendants(chooser.task)
             for name in names:
                 if name in self._nodes and self.plan.can_skip(chooser.task, name):
                     self._skipped_by.setdefault((name, chooser.map_index), chooser.task)
@@ -263,25 +263,27 @@ class Progress:
                 self._nodes[other].outer_guards -= 1
                 if not self._nodes[other].outer_guards:
                     self._todo.append((other, None))
-        if (fan := self.plan.fans.get(name)) and (window := self._windows.get(fan)):
+        if (expansion := self.plan.expansions.get(name)) and (window := self._windows.get(expansion)):
             window.unsettled[index] -= 1
             if not window.unsettled[index]:
                 window.open.discard(index)
-                self._open_items(fan)
+                self._open_items(expansion)
         if not self._unsettled_work and not self.plan.tasks[name].final:
             self._todo.extend((final, None) for final in self.plan.finals)
 
-    def _make_window(self, fan: Fan) -> None:
-        if fan.window and UNMAPPED not in self._nodes[fan.members[0]].instances:
-            unsettled = [i for name in fan.members for i in self.instances(name).values() if i.state not in SETTLED]
+    def _make_window(self, expansion: Expansion) -> None:
+        if expansion.window and UNMAPPED not in self._nodes[expansion.members[0]].instances:
+            unsettled = [
+                i for name in expansion.members for i in self.instances(name).values() if i.state not in SETTLED
+            ]
             counts = Counter(instance.map_index for instance in unsettled)
             moving = {instance.map_index for instance in unsettled if instance.state is not State.PENDING}
-            self._windows[fan] = _Window(fan.window, counts, moving, deque(sorted(counts.keys() - moving)))
-            self._open_items(fan)
+            self._windows[expansion] = _Window(expansion.window, counts, moving, deque(sorted(counts.keys() - moving)))
+            self._open_items(expansion)
 
-    def _open_items(self, fan: Fan) -> None:
-        window = self._windows[fan]
+    def _open_items(self, expansion: Expansion) -> None:
+        window = self._windows[expansion]
         while window.closed and len(window.open) < window.size:
             if window.unsettled[index := window.closed.popleft()]:
                 window.open.add(index)
-                self._todo.extend((name, index) for name in fan.members)
+                self._todo.extend((name, index) for name in expansion.members)

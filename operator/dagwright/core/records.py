@@ -74,6 +74,8 @@ class VersionRecord:
     digest: str
     spec: str
     """The Dag's spec as JSON."""
+    edges: str | None = None
+    """As JSON, for each task the places of its upstream tasks in the spec. Schema 0001 did not store them."""
 
 
 @dataclass(slots=True, eq=False)
@@ -99,6 +101,11 @@ class RunRecord:
     asset_events: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     backfill: str | None = None
     depth: int = 0
+    """How many `trigger` tasks in a row led to this run."""
+    origin: dict[str, Any] | None = None
+    """Where a trigger or an asset update started the run: the chain of runs that led to it. See `chains.py`."""
+    dropped_tasks: dict[str, list[int]] | None = None
+    """The counters of the tasks that a change of version has removed, in case a later version has them again."""
     phase: Phase = Phase.PENDING
     reason: str = ""
     message: str = ""
@@ -143,7 +150,7 @@ class Instance:
     child: int | None = None
     """The run that this try has triggered."""
     torn_down: bool = False
-    """Of a setup: its teardown has run, and no longer shows that, since it was cleared."""
+    """True once this setup has been torn down. Kept here because clearing the teardown erases its own state."""
 
     @property
     def key(self) -> tuple[str, int]:
@@ -152,17 +159,22 @@ class Instance:
 
 @dataclass(slots=True, eq=False)
 class AttemptRecord:
-    """One pod or process. It is committed before that exists, and `name` is that pod's."""
+    """One execution of a try. It is committed before anything is started for it."""
 
     name: str
+    """Its identity, under which its log and its rendered fields are stored."""
     run_id: int
     task: str
     map_index: int
     number: int
     try_number: int
     created_at: float
+    executor: str = "pod"
+    """The name of the executor that follows it, also after a restart."""
+    host: str = ""
+    """What it runs in, as that executor names it: a pod, say."""
     uid: str | None = None
-    """Once set, the pod has been seen, and is never created again."""
+    """The host's. Once set, the host has been seen, and is never created again."""
     placed_at: float | None = None
     started_at: float | None = None
     exited_at: float | None = None
@@ -198,9 +210,21 @@ class AssetEvent:
     at: float
     extra: dict[str, Any] | None = field(default_factory=dict)
     """None where it was not read, since the run has no room for it."""
+    origin: dict[str, Any] | None = None
+    """The chain of runs that led to the update."""
 
 
-class Scope(StrEnum):
+@dataclass(slots=True, eq=False)
+class OutboxEntry:
+    """An effect that must follow a commit. It is stored by that commit, and deleted once it has been carried out."""
+
+    id: int
+    namespace: str
+    kind: str
+    payload: dict[str, Any]
+
+
+class ValueKind(StrEnum):
     """The kinds of encrypted value."""
 
     XCOM = "xcom"
@@ -219,4 +243,4 @@ class Value:
     sensitive: bool = False
 
 
-Record = DagRecord | VersionRecord | RunRecord | Instance | AttemptRecord | BackfillRecord | AssetEvent
+Record = DagRecord | VersionRecord | RunRecord | Instance | AttemptRecord | BackfillRecord | AssetEvent | OutboxEntry

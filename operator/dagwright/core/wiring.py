@@ -24,6 +24,14 @@ def reachable(starts: Iterable[str], edges: Edges | dict[str, list[str]]) -> set
     return found
 
 
+def members_of_groups(spec: DagSpec) -> dict[str, list[str]]:
+    members: dict[str, list[str]] = {group.name: [] for group in spec.groups}
+    for task in spec.tasks:
+        if task.group in members:
+            members[task.group].append(task.name)
+    return members
+
+
 class Wiring:
     """`upstream` has each task's direct predecessors, in the order in which they were stated."""
 
@@ -31,7 +39,7 @@ class Wiring:
         self.problems: list[Problem] = []
         self.upstream: Edges = {task.name: {} for task in spec.tasks}
         self.downstream: Edges = {task.name: {} for task in spec.tasks}
-        self.members: dict[str, list[str]] = {group.name: [] for group in spec.groups}
+        self.members = members_of_groups(spec)
         self._edges = 0
         self._group_links: list[tuple[str, str, FieldPath]] = []
         self._check_names(spec)
@@ -45,6 +53,9 @@ class Wiring:
         self._link_groups()
         self._link_teardowns(spec)
 
+    def predecessors(self) -> dict[str, list[str]]:
+        return {name: list(edges) for name, edges in self.upstream.items()}
+
     def _check_names(self, spec: DagSpec) -> None:
         taken: set[str] = set()
         for field, entries in (("tasks", spec.tasks), ("groups", spec.groups)):
@@ -53,9 +64,7 @@ class Wiring:
                     self.problems.append(Problem(("spec", field, index, "name"), f'"{entry.name}" is used twice'))
                 taken.add(entry.name)
         for index, task in enumerate(spec.tasks):
-            if task.group in self.members:
-                self.members[task.group].append(task.name)
-            elif task.group is not None:
+            if task.group is not None and task.group not in self.members:
                 message = f'no group "{task.group}" in groups.{suggestion(task.group, self.members)}'
                 self.problems.append(Problem(("spec", "tasks", index, "group"), message))
         for index, group in enumerate(spec.groups):

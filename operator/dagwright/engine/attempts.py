@@ -87,7 +87,7 @@ class Attempts:
     async def recall(self, attempt: Attempt) -> Facts:
         """Makes sure that the attempt has its facts and its rendered task, which a restart has lost."""
         if attempt.facts is None:
-            stored = await self._engine.journal.call(values.read_value, attempt.rendered_shelf, attempt.record.name)
+            stored = await self._engine.journal.call(values.read_value, attempt.rendered_values, attempt.record.name)
             if stored:
                 attempt.task = with_differences(attempt.task, json.loads(stored.text))
             attempt.facts = await facts_of(self._engine, attempt.run, attempt.instance)
@@ -153,11 +153,11 @@ class Attempts:
         engine.tasks.begin_try(run, instance)
         instance.attempts += 1
         instance.due_at = None
-        record = AttemptRecord(name, instance.run_id, *instance.key, instance.attempts, instance.tries, now)
+        record = AttemptRecord(name, instance.run_id, *instance.key, instance.attempts, instance.tries, now, host=name)
         attempt = self.live[name] = run.attempts[instance.key] = Attempt(record, run, instance, ticket, task, facts)
         engine.journal.save(record)
         if task is not written and (fields := differences(written, task)):
-            engine.journal.changes.put(attempt.rendered_shelf, name, Value(text := json.dumps(fields), now))
+            engine.journal.changes.put(attempt.rendered_values, name, Value(text := json.dumps(fields), now))
             if len(text) > _KEPT_WHOLE:
                 attempt.for_history = Value(json.dumps(abridged(fields)), now)
         engine.tasks.move(run, instance, State.QUEUED)
@@ -254,7 +254,7 @@ class Attempts:
         with engine.journal.at_leisure(not (decides or run.finished)):
             engine.journal.save(record)
             if attempt.for_history:
-                engine.journal.changes.put(attempt.rendered_shelf, record.name, attempt.for_history)
+                engine.journal.changes.put(attempt.rendered_values, record.name, attempt.for_history)
             engine.journal.after(partial(engine.launcher.release, attempt.handle))
         del self.live[record.name], run.attempts[instance.key]
         self.end_session(record.name)

@@ -37,7 +37,7 @@ class Capacity:
             needs.insert(0, (self._pool(run.record.namespace, task.pool).limit, task.pool_slots))
         if most := _newest(run.dag, task.name) or task.max_active:
             needs.append((self._active(run.dag, task.name, most), 1))
-        if task.max_parallel and task.name in run.plan.fans:
+        if task.max_parallel and task.name in run.plan.expansions:
             limit = Limit(task.max_parallel, "MaxParallel", "The task is at its maxParallel")
             needs.append((run.parallel.setdefault(task.name, limit), 1))
         return tuple(needs)

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from dagwright.core.params import check_params
 from dagwright.core.plan import Plan
+from dagwright.core.planning import plan_dag
 from dagwright.core.policy import violations
 from dagwright.core.timetable import Timetable
 from dagwright.resources.dag import Dag, DagSpec
@@ -20,7 +21,7 @@ async def check_dag(dag: Dag, settings: Settings, renderer: Renderer) -> Plan:
         raise InvalidError([Problem(("spec", "tasks"), message)])
     problems = [*check_params(spec), *_check_schedule(spec), *_check_files(spec), *_check_pods(spec, settings)]
     try:
-        plan = Plan(spec)
+        plan = plan_dag(spec)
     except InvalidError as error:
         plan = None
         problems = error.problems + problems

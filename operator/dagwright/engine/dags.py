@@ -10,12 +10,13 @@ from dagwright.core.names import digest
 from dagwright.core.plan import Plan
 from dagwright.core.records import DagRecord, VersionRecord
 from dagwright.core.timetable import Timetable
+from dagwright.core.versions import stored_plan
 from dagwright.engine.checking import check_dag
 from dagwright.engine.reporting import ready, stalled
 from dagwright.engine.run_status import rfc3339
 from dagwright.engine.state import DagState, Run
 from dagwright.resources.base import Metadata
-from dagwright.resources.dag import Dag, DagSpec
+from dagwright.resources.dag import Dag
 from dagwright.resources.problems import InvalidError
 from dagwright.resources.status import DagStatus
 from dagwright.resources.values import format_time, parse_time
@@ -59,7 +60,7 @@ class Dags:
             record = await self._engine.journal.call(queries.version, version)
             if record is None:
                 raise LookupError(f"The database has lost version {version} of a Dag")
-            plan = self._plans.setdefault(version, Plan(DagSpec.model_validate(json.loads(record.spec))))
+            plan = self._plans.setdefault(version, stored_plan(record))
         return plan
 
     async def apply(self, manifest: Dag) -> None:

@@ -7,7 +7,7 @@ from dagwright.core.context import Facts
 from dagwright.core.facts import gather_facts, times_of
 from dagwright.core.failures import TaskError
 from dagwright.core.lookups import Lookups
-from dagwright.core.plan import Fan
+from dagwright.core.plan import Expansion
 from dagwright.core.records import INTERVAL_RUNS, UNMAPPED, Instance
 from dagwright.core.timetable import Timetable
 from dagwright.engine.state import Run
@@ -25,13 +25,15 @@ _following = lru_cache(maxsize=1024)(Timetable.after)
 
 async def facts_of(engine: "Engine", run: Run, instance: Instance) -> Facts:
     previous = await engine.successes.before(run)
-    if instance.map_index != UNMAPPED and run.plan.fans.get(instance.task) not in run.items:
+    if instance.map_index != UNMAPPED and run.plan.expansions.get(instance.task) not in run.items:
         raise TaskError("NotLive", "The task has been cleared, and its items are gone")
     return gather_facts(
         run.record,
         run.progress,
         instance,
-        item=None if instance.map_index == UNMAPPED else run.items[run.plan.fans[instance.task]][instance.map_index],
+        item=None
+        if instance.map_index == UNMAPPED
+        else run.items[run.plan.expansions[instance.task]][instance.map_index],
         is_latest=_is_latest(run, engine.background.now()),
         previous_success=times_of(previous) if previous else None,
     )
@@ -42,11 +44,13 @@ async def rendered(engine: "Engine", run: Run, instance: Instance) -> tuple[Task
     return await engine.renderer.render(run.plan.tasks[instance.task], run.plan.spec, facts, lookups, run.owner), facts
 
 
-async def lists_of(renderer: Renderer, fan: Fan, facts: Facts, lookups: Lookups, owner: str) -> tuple[Any, Any]:
-    """The fan's `expand` and `expandItems`, evaluated."""
-    if fan.source.expand is None:
-        return None, await renderer.evaluate(fan.source.expand_items, facts, lookups, owner)
-    lists = sorted(fan.source.expand.items())  # The order that Kubernetes gives them.
+async def lists_of(
+    renderer: Renderer, expansion: Expansion, facts: Facts, lookups: Lookups, owner: str
+) -> tuple[Any, Any]:
+    """The expansion's `expand` and `expandItems`, evaluated."""
+    if expansion.source.expand is None:
+        return None, await renderer.evaluate(expansion.source.expand_items, facts, lookups, owner)
+    lists = sorted(expansion.source.expand.items())  # The order that Kubernetes gives them.
     return {name: await renderer.evaluate(value, facts, lookups, owner) for name, value in lists}, None
 
 

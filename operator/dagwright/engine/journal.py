@@ -18,7 +18,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from dagwright.core.pauses import pauses
 from dagwright.core.records import Record, Value
 from dagwright.engine.background import Background, Timer
-from dagwright.store.changes import Changes, Shelf
+from dagwright.store.changes import Changes, ValueGroup
 from dagwright.store.database import UNAVAILABLE, Database
 
 P = ParamSpec("P")
@@ -87,9 +87,9 @@ class Journal:
         self._must_commit = True
         self._wake()
 
-    def uncommitted(self, shelf: Shelf, key: str) -> Value | None:
+    def uncommitted(self, group: ValueGroup, key: str) -> Value | None:
         """A value that the next commit stores."""
-        return self._changes.values.get(shelf, {}).get(key)
+        return self._changes.values.get(group, {}).get(key)
 
     async def committed(self) -> None:
         if self._flushing:
@@ -100,7 +100,7 @@ class Journal:
     async def call(self, function: Callable[Concatenate[Database, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Calls a function of the store, which sees all changes so far but those noted at leisure."""
         await self.committed()
-        return await self._insist(partial(function, self.database, *args, **kwargs))
+        return await self._retry_until_done(partial(function, self.database, *args, **kwargs))
 
     def _wake(self) -> None:
         if not self._flushing:
@@ -125,9 +125,9 @@ class Journal:
         changes, self._changes, self._leisurely_effects = self._changes, Changes(), []
         self._must_commit, self._leisure_ends = False, None
         if changes:
-            await self._insist(changes.freeze(self.database))
+            await self._retry_until_done(changes.freeze(self.database))
 
-    async def _insist(self, call: Callable[[], T]) -> T:
+    async def _retry_until_done(self, call: Callable[[], T]) -> T:
         delays = pauses(0.05, 2)
         while True:
             try:

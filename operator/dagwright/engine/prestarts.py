@@ -102,7 +102,7 @@ class Prestarts:
     def _start_successors(self, attempt: Attempt) -> None:
         plan, task = attempt.run.plan, attempt.record.task
         for name in plan.downstream[task] if task in plan.tasks and _is_under_way(attempt.run, task) else ():
-            if _can_prestart(plan.tasks[name]) and name not in plan.fans:
+            if _can_prestart(plan.tasks[name]) and name not in plan.expansions:
                 self._engine.background.spawn(self._start(attempt.run, attempt.run.progress.instances(name)[UNMAPPED]))
 
     async def _start(self, run: Run, instance: Instance) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from dagwright.core.failures import TaskError
 from dagwright.core.mapping import Items
-from dagwright.core.records import UNMAPPED, RunRecord, RunType, Scope, Stop
+from dagwright.core.records import UNMAPPED, RunRecord, RunType, Stop, ValueKind
 from dagwright.core.timetable import Interval
 from dagwright.engine.reporting import Pace
 from dagwright.engine.run_status import describe_run
@@ -16,7 +16,7 @@ from dagwright.resources.dagrun import DagRun
 from dagwright.resources.status import FINISHED, DagRunStatus, Phase
 from dagwright.resources.values import parse_time
 from dagwright.store import queries, values
-from dagwright.store.changes import Shelf
+from dagwright.store.changes import ValueGroup
 
 if TYPE_CHECKING:
     from dagwright.engine.engine import Engine
@@ -212,9 +212,11 @@ class Runs:
         instances = await call(queries.instances_of, record.id)
         attempts = await call(queries.live_attempts, record.id)
         items = {}
-        for fan in set(plan.fans.values()):
-            if lists := await call(values.read_value, Shelf(record.id, Scope.EXPANSION, fan.name, UNMAPPED), ""):
-                items[fan] = Items(*json.loads(lists.text))
+        for expansion in set(plan.expansions.values()):
+            if lists := await call(
+                values.read_value, ValueGroup(record.id, ValueKind.EXPANSION, expansion.name, UNMAPPED), ""
+            ):
+                items[expansion] = Items(*json.loads(lists.text))
         run = self._add(record)
         run.plan, run.items = plan, items
         engine.tasks.track(run, instances)

@@ -7,13 +7,13 @@ from dagwright.core.context import Facts
 from dagwright.core.failures import TaskError
 from dagwright.core.launches import launch_environment
 from dagwright.core.outcomes import Report
-from dagwright.core.records import Instance, Scope, Value
+from dagwright.core.records import Instance, Value, ValueKind
 from dagwright.core.results import encode
 from dagwright.engine.state import Attempt, Run
 from dagwright.engine.xcoms import RunLookups
 from dagwright.resources.task import Task
 from dagwright.store import values
-from dagwright.store.changes import Shelf
+from dagwright.store.changes import ValueGroup
 
 if TYPE_CHECKING:
     from dagwright.engine.engine import Engine
@@ -70,21 +70,21 @@ class Session(RunLookups):
             raise TaskError(accepted.reason, accepted.message)
 
     async def push(self, key: str, value: Any, sensitive: bool = False) -> None:
-        await self._put(Scope.XCOM, key, encode(key, value, self.limits), sensitive)
+        await self._put(ValueKind.XCOM, key, encode(key, value, self.limits), sensitive)
 
     async def set_state(self, key: str, value: Any) -> None:
-        await self._put(Scope.STATE, key, encode(key, value, self.limits))
+        await self._put(ValueKind.STATE, key, encode(key, value, self.limits))
 
     async def delete_state(self, key: str) -> None:
         encode(key, None, self.limits)
-        await self._put(Scope.STATE, key, None)
+        await self._put(ValueKind.STATE, key, None)
 
     async def get_state(self, key: str) -> str | None:
         encode(key, None, self.limits)
-        value = await self._call(values.read_value, self._run.shelf(Scope.STATE, *self._instance.key), key)
+        value = await self._call(values.read_value, self._run.values(ValueKind.STATE, *self._instance.key), key)
         return value.text if value else None
 
-    def _uncommitted(self, shelf: Shelf, key: str) -> None:
+    def _uncommitted(self, group: ValueGroup, key: str) -> None:
         """A task is told only what is committed."""
 
     def _reveal(self, task: str, key: str, value: Value) -> str:
@@ -97,11 +97,11 @@ class Session(RunLookups):
             raise TaskError("NotLive", "This pod is not the task's live attempt")
         return attempt
 
-    async def _put(self, scope: Scope, key: str, text: str | None, sensitive: bool = False) -> None:
-        shelf, known = self._run.shelf(scope, *self._instance.key), self._attempt().keys
-        if scope not in known:
-            known.setdefault(scope, await self._call(values.read_keys, shelf))
-        keys = self._attempt().keys[scope]
+    async def _put(self, kind: ValueKind, key: str, text: str | None, sensitive: bool = False) -> None:
+        group, known = self._run.values(kind, *self._instance.key), self._attempt().keys
+        if kind not in known:
+            known.setdefault(kind, await self._call(values.read_keys, group))
+        keys = self._attempt().keys[kind]
         if text is None:
             keys.discard(key)
         elif key not in keys and len(keys) >= self.limits.keys_per_task:
@@ -109,5 +109,5 @@ class Session(RunLookups):
         else:
             keys.add(key)
         value = None if text is None else Value(text, self._engine.background.now(), sensitive)
-        self._engine.journal.changes.put(shelf, key, value)
+        self._engine.journal.changes.put(group, key, value)
         await self._engine.journal.committed()

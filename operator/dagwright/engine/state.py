@@ -10,7 +10,7 @@ from dagwright.core.context import Facts
 from dagwright.core.launches import Handle
 from dagwright.core.mapping import Items
 from dagwright.core.outcomes import Stage
-from dagwright.core.plan import Fan, Plan
+from dagwright.core.plan import Expansion, Plan
 from dagwright.core.progress import Progress
 from dagwright.core.records import (
     AttemptRecord,
@@ -19,16 +19,16 @@ from dagwright.core.records import (
     Outcome,
     RunRecord,
     RunType,
-    Scope,
     Stop,
     Value,
+    ValueKind,
 )
 from dagwright.core.timetable import Timetable
 from dagwright.engine.ports import Cancellable, Ref
 from dagwright.resources.dagrun import DagRunSpec
 from dagwright.resources.status import FINISHED, Phase, Status
 from dagwright.resources.task import Task
-from dagwright.store.changes import Shelf
+from dagwright.store.changes import ValueGroup
 
 # A Dag whose pods wait for quota holds no more than this of the operator's pods.
 _CREATED_AT_ONCE = 64
@@ -98,10 +98,10 @@ class Run(Subject):
     """Some of the actions of one change are still to be applied, so nothing may start."""
     gate: Limit = field(default_factory=lambda: Limit(math.inf))
     parallel: dict[str, Limit] = field(default_factory=dict)
-    items: dict[Fan, Items] = field(default_factory=dict)
+    items: dict[Expansion, Items] = field(default_factory=dict)
     attempts: dict[tuple[str, int], "Attempt"] = field(default_factory=dict)
     holds: dict[object, list[Cancellable]] = field(default_factory=dict)
-    """The timers, tickets and coroutines of each instance or fan, and of the run itself."""
+    """The timers, tickets and coroutines of each instance or expansion, and of the run itself."""
     announced: int = 0
 
     @property
@@ -141,8 +141,8 @@ class Run(Subject):
     def rank(self, priority: int = 0) -> Rank:
         return Rank(self.is_backfill, -priority, self.record.id)
 
-    def shelf(self, scope: Scope, task: str, map_index: int) -> Shelf:
-        return Shelf(self.record.id, scope, task, map_index)
+    def values(self, kind: ValueKind, task: str, map_index: int) -> ValueGroup:
+        return ValueGroup(self.record.id, kind, task, map_index)
 
     def hold(self, holder: object, thing: Cancellable) -> None:
         self.holds.setdefault(holder, []).append(thing)
@@ -170,7 +170,7 @@ class Attempt:
     """The instance has been cleared, and starts anew once this pod has ended."""
     for_history: Value | None = None
     """Takes the place of large rendered fields, once no restart can need them."""
-    keys: dict[Scope, set[str]] = field(default_factory=dict)
+    keys: dict[ValueKind, set[str]] = field(default_factory=dict)
 
     @property
     def handle(self) -> Handle:
@@ -178,8 +178,8 @@ class Attempt:
         return Handle(self.run.record.namespace, record.name, record.run_id, record.uid, record.started_at is not None)
 
     @property
-    def rendered_shelf(self) -> Shelf:
-        return self.run.shelf(Scope.RENDERED, *self.instance.key)
+    def rendered_values(self) -> ValueGroup:
+        return self.run.values(ValueKind.RENDERED, *self.instance.key)
 
     @property
     def decides(self) -> bool:

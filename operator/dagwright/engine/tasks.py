@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from dagwright.core.admission import Limit, Ticket
 from dagwright.core.failures import TaskError
 from dagwright.core.outcomes import Report
-from dagwright.core.plan import Fan
+from dagwright.core.plan import Expansion
 from dagwright.core.progress import Progress
-from dagwright.core.records import Instance, Outcome, Scope, Stop, Value
+from dagwright.core.records import Instance, Outcome, Stop, Value, ValueKind
 from dagwright.core.results import check_asset_extras, is_true, skips_of, xcoms_of
 from dagwright.core.retries import Step, next_step
 from dagwright.engine.expanding import expand
@@ -36,8 +36,8 @@ class Tasks:
 
     def track(self, run: Run, instances: Iterable[Instance]) -> None:
         """Builds the run's progress anew from its instances."""
-        for fan in set(run.plan.fans.values()):
-            run.let_go(fan)
+        for expansion in set(run.plan.expansions.values()):
+            run.let_go(expansion)
         run.progress = Progress(run.plan, instances, partial(self.changed, run))
 
     def resume(self, run: Run) -> None:
@@ -52,7 +52,7 @@ class Tasks:
         if run.running and not (run.advancing or run.acting):
             run.advancing = True
             for due in run.progress.decide():
-                if isinstance(due, Fan):
+                if isinstance(due, Expansion):
                     expand(self._engine, run, due)
                 else:
                     self.begin(run, due)
@@ -77,8 +77,8 @@ class Tasks:
             instance.queued_at = instance.queued_at or now
             self._engine.kinds[task.kind].start(run, instance)
 
-    def prepare(self, run: Run, holder: Instance | Fan, work: Callable[[], Awaitable[None]]) -> None:
-        """Does a short piece of work for an instance or a fan: a few at a time, and none while the run is suspended."""
+    def prepare(self, run: Run, holder: Instance | Expansion, work: Callable[[], Awaitable[None]]) -> None:
+        """Does short work for an instance or an expansion: a few at a time, and none while the run is suspended."""
 
         async def in_turn(ticket: Ticket) -> None:
             await work()
@@ -94,7 +94,7 @@ class Tasks:
             holder, request(run.dag.share, run.rank(), needs, lambda t: self.spawn(run, holder, in_turn(t)), blocked)
         )
 
-    def spawn(self, run: Run, holder: Instance | Fan, work: Coroutine[Any, Any, None]) -> None:
+    def spawn(self, run: Run, holder: Instance | Expansion, work: Coroutine[Any, Any, None]) -> None:
         """An error in the work fails the holder, and touches nothing else.
 
         Once the work has moved the holder on, what follows is the engine's own, and an error in it stops the engine.
@@ -125,7 +125,7 @@ class Tasks:
     def begin_try(self, run: Run, instance: Instance) -> None:
         if not instance.in_try:
             if instance.tries:
-                self._engine.journal.changes.empty(run.shelf(Scope.XCOM, *instance.key))
+                self._engine.journal.changes.empty(run.values(ValueKind.XCOM, *instance.key))
             instance.in_try, instance.tried_at, instance.child = True, self._engine.background.now(), None
             instance.tries += 1
         self._engine.journal.save(instance)
@@ -145,9 +145,9 @@ class Tasks:
             skips = skips_of(run.plan, task, report.value, report.skips)
         except TaskError as error:
             return Report(Outcome.FAILED, reason=error.reason, message=error.message)
-        shelf, now = run.shelf(Scope.XCOM, *instance.key), self._engine.background.now()
+        group, now = run.values(ValueKind.XCOM, *instance.key), self._engine.background.now()
         for key, text in xcoms.items():
-            self._engine.journal.changes.put(shelf, key, Value(text, now, report.sensitive))
+            self._engine.journal.changes.put(group, key, Value(text, now, report.sensitive))
         return replace(report, skips=skips or [])
 
     def succeed(self, run: Run, instance: Instance, value: object = None, message: str = "") -> None:
@@ -220,8 +220,8 @@ class Tasks:
         else:
             self.conclude(run, instance, Report(Outcome.SKIPPED, reason="When", message="Its `when` is false"))
 
-    def _fail(self, run: Run, holder: Instance | Fan, error: TaskError) -> None:
-        if isinstance(holder, Fan):
+    def _fail(self, run: Run, holder: Instance | Expansion, error: TaskError) -> None:
+        if isinstance(holder, Expansion):
             run.let_go(holder)
             run.progress.abandon(holder, State.FAILED, error.reason, _tidy(error.message, 4000))
             self.advance(run)

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from dagwright.core.failures import TaskError
 from dagwright.core.lookups import Pull
-from dagwright.core.records import UNMAPPED, Instance, Scope, Value
+from dagwright.core.records import UNMAPPED, Instance, Value, ValueKind
 from dagwright.engine.state import Run
 from dagwright.store import values
-from dagwright.store.changes import Shelf
+from dagwright.store.changes import ValueGroup
 
 if TYPE_CHECKING:
     from dagwright.engine.engine import Engine
@@ -43,7 +43,7 @@ class RunLookups:
 
     def is_joined(self, task: str) -> bool:
         """Whether the task's XCom is the list of its instances' values. In a mapped group it is the own item's."""
-        return task in self._run.plan.fans and not self._run.plan.together(task, self._instance.task)
+        return task in self._run.plan.expansions and not self._run.plan.together(task, self._instance.task)
 
     async def pull(self, pull: Pull) -> Any:
         budget = [_LARGEST_PULL * self._engine.settings.limits.value_bytes]
@@ -96,12 +96,12 @@ class RunLookups:
     async def _read(self, run_id: int, task: str, index: int, key: str) -> Value | None:
         if not _is_storable(task, key, index):
             return None
-        shelf = Shelf(run_id, Scope.XCOM, task, index)
-        return self._uncommitted(shelf, key) or await self._call(values.read_value, shelf, key)
+        group = ValueGroup(run_id, ValueKind.XCOM, task, index)
+        return self._uncommitted(group, key) or await self._call(values.read_value, group, key)
 
-    def _uncommitted(self, shelf: Shelf, key: str) -> Value | None:
+    def _uncommitted(self, group: ValueGroup, key: str) -> Value | None:
         """What is rendered from it is committed no earlier than it is, so a hand-off needs only the one commit."""
-        return self._engine.journal.uncommitted(shelf, key)
+        return self._engine.journal.uncommitted(group, key)
 
     async def _page(self, run_id: int, task: str, key: str, after: int) -> dict[int, Value]:
         if not _is_storable(task, key, after):

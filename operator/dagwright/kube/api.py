@@ -72,7 +72,7 @@ class Api:
         self.errors: Counter[int] = Counter()
         """How often each status has come back."""
         self.may_write: Callable[[], Awaitable[None]] | None = None
-        """Awaited before each write of `insist`, so that a replica that may no longer lead changes nothing."""
+        """Awaited before each write of the leader, so that a replica that may no longer lead changes nothing."""
         tls = ssl.create_default_context(cafile=configuration.ssl_ca_cert)
         tls.verify_flags &= ~ssl.VERIFY_X509_STRICT  # As Go's clients: many clusters' authorities would fail it.
         if configuration.cert_file:
@@ -151,7 +151,7 @@ class Api:
             await self.may_write()
         return await self.request(method, path, body, **options)
 
-    async def insist(
+    async def retry_until_done(
         self, method: str, path: str, body: Any = None, *, accept: tuple[int, ...] = (), **options: Any
     ) -> Any:
         """Repeats the request for as long as its errors are transient. An error in `accept` gives None."""

@@ -20,11 +20,15 @@ class RunFiles:
         name, path = files_name(launch.run), path_of("configmaps", launch.run.namespace)
         async with self._turns.setdefault(name, asyncio.Lock()):
             if name not in self._present:
-                await self._api.insist("POST", path, build_files(launch), accept=(409,), headers=METADATA_ONLY)
+                await self._api.retry_until_done(
+                    "POST", path, build_files(launch), accept=(409,), headers=METADATA_ONLY
+                )
                 self._present.add(name)
 
     async def remove(self, run: RunRecord) -> None:
         name = files_name(run)
         async with self._turns.setdefault(name, asyncio.Lock()):
             self._present.discard(name)
-            await self._api.insist("DELETE", path_of("configmaps", run.namespace, name), accept=(400, 403, 404))
+            await self._api.retry_until_done(
+                "DELETE", path_of("configmaps", run.namespace, name), accept=(400, 403, 404)
+            )

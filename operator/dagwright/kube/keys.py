@@ -23,11 +23,11 @@ class KeySecret:
 
     async def provide(self, create: bool) -> list[bytes]:
         """Waits for the API server. Helm does not own a Secret that is made here, so it outlives the release."""
-        secret = await self._api.insist("GET", self._path, accept=(404,))
+        secret = await self._api.retry_until_done("GET", self._path, accept=(404,))
         if secret is None and create:
             body = {"metadata": {"name": self._name}, "stringData": {"key": new_key().decode()}}
-            await self._api.insist("POST", path_of("secrets", self._namespace), body, accept=(409,))
-            secret = await self._api.insist("GET", self._path)
+            await self._api.retry_until_done("POST", path_of("secrets", self._namespace), body, accept=(409,))
+            secret = await self._api.retry_until_done("GET", self._path)
         return self._keys_in(secret or {})
 
     async def read(self) -> list[bytes]:

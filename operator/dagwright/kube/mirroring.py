@@ -111,7 +111,7 @@ class Mirror:
         missed = 0
         for key in suspects:
             known = self._known.get(key)
-            found = await self.api.insist("GET", path_of(self.plural, *key), accept=(404,))
+            found = await self.api.retry_until_done("GET", path_of(self.plural, *key), accept=(404,))
             if found and self.labels and self.labels not in found["metadata"].get("labels", {}):
                 found = None
             if known and self._known.get(key) is known and (not found or found["metadata"]["uid"] != known.uid):

@@ -243,7 +243,7 @@ class PodLauncher:
 
     async def _after_failed_create(self, pod: _Pod, launch: Launch, error: ApiError, delay: float) -> None:
         # Admission comes before the check of the name, so any refusal may hide that the pod exists.
-        found = None if error.transient else await self._api.insist("GET", pod.path, accept=(403, 404))
+        found = None if error.transient else await self._api.retry_until_done("GET", pod.path, accept=(403, 404))
         if found and any(owner["uid"] == launch.run.uid for owner in found["metadata"].get("ownerReferences", ())):
             self.on_event(found)
         elif found:
@@ -258,7 +258,7 @@ class PodLauncher:
                 await pod.nap(delay)
 
     async def _look_up(self, pod: _Pod) -> None:
-        found = None if pod.removed else await self._api.insist("GET", pod.path, accept=(404,))
+        found = None if pod.removed else await self._api.retry_until_done("GET", pod.path, accept=(404,))
         if found and pod.uid in (None, found["metadata"]["uid"]):
             self.on_event(found)
         else:
@@ -272,7 +272,7 @@ class PodLauncher:
         if pod.stage is Stage.RUNNING or (has_started and pod.stage is not Stage.ENDED):
             patch = {"metadata": {"uid": pod.uid}, "spec": {"activeDeadlineSeconds": STOP_DEADLINE}}
             refusals = (400, 403, 404, 409, 422)
-            if await self._api.insist("PATCH", pod.path, patch, content_type=_STRATEGIC, accept=refusals):
+            if await self._api.retry_until_done("PATCH", pod.path, patch, content_type=_STRATEGIC, accept=refusals):
                 moment = self._background.now() + pod.grace + _STOP_PATIENCE
                 self._background.at(moment, partial(self._in_turn, pod, partial(self._delete_if_running, pod)))
                 return
@@ -284,7 +284,7 @@ class PodLauncher:
 
     async def _delete(self, pod: _Pod, options: Object) -> None:
         options["preconditions"] = {"uid": pod.uid}
-        if not await self._api.insist("DELETE", pod.path, options, accept=(404, 409), headers=METADATA_ONLY):
+        if not await self._api.retry_until_done("DELETE", pod.path, options, accept=(404, 409), headers=METADATA_ONLY):
             pod.gone = True
 
     async def _release(self, pod: _Pod, keep_log: bool) -> None:
@@ -314,4 +314,6 @@ class PodLauncher:
 
 async def remove_finalizer(api: Api, path: str, uid: str) -> None:
     patch = {"metadata": {"uid": uid, "$deleteFromPrimitiveList/finalizers": [FINALIZER]}}
-    await api.insist("PATCH", path, patch, content_type=_STRATEGIC, accept=(404, 409, 422), headers=METADATA_ONLY)
+    await api.retry_until_done(
+        "PATCH", path, patch, content_type=_STRATEGIC, accept=(404, 409, 422), headers=METADATA_ONLY
+    )

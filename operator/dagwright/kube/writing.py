@@ -38,8 +38,10 @@ class ResourceWriter:
         while True:
             try:
                 async with self._turns[run.namespace]:
-                    made = await self._api.insist("POST", path_of("dagruns", run.namespace), body, accept=(409,))
-                    made = made or await self._api.insist(
+                    made = await self._api.retry_until_done(
+                        "POST", path_of("dagruns", run.namespace), body, accept=(409,)
+                    )
+                    made = made or await self._api.retry_until_done(
                         "GET", path_of("dagruns", run.namespace, run.name), accept=(404,)
                     )
             except ApiError as error:
@@ -55,7 +57,7 @@ class ResourceWriter:
 
     async def delete_run(self, run: RunRecord) -> None:
         path, options = path_of("dagruns", run.namespace, run.name), {"preconditions": {"uid": run.uid}}
-        await self._api.insist("DELETE", path, options, accept=(400, 403, 404, 409, 422))
+        await self._api.retry_until_done("DELETE", path, options, accept=(400, 403, 404, 409, 422))
 
     async def write_status(self, ref: Ref, status: Status) -> None:
         path = path_of(f"{ref.kind.lower()}s", ref.namespace, ref.name) + "/status"
@@ -65,7 +67,9 @@ class ResourceWriter:
         ]
         try:
             kind = "application/json-patch+json"
-            await self._api.insist("PATCH", path, patch, content_type=kind, accept=(404,), headers=METADATA_ONLY)
+            await self._api.retry_until_done(
+                "PATCH", path, patch, content_type=kind, accept=(404,), headers=METADATA_ONLY
+            )
         except ApiError as error:
             log.warning("Cannot write the status of %s %s/%s: %s", ref.kind, ref.namespace, ref.name, error.message)
 

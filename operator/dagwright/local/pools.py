@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from dagwright.core.plan import Plan
+from dagwright.core.planning import plan_dag
 from dagwright.resources.base import API_VERSION, Metadata
 from dagwright.resources.dag import Dag
 from dagwright.resources.pool import Pool, PoolSpec
@@ -32,7 +33,7 @@ def missing_pools(dags: Iterable[Dag], pools: Sequence[Pool]) -> list[Pool]:
     slots: dict[str, int] = {}
     for dag in dags:
         with suppress(InvalidError):  # A run that triggers such a Dag says what is wrong with it.
-            for name, needed in needs_of(Plan(dag.spec)).items():
+            for name, needed in needs_of(plan_dag(dag.spec)).items():
                 slots[name] = max(slots.get(name, 0), needed)
     return [
         Pool.model_construct(

@@ -33,10 +33,18 @@ _KNOWN_ZONE = Rule(
 def parse_duration(text: object) -> timedelta:
     if not isinstance(text, str) or not re.fullmatch(_DURATION, text):
         raise ValueError(f"{text!r} is not a duration. Write a number and a unit, such as 90s, 5m, 1h30m or 7d")
-    seconds = sum(float(number) * _UNITS[unit] for number, _, unit in re.findall(_PART, text))
-    if seconds > _LONGEST.total_seconds():
+    if _seconds_in(text) > _LONGEST.total_seconds():
         raise ValueError(f"{text} is longer than the limit of 100 years")
-    return timedelta(seconds=seconds)
+    return read_duration(text)
+
+
+def read_duration(text: str) -> timedelta:
+    """For text that `parse_duration` has accepted before."""
+    return timedelta(seconds=_seconds_in(text))
+
+
+def _seconds_in(duration: str) -> float:
+    return sum(float(number) * _UNITS[unit] for number, _, unit in re.findall(_PART, duration))
 
 
 def format_duration(duration: timedelta) -> str:

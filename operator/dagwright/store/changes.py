@@ -10,23 +10,23 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from dagwright.core.records import Instance, Record, RunRecord, Scope, Value
+from dagwright.core.records import Instance, Record, RunRecord, Value, ValueKind
 from dagwright.store import tables
 from dagwright.store.database import Database
 
 Row = dict[str, Any]
 
 
-class Shelf(NamedTuple):
-    """The values of one scope that one instance has."""
+class ValueGroup(NamedTuple):
+    """The values of one kind that one instance has."""
 
     run_id: int
-    scope: Scope
+    kind: ValueKind
     task: str
     map_index: int
 
     def place(self, key: str) -> str:
-        return f"{self.run_id}/{self.scope}/{self.task}/{self.map_index}/{key}"
+        return f"{self.run_id}/{self.kind}/{self.task}/{self.map_index}/{key}"
 
 
 def _matching(table: sa.Table, names: Iterable[str]) -> list[sa.ColumnElement[bool]]:
@@ -36,8 +36,8 @@ def _matching(table: sa.Table, names: Iterable[str]) -> list[sa.ColumnElement[bo
 _LAYOUTS = {kind: (table, table.c.keys(), attrgetter(*table.c.keys())) for kind, table in tables.TABLE_OF.items()}
 _INSTANCE_KEY = ("run_id", "task", "map_index")
 _DROP_INSTANCE = tables.instances.delete().where(*_matching(tables.instances, _INSTANCE_KEY))
-_EMPTY_SHELF = tables.values.delete().where(*_matching(tables.values, Shelf._fields))
-_DROP_VALUE = _EMPTY_SHELF.where(*_matching(tables.values, ["key"]))
+_EMPTY_GROUP = tables.values.delete().where(*_matching(tables.values, ValueGroup._fields))
+_DROP_VALUE = _EMPTY_GROUP.where(*_matching(tables.values, ["key"]))
 _COUNT_RUN = tables.runs.update().where(tables.runs.c.id == sa.bindparam("run"))
 
 
@@ -47,8 +47,8 @@ class Changes:
     counted: dict[RunRecord, None] = field(default_factory=dict)
     """Runs of which only the counts and the revision have changed."""
     dropped: list[Instance] = field(default_factory=list)
-    emptied: set[Shelf] = field(default_factory=set)
-    values: dict[Shelf, dict[str, Value | None]] = field(default_factory=dict)
+    emptied: set[ValueGroup] = field(default_factory=set)
+    values: dict[ValueGroup, dict[str, Value | None]] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return bool(self.saved or self.counted or self.dropped or self.emptied or self.values)
@@ -57,12 +57,12 @@ class Changes:
         self.saved.pop(instance, None)
         self.dropped.append(instance)
 
-    def empty(self, shelf: Shelf) -> None:
-        self.values.pop(shelf, None)
-        self.emptied.add(shelf)
+    def empty(self, group: ValueGroup) -> None:
+        self.values.pop(group, None)
+        self.emptied.add(group)
 
-    def put(self, shelf: Shelf, key: str, value: Value | None) -> None:
-        self.values.setdefault(shelf, {})[key] = value
+    def put(self, group: ValueGroup, key: str, value: Value | None) -> None:
+        self.values.setdefault(group, {})[key] = value
 
     def freeze(self, database: Database) -> Callable[[], None]:
         """Copies the records as they are now. The result writes them, and may run on another thread."""
@@ -73,20 +73,20 @@ class Changes:
         counted = [run for run in self.counted if run not in self.saved]
         steps: list[tuple[sa.Executable, list[Row]]] = [
             (_DROP_INSTANCE, [{name: getattr(old, name) for name in _INSTANCE_KEY} for old in self.dropped]),
-            (_EMPTY_SHELF, [shelf._asdict() for shelf in self.emptied]),
+            (_EMPTY_GROUP, [group._asdict() for group in self.emptied]),
             (_COUNT_RUN, [{"run": run.id, "counts": run.counts, "revision": run.revision} for run in counted]),
         ]
         drops: list[Row] = []
         plain: list[tuple[Row, bytes, str]] = []
-        for shelf, values in self.values.items():
+        for group, values in self.values.items():
             for key, value in values.items():
-                row = {**shelf._asdict(), "key": key}
+                row = {**group._asdict(), "key": key}
                 if value is None:
                     drops.append(row)
                 else:
                     data = value.text.encode()
                     row |= {"size": len(data), "sensitive": value.sensitive, "at": value.at}
-                    plain.append((row, data, shelf.place(key)))
+                    plain.append((row, data, group.place(key)))
                     upserts[tables.values].append(row)
         steps.append((_DROP_VALUE, drops))
         steps += [(upsert(table, database.engine.dialect.name), rows) for table, rows in upserts.items()]

@@ -12,7 +12,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from dagwright.store.schema import UnusableDatabaseError
-from dagwright.store.turns import PATIENCE
+from dagwright.store.write_lock import PATIENCE
 
 # The URL's own options replace these. They notice within 20 s a server that has silently gone.
 _PATIENCE = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 10, "keepalives_interval": 3}

@@ -14,7 +14,7 @@ from dagwright.store.encryption import ID_BYTES, SHORTEST_KEY, Cipher, MissingKe
 from dagwright.store.schema import UnusableDatabaseError as UnusableDatabaseError
 from dagwright.store.schema import migrate, revision_of
 from dagwright.store.tables import leadership
-from dagwright.store.turns import Turns
+from dagwright.store.write_lock import WriteLock
 
 _TERMS = sa.select(leadership.c.epoch, leadership.c.key_check)
 _HOLD_TERMS = _TERMS.with_for_update(read=True)
@@ -57,7 +57,7 @@ class Database:
         self.engine = connect(url)
         self._epoch: int | None = None
         file = self.engine.url.database if self.engine.dialect.name == "sqlite" else None
-        self._turn = Turns(file).take if file else nullcontext
+        self._write_lock = WriteLock(file).take if file else nullcontext
 
     def add_keys(self, keys: Iterable[bytes]) -> None:
         for key in keys:
@@ -130,7 +130,7 @@ class Database:
     @contextmanager
     def _begin(self) -> Iterator[sa.Connection]:
         # Connecting first, so that it is SQLite that says what is wrong with a folder.
-        with self.engine.connect() as connection, self._turn(), connection.begin():
+        with self.engine.connect() as connection, self._write_lock(), connection.begin():
             yield connection
 
     def _allowed(self, epoch: int, key_ids: bytes) -> tuple[int, bytes]:

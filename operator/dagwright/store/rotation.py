@@ -12,7 +12,7 @@ from typing import Any
 import sqlalchemy as sa
 from cryptography.exceptions import InvalidTag
 
-from dagwright.store.changes import Shelf
+from dagwright.store.changes import ValueGroup
 from dagwright.store.database import Database, terms
 from dagwright.store.encryption import ID_BYTES, id_of, split_ids
 from dagwright.store.schema import REVISION, UnusableDatabaseError, revision_of
@@ -74,7 +74,7 @@ def _next_rows(database: Database, new: bytes, after: Any) -> list[Any]:
 
 
 def _resealed(database: Database, row: Any) -> dict[str, Any]:
-    place = Shelf(row.run_id, row.scope, row.task, row.map_index).place(row.key)
+    place = ValueGroup(row.run_id, row.kind, row.task, row.map_index).place(row.key)
     try:
         sealed = database.cipher.seal(database.cipher.open(row.sealed, place), place)
     except InvalidTag:

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from dagwright.store.tables import metadata
 
-REVISION = "0001"
+REVISION = "0002"
 VERSION_TABLE = sa.Table("alembic_version", sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True))
 
 

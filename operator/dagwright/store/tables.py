@@ -54,7 +54,9 @@ dags = sa.Table(
     *_all(choice(Phase), "last_result", nullable=True),
 )
 
-versions = sa.Table("versions", metadata, _key("digest", Name), *_all(sa.Text, "spec"))
+versions = sa.Table(
+    "versions", metadata, _key("digest", Name), *_all(sa.Text, "spec"), *_all(sa.Text, "edges", nullable=True)
+)
 
 runs = sa.Table(
     "runs",
@@ -72,6 +74,7 @@ runs = sa.Table(
     *_all(sa.Double, "started_at", "resumed_at", "finished_at", nullable=True),
     *_all(Document, "conf", "asset_events", "actions", "counts"),
     *_all(sa.BigInteger, "depth", "revision"),
+    *_all(Document, "origin", "dropped_tasks", nullable=True),
     sa.Index("runs_by_uid", "uid"),
     sa.Index("runs_by_name", "namespace", "name", "id"),
     sa.Index("runs_by_date", "namespace", "dag", "logical_date", "id"),
@@ -115,6 +118,7 @@ attempts = sa.Table(
     *_all(choice(records.Outcome), "outcome", nullable=True),
     *_all(Prose, "reason", "message"),
     *_all(sa.Integer, "exit_code", nullable=True),
+    *_all(Name, "executor", "host"),
     sa.Index("attempts_by_name", "name"),
 )
 _only_where("exited_at IS NULL", sa.Index("attempts_live", attempts.c.run_id))
@@ -123,7 +127,7 @@ values = sa.Table(
     "task_values",
     metadata,
     _key("run_id", sa.BigInteger),
-    _key("scope", choice(records.Scope)),
+    _key("kind", choice(records.ValueKind)),
     _key("task", Name),
     _key("map_index", sa.Integer),
     _key("key", Name),
@@ -152,6 +156,7 @@ asset_events = sa.Table(
     *_all(sa.Integer, "map_index"),
     *_all(sa.Double, "at"),
     *_all(Document, "extra"),
+    *_all(Document, "origin", nullable=True),
 )
 sa.Index("asset_events_by_asset", asset_events.c.namespace, asset_start(asset_events.c.asset), asset_events.c.id)
 
@@ -170,6 +175,10 @@ logs = sa.Table(
     sa.Index("logs_by_age", "at", "stored"),
 )
 
+outbox = sa.Table(
+    "outbox", metadata, _key("id", sa.BigInteger), *_all(Name, "namespace", "kind"), *_all(Document, "payload")
+)
+
 TABLE_OF: dict[type, sa.Table] = {
     records.DagRecord: dags,
     records.VersionRecord: versions,
@@ -178,4 +187,5 @@ TABLE_OF: dict[type, sa.Table] = {
     records.AttemptRecord: attempts,
     records.BackfillRecord: backfills,
     records.AssetEvent: asset_events,
+    records.OutboxEntry: outbox,
 }

@@ -5,18 +5,18 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dagwright.core.records import RunRecord, Scope, Value
+from dagwright.core.records import RunRecord, Value, ValueKind
 from dagwright.resources.status import State
-from dagwright.store.changes import Shelf
+from dagwright.store.changes import ValueGroup
 from dagwright.store.database import Database
 from dagwright.store.queries import looked_up
 from dagwright.store.tables import instances, runs, values
 
-_OF_TASK = [values.c[name] == sa.bindparam(name) for name in ("run_id", "scope", "task")]
-_OF_SHELF = [*_OF_TASK, values.c.map_index == sa.bindparam("map_index")]
+_OF_TASK = [values.c[name] == sa.bindparam(name) for name in ("run_id", "kind", "task")]
+_OF_GROUP = [*_OF_TASK, values.c.map_index == sa.bindparam("map_index")]
 _WITH_KEY = values.c.key == sa.bindparam("key")
-_ONE = sa.select(values).where(*_OF_SHELF, _WITH_KEY)
-_KEYS = sa.select(values.c.key).where(*_OF_SHELF)
+_ONE = sa.select(values).where(*_OF_GROUP, _WITH_KEY)
+_KEYS = sa.select(values.c.key).where(*_OF_GROUP)
 _STATE = looked_up(instances.c.state, values)
 # A mapped task's joined result leaves out the instances that failed or were skipped.
 _JOINED = sa.select(values).where(*_OF_TASK, _WITH_KEY, _STATE == State.SUCCESS)
@@ -27,25 +27,25 @@ _PAGE_BYTES = 2**20
 
 def open_value(database: Database, row: sa.Row[*tuple[Any, ...]]) -> Value:
     """Decrypts a whole row of the table of values."""
-    place = Shelf(row.run_id, row.scope, row.task, row.map_index).place(row.key)
+    place = ValueGroup(row.run_id, row.kind, row.task, row.map_index).place(row.key)
     return Value(database.cipher.open(row.sealed, place).decode(), row.at, row.sensitive)
 
 
-def read_value(database: Database, shelf: Shelf, key: str) -> Value | None:
+def read_value(database: Database, group: ValueGroup, key: str) -> Value | None:
     with database.read() as connection:
-        row = connection.execute(_ONE, {**shelf._asdict(), "key": key}).first()
+        row = connection.execute(_ONE, {**group._asdict(), "key": key}).first()
     return open_value(database, row) if row else None
 
 
-def read_keys(database: Database, shelf: Shelf) -> set[str]:
+def read_keys(database: Database, group: ValueGroup) -> set[str]:
     with database.read() as connection:
-        return set(connection.scalars(_KEYS, shelf._asdict()))
+        return set(connection.scalars(_KEYS, group._asdict()))
 
 
 def read_page(database: Database, run_id: int, task: str, key: str, after: int) -> dict[int, Value]:
     """The next XComs of a mapped task, by map index. An empty page is the last."""
     page, size = {}, 0
-    which = {"run_id": run_id, "scope": Scope.XCOM, "task": task, "key": key, "after": after}
+    which = {"run_id": run_id, "kind": ValueKind.XCOM, "task": task, "key": key, "after": after}
     with database.read() as connection, connection.execute(_PAGE, which, execution_options={"yield_per": 20}) as rows:
         for row in rows:
             page[row.map_index] = open_value(database, row)
@@ -56,7 +56,7 @@ def read_page(database: Database, run_id: int, task: str, key: str, after: int) 
 
 def count_values(database: Database, run_id: int, task: str, key: str) -> int:
     with database.read() as connection:
-        return connection.scalar(_COUNT, {"run_id": run_id, "scope": Scope.XCOM, "task": task, "key": key}) or 0
+        return connection.scalar(_COUNT, {"run_id": run_id, "kind": ValueKind.XCOM, "task": task, "key": key}) or 0
 
 
 def tasks_with_key(database: Database, run_id: int, key: str) -> set[str]:
@@ -64,14 +64,14 @@ def tasks_with_key(database: Database, run_id: int, key: str) -> set[str]:
     with database.read() as connection:
         return set(
             connection.scalars(
-                query.where(values.c.run_id == run_id, values.c.scope == Scope.XCOM, values.c.key == key)
+                query.where(values.c.run_id == run_id, values.c.kind == ValueKind.XCOM, values.c.key == key)
             )
         )
 
 
 def latest_run_with(database: Database, run: RunRecord, until: datetime, task: str, key: str) -> int | None:
     """The newest run of the same Dag, up to that logical date, in which the task has that XCom."""
-    which = values.c.run_id == runs.c.id, values.c.scope == Scope.XCOM, values.c.task == task, values.c.key == key
+    which = values.c.run_id == runs.c.id, values.c.kind == ValueKind.XCOM, values.c.task == task, values.c.key == key
     has_it = sa.select(values.c.map_index).where(*which).limit(1).scalar_subquery().is_not(None)
     query = (
         sa.select(runs.c.id)

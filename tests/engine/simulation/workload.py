@@ -4,7 +4,7 @@ from collections import Counter
 from datetime import timedelta
 
 from dagwright.core.outcomes import ASK_AGAIN
-from dagwright.core.plan import Plan
+from dagwright.core.planning import plan_dag
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.problems import InvalidError
 from dagwright.resources.task import TriggerRule
@@ -123,7 +123,7 @@ class Workload:
     def _ungroup_if_invalid(self):
         """Random edges may lead out of the mapped group and back into it."""
         try:
-            Plan(DagSpec.model_validate({"tasks": list(self.tasks.values()), **self.spec}))
+            plan_dag(DagSpec.model_validate({"tasks": list(self.tasks.values()), **self.spec}))
         except InvalidError:
             del self.spec["groups"]
             for each in self.tasks.values():

@@ -8,12 +8,12 @@ from itertools import count
 import looptime
 
 from dagwright.core.failures import TaskError
-from dagwright.core.records import UNMAPPED, RunRecord, Scope
+from dagwright.core.records import UNMAPPED, RunRecord, ValueKind
 from dagwright.resources.base import API_VERSION
 from dagwright.resources.settings import Settings
 from dagwright.resources.status import FINISHED
 from dagwright.store import queries, tables, values
-from dagwright.store.changes import Shelf
+from dagwright.store.changes import ValueGroup
 from tests.engine.world.api_server import ApiServer
 from tests.engine.world.nodes import Nodes
 from tests.engine.world.operators import NAMESPACE, Faults, Operator
@@ -220,7 +220,9 @@ class World:
         return {name: instance.state.value for name, instance in self.instances(run).items()}
 
     def xcom(self, run, name, key="return_value", index=UNMAPPED):
-        value = values.read_value(self.storage.database, Shelf(self.record(run).id, Scope.XCOM, name, index), key)
+        value = values.read_value(
+            self.storage.database, ValueGroup(self.record(run).id, ValueKind.XCOM, name, index), key
+        )
         return value and json.loads(value.text)
 
     def _describe(self):

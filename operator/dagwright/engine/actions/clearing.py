@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from dagwright.core import clearing
 from dagwright.core.params import resolve_params
-from dagwright.core.records import UNMAPPED, Instance, Scope
+from dagwright.core.records import UNMAPPED, Instance, ValueKind
 from dagwright.engine.actions.steps import amount, go_on, refusal, some, take_back
 from dagwright.engine.state import Run
 from dagwright.resources.dagrun import Action
@@ -38,8 +38,8 @@ def clear(engine: "Engine", run: Run, action: Action) -> str:
     instances = [instance for instance in run.progress if instance.task not in anew]
     fresh = [_replace(engine, run, name) for name in sorted(anew)]
     fresh = [instance for instance in fresh if instance.task in newer.tasks]
-    kept = {fan.name: items for fan, items in run.items.items() if fan.members[0] not in anew}
-    run.items = {fan: kept[fan.name] for fan in newer.fans.values() if fan.name in kept}
+    kept = {expansion.name: items for expansion, items in run.items.items() if expansion.members[0] not in anew}
+    run.items = {expansion: kept[expansion.name] for expansion in newer.expansions.values() if expansion.name in kept}
     changed = {*(instance for instance in cleared if instance.task not in anew), *fresh}
     if newer is not run.plan:
         run.plan, run.record.version = newer, run.dag.record.version
@@ -55,22 +55,22 @@ def clear(engine: "Engine", run: Run, action: Action) -> str:
 def _to_expand_again(run: Run, cleared: set[Instance], is_edited: bool) -> Iterable[str]:
     names = {instance.task for instance in cleared}
     may_end_otherwise = any(not run.plan.tasks[name].final for name in names)
-    for fan in list(run.items):
-        whole = all(cleared.issuperset(run.progress.instances(name).values()) for name in fan.members)
-        is_outdated = is_edited or (may_end_otherwise and run.plan.tasks[fan.members[0]].final)
-        if whole and (is_outdated or names & (run.plan.ancestors(*fan.members) - set(fan.members))):
-            yield from fan.members
+    for expansion in list(run.items):
+        whole = all(cleared.issuperset(run.progress.instances(name).values()) for name in expansion.members)
+        is_outdated = is_edited or (may_end_otherwise and run.plan.tasks[expansion.members[0]].final)
+        if whole and (is_outdated or names & (run.plan.ancestors(*expansion.members) - set(expansion.members))):
+            yield from expansion.members
 
 
 def _replace(engine: "Engine", run: Run, name: str) -> Instance:
     """Drops a task's instances. The new one counts on from them, so that no pod's name is used twice."""
     changes, new = engine.journal.changes, Instance(run.record.id, name)
-    if fan := run.plan.fans.get(name):
-        changes.empty(run.shelf(Scope.EXPANSION, fan.name, UNMAPPED))
+    if expansion := run.plan.expansions.get(name):
+        changes.empty(run.values(ValueKind.EXPANSION, expansion.name, UNMAPPED))
     for old in run.progress.instances(name).values() if name in run.plan.tasks else ():
         changes.drop(old)
-        for scope in (Scope.XCOM, Scope.STATE):
-            changes.empty(run.shelf(scope, *old.key))
+        for kind in (ValueKind.XCOM, ValueKind.STATE):
+            changes.empty(run.values(kind, *old.key))
         new.tries, new.attempts = max(new.tries, old.tries), max(new.attempts, old.attempts)
         new.clears = max(new.clears, old.clears + 1)
     return new

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from dagwright.core.clearing import undone_by
 from dagwright.core.failures import TaskError
-from dagwright.core.records import Instance, Scope, Stop
+from dagwright.core.records import Instance, Stop, ValueKind
 from dagwright.engine.state import Run
 from dagwright.resources.dagrun import Action
 
@@ -30,8 +30,8 @@ def take_back(engine: "Engine", run: Run, again: set[Instance]) -> None:
         engine.journal.save(setup)
     for instance in in_order(again):
         engine.tasks.interrupt(run, instance, Stop.OVERRULED)
-        for scope in (Scope.XCOM, Scope.STATE):
-            engine.journal.changes.empty(run.shelf(scope, *instance.key))
+        for kind in (ValueKind.XCOM, ValueKind.STATE):
+            engine.journal.changes.empty(run.values(kind, *instance.key))
         _reset(instance)
 
 

@@ -10,7 +10,8 @@ import sqlalchemy as sa
 from pydantic import AfterValidator, Field
 
 from dagwright.core.plan import Plan
-from dagwright.resources.dag import DagSpec
+from dagwright.core.records import VersionRecord
+from dagwright.core.versions import stored_plan
 from dagwright.store.database import Database
 from dagwright.store.history.views import NotFoundError, RunRow
 from dagwright.store.tables import runs, versions
@@ -82,10 +83,10 @@ class Reader:
         return spec
 
     def plan(self, version: str | None) -> Plan | None:
-        spec = self.spec(version)
-        return _plan(spec) if spec else None
+        found = self.connection.execute(sa.select(versions).where(versions.c.digest == version)).first()
+        return _plan(*found) if found else None
 
 
 @lru_cache(maxsize=8)
-def _plan(spec: str) -> Plan:
-    return Plan(DagSpec.model_validate_json(spec))
+def _plan(digest: str, spec: str, edges: str | None) -> Plan:
+    return stored_plan(VersionRecord(digest, spec, edges))

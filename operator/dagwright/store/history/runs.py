@@ -72,7 +72,7 @@ def grid(
         GridRow(
             name,
             plan.tasks[name].group if name in plan.tasks else None,
-            name in plan.fans,
+            name in plan.expansions,
             [summary(states[run_id, name]) if (run_id, name) in states else None for run_id in ids],
         )
         for name in shown

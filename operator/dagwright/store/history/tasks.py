@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from dagwright.core.plan import Plan
-from dagwright.core.records import UNMAPPED, Scope
+from dagwright.core.records import UNMAPPED, ValueKind
 from dagwright.core.trigger_rules import summary
 from dagwright.resources.problems import suggestion
 from dagwright.resources.status import SETTLED, State
@@ -156,7 +156,7 @@ def _fold(plan: Plan, name: str, rows: dict[State, Row]) -> views.TaskRow:
         finished = max(filter(None, columns[5]), default=None)
     task, (reason, _, message) = plan.tasks[name], words.partition("\n")
     kind = "approval" if task.wait and task.wait.approval else task.kind
-    shape = name, kind, task.kind.needs_pod, task.group, name in plan.fans, plan.upstream[name]
+    shape = name, kind, task.kind.needs_pod, task.group, name in plan.expansions, plan.upstream[name]
     return views.TaskRow(
         *shape, state, counts, tries, reason, message, queued, started, finished if state in SETTLED else None
     )
@@ -175,8 +175,8 @@ def _why(reader: Reader, run: Run, plan: Plan, instance: views.InstanceRow) -> s
     awaited = [other for other in before if other in (open_items if plan.together(name, other) else open_tasks)]
     if awaited:
         return f"Waiting for {_listed(awaited)}"
-    if name in plan.fans and plan.fans[name].window and instance.map_index != UNMAPPED:
-        return f"Waiting for its turn: {plan.fans[name].name} has maxParallel {plan.fans[name].window}"
+    if name in plan.expansions and plan.expansions[name].window and instance.map_index != UNMAPPED:
+        return f"Waiting for its turn: {plan.expansions[name].name} has maxParallel {plan.expansions[name].window}"
     return run.row.message
 
 
@@ -189,6 +189,6 @@ def _listed(names: Iterable[str]) -> str:
 def _rendered(reader: Reader, run: Run, attempt: views.AttemptRow) -> dict[str, Any]:
     values = tables.values
     where = _within(reader, run, values, attempt.task, attempt.map_index)
-    query = values.select().where(*where, values.c.scope == Scope.RENDERED, values.c.key == attempt.name)
+    query = values.select().where(*where, values.c.kind == ValueKind.RENDERED, values.c.key == attempt.name)
     row = reader.connection.execute(query.where(~values.c.sensitive)).first()
     return dict(json.loads(open_value(reader.database, row).text)) if row else {}

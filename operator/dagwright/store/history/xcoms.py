@@ -5,7 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from dagwright.core.records import UNMAPPED, Scope
+from dagwright.core.records import UNMAPPED, ValueKind
 from dagwright.store.history.reading import Few, Id, Many, MapIndex, Reader, Row, Text
 from dagwright.store.history.views import NotFoundError, XComPage, XComRow, XComUsage, XComUser, ref_of
 from dagwright.store.queries import looked_up
@@ -18,7 +18,7 @@ _PREVIEW = 1000
 _PAGE_BYTES = 4 * 2**20
 _PLACE = values.c["task", "map_index", "key"]
 _CURSOR = TypeAdapter(tuple[Id, Text, MapIndex, Text])
-_IS_XCOM = sa.and_(values.c.run_id == runs.c.id, values.c.scope == Scope.XCOM)
+_IS_XCOM = sa.and_(values.c.run_id == runs.c.id, values.c.kind == ValueKind.XCOM)
 
 
 def xcoms(
@@ -39,7 +39,7 @@ def xcoms(
         where += [runs.c.id <= run_id, (runs.c.id < run_id) | (sa.tuple_(*_PLACE) > tuple(place))]
     # Places first, so that sorting moves no values about.
     places = sa.select(
-        values.c.run_id, *_PLACE, *values.c["scope", "size", "sensitive", "at"], *runs.c["dag", "name", "removed"]
+        values.c.run_id, *_PLACE, *values.c["kind", "size", "sensitive", "at"], *runs.c["dag", "name", "removed"]
     )
     places = places.join_from(runs, values, _IS_XCOM).where(*where).order_by(runs.c.id.desc(), *_PLACE)
     found = reader.connection.execute(places.limit(limit + 1)).all()

@@ -18,10 +18,10 @@ PATIENCE = 30
 _PAUSE = 0.005
 
 
-class Turns:
+class WriteLock:
     def __init__(self, database_file: str) -> None:
         # Not the database itself: closing any descriptor of that would drop SQLite's locks.
-        self._file = f"{database_file}-turn"
+        self._file = f"{database_file}-lock"
         self._threads = threading.Lock()
 
     def _open(self) -> FileIO:

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from dagwright.store import turns
+from dagwright.store import write_lock
 from dagwright.store.database import UNAVAILABLE, Database
 from tests.history.seeding import KEY
 
@@ -14,19 +14,19 @@ def enter(transaction):
         pass
 
 
-def test_a_turn_that_cannot_be_had_is_waited_for_like_any_outage(tmp_path):
+def test_a_lock_that_cannot_be_had_is_waited_for_like_any_outage(tmp_path):
     with pytest.raises(UNAVAILABLE, match="No such file"):
-        enter(turns.Turns(f"{tmp_path}/unmounted/a.db").take)
+        enter(write_lock.WriteLock(f"{tmp_path}/unmounted/a.db").take)
 
 
 @pytest.mark.parametrize(
     "write", [lambda it: enter(it.write), lambda it: enter(it.alone), Database.lead], ids=["write", "alone", "lead"]
 )
-def test_a_write_waits_for_the_turn_and_a_read_does_not(tmp_path, monkeypatch, write):
-    monkeypatch.setattr(turns, "PATIENCE", 0.02)
+def test_a_write_waits_for_the_lock_and_a_read_does_not(tmp_path, monkeypatch, write):
+    monkeypatch.setattr(write_lock, "PATIENCE", 0.02)
     with closing(Database(f"sqlite:///{tmp_path}/a.db", KEY)) as database:
         database.lead()
-        with turns.Turns(f"{tmp_path}/a.db").take():
+        with write_lock.WriteLock(f"{tmp_path}/a.db").take():
             assert database.look()[0] == 1
             with pytest.raises(UNAVAILABLE, match="another process is writing"):
                 write(database)

@@ -7,15 +7,16 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from dagwright.core.lineage import Lineage
-from dagwright.core.wiring import MOST_EDGES
 from dagwright.resources.problems import InvalidError, Problem
 from dagwright.resources.task import Task, TriggerRule
 
 _STOPPED_BY_A_FAILURE = TriggerRule.ALL_SUCCESS, TriggerRule.NONE_FAILED, TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS
 
 
-class Scopes:
-    def __init__(self, tasks: Mapping[str, Task], upstream: Mapping[str, list[str]], lineage: Lineage) -> None:
+class TeardownScopes:
+    def __init__(
+        self, tasks: Mapping[str, Task], upstream: Mapping[str, list[str]], lineage: Lineage, most_pairs: float
+    ) -> None:
         self.members = {name: set(task.teardown_for) for name, task in tasks.items() if task.teardown_for}
         """Each teardown's setups and work."""
         self.awaited: dict[str, set[str]] = defaultdict(set)
@@ -26,8 +27,8 @@ class Scopes:
         for teardown, members in self.members.items():
             for setup in tasks[teardown].teardown_for:
                 work, stopped = lineage.between(setup, teardown), {setup}
-                if (total := total + len(work)) > MOST_EDGES:
-                    message = f"over {MOST_EDGES:,} tasks lie between setups and teardowns, counted for each such pair"
+                if (total := total + len(work)) > most_pairs:
+                    message = f"over {most_pairs:,} tasks lie between setups and teardowns, counted for each such pair"
                     raise InvalidError([Problem(("spec", "tasks"), f"{message}. Join setups or teardowns into fewer")])
                 members.update(work)
                 for name in work:

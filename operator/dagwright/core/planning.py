@@ -1,0 +1,90 @@
+"""Checks the shape of a new or edited Dag, and makes its plan."""
+
+from collections.abc import Iterator, Mapping
+from graphlib import CycleError, TopologicalSorter
+
+from dagwright.core.plan import Expansion, Plan, expansions_of
+from dagwright.core.wiring import MOST_EDGES, Wiring
+from dagwright.resources.dag import DagSpec
+from dagwright.resources.problems import InvalidError, Problem
+from dagwright.resources.task import Task, TaskKind
+
+
+def plan_dag(spec: DagSpec) -> Plan:
+    """Raises InvalidError."""
+    wiring = Wiring(spec)
+    if wiring.problems:
+        raise InvalidError(wiring.problems)
+    upstream = wiring.predecessors()
+    _refuse_cycles(upstream, "these tasks depend on each other in a cycle")
+    misuses = _Misuses(spec, upstream)
+    if problems := list(misuses):
+        raise InvalidError(problems)
+    _check_groups_are_whole(upstream, misuses.expansions)
+    return Plan(spec, upstream, MOST_EDGES)
+
+
+class _Misuses:
+    """The fields that are valid by themselves, but not on that task or in that place."""
+
+    def __init__(self, spec: DagSpec, upstream: Mapping[str, list[str]]) -> None:
+        self.spec, self.upstream = spec, upstream
+        self.tasks = {task.name: task for task in spec.tasks}
+        self.groups = {group.name for group in spec.groups}
+        self.expansions = expansions_of(spec, self.tasks, upstream)
+
+    def __iter__(self) -> Iterator[Problem]:
+        for index, task in enumerate(self.spec.tasks):
+            for field, message in self._of(task):
+                yield Problem(("spec", "tasks", index, field), message)
+
+    def _of(self, task: Task) -> Iterator[tuple[str, str]]:
+        expansion = self.expansions.get(task.name)
+        if task.is_mapped and expansion and expansion.name != task.name:
+            yield "expand", f'the task is already mapped by its group "{expansion.name}"'
+        if task.is_mapped and (task.branch or task.short_circuit):
+            yield "expand", "a mapped task cannot choose what follows. Put it in a mapped group with those tasks"
+        if task.branch and task.short_circuit:
+            yield "branch", "set branch or shortCircuit, not both"
+        if (task.branch or task.short_circuit) and not task.kind.needs_pod:
+            yield task.kind, "this kind of task has no return value to choose by"
+        if task.sensor and not (task.kind.needs_pod or task.wait):
+            yield "sensor", "this kind of task has nothing to poll"
+        if task.max_active and not task.kind.needs_pod:
+            yield "maxActive", "it counts pods, and this kind of task has none. Limit the Dag's maxActiveRuns"
+        if task.max_parallel and task.group and not (task.kind.needs_pod or task.is_mapped):
+            yield "maxParallel", "in a group it counts pods, and this kind of task has none. Set it on the group"
+        if task.prestart and task.kind is not TaskKind.PYTHON:
+            yield "prestart", "only a python task can be prestarted"
+        if task.returns == "lastLine" and task.kind is not TaskKind.SCRIPT:
+            yield "returns", "only a script has a last line to return"
+        if task.python and task.python.file is not None and task.python.file not in self.spec.files:
+            yield "python", f'no file "{task.python.file}" in files'
+        if task.final and task.teardown_for:
+            yield "finally", "a task is a teardown or runs finally, not both"
+        if group := next((name for name in task.teardown_for if name in self.groups), None):
+            yield "teardownFor", f'"{group}" is a group. Name its setup tasks'
+        if expansion and task.final != self.tasks[expansion.members[0]].final:
+            yield "finally", "either all tasks of a mapped group run finally, or none"
+        if not task.final and (final := next((n for n in self.upstream[task.name] if self.tasks[n].final), None)):
+            yield "dependsOn", f'"{final}" runs finally, after all other tasks, so this one cannot follow it'
+
+
+def _check_groups_are_whole(upstream: Mapping[str, list[str]], expansions: Mapping[str, Expansion]) -> None:
+    """A mapped group starts as one, so no path may leave it and come back."""
+    if all(len(expansion.members) == 1 for expansion in expansions.values()):
+        return
+    unit = {name: expansions[name].name if name in expansions else name for name in upstream}
+    edges: dict[str, list[str]] = {name: [] for name in unit.values()}
+    for name, others in upstream.items():
+        edges[unit[name]] += [unit[other] for other in others if unit[other] != unit[name]]
+    _refuse_cycles(edges, "a path leaves a mapped group and comes back to it")
+
+
+def _refuse_cycles(upstream: Mapping[str, list[str]], complaint: str) -> None:
+    try:
+        TopologicalSorter(upstream).prepare()
+    except CycleError as error:
+        cycle = error.args[1]
+        shown = cycle if len(cycle) <= 12 else [*cycle[:6], "...", *cycle[-5:]]
+        raise InvalidError([Problem(("spec", "tasks"), f"{complaint}: {' -> '.join(shown)}")]) from None
