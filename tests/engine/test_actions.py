@@ -1,5 +1,7 @@
 """Clearing, marking and approving."""
 
+import asyncio
+
 import pytest
 
 from tests.engine.acting import RETRY, then_runs
@@ -202,11 +204,16 @@ def test_cancelling_many_triggered_runs_starts_none_of_those_that_were_queued(wo
     assert sum(record.started_at is not None for record in world.records("gated")) == 1
 
 
-def test_between_the_actions_on_a_large_run_others_move_and_it_does_not(world):
-    wide = task("wide", empty=True, expand={"n": list(range(1000))})
+def test_between_the_actions_on_a_large_run_others_move_and_it_does_not(world, monkeypatch):
+    async def slowly(function, *arguments):
+        await asyncio.sleep(0.1)
+        return function(*arguments)
+
+    wide = task("wide", empty=True, expand={"n": list(range(2000))})
     run = world.begin(task("gate", wait={"approval": {}}), task("a", "gate"), wide)
     world.wait(10)
-    marks = [{"id": f"m{n}", "type": "approve", "tasks": ["gate"], "by": "me"} for n in range(30)]
+    monkeypatch.setattr(world.operator.background, "in_thread", slowly)
+    marks = [{"id": f"m{n}", "type": "markSuccess", "tasks": ["gate"], "by": "me"} for n in range(30)]
     world.edit(run, actions=[*marks, {"id": "last", "type": "markFailed", "tasks": ["a"]}])
     world.dag(task("quick", empty=True), name="other")
     other = world.trigger("other")

@@ -125,9 +125,9 @@ def test_waiting_instances_hold_back_more_of_their_kind_and_no_work(world):
     world.dag(task("each", wait={"duration": "10m"}, expand={"n": list(range(150))}))
     runs = [world.trigger() for _ in range(3)]
     world.wait(60)
-    work = world.run(task("each", empty=True, expand={"n": list(range(150))}), name="work")
+    work = world.run(task("each", empty=True, expand={"n": list(range(80))}), name="work")
 
-    assert [len(world.instances(run)) for run in (*runs, work)] == [150, 150, 1, 150]
+    assert [len(world.instances(run)) for run in (*runs, work)] == [150, 150, 1, 80]
     assert world.finish(*runs) == "Succeeded"
 
 

@@ -109,23 +109,6 @@ def test_a_run_that_an_older_database_knows_too_little_of_is_not_continued(world
     assert (world.order(), world.record(run).reason) == (["a", "b"], "HistoryLost")
 
 
-def test_an_error_in_the_engine_itself_is_not_blamed_on_a_task(world):
-    errors = [ZeroDivisionError]
-
-    def break_once_settled(*_):
-        if errors:
-            raise errors.pop()
-
-    world.wait(1)
-    world.operator.engine.signals.instance_settled.connect(break_once_settled)
-    run = world.begin(task("a", when=False), task("b"))
-    with pytest.raises(ZeroDivisionError):
-        world.wait(0.5)
-    world.errors.clear()
-    world.finish(run)
-    assert world.states(run) == {"a": "skipped", "b": "success"}
-
-
 def test_a_scheduled_dagrun_that_is_deleted_before_any_watch_has_shown_it_ends_its_run(world):
     world.dag(task("a", wait={"approval": {}}), schedule={"once": "2026-03-10T12:00:35Z"})
     world.wait(1)

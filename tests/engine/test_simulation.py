@@ -9,7 +9,6 @@ from dagwright.core.outcomes import judge
 from dagwright.core.records import Outcome
 from dagwright.engine.capacity import Capacity
 from dagwright.engine.journal import Journal
-from dagwright.engine.tasks import Tasks
 from dagwright.kube.pods import PodLauncher
 from dagwright.store.database import Database
 from tests.engine.simulation import simulate
@@ -85,11 +84,11 @@ def ignores_pools(patch):
 
 
 def drops_return_values(patch):
-    patch.setattr("dagwright.engine.tasks.xcoms_of", lambda *_: {})
+    patch.setattr("dagwright.engine.tries.xcoms_of", lambda *_: {})
 
 
 def forgets_waiting_tasks_in_a_restart(patch):
-    patch.setattr(Tasks, "resume", Tasks.advance)
+    patch.setattr("dagwright.engine.lifecycle.BEGUN", ())
 
 
 def keeps_its_finalizers(patch):

@@ -22,7 +22,7 @@ from dagwright.core.records import (
 )
 from dagwright.resources.settings import Limits
 from dagwright.resources.status import FINISHED, Phase, State
-from dagwright.store.changes import Changes, ValueGroup
+from dagwright.store.changes import Changes, ValueGroup, commit
 from dagwright.store.database import Database
 from dagwright.store.logs import Log, LogKeeper
 
@@ -49,7 +49,7 @@ class Seeder:
         for (run_id, state), number in states.items():
             if run_id in runs:
                 runs[run_id].counts[state] = number
-        self._changes.freeze(self.database)()
+        assert not commit(self.database, self._changes.freeze())
         self._changes = Changes()
 
     def save(self, record: Record) -> None:

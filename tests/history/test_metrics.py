@@ -44,7 +44,7 @@ async def world(database, tmp_path):
         add_metrics(app, engine, database, Counter({500: 2}))
         ended = asyncio.Queue()
         engine.signals.attempt_ended.connect(ended.put_nowait)
-        await engine.runs.apply(manifests.runs[0])
+        await engine.dagruns.apply(manifests.runs[0])
         for _ in range(2):
             await ended.get()
         await engine.journal.committed()

@@ -7,6 +7,7 @@ schema, its file stays as it is: every later migration is tested against it.
 import asyncio
 import tempfile
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -16,7 +17,7 @@ from dagwright.cli.main import main
 from dagwright.core.records import AssetEvent, BackfillRecord, DagRecord, OutboxEntry, Value, ValueKind
 from dagwright.resources.status import Phase, State
 from dagwright.store import backups, tables
-from dagwright.store.changes import Changes, ValueGroup
+from dagwright.store.changes import Changes, ValueGroup, commit
 from dagwright.store.database import Database
 from dagwright.store.schema import REVISION
 from dagwright.store.values import open_value
@@ -54,7 +55,7 @@ def freeze(database: Database, texts: dict[str, str]):
     changes = Changes()
     for key, text in texts.items():
         changes.put(ValueGroup(1, ValueKind.XCOM, "pay", -1), key, Value(text, 0))
-    return changes.freeze(database)
+    return partial(commit, database, changes.freeze())
 
 
 def values_of(database: Database) -> dict[str, str]:

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 from dagwright.core.records import UNMAPPED, RunRecord, RunType, Value, ValueKind
 from dagwright.store import values
-from dagwright.store.changes import Changes, ValueGroup
+from dagwright.store.changes import Changes, ValueGroup, commit
 from dagwright.store.database import Database
 from dagwright.store.encryption import new_key
 
@@ -22,6 +22,6 @@ def test_an_earlier_xcom_is_found_only_in_the_same_dag_of_the_same_namespace(dat
 
     with closing(Database(database_url, new_key())) as database:
         database.prepare()
-        changes.freeze(database)()
+        commit(database, changes.freeze())
 
         assert values.latest_run_with(database, asking, DATE, "task", "key") == earlier[0].id

@@ -82,7 +82,7 @@ async def _serve(listener: socket.socket, engine: Engine, launcher: ProcessLaunc
     async def authenticate(token: str) -> Session:
         if (handle := launcher.by_token.get(token)) is None:
             raise TaskError("Unauthorized", "This is not the token of a task of this run")
-        return engine.attempts.session(handle.namespace, handle.name, handle.name)
+        return engine.sessions.open(handle.namespace, handle.name, handle.name)
 
     app = web.Application()
     add_task_api(app, authenticate, SETTINGS.limits)

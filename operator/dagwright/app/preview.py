@@ -14,9 +14,8 @@ from dagwright.core.mapping import Items
 from dagwright.core.plan import Plan
 from dagwright.core.progress import Progress
 from dagwright.core.records import Instance, RunRecord, RunType
-from dagwright.core.timetable import Interval, Timetable
-from dagwright.engine.facts import lists_of
-from dagwright.engine.runs import cover
+from dagwright.core.timetable import Timetable, cover, manual_interval
+from dagwright.engine.inputs import lists_of
 from dagwright.kube.pod_specs import Site, build_pod
 from dagwright.resources.dag import Dag
 from dagwright.resources.settings import Settings
@@ -61,11 +60,8 @@ async def preview_pod(
     spec, metadata, limits, lookups = dag.spec, dag.metadata, Settings().limits, _NoRun(variables)
     run = RunRecord(0, metadata.namespace, f"{metadata.name}-preview", metadata.name, RunType.MANUAL, date.timestamp())
     run.uid, run.conf, run.logical_date, run.started_at = "preview", conf, date, date.timestamp()
-    cover(
-        run,
-        Timetable(spec.schedule, spec.time_zone, date).manual(date) if spec.schedule else Interval(date, date, date),
-    )
-    progress = Progress(plan, [Instance(0, task, state=State.SUCCESS) for task in plan.tasks], lambda _: None)
+    cover(run, manual_interval(Timetable(spec.schedule, spec.time_zone, date) if spec.schedule else None, date, date))
+    progress = Progress(plan, [Instance(0, task, state=State.SUCCESS) for task in plan.tasks])
     instance = Instance(0, name)
     facts = gather_facts(run, progress, instance)
     async with Renderer(limits) as renderer:
@@ -73,7 +69,7 @@ async def preview_pod(
             items = Items(*await lists_of(renderer, expansion, facts, lookups, metadata.name))
             if map_index >= items.count:
                 raise TaskError("NoSuchInstance", f"{name} has {items.count} instances, counted from 0")
-            instance.map_index = map_index
+            instance = Instance(0, name, map_index)
             facts = gather_facts(run, progress, instance, item=items[map_index])
         task = await renderer.render(_without_pulls(plan.tasks[name]), spec, facts, lookups, metadata.name)
     env = launch_environment(task, facts, limits.env_bytes)

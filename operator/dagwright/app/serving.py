@@ -33,7 +33,7 @@ def application(api: Api, engine: Engine, lease: Lease, peer_tls: tuple[ssl.SSLC
     async def authenticate(token: str) -> Session:
         pod = await reviews.pod_of(token)
         try:
-            return engine.attempts.session(*pod)
+            return engine.sessions.open(*pod)
         except TaskError:
             if lease.trusted:
                 raise

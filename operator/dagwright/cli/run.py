@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 import uuid
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -25,16 +26,18 @@ from dagwright.core.names import kube_name
 from dagwright.core.params import resolve_params
 from dagwright.core.plan import Plan
 from dagwright.core.records import Instance, Stop
-from dagwright.engine.engine import Engine
-from dagwright.engine.kinds.wait import AWAITING_APPROVAL
+from dagwright.core.timetable import parse_logical_date
+from dagwright.engine.actions import Actions
+from dagwright.engine.executors.wait import AWAITING_APPROVAL
+from dagwright.engine.runs import Runs
 from dagwright.engine.state import Run
+from dagwright.engine.work_queue import WorkQueue
 from dagwright.local.pools import check_room, missing_pools, needs_of
 from dagwright.manifests.loading import Manifests
 from dagwright.resources.base import API_VERSION, Metadata
 from dagwright.resources.dag import Dag
 from dagwright.resources.dagrun import Action, ActionType, DagRun, DagRunSpec
 from dagwright.resources.status import Phase, State
-from dagwright.resources.values import parse_time
 from dagwright.store.database import Database, UnusableDatabaseError
 
 Row = dict[str, Any]
@@ -72,7 +75,7 @@ def run(
     resolve_params(dag.spec, conf)
     try:
         if logical_date:
-            parse_time(logical_date)
+            parse_logical_date(logical_date, dag.spec.time_zone)
         database = open_local_database()
     except (ValueError, OSError, UnusableDatabaseError) as error:
         raise BadInputError(str(error)) from None
@@ -114,22 +117,25 @@ async def _run(manifests: Manifests, request: DagRun, database: Database, view: 
         news = asyncio.Event()
         engine.signals.run_started.connect(started.append)
         engine.signals.run_finished.connect(started.append)
+        engine.signals.run_started.connect(lambda _: news.set())
         engine.signals.run_finished.connect(lambda _: news.set())
-        engine.signals.attempt_ended.connect(lambda attempt: news.set() if attempt.run.finished else None)
-        engine.signals.instance_changed.connect(_Approver(engine, approve).notice)
+        engine.signals.run_unloaded.connect(lambda _: news.set())
+        engine.signals.instance_changed.connect(_Approver(engine.queue, engine.actions, approve).notice)
         engine.background.failure.add_done_callback(lambda _: news.set())
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(number, _cancel, engine)
-        await engine.runs.apply(request)
+            asyncio.get_running_loop().add_signal_handler(number, _cancel, engine.runs)
+        await engine.dagruns.apply(request)
+        while not started:
+            await news.wait()
+            _raise_failure(engine.background.failure)
         main = started[0]
         table = _Table(main, view)
         engine.signals.instance_changed.connect(table.notice)
         while True:
             table.draw()
-            if engine.background.failure.done():
-                engine.background.failure.result()
+            _raise_failure(engine.background.failure)
             if not engine.runs.live:
-                await engine.journal.committed()
+                await engine.outbox.drain()
                 return main
             news.clear()
             with contextlib.suppress(TimeoutError):
@@ -137,9 +143,14 @@ async def _run(manifests: Manifests, request: DagRun, database: Database, view: 
                     await news.wait()
 
 
-def _cancel(engine: Engine) -> None:
-    for each in list(engine.runs.live.values()):
-        engine.lifecycle.stop(each, Stop.DELETED if each.record.stop else Stop.CANCELLED)
+def _raise_failure(failure: asyncio.Future[None]) -> None:
+    if failure.done():
+        failure.result()
+
+
+def _cancel(runs: Runs) -> None:
+    for each in runs.live.values():
+        runs.request_stop(each, Stop.DELETED if each.record.stop else Stop.CANCELLED)
 
 
 class _Table:
@@ -173,13 +184,13 @@ def _rows(run: Run, name: str) -> list[Row]:
 class _Approver:
     """Stands in for the people who would approve on a cluster."""
 
-    def __init__(self, engine: Engine, approve_all: bool) -> None:
-        self._engine, self._approve_all = engine, approve_all
+    def __init__(self, queue: WorkQueue, actions: Actions, approve_all: bool) -> None:
+        self._queue, self._actions, self._approve_all = queue, actions, approve_all
         self._one_question = asyncio.Lock()
 
     def notice(self, run: Run, instance: Instance) -> None:
         if instance.state is State.WAITING and instance.reason == AWAITING_APPROVAL:
-            self._engine.background.spawn(self._decide(run, instance))
+            self._queue.spawn(run, self._decide(run, instance))
 
     async def _decide(self, run: Run, instance: Instance) -> None:
         approved, note = self._approve_all, ""
@@ -191,7 +202,8 @@ class _Approver:
         kind = ActionType.APPROVE if approved else ActionType.REJECT
         indexes = [instance.map_index] if instance.map_index >= 0 else []
         action = {"id": str(uuid.uuid4()), "type": kind, "tasks": [instance.task], "mapIndexes": indexes}
-        self._engine.actions.perform(run, Action.model_validate(action | {"by": "dagwright run", "note": note}))
+        decision = Action.model_validate(action | {"by": "dagwright run", "note": note})
+        self._queue.add(run, partial(self._actions.apply, run, decision))
 
 
 async def _confirm(question: str) -> bool:

@@ -83,7 +83,7 @@ def _request_problems(request: DagRun | Backfill, dag: Dag) -> Iterator[Problem]
         yield from error.problems
     if isinstance(request, Backfill):
         try:
-            backfill_intervals(request.spec, dag.spec, datetime.now(UTC))
+            backfill_intervals(request.spec, dag.spec.schedule, dag.spec.time_zone, datetime.now(UTC))
         except InvalidError as error:
             # A broken schedule is reported at its Dag.
             yield from (problem for problem in error.problems if "schedule" not in problem.path)

@@ -39,7 +39,7 @@ class Draft:
         dag_spec = creating.spec_of(dag)
         creating.check_params(dag_spec, self._spec.params)
         try:
-            self._intervals = backfill_intervals(self._spec, dag_spec, datetime.now(UTC))
+            self._intervals = backfill_intervals(self._spec, dag_spec.schedule, dag_spec.time_zone, datetime.now(UTC))
         except InvalidError as error:
             raise RefusedError("\n".join(map(str, error.problems))) from None
 

@@ -36,12 +36,12 @@ class Rank(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Share:
-    """What one Dag holds."""
+    """What one Dag holds. Of the Dags that wait at a limit, the one that holds least goes first."""
 
     held: int = 0
-    last_turn: int = 0
+    last_grant: int = 0
     queues: dict["_Queue", None] = field(default_factory=dict)
-    """Where it competes with other Dags, so that its standing there depends on the above."""
+    """The queues in which it competes with other Dags. They are sorted again when `held` changes."""
 
     def count(self, step: int) -> None:
         self.held += step
@@ -97,7 +97,7 @@ class _Queue:
             rank, place, _ = self.lanes[0]
             # Priority does not count between Dags that share only the operator: they may be of different tenants.
             priority = rank.against_priority if limit.breadth is Breadth.POOL else 0
-            self.standing = rank.backfill, priority, share.held, share.last_turn, rank, place
+            self.standing = rank.backfill, priority, share.held, share.last_grant, rank, place
             insort(order, self, key=_STANDING)
         else:
             del limit.parked[share, self.amount]
@@ -145,7 +145,7 @@ class Admission:
         self._lanes: dict[tuple[Rank, Needs], _Lane] = {}
         self._freed: dict[Limit, None] = {}
         self._unexplained: list[tuple[_Lane, Ticket]] = []
-        self._turns = count(1)
+        self._sequence = count(1)
 
     def request(
         self,
@@ -158,7 +158,7 @@ class Admission:
         """`needs` has the broadest limit first."""
         lane = self._lanes.get((rank, needs))
         if lane is None:
-            lane = self._lanes[rank, needs] = _Lane(share, rank, needs, next(self._turns), needs[0][0])
+            lane = self._lanes[rank, needs] = _Lane(share, rank, needs, next(self._sequence), needs[0][0])
             self._park(lane, *needs[0])
             self._freed[lane.blocker] = None
         ticket = Ticket(self, share, lane.needs, granted, blocked)
@@ -241,7 +241,7 @@ class Admission:
 
     def _hold(self, ticket: Ticket) -> None:
         ticket.holding = True
-        ticket.share.last_turn = next(self._turns)
+        ticket.share.last_grant = next(self._sequence)
         ticket.share.count(+1)
         _adjust(ticket.needs, used=+1)
 

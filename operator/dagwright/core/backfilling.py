@@ -6,20 +6,19 @@ from itertools import takewhile
 
 from dagwright.core.timetable import Interval, Timetable
 from dagwright.resources.backfill import BackfillSpec
-from dagwright.resources.dag import DagSpec
+from dagwright.resources.dag import Schedule
 from dagwright.resources.problems import InvalidError, Problem
 from dagwright.resources.status import FINISHED, Phase
 from dagwright.resources.values import parse_time
 
 
 def backfill_intervals(
-    spec: BackfillSpec, dag: DagSpec, now: datetime, since: datetime | None = None
+    spec: BackfillSpec, schedule: Schedule | None, dag_zone: str, now: datetime, since: datetime | None = None
 ) -> Iterator[Interval]:
     """Oldest first, from `since` on. An interval that is not due yet is left to the schedule."""
-    schedule = dag.schedule
-    if schedule is None or not Timetable(schedule, dag.time_zone, now).repeats:
+    if schedule is None or not Timetable(schedule, dag_zone, now).repeats:
         raise InvalidError([Problem(("spec", "dag"), "the Dag has no cron or every schedule, so it has no intervals")])
-    zone = dag.schedule_zone
+    zone = schedule.time_zone or dag_zone
     try:
         first, last = parse_time(spec.start, zone), parse_time(spec.end, zone)
     except ValueError as error:  # A zone can push a date off the calendar.
@@ -28,7 +27,7 @@ def backfill_intervals(
         last = parse_time(str(date.fromisoformat(spec.end) + timedelta(days=1)), zone) - timedelta(microseconds=1)
     if last < first:
         raise InvalidError([Problem(("spec", "end"), f"{spec.end} comes before the start, {spec.start}")])
-    intervals = Timetable(schedule, dag.time_zone, first).between(max(first, since or first), last)
+    intervals = Timetable(schedule, dag_zone, first).between(max(first, since or first), last)
     return takewhile(lambda interval: interval.run_after <= now, intervals)
 
 

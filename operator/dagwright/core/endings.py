@@ -3,12 +3,18 @@
 from dagwright.core.progress import Progress
 from dagwright.core.records import RunRecord, Stop
 from dagwright.resources.status import Phase, State
+from dagwright.resources.task import Task
 
 STOPS = {
     Stop.CANCELLED: (Phase.CANCELLED, "The run was cancelled"),
     Stop.DELETED: (Phase.CANCELLED, "The DagRun was deleted"),
     Stop.RUN_TIMEOUT: (Phase.FAILED, "The run took longer than the Dag's timeout"),
 }
+
+
+def stops_task(stop: Stop, task: Task) -> bool:
+    """Teardowns and `finally` tasks still run, unless the DagRun is gone or the run is given up."""
+    return stop in (Stop.DELETED, Stop.OVERRULED) or not (task.final or task.teardown_for)
 
 
 def outcome_of(run: RunRecord, progress: Progress) -> tuple[Phase, str, str]:

@@ -9,7 +9,9 @@ from dagwright.core.failures import TaskError
 class Items:
     """Computed one at a time, so that a large product costs no more memory than its lists."""
 
-    def __init__(self, expand: dict[str, Any] | None, expand_items: Any) -> None:
+    def __init__(self, expand: dict[str, Any] | None, expand_items: Any, text_bytes: int = 0) -> None:
+        self.text_bytes = text_bytes
+        """The size of the lists as JSON."""
         self._lists = {name: _as_list(f"expand.{name}", value) for name, value in (expand or {}).items()}
         self._objects = None if expand else _as_objects(expand_items)
 

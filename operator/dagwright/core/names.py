@@ -2,6 +2,8 @@
 
 import hashlib
 import re
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 
 def digest(*parts: object, length: int = 10) -> str:
@@ -27,3 +29,17 @@ def secret_name(connection: str) -> str:
 
 def _with_hash(name: str, text: str, limit: int) -> str:
     return f"{name[: limit - 11].rstrip('-')}-{digest(text)}".lstrip("-")
+
+
+def another_name(taken: str, run_id: int) -> str:
+    """For a run whose name belongs to another DagRun. The end of the name, which has the date, stays."""
+    start = taken if len(taken) <= 56 else f"{taken[:28].rstrip('-')}-{taken[-27:].lstrip('-')}"
+    return f"{start}-{digest(taken, run_id, length=6)}"
+
+
+def run_name(dag: str, logical_date: datetime, zone: str, suffix: str = "") -> str:
+    """Such as `payouts-20260301-0000`, in the Dag's zone. In an hour that the clock repeats, the second gets a `b`."""
+    date = logical_date.astimezone(ZoneInfo(zone))
+    time = f"{date:%Y%m%d-%H%M}" + (f"{date:%S}" if date.second or date.microsecond else "")
+    fraction = f"-{date.microsecond // 1000:03}" if date.microsecond and not suffix else ""
+    return f"{kube_name(dag, 38)}-{time}{fraction}{'b' * date.fold}{f'-{suffix}' if suffix else ''}"

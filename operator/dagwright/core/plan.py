@@ -41,6 +41,7 @@ class Plan:
         self.tasks = {task.name: _with_defaults(task, spec.defaults) for task in spec.tasks}
         self.groups = members_of_groups(spec)
         self.upstream, self.downstream = upstream, _inverted(upstream)
+        self.edge_count = sum(map(len, upstream.values()))
         self._order = list(TopologicalSorter(upstream).static_order())
         self.expansions = expansions_of(spec, self.tasks, upstream)
         self.lineage = Lineage(self._order, self.upstream, self.downstream)

@@ -8,6 +8,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
+from dagwright.core import transitions
 from dagwright.core import trigger_rules as rules
 from dagwright.core.plan import Expansion, Plan
 from dagwright.core.records import UNMAPPED, Instance
@@ -44,10 +45,10 @@ class _Window:
 
 
 class Progress:
-    def __init__(self, plan: Plan, instances: Iterable[Instance], changed: Callable[[Instance], None]) -> None:
+    def __init__(self, plan: Plan, instances: Iterable[Instance]) -> None:
         self.plan = plan
         self.in_state: dict[State, dict[Instance, None]] = {state: {} for state in State}
-        self._changed = changed
+        self.on_move: Callable[[Instance], None] = lambda _: None
         self._nodes = {name: _Node(place) for place, name in enumerate(plan.tasks)}
         self._failed: set[str] = set()
         self._skipped_by: dict[tuple[str, int], str] = {}
@@ -68,6 +69,13 @@ class Progress:
     def __iter__(self) -> Iterator[Instance]:
         return (instance for node in self._nodes.values() for instance in node.instances.values())
 
+    def __len__(self) -> int:
+        return sum(map(len, self.in_state.values()))
+
+    def get(self, task: str, map_index: int) -> Instance | None:
+        node = self._nodes.get(task)
+        return node.instances.get(map_index) if node else None
+
     def state(self, task: str, map_index: int | None = None) -> State:
         node = self._nodes[task]
         if instance := node.instances.get(UNMAPPED if map_index is None else map_index):
@@ -83,6 +91,11 @@ class Progress:
     @property
     def finished(self) -> bool:
         return not self._unsettled
+
+    @property
+    def is_decided(self) -> bool:
+        """Whether `decide_next` has nothing left to look at."""
+        return not self._todo
 
     @property
     def counts(self) -> dict[str, int]:
@@ -101,29 +114,31 @@ class Progress:
         """Gives an unsettled instance another state."""
         node = self._nodes[instance.task]
         self._count(instance, -1)
-        instance.state, instance.reason, instance.message = state, reason, message
+        transitions.move(instance, state, reason, message)
         self._count(instance, +1)
         if state in SETTLED:
             self._note_skips(instance)
             self._tell_downstream(instance, node)
-        self._changed(instance)
+        self.on_move(instance)
 
-    def expand(self, expansion: Expansion, count: int) -> list[Instance]:
-        """Replaces each member's placeholder with one instance per item, and returns the placeholders."""
-        placeholders = []
-        for name in expansion.members:
-            old = self._nodes[name].instances[UNMAPPED]
-            placeholders.append(old)
-            for index in range(count):
-                new = Instance(old.run_id, name, index, tries=old.tries, attempts=old.attempts, clears=old.clears)
-                new.state, new.reason = old.state, old.reason  # A teardown's items do not revive cancelled work.
-                self._add(new)
-                self._changed(new)
-            del self._nodes[name].instances[UNMAPPED]
-            self._count(old, -1)
+    def expand(self, expansion: Expansion, items: dict[str, dict[int, Instance]]) -> None:
+        """Replaces each member's placeholder with its instances, which all have that placeholder's state."""
+        for name, instances in items.items():
+            node = self._nodes[name]
+            placeholder = node.instances[UNMAPPED]
+            self._tally(name, placeholder.state, len(instances) - 1)
+            del self.in_state[placeholder.state][placeholder]
+            self.in_state[placeholder.state].update(dict.fromkeys(instances.values()))
+            node.instances = instances
             self._todo.append((name, None))
         self._make_window(expansion)
-        return placeholders
+
+    def reconsider_expansions(self) -> None:
+        """Has `decide_next` look again at those that it gave out and that have no items yet."""
+        self._todo.extend(
+            (name, None) for name, expansion in self.plan.expansions.items() if expansion in self._decided
+        )
+        self._decided.clear()
 
     def abandon(self, expansion: Expansion, state: State, reason: str, message: str) -> None:
         """Settles an expansion that gets no items."""
@@ -131,37 +146,41 @@ class Progress:
             if (placeholder := self._nodes[name].instances[UNMAPPED]).state not in SETTLED:
                 self.move(placeholder, state, reason, message)
 
-    def decide(self) -> Iterator[Instance | Expansion]:
-        """Settles what will never run. Yields each newly queued instance, and each expansion that needs its items."""
-        while self._todo:
-            name, index = self._todo.popleft()
-            instances, expansion = self._nodes[name].instances, self.plan.expansions.get(name)
-            if expansion and UNMAPPED in instances:
-                if expansion not in self._decided:
-                    yield from self._decide_expansion(expansion)
-                continue
-            window = self._windows.get(expansion) if expansion else None
-            for instance in list(instances.values()) if index is None else [instances[index]]:
-                if instance.state is State.PENDING and (window is None or instance.map_index in window.open):
-                    verdict, reason, message = self._verdict(instance)
-                    if verdict is not rules.WAIT:
-                        self.move(instance, verdict, reason, message)
-                    if verdict is rules.RUN:
-                        yield instance
+    def decide_next(self) -> Instance | Expansion | None:
+        """Looks at one instance that may be able to move, and settles it if it will never run.
 
-    def _decide_expansion(self, expansion: Expansion) -> Iterator[Expansion]:
+        Gives the instance if it is now queued, or its expansion if that needs its items.
+        """
+        name, index = self._todo.popleft()
+        instances, expansion = self._nodes[name].instances, self.plan.expansions.get(name)
+        if expansion and UNMAPPED in instances:
+            return None if expansion in self._decided else self._decide_expansion(expansion)
+        window = self._windows.get(expansion) if expansion else None
+        if expansion and index in (None, UNMAPPED):
+            indexes = sorted(window.open) if window else instances
+            self._todo.extendleft([(name, i) for i in indexes if instances[i].state is State.PENDING][::-1])
+            return None
+        instance = instances[UNMAPPED if index is None else index]
+        if instance.state is not State.PENDING or (window and instance.map_index not in window.open):
+            return None
+        verdict, reason, message = self._verdict(instance)
+        if verdict is not rules.WAIT:
+            self.move(instance, verdict, reason, message)
+        return instance if verdict is rules.RUN else None
+
+    def _decide_expansion(self, expansion: Expansion) -> Expansion | None:
         verdicts = []
         for name in expansion.roots:
             root = self._nodes[name].instances[UNMAPPED]
             verdicts.append((root.state, "", "") if root.state in SETTLED else self._verdict(root))
             if verdicts[-1][0] is rules.WAIT:
-                return
+                return None
         self._decided.add(expansion)
         if any(verdict[0] is rules.RUN for verdict in verdicts):
-            yield expansion
-        else:
-            state, reason, message = max(verdicts, key=lambda verdict: verdict[0] in FAILURES)
-            self.abandon(expansion, rules.BLOCKED if state in FAILURES else rules.SKIP, reason, message)
+            return expansion
+        state, reason, message = max(verdicts, key=lambda verdict: verdict[0] in FAILURES)
+        self.abandon(expansion, rules.BLOCKED if state in FAILURES else rules.SKIP, reason, message)
+        return None
 
     def _verdict(self, instance: Instance) -> tuple[State, str, str]:
         name, index = instance.key
@@ -201,20 +220,23 @@ class Progress:
         self._note_skips(instance)
 
     def _count(self, instance: Instance, step: int) -> None:
-        node = self._nodes[instance.task]
-        node.states[instance.state] += step
         if step > 0:
             self.in_state[instance.state][instance] = None
         else:
             del self.in_state[instance.state][instance]
-        if instance.state not in SETTLED:
+        self._tally(instance.task, instance.state, step)
+
+    def _tally(self, task: str, state: State, step: int) -> None:
+        node = self._nodes[task]
+        node.states[state] += step
+        if state not in SETTLED:
             node.unsettled += step
             self._unsettled += step
-            self._unsettled_work += 0 if self.plan.tasks[instance.task].final else step
-        elif instance.state in FAILURES:
-            self._failed_leaves += step if instance.task in self.plan.leaves else 0
-            if instance.state is State.FAILED:
-                self._failed.add(instance.task)
+            self._unsettled_work += 0 if self.plan.tasks[task].final else step
+        elif state in FAILURES:
+            self._failed_leaves += step if task in self.plan.leaves else 0
+            if state is State.FAILED:
+                self._failed.add(task)
 
     def _connect(self, name: str) -> None:
         node, plan = self._nodes[name], self.plan

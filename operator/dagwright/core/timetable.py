@@ -6,10 +6,11 @@ more for a long gap than for a short one, since nothing here steps through misse
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import MAXYEAR, MINYEAR, UTC, datetime, timedelta
 from typing import Any, TypeVar
 
 from dagwright.core.firings import READERS, TICK, Calendar
+from dagwright.core.records import RunRecord
 from dagwright.resources.dag import Schedule
 from dagwright.resources.problems import InvalidError, Problem
 from dagwright.resources.values import parse_time
@@ -30,6 +31,26 @@ class Interval:
     @property
     def logical_date(self) -> datetime:
         return self.start
+
+
+def cover(record: RunRecord, interval: Interval) -> None:
+    """Gives a run its window of time. A logical date that was asked for stays."""
+    record.logical_date = record.logical_date or interval.logical_date
+    record.interval_start, record.interval_end, record.run_after = interval.start, interval.end, interval.run_after
+
+
+def manual_interval(timetable: "Timetable | None", date: datetime, now: datetime) -> Interval:
+    """The window of a run that is started now, by hand or by a task, for that logical date."""
+    covered = timetable.manual(date) if timetable else Interval(date, date, date)
+    return Interval(covered.start, covered.end, now)
+
+
+def parse_logical_date(text: str, zone: str) -> datetime:
+    """Raises ValueError also for a date so near an end of the calendar that other zones or `ds_add` would leave it."""
+    date = parse_time(text, zone)
+    if not MINYEAR < date.year < MAXYEAR:
+        raise ValueError(f"{text} is outside the years {MINYEAR + 1} to {MAXYEAR - 1}. Check its year")
+    return date
 
 
 class Timetable:

@@ -1,7 +1,8 @@
 """The edges of a Dag, from every way in which a spec can state them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
+from typing import TypeVar
 
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.problems import FieldPath, InvalidError, Problem, suggestion
@@ -9,12 +10,13 @@ from dagwright.resources.problems import FieldPath, InvalidError, Problem, sugge
 MOST_EDGES = 1_000_000
 _MOST_SUGGESTIONS = 20
 
+T = TypeVar("T")
 Edges = dict[str, dict[str, None]]
 
 
-def reachable(starts: Iterable[str], edges: Edges | dict[str, list[str]]) -> set[str]:
+def reachable(starts: Iterable[T], edges: Mapping[T, Iterable[T]]) -> set[T]:
     """Everything that one or more edges lead to."""
-    found: set[str] = set()
+    found: set[T] = set()
     todo = list(starts)
     while todo:
         for name in edges[todo.pop()]:

@@ -1,31 +1,36 @@
-"""The tasks that run in a pod. Why a crash neither loses nor repeats one:
+"""Attempts: the executions of a try outside the operator. Whatever hosts one, a crash neither loses nor repeats it.
 
-1. An attempt is committed before its pod is created, under a name that comes from the attempt.
-2. After a crash the same create is made again, and finds the pod if there is one. Its finalizer has kept it.
-3. Within a second the pod's uid is committed, and then it is never created again. If it vanishes, the try is disrupted.
-4. The outcome is committed together with all that follows from it. Only then is the pod released.
+1. An attempt is committed before its host is created, together with the host's name.
+2. After a crash the same create is made again, and finds the host if there is one.
+3. Within a second the host's uid is committed, and then it is never created again. If it vanishes, the try is
+   disrupted.
+4. The outcome is committed together with all that follows from it. Only then is the host released.
+
+Limits, timeouts and the judging of an end are here, so a backend only has to start, watch, stop and release hosts.
 """
 
 import json
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
-from dagwright.core.admission import Limit, Ticket
+from dagwright.core import transitions
+from dagwright.core.admission import Admission, Needs, Ticket
 from dagwright.core.context import Facts
 from dagwright.core.differences import abridged, differences, with_differences
 from dagwright.core.failures import TaskError
-from dagwright.core.launches import Launch, attempt_name, launch_environment
+from dagwright.core.launches import attempt_name
 from dagwright.core.outcomes import Observation, Report, Stage, judge
 from dagwright.core.records import AttemptRecord, Instance, Outcome, Stop, Value
-from dagwright.engine.facts import facts_of, rendered
-from dagwright.engine.sessions import Session
-from dagwright.engine.state import Attempt, Run
+from dagwright.engine.background import Background
+from dagwright.engine.inputs import Inputs
+from dagwright.engine.journal import Journal
+from dagwright.engine.signals import Signals
+from dagwright.engine.state import Attempt, Backend, Run
+from dagwright.engine.tries import Tries
+from dagwright.engine.work_queue import WorkQueue
 from dagwright.resources.status import State
 from dagwright.resources.task import Task
 from dagwright.store import values
-
-if TYPE_CHECKING:
-    from dagwright.engine.engine import Engine
 
 # How long a process may take to exit after it has reported its end.
 _LINGER = 30
@@ -34,197 +39,176 @@ _KEPT_WHOLE = 32 * 1024
 
 
 class Attempts:
-    def __init__(self, engine: "Engine") -> None:
-        self._engine = engine
-        self.live: dict[str, Attempt] = {}
-        self._sessions: dict[str, Session] = {}
+    def __init__(
+        self,
+        tries: Tries,
+        inputs: Inputs,
+        admission: Admission,
+        journal: Journal,
+        queue: WorkQueue,
+        signals: Signals,
+        background: Background,
+    ) -> None:
+        self._tries, self._inputs, self._admission, self._journal = tries, inputs, admission, journal
+        self._queue, self._signals, self._background = queue, signals, background
 
-    def request(self, run: Run, instance: Instance) -> None:
-        """Queues for capacity, and then starts an attempt."""
-        engine, task = self._engine, run.plan.tasks[instance.task]
+    def begin(
+        self, run: Run, instance: Instance, backend: Backend, ticket: Ticket, task: Task, facts: Facts
+    ) -> Attempt:
+        """Records the next attempt, with its own name for its host's. `task` is rendered, and `ticket` passes to it."""
+        written, now = run.plan.tasks[instance.task], self._background.now()
+        fields = differences(written, task) if task is not written else {}
+        text = json.dumps(fields) if fields else ""
+        run.holds[instance].remove(ticket)
+        run.release(instance)
+        self._tries.begin(run, instance)
+        transitions.begin_attempt(instance)
+        name = attempt_name(run.record, *instance.key, instance.attempts)
+        numbers = instance.attempts, instance.tries
+        record = AttemptRecord(name, instance.run_id, *instance.key, *numbers, now, backend.name, host=name)
+        attempt = run.attempts[instance.key] = Attempt(record, run, instance, backend, ticket, task, facts)
+        self._journal.save(record)
+        if text:
+            self._journal.put_value(attempt.rendered_values, name, Value(text, now))
+        if len(text) > _KEPT_WHOLE:
+            attempt.for_history = Value(json.dumps(abridged(fields)), now)
+        return attempt
 
-        def granted(ticket: Ticket) -> None:
-            engine.tasks.spawn(run, instance, self._launch(run, instance, ticket))
+    def launch(self, attempt: Attempt, start: Callable[[], None]) -> None:
+        """Calls `start` once the attempt is committed."""
 
-        def blocked(limit: Limit) -> None:
-            engine.prestarts.drop_own(instance)
-            engine.tasks.explain(run, instance, limit)
+        def launch() -> None:
+            start()
+            self._signals.attempt_launched.send(attempt)
 
-        engine.tasks.move(run, instance, State.QUEUED)
-        engine.prestarts.stand_aside(instance)
-        needs = (*engine.capacity.needs(run, task), (run.dag.creating, 1), (run.gate, 1))
-        run.hold(instance, engine.admission.request(run.dag.share, run.rank(task.priority), needs, granted, blocked))
+        self._after_commit(attempt, launch)
+        if attempt.stage is None and attempt.decides:
+            self._tries.move(attempt.run, attempt.instance, State.QUEUED)
 
-    def restore(self, run: Run, record: AttemptRecord) -> None:
+    def restore(self, run: Run, record: AttemptRecord, backend: Backend, needs: Callable[[Task], Needs]) -> Attempt:
         # An action may have removed the instance, or even the task, from under an attempt that is still stopping.
-        task = run.plan.tasks.get(record.task) or Task(name=record.task, empty=True)
-        instances = run.progress.instances(record.task) if record.task in run.plan.tasks else {}
-        instance = instances.get(record.map_index) or Instance(record.run_id, record.task, record.map_index)
-        ticket = self._engine.admission.take(run.dag.share, self._engine.capacity.needs(run, task))
-        self.live[record.name] = run.attempts[instance.key] = Attempt(record, run, instance, ticket, task)
+        task = (run.plan.tasks.get(record.task) if run.started else None) or Task(name=record.task, empty=True)
+        instance = run.progress.get(record.task, record.map_index) if run.started else None
+        instance = instance or Instance(record.run_id, record.task, record.map_index)
+        ticket = self._admission.take(run.dag.share, needs(task))
+        attempt = run.attempts[instance.key] = Attempt(record, run, instance, backend, ticket, task)
+        return attempt
 
-    def resume(self, attempt: Attempt) -> None:
+    def resume(self, attempt: Attempt, start: Callable[[Facts], None]) -> None:
+        """Takes up an attempt after a restart. `start` creates its host, unless that exists."""
+
         def is_wanted() -> bool:
-            return attempt.record.name in self.live and not (attempt.record.stop or attempt.record.uid)
+            return attempt.is_live and not (attempt.record.stop or attempt.record.uid)
 
         async def start_again() -> None:
             try:
                 facts = await self.recall(attempt)
+                await self._journal.committed()
                 if is_wanted():
-                    self._start(attempt, self._describe(attempt.record.name, attempt.run, attempt.task, facts))
+                    start(facts)
             except TaskError:
-                if is_wanted():  # A limit has been lowered. If there is no pod yet, its replacement will say so.
-                    launcher.watch(attempt.handle)
+                if is_wanted():  # A limit has been lowered. If there is no host yet, its replacement will say so.
+                    attempt.backend.watch(attempt)
 
-        launcher = self._engine.launcher
         if attempt.record.stop:
-            self._engine.journal.after(partial(launcher.stop, attempt.handle))
+            self._after_commit(attempt, partial(attempt.backend.stop, attempt))
         elif attempt.record.uid:
-            launcher.watch(attempt.handle)
+            attempt.backend.watch(attempt)
         else:
-            self._engine.background.spawn(start_again())
+            self._queue.spawn(attempt.run, start_again())
 
     async def recall(self, attempt: Attempt) -> Facts:
         """Makes sure that the attempt has its facts and its rendered task, which a restart has lost."""
         if attempt.facts is None:
-            stored = await self._engine.journal.call(values.read_value, attempt.rendered_values, attempt.record.name)
+            stored = await self._journal.call(values.read_value, attempt.rendered_values, attempt.record.name)
             if stored:
                 attempt.task = with_differences(attempt.task, json.loads(stored.text))
-            attempt.facts = await facts_of(self._engine, attempt.run, attempt.instance)
+            attempt.facts = await self._inputs.facts(attempt.run, attempt.instance)
         return attempt.facts
 
-    def session(self, namespace: str, name: str, uid: str | None) -> Session:
-        """For whoever has proved to be that pod."""
-        attempt, spare = self.live.get(name), self._engine.prestarts.live.get(name)
-        holder = attempt or spare
-        if holder is None or holder.handle.namespace != namespace:
-            raise TaskError("NotLive", "This pod is not a task's live attempt")
-        if holder.handle.uid is None:
-            raise TaskError("Unavailable", "The operator has not seen this pod yet")
-        if holder.handle.uid != uid or (attempt and attempt.record.stop is Stop.OVERRULED):
-            raise TaskError("NotLive", "This pod is not the task's live attempt")
-        if name not in self._sessions:
-            self._sessions[name] = Session(self._engine, name, holder.run, holder.instance)
-        return self._sessions[name]
-
-    def end_session(self, name: str) -> None:
-        self._sessions.pop(name, None)
-
-    def knows(self, namespace: str, name: str) -> bool:
-        holder = self.live.get(name) or self._engine.prestarts.live.get(name)
-        return holder is not None and holder.run.record.namespace == namespace
-
-    def observe(self, name: str, seen: Observation) -> None:
-        attempt = self.live.get(name)
-        observe = partial(self._observe, attempt) if attempt else partial(self._engine.prestarts.observe, name)
-        self._engine.background.guard(partial(observe, seen))
+    def observe(self, attempt: Attempt, seen: Observation) -> None:
+        """For a backend, at any time. Observations may repeat, and may come late."""
+        self._queue.add(attempt.run, partial(self.apply_observation, attempt, seen))
 
     def claim(self, attempt: Attempt, nonce: str) -> None:
+        """A process says that it is about to run the task's code. Only one may."""
         if attempt.record.claim not in (None, nonce):
             raise TaskError("AlreadyClaimed", "Another process has already run this attempt")
         attempt.record.claim = nonce
-        self._engine.journal.save(attempt.record)
-        self._observe(attempt, Observation(Stage.RUNNING, attempt.record.uid))
+        self._journal.save(attempt.record)
+        self.apply_observation(attempt, Observation(Stage.RUNNING, attempt.record.uid))
 
     def report(self, attempt: Attempt, report: Report) -> Report:
-        """A task's own word of success releases its downstream tasks. A retry waits for the real exit."""
+        """A task's own report of success releases its downstream tasks. A retry waits for the real exit."""
         report = self._record(attempt, report)
         self._set_timer(attempt)
         if not attempt.decides:
-            self._engine.tasks.conclude(attempt.run, attempt.instance, report)
+            self._tries.conclude(attempt.run, attempt.instance, report)
         return report
 
     def stop(self, attempt: Attempt, stop: Stop) -> None:
         record = attempt.record
-        if record.stop is None or stop is Stop.OVERRULED:
+        if attempt.is_live and (record.stop is None or stop is Stop.OVERRULED):
             record.stop = stop
             if stop is Stop.OVERRULED and record.outcome is None:
                 record.outcome, record.reason = Outcome.CANCELLED, stop
-            self._engine.journal.save(record)
-            self._engine.journal.after(lambda: self._engine.launcher.stop(attempt.handle))
+            self._journal.save(record)
+            self._after_commit(attempt, lambda: attempt.backend.stop(attempt) if attempt.is_live else None)
 
-    async def _launch(self, run: Run, instance: Instance, ticket: Ticket) -> None:
-        engine, written = self._engine, run.plan.tasks[instance.task]
-        task, facts = await rendered(engine, run, instance)
-        launch = self._describe(attempt_name(run.record, *instance.key, instance.attempts + 1), run, task, facts)
-        spare = engine.prestarts.take(instance)
-        name, now = spare.handle.name if spare else launch.name, engine.background.now()
-        del run.holds[instance]  # The ticket passes to the attempt.
-        engine.tasks.begin_try(run, instance)
-        instance.attempts += 1
-        instance.due_at = None
-        record = AttemptRecord(name, instance.run_id, *instance.key, instance.attempts, instance.tries, now, host=name)
-        attempt = self.live[name] = run.attempts[instance.key] = Attempt(record, run, instance, ticket, task, facts)
-        engine.journal.save(record)
-        if task is not written and (fields := differences(written, task)):
-            engine.journal.changes.put(attempt.rendered_values, name, Value(text := json.dumps(fields), now))
-            if len(text) > _KEPT_WHOLE:
-                attempt.for_history = Value(json.dumps(abridged(fields)), now)
-        engine.tasks.move(run, instance, State.QUEUED)
-        if spare:
-            self._observe(attempt, Observation(min(spare.stage, Stage.STARTING), spare.handle.uid))
-            engine.journal.after(partial(engine.launcher.watch, attempt.handle))
-            engine.journal.after(partial(engine.signals.attempt_launched.send, attempt))
-        else:
-            self._start(attempt, launch)
-
-    def _describe(self, name: str, run: Run, task: Task, facts: Facts) -> Launch:
-        env = launch_environment(task, facts, self._engine.settings.limits.env_bytes)
-        return Launch(name, run.record, task, env, run.plan.spec.files)
-
-    def _start(self, attempt: Attempt, launch: Launch) -> None:
-        def start() -> None:
-            self._engine.launcher.start(launch)
-            self._engine.signals.attempt_launched.send(attempt)
-
-        self._engine.journal.after(start)
-
-    def _observe(self, attempt: Attempt, seen: Observation) -> None:
-        engine, record, run = self._engine, attempt.record, attempt.run
+    def apply_observation(self, attempt: Attempt, seen: Observation) -> None:
+        record, run = attempt.record, attempt.run
+        if not attempt.is_live:
+            return
         if seen.uid and record.uid is None:
             record.uid = seen.uid
             attempt.ticket.give_back(run.dag.creating)
-            self._save_at_leisure(record)
-        engine.prestarts.note_shortage(attempt, seen.stage is Stage.QUEUED and bool(seen.reason))
+            self._save_deferred(record)
         if seen.stage is Stage.ENDED:
             self._end(attempt, seen)
             return
         if attempt.stage and seen.stage < attempt.stage:
             return
         if seen.stage != attempt.stage:
-            attempt.stage = seen.stage
+            attempt.stage, now = seen.stage, self._background.now()
             if seen.stage >= Stage.STARTING:
-                record.placed_at = record.placed_at or engine.background.now()
-                self._save_at_leisure(record)
+                record.placed_at = record.placed_at or now
+                self._save_deferred(record)
             if seen.stage is Stage.RUNNING:
-                self._note_start(attempt, engine.background.now() if seen.started_at is None else seen.started_at)
+                self._note_start(attempt, now if seen.started_at is None else seen.started_at)
             self._set_timer(attempt)
         if seen.reason:
-            attempt.last_words = f"{seen.reason}: {seen.message}"
+            attempt.waiting_reason = f"{seen.reason}: {seen.message}"
         if attempt.decides:
             state = State.RUNNING if seen.stage is Stage.RUNNING else State.QUEUED
-            engine.tasks.move(run, attempt.instance, state, seen.reason, seen.message)
+            self._tries.move(run, attempt.instance, state, seen.reason, seen.message)
 
-    def _save_at_leisure(self, record: AttemptRecord) -> None:
-        with self._engine.journal.at_leisure():
-            self._engine.journal.save(record)
+    def _after_commit(self, attempt: Attempt, effect: Callable[[], None]) -> None:
+        def guarded() -> None:
+            with self._queue.blaming(attempt.run):
+                effect()
+
+        self._journal.after(guarded)
+
+    def _save_deferred(self, record: AttemptRecord) -> None:
+        with self._journal.deferred():
+            self._journal.save(record)
 
     def _note_start(self, attempt: Attempt, at: float) -> None:
         record = attempt.record
         if record.started_at is None:
             # Kubernetes gives whole seconds, so the start may seem to come before the attempt itself.
-            now = self._engine.background.now()
+            now = self._background.now()
             record.started_at = now if now - at < 2 else at
             if attempt.decides:
-                attempt.instance.started_at = attempt.instance.started_at or record.started_at
-            self._engine.signals.attempt_started.send(attempt)
+                transitions.note_start(attempt.instance, record.started_at)
+            self._signals.attempt_started.send(attempt)
 
     def _set_timer(self, attempt: Attempt) -> None:
-        record, task, now = attempt.record, attempt.task, self._engine.background.now()
+        record, task = attempt.record, attempt.task
         if attempt.timer:
             attempt.timer.cancel()
         if record.outcome:
-            moment, stop = now + _LINGER, Stop.LINGERING
+            moment, stop = self._background.now() + _LINGER, Stop.LINGERING
         elif record.started_at:
             if task.timeout is None:
                 return
@@ -233,37 +217,45 @@ class Attempts:
             moment, stop = record.placed_at + task.start_timeout.total_seconds(), Stop.START_TIMEOUT
         else:
             moment, stop = record.created_at + task.queue_timeout.total_seconds(), Stop.QUEUE_TIMEOUT
-        attempt.timer = self._engine.background.at(moment, partial(self.stop, attempt, stop))
+
+        def expire() -> None:
+            if attempt.timer is timer:  # A step that came first may have set another.
+                self.stop(attempt, stop)
+
+        timer = attempt.timer = self._background.at(moment, partial(self._queue.add, attempt.run, expire))
 
     def _record(self, attempt: Attempt, report: Report) -> Report:
         record = attempt.record
-        report = self._engine.tasks.accept(attempt.run, attempt.instance, attempt.task, report)
+        report = self._tries.accept(attempt.run, attempt.instance, attempt.task, report)
         record.outcome, record.reason, record.message = report.outcome, report.reason[:100], report.message[:4000]
-        self._engine.journal.save(record)
+        self._journal.save(record)
         return report
 
     def _end(self, attempt: Attempt, seen: Observation) -> None:
-        engine, record, run, instance = self._engine, attempt.record, attempt.run, attempt.instance
-        decides, report = attempt.decides, judge(attempt.task, record, seen, attempt.last_words)
+        record, run, decides = attempt.record, attempt.run, attempt.decides
+        self._close(attempt, seen.exit_code)
+        report = judge(attempt.task, record, seen, attempt.waiting_reason)
         if seen.started_at is not None and not attempt.task.kind.uses_runtime:
             self._note_start(attempt, seen.started_at)
         if record.outcome is None:
             report = self._record(attempt, report)
-        record.exited_at, record.exit_code = engine.background.now(), seen.exit_code
-        # Where the task has reported its success, nothing in the run waits for this.
-        with engine.journal.at_leisure(not (decides or run.finished)):
-            engine.journal.save(record)
-            if attempt.for_history:
-                engine.journal.changes.put(attempt.rendered_values, record.name, attempt.for_history)
-            engine.journal.after(partial(engine.launcher.release, attempt.handle))
-        del self.live[record.name], run.attempts[instance.key]
-        self.end_session(record.name)
+        self._signals.attempt_ended.send(attempt)
+        if decides:
+            self._tries.conclude(run, attempt.instance, report)
+        else:
+            run.due.append(attempt.instance.key)  # It may have been cleared, and be waiting for this end.
+
+    def _close(self, attempt: Attempt, exit_code: int | None) -> None:
+        """Comes before the judging of the end, so that an error in that leaves nothing held."""
+        record, run = attempt.record, attempt.run
+        record.exited_at, record.exit_code = self._background.now(), exit_code
+        del run.attempts[attempt.instance.key]
         attempt.ticket.cancel()
         if attempt.timer:
             attempt.timer.cancel()
-        engine.signals.attempt_ended.send(attempt)
-        if decides:
-            engine.tasks.conclude(run, instance, report)
-        elif attempt.then_begin:
-            engine.tasks.begin(run, run.progress.instances(record.task)[record.map_index])
-        engine.runs.unload_if_done(run)
+        # Where the task has reported its success, nothing in the run waits for this.
+        with self._journal.deferred(not (attempt.decides or run.finished)):
+            self._journal.save(record)
+            if attempt.for_history:
+                self._journal.put_value(attempt.rendered_values, record.name, attempt.for_history)
+            self._after_commit(attempt, partial(attempt.backend.release, attempt))

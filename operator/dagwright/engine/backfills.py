@@ -1,21 +1,30 @@
 """Backfills: runs for past intervals, oldest first, made as earlier ones finish."""
 
 import asyncio
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING
+from functools import partial
 
 from dagwright.core.backfilling import backfill_intervals, should_run
-from dagwright.core.names import digest
+from dagwright.core.failures import TaskError
+from dagwright.core.names import digest, run_name
 from dagwright.core.params import resolve_params
 from dagwright.core.records import BackfillRecord, RunType, Stop
+from dagwright.core.summaries import DagSummary
 from dagwright.core.timetable import Interval
+from dagwright.engine.background import Background
+from dagwright.engine.catalog import Catalog
+from dagwright.engine.journal import Journal
 from dagwright.engine.ports import Ref
-from dagwright.engine.reporting import condition, ready, reconciling, stalled
+from dagwright.engine.reporting import Reporter, condition, ready, reconciling, stalled
+from dagwright.engine.run_creation import RunCreator
 from dagwright.engine.run_status import rfc3339
-from dagwright.engine.schedules import run_name
+from dagwright.engine.runs import Runs
+from dagwright.engine.signals import Signals
 from dagwright.engine.state import DagState, Run, Subject
+from dagwright.engine.watchers import Watchers
+from dagwright.engine.work_queue import WorkQueue
 from dagwright.resources.backfill import Backfill, BackfillSpec
 from dagwright.resources.base import Metadata
 from dagwright.resources.problems import InvalidError
@@ -23,20 +32,25 @@ from dagwright.resources.status import FINISHED, BackfillStatus, Phase
 from dagwright.resources.values import parse_time
 from dagwright.store import queries
 
-if TYPE_CHECKING:
-    from dagwright.engine.engine import Engine
-
-_COUNTED_AT_ONCE = 100
+_RETRY_SECONDS = 5
+_DAG_NOT_FOUND = "DagNotFound"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class BackfillState(Subject):
     record: BackfillRecord
     spec: BackfillSpec
     total: int | None
     runs: dict[Run, None]
     problem: tuple[str, str] | None = None
-    work: list[asyncio.Task[None]] = field(default_factory=list)
+    work: asyncio.Task[None] | None = None
+
+    def __repr__(self) -> str:
+        return f"the Backfill {self.namespace}/{self.record.name}"
+
+    @property
+    def namespace(self) -> str:
+        return self.record.namespace
 
     @property
     def ref(self) -> Ref:
@@ -44,25 +58,40 @@ class BackfillState(Subject):
 
 
 class Backfills:
-    def __init__(self, engine: "Engine") -> None:
-        self._engine = engine
+    def __init__(
+        self,
+        most_runs: int,
+        catalog: Catalog,
+        creator: RunCreator,
+        runs: Runs,
+        journal: Journal,
+        reporter: Reporter,
+        watchers: Watchers,
+        queue: WorkQueue,
+        signals: Signals,
+        background: Background,
+    ) -> None:
+        self._most_runs, self._catalog, self._creator, self._runs = most_runs, catalog, creator, runs
+        self._journal, self._reporter, self._watchers = journal, reporter, watchers
+        self._queue, self._background = queue, background
         self.live: dict[str, BackfillState] = {}
         self.records: dict[str, BackfillRecord] = {}
         """Also of those that have not been applied since the restart, whose runs may finish all the same."""
-        engine.signals.dag_changed.connect(self._dag_changed)
-        engine.signals.run_finished.connect(lambda run: self._count(run, +1))
-        engine.signals.run_reopened.connect(lambda run: self._count(run, -1))
+        queue.register(BackfillState, on_error=self._stall)
+        signals.dag_changed.connect(self._dag_changed)
+        signals.run_finished.connect(lambda run: self._count(run, +1))
+        signals.run_reopened.connect(lambda run: self._count(run, -1))
 
     async def restore(self) -> None:
-        self.records = {record.uid: record for record in await self._engine.journal.call(queries.all_backfills)}
+        self.records = {record.uid: record for record in await self._journal.call(queries.all_backfills)}
 
-    def forget_missing(self) -> None:
+    def forget_missing(self, unseen: Collection[str]) -> None:
         """Cancels the runs of the Backfills that were deleted while no operator ran."""
         for record in list(self.records.values()):
-            if record.uid not in self.live and record.namespace not in self._engine.unseen:
+            if record.uid not in self.live and record.namespace not in unseen:
                 del self.records[record.uid]
                 for run in self._unfinished_runs(record):
-                    self._engine.lifecycle.stop(run, Stop.CANCELLED)
+                    self._runs.request_stop(run, Stop.CANCELLED)
 
     async def apply(self, manifest: Backfill) -> None:
         metadata, status = manifest.metadata, manifest.status
@@ -82,7 +111,7 @@ class Backfills:
             self.live[metadata.uid] = BackfillState(record, manifest.spec, status.total, runs, shown=status)
         backfill = self.live[metadata.uid]
         backfill.spec, backfill.generation = manifest.spec, metadata.generation
-        self._steer(backfill)
+        self._follow(backfill)
 
     async def gone(self, metadata: Metadata) -> None:
         if backfill := self.live.pop(metadata.uid, None):
@@ -90,75 +119,85 @@ class Backfills:
             self._halt(backfill, cancel_runs=True)
 
     def _unfinished_runs(self, record: BackfillRecord) -> dict[Run, None]:
-        runs = self._engine.runs.live.values()
+        runs = self._runs.live.values()
         return {run: None for run in runs if run.record.backfill == record.uid and not run.finished}
 
     def _dag_changed(self, dag: DagState) -> None:
         for backfill in self.live.values():
             if backfill.record.namespace == dag.record.namespace and not backfill.record.exhausted:
-                found = self._engine.dags.find(dag.record.namespace, backfill.spec.dag)
+                found = self._catalog.find(dag.record.namespace, backfill.spec.dag)
                 if found is dag or found is None:
-                    self._steer(backfill)
+                    self._follow(backfill)
 
     def _halt(self, backfill: BackfillState, cancel_runs: bool) -> None:
-        while backfill.work:
-            backfill.work.pop().cancel()
+        if backfill.work:
+            backfill.work.cancel()
         for run in list(backfill.runs) if cancel_runs else ():
-            self._engine.lifecycle.stop(run, Stop.CANCELLED)
+            self._runs.request_stop(run, Stop.CANCELLED)
 
-    def _steer(self, backfill: BackfillState) -> None:
-        engine, spec, record = self._engine, backfill.spec, backfill.record
+    def _follow(self, backfill: BackfillState) -> None:
+        """Starts over from the watermark, after a change to the Backfill or its Dag."""
+        spec, record = backfill.spec, backfill.record
         self._halt(backfill, cancel_runs=spec.cancel)
         record.exhausted |= spec.cancel
         backfill.problem = None
-        dag = engine.dags.find(record.namespace, spec.dag)
+        dag = self._catalog.find(record.namespace, spec.dag)
         if record.exhausted:
             pass
-        elif dag is None or dag.plan is None:
-            backfill.problem = "DagNotFound", f'There is no valid Dag "{spec.dag}". The backfill goes on once there is'
+        elif dag is None or dag.summary is None:
+            backfill.problem = _DAG_NOT_FOUND, f'There is no valid Dag "{spec.dag}". The backfill goes on once there is'
         else:
-            now = datetime.fromtimestamp(engine.background.now(), UTC)
-            try:
-                resolve_params(dag.plan.spec, spec.params)
-                after = record.watermark + timedelta(microseconds=1) if record.watermark else None
-                left = backfill_intervals(spec, dag.plan.spec, now, after)
-                if backfill.total is None:
-                    counting = self._count_intervals(backfill, backfill_intervals(spec, dag.plan.spec, now))
-                    backfill.work.append(engine.background.spawn(counting))
-                if not spec.suspend:
-                    backfill.work.append(
-                        engine.background.spawn(self._create_runs(backfill, dag, dag.plan.spec.time_zone, left))
-                    )
-            except InvalidError as error:
-                backfill.problem = "InvalidSpec", str(error)
+            backfill.work = self._queue.spawn(backfill, self._work(backfill, dag, dag.summary))
         self._save(backfill)
 
-    async def _count_intervals(self, backfill: BackfillState, intervals: Iterator[Interval]) -> None:
-        total = 0
-        for total, _ in enumerate(intervals, start=1):
-            if total % _COUNTED_AT_ONCE == 0:
-                await asyncio.sleep(0.001)
-        backfill.total = total
+    def _stall(self, backfill: BackfillState, error: TaskError) -> None:
+        backfill.problem = error.reason, error.message
         self._save(backfill)
+
+    async def _work(self, backfill: BackfillState, dag: DagState, summary: DagSummary) -> None:
+        spec, record = backfill.spec, backfill.record
+        now = datetime.fromtimestamp(self._background.now(), UTC)
+        intervals = partial(backfill_intervals, spec, summary.schedule, summary.time_zone, now)
+        try:
+            resolve_params((await self._catalog.plan(summary.version)).spec, spec.params)
+            left = intervals(record.watermark + timedelta(microseconds=1) if record.watermark else None)
+            if backfill.total is None:
+                backfill.total = await self._count_intervals(intervals())
+                self._save(backfill)
+        except InvalidError as error:
+            self._stall(backfill, TaskError("InvalidSpec", str(error)))
+        except TaskError as error:
+            self._stall(backfill, error)
+        else:
+            if not spec.suspend:
+                await self._create_runs(backfill, dag, summary.time_zone, left)
+
+    async def _count_intervals(self, intervals: Iterator[Interval]) -> int:
+        total = 0
+        async for _ in self._background.paced(intervals):
+            if (total := total + 1) > self._most_runs:
+                limit = f"the limit of {self._most_runs:,} intervals (limits.backfillRuns)"
+                raise TaskError("TooManyIntervals", f"It covers more than {limit}. Check its start, or split it")
+        return total
 
     async def _create_runs(
         self, backfill: BackfillState, dag: DagState, zone: str, intervals: Iterator[Interval]
     ) -> None:
-        engine, spec, record = self._engine, backfill.spec, backfill.record
+        spec, record = backfill.spec, backfill.record
 
         async def has_room() -> bool | None:
             return len(backfill.runs) < spec.max_active_runs or None
 
         for interval in intervals:
-            await engine.watchers.until(has_room, backfill)
-            async with dag.creating_run:
-                existing = await engine.journal.call(queries.run_for_date, *dag.key, interval.logical_date)
+            await self._watchers.until(has_room, backfill)
+            while self._runs.excess_of_pending(record.namespace, spec.params):
+                await asyncio.sleep(_RETRY_SECONDS)
+            async with dag.choosing_interval:
+                existing = await self._journal.call(queries.run_for_date, *dag.key, interval.logical_date)
                 if should_run(spec, existing.phase if existing else None):
-                    name = run_name(dag.record.name, interval, zone, digest(record.uid, length=5))
-                    run = engine.runs.create(
-                        dag, name, RunType.BACKFILL, interval, conf=spec.params, backfill=record.uid
-                    )
-                    backfill.runs[run] = None
+                    name = run_name(dag.record.name, interval.logical_date, zone, digest(record.uid, length=5))
+                    fields = {"conf": spec.params, "backfill": record.uid}
+                    backfill.runs[self._creator.create(dag, name, RunType.BACKFILL, interval, **fields)] = None
                 else:
                     record.skipped += 1
                 record.watermark = interval.logical_date
@@ -173,18 +212,18 @@ class Backfills:
             record.succeeded += step
         else:
             record.failed += step
-        self._engine.journal.save(record)
+        self._journal.save(record)
         if backfill := self.live.get(record.uid):
             if step > 0:
                 backfill.runs.pop(run, None)
             else:
                 backfill.runs[run] = None
-            self._engine.watchers.notify(backfill)
+            self._watchers.notify(backfill)
             self._save(backfill)
 
     def _save(self, backfill: BackfillState) -> None:
-        self._engine.journal.save(backfill.record)
-        self._engine.reporter.touch(backfill.ref, backfill, lambda: _describe(backfill))
+        self._journal.save(backfill.record)
+        self._reporter.touch(backfill.ref, backfill, lambda: _describe(backfill))
 
 
 def _describe(backfill: BackfillState) -> BackfillStatus:
@@ -198,7 +237,7 @@ def _describe(backfill: BackfillState) -> BackfillStatus:
     else:
         phase = Phase.RUNNING if record.watermark else Phase.PENDING
         why = backfill.problem or ("Suspended" if spec.suspend else "Running", tally)
-        conditions = (stalled if why[0] == "InvalidSpec" else reconciling)(*why)
+        conditions = (stalled if backfill.problem and why[0] != _DAG_NOT_FOUND else reconciling)(*why)
     return BackfillStatus(
         conditions=[*conditions, condition("Finished", phase in FINISHED, phase, tally)],
         phase=phase,

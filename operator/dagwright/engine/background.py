@@ -1,18 +1,29 @@
-"""Timers and background tasks. An unexpected error in one stops the engine, since its memory may now be wrong."""
+"""Timers, background tasks, and sharing the event loop.
+
+An error that gets this far belongs to no run or Dag, and stops the engine. The work queue catches the others.
+"""
 
 import asyncio
 import time
-from collections.abc import Callable, Coroutine
-from typing import Any
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
+from itertools import count
+from typing import Any, TypeVar
 
-from dagwright.engine.ports import Clock
+Clock = Callable[[], float]
+T = TypeVar("T")
 
 # The loop's clock drifts from the wall clock, and stands still while a machine sleeps.
 _LONGEST_SLEEP = 900
+_SLICE_SECONDS = 0.005
+_SLICE_STEPS = 25
+# Work on up to this many instances or edges takes a few milliseconds, and is not worth a thread.
+_SMALL_WORK = 2000
 
 
 class Background:
-    def __init__(self, clock: Clock = time.time) -> None:
+    def __init__(self, clock: Clock = time.time, threaded: bool = True) -> None:
+        """Without `threaded` nothing depends on real time, so that a simulation can be repeated."""
+        self._threaded = threaded
         self.now = clock
         self.loop = asyncio.get_running_loop()
         self.failure: asyncio.Future[None] = self.loop.create_future()
@@ -28,6 +39,48 @@ class Background:
 
     def soon(self, callback: Callable[[], object]) -> None:
         self.loop.call_soon(self.guard, callback)
+
+    def coalesced(self, callback: Callable[[], object]) -> Callable[[], None]:
+        """A function that has `callback` called soon: once, however often it is called until then."""
+        is_scheduled = False
+
+        def call() -> None:
+            nonlocal is_scheduled
+            is_scheduled = False
+            callback()
+
+        def schedule() -> None:
+            nonlocal is_scheduled
+            if not is_scheduled:
+                is_scheduled = True
+                self.soon(call)
+
+        return schedule
+
+    def time_slice(self) -> Callable[[], bool]:
+        """A function that says whether work that begins now should give the event loop back."""
+        if not self._threaded:
+            steps = count()
+            return lambda: next(steps) >= _SLICE_STEPS
+        end = time.perf_counter() + _SLICE_SECONDS
+        return lambda: time.perf_counter() > end
+
+    async def paced(self, items: Iterable[T]) -> AsyncIterator[T]:
+        """The items, with a pause for other work after each time slice."""
+        is_over = self.time_slice()
+        for item in items:
+            if is_over():
+                await asyncio.sleep(0)
+                is_over = self.time_slice()
+            yield item
+
+    async def in_thread(self, function: Callable[..., T], *args: Any) -> T:
+        """For long work that changes nothing that the event loop can see."""
+        return await asyncio.to_thread(function, *args) if self._threaded else function(*args)
+
+    async def compute(self, size: int, function: Callable[..., T], *args: Any) -> T:
+        """As `in_thread`, unless the work is on only a few things."""
+        return await self.in_thread(function, *args) if size > _SMALL_WORK else function(*args)
 
     def at(self, moment: float, callback: Callable[[], object]) -> "Timer":
         return Timer(self, moment, callback)

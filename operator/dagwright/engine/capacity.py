@@ -2,19 +2,18 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
-from dagwright.core.admission import Breadth, Limit, Needs
+from dagwright.core.admission import Admission, Breadth, Limit, Needs
 from dagwright.engine.ports import Ref
-from dagwright.engine.reporting import ready
+from dagwright.engine.reporting import Reporter, ready
+from dagwright.engine.signals import Signals
 from dagwright.engine.state import DagState, Run, Subject
 from dagwright.resources.base import Metadata
 from dagwright.resources.pool import Pool
 from dagwright.resources.status import PoolStatus
 from dagwright.resources.task import Task
 
-if TYPE_CHECKING:
-    from dagwright.engine.engine import Engine
+_POOL_FULL = "PoolFull"
 
 
 @dataclass(eq=False)
@@ -24,14 +23,14 @@ class PoolState(Subject):
 
 
 class Capacity:
-    def __init__(self, engine: "Engine") -> None:
-        self._engine = engine
-        most = engine.settings.limits.pods
-        self.pods = Limit(most, "PodLimit", f"The operator runs {most} task pods at most", Breadth.OPERATOR)
+    def __init__(self, most_pods: int, admission: Admission, reporter: Reporter, signals: Signals) -> None:
+        self._admission, self._reporter = admission, reporter
+        self.pods = Limit(most_pods, "PodLimit", f"The operator runs {most_pods} task pods at most", Breadth.OPERATOR)
         self.pools: dict[tuple[str, str], PoolState] = {}
-        engine.signals.dag_changed.connect(self._follow)
+        signals.dag_changed.connect(self._follow)
 
     def needs(self, run: Run, task: Task) -> Needs:
+        """The limits that a task's attempt counts against, wherever it runs. The broadest comes first."""
         needs = [(self.pods, 1), (run.dag.pods, 1)]
         if task.pool:
             needs.insert(0, (self._pool(run.record.namespace, task.pool).limit, task.pool_slots))
@@ -47,9 +46,9 @@ class Capacity:
         pool = self._pool(metadata.namespace, metadata.name)
         pool.ref = Ref("Pool", metadata.namespace, metadata.name, metadata.uid)
         pool.generation, pool.shown = metadata.generation, manifest.status
-        pool.limit.reason = "PoolFull"
+        pool.limit.reason = _POOL_FULL
         pool.limit.message = f'Too few of the {slots} slots of the Pool "{metadata.name}" are free'
-        self._engine.admission.resize(pool.limit, slots)
+        self._admission.resize(pool.limit, slots)
         self._report(pool)
 
     async def gone(self, metadata: Metadata) -> None:
@@ -57,7 +56,7 @@ class Capacity:
         if pool.ref and pool.ref.uid == metadata.uid:
             pool.ref = None
             pool.limit.reason, pool.limit.message = _missing(metadata.name)
-            self._engine.admission.resize(pool.limit, 0)
+            self._admission.resize(pool.limit, 0)
 
     def _active(self, dag: DagState, task: str, most: int) -> Limit:
         if task not in dag.active:
@@ -66,7 +65,7 @@ class Capacity:
 
     def _follow(self, dag: DagState) -> None:
         for task, limit in dag.active.items():
-            self._engine.admission.resize(limit, _newest(dag, task) or limit.capacity)
+            self._admission.resize(limit, _newest(dag, task) or limit.capacity)
 
     def _pool(self, namespace: str, name: str) -> PoolState:
         if (namespace, name) not in self.pools:
@@ -79,13 +78,20 @@ class Capacity:
             conditions = ready("Valid", "The pool is in force")
             return PoolStatus(conditions=conditions, used=pool.limit.used, queued=pool.limit.queued)
 
-        self._engine.reporter.touch(pool.ref, pool, describe)
+        self._reporter.touch(pool.ref, pool, describe)
+
+
+def why_blocked(limit: Limit, task: Task) -> tuple[str, str]:
+    """The reason and message of a task that waits at this limit."""
+    if limit.reason == _POOL_FULL and task.pool_slots > limit.capacity:
+        sizes = f'it takes {task.pool_slots} slots, and the Pool "{task.pool}" has {limit.capacity}'
+        return "PoolTooSmall", f"The task can never fit: {sizes}. It starts once the Pool has enough"
+    return limit.reason, limit.message
 
 
 def _newest(dag: DagState, name: str) -> int | None:
     """Runs of different versions share a task's `maxActive`, and the newest number counts."""
-    task = dag.plan.tasks.get(name) if dag.plan else None
-    return task.max_active if task else None
+    return dag.summary.max_active.get(name) if dag.summary else None
 
 
 def _missing(name: str) -> tuple[str, str]:

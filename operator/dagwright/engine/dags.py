@@ -1,111 +1,106 @@
-"""The Dags that the engine knows, and their versions."""
+"""Follows the Dag resources: checks each one, stores its version, and tells the other parts."""
 
-import json
 import math
+from collections.abc import Collection
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
-from weakref import WeakValueDictionary
 
-from dagwright.core.names import digest
-from dagwright.core.plan import Plan
-from dagwright.core.records import DagRecord, VersionRecord
+from dagwright.core.admission import Admission
+from dagwright.core.chains import CYCLE_LIMIT, TOO_DEEP, origin_of
+from dagwright.core.failures import TaskError
+from dagwright.core.summaries import summarize
 from dagwright.core.timetable import Timetable
-from dagwright.core.versions import stored_plan
+from dagwright.core.versions import version_of
+from dagwright.engine.background import Background
+from dagwright.engine.catalog import Catalog
 from dagwright.engine.checking import check_dag
-from dagwright.engine.reporting import ready, stalled
-from dagwright.engine.run_status import rfc3339
+from dagwright.engine.journal import Journal
+from dagwright.engine.reporting import Reporter
+from dagwright.engine.signals import Signals
 from dagwright.engine.state import DagState, Run
 from dagwright.resources.base import Metadata
 from dagwright.resources.dag import Dag
 from dagwright.resources.problems import InvalidError
+from dagwright.resources.settings import Settings
 from dagwright.resources.status import DagStatus
-from dagwright.resources.values import format_time, parse_time
-from dagwright.store import queries
-
-if TYPE_CHECKING:
-    from dagwright.engine.engine import Engine
+from dagwright.resources.values import parse_time
+from dagwright.templates.renderer import Renderer
 
 
 class Dags:
-    def __init__(self, engine: "Engine") -> None:
-        self._engine = engine
-        self.all: dict[tuple[str, str], DagState] = {}
-        self._by_id: dict[tuple[str, str], set[DagState]] = {}
-        self._plans: WeakValueDictionary[str, Plan] = WeakValueDictionary()
-        engine.signals.run_finished.connect(self._note_result)
+    def __init__(
+        self,
+        settings: Settings,
+        catalog: Catalog,
+        renderer: Renderer,
+        admission: Admission,
+        journal: Journal,
+        reporter: Reporter,
+        signals: Signals,
+        background: Background,
+    ) -> None:
+        self._settings, self._catalog, self._renderer, self._admission = settings, catalog, renderer, admission
+        self._journal, self._reporter, self._signals, self._background = journal, reporter, signals, background
+        signals.run_started.connect(self._note_start)
+        signals.run_finished.connect(self._note_result)
 
-    async def restore(self) -> None:
-        for record in await self._engine.journal.call(queries.all_dags):
-            self.all[record.namespace, record.name] = DagState(record)
-
-    def forget_missing(self) -> None:
+    def forget_missing(self, unseen: Collection[str]) -> None:
         """Notes the Dags that were deleted while no operator ran."""
-        for dag in list(self.all.values()):
-            if dag.record.version and not dag.uid and dag.record.namespace not in self._engine.unseen:
+        for dag in list(self._catalog.all.values()):
+            if dag.record.version and not dag.uid and dag.namespace not in unseen:
                 self._retire(dag)
 
-    def named(self, namespace: str, name: str) -> DagState:
-        return self.all.get((namespace, name)) or self.all.setdefault(
-            (namespace, name), DagState(DagRecord(namespace, name))
-        )
-
-    def find(self, namespace: str, name_or_id: str) -> DagState | None:
-        dag = self.all.get((namespace, name_or_id))
-        if dag and dag.uid:
-            return dag
-        return min(self._by_id.get((namespace, name_or_id), ()), key=lambda dag: dag.key, default=None)
-
-    async def plan_of(self, version: str) -> Plan:
-        if (plan := self._plans.get(version)) is None:
-            record = await self._engine.journal.call(queries.version, version)
-            if record is None:
-                raise LookupError(f"The database has lost version {version} of a Dag")
-            plan = self._plans.setdefault(version, stored_plan(record))
-        return plan
-
     async def apply(self, manifest: Dag) -> None:
-        engine = self._engine
+        metadata, spec = manifest.metadata, manifest.spec
         try:
-            plan = await check_dag(manifest, engine.settings, engine.renderer)
+            plan = await check_dag(manifest, self._settings, self._renderer)
         except InvalidError as error:
-            self.refuse(manifest.metadata, manifest.status, str(error))
+            self.refuse(metadata, manifest.status, str(error))
             return
-        dag = self._take(manifest.metadata, manifest.status)
-        spec, record = manifest.spec, dag.record
-        text = json.dumps(spec.model_dump(mode="json", exclude_unset=True))
-        if record.version != (version := digest(text, length=32)):
-            record.version = version
-            engine.journal.save(VersionRecord(version, text))
-        dag.plan = self._plans.setdefault(version, plan)
-        if spec.dag_id:
-            self._by_id.setdefault((record.namespace, spec.dag_id), set()).add(dag)
-        record.scheduled_since = (record.scheduled_since or engine.background.now()) if spec.schedule else None
+        version = await self._background.compute(len(plan.tasks) + plan.edge_count, version_of, plan)
+        most, known = self._settings.limits.dags_per_namespace, self._catalog.named(metadata.namespace, metadata.name)
+        if known.record.version is None and self._catalog.valid[metadata.namespace] >= most:
+            message = f"The namespace has {most:,} Dags (limits.dagsPerNamespace). Delete some, and create this again"
+            self.refuse(metadata, manifest.status, message, "TooManyDags")
+            return
+        dag = self._take(metadata, manifest.status)
+        record = dag.record
+        if record.version != version.digest:
+            record.version = version.digest
+            self._journal.save(version)
+        self._catalog.set_summary(dag, summarize(plan, version.digest))
+        self._catalog.cache(version.digest, plan)
+        dag.problem = _cycle_shown_in(manifest)
+        record.scheduled_since = (record.scheduled_since or self._background.now()) if spec.schedule else None
         if spec.schedule and record.scheduled_since:
-            dag.timetable = Timetable(
-                spec.schedule, spec.time_zone, datetime.fromtimestamp(record.scheduled_since, UTC)
-            )
-        engine.admission.resize(dag.pods, spec.max_active_tasks or math.inf)
+            since = datetime.fromtimestamp(record.scheduled_since, UTC)
+            dag.timetable = Timetable(spec.schedule, spec.time_zone, since)
+        self._admission.resize(dag.pods, spec.max_active_tasks or math.inf)
         self._changed(dag)
 
-    def refuse(self, metadata: Metadata, status: DagStatus, problem: str) -> None:
+    def refuse(self, metadata: Metadata, status: DagStatus, problem: str, reason: str = "InvalidSpec") -> None:
         """A broken Dag starts nothing, not even in its last good version. Runs that have started go on."""
         dag = self._take(metadata, status)
-        dag.problem = problem
+        dag.problem = TaskError(reason, problem)
         if status.observed_generation != metadata.generation:
-            self._engine.reporter.announce(dag.ref, "InvalidSpec", problem, warning=True)
+            self._reporter.announce(dag.ref, reason, problem, warning=True)
         self._changed(dag)
 
+    def stall(self, dag: DagState, error: TaskError) -> None:
+        """After an unexpected error the Dag counts as broken, until it is edited or the operator restarts."""
+        if dag.summary:
+            self._reset(dag)
+            dag.problem = error
+            self._reporter.announce(dag.ref, error.reason, error.message, warning=True)
+            self._changed(dag)
+
     async def gone(self, metadata: Metadata) -> None:
-        dag = self.all.get((metadata.namespace, metadata.name))
+        dag = self._catalog.all.get((metadata.namespace, metadata.name))
         if dag and dag.uid == metadata.uid:
             self._retire(dag)
 
-    def report(self, dag: DagState) -> None:
-        self._engine.reporter.touch(dag.ref, dag, lambda: _describe(dag))
-
     def _take(self, metadata: Metadata, status: DagStatus) -> DagState:
-        dag = self.named(metadata.namespace, metadata.name)
-        self._unplan(dag)
+        dag = self._catalog.named(metadata.namespace, metadata.name)
+        self._reset(dag)
         if dag.uid != metadata.uid:
             dag.shown = status
         dag.uid, dag.generation = metadata.uid, metadata.generation
@@ -114,42 +109,36 @@ class Dags:
             dag.record.watermark = max(dag.record.watermark or mirrored, mirrored)
         return dag
 
-    def _unplan(self, dag: DagState) -> None:
-        if dag.plan and dag.plan.spec.dag_id:
-            self._by_id[dag.record.namespace, dag.plan.spec.dag_id].discard(dag)
-        dag.plan = dag.timetable = dag.next_run = None
-        dag.problem = ""
+    def _reset(self, dag: DagState) -> None:
+        self._catalog.set_summary(dag, None)
+        dag.timetable = dag.next_run = dag.problem = None
 
     def _retire(self, dag: DagState) -> None:
-        self._unplan(dag)
+        self._reset(dag)
         dag.uid = dag.record.version = dag.record.scheduled_since = dag.record.asset_cursor = None
         self._changed(dag)
 
     def _changed(self, dag: DagState) -> None:
-        self._engine.journal.save(dag.record)
-        self._engine.signals.dag_changed.send(dag)
-        self.report(dag)
+        self._journal.save(dag.record)
+        self._catalog.report(dag)
+        self._signals.dag_changed.send(dag)
+
+    def _note_start(self, run: Run) -> None:
+        """A run that comes from outside any cycle shows that the Dag works again."""
+        if origin_of(run.record)["dags"].get(run.record.dag, 1) == 1:
+            self._catalog.note_problem(run.dag, None)
 
     def _note_result(self, run: Run) -> None:
         if run.dag.uid:
             run.dag.record.last_run, run.dag.record.last_result = run.record.name, run.record.phase
-            self._engine.journal.save(run.dag.record)
-            self.report(run.dag)
+            self._journal.save(run.dag.record)
+            self._catalog.report(run.dag)
 
 
-def _describe(dag: DagState) -> DagStatus:
-    if dag.plan is None:
-        conditions = stalled("InvalidSpec", dag.problem)
-    elif dag.plan.spec.suspend:
-        conditions = ready("Suspended", "No run starts until spec.suspend is false")
-    else:
-        conditions = ready("Valid", "The Dag can run")
-    return DagStatus(
-        conditions=conditions,
-        tasks=len(dag.plan.tasks) if dag.plan else None,
-        schedule=dag.timetable.summary if dag.timetable else None,
-        next_run=format_time(dag.next_run) if dag.next_run else None,
-        watermark=rfc3339(dag.record.watermark),
-        last_run=dag.record.last_run,
-        last_result=dag.record.last_result,
+def _cycle_shown_in(manifest: Dag) -> TaskError | None:
+    """Only the status remembers across a restart that this very spec has run into the limit on cycles."""
+    status = manifest.status
+    shown = status.conditions if status.observed_generation == manifest.metadata.generation else []
+    return next(
+        (TaskError(each.reason, each.message) for each in shown if each.reason in (CYCLE_LIMIT, TOO_DEEP)), None
     )

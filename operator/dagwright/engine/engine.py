@@ -1,4 +1,4 @@
-"""The engine's parts, put together. They share one event loop, and reach each other through this object.
+"""Puts the engine's parts together, from the bottom up. Each is given the parts that it uses, and none gets this.
 
 To start one: `restore`, then apply every resource that exists (Dags, Pools and variables before DagRuns and
 Backfills), then `start`.
@@ -7,29 +7,55 @@ Backfills), then `start`.
 from collections.abc import Collection
 
 from dagwright.core.admission import Admission
+from dagwright.core.chains import Chains
 from dagwright.engine.actions import Actions
+from dagwright.engine.assets import Outlets
 from dagwright.engine.attempts import Attempts
 from dagwright.engine.backfills import Backfills
 from dagwright.engine.background import Background
 from dagwright.engine.capacity import Capacity
+from dagwright.engine.catalog import Catalog
+from dagwright.engine.dagruns import DagRuns
 from dagwright.engine.dags import Dags
+from dagwright.engine.depends_on_past import PreviousRuns
+from dagwright.engine.executors.base import Executor
+from dagwright.engine.executors.empty import EmptyExecutor
+from dagwright.engine.executors.pod import PodExecutor
+from dagwright.engine.executors.prestarts import Prestarts
+from dagwright.engine.executors.registry import Executors
+from dagwright.engine.executors.trigger import TriggerExecutor
+from dagwright.engine.executors.wait import WaitExecutor
+from dagwright.engine.expanding import Expander
+from dagwright.engine.ids import Ids
+from dagwright.engine.inputs import Inputs
 from dagwright.engine.journal import Journal, Worker
-from dagwright.engine.kinds import KINDS
 from dagwright.engine.lifecycle import Lifecycle
-from dagwright.engine.pasts import Pasts
+from dagwright.engine.loading import RunLoader
+from dagwright.engine.memory_budget import MemoryBudget
+from dagwright.engine.outbox import Outbox
 from dagwright.engine.ports import Cluster, Launcher
-from dagwright.engine.prestarts import Prestarts
 from dagwright.engine.reading import SharedReads
+from dagwright.engine.reconciling import Reconciler
 from dagwright.engine.reporting import Reporter
 from dagwright.engine.retention import Retention
+from dagwright.engine.run_creation import RunCreator
+from dagwright.engine.run_files import RunFiles
+from dagwright.engine.run_queue import RunQueue
 from dagwright.engine.runs import Runs
 from dagwright.engine.schedules import Schedules
+from dagwright.engine.sessions import Sessions
 from dagwright.engine.signals import Signals
+from dagwright.engine.starting import TaskStarter
+from dagwright.engine.state import DagState, Run
 from dagwright.engine.successes import Successes
-from dagwright.engine.tasks import Tasks
+from dagwright.engine.tries import Tries
 from dagwright.engine.variables import Variables
+from dagwright.engine.waiting import Waiting
 from dagwright.engine.watchers import Watchers
+from dagwright.engine.work_queue import WorkQueue
+from dagwright.engine.xcoms import Sources
 from dagwright.resources.settings import Settings
+from dagwright.resources.task import TaskKind
 from dagwright.store import queries
 from dagwright.store.database import Database
 from dagwright.templates.renderer import Renderer
@@ -48,71 +74,95 @@ class Engine:
         schedules_runs: bool = True,
     ) -> None:
         """Without `schedules_runs`, schedules only give manual runs their intervals."""
-        self.settings, self.renderer, self.launcher, self.cluster = settings, renderer, launcher, cluster
-        self.schedules_runs = schedules_runs
+        self.settings, self.background, self._schedules_runs = settings, background, schedules_runs
         self.started = False
-        self.unseen: frozenset[str] = frozenset()
-        """The namespaces that could not be listed. Their runs stay still, and their history is kept."""
-        self._last_id = 0
-        self._granting = False
+        self._unseen: frozenset[str] = frozenset()
+        limits, now = settings.limits, background.now
 
-        self.background = background
-        self.journal = Journal(database, self.background, worker)
-        self.reporter = Reporter(cluster, self.journal, self.background)
-        self.admission = Admission(self._grant_soon, lambda limit: self.prestarts.give_way(limit))
-        self.signals = Signals()
-        self.watchers = Watchers()
+        # What every part works with.
+        queue = self.queue = WorkQueue(background)
+        journal = self.journal = Journal(database, background, worker)
+        reporter = self.reporter = Reporter(cluster, journal, background)
+        signals = self.signals = Signals()
+        ids = self._ids = Ids(now)
+        self.outbox = Outbox(journal, background, ids)
         self.variables = Variables()
+        watchers, chains = Watchers(background), Chains(limits)
 
-        self.dags = Dags(self)
-        self.runs = Runs(self)
-        self.reads = SharedReads(self.journal, self.runs.live)
-        self.lifecycle = Lifecycle(self)
-        self.successes = Successes(self)
-        self.tasks = Tasks(self)
-        self.capacity = Capacity(self)
-        self.attempts = Attempts(self)
-        self.prestarts = Prestarts(self)
-        self.kinds = {name: kind(self) for name, kind in KINDS.items()}
-        self.pasts = Pasts(self)
-        self.actions = Actions(self)
-        self.schedules = Schedules(self)
-        self.backfills = Backfills(self)
-        self.retention = Retention(self)
-        launcher.connect(self.attempts)
+        # What there is, and how much there may be.
+        admission = Admission(background.coalesced(lambda: admission.grant()), lambda at: prestarts.evict_one(at))
+        capacity = self.capacity = Capacity(limits.pods, admission, reporter, signals)
+        budget = self.budget = MemoryBudget(limits.active_instances)
+        catalog = self.catalog = Catalog(journal, background, reporter)
+        runs = self.runs = Runs(limits.pending_runs, catalog, budget, admission, journal, reporter, queue, signals)
+        creator = RunCreator(runs, catalog, cluster, journal, queue, signals, ids, now)
+
+        # Tries.
+        reads = SharedReads(journal, runs.live)
+        sources = Sources(journal, reads, self.variables, limits)
+        inputs = Inputs(renderer, sources, Successes(journal, signals), now)
+        tries = Tries(limits, runs, Outlets(journal, watchers, ids, now), journal, reporter, signals, now)
+        waiting = Waiting(tries, admission, queue, background)
+        attempts = Attempts(tries, inputs, admission, journal, queue, signals, background)
+        prestarts = Prestarts(launcher, inputs, admission, capacity, queue, signals, ids, limits.env_bytes)
+        pods = PodExecutor(attempts, tries, waiting, inputs, capacity, launcher, prestarts, limits.env_bytes)
+        by_kind: dict[TaskKind, Executor] = {
+            **{kind: pods for kind in TaskKind if kind.needs_pod},
+            TaskKind.EMPTY: EmptyExecutor(tries, waiting),
+            TaskKind.WAIT: WaitExecutor(tries, waiting, inputs, now, catalog, reads, watchers, signals),
+            TaskKind.TRIGGER: TriggerExecutor(
+                tries, waiting, inputs, now, catalog, runs, creator, chains, journal, queue, signals
+            ),
+        }
+        executors = Executors(by_kind, attempts)
+        self.sessions = Sessions(pods, prestarts, attempts, sources, queue, now)
+
+        # Runs.
+        previous = PreviousRuns(tries, waiting, reads, watchers, queue, signals)
+        starter = TaskStarter(executors, previous, tries, waiting, inputs, now)
+        expander = Expander(limits, budget, runs, tries, waiting, inputs, journal, reporter, background)
+        lifecycle = Lifecycle(runs, tries, attempts, executors, budget, journal, reporter, queue, signals, background)
+        self._run_queue = RunQueue(catalog, runs, lifecycle, budget, queue, signals, background)
+        self._files = RunFiles(self.outbox, launcher, runs, journal, signals)
+        reconciler = Reconciler(runs, self._run_queue, lifecycle, starter, expander, queue, background)
+        self.actions = Actions(catalog, runs, tries, executors, lifecycle, journal, reporter, background)
+        loader = RunLoader(catalog, runs, tries, executors, lifecycle, budget, journal, queue, background)
+
+        # What follows the resources and the clock.
+        self.dags = Dags(settings, catalog, renderer, admission, journal, reporter, signals, background)
+        self.dagruns = DagRuns(runs, loader, creator, lifecycle, self.actions, journal, queue, ids, now)
+        self._schedules = Schedules(catalog, creator, runs, chains, journal, watchers, queue, signals, ids, background)
+        self.backfills = Backfills(
+            limits.backfill_runs, catalog, creator, runs, journal, reporter, watchers, queue, signals, background
+        )
+        self.cluster = cluster
+        self._retention = Retention(self)
+
+        queue.register(Run, on_error=lifecycle.fail, reconcile=reconciler.reconcile)
+        queue.register(DagState, on_error=self.dags.stall, reconcile=self._run_queue.reconcile)
+        journal.on_rejection = lifecycle.fail_unstorable
 
     async def restore(self) -> None:
-        self._last_id = await self.journal.call(queries.highest_id)
-        await self.dags.restore()
+        self._ids.continue_after(await self.journal.call(queries.highest_id))
+        await self.catalog.restore()
         await self.backfills.restore()
-        await self.runs.restore()
+        await self.dagruns.restore()
+        await self.outbox.restore()
 
     def start(self, unseen: Collection[str] = ()) -> None:
         self.drop_missing(unseen)
         self.started = True
-        for dag in list(self.dags.all.values()):
-            self.lifecycle.reconsider(dag)
-            self.watchers.notify(dag.key)
-        if self.schedules_runs:
-            self.retention.start()
+        self._run_queue.open()
+        if self._schedules_runs:
+            self._schedules.start()
+            self._retention.start()
 
     def drop_missing(self, unseen: Collection[str] = ()) -> None:
-        """Whatever has not been applied by now no longer exists, outside those namespaces. Harmless to repeat."""
-        self.unseen = frozenset(unseen)
-        self.dags.forget_missing()
-        self.runs.resume_missing()
-        self.backfills.forget_missing()
+        """Whatever has not been applied by now no longer exists. Harmless to repeat.
 
-    def next_id(self) -> int:
-        """Rises with time, so that engines which share a file, or start on an older database, do not repeat one."""
-        self._last_id = max(self._last_id + 1, int(self.background.now() * 1_000_000))
-        return self._last_id
-
-    def _grant_soon(self) -> None:
-        def grant() -> None:
-            self._granting = False
-            self.admission.grant()
-
-        if not self._granting:
-            self._granting = True
-            self.background.soon(grant)
+        `unseen` has the namespaces that could not be listed. Their runs stay still, and their history is kept.
+        """
+        self._unseen = frozenset(unseen)
+        self.dags.forget_missing(unseen)
+        self.dagruns.resume_missing(unseen)
+        self.backfills.forget_missing(unseen)

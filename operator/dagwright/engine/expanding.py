@@ -1,70 +1,120 @@
-"""Giving a mapped task or group its instances, as long as the operator has the memory for them.
-
-Waiting instances may be waiting for the very ones that would be held back. So they count only against more of their
-kind, and not against a run that one of them is known to wait for.
-"""
+"""Giving a mapped task or group its instances, once the memory budget has room for them."""
 
 import json
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
+from dagwright.core import transitions
 from dagwright.core.failures import TaskError
+from dagwright.core.footprints import footprint_of_items
 from dagwright.core.mapping import Items
 from dagwright.core.plan import Expansion
-from dagwright.core.records import UNMAPPED, Value, ValueKind
-from dagwright.engine.facts import facts_of, lists_of
+from dagwright.core.records import UNMAPPED, Instance, Value, ValueKind
+from dagwright.engine.background import Background
+from dagwright.engine.inputs import Inputs
+from dagwright.engine.journal import Journal
+from dagwright.engine.memory_budget import INSTANCE_LIMIT, RETRY_SECONDS, MemoryBudget
+from dagwright.engine.reporting import Reporter
+from dagwright.engine.runs import Runs
 from dagwright.engine.state import Run
-from dagwright.engine.xcoms import RunLookups
+from dagwright.engine.tries import Tries
+from dagwright.engine.waiting import Waiting
+from dagwright.engine.work_queue import Pending
+from dagwright.resources.settings import Limits
 from dagwright.resources.status import State
-
-if TYPE_CHECKING:
-    from dagwright.engine.engine import Engine
-
-# Of the limit. Up to this size, an expansion never waits.
-_SMALL = 0.01
-_ASK_AGAIN = 30
-_ACTIVE = State.QUEUED, State.RUNNING, State.UP_FOR_RETRY
+from dagwright.store.changes import Changes, Write
 
 
-def expand(engine: "Engine", run: Run, expansion: Expansion) -> None:
-    engine.tasks.prepare(run, expansion, partial(_expand, engine, run, expansion))
+class _Lists(NamedTuple):
+    items: Items
+    text: str
+    footprint: int
 
 
-async def _expand(engine: "Engine", run: Run, expansion: Expansion) -> None:
-    placeholder, limits = run.progress.instances(expansion.roots[0])[UNMAPPED], engine.settings.limits
-    facts, lookups = await facts_of(engine, run, placeholder), RunLookups(engine, run, placeholder)
-    lists = await lists_of(engine.renderer, expansion, facts, lookups, run.owner)
-    items, now = Items(*lists), engine.background.now()
-    if items.count > (most := limits.mapped_instances):
-        raise TaskError("TooManyInstances", f"{items.count:,} items are over the limit of {most:,}")
-    if (size := items.count * len(expansion.members)) > (most := limits.active_instances):
-        raise TaskError("TooManyInstances", f"The items make {size:,} instances, over the limit of {most:,}")
-    run.let_go(expansion)
-    must_wait = size > most * _SMALL and _count(engine, _rivals(run, expansion)) >= most
-    reason, message = "InstanceLimit", f"{expansion.name} waits until the operator has under {most:,} active instances"
-    if placeholder.state is State.PENDING:
-        if must_wait and placeholder.reason != reason:
-            engine.reporter.announce(run.ref, reason, message)
-        engine.tasks.move(run, placeholder, State.PENDING, *((reason, message) if must_wait else ()))
-    if must_wait:
-        run.hold(expansion, engine.background.at(now + _ASK_AGAIN, partial(expand, engine, run, expansion)))
-        return
-    if items.count:
-        run.items[expansion], changes = items, engine.journal.changes
-        changes.put(run.values(ValueKind.EXPANSION, expansion.name, UNMAPPED), "", Value(json.dumps(lists), now))
-        for replaced in run.progress.expand(expansion, items.count):
-            changes.drop(replaced)
-    else:
-        run.progress.abandon(expansion, State.SKIPPED, "NoItems", "There was nothing to map over")
-    engine.tasks.advance(run)
+class Expander:
+    def __init__(
+        self,
+        limits: Limits,
+        budget: MemoryBudget,
+        runs: Runs,
+        tries: Tries,
+        waiting: Waiting,
+        inputs: Inputs,
+        journal: Journal,
+        reporter: Reporter,
+        background: Background,
+    ) -> None:
+        self._limits, self._budget, self._runs, self._tries = limits, budget, runs, tries
+        self._waiting, self._inputs, self._journal = waiting, inputs, journal
+        self._reporter, self._background = reporter, background
+
+    def start(self, run: Run, expansion: Expansion) -> None:
+        self._waiting.prepare(
+            run, expansion, partial(self._evaluate, run, expansion), partial(self._admit, run, expansion)
+        )
+
+    async def _evaluate(self, run: Run, expansion: Expansion) -> _Lists:
+        lists = await self._inputs.lists(run, expansion)
+        count = Items(*lists).count
+        if count > (most := self._limits.mapped_instances):
+            raise TaskError("TooManyInstances", f"{count:,} items are over the limit of {most:,}")
+        if (size := count * len(expansion.members)) > (most := self._limits.active_instances):
+            raise TaskError("TooManyInstances", f"The items make {size:,} instances, over the limit of {most:,}")
+        text = json.dumps(lists)
+        return _Lists(Items(*lists, len(text)), text, footprint_of_items(run.plan, expansion, count, len(text)))
+
+    def _admit(self, run: Run, expansion: Expansion, lists: _Lists) -> Pending:
+        if not lists.items.count:
+            run.release(expansion)
+            run.progress.abandon(expansion, State.SKIPPED, "NoItems", "There was nothing to map over")
+            self._runs.touch(run)
+            return None
+        self._budget.check_size(run, lists.footprint)
+        if not self._budget.has_room_to_expand(run, lists.footprint):
+            self._wait_for_room(run, expansion, lists.footprint)
+            return None
+        run.release(expansion)
+        self._budget.charge_more(run, lists.footprint)
+        self._explain(run, expansion)
+        return self._expand(run, expansion, lists)
+
+    def _wait_for_room(self, run: Run, expansion: Expansion, footprint: int) -> None:
+        """The lists are not kept meanwhile, since they may be what takes the memory."""
+
+        def look_again() -> None:
+            if self._budget.has_room_to_expand(run, footprint):
+                self.start(run, expansion)
+            else:
+                self._wait_for_room(run, expansion, footprint)
+
+        run.release(expansion)
+        self._explain(run, expansion, INSTANCE_LIMIT, f"{expansion.name} waits for its items: {self._budget.message}")
+        self._waiting.at(run, expansion, self._background.now() + RETRY_SECONDS, look_again)
+
+    def _explain(self, run: Run, expansion: Expansion, reason: str = "", message: str = "") -> None:
+        placeholder = run.progress.instances(expansion.roots[0])[UNMAPPED]
+        if placeholder.state is State.PENDING:
+            if reason and placeholder.reason != reason:
+                self._reporter.announce(run.ref, reason, message)
+            self._tries.move(run, placeholder, State.PENDING, reason, message)
+
+    async def _expand(self, run: Run, expansion: Expansion, lists: _Lists) -> None:
+        placeholders = [run.progress.instances(name)[UNMAPPED] for name in expansion.members]
+        count = lists.items.count
+        instances, writes = await self._background.compute(count * len(placeholders), _make, placeholders, count)
+        run.items[expansion] = lists.items
+        run.progress.expand(expansion, instances)
+        value = Value(lists.text, self._background.now())
+        self._journal.put_value(run.values(ValueKind.EXPANSION, expansion.name, UNMAPPED), "", value)
+        self._journal.add_frozen(writes)
+        self._runs.touch(run)
+        for of_task in instances.values():
+            self._tries.announce_change(run, of_task[0])
 
 
-def _rivals(run: Run, expansion: Expansion) -> tuple[State, ...]:
-    tasks = (run.plan.tasks[name] for name in expansion.members)
-    may_wait = any(task.wait or task.trigger or task.sensor or task.depends_on_past for task in tasks)
-    return (*_ACTIVE, State.WAITING) if may_wait and run.record.id not in run.dag.blocker_ids else _ACTIVE
-
-
-def _count(engine: "Engine", states: tuple[State, ...]) -> int:
-    moving = (run for run in engine.runs.live.values() if run.started and not run.suspended)
-    return sum(len(run.progress.in_state[state]) for run in moving for state in states)
+def _make(placeholders: list[Instance], count: int) -> tuple[dict[str, dict[int, Instance]], list[Write]]:
+    changes, instances = Changes(dropped=placeholders), {}
+    for placeholder in placeholders:
+        instances[placeholder.task] = {index: transitions.for_item(placeholder, index) for index in range(count)}
+        changes.saved.update(dict.fromkeys(instances[placeholder.task].values()))
+    return instances, changes.freeze()

@@ -4,7 +4,7 @@ The engine changes its memory first and notes each change here. Changes are comm
 nothing is done or said outside the process before the changes that came before it are committed. So a crash at any
 point loses only what nobody has seen. While the database is away, the same commit is tried again, and effects wait.
 
-The exception is what a restart would find out again, such as that a pod runs. That is noted `at_leisure`.
+The exception is what a restart would find out again, such as that a pod runs. Such a change is `deferred`.
 """
 
 import asyncio
@@ -16,9 +16,9 @@ from functools import partial
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from dagwright.core.pauses import pauses
-from dagwright.core.records import Record, Value
+from dagwright.core.records import Instance, OutboxEntry, Record, RunRecord, Value
 from dagwright.engine.background import Background, Timer
-from dagwright.store.changes import Changes, ValueGroup
+from dagwright.store.changes import Changes, ValueGroup, Write, commit
 from dagwright.store.database import UNAVAILABLE, Database
 
 P = ParamSpec("P")
@@ -26,9 +26,11 @@ T = TypeVar("T")
 # Runs blocking calls one at a time, in order.
 Worker = Callable[[Callable[[], Any]], Awaitable[Any]]
 
-# From a task's end to its successor's attempt takes this many turns of the loop. Both should share one commit.
-_TURNS_TO_GATHER = 4
-_LEISURE = 1
+# From a task's end to its successor's attempt takes this many iterations of the loop. Both should share one commit.
+_ITERATIONS_TO_GATHER = 5
+_LONGEST_DEFERRAL = 1
+# Changes are copied when this many have gathered, so that no commit has to copy a great many at once.
+_MOST_UNFROZEN = 5000
 
 log = logging.getLogger(__name__)
 
@@ -43,52 +45,69 @@ class Journal:
         self.trouble: str | None = None
         """Why the database cannot be used just now."""
         self.changes_noted = 0
+        self.on_rejection: Callable[[int, Exception], None] = lambda run_id, error: None
+        """Hears of a row of a run that the database has refused for good."""
         self._background = background
         self._worker = worker
         self._changes = Changes()
+        self._frozen: list[Write] = []
         self._effects: list[Callable[[], object]] = []
-        self._leisurely_effects: list[Callable[[], object]] = []
-        self._flushing = self._must_commit = self._at_leisure = False
-        self._leisure_ends: Timer | None = None
-
-    @property
-    def changes(self) -> Changes:
-        """The next commit, to add to."""
-        self.changes_noted += 1
-        if self._at_leisure:
-            self._leisure_ends = self._leisure_ends or self._background.at(
-                self._background.now() + _LEISURE, self.hurry
-            )
-        else:
-            self.hurry()
-        return self._changes
+        self._deferred_effects: list[Callable[[], object]] = []
+        self._flushing = self._must_commit = self._is_deferring = False
+        self._deferral: Timer | None = None
+        self._freeze_soon = background.coalesced(self._freeze)
 
     def save(self, record: Record) -> None:
-        self.changes.saved[record] = None
+        """The record is stored as it is at the time of the commit."""
+        self._note_change().saved[record] = None
+
+    def save_counts(self, run: RunRecord) -> None:
+        self._note_change().counted[run] = None
+
+    def drop(self, instance: Instance) -> None:
+        self._note_change().drop(instance)
+
+    def drop_entry(self, entry: OutboxEntry) -> None:
+        self._note_change().delivered.append(entry)
+
+    def put_value(self, group: ValueGroup, key: str, value: Value | None) -> None:
+        self._note_change().put(group, key, value)
+
+    def drop_values(self, group: ValueGroup) -> None:
+        self._note_change().empty(group)
+
+    def add_frozen(self, writes: list[Write]) -> None:
+        """For many changes that were gathered and frozen elsewhere. They come after all that are noted so far."""
+        self._note_change()
+        self._freeze()
+        self._frozen += writes
 
     def after(self, effect: Callable[[], object]) -> None:
-        """Runs the effect once all changes so far are committed. Only one noted at leisure waits for such changes."""
-        if self._at_leisure and self._changes:
-            self._leisurely_effects.append(effect)
+        """Runs the effect once all changes so far are committed. Only a deferred effect waits for deferred changes.
+
+        A crash in between loses the effect. Use the outbox for one that nothing would make up for.
+        """
+        if self._is_deferring and (self._changes or self._frozen):
+            self._deferred_effects.append(effect)
         else:
             self._effects.append(effect)
             self._wake()
 
     @contextmanager
-    def at_leisure(self, applies: bool = True) -> Iterator[None]:
+    def deferred(self, applies: bool = True) -> Iterator[None]:
         """These changes start no commit. They go with the next one, which comes within a second."""
-        before, self._at_leisure = self._at_leisure, applies
+        before, self._is_deferring = self._is_deferring, applies
         try:
             yield
         finally:
-            self._at_leisure = before
+            self._is_deferring = before
 
-    def hurry(self) -> None:
+    def commit_soon(self) -> None:
         self._must_commit = True
         self._wake()
 
     def uncommitted(self, group: ValueGroup, key: str) -> Value | None:
-        """A value that the next commit stores."""
+        """A value that the next commit stores, if it is at hand."""
         return self._changes.values.get(group, {}).get(key)
 
     async def committed(self) -> None:
@@ -98,9 +117,23 @@ class Journal:
             await done.wait()
 
     async def call(self, function: Callable[Concatenate[Database, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """Calls a function of the store, which sees all changes so far but those noted at leisure."""
+        """Calls a function of the store, which sees all changes so far but the deferred ones."""
         await self.committed()
         return await self._retry_until_done(partial(function, self.database, *args, **kwargs))
+
+    def _note_change(self) -> Changes:
+        self.changes_noted += 1
+        if not self._is_deferring:
+            self.commit_soon()
+        elif self._deferral is None:
+            self._deferral = self._background.at(self._background.now() + _LONGEST_DEFERRAL, self.commit_soon)
+        if len(self._changes.saved) > _MOST_UNFROZEN:
+            self._freeze_soon()  # Not now: the caller may be halfway through changing a record.
+        return self._changes
+
+    def _freeze(self) -> None:
+        self._frozen += self._changes.freeze()
+        self._changes = Changes()
 
     def _wake(self) -> None:
         if not self._flushing:
@@ -109,23 +142,26 @@ class Journal:
 
     async def _flush(self) -> None:
         while self._must_commit or self._effects:
-            for _ in range(_TURNS_TO_GATHER if self._must_commit else 0):
+            for _ in range(_ITERATIONS_TO_GATHER if self._must_commit else 0):
                 await asyncio.sleep(0)
             effects, self._effects = self._effects, []
             if self._must_commit:
-                effects += self._leisurely_effects
+                effects += self._deferred_effects
                 await self._commit()
-            for effect in effects:
+            async for effect in self._background.paced(effects):
                 effect()
         self._flushing = False
 
     async def _commit(self) -> None:
-        if self._leisure_ends:
-            self._leisure_ends.cancel()
-        changes, self._changes, self._leisurely_effects = self._changes, Changes(), []
-        self._must_commit, self._leisure_ends = False, None
-        if changes:
-            await self._retry_until_done(changes.freeze(self.database))
+        if self._deferral:
+            self._deferral.cancel()
+        self._freeze()
+        writes, self._frozen, self._deferred_effects = self._frozen, [], []
+        self._must_commit, self._deferral = False, None
+        for run_id, error in await self._retry_until_done(partial(commit, self.database, writes)) if writes else ():
+            log.error("The database has refused a row: %s", error)
+            if run_id is not None:
+                self.on_rejection(run_id, error)
 
     async def _retry_until_done(self, call: Callable[[], T]) -> T:
         delays = pauses(0.05, 2)

@@ -1,14 +1,11 @@
 """What the engine needs from the world: Kubernetes, or this machine."""
 
-from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from dagwright.core.launches import Handle, Launch
 from dagwright.core.outcomes import Observation
 from dagwright.core.records import RunRecord
 from dagwright.resources.status import Status
-
-Clock = Callable[[], float]
 
 
 class Ref(NamedTuple):
@@ -29,7 +26,7 @@ class Observer(Protocol):
 
 
 class Launcher(Protocol):
-    """No method waits or fails. The launcher retries by itself, and reports an end for each attempt."""
+    """Starts pods, or local processes in their place. It retries by itself, and reports an end for each."""
 
     def connect(self, observer: Observer) -> None: ...
 
@@ -44,15 +41,19 @@ class Launcher(Protocol):
     def release(self, handle: Handle, keep_log: bool = True) -> None:
         """Its outcome is committed, so it may go."""
 
-    def remove_files(self, run: RunRecord) -> None:
+    async def remove_files(self, run: RunRecord) -> None:
         """The run has ended, and no attempt needs its Dag's files."""
+
+
+class NameTakenError(Exception):
+    """A DagRun that is not this run's has its name."""
 
 
 class Cluster(Protocol):
     """The resources that the engine writes. Each method retries until it is done."""
 
     async def create_run(self, run: RunRecord) -> str:
-        """Creates the DagRun, or finds it, and returns its uid. Raises `TaskError` if there can be none."""
+        """Creates or finds the DagRun, and gives its uid. Raises NameTakenError, or TaskError if it is refused."""
 
     async def delete_run(self, run: RunRecord) -> None: ...
 

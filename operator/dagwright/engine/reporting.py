@@ -2,11 +2,13 @@
 
 import asyncio
 import contextlib
+import logging
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from dagwright.core.failures import internal_error
 from dagwright.engine.background import Background
 from dagwright.engine.journal import Journal
 from dagwright.engine.ports import Cluster, Ref
@@ -19,9 +21,11 @@ _PAUSE = 1
 _AT_ONCE = 8
 _LONGEST_MESSAGE = 2000
 
+log = logging.getLogger(__name__)
+
 
 class Pace(Enum):
-    """When a write begins to wait for its turn, which is always within a second."""
+    """How soon a status is written, which is always within a second."""
 
     NOW = auto()
     """Cuts the pause short, for an end that someone is waiting for."""
@@ -47,7 +51,7 @@ class Reporter:
     def __init__(self, cluster: Cluster, journal: Journal, background: Background) -> None:
         self._cluster, self._journal, self._background = cluster, journal, background
         self._due: dict[Ref, _Due] = {}
-        self._turns: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_AT_ONCE))
+        self._slots: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_AT_ONCE))
 
     def touch(self, ref: Ref | None, subject: Subject, describe: Callable[[], Status], pace: Pace = Pace.SOON) -> None:
         if ref is None:
@@ -68,10 +72,10 @@ class Reporter:
         if pace is Pace.GATHERING:
             await due.pause()
         while due.describe:
-            # Changes that come together, or while it waits for its turn, get one write.
-            async with self._turns[ref.namespace]:
+            # Changes that come together, or while it waits for a slot, get one write.
+            async with self._slots[ref.namespace]:
                 await self._journal.committed()
-                subject, status = due.subject, self._stamped(due.subject, due.describe())
+                subject, status = due.subject, self._stamped(due.subject, _described(ref, due.describe))
                 due.describe = None
                 due.hurry.clear()
                 if status == subject.shown:
@@ -94,6 +98,15 @@ class Reporter:
             for new in status.conditions
         ]
         return status.model_copy(update={"conditions": conditions, "observed_generation": subject.generation})
+
+
+def _described(ref: Ref, describe: Callable[[], Status]) -> Status:
+    try:
+        return describe()
+    except Exception as error:
+        log.exception("Could not describe the %s %s/%s", *ref[:3])
+        failure = internal_error(error)
+        return Status(conditions=stalled(failure.reason, failure.message))
 
 
 def condition(kind: str, holds: bool, reason: str, message: str) -> Condition:

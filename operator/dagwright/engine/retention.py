@@ -42,18 +42,18 @@ class Retention:
         while True:
             await asyncio.sleep(_BETWEEN_SWEEPS)
             for key in await engine.journal.call(pruning.dags_with_history):
-                await self._prune(engine.dags.named(*key))
+                await self._prune(engine.catalog.named(*key))
             before = engine.background.now() - engine.settings.limits.history.total_seconds()
             await engine.journal.call(pruning.prune_leftovers, before, list(engine.backfills.records))
 
     async def _prune(self, dag: DagState) -> None:
         engine, call, now = self._engine, self._engine.journal.call, self._engine.background.now()
-        if (dag.uid and not dag.plan) or dag.record.namespace in engine.unseen:
+        if (dag.uid and not dag.summary) or dag.record.namespace in engine._unseen:
             return  # A Dag that is broken or out of sight may have asked to keep more than the default.
-        policy = dag.plan.spec.retention if dag.plan else Policy()
+        policy = dag.summary.retention if dag.summary else Policy()
         before = now - (engine.settings.limits.history if policy.history is None else policy.history).total_seconds()
         # A run that blocks later ones stays, since only through its DagRun can it be retried or marked.
-        looks_back = dag.plan is not None and any(task.depends_on_past for task in dag.plan.tasks.values())
+        looks_back = bool(dag.summary and dag.summary.depends_on_past)
         blockers = dag.blocker_ids
         keep = max(policy.runs, looks_back)
         while found := await call(pruning.surplus_runs, *dag.key, keep, before, now - _AFTER_A_RUN / 2, blockers):
@@ -62,9 +62,9 @@ class Retention:
                     blockers.add(record.id)
                 else:
                     await engine.cluster.delete_run(record)
-                    await engine.runs.gone(Metadata(name=record.name, namespace=record.namespace, uid=record.uid))
+                    await engine.dagruns.gone(Metadata(name=record.name, namespace=record.namespace, uid=record.uid))
         while True:
-            async with engine.runs.recalling:
+            async with engine.dagruns.reading[dag.namespace]:
                 needed = dag.blocker_ids | engine.runs.live.keys()
                 if not await call(pruning.prune_history, *dag.key, before, bool(dag.uid), needed):
                     break

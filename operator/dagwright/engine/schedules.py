@@ -5,128 +5,156 @@ Runs are made as there is room for them, so a long catch-up takes no more memory
 """
 
 import asyncio
-from collections.abc import Coroutine
 from datetime import UTC, datetime
 from functools import partial
-from typing import TYPE_CHECKING, Any
-from zoneinfo import ZoneInfo
+from typing import Any
 
-from dagwright.core.names import digest, kube_name
-from dagwright.core.outcomes import Report
-from dagwright.core.records import INTERVAL_RUNS, AssetEvent, Instance, RunType
+from dagwright.core.chains import Chains, freshest_origin
+from dagwright.core.failures import TaskError
+from dagwright.core.names import digest, run_name
+from dagwright.core.records import INTERVAL_RUNS, AssetEvent, RunType
+from dagwright.core.summaries import DagSummary
 from dagwright.core.timetable import Interval, Timetable
-from dagwright.engine.state import DagState, Run
-from dagwright.resources.dag import Assets, DagSpec
+from dagwright.engine.assets import asset_key
+from dagwright.engine.background import Background
+from dagwright.engine.catalog import Catalog
+from dagwright.engine.ids import Ids
+from dagwright.engine.journal import Journal
+from dagwright.engine.run_creation import RunCreator
+from dagwright.engine.runs import Runs
+from dagwright.engine.signals import Signals
+from dagwright.engine.state import DagState
+from dagwright.engine.watchers import Watchers
+from dagwright.engine.work_queue import WorkQueue
+from dagwright.resources.dag import Assets
 from dagwright.store import queries
-
-if TYPE_CHECKING:
-    from dagwright.engine.engine import Engine
 
 # Without catch-up, this many ticks queue behind slow runs. Later ones count as missed.
 _QUEUED_TICKS = 100
 # So does a tick that is noticed this many seconds late, after a pause of the process or an outage of the database.
 _MISSED_AFTER = 60
+# However high maxActiveRuns is. More could only wait for memory.
+_MOST_UNFINISHED = 1000
 
 
 class Schedules:
-    def __init__(self, engine: "Engine") -> None:
-        self._engine = engine
+    def __init__(
+        self,
+        catalog: Catalog,
+        creator: RunCreator,
+        runs: Runs,
+        chains: Chains,
+        journal: Journal,
+        watchers: Watchers,
+        queue: WorkQueue,
+        signals: Signals,
+        ids: Ids,
+        background: Background,
+    ) -> None:
+        self._catalog, self._creator, self._runs, self._chains = catalog, creator, runs, chains
+        self._journal, self._watchers, self._queue = journal, watchers, queue
+        self._ids, self._background = ids, background
+        self._is_started = False
         self._following: dict[DagState, asyncio.Task[None]] = {}
-        engine.signals.dag_changed.connect(self._follow)
-        engine.signals.run_finished.connect(lambda run: engine.watchers.notify(run.dag.key))
-        engine.signals.work_done.connect(self._record_outlets)
+        signals.dag_changed.connect(self._dag_changed)
+        signals.run_finished.connect(lambda run: watchers.notify(run.dag.key))
+
+    def start(self) -> None:
+        """Only once every resource is known, so that an earlier operator's runs are queued first."""
+        self._is_started = True
+        for dag in self._catalog.all.values():
+            self._follow(dag)
+
+    def _dag_changed(self, dag: DagState) -> None:
+        if dag.summary:
+            has_assets = dag.summary.schedule and dag.summary.schedule.assets
+            dag.record.asset_cursor = (dag.record.asset_cursor or self._ids.next()) if has_assets else None
+        self._follow(dag)
 
     def _follow(self, dag: DagState) -> None:
         if earlier := self._following.pop(dag, None):
             earlier.cancel()
-        if dag.plan is None:
-            return
-        spec, record = dag.plan.spec, dag.record
-        assets = spec.schedule.assets if spec.schedule else None
-        record.asset_cursor = (record.asset_cursor or self._engine.next_id()) if assets else None
-        if dag.timetable and not spec.suspend and self._engine.schedules_runs:
-            work: Coroutine[Any, Any, None]
-            work = self._follow_assets(dag, spec, assets) if assets else self._follow_clock(dag, spec, dag.timetable)
-            self._following[dag] = self._engine.background.spawn(work)
+        summary = dag.summary
+        if self._is_started and summary and summary.schedule and dag.timetable and not summary.suspend:
+            assets = summary.schedule.assets
+            work = (
+                self._follow_assets(dag, summary, assets) if assets else self._follow_clock(dag, summary, dag.timetable)
+            )
+            self._following[dag] = self._queue.spawn(dag, work)
 
-    async def _follow_clock(self, dag: DagState, spec: DagSpec, timetable: Timetable) -> None:
-        engine, record = self._engine, dag.record
-        catchup = bool(spec.schedule and spec.schedule.catchup)
-        room = spec.max_active_runs + (0 if catchup else _QUEUED_TICKS)
+    async def _follow_clock(self, dag: DagState, summary: DagSummary, timetable: Timetable) -> None:
+        record, now = dag.record, self._background.now
+        catchup = bool(summary.schedule and summary.schedule.catchup)
+        room = min(summary.max_active_runs, _MOST_UNFINISHED) + (0 if catchup else _QUEUED_TICKS)
         may_have_missed, chosen_at = True, 0.0
         while True:
             if may_have_missed and not catchup:
-                chosen_at = engine.background.now()
+                chosen_at = now()
                 interval = timetable.skip_to_latest(record.watermark, datetime.fromtimestamp(chosen_at, UTC))
             else:
                 interval = timetable.after(record.watermark)
             dag.next_run = interval.run_after.timestamp() if interval else None
-            engine.dags.report(dag)
+            self._catalog.report(dag)
             if interval is None:
                 return
-            await engine.background.sleep_until(interval.run_after.timestamp())
-            is_late = (
-                not catchup and engine.background.now() > max(chosen_at, interval.run_after.timestamp()) + _MISSED_AFTER
-            )
+            await self._background.sleep_until(interval.run_after.timestamp())
+            is_late = not catchup and now() > max(chosen_at, interval.run_after.timestamp()) + _MISSED_AFTER
             if may_have_missed := await self._wait_for_room(dag, room) or is_late:
                 continue
-            async with dag.creating_run:
-                if not await engine.journal.call(queries.run_for_date, *dag.key, interval.logical_date, INTERVAL_RUNS):
-                    engine.runs.create(
-                        dag, run_name(record.name, interval, spec.time_zone), RunType.SCHEDULED, interval
+            async with dag.choosing_interval:
+                if not await self._journal.call(queries.run_for_date, *dag.key, interval.logical_date, INTERVAL_RUNS):
+                    self._creator.create(
+                        dag,
+                        run_name(record.name, interval.logical_date, summary.time_zone),
+                        RunType.SCHEDULED,
+                        interval,
                     )
                 record.watermark = interval.end
-                engine.journal.save(record)
+                self._journal.save(record)
 
-    async def _follow_assets(self, dag: DagState, spec: DagSpec, assets: Assets) -> None:
-        engine, record = self._engine, dag.record
+    async def _follow_assets(self, dag: DagState, summary: DagSummary, assets: Assets) -> None:
+        record, call = dag.record, self._journal.call
 
         async def until_updated(names: list[str]) -> None:
-            ask = partial(engine.journal.call, queries.first_updated, record.namespace, names, record.asset_cursor or 0)
-            await engine.watchers.until(ask, *(("asset", record.namespace, name) for name in names))
+            ask = partial(call, queries.first_updated, record.namespace, names, record.asset_cursor or 0)
+            await self._watchers.until(ask, *(asset_key(record.namespace, name) for name in names))
 
         while True:
             # One at a time, so that an update wakes only the Dags that it brings nearer to a run.
             for names in [[name] for name in assets.all] if assets.all else [assets.names]:
                 await until_updated(names)
-            await self._wait_for_room(dag, spec.max_active_runs)
+            await self._wait_for_room(dag, min(summary.max_active_runs, _MOST_UNFINISHED))
             # Under `all`, updates that were left over would lack an asset, or wait for it to be updated again.
-            events = await engine.journal.call(
-                queries.events_after, record.namespace, assets.names, record.asset_cursor or 0, whole=bool(assets.all)
-            )
-            now = datetime.fromtimestamp(engine.background.now(), UTC)
-            interval = Interval(now, now, now)
-            name = run_name(record.name, interval, spec.time_zone, digest(events[-1].id, length=5))
-            engine.runs.create(dag, name, RunType.ASSET_TRIGGERED, interval, asset_events=_by_asset(events))
-            record.asset_cursor = events[-1].id
-            engine.journal.save(record)
+            cursor = record.asset_cursor or 0
+            if events := await call(queries.events_after, record.namespace, assets.names, cursor, bool(assets.all)):
+                await self._run_on(dag, events, summary.time_zone)
+
+    async def _run_on(self, dag: DagState, events: list[AssetEvent], zone: str) -> None:
+        """At the limit on cycles the run is still made, and fails, so that there is a DagRun that says why."""
+        record, failure = dag.record, None
+        by_asset = await self._background.compute(len(events), _by_asset, events)
+        origin = await self._background.compute(len(events), freshest_origin, events, record.name)
+        try:
+            origin = origin and self._chains.extend(origin, record.name)
+        except TaskError as error:
+            failure = error
+        now = datetime.fromtimestamp(self._background.now(), UTC)
+        interval = Interval(now, now, now)
+        name = run_name(record.name, interval.logical_date, zone, digest(events[-1].id, length=5))
+        run = self._creator.create(dag, name, RunType.ASSET_TRIGGERED, interval, asset_events=by_asset, origin=origin)
+        record.asset_cursor = events[-1].id
+        self._journal.save(record)
+        if failure:
+            self._runs.request_failure(run, failure)
+            self._catalog.note_problem(dag, failure)
 
     async def _wait_for_room(self, dag: DagState, room: int) -> bool:
-        """Says whether there was any waiting to do. An earlier operator's runs are queued first."""
+        """Says whether there was any waiting to do."""
 
         async def has_room() -> bool | None:
-            own = (run for run in dag.runs if run.record.run_type in (RunType.SCHEDULED, RunType.ASSET_TRIGGERED))
-            return (self._engine.started and (len(dag.runs) < room or sum(1 for _ in own) < room)) or None
+            return len(dag.automatic_runs) < room or None
 
-        if await has_room():
-            return False
-        return await self._engine.watchers.until(has_room, dag.key)
-
-    def _record_outlets(self, run: Run, instance: Instance, report: Report) -> None:
-        engine, record = self._engine, run.record
-        for asset in dict.fromkeys(run.plan.tasks[instance.task].outlets):
-            source = run.plan.spec.dag_id or record.dag, record.name, *instance.key
-            now, extra = engine.background.now(), report.asset_extras.get(asset, {})
-            engine.journal.save(AssetEvent(engine.next_id(), record.namespace, asset, *source, now, extra))
-            engine.watchers.notify(("asset", record.namespace, asset))
-
-
-def run_name(dag: str, interval: Interval, zone: str, suffix: str = "") -> str:
-    """Such as `payouts-20260301-0000`, in the Dag's zone. In an hour that the clock repeats, the second gets a `b`."""
-    date = interval.logical_date.astimezone(ZoneInfo(zone))
-    time = f"{date:%Y%m%d-%H%M}" + (f"{date:%S}" if date.second or date.microsecond else "")
-    fraction = f"-{date.microsecond // 1000:03}" if date.microsecond and not suffix else ""
-    return f"{kube_name(dag, 38)}-{time}{fraction}{'b' * date.fold}{f'-{suffix}' if suffix else ''}"
+        return not await has_room() and await self._watchers.until(has_room, dag.key)
 
 
 def _by_asset(events: list[AssetEvent]) -> dict[str, list[dict[str, Any]]]:

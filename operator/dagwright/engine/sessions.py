@@ -1,22 +1,29 @@
 """What a task may do through the task API: only while its attempt is live, and only to its own values."""
 
+import inspect
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import partial, wraps
+from typing import Any, TypeVar
 
 from dagwright.core.context import Facts
-from dagwright.core.failures import TaskError
+from dagwright.core.failures import TaskError, internal_error
 from dagwright.core.launches import launch_environment
 from dagwright.core.outcomes import Report
-from dagwright.core.records import Instance, Value, ValueKind
+from dagwright.core.records import Instance, Stop, Value, ValueKind
 from dagwright.core.results import encode
+from dagwright.engine.attempts import Attempts
+from dagwright.engine.background import Clock
+from dagwright.engine.executors.pod import PodExecutor
+from dagwright.engine.executors.prestarts import Prestarts
 from dagwright.engine.state import Attempt, Run
-from dagwright.engine.xcoms import RunLookups
+from dagwright.engine.work_queue import FATAL, WorkQueue
+from dagwright.engine.xcoms import RunLookups, Sources
 from dagwright.resources.task import Task
 from dagwright.store import values
 from dagwright.store.changes import ValueGroup
 
-if TYPE_CHECKING:
-    from dagwright.engine.engine import Engine
+S = TypeVar("S")
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,13 +34,75 @@ class Work:
     downstream: list[str]
 
 
-class Session(RunLookups):
-    """Writes return once they are committed."""
+class Sessions:
+    """Opens a session for whoever has proved to be a pod."""
 
-    def __init__(self, engine: "Engine", name: str, run: Run, instance: Instance) -> None:
-        super().__init__(engine, run, instance)
-        self.name = name
-        self.limits = engine.settings.limits
+    def __init__(
+        self,
+        pods: PodExecutor,
+        prestarts: Prestarts,
+        attempts: Attempts,
+        sources: Sources,
+        queue: WorkQueue,
+        now: Clock,
+    ) -> None:
+        self._pods, self._prestarts = pods, prestarts
+        self._open = partial(Session, pods, prestarts, attempts, sources, queue, now)
+
+    def open(self, namespace: str, pod: str, uid: str | None) -> "Session":
+        attempt, spare = self._pods.attempt_in(pod), self._prestarts.live.get(pod)
+        holder = attempt or spare
+        if holder is None or holder.run.namespace != namespace:
+            raise TaskError("NotLive", "This pod is not a task's live attempt")
+        known_uid = attempt.record.uid if attempt else spare and spare.handle.uid
+        if known_uid is None:
+            raise TaskError("Unavailable", "The operator has not seen this pod yet")
+        if known_uid != uid or (attempt and attempt.record.stop is Stop.OVERRULED):
+            raise TaskError("NotLive", "This pod is not the task's live attempt")
+        return self._open(pod, holder.run, holder.instance)
+
+
+def _failing_its_run(cls: type[S]) -> type[S]:
+    """An unexpected error in any request fails the run, and the task is told so. It might otherwise ask for good."""
+
+    def guarded(method: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:
+        @wraps(method)
+        async def call(session: "Session", *args: Any, **kwargs: Any) -> Any:
+            try:
+                return await method(session, *args, **kwargs)
+            except (TaskError, *FATAL):
+                raise
+            except Exception as error:
+                session._queue.blame(session._run, error)
+                raise internal_error(error) from None
+
+        return call
+
+    for name, method in inspect.getmembers(cls, inspect.iscoroutinefunction):
+        if not name.startswith("_"):
+            setattr(cls, name, guarded(method))
+    return cls
+
+
+@_failing_its_run
+class Session(RunLookups):
+    """For one request. Writes return once they are committed."""
+
+    def __init__(
+        self,
+        pods: PodExecutor,
+        prestarts: Prestarts,
+        attempts: Attempts,
+        sources: Sources,
+        queue: WorkQueue,
+        now: Clock,
+        pod: str,
+        run: Run,
+        instance: Instance,
+    ) -> None:
+        super().__init__(sources, run, instance)
+        self._pods, self._prestarts, self._attempts, self._queue, self._now = pods, prestarts, attempts, queue, now
+        self._pod, self._journal, self.limits = pod, sources.journal, sources.limits
         self.served_sensitive = 0
 
     @property
@@ -41,31 +110,38 @@ class Session(RunLookups):
         return list(self._run.plan.tasks)
 
     async def facts(self) -> Facts:
-        return await self._engine.attempts.recall(self._attempt())
+        return await self._attempts.recall(self._attempt())
 
     async def claim(self, nonce: str) -> Work | None:
         """None means that a prestarted pod's task is not due yet."""
-        if not await self._engine.prestarts.until_due(self.name):
+
+        def claim() -> Attempt:
+            attempt = self._attempt()
+            if attempt.record.stop:
+                raise TaskError("NotLive", "The task has been told to stop")
+            self._attempts.claim(attempt, nonce)
+            return attempt
+
+        if not await self._prestarts.until_due(self._pod):
             return None
         facts = await self.facts()
-        attempt = self._attempt()
-        if attempt.record.stop:
-            raise TaskError("NotLive", "The task has been told to stop")
-        self._engine.attempts.claim(attempt, nonce)
-        await self._engine.journal.committed()
+        attempt = await self._queue.call(self._run, claim)
+        await self._journal.committed()
         env = launch_environment(attempt.task, facts, self.limits.env_bytes)
         texts = {name: value for name, value in env.items() if isinstance(value, str)}
         return Work(facts, attempt.task, texts, self._run.plan.downstream[attempt.task.name])
 
     async def finish(self, report: Report) -> None:
-        attempt = self._engine.attempts.live.get(self.name)
-        accepted = report
-        if attempt is None or attempt.record.outcome is None or attempt.record.claim is None:
-            attempt = self._attempt()
-            if attempt.record.claim is None:
+        def finish() -> Report:
+            attempt = self._pods.attempt_in(self._pod)
+            if attempt and attempt.record.outcome and attempt.record.claim:
+                return report  # The request is being repeated.
+            if self._attempt().record.claim is None:
                 raise TaskError("NotLive", "Only an attempt that has been claimed can report its end")
-            accepted = self._engine.attempts.report(attempt, report)
-        await self._engine.journal.committed()
+            return self._attempts.report(self._attempt(), report)
+
+        accepted = await self._queue.call(self._run, finish)
+        await self._journal.committed()
         if accepted.reason != report.reason:
             raise TaskError(accepted.reason, accepted.message)
 
@@ -92,7 +168,7 @@ class Session(RunLookups):
         return value.text
 
     def _attempt(self) -> Attempt:
-        attempt = self._engine.attempts.live.get(self.name)
+        attempt = self._pods.attempt_in(self._pod)
         if attempt is None or attempt.record.outcome:
             raise TaskError("NotLive", "This pod is not the task's live attempt")
         return attempt
@@ -108,6 +184,6 @@ class Session(RunLookups):
             raise TaskError("TooManyKeys", f"A task may have {self.limits.keys_per_task:,} keys")
         else:
             keys.add(key)
-        value = None if text is None else Value(text, self._engine.background.now(), sensitive)
-        self._engine.journal.changes.put(group, key, value)
-        await self._engine.journal.committed()
+        value = None if text is None else Value(text, self._now(), sensitive)
+        self._journal.put_value(group, key, value)
+        await self._journal.committed()

@@ -1,9 +1,8 @@
-"""What the engine tells its own parts and the metrics. A listener must not change a run's tasks within the call."""
+"""What the engine tells its own parts and the metrics. A listener that wants to change a run adds a step for it."""
 
 from collections.abc import Callable
 from typing import Generic, ParamSpec
 
-from dagwright.core.outcomes import Report
 from dagwright.core.records import Instance
 from dagwright.engine.state import Attempt, DagState, Run
 
@@ -18,8 +17,15 @@ class Signal(Generic[P]):
         self._listeners.append(listener)
 
     def send(self, *args: P.args, **kwargs: P.kwargs) -> None:
+        """A listener's error is raised once the others have heard, since other runs may depend on those."""
+        errors = []
         for listener in self._listeners:
-            listener(*args, **kwargs)
+            try:
+                listener(*args, **kwargs)
+            except Exception as error:
+                errors.append(error)
+        if errors:
+            raise errors[0]
 
 
 class Signals:
@@ -30,13 +36,14 @@ class Signals:
         self.run_started = Signal[[Run]]()
         self.run_late = Signal[[Run]]()
         self.run_finished = Signal[[Run]]()
+        self.run_unloaded = Signal[[Run]]()
+        """It has finished, and its last attempt has ended."""
         self.run_reopened = Signal[[Run]]()
         """An action is about to take a finished run up again. It still has its old phase."""
         self.instance_changed = Signal[[Run, Instance]]()
+        """Where an action or an expansion changes many of a task's instances, this is sent for one of them."""
         self.instance_settled = Signal[[Run, Instance]]()
-        self.work_done = Signal[[Run, Instance, Report]]()
-        """The instance has succeeded by running, and not by being marked."""
         self.attempt_launched = Signal[[Attempt]]()
-        """It is committed, and has been handed to the launcher."""
+        """It is committed, and has been handed to its backend."""
         self.attempt_started = Signal[[Attempt]]()
         self.attempt_ended = Signal[[Attempt]]()

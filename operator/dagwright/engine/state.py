@@ -2,12 +2,13 @@
 
 import asyncio
 import math
-from collections import Counter
+from collections import Counter, deque
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from dagwright.core.admission import Limit, Rank, Share, Ticket
 from dagwright.core.context import Facts
-from dagwright.core.launches import Handle
+from dagwright.core.failures import TaskError
 from dagwright.core.mapping import Items
 from dagwright.core.outcomes import Stage
 from dagwright.core.plan import Expansion, Plan
@@ -23,6 +24,7 @@ from dagwright.core.records import (
     Value,
     ValueKind,
 )
+from dagwright.core.summaries import DagSummary
 from dagwright.core.timetable import Timetable
 from dagwright.engine.ports import Cancellable, Ref
 from dagwright.resources.dagrun import DagRunSpec
@@ -43,22 +45,29 @@ class Subject:
     shown: Status | None = field(default=None, kw_only=True)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class DagState(Subject):
     """One per name. It stays while the Dag is broken or deleted, since runs of it may go on."""
 
     record: DagRecord
     uid: str | None = None
-    plan: Plan | None = None
+    summary: DagSummary | None = None
+    """None while the Dag is broken or deleted."""
     timetable: Timetable | None = None
-    problem: str = ""
+    problem: TaskError | None = None
+    """Why it is Stalled. With a summary it can still run, and the problem is that of its last automatic run."""
     next_run: float | None = None
     runs: dict["Run", None] = field(default_factory=dict)
     """All that are unfinished."""
+    automatic_runs: set["Run"] = field(default_factory=set)
+    """Those of them that its schedule made."""
     queued: dict[bool, dict["Run", None]] = field(default_factory=lambda: {False: {}, True: {}})
     running: dict[bool, set["Run"]] = field(default_factory=lambda: {False: set(), True: set()})
     """Both by whether a backfill made the run."""
-    creating_run: asyncio.Lock = field(default_factory=asyncio.Lock)
+    unchecked: dict["Run", None] = field(default_factory=dict)
+    """The queued runs that have yet to be checked against this version."""
+    choosing_interval: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Keeps its schedule and a backfill from both making a run for one interval."""
     creating_resource: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Keeps its DagRuns, and so their starts, in the order of their runs."""
     blockers: Counter[tuple[int, bool]] = field(default_factory=Counter)
@@ -71,9 +80,25 @@ class DagState(Subject):
     creating: Limit = field(default_factory=lambda: Limit(_CREATED_AT_ONCE))
     preparing: Limit = field(default_factory=lambda: Limit(_PREPARED_AT_ONCE))
 
+    def __repr__(self) -> str:
+        return f"the Dag {self.owner}"
+
+    @property
+    def namespace(self) -> str:
+        return self.record.namespace
+
     @property
     def key(self) -> tuple[str, str]:
         return self.record.namespace, self.record.name
+
+    @property
+    def owner(self) -> str:
+        """Whose share of the template workers its work counts against."""
+        return "/".join(self.key)
+
+    def has_room(self, is_backfill: bool) -> bool:
+        """Under `maxActiveRuns`, which counts the runs of backfills apart from the others."""
+        return self.summary is None or len(self.running[is_backfill]) < self.summary.max_active_runs
 
     @property
     def blocker_ids(self) -> set[int]:
@@ -84,29 +109,44 @@ class DagState(Subject):
         return Ref("Dag", *self.key, self.uid) if self.uid else None
 
 
-@dataclass(eq=False)
+class Hold(list[Cancellable]):
+    """The timers, tickets and background tasks that an instance, an expansion or a run is waiting on."""
+
+    __slots__ = ()
+
+
+@dataclass(eq=False, repr=False)
 class Run(Subject):
     record: RunRecord
     dag: DagState
-    plan: Plan = field(init=False, repr=False)
-    progress: Progress = field(init=False, repr=False)
-    """These two exist once the run has started."""
+    started: bool = False
+    """Whether its tasks are in memory. Only then does it have a plan and a progress."""
+    plan: Plan = field(init=False)
+    progress: Progress = field(init=False)
     spec: DagRunSpec | None = None
     resumed: bool = False
-    advancing: bool = False
-    acting: bool = False
-    """Some of the actions of one change are still to be applied, so nothing may start."""
-    gate: Limit = field(default_factory=lambda: Limit(math.inf))
+    """False from a restart until it is known whether its DagRun still exists."""
+    failure: TaskError | None = None
+    """Set to have the run ended as failed, when it is next reconciled."""
+    stop_applied: Stop | None = None
+    """The `stop` for which its tasks have been cancelled."""
+    due: deque[tuple[str, int]] = field(default_factory=deque)
+    """The instances to take up when it is next reconciled."""
+    gate: Limit = field(default_factory=lambda: Limit(math.inf, "Suspended", "The run is suspended"))
     parallel: dict[str, Limit] = field(default_factory=dict)
     items: dict[Expansion, Items] = field(default_factory=dict)
     attempts: dict[tuple[str, int], "Attempt"] = field(default_factory=dict)
-    holds: dict[object, list[Cancellable]] = field(default_factory=dict)
-    """The timers, tickets and coroutines of each instance or expansion, and of the run itself."""
+    holds: dict[object, Hold] = field(default_factory=dict)
+    children: dict["Run", None] = field(default_factory=dict)
+    """The unfinished runs that its `trigger` tasks wait for."""
     announced: int = 0
 
+    def __repr__(self) -> str:
+        return f"the run {self.namespace}/{self.record.name}"
+
     @property
-    def started(self) -> bool:
-        return self.record.version is not None
+    def namespace(self) -> str:
+        return self.record.namespace
 
     @property
     def running(self) -> bool:
@@ -125,15 +165,6 @@ class Run(Subject):
         return self.record.run_type is RunType.BACKFILL
 
     @property
-    def is_waited_for(self) -> bool:
-        """By a run that counts against the same limit."""
-        return (self.record.id, self.is_backfill) in self.dag.blockers
-
-    @property
-    def owner(self) -> str:
-        return f"{self.record.namespace}/{self.record.dag}"
-
-    @property
     def ref(self) -> Ref | None:
         record = self.record
         return Ref("DagRun", record.namespace, record.name, record.uid) if record.uid and not record.removed else None
@@ -144,13 +175,32 @@ class Run(Subject):
     def values(self, kind: ValueKind, task: str, map_index: int) -> ValueGroup:
         return ValueGroup(self.record.id, kind, task, map_index)
 
-    def hold(self, holder: object, thing: Cancellable) -> None:
-        self.holds.setdefault(holder, []).append(thing)
+    def hold(self, holder: object) -> Hold:
+        if (hold := self.holds.get(holder)) is None:
+            hold = self.holds[holder] = Hold()
+        return hold
 
-    def let_go(self, holder: object) -> None:
-        """Cancels what the holder was waiting for, so that nothing stale can go on."""
+    def release(self, holder: object) -> None:
+        """Cancels what the holder was waiting on, so that nothing stale can go on."""
         for thing in self.holds.pop(holder, ()):
             thing.cancel()
+
+
+class Backend(Protocol):
+    """Where attempts run. Each method is called after a commit, returns at once, and may be called again.
+
+    A backend retries by itself, and reports an end for every attempt, also one that it never got to start.
+    """
+
+    name: str
+
+    def watch(self, attempt: "Attempt") -> None:
+        """Reports on a host that is known to have existed. Never creates it."""
+
+    def stop(self, attempt: "Attempt") -> None: ...
+
+    def release(self, attempt: "Attempt") -> None:
+        """The outcome is committed, so the log can be stored and the host can go."""
 
 
 @dataclass(eq=False, slots=True)
@@ -158,28 +208,27 @@ class Attempt:
     record: AttemptRecord
     run: Run
     instance: Instance
+    backend: Backend
     ticket: Ticket
     task: Task
     """Rendered, if `facts` is set."""
     facts: Facts | None = None
     stage: Stage | None = None
-    """None until the launcher has said something."""
-    last_words: str = ""
+    """None until the backend has reported."""
+    waiting_reason: str = ""
+    """The last known reason why it had not started."""
     timer: Cancellable | None = None
-    then_begin: bool = False
-    """The instance has been cleared, and starts anew once this pod has ended."""
     for_history: Value | None = None
     """Takes the place of large rendered fields, once no restart can need them."""
     keys: dict[ValueKind, set[str]] = field(default_factory=dict)
 
     @property
-    def handle(self) -> Handle:
-        record = self.record
-        return Handle(self.run.record.namespace, record.name, record.run_id, record.uid, record.started_at is not None)
-
-    @property
     def rendered_values(self) -> ValueGroup:
         return self.run.values(ValueKind.RENDERED, *self.instance.key)
+
+    @property
+    def is_live(self) -> bool:
+        return self.record.exited_at is None
 
     @property
     def decides(self) -> bool:

@@ -1,17 +1,17 @@
-"""The last run that succeeded before another, for `prev_*_success`. Every try needs it, so it is seldom read."""
+"""The last run that succeeded before another, for `prev_*_success`. Every try needs it, so it is cached."""
 
-from dataclasses import dataclass
+import asyncio
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from dagwright.core.records import RunRecord
+from dagwright.engine.journal import Journal
+from dagwright.engine.signals import Signals
 from dagwright.engine.state import DagState, Run
 from dagwright.resources.status import Phase
 from dagwright.store import queries
-
-if TYPE_CHECKING:
-    from dagwright.engine.engine import Engine
 
 
 @dataclass(slots=True)
@@ -21,22 +21,24 @@ class _OfDag:
     is_known: bool = False
     latest: RunRecord | None = None
     """The success with the latest logical date, if that `is_known`."""
+    reading: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 class Successes:
-    def __init__(self, engine: "Engine") -> None:
-        self._call = engine.journal.call
-        self._of_dag: dict[DagState, _OfDag] = {}
+    def __init__(self, journal: Journal, signals: Signals) -> None:
+        self._call = journal.call
+        self._of_dag: dict[DagState, _OfDag] = defaultdict(_OfDag)
         self._of_run: WeakKeyDictionary[Run, tuple[int, RunRecord | None]] = WeakKeyDictionary()
-        engine.signals.run_finished.connect(self._note_end)
-        engine.signals.run_reopened.connect(self._forget)
+        signals.run_finished.connect(self._note_end)
+        signals.run_reopened.connect(self._forget)
 
     async def before(self, run: Run) -> RunRecord | None:
-        known = self._of_dag.setdefault(run.dag, _OfDag())
-        if not known.is_known:
-            changes, latest = known.changes, await self._read(run.dag, None)
-            if changes == known.changes:
-                known.is_known, known.latest = True, latest
+        known = self._of_dag[run.dag]
+        async with known.reading:  # The runs that start together share one read, and keep their order.
+            if not known.is_known:
+                changes, latest = known.changes, await self._read(run.dag, None)
+                if changes == known.changes:
+                    known.is_known, known.latest = True, latest and _without_inputs(latest)
         if known.is_known and (known.latest is None or _is_earlier(known.latest, run.record)):
             return known.latest
         if run not in self._of_run or self._of_run[run][0] != known.changes:
@@ -50,12 +52,17 @@ class Successes:
         if run.record.phase is Phase.SUCCEEDED and run.started and (known := self._of_dag.get(run.dag)):
             known.changes += 1
             if known.latest is None or _is_earlier(known.latest, run.record):
-                known.latest = run.record
+                known.latest = _without_inputs(run.record)
 
     def _forget(self, run: Run) -> None:
         if run.record.phase is Phase.SUCCEEDED and (known := self._of_dag.get(run.dag)):
             known.changes += 1
             known.is_known = False
+
+
+def _without_inputs(run: RunRecord) -> RunRecord:
+    """It is kept for as long as its Dag, and only its times are needed."""
+    return replace(run, conf={}, asset_events={}, actions=[])
 
 
 def _is_earlier(first: RunRecord, second: RunRecord) -> bool:

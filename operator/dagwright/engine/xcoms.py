@@ -2,43 +2,53 @@
 
 import json
 from collections.abc import Collection, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 from dagwright.core.failures import TaskError
 from dagwright.core.lookups import Pull
 from dagwright.core.records import UNMAPPED, Instance, Value, ValueKind
+from dagwright.engine.journal import Journal
+from dagwright.engine.reading import SharedReads
 from dagwright.engine.state import Run
+from dagwright.engine.variables import Variables
+from dagwright.resources.settings import Limits
 from dagwright.store import values
 from dagwright.store.changes import ValueGroup
-
-if TYPE_CHECKING:
-    from dagwright.engine.engine import Engine
 
 # In values' worth. More than this is read in pages.
 _LARGEST_PULL = 32
 
 
+class Sources(NamedTuple):
+    """Where lookups find their answers."""
+
+    journal: Journal
+    reads: SharedReads
+    variables: Variables
+    limits: Limits
+
+
 class RunLookups:
     """For templates, whose results end up in pod specs and so may hold nothing sensitive."""
 
-    def __init__(self, engine: "Engine", run: Run, instance: Instance) -> None:
-        self._engine, self._run, self._instance = engine, run, instance
-        self._call = engine.journal.call
+    def __init__(self, sources: Sources, run: Run, instance: Instance) -> None:
+        self._sources, self._run, self._instance = sources, run, instance
+        self._call = sources.journal.call
 
     async def variable(self, name: str) -> str | None:
-        return self._engine.variables.get(self._run.record.namespace, name)
+        return self._sources.variables.get(self._run.record.namespace, name)
 
     async def task_state(self, task: str, map_index: int | None = None) -> str | None:
         if not self._instances(task, map_index):
             return None
         state = self._run.progress.state(task, self._own_index(task) if map_index is None else map_index)
-        await self._engine.journal.committed()
+        await self._sources.journal.committed()
         return state.value
 
     async def task_tries(self, task: str, map_index: int | None = None) -> int:
         """Of a whole mapped task, the most that any instance has had."""
         tries = max((instance.tries for instance in self._instances(task, map_index)), default=0)
-        await self._engine.journal.committed()
+        await self._sources.journal.committed()
         return tries
 
     def is_joined(self, task: str) -> bool:
@@ -46,7 +56,7 @@ class RunLookups:
         return task in self._run.plan.expansions and not self._run.plan.together(task, self._instance.task)
 
     async def pull(self, pull: Pull) -> Any:
-        budget = [_LARGEST_PULL * self._engine.settings.limits.value_bytes]
+        budget = [_LARGEST_PULL * self._sources.limits.value_bytes]
         if isinstance(pull.task_ids, list):
             return [await self._pull(task, pull, budget) for task in pull.task_ids]
         task = pull.task_ids or await self._source_of(pull.key)
@@ -66,7 +76,7 @@ class RunLookups:
     async def count(self, task: str, key: str) -> int:
         if not _is_storable(task, key):
             return 0
-        return await self._engine.reads.call(
+        return await self._sources.reads.call(
             values.count_values, self._run.record.id, task, key, version=self._version(task)
         )
 
@@ -101,13 +111,13 @@ class RunLookups:
 
     def _uncommitted(self, group: ValueGroup, key: str) -> Value | None:
         """What is rendered from it is committed no earlier than it is, so a hand-off needs only the one commit."""
-        return self._engine.journal.uncommitted(group, key)
+        return self._sources.journal.uncommitted(group, key)
 
     async def _page(self, run_id: int, task: str, key: str, after: int) -> dict[int, Value]:
         if not _is_storable(task, key, after):
             return {}
         version = self._version(task) if run_id == self._run.record.id else None
-        return await self._engine.reads.call(values.read_page, run_id, task, key, after, version=version)
+        return await self._sources.reads.call(values.read_page, run_id, task, key, after, version=version)
 
     def _version(self, task: str) -> int | None:
         """Only an action changes the results of a task that has settled."""

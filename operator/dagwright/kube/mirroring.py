@@ -183,10 +183,10 @@ def mirrors(api: Api, engine: Engine) -> list[Mirror]:
         Mirror(
             api,
             "dagruns",
-            parsing(DagRun, engine.runs.apply),
-            engine.runs.gone,
+            parsing(DagRun, engine.dagruns.apply),
+            engine.dagruns.gone,
             unfinished=unfinished,
-            created=engine.runs.created_unseen,
+            created=engine.dagruns.created_unseen,
         ),
         Mirror(api, "backfills", parsing(Backfill, engine.backfills.apply), engine.backfills.gone),
     ]

@@ -115,8 +115,8 @@ class PodLauncher:
             pod.released = True
             self._in_turn(pod, partial(self._release, pod, keep_log))
 
-    def remove_files(self, run: RunRecord) -> None:
-        self._background.spawn(self._files.remove(run))
+    async def remove_files(self, run: RunRecord) -> None:
+        await self._files.remove(run)
 
     def on_event(self, body: Object, deleted: bool = False) -> None:
         metadata = body["metadata"]

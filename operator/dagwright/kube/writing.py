@@ -10,7 +10,7 @@ from dagwright.core.names import label_value
 from dagwright.core.pauses import pauses
 from dagwright.core.records import RunRecord
 from dagwright.engine.background import Background
-from dagwright.engine.ports import Ref
+from dagwright.engine.ports import NameTakenError, Ref
 from dagwright.engine.run_status import rfc3339
 from dagwright.kube.api import METADATA_ONLY, Api, ApiError, path_of
 from dagwright.resources.base import API_VERSION, DAG_LABEL, GROUP, RUN_ID_ANNOTATION
@@ -50,7 +50,7 @@ class ResourceWriter:
                 log.error("Waiting to create the DagRun %s/%s: %s", run.namespace, run.name, error.message)
                 made = None
             if made and made["metadata"].get("annotations", {}).get(RUN_ID_ANNOTATION) != str(run.id):
-                raise TaskError("NameTaken", f"There is already a DagRun {run.name}, so this run was not started")
+                raise NameTakenError(run.name)
             if made:
                 return str(made["metadata"]["uid"])
             await asyncio.sleep(next(delays))

@@ -70,13 +70,15 @@ class ProcessLauncher:
             process.stopped = True
             _signal(process, signal.SIGTERM)
             self._background.at(self._background.now() + _GRACE, lambda: _signal(process, signal.SIGKILL))
+        else:
+            self._observer.observe(handle.name, Observation(Stage.ENDED, ending=Ending.NEVER_RAN))
 
     def release(self, handle: Handle, keep_log: bool = True) -> None:
         if process := self._processes.get(handle.name):
             process.stopped = True
             _signal(process, signal.SIGKILL)
 
-    def remove_files(self, run: RunRecord) -> None:
+    async def remove_files(self, run: RunRecord) -> None:
         rmtree(self._folder / str(run.id), ignore_errors=True)
 
     def kill_all(self) -> None:

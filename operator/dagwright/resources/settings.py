@@ -13,7 +13,13 @@ class Limits(Model):
     mapped_instances: Positive = 50_000
     """Instances of a mapped task."""
     active_instances: Positive = 100_000
-    """Instances under way in all runs. From there on, a large mapped task waits to get its own."""
+    """Instances of a namespace's unfinished runs, in any state. From there on, a large mapped task waits."""
+    dags_per_namespace: Positive = 5000
+    """Dags in a namespace."""
+    pending_runs: Positive = 10_000
+    """Runs of a namespace that wait to start. Each 4 KiB of a run's params counts as one more."""
+    backfill_runs: Positive = 100_000
+    """Intervals of one Backfill."""
     value_bytes: Positive = MIB
     """One XCom or state value, as JSON."""
     keys_per_task: Positive = 1000
@@ -21,7 +27,9 @@ class Limits(Model):
     env_bytes: Positive = 120 * KIB
     """One environment value, argument or script."""
     trigger_depth: Positive = 20
-    """Runs that trigger runs that trigger runs."""
+    """Runs that trigger runs that trigger runs, and rounds of a cycle of assets."""
+    cycle_runs: Positive = 500
+    """Runs that one run leads to, by triggers and assets, in Dags that came earlier in the same chain."""
     requests_per_second: Positive = 3000
     """Task API requests of one try, each second."""
     pods: Positive = 500

@@ -125,7 +125,7 @@ class Metrics:
         yield family("attempts_finished_total", "Task pods that have ended.", (*_OF_DAG, "outcome"), self._attempts)
 
         runs, tasks, late = (Counter[tuple[str, ...]]() for _ in range(3))
-        for dag in engine.dags.all.values():
+        for dag in engine.catalog.all.values():
             for run in dag.runs:
                 runs[*dag.key, run.record.phase] += 1
                 late[dag.key] += run.record.late
@@ -134,7 +134,7 @@ class Metrics:
         yield family("runs", "Unfinished runs.", (*_OF_DAG, "phase"), runs)
         yield family("late_runs", "Unfinished runs that are past their deadline.", _OF_DAG, late)
         yield family("tasks", "Unsettled instances.", (*_OF_DAG, "state"), tasks)
-        failed = {dag.key: dag.record.last_result is Phase.FAILED for dag in engine.dags.all.values() if dag.uid}
+        failed = {dag.key: dag.record.last_result is Phase.FAILED for dag in engine.catalog.all.values() if dag.uid}
         yield family("dag_last_run_failed", "Whether the run that ended last failed.", _OF_DAG, failed)
 
         pools = {key: pool.limit for key, pool in engine.capacity.pools.items() if pool.ref or pool.limit.queued}

@@ -1,7 +1,7 @@
 """Collecting changes, and writing them as one transaction. Writing the same changes twice does no harm."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from dagwright.core.records import Instance, Record, RunRecord, Value, ValueKind
+from dagwright.core.records import Instance, OutboxEntry, Record, RunRecord, Value, ValueKind
 from dagwright.store import tables
 from dagwright.store.database import Database
 
@@ -33,12 +33,32 @@ def _matching(table: sa.Table, names: Iterable[str]) -> list[sa.ColumnElement[bo
     return [table.c[name] == sa.bindparam(name) for name in names]
 
 
-_LAYOUTS = {kind: (table, table.c.keys(), attrgetter(*table.c.keys())) for kind, table in tables.TABLE_OF.items()}
+_LAYOUTS = {kind: (table, attrgetter(*table.c.keys())) for kind, table in tables.TABLE_OF.items()}
 _INSTANCE_KEY = ("run_id", "task", "map_index")
+_VALUE_KEY = (*ValueGroup._fields, "key")
 _DROP_INSTANCE = tables.instances.delete().where(*_matching(tables.instances, _INSTANCE_KEY))
 _EMPTY_GROUP = tables.values.delete().where(*_matching(tables.values, ValueGroup._fields))
 _DROP_VALUE = _EMPTY_GROUP.where(*_matching(tables.values, ["key"]))
-_COUNT_RUN = tables.runs.update().where(tables.runs.c.id == sa.bindparam("run"))
+_COUNT_RUN = tables.runs.update().where(tables.runs.c.id == sa.bindparam("run_id"))
+_DROP_ENTRY = tables.outbox.delete().where(*_matching(tables.outbox, ["id"]))
+# A row takes ten times as much memory on its way through SQLAlchemy.
+_ROWS_AT_ONCE = 1000
+
+
+class Write(NamedTuple):
+    """One statement with its rows, which are copies that no later change affects."""
+
+    statement: sa.Executable | sa.Table
+    """A table stands for an upsert into it."""
+    columns: Sequence[str]
+    rows: Sequence[tuple[Any, ...]]
+
+
+class Rejection(NamedTuple):
+    """A row that the database will never take."""
+
+    run_id: int | None
+    error: Exception
 
 
 @dataclass(slots=True)
@@ -47,11 +67,12 @@ class Changes:
     counted: dict[RunRecord, None] = field(default_factory=dict)
     """Runs of which only the counts and the revision have changed."""
     dropped: list[Instance] = field(default_factory=list)
+    delivered: list[OutboxEntry] = field(default_factory=list)
     emptied: set[ValueGroup] = field(default_factory=set)
     values: dict[ValueGroup, dict[str, Value | None]] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
-        return bool(self.saved or self.counted or self.dropped or self.emptied or self.values)
+        return bool(self.saved or self.counted or self.dropped or self.delivered or self.emptied or self.values)
 
     def drop(self, instance: Instance) -> None:
         self.saved.pop(instance, None)
@@ -64,42 +85,82 @@ class Changes:
     def put(self, group: ValueGroup, key: str, value: Value | None) -> None:
         self.values.setdefault(group, {})[key] = value
 
-    def freeze(self, database: Database) -> Callable[[], None]:
-        """Copies the records as they are now. The result writes them, and may run on another thread."""
-        upserts: dict[sa.Table, list[Row]] = defaultdict(list)
+    def freeze(self) -> list[Write]:
+        """Copies the records as they are now, for `commit`."""
+        upserts: dict[sa.Table, list[tuple[Any, ...]]] = defaultdict(list)
         for record in self.saved:
-            table, names, fields_of = _LAYOUTS[type(record)]
-            upserts[table].append(dict(zip(names, fields_of(record), strict=True)))
-        counted = [run for run in self.counted if run not in self.saved]
-        steps: list[tuple[sa.Executable, list[Row]]] = [
-            (_DROP_INSTANCE, [{name: getattr(old, name) for name in _INSTANCE_KEY} for old in self.dropped]),
-            (_EMPTY_GROUP, [group._asdict() for group in self.emptied]),
-            (_COUNT_RUN, [{"run": run.id, "counts": run.counts, "revision": run.revision} for run in counted]),
+            table, fields_of = _LAYOUTS[type(record)]
+            upserts[table].append(fields_of(record))
+        counted = [(run.id, run.counts, run.revision) for run in self.counted if run not in self.saved]
+        values = [(*group, key, value) for group, values in self.values.items() for key, value in values.items()]
+        writes = [
+            Write(_DROP_INSTANCE, _INSTANCE_KEY, [(old.run_id, *old.key) for old in self.dropped]),
+            Write(_EMPTY_GROUP, ValueGroup._fields, list(self.emptied)),
+            Write(_COUNT_RUN, ("run_id", "counts", "revision"), counted),
+            Write(_DROP_VALUE, _VALUE_KEY, [row[:-1] for row in values if row[-1] is None]),
+            Write(tables.values, (*_VALUE_KEY, "value"), [row for row in values if row[-1] is not None]),
+            *(Write(table, table.c.keys(), rows) for table, rows in upserts.items()),
+            Write(_DROP_ENTRY, ("id",), [(entry.id,) for entry in self.delivered]),
         ]
-        drops: list[Row] = []
-        plain: list[tuple[Row, bytes, str]] = []
-        for group, values in self.values.items():
-            for key, value in values.items():
-                row = {**group._asdict(), "key": key}
-                if value is None:
-                    drops.append(row)
-                else:
-                    data = value.text.encode()
-                    row |= {"size": len(data), "sensitive": value.sensitive, "at": value.at}
-                    plain.append((row, data, group.place(key)))
-                    upserts[tables.values].append(row)
-        steps.append((_DROP_VALUE, drops))
-        steps += [(upsert(table, database.engine.dialect.name), rows) for table, rows in upserts.items()]
+        return [write for write in writes if write.rows]
 
-        def write() -> None:
-            with database.write() as connection:
-                for row, data, place in plain:  # Only here is it known which key is in use.
-                    row["sealed"] = database.cipher.seal(data, place)
-                for statement, rows in steps:
-                    if rows:
-                        connection.execute(statement, rows)
 
-        return write
+def commit(database: Database, writes: Sequence[Write]) -> list[Rejection]:
+    """Writes in one transaction. A row that can never be stored is left out, or it would hold up all the others."""
+    try:
+        with database.write() as connection:
+            for write in _in_chunks(writes):
+                _execute(database, connection, write)
+    except Exception as error:
+        if not _is_fault_of_a_row(error):
+            raise
+        with database.write() as connection:
+            return [found for write in _in_chunks(writes) for found in _execute_apart(database, connection, write)]
+    return []
+
+
+def _in_chunks(writes: Sequence[Write]) -> Iterator[Write]:
+    for write in writes:
+        for start in range(0, len(write.rows), _ROWS_AT_ONCE):
+            yield Write(write.statement, write.columns, write.rows[start : start + _ROWS_AT_ONCE])
+
+
+def _execute(database: Database, connection: sa.Connection, write: Write) -> None:
+    statement, rows = write.statement, [dict(zip(write.columns, row, strict=True)) for row in write.rows]
+    if statement is tables.values:
+        rows = [_encrypted(database, row) for row in rows]  # Only in the transaction is it known which key is in use.
+    connection.execute(
+        upsert(statement, connection.dialect.name) if isinstance(statement, sa.Table) else statement, rows
+    )
+
+
+def _execute_apart(database: Database, connection: sa.Connection, write: Write) -> Iterator[Rejection]:
+    """Halves the rows until it has found those at fault."""
+    try:
+        with connection.begin_nested():
+            _execute(database, connection, write)
+    except Exception as error:
+        if not _is_fault_of_a_row(error):
+            raise
+        if half := len(write.rows) // 2:
+            for rows in (write.rows[:half], write.rows[half:]):
+                yield from _execute_apart(database, connection, write._replace(rows=rows))
+        else:
+            row = dict(zip(write.columns, write.rows[0], strict=True))
+            yield Rejection(row["id"] if write.statement is tables.runs else row.get("run_id"), error)
+
+
+def _is_fault_of_a_row(error: Exception) -> bool:
+    if isinstance(error, sa.exc.DBAPIError):
+        return isinstance(error, sa.exc.DataError | sa.exc.IntegrityError)
+    return isinstance(error, sa.exc.StatementError | OverflowError | UnicodeError)
+
+
+def _encrypted(database: Database, row: Row) -> Row:
+    value, group = row.pop("value"), ValueGroup(*(row[name] for name in ValueGroup._fields))
+    data = value.text.encode()
+    sealed = database.cipher.seal(data, group.place(row["key"]))
+    return row | {"size": len(data), "sensitive": value.sensitive, "at": value.at, "sealed": sealed}
 
 
 @cache

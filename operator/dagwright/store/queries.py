@@ -16,6 +16,7 @@ from dagwright.core.records import (
     BackfillRecord,
     DagRecord,
     Instance,
+    OutboxEntry,
     RunRecord,
     RunType,
     VersionRecord,
@@ -23,7 +24,17 @@ from dagwright.core.records import (
 from dagwright.resources.status import Phase, State
 from dagwright.store.columns import Prose
 from dagwright.store.database import Database
-from dagwright.store.tables import TABLE_OF, asset_events, asset_start, attempts, dags, instances, runs, versions
+from dagwright.store.tables import (
+    TABLE_OF,
+    asset_events,
+    asset_start,
+    attempts,
+    dags,
+    instances,
+    outbox,
+    runs,
+    versions,
+)
 
 R = TypeVar("R")
 NEWEST = (runs.c.logical_date.desc(), runs.c.id.desc())
@@ -60,7 +71,7 @@ def of_dag(namespace: str, dag: str) -> sa.ColumnElement[bool]:
 
 def highest_id(database: Database) -> int:
     with database.read() as connection:
-        columns = runs.c.id, asset_events.c.id, dags.c.asset_cursor
+        columns = runs.c.id, asset_events.c.id, outbox.c.id, dags.c.asset_cursor
         return max(connection.scalar(sa.select(sa.func.max(column))) or 0 for column in columns)
 
 
@@ -97,6 +108,10 @@ def live_attempts(database: Database, run_id: int) -> list[AttemptRecord]:
 
 def all_backfills(database: Database) -> list[BackfillRecord]:
     return select(database, BackfillRecord)
+
+
+def outbox_entries(database: Database) -> list[OutboxEntry]:
+    return select(database, OutboxEntry, order=[outbox.c.id])
 
 
 def _untaken(namespace: str, asset: str, cursor: int) -> sa.ColumnElement[bool]:

@@ -1,7 +1,9 @@
 """Random Dags under random faults, on virtual time. `python -m tests.engine.simulation FIRST LAST` runs any seeds."""
 
 import random
+from contextlib import nullcontext
 
+from tests.engine.simulation.bugs import Bugs
 from tests.engine.simulation.checks import Checks
 from tests.engine.simulation.faults import RandomFaults, Troublemaker
 from tests.engine.simulation.workload import Workload
@@ -17,8 +19,11 @@ def simulate(seed, storage):
         workload = Workload(world, random.Random(f"workload {seed}"), _TROUBLED_SECONDS)
         checks = Checks(world, workload)
         Troublemaker(world, faults, _TROUBLED_SECONDS)
-        world.wait(_TROUBLED_SECONDS)
-        faults.calm_down()
-        world.until(workload.is_over, within=7200)
-        checks.at_the_end()
+        bugs = Bugs(random.Random(f"bugs {seed}"), faults.counts, workload.steered.add)
+        # A run that has failed would hold up those that depend on its past, for good.
+        with nullcontext() if "past" in workload.tasks else bugs.planted():
+            world.wait(_TROUBLED_SECONDS)
+            faults.calm_down()
+            world.until(workload.is_over, within=7200)
+        checks.at_the_end(bugs.victim)
         return faults.counts + workload.counts()

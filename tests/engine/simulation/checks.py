@@ -16,7 +16,8 @@ class Checks:
         self._world, self._workload = world, workload
         world.nodes.on_start = self._no_limit_is_exceeded
 
-    def at_the_end(self):
+    def at_the_end(self, victim):
+        """`victim` is the run into which errors were injected."""
         world = self._world
         self._starts = defaultdict(list)
         for execution in world.executions:
@@ -26,6 +27,8 @@ class Checks:
         self._no_try_ran_twice()
         self._every_run_has_ended()
         self._nothing_is_held()
+        self._an_error_harms_only_its_run(victim)
+        self._every_due_interval_has_a_run()
         self._each_cause_has_one_run()
         self._runs_kept_their_limit()
         for name, record in self._runs.items():
@@ -68,15 +71,34 @@ class Checks:
     def _nothing_is_held(self):
         engine = self._world.operator.engine
         limits = [engine.capacity.pods, *(pool.limit for pool in engine.capacity.pools.values())]
-        limits += [limit for dag in engine.dags.all.values() for limit in (dag.pods, dag.creating, dag.preparing)]
+        limits += [limit for dag in engine.catalog.all.values() for limit in (dag.pods, dag.creating, dag.preparing)]
         assert not any(limit.used or limit.queued for limit in limits), "Capacity has leaked"
+        assert not engine.budget.total, "Memory is still charged"
+        assert not queries.outbox_entries(self._world.storage.database), "An effect was never carried out"
+        assert not self._world.server.objects["configmaps"], "A run's files were left behind"
         assert not queries.live_runs(self._world.storage.database), "An attempt is still live"
+
+    def _an_error_harms_only_its_run(self, victim):
+        """The other checks show that the other runs have also done all their work, and that nothing has leaked."""
+        for name, record in self._runs.items():
+            reasons = {record.reason, *(each.reason for each in self._instances[name].values())}
+            assert name == victim or "InternalError" not in reasons, f"An error in {victim} has spread to {name}"
+        for name in self._world.server.objects["dags"]:
+            assert self._world.condition(name, "Ready", "dags")["status"] == "True", f"The Dag {name} has stalled"
+
+    def _every_due_interval_has_a_run(self):
+        workload = self._workload
+        due = {(dag, RunType.SCHEDULED): workload.intervals for dag in ("main", *workload.twins)}
+        for (dag, kind), dates in (due | {("main", RunType.BACKFILL): workload.backfilled}).items():
+            runs = [run for run in self._world.records(dag) if run.run_type is kind]
+            assert [run.logical_date for run in runs] == dates, f"The {kind} runs of {dag} are wrong"
+            for run in runs:
+                has_run = run.started_at and run.name in self._world.server.objects["dagruns"]
+                assert has_run or run.name in workload.steered, f"The interval of {run.name} is lost: {run.reason}"
 
     def _each_cause_has_one_run(self):
         world, workload, runs = self._world, self._workload, self._runs.values()
         assert len(runs) == len(world.records()), "A DagRun has two runs"
-        for kind, dates in ((RunType.SCHEDULED, workload.intervals), (RunType.BACKFILL, workload.backfilled)):
-            assert [run.logical_date for run in runs if run.run_type is kind] == dates, f"The {kind} runs are wrong"
         if workload.backfilled:
             status = world.status("old", "backfills")
             assert status["succeeded"] + status["failed"] == len(workload.backfilled), "The backfill has lost count"

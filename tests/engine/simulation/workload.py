@@ -2,7 +2,9 @@
 
 from collections import Counter
 from datetime import timedelta
+from functools import partial
 
+from dagwright.core.names import run_name
 from dagwright.core.outcomes import ASK_AGAIN
 from dagwright.core.planning import plan_dag
 from dagwright.resources.dag import DagSpec
@@ -29,7 +31,7 @@ class Workload:
         self.spec = {"maxActiveRuns": chance.choice([1, 2, 16])}
         for index in range(chance.randint(2, 6)):
             self._add_task(f"t{index}")
-        self.intervals, self.backfilled = [], []
+        self.intervals, self.backfilled, self.twins = [], [], []
         self._add_dag_settings()
         self._ungroup_if_invalid()
         self._apply_all()
@@ -139,12 +141,23 @@ class Workload:
         later(chance.uniform(0, 2), lambda: world.dag(*self.tasks.values(), name="main", **self.spec))
         for _ in range(0 if self.intervals else chance.randint(1, 2)):
             later(chance.uniform(0, 6), world.trigger, "main")
+        if self.intervals and chance.random() < 0.6:
+            self._contend_for_names()
         if self.backfilled:
             first, last = (date.isoformat() for date in self.backfilled)
             later(1, world.apply, "Backfill", "old", {"dag": "main", "start": first, "end": last, "maxActiveRuns": 1})
         # A run that is stopped would hold up those that depend on its past, for good.
         for _ in range(0 if "past" in self.tasks else chance.choice([0, 0, 1, 2, 4])):
             later(chance.uniform(2, self._seconds - 8), self._steer)
+
+    def _contend_for_names(self):
+        """Two Dags whose runs would get the same names, and a DagRun that has the name of a scheduled one."""
+        world, chance = self._world, self._chance
+        self.twins = ["etl.daily", "etl-daily"]
+        for name in self.twins:
+            apply = partial(world.dag, task("twin", empty=True), name=name, schedule=self.spec["schedule"])
+            world.loop.call_later(chance.uniform(0, 2), apply)
+        world.trigger("etl-daily", name=run_name("main", chance.choice(self.intervals), "UTC"))
 
     def _steer(self):
         world, chance = self._world, self._chance

@@ -66,7 +66,7 @@ class Operator:
         self._world, self._faults = world, world.faults
         self._database_turn = asyncio.Lock()
         self._last_event = Counter()
-        self.background = Background(world.now)
+        self.background = Background(world.now, threaded=False)
         api, settings = _Api(self._request, self._may_write), world.settings
         self._pods = PodLauncher(api, Site(settings.pods, "task-api"), settings.limits, _NoLogs(), self.background)
         parts = self._work, Renderer(settings.limits), self._pods, ResourceWriter(api, self.background)
@@ -87,7 +87,7 @@ class Operator:
 
         async def handle():
             try:
-                answer.append(await call(self.engine.attempts.session(NAMESPACE, pod["name"], pod["uid"])))
+                answer.append(await call(self.engine.sessions.open(NAMESPACE, pod["name"], pod["uid"])))
             except TaskError as error:
                 answer.append(error)
 

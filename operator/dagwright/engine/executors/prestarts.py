@@ -7,22 +7,23 @@ due, and is dropped when the task is settled without it, or when a task that is 
 import asyncio
 import contextlib
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
-from dagwright.core.admission import Limit, Ticket
+from dagwright.core.admission import Admission, Limit, Ticket
 from dagwright.core.failures import TaskError
 from dagwright.core.launches import Handle, Launch, attempt_name, launch_environment
 from dagwright.core.outcomes import Observation, Stage
 from dagwright.core.records import UNMAPPED, Instance
-from dagwright.engine.facts import facts_of
+from dagwright.engine.capacity import Capacity
+from dagwright.engine.ids import Ids
+from dagwright.engine.inputs import Inputs
+from dagwright.engine.ports import Launcher
+from dagwright.engine.signals import Signals
 from dagwright.engine.state import Attempt, Run
+from dagwright.engine.work_queue import WorkQueue
 from dagwright.resources.status import SETTLED, State
 from dagwright.resources.task import Task, TaskKind
 from dagwright.templates.fields import fields_in
 from dagwright.templates.modes import Mode
-
-if TYPE_CHECKING:
-    from dagwright.engine.engine import Engine
 
 _LONG_POLL = 20
 
@@ -38,16 +39,28 @@ class Spare:
 
 
 class Prestarts:
-    def __init__(self, engine: "Engine") -> None:
-        self._engine = engine
+    def __init__(
+        self,
+        launcher: Launcher,
+        inputs: Inputs,
+        admission: Admission,
+        capacity: Capacity,
+        queue: WorkQueue,
+        signals: Signals,
+        ids: Ids,
+        env_bytes: int,
+    ) -> None:
+        self._launcher, self._inputs, self._admission, self._capacity = launcher, inputs, admission, capacity
+        self._queue, self._ids, self._env_bytes = queue, ids, env_bytes
         self.live: dict[str, Spare] = {}
-        self._of: dict[Instance, Spare] = {}
+        self._of: dict[tuple[Run, str], Spare] = {}
         self._using: dict[Limit | str, dict[Spare, None]] = {}
         """The spares that count against each limit, and against each namespace's quota."""
         self._short: dict[str, set[Attempt]] = {}
         """Each namespace's attempts that wait for quota or a node."""
-        engine.signals.attempt_launched.connect(self._start_successors)
-        engine.signals.instance_changed.connect(self._drop_if_not_needed)
+        signals.attempt_launched.connect(self._start_successors)
+        signals.run_finished.connect(self._drop_all_of)
+        signals.instance_changed.connect(self._drop_if_not_needed)
 
     async def until_due(self, name: str) -> bool:
         """Waits a while for the pod to become an attempt, or to be dropped. False if it is still a spare."""
@@ -64,14 +77,14 @@ class Prestarts:
             if seen.stage is Stage.ENDED or seen.reason:
                 self._drop(spare)
 
-    def stand_aside(self, instance: Instance) -> None:
+    def free_place(self, run: Run, instance: Instance) -> None:
         """The task is due, and queues for the place that its spare has held."""
-        if spare := self._of.get(instance):
+        if spare := self._of.get((run, instance.task)):
             self._stop_using(spare, *(limit for limit, _ in spare.ticket.needs))
             spare.ticket.cancel()
 
-    def take(self, instance: Instance) -> Spare | None:
-        spare = self._of.get(instance)
+    def take(self, run: Run, instance: Instance) -> Spare | None:
+        spare = self._of.get((run, instance.task))
         if spare and spare.handle.uid is None:
             self._drop(spare)
             return None
@@ -79,12 +92,12 @@ class Prestarts:
             self._forget(spare)
         return spare
 
-    def drop_own(self, instance: Instance) -> None:
+    def drop_own(self, run: Run, instance: Instance) -> None:
         """The task is due, and has not got its spare's place."""
-        if spare := self._of.get(instance):
+        if spare := self._of.get((run, instance.task)):
             self._drop(spare)
 
-    def give_way(self, limit: Limit) -> None:
+    def evict_one(self, limit: Limit) -> None:
         """A task that is due waits at this limit. The newest spare goes, and the next only if that was not enough."""
         if spares := self._using.get(limit):
             self._drop(next(reversed(spares)))
@@ -103,49 +116,52 @@ class Prestarts:
         plan, task = attempt.run.plan, attempt.record.task
         for name in plan.downstream[task] if task in plan.tasks and _is_under_way(attempt.run, task) else ():
             if _can_prestart(plan.tasks[name]) and name not in plan.expansions:
-                self._engine.background.spawn(self._start(attempt.run, attempt.run.progress.instances(name)[UNMAPPED]))
+                self._queue.spawn(attempt.run, self._start(attempt.run, attempt.run.progress.instances(name)[UNMAPPED]))
 
     async def _start(self, run: Run, instance: Instance) -> None:
-        engine = self._engine
-        needs = ((engine.capacity.pods, 1), (run.dag.pods, 1))
+        needs = ((self._capacity.pods, 1), (run.dag.pods, 1))
 
         def is_worthwhile() -> bool:
             return (
                 instance.state is State.PENDING
-                and not (instance in self._of or run.suspended or self._short.get(run.record.namespace))
+                and run.progress.get(*instance.key) is instance
+                and not ((run, instance.task) in self._of or run.suspended or self._short.get(run.record.namespace))
                 and all(limit.used + limit.queued < limit.capacity for limit, _ in needs)
                 and all(_is_under_way(run, other) for other in run.plan.upstream[instance.task])
             )
 
         if not is_worthwhile():
             return
-        facts = await facts_of(engine, run, instance)
+        facts = await self._inputs.facts(run, instance)
         if not is_worthwhile():
             return
         # Its claim brings the rest of the environment, once that can be rendered.
         written = run.plan.tasks[instance.task]
         task = written.model_copy(update={"env": {k: v for k, v in written.env.items() if not _has_template(v)}})
         with contextlib.suppress(TaskError):
-            env = launch_environment(task, facts, engine.settings.limits.env_bytes)
-            name = attempt_name(run.record, *instance.key, f"early {engine.next_id()}")
+            env = launch_environment(task, facts, self._env_bytes)
+            name = attempt_name(run.record, *instance.key, f"early {self._ids.next()}")
             launch = Launch(name, run.record, task, env, run.plan.spec.files, early=True)
-            spare = Spare(launch.handle, run, instance, engine.admission.take(run.dag.share, needs))
-            self.live[name] = self._of[instance] = spare
+            spare = Spare(launch.handle, run, instance, self._admission.take(run.dag.share, needs))
+            self.live[name] = self._of[run, instance.task] = spare
             for shared in _shared_by(spare):
                 self._using.setdefault(shared, {})[spare] = None
-            engine.launcher.start(launch)
+            self._launcher.start(launch)
 
     def _drop_if_not_needed(self, run: Run, instance: Instance) -> None:
-        if instance.state is not State.QUEUED and (spare := self._of.get(instance)):
+        if instance.state is not State.QUEUED and (spare := self._of.get((run, instance.task))):
+            self._drop(spare)
+
+    def _drop_all_of(self, run: Run) -> None:
+        for spare in [spare for spare in self._using.get(run.dag.pods, ()) if spare.run is run]:
             self._drop(spare)
 
     def _drop(self, spare: Spare) -> None:
         self._forget(spare)
-        self._engine.attempts.end_session(spare.handle.name)
-        self._engine.launcher.release(spare.handle, keep_log=False)
+        self._launcher.release(spare.handle, keep_log=False)
 
     def _forget(self, spare: Spare) -> None:
-        del self.live[spare.handle.name], self._of[spare.instance]
+        del self.live[spare.handle.name], self._of[spare.run, spare.instance.task]
         self._stop_using(spare, *_shared_by(spare))
         spare.ticket.cancel()
         spare.decided.set()

@@ -1,0 +1,43 @@
+"""What is needed of a Dag while none of its runs goes on. Its tasks stay in the database until one does."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from dagwright.core.footprints import Footprint, footprint_of
+from dagwright.core.plan import Plan
+from dagwright.resources.dag import Retention, Schedule
+
+
+@dataclass(frozen=True, slots=True)
+class DagSummary:
+    version: str
+    dag_id: str | None
+    suspend: bool
+    schedule: Schedule | None
+    time_zone: str
+    max_active_runs: int
+    deadline: timedelta | None
+    retention: Retention
+    task_count: int
+    depends_on_past: bool
+    max_active: dict[str, int]
+    """Of the tasks that set it."""
+    footprint: Footprint
+
+
+def summarize(plan: Plan, version: str) -> DagSummary:
+    spec, tasks = plan.spec, plan.tasks.values()
+    return DagSummary(
+        version=version,
+        dag_id=spec.dag_id,
+        suspend=spec.suspend,
+        schedule=spec.schedule,
+        time_zone=spec.time_zone,
+        max_active_runs=spec.max_active_runs,
+        deadline=spec.deadline,
+        retention=spec.retention,
+        task_count=len(tasks),
+        depends_on_past=any(task.depends_on_past for task in tasks),
+        max_active={task.name: task.max_active for task in tasks if task.max_active},
+        footprint=footprint_of(plan),
+    )

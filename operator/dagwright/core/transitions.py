@@ -1,0 +1,117 @@
+"""Every way in which an `Instance` changes. No other module assigns its fields.
+
+The first functions move an instance forward in place. The last ones take it back or overrule it, and give a new
+instance, so that an action can be worked out without touching the run.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from dagwright.core.records import UNMAPPED, Instance, Outcome
+from dagwright.core.retries import Step
+from dagwright.resources.status import SETTLED, State
+
+
+class Counters(NamedTuple):
+    """What an instance hands on to its replacement, so that no attempt's name or idempotency key is used twice."""
+
+    tries: int = 0
+    attempts: int = 0
+    clears: int = 0
+
+
+def move(instance: Instance, state: State, reason: str = "", message: str = "") -> None:
+    """Within a run, call `Progress.move`, which also keeps the counts."""
+    if instance.state in SETTLED:
+        raise ValueError(f"{instance.task} is {instance.state} already, and cannot become {state}")
+    instance.state, instance.reason, instance.message = state, _storable(reason, 100), _storable(message, 4000)
+
+
+def note_finish(instance: Instance, now: float) -> None:
+    instance.finished_at = now
+
+
+def pass_conditions(instance: Instance, now: float) -> None:
+    """`dependsOnPast` and `when` have let it go, and are not asked again for a retry."""
+    instance.queued_at = instance.queued_at or now
+
+
+def begin_try(instance: Instance, now: float) -> bool:
+    """Does nothing within a try. Says whether this is a new try that follows an earlier one."""
+    if instance.in_try:
+        return False
+    instance.in_try, instance.tried_at, instance.child = True, now, None
+    instance.tries += 1
+    return instance.tries > 1
+
+
+def begin_attempt(instance: Instance) -> None:
+    instance.attempts += 1
+    instance.due_at = None
+
+
+def note_start(instance: Instance, at: float) -> None:
+    """Only the first start counts, since a sensor's timeout runs from it."""
+    instance.started_at = instance.started_at or at
+
+
+def begin_wait(instance: Instance, until: float | None, now: float) -> None:
+    """The try waits in the operator: up to that time, or else for something to happen."""
+    instance.due_at = until
+    note_start(instance, instance.tried_at or now)
+
+
+def link_child(instance: Instance, run_id: int) -> None:
+    instance.child, instance.due_at = run_id, None
+
+
+def end_attempt(instance: Instance, outcome: Outcome, step: Step, skips: list[str]) -> None:
+    """Counts the outcome, and prepares for `step`. The move to its state follows."""
+    instance.failures += outcome is Outcome.FAILED
+    instance.disruptions += outcome is Outcome.DISRUPTED
+    instance.in_try, instance.due_at = step.same_try, step.due_at
+    instance.skips = skips or None if step.state is State.SUCCESS else None
+
+
+def abort_try(instance: Instance) -> None:
+    """Ends the try without counting it as a failure. The move to `cancelled` follows."""
+    instance.in_try, instance.due_at = False, None
+
+
+def for_item(placeholder: Instance, map_index: int) -> Instance:
+    """It has the placeholder's state, so that a teardown's items do not revive work that was cancelled."""
+    old = placeholder
+    new = Instance(old.run_id, old.task, map_index, old.state, old.reason, "", old.tries, old.attempts)
+    new.clears, new.finished_at = old.clears, old.finished_at
+    return new
+
+
+def counters_after(instances: Iterable[Instance]) -> Counters:
+    """Those of one instance that takes the place of all these."""
+    return Counters(*map(max, zip(*((old.tries, old.attempts, old.clears + 1) for old in instances), strict=True)))
+
+
+def started_over(run_id: int, task: str, counters: Counters, map_index: int = UNMAPPED) -> Instance:
+    return Instance(run_id, task, map_index, tries=counters.tries, attempts=counters.attempts, clears=counters.clears)
+
+
+def cleared(old: Instance) -> Instance:
+    return started_over(old.run_id, old.task, counters_after([old]), old.map_index)
+
+
+def marked(old: Instance, state: State, message: str, now: float) -> Instance:
+    """A branch that is marked as a success keeps its choice."""
+    new = replace(old, state=state, reason="Marked", message=message, finished_at=now, torn_down=False)
+    new.skips = old.skips if state is State.SUCCESS else None
+    abort_try(new)
+    return new
+
+
+def torn_down(setup: Instance) -> Instance:
+    return replace(setup, torn_down=True)
+
+
+def _storable(text: str, longest: int) -> str:
+    """Half a surrogate pair, which JSON lets a task send, would make the run's status unwritable."""
+    return text if text.isascii() and len(text) <= longest else text[:longest].encode(errors="replace").decode()

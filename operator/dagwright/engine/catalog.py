@@ -1,0 +1,114 @@
+"""The Dags that the engine knows, and the plans of their versions."""
+
+import asyncio
+from collections import Counter, OrderedDict
+from weakref import WeakValueDictionary
+
+from dagwright.core.failures import TaskError
+from dagwright.core.footprints import footprint_of
+from dagwright.core.plan import Plan
+from dagwright.core.records import DagRecord
+from dagwright.core.summaries import DagSummary
+from dagwright.core.versions import stored_plan
+from dagwright.engine.background import Background
+from dagwright.engine.journal import Journal
+from dagwright.engine.reporting import Reporter, ready, stalled
+from dagwright.engine.run_status import rfc3339
+from dagwright.engine.state import DagState
+from dagwright.resources.status import DagStatus
+from dagwright.resources.values import format_time
+from dagwright.store import queries
+
+# The footprint of the plans that are kept although no run uses them.
+_CACHED = 20_000
+_BYTES_OF_A_TASK = 10
+
+
+class Catalog:
+    def __init__(self, journal: Journal, background: Background, reporter: Reporter) -> None:
+        self._journal, self._background, self._reporter = journal, background, reporter
+        self.all: dict[tuple[str, str], DagState] = {}
+        self.valid: Counter[str] = Counter()
+        """How many Dags of each namespace have a summary."""
+        self._by_id: dict[tuple[str, str], set[DagState]] = {}
+        self._plans: WeakValueDictionary[str, Plan] = WeakValueDictionary()
+        self._loading: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._recent: OrderedDict[Plan, int] = OrderedDict()
+        self._recent_footprint = 0
+
+    async def restore(self) -> None:
+        for record in await self._journal.call(queries.all_dags):
+            self.all[record.namespace, record.name] = DagState(record)
+
+    def named(self, namespace: str, name: str) -> DagState:
+        """Also for a name that no Dag has yet."""
+        if (namespace, name) not in self.all:
+            self.all[namespace, name] = DagState(DagRecord(namespace, name))
+        return self.all[namespace, name]
+
+    def find(self, namespace: str, name_or_id: str) -> DagState | None:
+        dag = self.all.get((namespace, name_or_id))
+        if dag and dag.uid:
+            return dag
+        return min(self._by_id.get((namespace, name_or_id), ()), key=lambda dag: dag.key, default=None)
+
+    def set_summary(self, dag: DagState, summary: DagSummary | None) -> None:
+        if dag.summary and dag.summary.dag_id:
+            self._by_id[dag.namespace, dag.summary.dag_id].discard(dag)
+        if summary and summary.dag_id:
+            self._by_id.setdefault((dag.namespace, summary.dag_id), set()).add(dag)
+        self.valid[dag.namespace] += bool(summary) - bool(dag.summary)
+        dag.summary = summary
+
+    async def plan(self, version: str) -> Plan:
+        """All users of a version get the same object."""
+        if (plan := self._plans.get(version)) is None:
+            async with self._loading.setdefault(version, asyncio.Lock()):
+                plan = self._plans.get(version) or await self._read(version)
+        return self.cache(version, plan)
+
+    def cache(self, version: str, plan: Plan) -> Plan:
+        plan = self._plans.setdefault(version, plan)
+        if plan not in self._recent:
+            self._recent[plan] = footprint_of(plan).plan
+            self._recent_footprint += self._recent[plan]
+        self._recent.move_to_end(plan)
+        while self._recent_footprint > _CACHED and len(self._recent) > 1:
+            self._recent_footprint -= self._recent.popitem(last=False)[1]
+        return plan
+
+    def note_problem(self, dag: DagState, problem: TaskError | None) -> None:
+        """Shows on a valid Dag why a run that it should have had could not be had, until the next one can."""
+        if dag.summary and (problem or dag.problem):
+            if problem and not (dag.problem and dag.problem.reason == problem.reason):
+                self._reporter.announce(dag.ref, problem.reason, problem.message, warning=True)
+            dag.problem = problem
+            self.report(dag)
+
+    def report(self, dag: DagState) -> None:
+        self._reporter.touch(dag.ref, dag, lambda: _describe(dag))
+
+    async def _read(self, version: str) -> Plan:
+        record = await self._journal.call(queries.version, version)
+        if record is None:
+            raise TaskError("HistoryLost", f"The database has lost version {version} of the Dag")
+        size = (len(record.spec) + len(record.edges or "")) // _BYTES_OF_A_TASK
+        return await self._background.compute(size, stored_plan, record)
+
+
+def _describe(dag: DagState) -> DagStatus:
+    if dag.problem:
+        conditions = stalled(dag.problem.reason, dag.problem.message)
+    elif dag.summary and dag.summary.suspend:
+        conditions = ready("Suspended", "No run starts until spec.suspend is false")
+    else:
+        conditions = ready("Valid", "The Dag can run")
+    return DagStatus(
+        conditions=conditions,
+        tasks=dag.summary.task_count if dag.summary else None,
+        schedule=dag.timetable.summary if dag.timetable else None,
+        next_run=format_time(dag.next_run) if dag.next_run else None,
+        watermark=rfc3339(dag.record.watermark),
+        last_run=dag.record.last_run,
+        last_result=dag.record.last_result,
+    )

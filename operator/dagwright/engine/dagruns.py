@@ -1,0 +1,177 @@
+"""Follows the DagRun resources, and matches each with what the database knows, so that none is started twice."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Collection
+from contextlib import suppress
+from functools import partial
+
+from dagwright.core.failures import TaskError
+from dagwright.core.records import RunRecord, RunType, Stop
+from dagwright.engine.actions import Actions
+from dagwright.engine.background import Clock
+from dagwright.engine.ids import Ids
+from dagwright.engine.journal import Journal
+from dagwright.engine.lifecycle import Lifecycle
+from dagwright.engine.loading import RunLoader
+from dagwright.engine.reporting import Pace
+from dagwright.engine.run_creation import RunCreator
+from dagwright.engine.runs import Runs
+from dagwright.engine.state import Run
+from dagwright.engine.work_queue import WorkQueue
+from dagwright.resources.base import DISPOSABLE_ANNOTATION, RUN_ID_ANNOTATION, Metadata
+from dagwright.resources.dagrun import DagRun
+from dagwright.resources.status import FINISHED, DagRunStatus, Phase
+from dagwright.resources.values import parse_time
+from dagwright.store import queries
+
+_HISTORY_LOST = (
+    "The database knows less of this run than its status does, so going on could repeat work. "
+    "Check what it did, and create a new DagRun"
+)
+
+
+class DagRuns:
+    def __init__(
+        self,
+        runs: Runs,
+        loader: RunLoader,
+        creator: RunCreator,
+        lifecycle: Lifecycle,
+        actions: Actions,
+        journal: Journal,
+        queue: WorkQueue,
+        ids: Ids,
+        now: Clock,
+    ) -> None:
+        self._runs, self._loader, self._creator, self._lifecycle = runs, loader, creator, lifecycle
+        self._actions, self._journal, self._queue, self._ids, self._now = actions, journal, queue, ids, now
+        self.reading: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        """By namespace. Held while a run that is not in memory is read, so that it never has two copies."""
+
+    async def restore(self) -> None:
+        """Loads the live runs. Each stays still until its DagRun is applied, or `resume_missing` is called."""
+        for record in await self._journal.call(queries.live_runs):
+            await self._loader.load(record)
+
+    def resume_missing(self, unseen: Collection[str]) -> None:
+        for run in self._runs.live.values():
+            if not run.resumed and run.namespace not in unseen:
+                with self._queue.blaming(run):
+                    self._resume_without_resource(run)
+
+    async def apply(self, manifest: DagRun) -> None:
+        """Returns once the change is acted on. An error has then failed the run."""
+        with suppress(TaskError):
+            while run := self._runs.by_uid.get(manifest.metadata.uid) or await self._recall(manifest):
+                if await self._queue.call(run, partial(self._follow, run, manifest)):
+                    return
+
+    async def gone(self, metadata: Metadata) -> None:
+        async with self.reading[metadata.namespace]:
+            is_live = metadata.uid in self._runs.by_uid
+            record = None if is_live else await self._journal.call(queries.run_by_uid, metadata.uid)
+            if run := self._runs.by_uid.get(metadata.uid):
+                self._remove(run)
+            elif record and not record.removed:
+                record.removed = True
+                self._journal.save(record)
+
+    def created_unseen(self) -> list[Metadata]:
+        """The DagRuns that Dagwright has created and no watch has shown, whose deletion none would show either."""
+        records = (run.record for run in self._runs.live.values() if run.resumed and run.ref and not run.generation)
+        return [Metadata(name=record.name, namespace=record.namespace, uid=record.uid or "") for record in records]
+
+    def _resume_without_resource(self, run: Run) -> None:
+        if run.record.uid is None and not run.finished:
+            self._creator.create_resource(run)
+        else:
+            self._remove(run)
+        self._queue.add(run, partial(self._lifecycle.resume, run))
+
+    async def _follow(self, run: Run, manifest: DagRun) -> bool:
+        """False if the run was unloaded while this step was queued, and has to be read again."""
+        generation, spec = manifest.metadata.generation, manifest.spec
+        if self._runs.live.get(run.record.id) is not run:
+            return False
+        if generation <= run.generation:
+            return True
+        is_first_sight, run.spec = not run.generation, spec
+        try:
+            if is_first_sight:
+                run.shown = run.shown or manifest.status
+                if manifest.status.revision > run.record.revision:
+                    self._give_up(run, manifest.status)
+            self._lifecycle.resume(run)
+            if not run.finished and self._follow_cancel(run, spec.cancel):
+                await self._lifecycle.follow_stop(run)
+            await self._actions.apply_new(run)
+            self._follow_cancel(run, spec.cancel)  # The actions may have taken a finished run up again.
+        finally:
+            run.resumed, run.generation = True, generation  # Only now may a status say that all has been acted on.
+            self._runs.report(run, Pace.SOON if is_first_sight else Pace.NOW)
+        return True
+
+    def _follow_cancel(self, run: Run, cancel: bool) -> bool:
+        """Says whether `spec.cancel` has just turned true."""
+        if cancel == run.record.cancel_seen:
+            return False
+        run.record.cancel_seen = cancel
+        self._runs.save(run)
+        if cancel:
+            self._runs.request_stop(run, Stop.CANCELLED)
+        return cancel
+
+    async def _recall(self, manifest: DagRun) -> Run | None:
+        metadata, status, live = manifest.metadata, manifest.status, self._runs.live
+        mark = metadata.annotations.get(RUN_ID_ANNOTATION)
+        own_id = int(mark) if mark and mark.isdecimal() and len(mark) < 20 and int(mark) < 2**63 else 0
+        if own_id not in live and status.phase in FINISHED and status.observed_generation == metadata.generation:
+            return None
+        async with self.reading[metadata.namespace]:
+            run = live.get(own_id)
+            record = run.record if run else await self._journal.call(queries.run_by_id, own_id) if own_id else None
+            is_copy = record is not None and (record.namespace, record.name) != (metadata.namespace, metadata.name)
+            if record is None or is_copy:
+                record = await self._journal.call(queries.run_by_uid, metadata.uid)
+            if record is None:
+                return self._first_sight(manifest, seen_before=mark is not None and not is_copy)
+            if record.removed and record.uid == metadata.uid:
+                return None
+            run = live.get(record.id) or await self._loader.load(record)
+            self._runs.bind(run, metadata.uid)
+            return run
+
+    def _first_sight(self, manifest: DagRun, seen_before: bool) -> Run:
+        metadata, spec, status = manifest.metadata, manifest.spec, manifest.status
+        record = RunRecord(self._ids.next(), metadata.namespace, metadata.name, spec.dag, RunType.MANUAL, self._now())
+        record.uid, record.conf = metadata.uid, spec.params
+        record.disposable = seen_before or DISPOSABLE_ANNOTATION in metadata.annotations
+        has_history = seen_before or status.phase is not Phase.PENDING or status.started_at
+        if has_history:
+            record.counts = status.counts
+            record.started_at = parse_time(status.started_at).timestamp() if status.started_at else None
+        excess = self._runs.excess_of_pending(metadata.namespace, spec.params)
+        run = self._runs.add(record)
+        if has_history:
+            with self._queue.blaming(run):
+                self._give_up(run, status)
+        else:
+            record.revision, run.failure = status.revision, excess
+        self._runs.save(run)
+        return run
+
+    def _give_up(self, run: Run, status: DagRunStatus) -> None:
+        """Ends a run that the database is behind on, and keeps its result if the status has one."""
+        run.record.revision = status.revision
+        known = {action["id"] for action in run.record.actions}
+        run.record.actions = run.record.actions + [each.model_dump() for each in status.actions if each.id not in known]
+        if status.phase in FINISHED:
+            self._lifecycle.abandon(run, status.phase, "", "The database no longer has this run's history")
+        else:
+            self._lifecycle.abandon(run, Phase.FAILED, Stop.HISTORY_LOST, _HISTORY_LOST)
+
+    def _remove(self, run: Run) -> None:
+        run.record.removed = True
+        self._runs.save(run)
+        self._runs.request_stop(run, Stop.DELETED)

@@ -1,0 +1,62 @@
+"""Finds a triggered run that can never start, because all that hold its Dag's places wait for runs like itself."""
+
+from dagwright.core.failures import TaskError
+from dagwright.core.wiring import reachable
+from dagwright.engine.state import DagState, Run
+
+
+def find_deadlock(dag: DagState) -> tuple[Run, TaskError] | None:
+    """The newest such run of this Dag. Failing it lets its parent go on, which frees a place."""
+    if not dag.queued[False] or not _is_full_of_waiting_runs(dag):
+        return None
+    awaited = _queued_runs_awaited(dag)
+    stuck = set(awaited)
+    # A Dag is not stuck once one of its runs waits for no stuck Dag. That may free further Dags.
+    while freed := {each for each in stuck if any(stuck.isdisjoint(_dags_of(runs)) for runs in awaited[each])}:
+        stuck -= freed
+    # Only a run on the cycle itself: the others start once that is broken.
+    on_cycle = _reachable(dag, awaited, stuck) if dag in stuck else ()
+    victims = [run for each in on_cycle for runs in awaited[each] for run in runs if run.dag is dag]
+    if not victims:
+        return None
+    most = dag.summary.max_active_runs if dag.summary else 0
+    message = (
+        f"The run can never start: all {most} places under the maxActiveRuns of {dag.record.name} are held by runs "
+        "that wait, through `trigger.wait`, for runs that need such a place. Raise it, or trigger without `wait`"
+    )
+    return max(victims, key=lambda run: run.record.id), TaskError("TriggerDeadlock", message)
+
+
+def _is_full_of_waiting_runs(dag: DagState) -> bool:
+    return not dag.has_room(False) and all(run.children for run in dag.running[False])
+
+
+def _queued_runs_awaited(start: DagState) -> dict[DagState, list[list[Run]]]:
+    """For `start` and each such Dag that it waits for, the queued runs that each of its running ones waits for."""
+    awaited: dict[DagState, list[list[Run]]] = {}
+    todo = [start]
+    while todo:
+        dag = todo.pop()
+        if dag not in awaited and _is_full_of_waiting_runs(dag):
+            awaited[dag] = [_queued_descendants(run) for run in dag.running[False]]
+            todo += {run.dag for runs in awaited[dag] for run in runs}
+    return awaited
+
+
+def _queued_descendants(run: Run) -> list[Run]:
+    found, todo = [], list(run.children)
+    while todo:
+        child = todo.pop()
+        todo += child.children
+        if child in child.dag.queued[False]:
+            found.append(child)
+    return found
+
+
+def _dags_of(runs: list[Run]) -> set[DagState]:
+    return {run.dag for run in runs}
+
+
+def _reachable(start: DagState, awaited: dict[DagState, list[list[Run]]], among: set[DagState]) -> set[DagState]:
+    edges = {dag: [other for runs in awaited[dag] for other in _dags_of(runs) & among] for dag in among}
+    return reachable([start], edges)

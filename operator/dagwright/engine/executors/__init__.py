@@ -1,0 +1,1 @@
+"""One executor for each kind of task. `Executors` in `registry.py` says which."""

@@ -1,0 +1,30 @@
+"""Finds the executor of a task, and of an attempt that was stored."""
+
+from collections.abc import Mapping
+
+from dagwright.core.records import Instance, Stop
+from dagwright.engine.attempts import Attempts
+from dagwright.engine.executors.base import AttemptExecutor, Executor
+from dagwright.engine.state import Run
+from dagwright.resources.task import TaskKind
+
+
+class Executors:
+    def __init__(self, by_kind: Mapping[TaskKind, Executor], attempts: Attempts) -> None:
+        self._by_kind, self._attempts = by_kind, attempts
+        self._by_name = {each.name: each for each in by_kind.values() if isinstance(each, AttemptExecutor)}
+
+    def of(self, run: Run, instance: Instance) -> Executor:
+        return self._by_kind[run.plan.tasks[instance.task].kind]
+
+    def named(self, name: str) -> AttemptExecutor:
+        return self._by_name[name]
+
+    def interrupt(self, run: Run, instance: Instance, stop: Stop) -> bool:
+        """Stops all that goes on for the instance. True if its state must still wait for an attempt's end."""
+        run.release(instance)
+        self.of(run, instance).interrupt(run, instance)
+        attempt = run.attempts.get(instance.key)
+        if attempt and attempt.decides:
+            self._attempts.stop(attempt, stop)
+        return bool(attempt and attempt.decides)

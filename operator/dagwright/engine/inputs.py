@@ -1,0 +1,75 @@
+"""What a try is given: its facts, answers to its lookups, and its task with the templates filled in."""
+
+from functools import lru_cache
+from typing import Any
+
+from dagwright.core.context import Facts
+from dagwright.core.facts import gather_facts, times_of
+from dagwright.core.failures import TaskError
+from dagwright.core.lookups import Lookups
+from dagwright.core.plan import Expansion
+from dagwright.core.records import INTERVAL_RUNS, UNMAPPED, Instance
+from dagwright.core.timetable import Timetable
+from dagwright.engine.background import Clock
+from dagwright.engine.state import Run
+from dagwright.engine.successes import Successes
+from dagwright.engine.xcoms import RunLookups, Sources
+from dagwright.resources.task import Task
+from dagwright.templates.renderer import Renderer
+
+# Every try of a run asks the same, and a search of a cron line costs as much as the rest of its facts.
+_following = lru_cache(maxsize=1024)(Timetable.after)
+
+
+class Inputs:
+    """It only reads, so it needs no step. Its methods raise TaskError."""
+
+    def __init__(self, renderer: Renderer, sources: Sources, successes: Successes, now: Clock) -> None:
+        self._renderer, self._sources, self._successes, self._now = renderer, sources, successes, now
+
+    async def facts(self, run: Run, instance: Instance) -> Facts:
+        previous, item = await self._successes.before(run), None
+        if instance.map_index != UNMAPPED:
+            expansion = run.plan.expansions.get(instance.task)
+            if expansion not in run.items or instance.map_index >= run.items[expansion].count:
+                raise TaskError("NotLive", "The task has been cleared, and its items are gone")
+            item = run.items[expansion][instance.map_index]
+        return gather_facts(
+            run.record,
+            run.progress,
+            instance,
+            item=item,
+            is_latest=_is_latest(run, self._now()),
+            previous_success=times_of(previous) if previous else None,
+        )
+
+    async def render(self, run: Run, instance: Instance) -> tuple[Task, Facts]:
+        facts, lookups = await self.facts(run, instance), RunLookups(self._sources, run, instance)
+        task = await self._renderer.render(run.plan.tasks[instance.task], run.plan.spec, facts, lookups, run.dag.owner)
+        return task, facts
+
+    async def evaluate(self, run: Run, instance: Instance, value: Any) -> Any:
+        facts, lookups = await self.facts(run, instance), RunLookups(self._sources, run, instance)
+        return await self._renderer.evaluate(value, facts, lookups, run.dag.owner)
+
+    async def lists(self, run: Run, expansion: Expansion) -> tuple[Any, Any]:
+        placeholder = run.progress.instances(expansion.roots[0])[UNMAPPED]
+        facts, lookups = await self.facts(run, placeholder), RunLookups(self._sources, run, placeholder)
+        return await lists_of(self._renderer, expansion, facts, lookups, run.dag.owner)
+
+
+async def lists_of(
+    renderer: Renderer, expansion: Expansion, facts: Facts, lookups: Lookups, owner: str
+) -> tuple[Any, Any]:
+    """The expansion's `expand` and `expandItems`, evaluated."""
+    if expansion.source.expand is None:
+        return None, await renderer.evaluate(expansion.source.expand_items, facts, lookups, owner)
+    lists = sorted(expansion.source.expand.items())  # The order that Kubernetes gives them.
+    return {name: await renderer.evaluate(value, facts, lookups, owner) for name, value in lists}, None
+
+
+def _is_latest(run: Run, now: float) -> bool:
+    if run.record.run_type not in INTERVAL_RUNS or run.dag.timetable is None:
+        return True
+    following = _following(run.dag.timetable, run.record.interval_end)
+    return following is None or following.run_after.timestamp() > now

@@ -1,0 +1,84 @@
+"""Reading a run back from the database, after a restart or for an action."""
+
+import json
+import logging
+
+from dagwright.core.failures import TaskError, internal_error
+from dagwright.core.mapping import Items
+from dagwright.core.plan import Expansion, Plan
+from dagwright.core.progress import Progress
+from dagwright.core.records import UNMAPPED, RunRecord, ValueKind
+from dagwright.engine.background import Background
+from dagwright.engine.catalog import Catalog
+from dagwright.engine.executors.registry import Executors
+from dagwright.engine.journal import Journal
+from dagwright.engine.lifecycle import Lifecycle
+from dagwright.engine.memory_budget import INSTANCE_LIMIT, MemoryBudget
+from dagwright.engine.runs import Runs
+from dagwright.engine.state import Run
+from dagwright.engine.tries import Tries
+from dagwright.engine.work_queue import FATAL, WorkQueue
+from dagwright.store import queries, values
+from dagwright.store.changes import ValueGroup
+
+log = logging.getLogger(__name__)
+
+
+class RunLoader:
+    def __init__(
+        self,
+        catalog: Catalog,
+        runs: Runs,
+        tries: Tries,
+        executors: Executors,
+        lifecycle: Lifecycle,
+        budget: MemoryBudget,
+        journal: Journal,
+        queue: WorkQueue,
+        background: Background,
+    ) -> None:
+        self._catalog, self._runs, self._tries, self._executors = catalog, runs, tries, executors
+        self._lifecycle, self._budget, self._journal, self._background = lifecycle, budget, journal, background
+        self._queue = queue
+
+    async def load(self, record: RunRecord) -> Run:
+        """A run whose tasks cannot be loaded comes without them, and with the cause as its `failure`."""
+        if record.version is None:
+            return self._runs.add(record)
+        attempts = await self._journal.call(queries.live_attempts, record.id)
+        tasks, failure = None, None
+        try:
+            if record.finished_at and not attempts:
+                self._check_room(record)
+            tasks = await self._read_tasks(record, await self._catalog.plan(record.version))
+        except TaskError as error:
+            failure = error
+        except FATAL:
+            raise
+        except Exception as error:
+            log.exception("Could not load the run %s/%s", record.namespace, record.name)
+            failure = internal_error(error)
+        run = self._runs.add(record)
+        run.failure = failure
+        if tasks:
+            progress, run.items = tasks
+            self._tries.attach(run, progress)
+            with self._queue.blaming(run):
+                self._lifecycle.charge(run)
+        for attempt in attempts:
+            self._executors.named(attempt.executor).restore(run, attempt)
+        return run
+
+    def _check_room(self, record: RunRecord) -> None:
+        run = Run(record, self._catalog.named(record.namespace, record.dag))
+        if not self._budget.has_room(run, sum(record.counts.values())):
+            raise TaskError(INSTANCE_LIMIT, f"The run cannot be taken up now: {self._budget.message}. Ask again later")
+
+    async def _read_tasks(self, record: RunRecord, plan: Plan) -> tuple[Progress, dict[Expansion, Items]]:
+        instances, items = await self._journal.call(queries.instances_of, record.id), {}
+        for expansion in set(plan.expansions.values()):
+            group = ValueGroup(record.id, ValueKind.EXPANSION, expansion.name, UNMAPPED)
+            if lists := await self._journal.call(values.read_value, group, ""):
+                expand, expand_items = json.loads(lists.text)
+                items[expansion] = Items(expand, expand_items, len(lists.text))
+        return await self._background.compute(len(instances) + plan.edge_count, Progress, plan, instances), items

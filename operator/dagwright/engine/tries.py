@@ -1,0 +1,141 @@
+"""Applies the transitions of `core/` to a run's instances, and notes what must be committed with them.
+
+Call these from a step of the run. They start nothing: what becomes due is left for the reconciler.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+from dagwright.core import transitions
+from dagwright.core.endings import stops_task
+from dagwright.core.failures import TaskError
+from dagwright.core.outcomes import Report
+from dagwright.core.plan import Expansion
+from dagwright.core.progress import Progress
+from dagwright.core.records import Instance, Outcome, Value, ValueKind
+from dagwright.core.results import check_asset_extras, is_sensor_ready, skips_of, xcoms_of
+from dagwright.core.retries import Step, next_step
+from dagwright.engine.assets import Outlets
+from dagwright.engine.background import Clock
+from dagwright.engine.journal import Journal
+from dagwright.engine.reporting import Reporter
+from dagwright.engine.runs import Runs
+from dagwright.engine.signals import Signals
+from dagwright.engine.state import Run
+from dagwright.resources.settings import Limits
+from dagwright.resources.status import SETTLED, State
+from dagwright.resources.task import Task
+
+_MOST_ANNOUNCEMENTS = 10
+
+
+class Tries:
+    def __init__(
+        self,
+        limits: Limits,
+        runs: Runs,
+        outlets: Outlets,
+        journal: Journal,
+        reporter: Reporter,
+        signals: Signals,
+        now: Clock,
+    ) -> None:
+        self._limits, self._runs, self._outlets, self._journal = limits, runs, outlets, journal
+        self._reporter, self._signals, self._now = reporter, signals, now
+
+    def attach(self, run: Run, progress: Progress) -> None:
+        """Makes this the run's progress. It decides again which expansions are due."""
+        for expansion in set(run.plan.expansions.values()) if run.started else ():
+            run.release(expansion)
+        run.plan, run.progress, run.started = progress.plan, progress, True
+        progress.on_move = partial(self._moved, run)
+
+    def announce_change(self, run: Run, instance: Instance) -> None:
+        if instance.state in SETTLED:
+            self._signals.instance_settled.send(run, instance)
+        self._signals.instance_changed.send(run, instance)
+
+    def move(self, run: Run, instance: Instance, state: State, reason: str = "", message: str = "") -> None:
+        """Between unsettled states. A restart would come to the same one, so the commit can wait."""
+        if (instance.state, instance.reason, instance.message) != (state, reason, message):
+            with self._journal.deferred():
+                run.progress.move(instance, state, reason, message)
+                self._runs.recount(run)
+
+    def pass_conditions(self, run: Run, instance: Instance) -> None:
+        """`dependsOnPast` and `when` have let the instance go."""
+        run.release(instance)
+        transitions.pass_conditions(instance, self._now())
+        self._journal.save(instance)
+        run.due.append(instance.key)
+
+    def begin(self, run: Run, instance: Instance) -> None:
+        """Begins a try, unless the instance is in one. The XComs of an earlier try go."""
+        if transitions.begin_try(instance, self._now()):
+            self._journal.drop_values(run.values(ValueKind.XCOM, *instance.key))
+        self._journal.save(instance)
+        self._runs.touch(run)
+
+    def accept(self, run: Run, instance: Instance, task: Task, report: Report) -> Report:
+        """Stores all that a success has returned, or nothing and turns it into a failure."""
+        if report.outcome is not Outcome.SUCCESS:
+            return report
+        is_done = report.done or (task.python and task.python.declared_task)
+        if task.sensor and task.kind.uses_runtime and not (is_done or is_sensor_ready(task, report.value)):
+            return Report(Outcome.AGAIN)
+        try:
+            xcoms = xcoms_of(task, report.value, self._limits)
+            check_asset_extras(report.asset_extras)
+            skips = skips_of(run.plan, task, report.value, report.skips)
+        except TaskError as error:
+            return Report(Outcome.FAILED, reason=error.reason, message=error.message)
+        for key, text in xcoms.items():
+            value = Value(text, self._now(), report.sensitive)
+            self._journal.put_value(run.values(ValueKind.XCOM, *instance.key), key, value)
+        return replace(report, skips=skips or [])
+
+    def succeed(self, run: Run, instance: Instance, value: object = None, message: str = "") -> None:
+        """Ends the try of a task that has no attempt."""
+        self.begin(run, instance)
+        report = Report(Outcome.SUCCESS, value, message=message)
+        self.conclude(run, instance, self.accept(run, instance, run.plan.tasks[instance.task], report))
+
+    def fail(self, run: Run, holder: Instance | Expansion, error: TaskError) -> None:
+        """Ends a try that could not be prepared or could not go on, or an expansion that got no items."""
+        if isinstance(holder, Expansion):
+            run.release(holder)
+            run.progress.abandon(holder, State.FAILED, error.reason, error.message)
+            self._runs.touch(run)
+        else:
+            self.begin(run, holder)
+            self.conclude(run, holder, Report(Outcome.FAILED, reason=error.reason, message=error.message))
+
+    def conclude(self, run: Run, instance: Instance, report: Report) -> None:
+        """Acts on how an attempt, or a try without one, has ended. A success must have been accepted."""
+        task, stop = run.plan.tasks[instance.task], run.record.stop
+        run.release(instance)
+        step = next_step(task, instance, report, self._now())
+        if step.state not in SETTLED and stop and stops_task(stop, task):
+            step = Step(State.CANCELLED, stop)
+        if step.state is State.SUCCESS:
+            self._outlets.record(run, instance, report.asset_extras)
+        transitions.end_attempt(instance, report.outcome, step, report.skips)
+        run.progress.move(instance, step.state, step.reason, step.message)
+        self._runs.touch(run)
+        if step.state not in SETTLED:
+            run.due.append(instance.key)
+        if step.state in (State.FAILED, State.UP_FOR_RETRY) and run.announced < _MOST_ANNOUNCEMENTS:
+            run.announced += 1
+            reason = "TaskFailed" if step.state is State.FAILED else "TaskRetrying"
+            message = f"{instance.task}: {instance.reason}: {instance.message}"
+            self._reporter.announce(run.ref, reason, message, warning=True)
+
+    def cancel(self, run: Run, instance: Instance, reason: str) -> None:
+        transitions.abort_try(instance)
+        run.progress.move(instance, State.CANCELLED, reason)
+
+    def _moved(self, run: Run, instance: Instance) -> None:
+        self._journal.save(instance)
+        if instance.state in SETTLED:
+            transitions.note_finish(instance, self._now())
+        self.announce_change(run, instance)
