@@ -17,17 +17,8 @@ from zoneinfo import ZoneInfo
 from croniter import CroniterBadDateError, CroniterError, croniter
 
 from dagwright.resources.problems import suggestion
+from dagwright.sdk.cron_presets import PRESETS, expand_preset
 
-PRESETS = {
-    "@hourly": "0 * * * *",
-    "@daily": "0 0 * * *",
-    "@midnight": "0 0 * * *",
-    "@weekly": "0 0 * * 0",
-    "@monthly": "0 0 1 * *",
-    "@quarterly": "0 0 1 */3 *",
-    "@yearly": "0 0 1 1 *",
-    "@annually": "0 0 1 1 *",
-}
 _FIELDS = (
     ("minute", "0-59"),
     ("hour", "0-23"),
@@ -137,7 +128,7 @@ def _parse(line: str) -> croniter:
         raise ValueError("a cron line cannot name a zone. Set `timeZone`")
     if line.startswith("@") and line.lower() not in PRESETS:
         raise ValueError(f"no preset {line!r}.{suggestion(line, PRESETS)} The presets are {', '.join(PRESETS)}")
-    fields = PRESETS.get(line.lower(), line).split()
+    fields = expand_preset(line).split()
     if not 5 <= len(fields) <= len(_FIELDS):
         raise ValueError(
             f"{line!r} has {len(fields)} fields. Write five: minute, hour, day of the month, month and day of the week"

@@ -21,7 +21,7 @@ from dagwright.runtime.airflow_hooks import execute_sql
 from dagwright.runtime.interruption import Interrupted
 from dagwright.runtime.listings import sorted_listings
 from dagwright.sdk.callbacks import CALLBACKS_TASK, RunCallbacks, call_back, is_called_at_end
-from dagwright.sdk.calls import with_values
+from dagwright.sdk.calls import evaluate_calls
 from dagwright.sdk.declaring import as_list, declared_dags
 from dagwright.sdk.exceptions import FailTask, NotReady, Refused, SkipTask, Timeout
 from dagwright.sdk.fields import filled
@@ -66,7 +66,7 @@ def run_declared(path: str, task_id: str, kwargs: dict[str, Any], context: Mutab
         rendered = values.decode(kwargs)
         context.update(rendered.get(MORE_CONTEXT, {}))
         for field, calls in rendered.get(CALLS, {}).items():
-            rendered[field] = with_values(field, rendered[field], calls, declared, context)
+            rendered[field] = evaluate_calls(field, rendered[field], calls, declared, context)
         fields = filled(declared.templated_values, rendered, context, declared.mapped_group)
         item = expansion.values(context, rendered) if expansion else {}
         task = context["task"] = declared.operator_to_execute(fields, item)

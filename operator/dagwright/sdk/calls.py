@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from dagwright.sdk.exceptions import FailTask
-from dagwright.sdk.fields import SHELL_FIELDS, SQL_FIELDS, field_of, is_template, is_word, jinja, leaves
+from dagwright.sdk.fields import SHELL_FIELDS, SQL_FIELDS, field_of, jinja, leaves
+from dagwright.sdk.template_text import is_template
 
 if TYPE_CHECKING:
     from dagwright.sdk.dags import DAG
@@ -30,47 +30,28 @@ def may_call(task: BaseOperator) -> bool:
     return any(text.endswith(endings) or (is_template(text) and any(name in text for name in names)) for text in texts)
 
 
-def with_values(path: str, text: str, calls: Mapping[str, str], task: BaseOperator, context: Mapping[str, Any]) -> Any:
-    """`calls` has the expression for each marker."""
+def evaluate_calls(
+    path: str, text: str, calls: Mapping[str, str], task: BaseOperator, context: Mapping[str, Any]
+) -> Any:
+    """Replaces the markers in the rendered field at `path` with their values. `calls` maps markers to expressions."""
     import re
+
+    from dagwright.sdk.injection import TemplateValue, checked_for_sql, fill_command
 
     environment = jinja()
     environment.filters.update(task.dag.user_defined_filters or {})
     environment.globals.update(task.dag.user_defined_macros or {})
-    is_sql = field_of(path) in SQL_FIELDS
 
-    def value_of(marker: str) -> Any:
+    def evaluate(marker: str) -> Any:
         return environment.compile_expression(calls[marker], undefined_to_none=False)(context)
 
-    def write(found: re.Match[str]) -> str:
-        value, expression = str(value_of(found[0])), calls[found[0]]
-        if is_sql and last_filter(expression) != "safe" and not _is_sql_data(value):
-            raise FailTask(
-                f"the value of {{{{ {expression} }}}} could be read as code. Pass it through `parameters`. "
-                "If it is meant to be code and you trust it, add `| safe`"
-            )
-        return value
+    def value_for(marker: str) -> TemplateValue:
+        return TemplateValue(f"{{{{ {calls[marker]} }}}}", str(evaluate(marker)))
 
     if field_of(path) in SHELL_FIELDS:
-        from dagwright.sdk.shell.words import Word, with_words  # Slow to import, and seldom needed.
-
-        def word_for(marker: str) -> Word:
-            return Word(f"{{{{ {calls[marker]} }}}}", str(value_of(marker)), last_filter(calls[marker]) == "safe")
-
-        return with_words(text, calls, word_for)
-    if text in calls and task.keeps_types and not is_sql:
-        return value_of(text)
-    return re.sub("|".join(calls), write, text)
-
-
-def last_filter(expression: str) -> str | None:
-    """Raises Jinja's error if it is no expression."""
-    from jinja2 import nodes
-
-    [output] = jinja().parse(f"{{{{ {expression} }}}}").find_all(nodes.Output)
-    return output.nodes[0].name if isinstance(output.nodes[0], nodes.Filter) else None
-
-
-def _is_sql_data(value: str) -> bool:
-    # These would add a column, compare, name a variable or start a comment.
-    return is_word(value) and not any(part in value for part in (",", "=", "@", "--")) and value == value.strip("-")
+        return fill_command(text, calls, value_for)
+    if field_of(path) in SQL_FIELDS:
+        return re.sub("|".join(calls), lambda found: checked_for_sql(value_for(found[0])), text)
+    if text in calls and task.keeps_types:
+        return evaluate(text)
+    return re.sub("|".join(calls), lambda found: str(evaluate(found[0])), text)

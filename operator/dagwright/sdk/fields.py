@@ -13,6 +13,7 @@ from dagwright.sdk.dates import DATE_FORMATS
 from dagwright.sdk.declaring import as_list
 from dagwright.sdk.exceptions import FailTask
 from dagwright.sdk.references import Reference, member
+from dagwright.sdk.template_text import is_template
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -29,16 +30,6 @@ SQL_FIELDS = ("sql", "partition_clause", "min_threshold", "max_threshold")
 
 def field_of(path: str) -> str:
     return path.partition("[")[0]
-
-
-def is_word(value: str) -> bool:
-    """Whether a shell reads it as one word, with or without quotes around it."""
-    return all(letter.isalnum() or letter in "_.:+@/=,-" for letter in value)
-
-
-def is_template(value: object) -> bool:
-    # `${#name}` is the shell's length of a variable, and starts no comment.
-    return isinstance(value, str) and any(tag in str.replace(value, "${#", "") for tag in ("{{", "{%", "{#"))
 
 
 def fields_of(holder: Any) -> dict[str, Any]:

@@ -10,9 +10,10 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from dagwright.sdk.declaring import DeclarationError
-from dagwright.sdk.fields import filled, is_template, leaves, producers
+from dagwright.sdk.fields import filled, leaves, producers
 from dagwright.sdk.references import Reference, member
 from dagwright.sdk.results import Derived, items_of
+from dagwright.sdk.template_text import is_template
 
 if TYPE_CHECKING:
     from dagwright.sdk.groups import TaskGroup

@@ -10,6 +10,8 @@ from pathlib import Path
 import dagwright
 
 _PACKAGE = Path(dagwright.__file__).parent
+# All of these must run on Python 3.9, which is why pyproject.toml lists them for ruff too.
+_SHIPPED = ("__init__.py", "runtime/**/*.py", "sdk/**/*.py", "shell/**/*.py")
 # The header of a .pyc file that is used without a look at its source (PEP 552).
 _UNCHECKED = importlib.util.MAGIC_NUMBER + (1).to_bytes(4, "little") + bytes(8)
 # Every Python 3 reads this version of the format.
@@ -24,7 +26,7 @@ def runtime_code(cache_tag: str | None) -> bytes:
 @functools.cache
 def _bundle(compiled: bool) -> bytes:
     """Paths with their contents. A directory has None, and comes before what is in it."""
-    sources = [_PACKAGE / "__init__.py", *(_PACKAGE / "sdk").rglob("*.py"), *(_PACKAGE / "runtime").rglob("*.py")]
+    sources = [source for pattern in _SHIPPED for source in _PACKAGE.glob(pattern)]
     files: dict[Path, bytes | None] = {}
     for source in sources:
         path = source.relative_to(_PACKAGE.parent)

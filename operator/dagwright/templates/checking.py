@@ -10,9 +10,10 @@ from typing import Any
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.problems import Problem, suggestion
 from dagwright.resources.task import Mapped, Task, TaskSettings
+from dagwright.sdk.template_text import is_template
 from dagwright.templates.fields import Field, fields_in, fields_to_expand, fields_to_render, misfits
 from dagwright.templates.inspecting import Inspection, Reference
-from dagwright.templates.modes import Mode, is_template
+from dagwright.templates.modes import Mode
 from dagwright.templates.names import NAMES, RECORDS
 from dagwright.templates.syntax import ENVIRONMENT
 

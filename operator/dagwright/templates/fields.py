@@ -14,8 +14,9 @@ from dagwright.resources.problems import FieldPath, Problem
 from dagwright.resources.task import Mapped, Task
 from dagwright.resources.values import parse_duration, parse_time
 from dagwright.sdk.fields import SHELL_FIELDS, SQL_FIELDS, field_of
-from dagwright.sdk.shell.programs import HOLE, roles_of
-from dagwright.templates.modes import Mode, is_template
+from dagwright.sdk.template_text import is_template
+from dagwright.shell.programs import HOLE, roles_of
+from dagwright.templates.modes import Mode
 
 T = TypeVar("T")
 

@@ -1,10 +1,6 @@
 """What a template's result is used as, which decides how values are written into it."""
 
-import re
 from enum import StrEnum
-
-# `${#name}` is the shell's length of a variable, and starts no comment.
-_TAG = re.compile(r"\{[{%]|(?<!\$)\{#")
 
 
 class Mode(StrEnum):
@@ -37,7 +33,3 @@ class Mode(StrEnum):
     @property
     def is_shell(self) -> bool:
         return self in (Mode.SCRIPT, Mode.SHELL, Mode.BASH)
-
-
-def is_template(text: str) -> bool:
-    return "{" in text and _TAG.search(text) is not None

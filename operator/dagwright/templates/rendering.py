@@ -13,6 +13,7 @@ from jinja2 import Template, TemplateError, TemplateSyntaxError, Undefined, node
 from dagwright.core.failures import TaskError
 from dagwright.runtime.values import Record, encode
 from dagwright.sdk.exceptions import Refused
+from dagwright.shell.quoting import UnsafeValueError
 from dagwright.templates.inspecting import describe_syntax_error
 from dagwright.templates.modes import Mode
 from dagwright.templates.names import NAMES, Scope
@@ -45,6 +46,8 @@ def render_all(sources: Sequence[Source], scope: Scope, env_bytes: int) -> tuple
             results.append(_render(source, mode, scope, variables, env_bytes))
         except (TaskError, Refused) as error:
             raise TaskError(error.reason, f"{where}: {error.message}") from None
+        except UnsafeValueError as error:
+            raise TaskError("UnsafeValue", f"{where}: {error}") from None
         except TemplateSyntaxError as error:
             raise TaskError("TemplateError", f"{where}: {describe_syntax_error(error, source)}") from None
         except MemoryError:

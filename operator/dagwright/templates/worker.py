@@ -14,7 +14,7 @@ from typing import Any
 
 from dagwright.core.context import Facts
 from dagwright.core.failures import TaskError
-from dagwright.sdk.shell.places import places_in
+from dagwright.shell.places import places_in
 from dagwright.templates.inspecting import inspect
 from dagwright.templates.modes import Mode
 from dagwright.templates.names import Scope

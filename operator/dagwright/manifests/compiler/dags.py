@@ -17,9 +17,9 @@ from dagwright.manifests.compiler.templating import plain
 from dagwright.sdk.callbacks import RunCallbacks
 from dagwright.sdk.dags import DAG
 from dagwright.sdk.declaring import DeclarationError
-from dagwright.sdk.fields import is_template
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.params import NOT_SET, Param
+from dagwright.sdk.template_text import is_template
 
 # What goes in `defaults` if all tasks agree on it. Tasks with no pod have no say on the second kind.
 _COMMON = ("dependsOnPast", "retries", "retryDelay", "retryBackoff", "maxRetryDelay", "timeout", "params")

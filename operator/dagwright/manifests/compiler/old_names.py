@@ -5,16 +5,10 @@ from datetime import timedelta
 from functools import cache
 
 from dagwright.manifests.compiler.schedules import zone_of
+from dagwright.sdk.cron_presets import expand_preset
 from dagwright.sdk.dags import DAG
 from dagwright.sdk.timetables import Timetable
 
-_PRESETS = {
-    "@hourly": "0 * * * *",
-    "@daily": "0 0 * * *",
-    "@midnight": "0 0 * * *",
-    "@weekly": "0 0 * * 0",
-    "@monthly": "0 0 1 * *",
-}
 # Cron lines whose ticks are evenly spaced, each with its step.
 _STEPS = {
     r"\*/(1|2|3|4|5|6|10|12|15|20|30) \* \* \* \*": r"minutes=\1",
@@ -46,7 +40,7 @@ def _previous(dag: DAG) -> str | None:
     when = dag.schedule.when if isinstance(dag.schedule, Timetable) else dag.schedule
     if isinstance(when, timedelta):
         return f"logical_date.subtract(seconds={when.total_seconds():.15g})"
-    line = " ".join(_PRESETS.get(when, when).split()) if isinstance(when, str) else ""
+    line = " ".join(expand_preset(when).split()) if isinstance(when, str) else ""
     # A cron line counts days on the clock of its own zone.
     zone = zone_of(dag, dag.schedule.timezone if isinstance(dag.schedule, Timetable) else None)
     local = f"logical_date.in_timezone({zone!r})"

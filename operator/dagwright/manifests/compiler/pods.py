@@ -10,9 +10,10 @@ from dagwright.core.merging import merge
 from dagwright.manifests.compiler.files import read_text
 from dagwright.manifests.compiler.templating import Templates, plain
 from dagwright.sdk.declaring import DeclarationError, as_list
-from dagwright.sdk.fields import is_template, leaves, replace
+from dagwright.sdk.fields import leaves, replace
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.operators.pods import POD_FIELDS, Secret
+from dagwright.sdk.template_text import is_template
 
 Fields = dict[str, Any]
 

@@ -18,12 +18,13 @@ from dagwright.manifests.compiler.files import read_text
 from dagwright.manifests.compiler.job import Job
 from dagwright.manifests.compiler.old_names import old_names
 from dagwright.manifests.compiler.variables import Deferred
-from dagwright.sdk.calls import definitions, last_filter
+from dagwright.sdk.calls import definitions
 from dagwright.sdk.dates import make_aware
 from dagwright.sdk.declaring import DeclarationError, as_list
-from dagwright.sdk.fields import is_template
+from dagwright.sdk.fields import jinja
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.references import Reference
+from dagwright.sdk.template_text import is_template
 
 _ONE_EXPRESSION = re.compile(r"\s*\{\{-?\s*((?:(?!\{\{).)*?)\s*-?\}\}\s*", re.DOTALL)
 _TAGS = re.compile(r"(?P<raw>\{%-?\s*raw\b.*?\bendraw\s*-?%\})|\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
@@ -201,7 +202,7 @@ class Templates:
                 "arguments that needs nothing else of the template. Compute the value in a @task, and pass its result"
             )
         try:
-            last_filter(found[1])
+            jinja().parse(f"{{{{ {found[1]} }}}}")
         except TemplateSyntaxError as error:
             raise DeclarationError(f"cannot read {tag}: {error}. Within an expression, write }}}} as }} }}") from None
         marker = f"call_{digest(found[1], length=20)}"

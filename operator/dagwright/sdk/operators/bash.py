@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from dagwright.sdk.declaring import DeclarationError, as_list, refuse
 from dagwright.sdk.exceptions import FailTask, SkipTask, TaskFailure
-from dagwright.sdk.fields import is_template
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.operators.python import PythonOperator
 from dagwright.sdk.references import Reference
+from dagwright.sdk.template_text import is_template
 
 if TYPE_CHECKING:
     from typing import Unpack
@@ -27,9 +27,6 @@ AIRFLOW_ENVIRONMENT = {
     "AIRFLOW_CTX_LOGICAL_DATE": "ts",
     "AIRFLOW_CTX_TRY_NUMBER": "ti.try_number",
 }
-
-# A filter takes only the operand before it, so this is one name, call or bracket.
-_WHOLLY_SAFE = r"\{\{-?\s*(?:[\w.]|\([^()]*\)|\[[^][]*\])+\s*\|\s*safe\s*-?\}\}"
 
 
 def is_value_from(value: object) -> bool:
@@ -135,20 +132,12 @@ class BashFunctionOperator(PythonOperator):
         if not isinstance(command, str) or not command.strip():
             raise FailTask(f"a @task.bash function returns the command to run, and this one returned {command!r}")
         if self._written:
-            command = _with_values(command, dict(zip(self._written, map(str, self.expressions))))
+            from dagwright.sdk.injection import TemplateValue, fill_command
+
+            values = dict(zip(self._written, map(str, self.expressions)))
+            command = fill_command(command, values, lambda template: TemplateValue(template, values[template]))
         skip_codes = self.declaration.settings.get("skip_on_exit_code", 99)
         return _result(*run_bash(command, None, self.cwd), skip_codes, self.output_processor)
-
-
-def _with_values(command: str, values: Mapping[str, str]) -> str:
-    import re
-
-    from dagwright.sdk.shell.words import Word, with_words  # Slow to import, and seldom needed.
-
-    def word_for(template: str) -> Word:
-        return Word(template, values[template], bool(re.fullmatch(_WHOLLY_SAFE, template)))
-
-    return with_words(command, values, word_for)
 
 
 def _expressions(code: Any) -> list[str]:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import lru_cache
 
-from dagwright.sdk.shell.programs import HOLE, roles_of
+from dagwright.shell.programs import HOLE, roles_of
 
 ARITHMETIC = "shell arithmetic"
 _VARIABLE = "the name of a shell variable"

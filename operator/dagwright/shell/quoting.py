@@ -10,9 +10,8 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from dagwright.sdk.exceptions import Refused
-from dagwright.sdk.shell.places import ARITHMETIC, Place, Quoting
-from dagwright.sdk.shell.programs import HOLE
+from dagwright.shell.places import ARITHMETIC, Place, Quoting
+from dagwright.shell.programs import HOLE
 
 SQL_TEXT = "SQL text"
 
@@ -30,6 +29,10 @@ _JOINS_BEFORE = re.compile(r"(\$\w+|~)\Z", re.ASCII)
 _REFERENCES = {Quoting.BARE: '"${%s}"', Quoting.DOUBLE: "${%s}", Quoting.SINGLE: "'\"${%s}\"'"}
 
 
+class UnsafeValueError(Exception):
+    """A value cannot be written into the code safely. The message says how to pass it instead."""
+
+
 def write_values(code: str, values: Sequence[str], places: Sequence[Place], variables: dict[str, str] | None) -> str:
     """Fills each HOLE. Adds to `variables`, value to name, those that the result refers to.
 
@@ -37,7 +40,7 @@ def write_values(code: str, values: Sequence[str], places: Sequence[Place], vari
     """
     written, *texts = code.split(HOLE)
     if not len(values) == len(places) == len(texts):
-        raise Refused("UnsafeValue", "the code contains a NUL character")
+        raise UnsafeValueError("the code contains a NUL character")
     pieces = [written]
     for value, place, following in zip(values, places, texts):
         before = next((piece for piece in reversed(pieces[-8:]) if piece), "")
@@ -95,8 +98,7 @@ def require_plain(value: str, place: Place, before: str = "") -> None:
         else:
             way_out = "Pass it through `env` or as an argument, and read it from there"
     # The value is not shown: it may be an XCom, and the message goes into the DagRun's status.
-    raise Refused(
-        "UnsafeValue",
+    raise UnsafeValueError(
         f"a value in {place.hazard} could run as code, and only {fits} is allowed there. {way_out}. "
-        "If it is meant to be code and you trust it, add `| safe`",
+        "If it is meant to be code and you trust it, add `| safe`"
     )
