@@ -10,7 +10,7 @@ from typing import Any
 from dagwright.runtime import values
 from dagwright.sdk.connections import BaseHook
 from dagwright.sdk.declaring import as_list, refuse, refuse_unknown
-from dagwright.sdk.statements import named_statements
+from dagwright.sdk.sql_scripts import named_statements
 
 
 def execute_sql(conn_id: str, sql: str | Sequence[str], parameters: Any, split: bool | None) -> Any:

@@ -11,10 +11,11 @@ from dagwright.runtime import values
 from dagwright.runtime.rows import Rows
 from dagwright.sdk.connections import Connection
 from dagwright.sdk.exceptions import Refused
+from dagwright.sdk.sql_scripts import split_script
 
 try:
+    from dagwright.runtime.binding import bind
     from dagwright.runtime.databases import Database, connect
-    from dagwright.runtime.statements import bind, split
 except ImportError as missing:
     raise Refused(
         "NoSqlDriver", f"{missing}. A sql task needs SQLAlchemy 2: leave `image` out, or derive yours from Dagwright's"
@@ -33,7 +34,7 @@ def run_sql(sql: dict[str, Any], limit: int, keep: bool) -> Any:
         raise _refusal("ConnectionFailed", f"connection {connection.conn_id!r}", error) from None
 
     result = None
-    statements = [statement for script in sql["statements"] for statement in split(script, database.dialect)]
+    statements = [statement for script in sql["statements"] for statement in _statements(script, database.dialect)]
     for number, statement in enumerate(statements, 1):
         print(f"Statement {number}: {statement.strip()}")
         rows = Rows(limit, keep and number == len(statements))
@@ -51,6 +52,13 @@ def run_sql(sql: dict[str, Any], limit: int, keep: bool) -> Any:
     except Exception as error:
         raise _refusal("SqlError", "commit", error) from None
     return result
+
+
+def _statements(script: str, dialect: str) -> list[str]:
+    """The drivers of SQLite and MySQL take one statement at a time. Any other gets the whole script."""
+    if dialect not in ("sqlite", "mysql"):
+        return [script]
+    return [statement.text for statement in split_script(script, dialect)] or [script]
 
 
 def _execute(database: Database, statement: Any, rows: Rows) -> int | None:

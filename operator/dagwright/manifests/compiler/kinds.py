@@ -17,7 +17,7 @@ from dagwright.sdk.operators.pods import KubernetesPodOperator
 from dagwright.sdk.operators.sensors import BashSensor
 from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
 from dagwright.sdk.references import spelled
-from dagwright.sdk.statements import named_statements
+from dagwright.sdk.sql_scripts import named_statements
 
 Fields = dict[str, Any]
 

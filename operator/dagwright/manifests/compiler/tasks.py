@@ -188,7 +188,7 @@ def _pod(task: BaseOperator, work: Fields, templates: Templates, job: Job) -> Fi
         fields.setdefault("image", job.image)
     if "python" in work and fields["image"] and not task.operator_class.has_own_code():
         is_sql = issubclass(task.operator_class, SQLExecuteQueryOperator)
-        drivers = ", SQLAlchemy, sqlparse and the driver" if is_sql else ""
+        drivers = ", SQLAlchemy and the driver" if is_sql else ""
         templates.note(f"this {task.task_type} has options that make it run in Python. Its image needs Python{drivers}")
     if namespace := getattr(task, "pod_arguments", {}).get("namespace"):
         templates.note(f'pods run in the namespace of their Dag. Apply the Dag to "{namespace}" to keep them there')

@@ -8,12 +8,19 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from dagwright.sdk.declaring import DeclarationError, refuse
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.references import Reference
-from dagwright.sdk.statements import fetch_all_handler
 
 if TYPE_CHECKING:
     from typing import Unpack
 
     from dagwright.sdk.options import TaskOptions
+
+
+def fetch_all_handler(cursor: Any) -> Any:
+    return None if cursor.description is None else cursor.fetchall()
+
+
+def fetch_one_handler(cursor: Any) -> Any:
+    return None if cursor.description is None else cursor.fetchone()
 
 
 class SQLExecuteQueryOperator(BaseOperator):

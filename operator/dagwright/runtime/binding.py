@@ -1,4 +1,4 @@
-"""Finds where a SQL statement ends and names its parameters. Strings, quoted names and comments stay as written."""
+"""Binds a SQL statement's parameters. Strings, quoted names and comments stay as written."""
 
 from __future__ import annotations
 
@@ -9,38 +9,14 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy import bindparam, text
 from sqlalchemy.types import NullType
 
+from dagwright.sdk.sql_scripts import quotes_and_comments
+
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from sqlalchemy import BindParameter, TextClause
 
-_STANDARD = "|".join((r"--[^\n]*", r"/\*.*?\*/", "'[^']*'", '"[^"]*"', "`[^`]*`"))
-# What each dialect has besides, which is tried first.
-_NOT_CODE = {
-    "postgresql": (r"/\*(?:/\*.*?\*/|.)*?\*/", r"\b[Ee]'(?:[^'\\]|\\.|'')*'", r"(?<![\w$])(?P<tag>\$\w*\$).*?(?P=tag)"),
-    "mysql": (r"#[^\n]*", r"'(?:[^'\\]|\\.)*'", r'"(?:[^"\\]|\\.)*"'),
-}
 _PARAMETER = r"(?P<within>\b[Ii][Nn]\s+)?(?:(?<![:\w]):(?P<name>\w+)|%\((?P<airflow_name>\w+)\)s)"
-
-
-def split(script: str, dialect: str) -> list[str]:
-    """The statements of a script, for the drivers that take one at a time. A body after BEGIN keeps it whole."""
-    if dialect not in ("sqlite", "mysql"):
-        return [script]
-    code = re.sub(_not_code(dialect), _blank, script, flags=re.DOTALL)
-    if re.search(r"(?i)\bBEGIN\b", code):
-        return [script]
-    return [script[piece.start() : piece.end()] for piece in re.finditer("[^;]+", code) if piece[0].strip()] or [script]
-
-
-def _blank(found: re.Match[str]) -> str:
-    """Of the same length. A comment is nothing, unless it is one of those that MySQL runs."""
-    is_comment = found[0].startswith(("--", "#", "/*")) and not found[0].startswith("/*!")
-    return (" " if is_comment else "'") * len(found[0])
-
-
-def _not_code(dialect: str) -> str:
-    return "|".join((*_NOT_CODE.get(dialect, ()), _STANDARD))
 
 
 def bind(statement: str, parameters: Mapping[str, Any], dialect: str) -> TextClause:
@@ -64,5 +40,5 @@ def bind(statement: str, parameters: Mapping[str, Any], dialect: str) -> TextCla
         # The space keeps SQLAlchemy from misreading `:day::date`.
         return f"{match['within'] or ''}:{own_name} "
 
-    pattern = "|".join((_not_code(dialect), _PARAMETER, ":"))
+    pattern = "|".join((quotes_and_comments(dialect), _PARAMETER, ":"))
     return text(re.sub(pattern, rewrite, statement, flags=re.DOTALL)).bindparams(*bound.values())

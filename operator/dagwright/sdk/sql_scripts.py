@@ -1,0 +1,110 @@
+"""Splits a SQL script into statements, and names its positional parameters. Strings and comments stay as written.
+
+A `dialect` is SQLAlchemy's name for a database. None stands for one that is not known yet, as when a DAG is compiled.
+"""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+_STANDARD = (r"--[^\n]*", r"/\*.*?\*/", "'[^']*'", '"[^"]*"', "`[^`]*`")
+_DOLLAR_QUOTED = r"(?<![\w$])(?P<tag>\$\w*\$).*?(?P=tag)"
+_BACKSLASH_ESCAPED = (r"'(?:[^'\\]|\\.)*'", r'"(?:[^"\\]|\\.)*"')
+# The further quotes and comments of each dialect. They are tried before the standard ones.
+_OF_DIALECT = {
+    "postgresql": (r"/\*(?:/\*.*?\*/|.)*?\*/", r"\b[Ee]'(?:[^'\\]|\\.|'')*'", _DOLLAR_QUOTED),
+    "mysql": (r"#[^\n]*", *_BACKSLASH_ESCAPED),
+    None: (r"# [^\n]*", r"(?<![\w\])])\[[^][]+\]", _DOLLAR_QUOTED, *_BACKSLASH_ESCAPED),
+}
+_STARTS_TRANSACTION = r"\s*;|\s+(?:TRAN|TRANSACTION|WORK|DEFERRED|IMMEDIATE|EXCLUSIVE|ISOLATION|READ)\b"
+_STRUCTURE = (
+    r"(?i)(?P<semicolon>;)|(?P<open>\()|(?P<close>\))|(?<![\w.:@])(?:"
+    rf"(?P<begin>BEGIN(?!{_STARTS_TRANSACTION}))|(?P<declare>DECLARE)|(?P<case>CASE)"
+    r"|(?P<end>END(?!\s+(?:IF|LOOP|WHILE|REPEAT|FOR)\b)(?:\s+CASE)?))\b"
+)
+_TERMINATOR = r";(?:[ \t]*(?:--|# )[^\n]*\n?)*"
+
+
+class Statement(NamedTuple):
+    text: str
+    terminator: str
+    """The semicolon, with any comment lines that directly follow it. The last statement may have none."""
+
+
+def quotes_and_comments(dialect: str | None) -> str:
+    """A regular expression for a string, a quoted name or a comment. Use it with `re.DOTALL`."""
+    return "|".join((*_OF_DIALECT.get(dialect, ()), *_STANDARD))
+
+
+def split_script(script: str, dialect: str | None) -> list[Statement]:
+    """The script's statements, without those that are empty or only a comment."""
+    code = re.sub(quotes_and_comments(dialect), _blank, script, flags=re.DOTALL)
+    statements, start = [], 0
+    for end in (*_statement_ends(code), len(code)):
+        found = re.compile(_TERMINATOR).match(script, end)
+        terminator = found[0] if found else ""
+        if code[start:end].strip():
+            statements.append(Statement(script[start:end], terminator))
+        start = end + len(terminator)
+    return statements
+
+
+def _blank(found: re.Match[str]) -> str:
+    """Spaces for a comment and quotes for a string, of the same length. MySQL runs a `/*!` comment, so it counts."""
+    is_comment = found[0].startswith(("--", "#", "/*")) and not found[0].startswith("/*!")
+    return (" " if is_comment else "'") * len(found[0])
+
+
+def _statement_ends(code: str) -> Iterator[int]:
+    """The positions of the semicolons that are outside parentheses, `BEGIN ... END` and a routine's declarations."""
+    start = parentheses = 0
+    blocks: list[str] = []
+    for token in re.finditer(_STRUCTURE, code):
+        kind = token.lastgroup
+        parentheses = max(parentheses + (kind == "open") - (kind == "close"), 0)
+        if parentheses:
+            continue
+        if kind == "semicolon" and not blocks:
+            start = token.end()
+            yield token.start()
+        elif kind == "declare" and not blocks and re.compile(r"(?i)\s*CREATE\b").match(code, start):
+            blocks = [kind]
+        # With no END anywhere after it, `begin` is the name of a column.
+        elif kind == "begin" and re.compile(r"(?i)\bEND\b").search(code, token.end()):
+            blocks = [kind] if blocks == ["declare"] else [*blocks, kind]
+        elif kind == "case" and blocks:
+            blocks.append(kind)
+        elif kind == "end" and blocks and (blocks[-1] == "case" or _closes_block(code, token)):
+            blocks.pop()
+
+
+def _closes_block(code: str, end: re.Match[str]) -> bool:
+    """A block's END is next to a semicolon, which tells it from a column called `end`."""
+    return code[: end.start()].rstrip().endswith(";") or bool(re.compile(r"\s*;").match(code, end.end()))
+
+
+def named_statements(scripts: Iterable[str], parameters: Any, split: bool | None) -> tuple[list[str], Any]:
+    """Turns an operator's or a hook's arguments into what a `sql` task takes: statements, and parameters by name."""
+    texts = list(scripts) if split is False else [text for script in scripts for text in _split_template(script)]
+    if not isinstance(parameters, (list, tuple)):
+        return texts, parameters
+    return list(map(_number_parameters, texts)), {f"p{at}": value for at, value in enumerate(parameters, start=1)}
+
+
+def _split_template(script: str) -> list[str]:
+    """A script with a Jinja block stays whole, since the block may span statements."""
+    if "{%" in script or ";" not in script.strip().rstrip(";"):
+        return [script.strip()]
+    return [(text + terminator).strip() for text, terminator in split_script(script, None)]
+
+
+def _number_parameters(statement: str) -> str:
+    """Turns each `%s` and `?` outside quotes and comments into `:p1`, `:p2` and so on."""
+    numbers = itertools.count(1)
+    pattern = rf"{quotes_and_comments(None)}|(?P<placeholder>%s|(?<!\w)\?(?!\w))"
+    return re.sub(
+        pattern, lambda found: f":p{next(numbers)}" if found["placeholder"] else found[0], statement, flags=re.DOTALL
+    )
