@@ -6,7 +6,7 @@ import pytest
 
 import dagwright
 from dagwright import DAG, BashOperator, DeclarationError, EmptyOperator, task
-from dagwright.runtime.airflow_names import MODULES
+from dagwright.airflow.names import MODULES
 
 S3 = "from airflow.providers.amazon.aws.hooks.s3 import S3Hook"
 ANY_DAG = "EmptyOperator(task_id='t', dag=DAG('d'))"

@@ -6,7 +6,6 @@ The compiler imports it in the same way, so closures and module-level code hold 
 from __future__ import annotations
 
 import contextlib
-import functools
 import os
 import signal
 import sys
@@ -16,17 +15,17 @@ from importlib.util import module_from_spec, spec_from_file_location
 from types import ModuleType
 from typing import Any
 
-from dagwright.runtime import airflow_imports, airflow_pod_models, values
-from dagwright.runtime.airflow_hooks import execute_sql
+from dagwright.airflow.environment import export_context, install_import_hooks
+from dagwright.runtime import values
 from dagwright.runtime.interruption import Interrupted
 from dagwright.runtime.listings import sorted_listings
+from dagwright.runtime.queries import execute_sql
 from dagwright.sdk.callbacks import CALLBACKS_TASK, RunCallbacks, call_back, is_called_at_end
 from dagwright.sdk.calls import evaluate_calls
 from dagwright.sdk.declaring import as_list, declared_dags
 from dagwright.sdk.exceptions import FailTask, NotReady, Refused, SkipTask, Timeout
 from dagwright.sdk.fields import filled
 from dagwright.sdk.operators.base import BaseOperator
-from dagwright.sdk.operators.bash import AIRFLOW_ENVIRONMENT
 from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
 from dagwright.sdk.stand_ins import stand_ins
 
@@ -37,8 +36,7 @@ CALLS = "__calls__"
 
 
 def import_dag_file(path: str) -> ModuleType:
-    airflow_imports.install()
-    airflow_pod_models.install()
+    install_import_hooks()
     folder, file = os.path.split(path)
     sys.path.append(folder)
     name = os.path.splitext(file)[0].replace(".", "_")
@@ -58,7 +56,8 @@ def run_declared(path: str, task_id: str, kwargs: dict[str, Any], context: Mutab
     with stand_ins():
         import_dag_file(path)
     declared = _find(context["dag"].dag_id, task_id, os.path.basename(path))
-    _describe(declared, context)
+    context.update(dag=declared.dag, task=declared, inlets=as_list(declared.inlets), outlets=as_list(declared.outlets))
+    export_context(context)
     if declared.declaration.settings.get("sensitive"):
         context["ti"].sensitive = True
     try:
@@ -80,14 +79,6 @@ def run_declared(path: str, task_id: str, kwargs: dict[str, Any], context: Mutab
     context["ti"].state = "success"
     call_back(declared.on_success_callback, context)
     return result
-
-
-def _describe(task: BaseOperator, context: MutableMapping[str, Any]) -> None:
-    """Adds what only the declaration knows, and what Airflow tells a task's programs."""
-    context.update(dag=task.dag, task=task, inlets=as_list(task.inlets), outlets=as_list(task.outlets))
-    for name, path in AIRFLOW_ENVIRONMENT.items():
-        first, *rest = path.split(".")
-        os.environ[name] = str(functools.reduce(getattr, rest, context[first]))
 
 
 def _find(dag_id: str, task_id: str, file: str) -> BaseOperator:

@@ -21,29 +21,8 @@ DATE_FORMATS: dict[str, Callable[[Any], str]] = {
 }
 
 
-def utcnow() -> dt.datetime:
-    return dt.datetime.now(utc)
-
-
-def datetime(*parts: Any, **named: Any) -> dt.datetime:
-    """A time in UTC, unless `tzinfo` is given."""
-    return make_aware(dt.datetime(*parts, **named))  # noqa: DTZ001 (the zone may be in either)
-
-
-def parse(text: str) -> dt.datetime:
-    return make_aware(dt.datetime.fromisoformat(text.replace("Z", "+00:00")))
-
-
 def make_aware(value: dt.datetime, timezone: dt.tzinfo | None = None) -> dt.datetime:
     return value if value.tzinfo else value.replace(tzinfo=timezone or utc)
-
-
-def make_naive(value: dt.datetime, timezone: dt.tzinfo | None = None) -> dt.datetime:
-    return value.astimezone(timezone or utc).replace(tzinfo=None)
-
-
-def days_ago(n: int, hour: int = 0, minute: int = 0, second: int = 0, microsecond: int = 0) -> dt.datetime:
-    return utcnow().replace(hour=hour, minute=minute, second=second, microsecond=microsecond) - dt.timedelta(days=n)
 
 
 def as_duration(value: dt.timedelta | float) -> dt.timedelta:

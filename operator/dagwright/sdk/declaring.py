@@ -6,8 +6,6 @@ import sys
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from dagwright.sdk.context import get_current_context, in_task
-
 if TYPE_CHECKING:
     from types import FrameType
 
@@ -51,27 +49,9 @@ def importing_file() -> str:
     return frame.f_code.co_filename
 
 
-class DagContext:
-    """How Airflow's helpers find the DAG that is being declared."""
-
-    @staticmethod
-    def get_current() -> DAG | None:
-        return open_dags[-1] if open_dags else None
-
-    get_current_dag = get_current
-
-
-class ParsingContext(NamedTuple):
-    dag_id: str | None = None
-    task_id: str | None = None
-
-
-def get_parsing_context() -> ParsingContext:
-    """In a pod, the task for which the file is being imported. A factory can then leave out its other DAGs."""
-    if not in_task():
-        return ParsingContext()
-    ti = get_current_context()["ti"]
-    return ParsingContext(ti.dag_id, ti.task_id)
+def current_dag() -> DAG | None:
+    """The DAG of the innermost `with DAG(...):` block."""
+    return open_dags[-1] if open_dags else None
 
 
 def check_id(kind: str, name: object) -> str:

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, overload
 
-from dagwright.sdk.declaring import DagContext, DeclarationError, caller, check_id, open_groups
+from dagwright.sdk.declaring import DeclarationError, caller, check_id, current_dag, open_groups
 from dagwright.sdk.mapping import Expansion, ItemValue
 from dagwright.sdk.relations import Node
 
@@ -76,7 +76,7 @@ class TaskGroup(Node):
         ui_fgcolor: str = "",
         group_display_name: str = "",
     ) -> None:
-        dag = dag or (parent_group.dag if parent_group else DagContext.get_current())
+        dag = dag or (parent_group.dag if parent_group else current_dag())
         self.parent_group: TaskGroup | None = parent_group or current_group(dag)
         if self.parent_group:
             dag = self.parent_group.dag

@@ -11,7 +11,7 @@ import dagwright
 
 _PACKAGE = Path(dagwright.__file__).parent
 # All of these must run on Python 3.9, which is why pyproject.toml lists them for ruff too.
-_SHIPPED = ("__init__.py", "runtime/**/*.py", "sdk/**/*.py", "shell/**/*.py")
+_SHIPPED = ("__init__.py", "airflow/*.py", "runtime/**/*.py", "sdk/**/*.py", "shell/**/*.py")
 # The header of a .pyc file that is used without a look at its source (PEP 552).
 _UNCHECKED = importlib.util.MAGIC_NUMBER + (1).to_bytes(4, "little") + bytes(8)
 # Every Python 3 reads this version of the format.

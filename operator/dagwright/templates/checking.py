@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
+from dagwright.airflow.compiling.old_names import REPLACEMENTS
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.problems import Problem, suggestion
 from dagwright.resources.task import Mapped, Task, TaskSettings
@@ -21,22 +22,6 @@ Inspect = Callable[[Field], Awaitable[Inspection]]
 
 _MOST_PROBLEMS = 1000
 _MOST_PER_TEMPLATE = 10
-_DROPPED = {
-    "execution_date": "logical_date",
-    "next_execution_date": "data_interval_end",
-    "next_ds": "data_interval_end | ds",
-    "next_ds_nodash": "data_interval_end | ds_nodash",
-    "prev_execution_date": "prev_data_interval_start_success",
-    "prev_execution_date_success": "prev_data_interval_start_success",
-    "prev_ds": "prev_data_interval_start_success | ds, or macros.ds_add(ds, -1)",
-    "prev_ds_nodash": "prev_data_interval_start_success | ds_nodash",
-    "yesterday_ds": "macros.ds_add(ds, -1)",
-    "yesterday_ds_nodash": "logical_date.subtract(days=1) | ds_nodash",
-    "tomorrow_ds": "macros.ds_add(ds, 1)",
-    "tomorrow_ds_nodash": "logical_date.add(days=1) | ds_nodash",
-    "triggering_dataset_events": "triggering_asset_events",
-    "conf": "dag_run.conf for what a run was given",
-}
 _NO_CONNECTIONS = (
     "a template cannot use conn, since the operator cannot read Secrets. "
     "List the connection in `connections`, and read $DAG_CONN_<NAME>_<KEY> in the task"
@@ -137,8 +122,8 @@ class _Site:
         name, *keys = reference
         if name == "conn":
             return _NO_CONNECTIONS
-        if name in _DROPPED:
-            return f'"{name}" is gone, as it is in Airflow 3. Use {_DROPPED[name]}'
+        if name in REPLACEMENTS:
+            return f'"{name}" is gone, as it is in Airflow 3. Use {REPLACEMENTS[name]}'
         if name not in NAMES:
             hint = f' Did you mean "params.{name}"?' if name in self.spec.params else _hint(name, NAMES)
             return f'no name "{name}" in templates.{hint}'

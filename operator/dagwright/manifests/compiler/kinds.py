@@ -6,18 +6,20 @@ from datetime import timedelta
 from functools import singledispatch
 from typing import Any
 
+from dagwright.airflow.environment import AIRFLOW_ENVIRONMENT
+from dagwright.airflow.operators import ExternalTaskMarker
 from dagwright.manifests.compiler import pods
-from dagwright.manifests.compiler.schedules import zone_of
 from dagwright.manifests.compiler.templating import Templates
 from dagwright.sdk.declaring import DeclarationError, as_list
 from dagwright.sdk.operators import waits
 from dagwright.sdk.operators.base import BaseOperator, EmptyOperator
-from dagwright.sdk.operators.bash import AIRFLOW_ENVIRONMENT, BashOperator
+from dagwright.sdk.operators.bash import BashOperator
 from dagwright.sdk.operators.pods import KubernetesPodOperator
 from dagwright.sdk.operators.sensors import BashSensor
 from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
 from dagwright.sdk.references import spelled
 from dagwright.sdk.sql_scripts import named_statements
+from dagwright.sdk.zones import zone_of
 
 Fields = dict[str, Any]
 
@@ -33,7 +35,7 @@ def _empty(task: EmptyOperator, templates: Templates) -> Fields:
 
 
 @kind_fields.register
-def _marker(task: waits.ExternalTaskMarker, templates: Templates) -> Fields:
+def _marker(task: ExternalTaskMarker, templates: Templates) -> Fields:
     templates.note(f"clearing a task never reaches another Dag. Clear {task.external_dag_id} yourself")
     return _empty(task, templates)
 

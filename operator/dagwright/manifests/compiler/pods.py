@@ -6,13 +6,14 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
+from dagwright.airflow.operators import Secret
 from dagwright.core.merging import merge
 from dagwright.manifests.compiler.files import read_text
 from dagwright.manifests.compiler.templating import Templates, plain
 from dagwright.sdk.declaring import DeclarationError, as_list
 from dagwright.sdk.fields import leaves, replace
 from dagwright.sdk.operators.base import BaseOperator
-from dagwright.sdk.operators.pods import POD_FIELDS, Secret
+from dagwright.sdk.operators.pods import POD_FIELDS
 from dagwright.sdk.template_text import is_template
 
 Fields = dict[str, Any]

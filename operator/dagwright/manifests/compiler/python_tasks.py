@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from dagwright.airflow.checks import Query
+from dagwright.airflow.compiling.old_names import old_names
 from dagwright.manifests.compiler.job import Job
-from dagwright.manifests.compiler.old_names import old_names
 from dagwright.manifests.compiler.templating import Templates
-from dagwright.runtime.airflow_checks import Query
 from dagwright.runtime.declared import CALLS, MORE_CONTEXT
 from dagwright.sdk.callbacks import RunCallbacks
 from dagwright.sdk.declaring import DeclarationError, as_list

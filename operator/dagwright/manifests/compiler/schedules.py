@@ -1,8 +1,7 @@
 """A DAG's schedule, with whatever its file leaves to Airflow's defaults spelled out."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta, tzinfo
-from functools import cache
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from dagwright.sdk.assets import Asset, AssetAll, AssetAny, AssetCondition
@@ -10,26 +9,7 @@ from dagwright.sdk.dags import DAG
 from dagwright.sdk.declaring import DeclarationError
 from dagwright.sdk.params import NOT_SET
 from dagwright.sdk.timetables import Timetable
-
-
-@cache
-def start_of(dag: DAG) -> datetime | None:
-    return dag.start_date or min((task.start_date for task in dag.tasks if task.start_date), default=None)
-
-
-def zone_of(dag: DAG, chosen: str | tzinfo | None = None) -> str:
-    """The name of the chosen zone, or else of the DAG's, which Airflow takes from `start_date`."""
-    zone = chosen or dag.time_zone or getattr(start_of(dag), "tzinfo", None) or "UTC"
-    if isinstance(zone, str):
-        return zone
-    # zoneinfo, pytz and pendulum each have their own attribute for it, and dateutil has only the file.
-    names = (getattr(zone, attribute, "") for attribute in ("key", "zone", "name", "_filename"))
-    if name := next((name for name in names if name and not name.startswith(("+", "-"))), None):
-        return str(name).rpartition("zoneinfo/")[2]
-    offset = zone.utcoffset(None)
-    if offset is None or offset % timedelta(hours=1):
-        raise DeclarationError(f'the zone {zone} has no name. Use one such as ZoneInfo("Asia/Kolkata")')
-    return f"Etc/GMT{-offset // timedelta(hours=1):+d}" if offset else "UTC"
+from dagwright.sdk.zones import start_of, zone_of
 
 
 def schedule_fields(dag: DAG, airflow: int | None) -> dict[str, Any]:

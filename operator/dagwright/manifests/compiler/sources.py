@@ -8,7 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dagwright.manifests.compiler.unsupported import unsupported_uses
+from dagwright.airflow.compiling.old_names import PREVIOUS_RUN_NAMES
+from dagwright.airflow.compiling.unsupported import unsupported_uses
 from dagwright.sdk.declaring import Origin
 
 _VARYING = re.compile(
@@ -24,7 +25,6 @@ _SQL_USERS = {
         for kind in ("Hook", "Operator")
     },
 }
-_PREVIOUS = ("prev_ds", "prev_ds_nodash", "prev_execution_date")
 _SETS = ("set", "frozenset")
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _DEFINITIONS = (*_FUNCTIONS, ast.ClassDef)
@@ -132,7 +132,7 @@ class Sources:
         """Airflow 2's names for the previous run that the code has as a parameter or a key."""
         nodes = (node for tree in self._trees.values() for node in ast.walk(tree)) if self.mention("prev_") else ()
         words = {n.arg if isinstance(n, ast.arg) else n.value for n in nodes if isinstance(n, ast.arg | ast.Constant)}
-        return [name for name in _PREVIOUS if name in words]
+        return [name for name in PREVIOUS_RUN_NAMES if name in words]
 
     @cached_property
     def _names_connections(self) -> bool:

@@ -10,7 +10,6 @@ from dagwright.manifests.compiler.job import Job
 from dagwright.manifests.compiler.kinds import Fields, kind_fields
 from dagwright.manifests.compiler.pods import pod_fields
 from dagwright.manifests.compiler.python_tasks import python_fields
-from dagwright.manifests.compiler.schedules import start_of
 from dagwright.manifests.compiler.templating import Templates, plain
 from dagwright.manifests.compiler.weights import total_weights
 from dagwright.runtime.declared import keeps_own_time
@@ -25,6 +24,7 @@ from dagwright.sdk.operators.sensors import BACKOFF, DEFAULT_INTERVAL, DEFAULT_T
 from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
 from dagwright.sdk.params import default_of
 from dagwright.sdk.states import TriggerRule
+from dagwright.sdk.zones import start_of
 
 _AIRFLOW_RETRY_DELAY = timedelta(minutes=5)
 # For a task that times itself out: its import before, and its callbacks after.

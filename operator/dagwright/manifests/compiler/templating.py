@@ -13,10 +13,10 @@ from typing import Any
 
 from jinja2 import TemplateSyntaxError
 
+from dagwright.airflow.compiling.old_names import old_names
 from dagwright.core.names import digest
 from dagwright.manifests.compiler.files import read_text
 from dagwright.manifests.compiler.job import Job
-from dagwright.manifests.compiler.old_names import old_names
 from dagwright.manifests.compiler.variables import Deferred
 from dagwright.sdk.calls import definitions
 from dagwright.sdk.dates import make_aware

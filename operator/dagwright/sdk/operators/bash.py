@@ -18,16 +18,6 @@ if TYPE_CHECKING:
 
     from dagwright.sdk.options import SharedOptions
 
-# What Airflow sets for a task's programs, each with the place of its value in the context.
-AIRFLOW_ENVIRONMENT = {
-    "AIRFLOW_CTX_DAG_ID": "dag.dag_id",
-    "AIRFLOW_CTX_TASK_ID": "task.task_id",
-    "AIRFLOW_CTX_DAG_RUN_ID": "run_id",
-    "AIRFLOW_CTX_EXECUTION_DATE": "ts",
-    "AIRFLOW_CTX_LOGICAL_DATE": "ts",
-    "AIRFLOW_CTX_TRY_NUMBER": "ti.try_number",
-}
-
 
 def is_value_from(value: object) -> bool:
     return isinstance(value, Mapping) and len(value) == 1 and str(next(iter(value))).endswith("Ref")

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
-from dagwright.sdk.declaring import DagContext, DeclarationError
+from dagwright.sdk.declaring import DeclarationError, current_dag
 from dagwright.sdk.fields import producers
 from dagwright.sdk.groups import current_group
 
@@ -15,15 +15,13 @@ if TYPE_CHECKING:
     from dagwright.sdk.groups import TaskGroup
     from dagwright.sdk.operators.base import BaseOperator
 
-_Function = TypeVar("_Function")
-
 
 def placement(options: Mapping[str, Any]) -> tuple[DAG | None, TaskGroup | None]:
     """The DAG and the group that a task with these arguments belongs to."""
     dag = options.get("dag")
     group = options.get("task_group") or current_group(dag)
     # An operator that is executed in place may be given the context's `dag`, which in a YAML task has only an id.
-    return (dag if hasattr(dag, "task_dict") else None) or (group.dag if group else DagContext.get_current()), group
+    return (dag if hasattr(dag, "task_dict") else None) or (group.dag if group else current_dag()), group
 
 
 def default_args(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -68,8 +66,3 @@ def with_defaults(cls: type) -> Callable[..., None]:
                 self.set_upstream(producers(dict(self.declared_inputs)))
 
     return construct
-
-
-def apply_defaults(constructor: _Function) -> _Function:
-    """Airflow 1.10 needed this on each constructor. Here they all get `default_args` anyway."""
-    return constructor

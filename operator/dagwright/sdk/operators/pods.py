@@ -77,19 +77,6 @@ _REFUSED = {
 }
 
 
-class Secret:
-    """A Kubernetes Secret, or one key of it, for the environment (`env`) or as files (`volume`)."""
-
-    def __init__(
-        self, deploy_type: str, deploy_target: str | None, secret: str, key: str | None = None, items: Any = None
-    ) -> None:
-        self.deploy_type = deploy_type
-        self.deploy_target = deploy_target
-        self.secret = secret
-        self.key = key
-        self.items = items
-
-
 class PodArguments(BaseOperator):
     """Takes the arguments that describe a pod, and keeps them in `pod_arguments`."""
 

@@ -68,18 +68,3 @@ class SQLExecuteQueryOperator(BaseOperator):
         if runner is None:
             return super().execute(context)
         return runner(self.conn_id, self.sql, self.parameters, self.split_statements)
-
-
-class PostgresOperator(SQLExecuteQueryOperator):
-    def __init__(self, *, postgres_conn_id: str = "postgres_default", **arguments: Any) -> None:
-        super().__init__(**{"conn_id": postgres_conn_id, **arguments})
-
-
-class MySqlOperator(SQLExecuteQueryOperator):
-    def __init__(self, *, mysql_conn_id: str = "mysql_default", **arguments: Any) -> None:
-        super().__init__(**{"conn_id": mysql_conn_id, **arguments})
-
-
-class SqliteOperator(SQLExecuteQueryOperator):
-    def __init__(self, *, sqlite_conn_id: str = "sqlite_default", **arguments: Any) -> None:
-        super().__init__(**{"conn_id": sqlite_conn_id, **arguments})

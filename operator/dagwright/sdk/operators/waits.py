@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from dagwright.sdk.dates import as_duration
 from dagwright.sdk.declaring import DeclarationError, as_list, refuse
-from dagwright.sdk.operators.base import BaseOperator, EmptyOperator
+from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.operators.sensors import BaseSensorOperator
 from dagwright.sdk.references import Reference
 
@@ -97,25 +97,6 @@ class ExternalTaskSensor(WaitOperator):
         self.failed_states = failed_states
         self.execution_delta = execution_delta
         self.check_existence = check_existence
-
-
-class ExternalTaskMarker(EmptyOperator):
-    """In Airflow, clearing it also clears a task of another DAG. Here it only joins, as any empty task does."""
-
-    runs_without_python = True
-
-    def __init__(
-        self,
-        *,
-        external_dag_id: str,
-        external_task_id: str,
-        logical_date: object = None,
-        execution_date: object = None,
-        recursion_depth: int = 10,
-        **arguments: Any,
-    ) -> None:
-        super().__init__(**arguments)
-        self.external_dag_id, self.external_task_id = external_dag_id, external_task_id
 
 
 class ApprovalOperator(BaseOperator):

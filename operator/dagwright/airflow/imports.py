@@ -7,7 +7,7 @@ from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
-from dagwright.runtime.airflow_names import ALTERNATIVES, MODULES, OTHER_NAMES
+from dagwright.airflow.names import ALTERNATIVES, MODULES, OTHER_NAMES
 from dagwright.sdk.declaring import UnsupportedName
 
 _PACKAGES = {name.rsplit(".", up)[0] for name in MODULES for up in range(name.count(".") + 1)}
@@ -58,14 +58,14 @@ def _member(module: str, name: str) -> object:
         return import_module(path)
     if name.startswith("__") or not _is_plainly_imported():
         raise AttributeError(problem)
-    from dagwright.runtime.airflow_absent import absent
+    from dagwright.airflow.absent import absent
 
     return absent(path, problem)
 
 
 def _is_plainly_imported() -> bool:
     # Only a file that imports what is not supported pays for having its text parsed.
-    from dagwright.runtime.airflow_absent import is_plainly_imported
+    from dagwright.airflow.absent import is_plainly_imported
 
     return is_plainly_imported()
 

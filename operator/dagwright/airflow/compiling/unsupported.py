@@ -1,10 +1,12 @@
 """Finds where a module uses a name of Airflow's that Dagwright lacks, which would otherwise fail only in a pod."""
 
+from __future__ import annotations
+
 import ast
 from collections.abc import Container, Iterator, Mapping
 
-from dagwright.runtime.airflow_absent import plain_imports
-from dagwright.runtime.airflow_imports import is_module, unsupported
+from dagwright.airflow.absent import plain_imports
+from dagwright.airflow.imports import is_module, unsupported
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 # Airflow's names in the context that have no value here.
@@ -30,23 +32,29 @@ def unsupported_uses(tree: ast.Module, running: Container[ast.AST]) -> Iterator[
 def _uses(node: ast.AST, paths: Mapping[str, str], running: Container[ast.AST]) -> Iterator[tuple[int, str]]:
     if isinstance(node, _SCOPES) and paths:
         # `conf = dag_run.conf` hides an import of Airflow's `conf`.
-        own = set(map(_bound, ast.walk(node)))
+        own = set(map(_assigned_name, ast.walk(node)))
         paths = {name: path for name, path in paths.items() if name not in own}
-    if node in running:
-        match node:
-            case ast.arg(arg=name) | ast.Subscript(slice=ast.Constant(value=str(name))) if name in _NOT_IN_CONTEXT:
-                yield node.lineno, f"{name} is not supported. {_NOT_IN_CONTEXT[name]}"
-            case ast.Name(ctx=ast.Load()) | ast.Attribute() if (path := _path(node, paths)) and unsupported(path):
-                yield node.lineno, str(unsupported(path))
+    if node in running and isinstance(node, (ast.arg, ast.expr)):
+        if (name := _context_name(node)) in _NOT_IN_CONTEXT:
+            yield node.lineno, f"{name} is not supported. {_NOT_IN_CONTEXT[name]}"
+        elif not _assigned_name(node) and (path := _path(node, paths)) and (problem := unsupported(path)):
+            yield node.lineno, problem
     for child in ast.iter_child_nodes(node):
         yield from _uses(child, paths, running)
 
 
-def _bound(node: ast.AST) -> str | None:
-    match node:
-        case ast.arg(arg=name) | ast.Name(id=name, ctx=ast.Store()):
-            return name
-    return None
+def _context_name(node: ast.AST) -> str:
+    """The name that a parameter or a `context["name"]` asks for. Empty for any other node."""
+    if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Constant):
+        return str(node.slice.value)
+    return node.arg if isinstance(node, ast.arg) else ""
+
+
+def _assigned_name(node: ast.AST) -> str:
+    """The name that a parameter or an assignment binds. Empty for any other node."""
+    if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+        return node.id
+    return node.arg if isinstance(node, ast.arg) else ""
 
 
 def _path(node: ast.AST, paths: Mapping[str, str]) -> str | None:

@@ -16,14 +16,14 @@ OTHER_NAMES = {
     "TaskInstance": "dagwright.runtime.instances:TaskInstance",
     "RuntimeTaskInstanceProtocol": "dagwright.runtime.instances:TaskInstance",
     "DagRun": "dagwright.runtime.instances:DagRun",
-    "timezone": "dagwright.sdk.dates",
+    "timezone": "dagwright.airflow.timezone",
     "macros": "dagwright.runtime.macros",
     "ds_add": "dagwright.runtime.macros:ds_add",
     "ds_format": "dagwright.runtime.macros:ds_format",
-    **{name: f"dagwright.sdk.dates:{name}" for name in ("days_ago", *_TIMEZONE.split())},
-    "get_parsing_context": "dagwright.sdk.declaring:get_parsing_context",
-    "DagContext": "dagwright.sdk.declaring:DagContext",
-    "ExternalTaskMarker": "dagwright.sdk.operators.waits:ExternalTaskMarker",
+    **{name: f"dagwright.airflow.timezone:{name}" for name in ("days_ago", *_TIMEZONE.split())},
+    "get_parsing_context": "dagwright.airflow.parsing:get_parsing_context",
+    "DagContext": "dagwright.airflow.parsing:DagContext",
+    "ExternalTaskMarker": "dagwright.airflow.operators:ExternalTaskMarker",
     "fetch_all_handler": "dagwright.sdk.operators.sql:fetch_all_handler",
     "fetch_one_handler": "dagwright.sdk.operators.sql:fetch_one_handler",
     "Dataset": "dagwright:Asset",
@@ -40,18 +40,15 @@ OTHER_NAMES = {
     "TimeDeltaSensorAsync": "dagwright:TimeDeltaSensor",
     "TimeSensorAsync": "dagwright:TimeSensor",
     **{
-        name: f"dagwright.sdk.operators.days:{name}"
+        name: f"dagwright.airflow.days:{name}"
         for name in ("BranchDateTimeOperator", "BranchDayOfWeekOperator", "DayOfWeekSensor", "WeekDay")
     },
     "LoggingMixin": "dagwright.sdk.operators.base:LoggingMixin",
-    "apply_defaults": "dagwright.sdk.operators.constructing:apply_defaults",
-    "Secret": "dagwright.sdk.operators.pods:Secret",
-    **{name: f"dagwright.sdk.operators.sql:{name}" for name in ("MySqlOperator", "PostgresOperator", "SqliteOperator")},
-    **{
-        name: f"dagwright.runtime.airflow_hooks:{name}"
-        for name in ("DbApiHook", "MySqlHook", "PostgresHook", "SqliteHook")
-    },
-    **{name: f"dagwright.runtime.airflow_checks:{name}" for name in (*_CHECKS.split(), "SqlSensor")},
+    "apply_defaults": "dagwright.airflow.operators:apply_defaults",
+    "Secret": "dagwright.airflow.operators:Secret",
+    **{name: f"dagwright.airflow.operators:{name}" for name in ("MySqlOperator", "PostgresOperator", "SqliteOperator")},
+    **{name: f"dagwright.airflow.hooks:{name}" for name in ("DbApiHook", "MySqlHook", "PostgresHook", "SqliteHook")},
+    **{name: f"dagwright.airflow.checks:{name}" for name in (*_CHECKS.split(), "SqlSensor")},
 }
 
 _ORDER = "chain chain_linear cross_downstream"

@@ -1,14 +1,38 @@
-"""The template names that Airflow 3 dropped, written out in the terms that Dagwright's templates have."""
+"""The context names that Airflow 3 dropped.
+
+The compiler translates them in the templates of Airflow 2 files. A manifest that uses one is refused, with advice.
+"""
+
+from __future__ import annotations
 
 import re
 from datetime import timedelta
 from functools import cache
 
-from dagwright.manifests.compiler.schedules import zone_of
 from dagwright.sdk.cron_presets import expand_preset
 from dagwright.sdk.dags import DAG
 from dagwright.sdk.timetables import Timetable
+from dagwright.sdk.zones import zone_of
 
+# What to tell an author who uses one of these names in a manifest.
+REPLACEMENTS = {
+    "execution_date": "logical_date",
+    "next_execution_date": "data_interval_end",
+    "next_ds": "data_interval_end | ds",
+    "next_ds_nodash": "data_interval_end | ds_nodash",
+    "prev_execution_date": "prev_data_interval_start_success",
+    "prev_execution_date_success": "prev_data_interval_start_success",
+    "prev_ds": "prev_data_interval_start_success | ds, or macros.ds_add(ds, -1)",
+    "prev_ds_nodash": "prev_data_interval_start_success | ds_nodash",
+    "yesterday_ds": "macros.ds_add(ds, -1)",
+    "yesterday_ds_nodash": "logical_date.subtract(days=1) | ds_nodash",
+    "tomorrow_ds": "macros.ds_add(ds, 1)",
+    "tomorrow_ds_nodash": "logical_date.add(days=1) | ds_nodash",
+    "triggering_dataset_events": "triggering_asset_events",
+    "conf": "dag_run.conf for what a run was given",
+}
+# The names that only the schedule can give, so that a Python task gets them from the compiler.
+PREVIOUS_RUN_NAMES = ("prev_ds", "prev_ds_nodash", "prev_execution_date")
 # Cron lines whose ticks are evenly spaced, each with its step.
 _STEPS = {
     r"\*/(1|2|3|4|5|6|10|12|15|20|30) \* \* \* \*": r"minutes=\1",
@@ -22,7 +46,7 @@ _WORKING_DAYS = r"(?i)\d+ \d+ \* \* (1-5|MON-FRI)"
 
 @cache
 def old_names(dag: DAG) -> dict[str, str]:
-    """Each name with its expression. The previous run's are there only for a schedule with a regular step."""
+    """Maps each old name to the expression that replaces it. The `prev_` names need an evenly spaced schedule."""
     times = {"next": "data_interval_end"}
     if previous := _previous(dag):
         times["prev"] = previous
@@ -37,6 +61,7 @@ def old_names(dag: DAG) -> dict[str, str]:
 
 
 def _previous(dag: DAG) -> str | None:
+    """The expression for the previous run's logical date, or None if the schedule is not evenly spaced."""
     when = dag.schedule.when if isinstance(dag.schedule, Timetable) else dag.schedule
     if isinstance(when, timedelta):
         return f"logical_date.subtract(seconds={when.total_seconds():.15g})"

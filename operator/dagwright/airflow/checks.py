@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from operator import ge, gt, le, lt
 from typing import Any
 
-from dagwright.runtime.airflow_hooks import DbApiHook
+from dagwright.airflow.hooks import DbApiHook
 from dagwright.sdk.declaring import DeclarationError, refuse_unknown
 from dagwright.sdk.exceptions import TaskFailure
 from dagwright.sdk.operators.base import BaseOperator

@@ -1,0 +1,33 @@
+"""What a file written for Airflow expects of its process: that `airflow` can be imported, and `AIRFLOW_CTX_*`."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from dagwright.airflow import imports, pod_models
+
+# The environment variables that Airflow sets for a task's programs, each with the path of its value in the context.
+AIRFLOW_ENVIRONMENT = {
+    "AIRFLOW_CTX_DAG_ID": "dag.dag_id",
+    "AIRFLOW_CTX_TASK_ID": "task.task_id",
+    "AIRFLOW_CTX_DAG_RUN_ID": "run_id",
+    "AIRFLOW_CTX_EXECUTION_DATE": "ts",
+    "AIRFLOW_CTX_LOGICAL_DATE": "ts",
+    "AIRFLOW_CTX_TRY_NUMBER": "ti.try_number",
+}
+
+
+def install_import_hooks() -> None:
+    """Call it before importing a DAG file. Calling it again does nothing."""
+    imports.install()
+    pod_models.install()
+
+
+def export_context(context: Mapping[str, Any]) -> None:
+    """Sets the variables of `AIRFLOW_ENVIRONMENT` in this process, for the programs that the task starts."""
+    for name, path in AIRFLOW_ENVIRONMENT.items():
+        first, *rest = path.split(".")
+        os.environ[name] = str(functools.reduce(getattr, rest, context[first]))
