@@ -12,7 +12,7 @@ import pytest
 import yaml
 
 from dagwright.core.context import Facts
-from dagwright.server.task_context import describe
+from dagwright.server.task_context import context_values
 from tests.runtime.runs import Result, in_python, secret, variables
 from tests.runtime.runs import run as run_manifests
 
@@ -179,10 +179,10 @@ def test_macro_functions_and_helpers_that_look_into_the_dag(tmp_path):
     result = run(tmp_path, "monthly_2.py", database, "--dag", "monthly", day="2025-03-14")
     assert result.value("models.build") == "2025-03-01 EU it's"
     assert [row["value"] for row in result.value("models.count")] == [["2025-03-01", 2]]
-    assert result.value("describe") == [
+    assert result.value("context_values") == [
         "from 2025-03-01",
         "IT'S",
-        "monthly describe 1",
+        "monthly context_values 1",
         ["models.build", "models.count"],
     ]
     assert states(result, "hostile", "hostile_sql", "marker", "publish") == ["failed", "failed", "success", "success"]
@@ -292,7 +292,7 @@ with DAG("chosen", params={"program": "true"}):
 def test_a_run_that_an_update_started_reads_its_details():
     update = {"source_dag_id": "fan_out", "source_run_id": "r", "timestamp": DAY, "extra": {"rows": 2}}
     facts = Facts("default", "revenue", "r", "revenue", DAY, DAY, DAY, DAY, asset_events={"orders": [update, update]})
-    work = {"context": describe(facts), "limit": 1000, "downstream": [], "outlets": ["revenue"]}
+    work = {"context": context_values(facts), "limit": 1000, "downstream": [], "outlets": ["revenue"]}
     code = f"""
 from dagwright.runtime.context import Context
 from dagwright.runtime.declared import run_declared

@@ -7,8 +7,11 @@ import pytest
 from dagwright.core.failures import TaskError
 from dagwright.core.lookups import Pull
 from dagwright.runtime.values import decode, encode
+from dagwright.templates.modes import Mode
+from dagwright.templates.names import RenderContext
+from dagwright.templates.rendering import render_all
 from tests.conformance import cases
-from tests.templates.helpers import DAY, NEXT_DAY, Known, evaluate, plan_of, render
+from tests.templates.helpers import DAY, NEXT_DAY, Known, evaluate, facts, plan_of, render
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -144,6 +147,31 @@ async def test_every_templated_field_is_filled_in(renderer):
         renderer, {"wait": {"dag": {"name": "{{ dag.dag_id }}", "offset": "{{ macros.timedelta(-1) }}"}}}
     )
     assert (task.wait.dag.name, task.wait.dag.offset) == ("sales", "-86400s")
+
+
+class Watched:
+    """Facts that note which of them are read."""
+
+    def __init__(self):
+        self.read = set()
+
+    def __getattr__(self, name):
+        self.read.add(name)
+        return getattr(facts(), name)
+
+
+@pytest.mark.parametrize(
+    ("template", "read"),
+    [
+        ("{{ ds }}", {"logical_date", "time_zone"}),
+        ("{{ dag_run.run_id }} {{ ti.max_tries }}", {"run_id", "retries"}),
+        ("{{ upstream_states }} {{ idempotency_key }}", {"upstream_states", "idempotency_key"}),
+    ],
+)
+async def test_a_template_reads_only_the_facts_that_it_uses(template, read):
+    watched = Watched()
+    render_all([("here", template, Mode.TEXT)], RenderContext(watched, None), 1000)
+    assert watched.read == read
 
 
 async def test_a_task_without_templates_is_left_alone(renderer):

@@ -6,8 +6,9 @@ from collections.abc import MutableMapping
 from types import SimpleNamespace
 
 from dagwright.runtime import values
-from dagwright.runtime.instances import DagRun, TaskInstance, moment
+from dagwright.runtime.instances import DagRun, TaskInstance, parse_time
 from dagwright.runtime.stores import Connections, TaskStateStore, Variables
+from dagwright.sdk.context_names import NAMES, OBJECTS, VALUES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,78 +17,84 @@ if TYPE_CHECKING:
     from typing import Any
 
     from dagwright.runtime.api import Api
+    from dagwright.sdk.context_names import Kind
 
-_TEXTS = ("ds", "ds_nodash", "ts", "ts_nodash", "ts_nodash_with_tz", "run_id", "task_instance_key_str")
-_TIMES = (
-    "logical_date",
-    "data_interval_start",
-    "data_interval_end",
-    "prev_data_interval_start_success",
-    "prev_data_interval_end_success",
-    "prev_start_date_success",
-    "prev_end_date_success",
-)
+# Airflow 3 dropped these. They stay in a Python task's context, since no compiler can rewrite its code.
+_AIRFLOW_2_NAMES: dict[str, Callable[[Context], Any]] = {
+    "triggering_dataset_events": lambda context: context["triggering_asset_events"],
+    "execution_date": lambda context: context["logical_date"],
+    "next_execution_date": lambda context: context["data_interval_end"],
+    "next_ds": lambda context: context.as_json["data_interval_end"][:10],
+    "next_ds_nodash": lambda context: context["next_ds"].replace("-", ""),
+    "yesterday_ds": lambda context: _macros().ds_add(context.value("ds"), -1),
+    "yesterday_ds_nodash": lambda context: context["yesterday_ds"].replace("-", ""),
+    "tomorrow_ds": lambda context: _macros().ds_add(context.value("ds"), 1),
+    "tomorrow_ds_nodash": lambda context: context["tomorrow_ds"].replace("-", ""),
+}
 
 
-class _Later:
+class _Lazy:
+    """A value of the context that has not been computed yet."""
+
     def __init__(self, make: Callable[..., Any], *arguments: Any) -> None:
         self.make = lambda: make(*arguments)
 
 
-class _Names(SimpleNamespace):
-    """Both `var.value` and `var["value"]`, as in a template."""
+class _Namespace(SimpleNamespace):
+    """Has its values both as attributes and as items, so that `var.value` and `var["value"]` work as in a template."""
 
     def __getitem__(self, name: str) -> Any:
         return self.__dict__[name]
 
 
 class Context(MutableMapping):  # type: ignore[type-arg]
+    """The names of `sdk/context_names.py`, and those that only running Python code can have."""
+
     def __init__(self, api: Api, work: dict[str, Any]) -> None:
-        facts, limit = work["context"], work["limit"]
-        zone = facts["time_zone"]
-        self.ti = TaskInstance(api, facts, limit, self)
-        run = DagRun(api, facts, self)
+        """`work` is the operator's answer to the claim."""
+        self.as_json: dict[str, Any] = work["context"]
+        limit = work["limit"]
+        self._converted: dict[str, Any] = {}
+        self.ti = TaskInstance(api, limit, self)
+        run = DagRun(api, self)
         self._values: dict[str, Any] = {
-            **{name: facts[name] for name in _TEXTS},
-            **{name: _Later(moment, facts[name], zone) for name in _TIMES},
+            **{name: _Lazy(self.value, name) for name in NAMES},
             "ti": self.ti,
             "task_instance": self.ti,
             "dag_run": run,
             "run": run,
-            "dag": _Names(dag_id=facts["dag_id"], timezone=zone),
-            "task": _Names(
-                task_id=facts["task_id"],
-                dag_id=facts["dag_id"],
-                retries=facts["retries"],
-                upstream_task_ids=set(facts["upstream_states"]),
-                downstream_task_ids=set(work["downstream"]),
-            ),
-            "params": facts["params"],
-            "item": _Later(values.decode, facts["item"]),
-            "try_number": facts["try_number"],
-            "test_mode": False,
-            "upstream_states": facts["upstream_states"],
-            "idempotency_key": facts["idempotency_key"],
-            "task_state_store": TaskStateStore(api, limit),
-            "var": _Names(value=Variables(api, as_json=False), json=Variables(api, as_json=True)),
+            "dag": self._object("dag", timezone=self.value("time_zone")),
+            "task": self._object("task", downstream_task_ids=set(work["downstream"])),
+            "var": _Namespace(value=Variables(api, as_json=False), json=Variables(api, as_json=True)),
+            "macros": _Lazy(_macros),
             "conn": Connections(),
-            "macros": _Later(_macros),
-            "triggering_asset_events": _Later(_triggering_events, self, facts["triggering_asset_events"], zone),
-            "outlet_events": _Later(_outlet_events, work["outlets"]),
-            # The names that only Airflow 1.10 and 2 have.
-            "triggering_dataset_events": _Later(self.__getitem__, "triggering_asset_events"),
-            "execution_date": _Later(self.__getitem__, "logical_date"),
-            "next_execution_date": _Later(self.__getitem__, "data_interval_end"),
-            "next_ds": facts["data_interval_end"][:10],
-            "next_ds_nodash": facts["data_interval_end"][:10].replace("-", ""),
-            "yesterday_ds": _Later(lambda: _macros().ds_add(facts["ds"], -1)),
-            "yesterday_ds_nodash": _Later(lambda: self["yesterday_ds"].replace("-", "")),
-            "tomorrow_ds": _Later(lambda: _macros().ds_add(facts["ds"], 1)),
-            "tomorrow_ds_nodash": _Later(lambda: self["tomorrow_ds"].replace("-", "")),
+            "task_state_store": TaskStateStore(api, limit),
+            "outlet_events": _Lazy(_outlet_events, work["outlets"]),
+            **{name: _Lazy(derive, self) for name, derive in _AIRFLOW_2_NAMES.items()},
         }
 
+    def value(self, name: str) -> Any:
+        """One of `VALUES` as a Python object, which is made on first use."""
+        if name not in self._converted:
+            self._converted[name] = self._convert(self.as_json[name], VALUES[name].kind)
+        return self._converted[name]
+
+    def _convert(self, data: Any, kind: Kind) -> Any:
+        if kind == "time":
+            return parse_time(data, self.value("time_zone"))
+        if kind == "set":
+            return set(data)
+        if kind == "item":
+            return values.decode(data)
+        if kind == "events":
+            return _triggering_events(self, data, self.value("time_zone"))
+        return data
+
+    def _object(self, name: str, **more: Any) -> _Namespace:
+        return _Namespace(**{attribute: self.value(key) for attribute, key in OBJECTS[name].items()}, **more)
+
     def __getitem__(self, name: str) -> Any:
-        if isinstance(self._values[name], _Later):
+        if isinstance(self._values[name], _Lazy):
             self._values[name] = self._values[name].make()
         return self._values[name]
 
@@ -128,10 +135,10 @@ def _outlet_events(outlets: list[str]) -> Any:
 def _triggering_events(context: Context, events: dict[str, list[dict[str, Any]]], zone: str) -> Any:
     from dagwright.runtime.asset_events import TriggeringEvents
 
-    def event(update: dict[str, Any]) -> _Names:
-        source = _Names(dag_id=update["source_dag_id"], run_id=update["source_run_id"])
-        made = {"timestamp": moment(update["timestamp"], zone), "extra": values.decode(update["extra"])}
-        return _Names(**{**update, **made}, source_dag_run=source)
+    def event(update: dict[str, Any]) -> _Namespace:
+        source = _Namespace(dag_id=update["source_dag_id"], run_id=update["source_run_id"])
+        made = {"timestamp": parse_time(update["timestamp"], zone), "extra": values.decode(update["extra"])}
+        return _Namespace(**{**update, **made}, source_dag_run=source)
 
     uris = {asset.name: asset.uri for asset in getattr(context["dag"], "scheduling_assets", ())}
     return TriggeringEvents({asset: list(map(event, updates)) for asset, updates in events.items()}, uris)

@@ -9,16 +9,18 @@ from types import SimpleNamespace
 
 from dagwright.runtime.api import segment
 from dagwright.runtime.stores import XComs
+from dagwright.sdk.context_names import OBJECTS
 from dagwright.sdk.exceptions import Refused
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
+    from collections.abc import Iterable
     from datetime import datetime
     from logging import Logger
     from typing import Any
 
     from dagwright.runtime.api import Api
+    from dagwright.runtime.context import Context
 
 
 def task_names(tasks: Any) -> list[str]:
@@ -28,42 +30,53 @@ def task_names(tasks: Any) -> list[str]:
     return [getattr(task, "task_id", task) for task in tasks or ()]
 
 
-def moment(text: str | None, zone: str) -> datetime | None:
+def parse_time(text: str | None, zone: str) -> datetime | None:
     from dagwright.runtime import times
 
     return None if text is None else times.as_pendulum(times.in_zone(text, zone))
 
 
-def _log_command(facts: dict[str, Any], task: str) -> str:
-    """What stands in for Airflow's link to a log."""
-    return f"dagwright logs -n {facts['namespace']} {facts['run_id']} {task}"
-
-
 def _from_context(name: str) -> Any:
+    """A property that follows the context, in which a compiled DAG replaces `task` and `dag` with its own objects."""
     return property(lambda self: self._context[name])
+
+
+class _ContextObject:
+    """Has the attributes that `OBJECTS` lists for it. Each is computed when it is read, and can be assigned to."""
+
+    _attributes: dict[str, str]
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self._attributes:
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        return self._context.value(self._attributes[name])
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self._attributes]
+
+    def _log_command(self, task_id: str) -> str:
+        """The command that shows a task's log, for `log_url`."""
+        return f"dagwright logs -n {self._context.value('namespace')} {self.run_id} {task_id}"
 
 
 TaskInstanceKey = namedtuple("TaskInstanceKey", "dag_id task_id run_id try_number map_index")
 
 
-class TaskInstance:
+class TaskInstance(_ContextObject):
+    _attributes = OBJECTS["ti"]
     state = "running"
     queue = "default"
     task = _from_context("task")
     dag_run = _from_context("dag_run")
     logical_date = execution_date = _from_context("logical_date")
 
-    def __init__(self, api: Api, facts: dict[str, Any], limit: int, context: Mapping[str, Any]) -> None:
+    def __init__(self, api: Api, limit: int, context: Context) -> None:
+        super().__init__(context)
         self._xcoms = XComs(api, limit)
-        self._context = context
-        self.dag_id: str = facts["dag_id"]
-        self.run_id: str = facts["run_id"]
-        self.task_id: str = facts["task_id"]
-        self.map_index: int = facts["map_index"]
-        self.try_number: int = facts["try_number"]
-        self.max_tries: int = facts["retries"]
-        self.log_url = _log_command(facts, self.task_id)
-        self._zone: str = facts["time_zone"]
+        self.log_url = self._log_command(self.task_id)
         self._started = time.time()
         self.sensitive = False
         """Whether the return value is sensitive."""
@@ -123,7 +136,7 @@ class TaskInstance:
     def _at(self, seconds: float) -> datetime | None:
         from datetime import datetime, timezone
 
-        return moment(datetime.fromtimestamp(seconds, timezone.utc).isoformat(), self._zone)
+        return parse_time(datetime.fromtimestamp(seconds, timezone.utc).isoformat(), self._context.value("time_zone"))
 
     @property
     def operator(self) -> str | None:
@@ -134,7 +147,7 @@ class TaskInstance:
         return getattr(self.task, "pool", None) or "default_pool"
 
     def is_eligible_to_retry(self) -> bool:
-        return self.try_number <= self.max_tries
+        return bool(self.try_number <= self.max_tries)
 
     def current_state(self) -> str:
         return self.state
@@ -152,33 +165,18 @@ class TaskInstance:
         return f"<TaskInstance {self.dag_id}.{self.task_id} {self.run_id}>"
 
 
-class DagRun:
+class DagRun(_ContextObject):
+    """Serves as both `dag_run` and `run`."""
+
+    _attributes = {**OBJECTS["dag_run"], **OBJECTS["run"]}
     state = "running"
-    logical_date = execution_date = _from_context("logical_date")
+    execution_date = _from_context("logical_date")
     dag = _from_context("dag")
-    data_interval_start = _from_context("data_interval_start")
-    data_interval_end = _from_context("data_interval_end")
 
-    def __init__(self, api: Api, facts: dict[str, Any], context: Mapping[str, Any]) -> None:
+    def __init__(self, api: Api, context: Context) -> None:
+        super().__init__(context)
         self._api = api
-        self._facts = facts
-        self._context = context
-        self.dag_id: str = facts["dag_id"]
-        self.run_id: str = facts["run_id"]
-        self.run_type: str = facts["run_type"]
         self.external_trigger = self.run_type == "manual"
-        self.is_latest: bool = facts["is_latest"]
-        self.conf: dict[str, Any] = facts["conf"]
-        self.outcome: str | None = facts["outcome"]
-        self.failed_tasks: list[str] = facts["failed_tasks"]
-
-    @property
-    def run_after(self) -> datetime | None:
-        return moment(self._facts["run_after"], self._facts["time_zone"])
-
-    @property
-    def start_date(self) -> datetime | None:
-        return moment(self._facts["started_at"], self._facts["time_zone"])
 
     def get_state(self) -> str:
         return self.state
@@ -204,7 +202,7 @@ class DagRun:
             map_index=map_index,
             state=state,
             current_state=lambda: state,
-            log_url=_log_command(self._facts, task_id),
+            log_url=self._log_command(task_id),
         )
 
     def get_task_instances(self, state: str | Iterable[str] | None = None) -> list[SimpleNamespace]:

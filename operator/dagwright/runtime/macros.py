@@ -5,9 +5,7 @@ from __future__ import annotations
 import importlib
 from datetime import date, datetime, timedelta
 
-from dagwright.sdk.dates import DATE_FORMATS
-
-__all__ = ["DATE_FORMATS", "datetime", "ds_add", "ds_format", "timedelta"]
+__all__ = ["datetime", "ds_add", "ds_format", "timedelta"]
 
 
 def ds_add(ds: str, days: int) -> str:

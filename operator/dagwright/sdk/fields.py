@@ -9,7 +9,7 @@ import copy
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from dagwright.sdk.dates import DATE_FORMATS
+from dagwright.sdk.context_names import DATE_FORMATS
 from dagwright.sdk.declaring import as_list
 from dagwright.sdk.exceptions import FailTask
 from dagwright.sdk.references import Reference, member

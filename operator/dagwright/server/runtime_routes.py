@@ -13,7 +13,7 @@ from dagwright.engine.sessions import Session
 from dagwright.resources.settings import MIB
 from dagwright.runtime.values import DEPTH
 from dagwright.server.bodies import read_json
-from dagwright.server.task_context import describe
+from dagwright.server.task_context import context_values
 from dagwright.server.task_routes import as_json, found
 
 _Index = Annotated[int, Field(ge=-1, lt=2**31)]
@@ -66,7 +66,7 @@ async def claim(request: web.Request, session: Session) -> str | None:
     task = work.task
     return as_json(
         {
-            "context": describe(work.facts),
+            "context": context_values(work.facts),
             "env": work.env,
             "secretEnv": [
                 name for name, value in task.env.items() if isinstance(value, dict) and "secretKeyRef" in value

@@ -10,11 +10,11 @@ from aiohttp import web
 from dagwright.core.failures import TaskError
 from dagwright.engine.sessions import Session
 from dagwright.server.bodies import read_json
-from dagwright.server.task_context import describe
+from dagwright.server.task_context import whole_context
 
 
 async def get_context(request: web.Request, session: Session) -> str:
-    return as_json(describe(await session.facts()))
+    return as_json(whole_context(await session.facts()))
 
 
 async def get_tasks(request: web.Request, session: Session) -> str:

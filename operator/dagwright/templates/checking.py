@@ -15,7 +15,7 @@ from dagwright.sdk.template_text import is_template
 from dagwright.templates.fields import Field, fields_in, fields_to_expand, fields_to_render, misfits
 from dagwright.templates.inspecting import Inspection, Reference
 from dagwright.templates.modes import Mode
-from dagwright.templates.names import NAMES, RECORDS
+from dagwright.templates.names import MEMBERS, NAMES
 from dagwright.templates.syntax import ENVIRONMENT
 
 Inspect = Callable[[Field], Awaitable[Inspection]]
@@ -145,7 +145,7 @@ class _Site:
             from dagwright.templates.macros import MACROS
 
             return sorted({*vars(MACROS), "dateutil"})
-        return self.items.names if name == "item" and self.items else RECORDS.get(name)
+        return self.items.names if name == "item" and self.items else MEMBERS.get(name)
 
     def free_choice(self, reference: Reference) -> str | None:
         """Whoever may trigger a run gives its params, and that must not be the right to run any code."""

@@ -9,7 +9,7 @@ from itertools import islice
 
 from jinja2 import TemplateSyntaxError, nodes
 
-from dagwright.runtime.macros import DATE_FORMATS
+from dagwright.sdk.context_names import DATE_FORMATS
 from dagwright.templates.syntax import ENVIRONMENT
 
 _LONGEST_SOURCE = 4096

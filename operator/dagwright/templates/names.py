@@ -1,4 +1,4 @@
-"""The names that a template can use, as Airflow spells them. Each is worked out only when it is used."""
+"""The context of `sdk/context_names.py`, as templates see it. Each name is computed only when it is used."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -6,39 +6,51 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from importlib import import_module
-from operator import attrgetter
+from operator import attrgetter, methodcaller
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from jinja2 import StrictUndefined
 
 from dagwright.core.context import Facts
-from dagwright.runtime.macros import DATE_FORMATS
 from dagwright.runtime.values import decode, encode
+from dagwright.sdk import context_names
 
 # Takes the name of a method of `Lookups` and its arguments, and gives what that returns.
 Ask = Callable[[str, dict[str, Any]], Any]
 
 
 @dataclass(frozen=True)
-class Scope:
+class RenderContext:
+    """What a task's templates draw on: the facts of its try, and a way to look up XComs, variables and states."""
+
     facts: Facts
     ask: Ask
 
-    def time(self, text: str | None) -> datetime | None:
-        """With pendulum's methods, as Airflow's templates expect. Its import is left to those that need it."""
+    def value(self, name: str) -> Any:
+        """One of the context's values, as a template sees it. No other fact is read."""
+        value = context_names.VALUES[name]
+        data = value.read(self.facts)
+        match value.kind:
+            case "time":
+                return self._time(data)
+            case "item" if data is None:
+                return StrictUndefined("only a mapped task, or a task of a mapped group, has an item")
+            case "item":
+                return decode(data, classes=False)
+            case "events":
+                return {
+                    asset: [event | {"timestamp": self._time(event["timestamp"])} for event in events]
+                    for asset, events in data.items()
+                }
+        return data
+
+    def _time(self, text: str | None) -> datetime | None:
+        """Airflow's templates expect pendulum's methods. It is slow to import, so that waits until a time is read."""
         if text is None:
             return None
         import pendulum
 
         return pendulum.instance(datetime.fromisoformat(text)).in_timezone(self.facts.time_zone)
-
-    def formatted(self, name: str) -> str:
-        time = datetime.fromisoformat(self.facts.logical_date).astimezone(ZoneInfo(self.facts.time_zone))
-        return DATE_FORMATS[name](time)
-
-    def previous(self, name: str) -> datetime | None:
-        return self.time((self.facts.previous_success or {}).get(name))
 
     def xcom_pull(
         self,
@@ -65,17 +77,6 @@ class Scope:
         state = self.ask("task_state", {"task": str(task_id), "map_index": None if map_index < 0 else int(map_index)})
         return None if state is None else {"task_id": task_id, "map_index": map_index, "state": state}
 
-    def asset_events(self) -> dict[str, list[dict[str, Any]]]:
-        return {
-            asset: [event | {"timestamp": self.time(event["timestamp"])} for event in events]
-            for asset, events in self.facts.asset_events.items()
-        }
-
-    def item(self) -> Any:
-        if self.facts.item is None:
-            return StrictUndefined("only a mapped task, or a task of a mapped group, has an item")
-        return decode(self.facts.item, classes=False)
-
 
 def _one_or_many(value: Any, kind: type, name: str) -> Any:
     if value is None or isinstance(value, kind):
@@ -87,15 +88,15 @@ def _one_or_many(value: Any, kind: type, name: str) -> Any:
 
 
 class _Variables:
-    # Or Python would iterate by asking for the variables 0, 1, 2 and so on without end.
+    # Without this, a loop over it would ask for the variables 0, 1, 2 and so on without end.
     __iter__ = None
 
-    def __init__(self, scope: Scope, as_json: bool) -> None:
-        self._scope = scope
+    def __init__(self, context: RenderContext, as_json: bool) -> None:
+        self._context = context
         self._as_json = as_json
 
     def get(self, key: str, default: Any = None) -> Any:
-        text = self._scope.ask("variable", {"name": str(key)})
+        text = self._context.ask("variable", {"name": str(key)})
         if text is None:
             return default
         try:
@@ -108,72 +109,45 @@ class _Variables:
         return self.get(key, StrictUndefined(hint))
 
     def __contains__(self, key: str) -> bool:
-        return self._scope.ask("variable", {"name": str(key)}) is not None
+        return self._context.ask("variable", {"name": str(key)}) is not None
 
 
-Members = Mapping[str, Callable[[Scope], Any]]
+Members = Mapping[str, Callable[[RenderContext], Any]]
 
 
-class _Record:
-    def __init__(self, name: str, scope: Scope) -> None:
+class _Object:
+    """`ti`, `dag_run` and the like. An attribute is computed when the template reads it."""
+
+    def __init__(self, name: str, context: RenderContext) -> None:
         self._name = name
-        self._scope = scope
+        self._context = context
 
     def __getattr__(self, member: str) -> Any:
-        if member not in RECORDS[self._name]:
+        if member not in MEMBERS[self._name]:
             raise AttributeError(member)
-        return RECORDS[self._name][member](self._scope)
+        return MEMBERS[self._name][member](self._context)
 
     def __repr__(self) -> str:
         return f"<{self._name}>"
 
 
-def _facts(*names: str) -> Members:
-    return {name: attrgetter(f"facts.{name}") for name in names}
-
-
-_TIMES: Members = {
-    "logical_date": lambda scope: scope.time(scope.facts.logical_date),
-    "data_interval_start": lambda scope: scope.time(scope.facts.interval_start),
-    "data_interval_end": lambda scope: scope.time(scope.facts.interval_end),
-}
-_INSTANCE: Members = {
-    **_facts("dag_id", "run_id", "task_id", "map_index", "try_number"),
-    "max_tries": attrgetter("facts.retries"),
-    "xcom_pull": attrgetter("xcom_pull"),
-}
-RECORDS: Mapping[str, Members] = {
-    "dag": _facts("dag_id"),
-    "task": {
-        **_facts("dag_id", "task_id", "retries"),
-        "upstream_task_ids": lambda scope: list(scope.facts.upstream_states),
-    },
-    "ti": _INSTANCE,
-    "task_instance": _INSTANCE,
-    "dag_run": {
-        **_facts("dag_id", "run_id", "run_type", "conf", "is_latest"),
-        **_TIMES,
-        "run_after": lambda scope: scope.time(scope.facts.run_after),
-        "start_date": lambda scope: scope.time(scope.facts.started_at),
-        "get_task_instance": attrgetter("get_task_instance"),
-    },
-    "run": _facts("outcome", "failed_tasks"),
+# What is not a fact of the try, and has to be looked up while the template is rendered.
+_LOOKUPS: Mapping[str, Members] = {
+    "ti": {"xcom_pull": attrgetter("xcom_pull")},
+    "task_instance": {"xcom_pull": attrgetter("xcom_pull")},
+    "dag_run": {"get_task_instance": attrgetter("get_task_instance")},
     "var": {"value": partial(_Variables, as_json=False), "json": partial(_Variables, as_json=True)},
 }
+# The attributes of each object.
+MEMBERS: Mapping[str, Members] = {
+    name: {
+        **{attribute: methodcaller("value", key) for attribute, key in context_names.OBJECTS.get(name, {}).items()},
+        **_LOOKUPS.get(name, {}),
+    }
+    for name in (*context_names.OBJECTS, *_LOOKUPS)
+}
 NAMES: Members = {
-    **{name: partial(_Record, name) for name in RECORDS},
-    **{name: partial(Scope.formatted, name=name) for name in DATE_FORMATS},
-    **_facts("run_id", "params", "try_number"),
-    **_TIMES,
-    "item": Scope.item,
+    **{name: partial(_Object, name) for name in MEMBERS},
+    **{name: methodcaller("value", name) for name in context_names.NAMES},
     "macros": lambda _: import_module("dagwright.templates.macros").MACROS,
-    "task_instance_key_str": lambda scope: (
-        f"{scope.facts.dag_id}__{scope.facts.task_id}__{scope.formatted('ds_nodash')}"
-    ),
-    "prev_data_interval_start_success": partial(Scope.previous, name="interval_start"),
-    "prev_data_interval_end_success": partial(Scope.previous, name="interval_end"),
-    "prev_start_date_success": partial(Scope.previous, name="started_at"),
-    "prev_end_date_success": partial(Scope.previous, name="finished_at"),
-    "triggering_asset_events": Scope.asset_events,
-    "test_mode": lambda _: False,
 }

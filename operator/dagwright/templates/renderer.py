@@ -25,7 +25,7 @@ from dagwright.templates.cost import is_quick_to_parse
 from dagwright.templates.fields import Field, fields_in, fields_to_render, misfits, with_values
 from dagwright.templates.inspecting import Inspection, inspect
 from dagwright.templates.modes import Mode
-from dagwright.templates.names import Scope
+from dagwright.templates.names import RenderContext
 from dagwright.templates.rendering import render_all
 from dagwright.templates.workers import Workers
 
@@ -103,7 +103,7 @@ class Renderer:
             # A template cannot wait. It stops at each new question, and starts over once that is answered.
             while _is_small([given, *answers.texts.values()], weight):
                 try:
-                    return render_all(sources, Scope(facts, answers.known), self._limits.env_bytes)
+                    return render_all(sources, RenderContext(facts, answers.known), self._limits.env_bytes)
                 except Unanswered as question:
                     await answers.fetch(*question.args)
         request = {

@@ -16,7 +16,7 @@ from dagwright.sdk.exceptions import Refused
 from dagwright.shell.quoting import UnsafeValueError
 from dagwright.templates.inspecting import describe_syntax_error
 from dagwright.templates.modes import Mode
-from dagwright.templates.names import NAMES, Scope
+from dagwright.templates.names import NAMES, RenderContext
 from dagwright.templates.quoting import assemble
 from dagwright.templates.syntax import ENVIRONMENT, Code, as_code, outputs, parse
 
@@ -37,13 +37,13 @@ class _Compiled:
     reads_tasks: bool
 
 
-def render_all(sources: Sequence[Source], scope: Scope, env_bytes: int) -> tuple[list[Any], dict[str, str]]:
+def render_all(sources: Sequence[Source], context: RenderContext, env_bytes: int) -> tuple[list[Any], dict[str, str]]:
     """Gives each one's result, and the environment variables that those refer to. Raises TaskError or MemoryError."""
     variables: dict[str, str] = {}
     results = []
     for where, source, mode in sources:
         try:
-            results.append(_render(source, mode, scope, variables, env_bytes))
+            results.append(_render(source, mode, context, variables, env_bytes))
         except (TaskError, Refused) as error:
             raise TaskError(error.reason, f"{where}: {error.message}") from None
         except UnsafeValueError as error:
@@ -73,17 +73,17 @@ def compile_template(source: str, mode: Mode) -> _Compiled:
     return _Compiled(ENVIRONMENT.from_string(tree), names, is_expression, reads_tasks)
 
 
-def _render(source: str, mode: Mode, scope: Scope, variables: dict[str, str], env_bytes: int) -> Any:
+def _render(source: str, mode: Mode, context: RenderContext, variables: dict[str, str], env_bytes: int) -> Any:
     compiled = compile_template(source, mode)
-    context = {name: NAMES[name](scope) for name in compiled.names}
+    names = {name: NAMES[name](context) for name in compiled.names}
     if compiled.is_expression:
-        value = vars(compiled.template.make_module(context))["result"]
+        value = vars(compiled.template.make_module(names))["result"]
         if mode is Mode.ITEMS and isinstance(value, tuple | set | frozenset):
             value = _as_list(value)
         if mode is Mode.DATA:
             return _as_data(value, keeps_types=False)
         return encode(_as_data(value, keeps_types=compiled.reads_tasks))
-    parts = list(compiled.template.generate(context))
+    parts = list(compiled.template.generate(names))
     for part in parts if mode in _FOR_PODS or mode in _WITH_CODE else ():
         if "\0" in part:
             raise TaskError("UnsafeValue", "a value contains a NUL character, which cannot be passed here. Encode it")

@@ -8,7 +8,7 @@ from jinja2 import StrictUndefined, nodes, pass_context
 from jinja2.sandbox import SandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
-from dagwright.runtime.macros import DATE_FORMATS
+from dagwright.sdk.context_names import DATE_FORMATS
 from dagwright.templates.modes import Mode
 
 _LENGTH = "${#"

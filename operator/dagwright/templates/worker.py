@@ -17,7 +17,7 @@ from dagwright.core.failures import TaskError
 from dagwright.shell.places import places_in
 from dagwright.templates.inspecting import inspect
 from dagwright.templates.modes import Mode
-from dagwright.templates.names import Scope
+from dagwright.templates.names import RenderContext
 from dagwright.templates.rendering import compile_template, render_all
 
 CPU_SECONDS = 2
@@ -61,7 +61,7 @@ class _Request:
             result: object = vars(inspect(source, Mode(mode)))
         else:
             sources = [(where, source, Mode(mode)) for where, source, mode in request["render"]]
-            result = render_all(sources, Scope(Facts(**request["facts"]), self._ask), request["env_bytes"])
+            result = render_all(sources, RenderContext(Facts(**request["facts"]), self._ask), request["env_bytes"])
         try:
             line = json.dumps({"result": result})
         except ValueError as error:
