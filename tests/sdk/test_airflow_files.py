@@ -179,10 +179,10 @@ def test_macro_functions_and_helpers_that_look_into_the_dag(tmp_path):
     result = run(tmp_path, "monthly_2.py", database, "--dag", "monthly", day="2025-03-14")
     assert result.value("models.build") == "2025-03-01 EU it's"
     assert [row["value"] for row in result.value("models.count")] == [["2025-03-01", 2]]
-    assert result.value("context_values") == [
+    assert result.value("describe") == [
         "from 2025-03-01",
         "IT'S",
-        "monthly context_values 1",
+        "monthly describe 1",
         ["models.build", "models.count"],
     ]
     assert states(result, "hostile", "hostile_sql", "marker", "publish") == ["failed", "failed", "success", "success"]

@@ -180,21 +180,20 @@ spec:
                     sensor:
                       properties:
                         interval:
-                          description: 'How long to wait before asking again. Default: `1m`.'
+                          description: 'How long to wait between polls. Default: `1m`.'
                           pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
                           type: string
                         backoff:
-                          description: 'The factor by which that wait grows with each asking. Default: `1`.'
+                          description: 'The factor by which that wait grows with each poll. Default: `1`.'
                           maximum: 1000
                           minimum: 1
                           type: number
                         maxInterval:
-                          description: 'The longest wait before asking again. Default: `1d`.'
+                          description: 'The longest wait between polls. Default: `1d`.'
                           pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
                           type: string
                         timeout:
-                          description: 'When to give up, counted from the first time of asking. Giving up is not retried.
-                            Default: `7d`.'
+                          description: 'When to give up, counted from the first poll. Giving up is not retried. Default: `7d`.'
                           pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
                           type: string
                         softFail:
@@ -578,21 +577,20 @@ spec:
                   sensor:
                     properties:
                       interval:
-                        description: 'How long to wait before asking again. Default: `1m`.'
+                        description: 'How long to wait between polls. Default: `1m`.'
                         pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
                         type: string
                       backoff:
-                        description: 'The factor by which that wait grows with each asking. Default: `1`.'
+                        description: 'The factor by which that wait grows with each poll. Default: `1`.'
                         maximum: 1000
                         minimum: 1
                         type: number
                       maxInterval:
-                        description: 'The longest wait before asking again. Default: `1d`.'
+                        description: 'The longest wait between polls. Default: `1d`.'
                         pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
                         type: string
                       timeout:
-                        description: 'When to give up, counted from the first time of asking. Giving up is not retried. Default:
-                          `7d`.'
+                        description: 'When to give up, counted from the first poll. Giving up is not retried. Default: `7d`.'
                         pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
                         type: string
                       softFail:
@@ -1116,8 +1114,8 @@ spec:
                       type: string
                       description: What to do.
                     tasks:
-                      description: 'The tasks or groups to do it to. Without any: all tasks for `clear`, the open approvals
-                        for the last two.'
+                      description: "The tasks or groups to act on. By default all tasks for `clear`, and open approvals for\
+                        \ `approve` and `reject`.\n    "
                       items:
                         maxLength: 250
                         pattern: ^[A-Za-z0-9_.-]+$

@@ -1,7 +1,7 @@
-"""What a file gets for a name of Airflow's that Dagwright lacks: it can be imported, and is refused when it is used.
+"""Placeholders for the Airflow names that Dagwright lacks. One can be imported, and raises an error when it is used.
 
-Teams' files and shared modules import much that a given DAG never touches. An import that the file guards with `try`
-still fails, so that the file takes the way out that it has prepared.
+Shared modules import much that a given DAG never touches. An import inside `try` still fails, so that the file's own
+fallback runs.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ _IMPORTS = (ast.Import, ast.ImportFrom)
 
 
 class _Absent(ABCMeta):
-    """An `ABCMeta`, so that a class can have one beside an abstract base."""
+    """The metaclass of placeholders. As an `ABCMeta`, it lets a placeholder be a base beside an abstract class."""
 
     _problem: str
 
@@ -39,12 +39,12 @@ class _Absent(ABCMeta):
 
 @functools.cache
 def absent(path: str, problem: str) -> Any:
-    """A class, so that it can be named in an annotation, among bases, in `isinstance` and after `except`."""
+    """The placeholder for `path`. It is a class, so it works in annotations, as a base, and after `except`."""
     return _Absent(path.rpartition(".")[2], (Exception,), {"_problem": problem})
 
 
-def is_plainly_imported() -> bool:
-    """Whether the user's line that is running is an import with no way out."""
+def is_unguarded_import() -> bool:
+    """Whether the user's code is at an import that no `try` guards."""
     origin = caller(within=("dagwright.", "importlib.", "_frozen_importlib"))
     return origin.line in _lines_of_imports(origin.file)
 
@@ -56,22 +56,22 @@ def _lines_of_imports(file: str) -> set[int]:
             tree = ast.parse(source.read())
     except OSError:  # The code was given to `exec`.
         return set()
-    return {line for node in plain_imports(tree) for line in range(node.lineno, (node.end_lineno or 0) + 1)}
+    return {line for node in unguarded_imports(tree) for line in range(node.lineno, (node.end_lineno or 0) + 1)}
 
 
-def plain_imports(node: ast.AST) -> Iterator[ast.Import | ast.ImportFrom]:
-    """The imports for whose failure the code has made no provision."""
+def unguarded_imports(node: ast.AST) -> Iterator[ast.Import | ast.ImportFrom]:
+    """The imports under `node` that no `try` guards."""
     if isinstance(node, _IMPORTS):
         yield node
     elif not isinstance(node, ast.expr):
         guarded = node.body if isinstance(node, ast.Try) and _guards_imports(node) else ()
         for child in ast.iter_child_nodes(node):
             if child not in guarded:
-                yield from plain_imports(child)
+                yield from unguarded_imports(child)
 
 
 def _guards_imports(block: ast.Try) -> bool:
-    """A handler that takes any error is meant for an import only if the block does little else."""
+    """Whether a `try` is there for a failing import: it catches ImportError, or it holds little but imports."""
     caught = " ".join(ast.dump(handler.type) for handler in block.handlers if handler.type)
     only_imports = all(isinstance(statement, (*_IMPORTS, ast.Assign)) for statement in block.body)
     return "ImportError" in caught or "ModuleNotFoundError" in caught or (bool(block.handlers) and only_imports)

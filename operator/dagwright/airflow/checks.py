@@ -1,4 +1,4 @@
-"""Airflow's tasks that decide by a query. They are Python tasks, which need SQLAlchemy and a driver."""
+"""Airflow's SQL checks, branch and sensor. They run as Python tasks, which need SQLAlchemy and a driver."""
 
 from __future__ import annotations
 
@@ -208,7 +208,7 @@ class BranchSQLOperator(Query, BaseBranchOperator):
 
 
 class SqlSensor(Query, BaseSensorOperator):
-    """Asks until the first cell is true, or meets `success`."""
+    """Polls until the first cell is true, or meets `success`."""
 
     def __init__(
         self,

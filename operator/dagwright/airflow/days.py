@@ -74,7 +74,7 @@ class BranchDayOfWeekOperator(_EitherOr):
 
 
 class BranchDateTimeOperator(_EitherOr):
-    """Tests for a range with both its ends. As in Airflow, a time of day is on the day of the moment that is tested."""
+    """Branches on whether the time is in a range, ends included. As in Airflow, a time of day is on the same day."""
 
     def __init__(
         self, *, target_lower: datetime | time | None, target_upper: datetime | time | None, **arguments: Any

@@ -110,6 +110,6 @@ class SqliteHook(DbApiHook):
 
     def get_conn(self) -> Any:
         connection = super().get_conn()
-        # The runner begins its transactions itself. Users expect the driver to.
+        # The SQL runner turns off the driver's implicit transactions. Code that holds the connection expects them.
         connection.isolation_level = "DEFERRED"
         return connection

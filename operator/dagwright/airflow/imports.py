@@ -14,7 +14,7 @@ _PACKAGES = {name.rsplit(".", up)[0] for name in MODULES for up in range(name.co
 
 
 class UnsupportedImport(UnsupportedName, ModuleNotFoundError):
-    """A file that tries the paths of several versions can catch it as it would without Airflow."""
+    """Also a ModuleNotFoundError, so that a file which tries the import paths of several versions can catch it."""
 
 
 def is_module(path: str) -> bool:
@@ -31,12 +31,14 @@ def unsupported(path: str) -> str | None:
 
 
 class _Aliases:
+    """An import finder and loader for all modules under `airflow`. Their members are resolved on first use."""
+
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if name.partition(".")[0] != "airflow":
             return None
         if name not in _PACKAGES:
             problem = unsupported(name)
-            if not (problem and _is_plainly_imported()):
+            if not (problem and _is_unguarded_import()):
                 raise UnsupportedImport(problem or f"{name} is not a module. Import it with `from`")
         return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
 
@@ -56,18 +58,18 @@ def _member(module: str, name: str) -> object:
     problem = unsupported(path)
     if not problem:
         return import_module(path)
-    if name.startswith("__") or not _is_plainly_imported():
+    if name.startswith("__") or not _is_unguarded_import():
         raise AttributeError(problem)
     from dagwright.airflow.absent import absent
 
     return absent(path, problem)
 
 
-def _is_plainly_imported() -> bool:
+def _is_unguarded_import() -> bool:
     # Only a file that imports what is not supported pays for having its text parsed.
-    from dagwright.airflow.absent import is_plainly_imported
+    from dagwright.airflow.absent import is_unguarded_import
 
-    return is_plainly_imported()
+    return is_unguarded_import()
 
 
 _aliases = _Aliases()

@@ -13,16 +13,16 @@ from dagwright.cli.connecting import Target, target_options
 from dagwright.cli.errors import RUN_FAILED
 from dagwright.cli.options import output_option, params_option, parse_params, timeout_option
 from dagwright.cli.printing import counted, moment, note, plain, print_json, print_table, wall_time
-from dagwright.cli.waiting import limited
+from dagwright.cli.waiting import wait_timeout
 from dagwright.resources.status import BackfillStatus, Phase
 
 if TYPE_CHECKING:
-    from dagwright.client.backfills import Draft
+    from dagwright.client.backfills import BackfillDraft
     from dagwright.client.cluster import ClusterClient
 
 _MOST_PREVIEWED = 100_000
-# Seconds for which a new Backfill may make no run before that needs explaining.
-_PATIENCE = 5
+# How long a new Backfill may go without creating a run before the reason is shown.
+_EXPLAIN_AFTER_SECONDS = 5
 
 
 @click.command()
@@ -59,19 +59,19 @@ def backfill(
     """Run a Dag for a range of past intervals, oldest first. It goes on if you stop waiting."""
 
     async def work(client: "ClusterClient") -> None:
-        from dagwright.client.backfills import Draft
+        from dagwright.client.backfills import BackfillDraft
         from dagwright.client.creating import spec_of
 
         found = await client.resources.dag(dag)
         limit = {"maxActiveRuns": max_active_runs} if max_active_runs else {}
         dag_spec = spec_of(found)
-        draft = Draft(client, found, spec | limit | {"params": parse_params(params, dag_spec)})
+        draft = BackfillDraft(client, found, spec | limit | {"params": parse_params(params, dag_spec)})
         if dry_run:
             return await _preview(draft, ZoneInfo(dag_spec.schedule_zone), output)
         created = await draft.create(name)
         if output != "json":
             click.echo(created)
-        async with limited(timeout, created):
+        async with wait_timeout(timeout, created):
             status = await _follow(client, created) if wait else None
         if output == "json":
             print_json({"name": created} | (status.model_dump(mode="json", exclude={"conditions"}) if status else {}))
@@ -88,9 +88,11 @@ def backfill(
     target.run_in_cluster(work)
 
 
-async def _preview(draft: "Draft", zone: ZoneInfo, output: str) -> None:
+async def _preview(draft: "BackfillDraft", zone: ZoneInfo, output: str) -> None:
     def written(at: datetime) -> str | None:
-        """People gave the range in the schedule's zone, where a day need not start on the same date as in UTC."""
+        """Tables use the schedule's zone, in which the range was given. There a day may start on another date than in
+        UTC.
+        """
         return moment(at) if output == "json" else wall_time(at, zone)
 
     rows: list[dict[str, Any]] = []
@@ -123,20 +125,24 @@ async def _follow(client: "ClusterClient", name: str) -> BackfillStatus:
 
     columns = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
     words = progress.TextColumn("{task.description}", markup=False)
-    told, began = "", time.monotonic()
+    printed, began = "", time.monotonic()
     with progress.Progress(*columns, words, console=Console(stderr=True), disable=not sys.stderr.isatty()) as bar:
         line = bar.add_task("", total=None)
         async for status in statuses(client, name):
             counts = {field: getattr(status, field) for field in ("active", "succeeded", "failed", "skipped")}
-            if not any(counts.values()) and status.phase is Phase.PENDING and time.monotonic() - began < _PATIENCE:
+            if (
+                not any(counts.values())
+                and status.phase is Phase.PENDING
+                and time.monotonic() - began < _EXPLAIN_AFTER_SECONDS
+            ):
                 continue
             done, text = sum(counts.values()) - status.active, f"{status.phase}: {counted(counts) or _why(status)}"
             bar.update(line, total=status.total, completed=done, description=plain(text))
-            if bar.disable and text != told:
-                note(f"{done}/{'?' if status.total is None else status.total} {(told := text)}")
+            if bar.disable and text != printed:
+                note(f"{done}/{'?' if status.total is None else status.total} {(printed := text)}")
     return status
 
 
 def _why(status: BackfillStatus) -> str:
-    """What keeps it from making any run."""
+    """Why the Backfill has created no run yet."""
     return next((each.message for each in status.conditions if each.type == "Ready"), "no runs")

@@ -13,7 +13,7 @@ from dagwright.manifests.loading import read
 from dagwright.manifests.writing import dump
 from dagwright.resources.settings import PodPolicy, Settings
 
-# It also tells the files in a folder that are ours to remove.
+# Starts every file that `compile` writes. Only files that start with it are ever overwritten or removed.
 HEADER = "# Written by `dagwright compile`. Edit the Python file, and not this one.\n"
 
 
@@ -55,7 +55,7 @@ def _compile(files: tuple[Path, ...], airflow: int | None, image: str | None) ->
     found = read(files, suffixes=(".py",), airflow=airflow, image=image)
     for warning in found.warnings:
         click.echo(f"Warning: {warning}", err=True)
-    # What a cluster's policy allows is that operator's to say.
+    # Only the target cluster's operator knows its pod policy, so check under the most permissive one.
     errors = [
         *found.errors,
         *asyncio.run(dag_errors(found, Settings(pods=PodPolicy.model_validate({"allowHostAccess": True})))),
@@ -68,7 +68,7 @@ def _compile(files: tuple[Path, ...], airflow: int | None, image: str | None) ->
 
 
 def _changes(manifests: list[dict[str, Any]], out: Path) -> dict[Path, str | None]:
-    """The text for each file that lacks it, and None for each file whose Dag is gone."""
+    """The new text of each file that is out of date, and None for each file whose Dag is gone."""
     wanted: dict[Path, str | None]
     if out.suffix in (".yaml", ".yml"):
         wanted = {out: HEADER + dump(manifests)}

@@ -10,7 +10,7 @@ from dagwright.cli.connecting import Target
 from dagwright.client.base import Client
 
 Names = Callable[[Client, click.Context], Awaitable[list[str]]]
-_PATIENCE = 3
+_TIMEOUT_SECONDS = 3
 
 
 @click.command()
@@ -31,7 +31,7 @@ def _completing(names: Names) -> Callable[[click.Context, click.Parameter, str],
         given = context.params
         target = Target(given.get("namespace"), given.get("context"), bool(given.get("local")))
         try:
-            found = target.run(lambda client: asyncio.wait_for(names(client, context), _PATIENCE))  # noqa: TID251
+            found = target.run(lambda client: asyncio.wait_for(names(client, context), _TIMEOUT_SECONDS))  # noqa: TID251
         except (click.ClickException, TimeoutError):
             return []
         return [name for name in found if name.startswith(typed)]

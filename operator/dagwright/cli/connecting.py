@@ -29,7 +29,7 @@ class Target:
 
     @asynccontextmanager
     async def client(self) -> AsyncIterator[Client]:
-        """A `ClientError` inside ends the command, with its message and its exit code."""
+        """Connects. A `ClientError` in the block ends the command with that message and the matching exit code."""
         try:
             client = await self._connect()
             try:
@@ -48,11 +48,11 @@ class Target:
         return asyncio.run(connected())
 
     def run_in_cluster(self, work: "Callable[[ClusterClient], Awaitable[Result]]") -> Result:
-        """For a command that has no `--local`."""
+        """Like `run`, for a command that has no `--local`."""
         return self.run(lambda client: work(cast("ClusterClient", client)))
 
     async def _connect(self) -> Client:
-        # Each side has libraries that are slow to import, and that the other does not need.
+        # Imported here, since each client needs slow-to-import libraries that the other does not.
         if self.local:
             from dagwright.app.home import open_local_database
             from dagwright.client.local import LocalClient

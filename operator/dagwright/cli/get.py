@@ -31,8 +31,8 @@ def get(target: Target, run: str, task: str | None, map_index: int | None, outpu
             detail = await client.task(run, task, map_index)
             return print_json(as_json(detail, "at")) if output == "json" else _print_task(detail)
         seen = await snapshot(client, run)
-        if seen.trouble and output == "json":
-            raise seen.trouble
+        if seen.history_error and output == "json":
+            raise seen.history_error
         return print_json(await seen.summary(client)) if output == "json" else await _print_run(client, run, seen)
 
     target.run(work)
@@ -40,8 +40,8 @@ def get(target: Target, run: str, task: str | None, map_index: int | None, outpu
 
 async def _print_run(client: Client, run: str, seen: Snapshot) -> None:
     _print_facts({"Run": seen.name, "Dag": seen.dag, "Phase": seen.phase, "Message": seen.message})
-    if seen.trouble:
-        raise seen.trouble
+    if seen.history_error:
+        raise seen.history_error
     if seen.detail is None:
         return
     row, params = seen.detail.run, seen.detail.params

@@ -21,7 +21,7 @@ class LiveView:
     def __init__(self) -> None:
         self._live: Live | None = None
         self._title = ""
-        self._told: dict[str, tuple[str, str]] = {}
+        self._printed: dict[str, tuple[str, str]] = {}
 
     def __enter__(self) -> Self:
         if sys.stderr.isatty():
@@ -38,15 +38,15 @@ class LiveView:
             self._live.stop()
 
     def update(self, title: str, tasks: list[Task]) -> None:
-        """Each task is as in `-o json`. One that stands for all instances of a mapped task has their `counts`."""
+        """Shows the tasks, each a dict as in `-o json`. The entry of a mapped task has its instances' `counts`."""
         if self._live:
-            self._live.update(_picture(title, tasks, max(3, self._live.console.height - 4)))
+            self._live.update(_table(title, tasks, max(3, self._live.console.height - 4)))
             return
         lines = []
         for task in tasks:
             name, now = _name(task), (task["state"], task.get("reason") or "")
-            if self._told.get(name, ("pending", "")) != now:
-                self._told[name] = now
+            if self._printed.get(name, ("pending", "")) != now:
+                self._printed[name] = now
                 lines.append(f"{name}: {task['state']}" + (f" ({detail})" if (detail := _detail(task)) else ""))
         if title != self._title:
             lines.insert(len(lines) if self._title else 0, title)
@@ -74,7 +74,8 @@ def _detail(task: Task) -> str:
     return "; ".join(filter(None, (counted(task.get("counts", {})), tries, why)))
 
 
-def _picture(title: str, tasks: list[Task], room: int) -> Any:
+def _table(title: str, tasks: list[Task], room: int) -> Any:
+    """The table for a terminal. If only `room` tasks fit, it shows the most urgent ones in their usual order."""
     from rich.console import Group
     from rich.text import Text
 

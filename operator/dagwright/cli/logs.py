@@ -11,7 +11,7 @@ from dagwright.cli.printing import instance_name, log_text, note
 from dagwright.client.base import Client
 from dagwright.client.tailing import Selection, Tail
 
-_LONGEST_HELD = 2**16
+_LONGEST_BUFFERED = 2**16
 
 
 @click.command()
@@ -39,14 +39,14 @@ def logs(
         source = Tail(client, run, Selection(task, map_index, try_number, failed, tail))
         unfinished_lines: dict[str, str] = {}
         async for attempt, text in source.follow() if follow else source.read():
-            held = unfinished_lines.setdefault(attempt.name, "")
+            buffered = unfinished_lines.setdefault(attempt.name, "")
             if task and (attempt.map_index < 0 or map_index is not None):
                 _write(text)
                 continue
-            *lines, held = (held + text).split("\n")
-            if held and (not text or len(held) > _LONGEST_HELD):
-                lines, held = [*lines, held], ""
-            unfinished_lines[attempt.name] = held
+            *lines, buffered = (buffered + text).split("\n")
+            if buffered and (not text or len(buffered) > _LONGEST_BUFFERED):
+                lines, buffered = [*lines, buffered], ""
+            unfinished_lines[attempt.name] = buffered
             name = instance_name(attempt.task, attempt.map_index)
             _write("".join(f"[{name}] {line}\n" for line in lines))
         if source.incomplete:
@@ -58,6 +58,6 @@ def logs(
 
 
 def _write(text: str) -> None:
-    """A pipe gets the log as the task wrote it."""
+    """Writes part of a log. A terminal gets control codes escaped, and a pipe gets the text unchanged."""
     sys.stdout.write(log_text(text) if sys.stdout.isatty() else text)
     sys.stdout.flush()

@@ -57,7 +57,7 @@ class _Commands(click.Group):
             formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem[str]]:
-        """Click's own would import every command."""
+        """Completes commands from `COMMANDS`. Click's own method would import every one of them."""
         names = (CompletionItem(name, help=what) for name, (_, what) in COMMANDS.items() if name.startswith(incomplete))
         return [*names, *click.Command.shell_complete(self, ctx, incomplete)]
 

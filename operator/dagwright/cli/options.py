@@ -53,6 +53,7 @@ def parse_params(values: Sequence[str], spec: DagSpec | None) -> dict[str, Any]:
 
 
 def _value(text: str, param: Param | None) -> Any:
+    """Reads the text of `-p KEY=VALUE` as JSON or as a string, whichever suits the param."""
     types = _types(param) if param else []
     choices = param.json_schema.get("enum") if param else None
     if types == ["string"] or (isinstance(choices, list) and text in choices):
@@ -72,7 +73,7 @@ def _value(text: str, param: Param | None) -> Any:
 
 
 def _types(param: Param) -> list[str]:
-    """Those of its schema, or else that of its default."""
+    """The JSON types that a param takes: those of its schema, or else that of its default."""
     declared = param.json_schema.get("type")
     if declared:
         # A broken Dag can be triggered too, so its schema may be anything.

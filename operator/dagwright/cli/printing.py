@@ -36,7 +36,7 @@ def _escaped(found: re.Match[str]) -> str:
 
 
 def plain(text: object) -> str:
-    """One line, with its control characters spelled out."""
+    """The text on one line, with its control characters escaped."""
     return _IN_CELL.sub(_escaped, str(text))
 
 
@@ -45,12 +45,12 @@ def plain_lines(text: str) -> str:
 
 
 def log_text(text: str) -> str:
-    """Keeps lines, tabs and colours. A progress bar's updates each get a line."""
+    """Escapes a log's control codes, except newlines, tabs and colours. Each update of a progress bar gets a line."""
     return _IN_LOG.sub(lambda found: found[1] or ("\n" if found[0] == "\r" else _escaped(found)), text)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """As kubectl's: no borders and no wrapping, so that `grep` and `awk` work."""
+    """Prints a table as kubectl does, with no borders and no wrapping, so that `grep` and `awk` work."""
     cells = [list(headings), *([plain(cell) if cell not in (None, "") else "-" for cell in row] for row in rows)]
     widths = [max(map(cell_len, column)) + 3 for column in zip(*cells, strict=True)]
     coloured = {index for index, heading in enumerate(headings) if heading in ("STATE", "PHASE", "LAST")}
@@ -70,20 +70,21 @@ def print_json(value: Any) -> None:
     click.echo(_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
 
 
-def as_json(view: Any, *moments: str) -> Any:
-    """A view in Kubernetes' spelling: camelCase, and RFC 3339 for the fields in `moments` or named `..._at`."""
+def as_json(view: Any, *time_fields: str) -> Any:
+    """A dataclass as JSON with camelCase keys. The fields in `time_fields`, or named `..._at`, become RFC 3339."""
     if isinstance(view, list):
-        return [as_json(each, *moments) for each in view]
+        return [as_json(each, *time_fields) for each in view]
     if not is_dataclass(view):
         return moment(view) if isinstance(view, datetime) else view
     values = {field.name: getattr(view, field.name) for field in fields(view)}
     return {
-        to_camel(name): moment(value) if name in moments or name.endswith("_at") else as_json(value, *moments)
+        to_camel(name): moment(value) if name in time_fields or name.endswith("_at") else as_json(value, *time_fields)
         for name, value in values.items()
     }
 
 
 def note(text: str) -> None:
+    """Prints a message for the user on standard error."""
     click.echo(plain_lines(text), file=sys.stderr)
 
 
@@ -96,7 +97,7 @@ def wall_time(at: datetime, zone: ZoneInfo) -> str:
 
 
 def span(start: float | None, end: float | None = None) -> str:
-    """Such as 4.2s or 3h5m. Without an end, until now."""
+    """The time from `start` to `end`, or to now, such as 4.2s or 3h5m."""
     if start is None:
         return ""
     seconds = max(0, (end or time.time()) - start)

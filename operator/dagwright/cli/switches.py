@@ -8,7 +8,7 @@ from dagwright.cli.completion import complete_dags, complete_runs
 from dagwright.cli.connecting import Target, target_options
 from dagwright.cli.errors import BadInputError
 from dagwright.cli.options import timeout_option
-from dagwright.cli.waiting import limited
+from dagwright.cli.waiting import wait_timeout
 from dagwright.client.errors import MissingError
 from dagwright.client.watching import snapshots
 
@@ -29,10 +29,10 @@ def cancel(target: Target, name: str, wait: bool, timeout: float | None) -> None
     async def work(client: "ClusterClient") -> None:
         from dagwright.client.backfills import statuses
 
-        kind, found = await _which(client, name, "run", "backfill")
+        kind, found = await _find_resource(client, name, "run", "backfill")
         await (client.cancel(found) if kind == "run" else client.resources.set("backfills", found, cancel=True))
         if wait or timeout is not None:
-            async with limited(timeout, found):
+            async with wait_timeout(timeout, found):
                 async for _ in snapshots(client, found) if kind == "run" else statuses(client, found):
                     pass
         click.echo(f"{kind}/{found} cancelled")
@@ -60,12 +60,13 @@ def resume(target: Target, name: str) -> None:
 
 
 async def _suspend(client: "ClusterClient", name: str, on: bool) -> None:
-    kind, found = await _which(client, name, *_PLURALS)
+    kind, found = await _find_resource(client, name, *_PLURALS)
     await client.resources.set(_PLURALS[kind], found, suspend=on)
     click.echo(f"{kind}/{found} {'suspended' if on else 'resumed'}")
 
 
-async def _which(client: "ClusterClient", given: str, *kinds: str) -> tuple[str, str]:
+async def _find_resource(client: "ClusterClient", given: str, *kinds: str) -> tuple[str, str]:
+    """The kind and name of the resource that NAME or KIND/NAME stands for, among `kinds`."""
     prefix, _, name = given.rpartition("/")
     prefix = "run" if prefix == "dagrun" else prefix
     if prefix and prefix not in kinds:

@@ -50,7 +50,7 @@ def ui(target: Target, port: int, browser: bool) -> None:
 
 
 def _open(address: str, private: Path) -> None:
-    """Through a file that only this user can read, since every user can see a browser's command line."""
+    """Opens a browser through a private file, since the address is secret and any user can see a command line."""
     page = private / "open.html"
     page.write_text(f'<!doctype html><meta http-equiv="refresh" content="0; url={html.escape(address)}">')
     # Opening some browsers returns only when they exit.

@@ -67,7 +67,7 @@ async def dag_errors(manifests: Manifests, settings: Settings) -> list[str]:
 
 
 def _request_errors(manifests: Manifests) -> Iterator[str]:
-    """A Dag that is not in these files may well be in the cluster, so its runs pass."""
+    """Checks DagRuns and Backfills against their Dags. One whose Dag is not in these files passes."""
     dags = {(dag.metadata.namespace, dag.spec.dag_id): dag for dag in manifests.dags}
     dags |= {(dag.metadata.namespace, dag.metadata.name): dag for dag in manifests.dags}
     requests: list[DagRun | Backfill] = [*manifests.runs, *manifests.backfills]

@@ -30,7 +30,7 @@ def watch(target: Target, run: str, timeout: float | None, output: str) -> None:
 
 
 @asynccontextmanager
-async def limited(timeout: float | None, what: str) -> AsyncIterator[None]:
+async def wait_timeout(timeout: float | None, what: str) -> AsyncIterator[None]:
     try:
         async with asyncio.timeout(timeout):
             yield
@@ -39,13 +39,13 @@ async def limited(timeout: float | None, what: str) -> AsyncIterator[None]:
 
 
 async def wait_for_run(client: Client, run: str, timeout: float | None, output: str) -> None:
-    async with limited(timeout, run):
+    async with wait_timeout(timeout, run):
         with LiveView() as view:
             async for seen in snapshots(client, run):
                 why = f". {seen.message}" if seen.message and seen.phase is not Phase.SUCCEEDED else ""
                 view.update(f"{seen.name}: {seen.phase}{why}", seen.tasks)
-    if seen.trouble:
-        note(f"Only the tasks in the DagRun's status are shown, and no XComs. {seen.trouble}")
+    if seen.history_error:
+        note(f"Only the tasks in the DagRun's status are shown, and no XComs. {seen.history_error}")
     if output == "json":
         print_json(await seen.summary(client))
     if seen.phase is Phase.FAILED and seen.detail:

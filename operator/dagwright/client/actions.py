@@ -1,4 +1,4 @@
-"""Steering a run. Each is one write to its DagRun, so that RBAC and the audit log cover it."""
+"""Actions on a run. Each is one write to its DagRun, so that RBAC and the audit log cover it."""
 
 import asyncio
 import secrets
@@ -16,11 +16,13 @@ from dagwright.resources.problems import InvalidError, problems_of
 from dagwright.resources.status import FINISHED, Phase
 
 ACKNOWLEDGE_SECONDS = 30
-# Admission compares each entry with each, so the list is kept short. The history has every action.
+# How many acknowledged actions stay in the spec. The admission policy compares every pair of entries, so the list is
+# kept short. The history keeps them all.
 _ANSWERS_KEPT = 10
 
 
 async def act(resources: Resources, run: str, action: ActionType, request: Request) -> str:
+    """Adds the action to the DagRun, waits for the operator's answer, and returns its message."""
     seen = await dag_run(resources, run)
     entry = _entry(action, request, await _signature(resources, run, action))
     while not await resources.change("dagruns", seen, _with_action(seen, entry)):
@@ -39,7 +41,7 @@ async def cancel(resources: Resources, run: str) -> None:
     if phase in FINISHED:
         raise RefusedError(f"Run {run} has already ended as {phase}")
     if seen["spec"].get("cancel") and _answers(seen):
-        # It may have been retried with the field left on, and only turning it on cancels.
+        # A run that was retried may still have `cancel: true`, and only a change to true cancels it.
         await resources.set("dagruns", run, cancel=False)
         await _until(resources, run, is_observed)
     await resources.set("dagruns", run, cancel=True)
@@ -52,7 +54,10 @@ async def dag_run(resources: Resources, run: str) -> Object:
 
 
 async def _signature(resources: Resources, run: str, action: ActionType) -> str:
-    """A name in `by` takes the verb `approve`, which marking an ordinary task does not."""
+    """The user name for the action's `by`, or nothing.
+
+    Setting `by` needs the RBAC verb `approve`. Marking an ordinary task does not, so a mark is signed only if allowed.
+    """
     if action is ActionType.CLEAR:
         return ""
     signs = action in (ActionType.APPROVE, ActionType.REJECT) or await resources.may("approve", "dagruns", run)

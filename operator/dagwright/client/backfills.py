@@ -11,7 +11,7 @@ from dagwright.client import creating
 from dagwright.client.cluster import ClusterClient
 from dagwright.client.errors import RefusedError, UnavailableError
 from dagwright.client.resources import is_observed
-from dagwright.client.watching import OUTAGE_SECONDS, pause_after
+from dagwright.client.watching import OUTAGE_SECONDS, poll_interval
 from dagwright.core.backfilling import backfill_intervals, should_run
 from dagwright.core.timetable import Interval
 from dagwright.kube.objects import Object
@@ -22,13 +22,13 @@ from dagwright.store.history.views import RunPage, RunRow
 
 
 @dataclass(frozen=True)
-class Planned:
+class PlannedInterval:
     interval: Interval
     existing: RunRow | None
     will_run: bool
 
 
-class Draft:
+class BackfillDraft:
     """A Backfill that has been checked against its Dag."""
 
     def __init__(self, client: ClusterClient, dag: Object, spec: Object) -> None:
@@ -43,7 +43,8 @@ class Draft:
         except InvalidError as error:
             raise RefusedError("\n".join(map(str, error.problems))) from None
 
-    async def preview(self) -> AsyncIterator[Planned]:
+    async def preview(self) -> AsyncIterator[PlannedInterval]:
+        """Each interval of the range, with the run that it already has and whether it would run again."""
         known: deque[RunRow] = deque()
         exhausted = False
         for interval in self._intervals:
@@ -54,7 +55,7 @@ class Draft:
                 known.extend((await self._client.ask(RunPage, "covering", dag=self._spec.dag, first=first)).runs)
                 exhausted = not known
             existing = known[0] if known and known[0].logical_date == interval.logical_date else None
-            yield Planned(interval, existing, should_run(self._spec, existing.phase if existing else None))
+            yield PlannedInterval(interval, existing, should_run(self._spec, existing.phase if existing else None))
 
     async def create(self, name: str | None) -> str:
         defining = "start", "end", "params"
@@ -62,17 +63,17 @@ class Draft:
 
 
 async def statuses(client: ClusterClient, name: str) -> AsyncIterator[BackfillStatus]:
-    """The last one is of the finished Backfill."""
-    began = heard = time.monotonic()
+    """Polls the Backfill, and yields its status until it has finished. The last status is the final one."""
+    began = last_success = time.monotonic()
     while True:
         try:
-            found, heard = await client.resources.get("backfills", name), time.monotonic()
+            found, last_success = await client.resources.get("backfills", name), time.monotonic()
         except UnavailableError:
-            if time.monotonic() - heard > OUTAGE_SECONDS:
+            if time.monotonic() - last_success > OUTAGE_SECONDS:
                 raise
         else:
             status = BackfillStatus.model_validate(found.get("status", {}))
             yield status
             if status.phase in FINISHED and is_observed(found):
                 return
-        await asyncio.sleep(pause_after(time.monotonic() - began))
+        await asyncio.sleep(poll_interval(time.monotonic() - began))

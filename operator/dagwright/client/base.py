@@ -16,8 +16,8 @@ from dagwright.store.history import views
 
 View = TypeVar("View")
 LARGEST_PAGE = 10_000
-# As many as are sure to fit in a URL.
-_DAGS_A_QUESTION = 25
+# How many Dags one request may name, so that its URL stays short enough.
+_DAGS_PER_REQUEST = 25
 
 
 class Client(ABC):
@@ -33,19 +33,19 @@ class Client(ABC):
 
     @abstractmethod
     async def ask(self, answer: type[View], question: str, **arguments: Any) -> View:
-        """Puts one of `store.history.questions` to the history."""
+        """Runs one of the queries in `store.history.questions`, and returns its result as the type `answer`."""
 
     @abstractmethod
     async def all_dags(self) -> list[DagRow]:
-        """By name, without `recent`."""
+        """All Dags, sorted by name. Their `recent` is left empty."""
 
     @abstractmethod
     async def dag_row(self, name: str) -> DagRow:
-        """By name or `dagId`, without `recent`."""
+        """One Dag, by name or `dagId`. Its `recent` is left empty."""
 
     @abstractmethod
     async def dag(self, name: str) -> DagDetail:
-        """With the spec, which takes time for every task."""
+        """One Dag with its parsed spec. For a large Dag this is slower than `dag_row`."""
 
     @abstractmethod
     async def pools(self) -> list[PoolRow]: ...
@@ -61,14 +61,14 @@ class Client(ABC):
 
     @abstractmethod
     async def act(self, run: str, action: ActionType, request: Request) -> str:
-        """Waits for the operator, and gives its account of what changed. Raises `RefusedError` with its refusal."""
+        """Sends an action, and returns the operator's message. Raises `RefusedError` if the operator refuses it."""
 
     @abstractmethod
     async def cancel(self, run: str) -> None: ...
 
     @abstractmethod
     async def dag_run(self, run: str) -> dict[str, Any] | None:
-        """The resource, if there is one."""
+        """The run's DagRun resource, if it still exists."""
 
     @abstractmethod
     async def suspend_run(self, run: str, suspend: bool) -> None: ...
@@ -89,7 +89,7 @@ class Client(ABC):
         found = [dag for dag in await self.all_dags() if search.lower() in f"{dag.name}\n{dag.dag_id}".lower()]
         page = {dag.name: dag for dag in found[offset : offset + limit]}
         names = list(page)
-        batches = [names[start : start + _DAGS_A_QUESTION] for start in range(0, len(names), _DAGS_A_QUESTION)]
+        batches = [names[start : start + _DAGS_PER_REQUEST] for start in range(0, len(names), _DAGS_PER_REQUEST)]
         for answer in await asyncio.gather(*(self.ask(views.RunPage, "recent", dags=batch) for batch in batches)):
             for run in answer.runs:
                 page[run.dag].recent.append(run)
@@ -98,7 +98,7 @@ class Client(ABC):
     async def runs(
         self, dag: str | None = None, phase: Phase | None = None, before: int | None = None, limit: int = 50
     ) -> views.RunPage:
-        """Here and below, `dag` is a Dag's name, which may since have been deleted."""
+        """A page of runs. Here and below, `dag` is a Dag's name, which may since have been deleted."""
         return await self.ask(views.RunPage, "runs", dag=dag, phase=phase, before=before, limit=limit)
 
     async def grid(
@@ -107,7 +107,7 @@ class Client(ABC):
         return await self.ask(views.Grid, "grid", dag=dag, before=before, limit=limit, first_row=first_row, rows=rows)
 
     async def run_row(self, run: str) -> views.RunRow:
-        """Cheap: poll this, and ask for more when `revision` or `phase` has changed."""
+        """A run without its tasks. It is cheap, so poll it, and call `run` once `revision` or `phase` has changed."""
         return await self.ask(views.RunRow, "run_row", run=run)
 
     async def run(self, run: str) -> views.RunDetail:
@@ -135,7 +135,7 @@ class Client(ABC):
     async def task(
         self, run: str, task: str, map_index: int | None = None, attempt: str | None = None
     ) -> views.TaskDetail:
-        """Without a `map_index`, a mapped task gives its first failed instance, or else its first."""
+        """One instance in detail. A mapped task defaults to its first failed instance, or else its first."""
         return await self.ask(views.TaskDetail, "task", run=run, task=task, map_index=map_index, attempt=attempt)
 
     async def attempts(
@@ -159,7 +159,7 @@ class Client(ABC):
         limit: int = 100,
         whole: bool = False,
     ) -> views.XComPage:
-        """Without filters, those of the whole namespace. Long values are cut unless `whole` is set."""
+        """A page of XComs, by default of the whole namespace. Long values are cut unless `whole` is set."""
         which = {"dag": dag, "run": run, "task": task, "key": key}
         return await self.ask(views.XComPage, "xcoms", **which, after=after, limit=limit, whole=whole)
 

@@ -7,7 +7,7 @@ from dagwright.client import actions, creating
 from dagwright.client.base import Client, View
 from dagwright.client.errors import RefusedError
 from dagwright.client.remote_history import RemoteHistory
-from dagwright.client.resources import Resources, condition, explaining
+from dagwright.client.resources import Resources, condition, raising_client_errors
 from dagwright.client.views import DagDetail, DagRow, PoolRow, Request, Rights
 from dagwright.kube.api import Api, connect
 from dagwright.kube.objects import Object
@@ -26,7 +26,7 @@ class ClusterClient(Client):
 
     @classmethod
     async def connect(cls, context: str | None = None, namespace: str | None = None) -> Self:
-        with explaining():
+        with raising_client_errors():
             api = await connect(context)
         try:
             return cls(api, namespace or api.namespace)

@@ -1,4 +1,4 @@
-"""Creating DagRuns and Backfills. With a name, doing it again changes nothing."""
+"""Creates DagRuns and Backfills. Creating one under a given name is idempotent."""
 
 import json
 from typing import Any
@@ -36,7 +36,7 @@ async def trigger(
         names = {dag, found["spec"].get("dagId", dag)}
         check_params(spec_of(found), params)
     spec = checked(DagRunSpec, {"dag": dag, "params": params, "logicalDate": logical_date})
-    # Retention would let a named run be created, and so run, a second time.
+    # A named run is never disposable: once retention had removed it, the same command would run it again.
     annotations = {} if name else {DISPOSABLE_ANNOTATION: "true"}
     return await create(resources, "dagruns", name, annotations, spec, names, ("params", "logicalDate"))
 
@@ -64,7 +64,10 @@ async def create(
     dag_names: set[str],
     defining: tuple[str, ...],
 ) -> str:
-    """One of that name counts as the same if it is for the same Dag, and agrees in the `defining` fields."""
+    """Creates the resource, and returns its name.
+
+    If the name is taken by one for the same Dag, with the same values in the `defining` fields, that one is returned.
+    """
     if name is not None and not is_name(name):
         raise RefusedError(f"{name!r} cannot be a name in Kubernetes. Use lower case, such as {kube_name(name)}")
     naming = {"name": name} if name else {"generateName": kube_name(spec["dag"], 57) + "-"}
@@ -79,7 +82,7 @@ async def create(
 
 
 def _canonical(value: Any) -> str:
-    """The API server sorts keys, and writes 1.0 as 1."""
+    """The value as JSON for comparing, in the API server's form: with sorted keys, and 1.0 as 1."""
 
     def number(text: str) -> float:
         return int(float(text)) if float(text).is_integer() else float(text)

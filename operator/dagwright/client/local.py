@@ -29,7 +29,7 @@ class LocalClient(Client):
 
     @classmethod
     def of_newest_run(cls, database: Database) -> Self:
-        """A local run is in the namespace that its file names, and there is no context to say which that was."""
+        """A client for the namespace of the newest local run, since local history has no kubeconfig to name one."""
         newest = first(database, RunRecord, order=[runs.c.id.desc()])
         return cls(database, newest.namespace) if newest else cls(database)
 
@@ -67,7 +67,7 @@ class LocalClient(Client):
         raise MissingError(f'No Dag "{name}" has run here.{suggestion(name, [row.name for row, _ in found])}')
 
     async def pools(self) -> list[PoolRow]:
-        """Those of a local run end with it."""
+        """Always empty, since a local run's pools end with it."""
         return []
 
     async def rights(self) -> Rights:

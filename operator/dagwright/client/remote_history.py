@@ -16,7 +16,7 @@ from pydantic import ValidationError
 
 from dagwright.client.base import View
 from dagwright.client.errors import ClientError, ForbiddenError, MissingError, RefusedError, UnavailableError
-from dagwright.client.resources import Resources, explained, is_name, patiently
+from dagwright.client.resources import Resources, as_client_error, is_name, with_retries
 from dagwright.kube.api import ApiError
 from dagwright.server.history_protocol import AUDIENCE, ROOT, TOKEN_HEADER, Refusal, adapter
 
@@ -46,12 +46,12 @@ class RemoteHistory:
         params = {"arguments": json.dumps({name: each for name, each in arguments.items() if each is not None})}
         headers = {TOKEN_HEADER: self._token, "Accept-Encoding": "gzip"}
         try:
-            body = await patiently(partial(self._directly if self._url else self._by_proxy, path, params, headers))
+            body = await with_retries(partial(self._directly if self._url else self._by_proxy, path, params, headers))
             found: View = adapter(answer).validate_json(body)
         except ApiError as error:
             if error.reason not in (Refusal.MISSING, Refusal.BAD_QUESTION):
                 self._renew_at = 0
-            raise self._explained(error) from None
+            raise self._as_client_error(error) from None
         except (aiohttp.ClientError, OSError) as error:
             raise UnavailableError(f"The operator's history does not answer: {error or 'timed out'}") from None
         except ValidationError:
@@ -72,11 +72,11 @@ class RemoteHistory:
             refusal = await response.json()
             raise ApiError(response.status, refusal.get("reason", ""), refusal.get("message", ""))
 
-    def _explained(self, error: ApiError) -> ClientError:
+    def _as_client_error(self, error: ApiError) -> ClientError:
         if error.reason in _ERRORS:
             return _ERRORS[error.reason](error.message)
         if error.status in (0, 401, 403, 429):
-            return explained(error)
+            return as_client_error(error)
         return UnavailableError(f"The operator's history does not answer: {error.message}. Check that its pod is ready")
 
     async def _renew(self) -> None:
@@ -104,7 +104,7 @@ class RemoteHistory:
             return str((await self._resources.request("POST", path, wanted))["status"]["token"])
         except ApiError as error:
             if error.status != 404:
-                raise explained(error) from None
+                raise as_client_error(error) from None
         raise UnavailableError(
             f'Namespace {namespace} has no ServiceAccount "{VIEWER}", as which history is read. '
             "The chart makes one. Without the chart, create it and let it get dagruns"

@@ -14,21 +14,22 @@ from dagwright.resources.problems import suggestion
 
 T = TypeVar("T")
 
-# How often a request is repeated, by the status that turned it away: a token that has expired and is then renewed, a
-# list whose next page has expired, and a server that is busy. After none of these was anything written.
-_REPEATS = {401: 1, 410: 2, 429: 10}
+# How often to retry each status: 401 for an expired token that is then renewed, 410 for a list whose next page has
+# expired, and 429 for a busy server. None of these has written anything.
+_RETRIES = {401: 1, 410: 2, 429: 10}
 _LONGEST_PAUSE = 10
 _NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
 _KINDS = {"dags": "Dag", "dagruns": "DagRun", "backfills": "Backfill", "pools": "Pool", "configmaps": "ConfigMap"}
 
 
 def is_name(text: str) -> bool:
-    """Nothing else may become part of a path."""
+    """Whether the text is a valid Kubernetes name. Check it before putting text into a URL's path."""
     return bool(_NAME.fullmatch(text))
 
 
-async def patiently(call: Callable[[], Awaitable[T]]) -> T:
-    left = dict(_REPEATS)
+async def with_retries(call: Callable[[], Awaitable[T]]) -> T:
+    """Calls the API server, and retries the statuses in `_RETRIES`."""
+    left = dict(_RETRIES)
     while True:
         try:
             return await call()
@@ -39,7 +40,8 @@ async def patiently(call: Callable[[], Awaitable[T]]) -> T:
             await asyncio.sleep(min(error.retry_after or 1, _LONGEST_PAUSE) if error.status == 429 else 0)
 
 
-def explained(error: ApiError) -> ClientError:
+def as_client_error(error: ApiError) -> ClientError:
+    """The error to show the user, with advice on what to do."""
     if error.status == 401:
         return UnavailableError("The cluster refused your credentials. Log in again, or choose another --context")
     if error.status == 403:
@@ -54,11 +56,11 @@ def explained(error: ApiError) -> ClientError:
 
 
 @contextmanager
-def explaining() -> Iterator[None]:
+def raising_client_errors() -> Iterator[None]:
     try:
         yield
     except ApiError as error:
-        raise explained(error) from None
+        raise as_client_error(error) from None
 
 
 def condition(resource: Object, kind: str) -> Object:
@@ -78,7 +80,7 @@ class Resources:
         self.namespace = namespace
 
     async def request(self, method: str, path: str, body: Any = None, **options: Any) -> Any:
-        return await patiently(lambda: self.api.request(method, path, body, **options))
+        return await with_retries(lambda: self.api.request(method, path, body, **options))
 
     async def find(self, plural: str, name: str) -> Object | None:
         if not is_name(name):
@@ -88,7 +90,7 @@ class Resources:
         except ApiError as error:
             if error.status == 404:
                 return None
-            raise explained(error) from None
+            raise as_client_error(error) from None
         return found
 
     async def get(self, plural: str, name: str) -> Object:
@@ -102,11 +104,11 @@ class Resources:
         async def from_the_start() -> list[Object]:
             return [each async for each in self.api.list(path_of(plural, self.namespace))]
 
-        with explaining():
-            return await patiently(from_the_start)
+        with raising_client_errors():
+            return await with_retries(from_the_start)
 
     async def dag(self, name: str) -> Object:
-        """By name or `dagId`."""
+        """Finds a Dag by name or `dagId`."""
         if found := await self.find("dags", name):
             return found
         dags = await self.all("dags")
@@ -116,18 +118,18 @@ class Resources:
         raise MissingError(f'No Dag "{name}" in namespace {self.namespace}.{hint}')
 
     async def create(self, plural: str, metadata: Object, spec: Object) -> Object | None:
-        """Gives None if the name is taken."""
+        """Creates the resource and returns it, or returns None if the name is taken."""
         body = {"apiVersion": API_VERSION, "kind": _KINDS[plural], "metadata": metadata, "spec": spec}
         try:
             created: Object = await self.request("POST", path_of(plural, self.namespace), body)
         except ApiError as error:
             if error.status == 409:
                 return None
-            raise explained(error) from None
+            raise as_client_error(error) from None
         return created
 
     async def change(self, plural: str, seen: Object, fields: Object) -> bool:
-        """Sets fields of the spec. False if it has changed since it was `seen`: a change of status does not count."""
+        """Sets fields of the spec, unless the spec has changed since `seen` was read. Returns whether it did."""
         metadata = seen["metadata"]
         steps = [{"op": "test", "path": f"/metadata/{key}", "value": metadata[key]} for key in ("uid", "generation")]
         steps += [{"op": "add", "path": f"/spec/{field}", "value": value} for field, value in fields.items()]
@@ -138,22 +140,24 @@ class Resources:
             now = (await self.get(plural, metadata["name"]))["metadata"] if error.status in (409, 422) else metadata
             if (now["uid"], now["generation"]) != (metadata["uid"], metadata["generation"]):
                 return False
-            raise explained(error) from None
+            raise as_client_error(error) from None
         return True
 
     async def set(self, plural: str, name: str, **fields: Any) -> None:
+        """Sets fields of the spec, and retries on a conflict."""
         while not await self.change(plural, await self.get(plural, name), fields):
             pass
 
     async def may(self, verb: str, plural: str, name: str = "") -> bool:
+        """Whether RBAC lets the user do this."""
         asked = {"group": GROUP, "namespace": self.namespace, "verb": verb, "resource": plural, "name": name}
         path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
-        with explaining():
+        with raising_client_errors():
             return bool(
                 (await self.request("POST", path, {"spec": {"resourceAttributes": asked}}))["status"]["allowed"]
             )
 
     async def user(self) -> str:
-        with explaining():
+        with raising_client_errors():
             review = await self.request("POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", {})
         return str(review["status"]["userInfo"]["username"])

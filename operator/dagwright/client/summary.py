@@ -17,7 +17,7 @@ Summary = dict[str, Any]
 
 
 def run_summary(database: "Database", run_id: int) -> Summary:
-    """Of a local run, from outside any event loop."""
+    """The summary of a local run. It starts an event loop, so call it outside one."""
     from dagwright.client.local import LocalClient  # A client of a cluster never loads the database libraries.
     from dagwright.store.queries import run_by_id
 

@@ -36,7 +36,7 @@ class _Stream:
 
 
 class Tail:
-    """Both ways of reading give pairs of an attempt and more of its log. Empty text is the end of that log."""
+    """Reads the selected logs. `read` and `follow` yield an attempt and more of its log, or "" at that log's end."""
 
     def __init__(self, client: Client, run: str, selection: Selection) -> None:
         self._client = client
@@ -45,10 +45,10 @@ class Tail:
         self._streams: dict[str, _Stream] = {}
         self._attempts: dict[str, AttemptRow] = {}
         self.incomplete = False
-        """`read` has met the log of an ended attempt that is not all stored yet."""
+        """True if `read` found an ended attempt whose log is not fully stored yet."""
 
     async def read(self) -> AsyncIterator[tuple[AttemptRow, str]]:
-        """What there is now, one attempt after the other."""
+        """Yields what has been logged so far, one attempt after the other."""
         await self._discover()
         if not self._streams and self._selection.try_number:
             raise MissingError(f"No try {self._selection.try_number} has started. `dagwright get` shows the tries")
@@ -65,10 +65,10 @@ class Tail:
             self.incomplete |= bool(stream.attempt.outcome) and not stream.finished
 
     async def follow(self) -> AsyncIterator[tuple[AttemptRow, str]]:
-        """Until the chosen tasks have settled. It takes in the tries that start meanwhile."""
-        seen, heard = await snapshot(self._client, self._run), time.monotonic()
-        if seen.trouble:
-            raise seen.trouble
+        """Yields output as it is written, until the selected tasks have settled. New tries are included."""
+        seen, last_success = await snapshot(self._client, self._run), time.monotonic()
+        if seen.history_error:
+            raise seen.history_error
         discovered = None
         while True:
             try:
@@ -83,15 +83,15 @@ class Tail:
                         yield stream.attempt, text
                     if stream.finished:
                         yield stream.attempt, ""
-                if over and not seen.trouble and all(stream.finished for stream in self._streams.values()):
+                if over and not seen.history_error and all(stream.finished for stream in self._streams.values()):
                     return
                 await asyncio.sleep(_POLL)
                 seen = await snapshot(self._client, self._run, seen)
-                if seen.trouble:
-                    raise seen.trouble
-                heard = time.monotonic()
+                if seen.history_error:
+                    raise seen.history_error
+                last_success = time.monotonic()
             except UnavailableError:
-                if time.monotonic() - heard > OUTAGE_SECONDS:
+                if time.monotonic() - last_success > OUTAGE_SECONDS:
                     raise
                 await asyncio.sleep(1)
 
@@ -106,7 +106,7 @@ class Tail:
         return not any(each.map_index in (index, UNMAPPED) for each in found)
 
     async def _read_attempts(self) -> None:
-        """Only the new ones, unless the choice depends on how the others have ended."""
+        """Fetches the new attempts, or all of them if the selection depends on their outcomes."""
         wanted, known = self._selection, self._attempts
         if wanted.only_failed:
             known.clear()
@@ -120,6 +120,7 @@ class Tail:
                 return
 
     async def _discover(self) -> None:
+        """Adds a stream for each selected attempt that has none yet."""
         await self._read_attempts()
         wanted = self._selection
         found = [attempt for attempt in self._attempts.values() if attempt.outcome is not Outcome.NEVER_RAN]
@@ -139,6 +140,7 @@ class Tail:
                 self._streams.setdefault(attempt.name, _Stream(attempt, offset))
 
     async def _until_stored(self, stream: _Stream, give_up: float) -> bool:
+        """Waits for an ended attempt's log to be stored in full. Returns whether it was by `give_up`."""
         while stream.attempt.outcome and time.monotonic() < give_up:
             if (await self._client.log(self._run, stream.attempt.name, -1)).finished:
                 return True
@@ -146,7 +148,7 @@ class Tail:
         return False
 
     async def _failed(self) -> set[tuple[str, int]]:
-        """An instance can fail although no attempt does, as a sensor that runs out of time."""
+        """The failed instances. One can fail without a failed attempt, as a sensor does when it times out."""
         failed = await self._client.all_instances(self._run, self._selection.task, [State.FAILED])
         return {(each.task, each.map_index) for each in failed}
 

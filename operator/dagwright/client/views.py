@@ -1,4 +1,4 @@
-"""The answers that come from resources. Those that come from history are in `store.history.views`."""
+"""What a client returns about resources. What it returns from history is in `store.history.views`."""
 
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -68,7 +68,7 @@ RETRY: dict[str, Any] = {"downstream": True, "only_failed": True}
 
 @dataclass(slots=True, frozen=True)
 class Request:
-    """What an action is done to. The fields mean what they do in a DagRun's `spec.actions`."""
+    """The target and options of an action. The fields mean what they do in a DagRun's `spec.actions`."""
 
     tasks: tuple[str, ...] = ()
     map_indexes: tuple[int, ...] = ()

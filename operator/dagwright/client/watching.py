@@ -21,6 +21,8 @@ OUTAGE_SECONDS = 300
 
 @dataclass
 class Snapshot:
+    """A run at one moment: from the history if that can be read, and otherwise from the DagRun's status."""
+
     name: str
     dag: str
     phase: Phase
@@ -29,8 +31,8 @@ class Snapshot:
     """As in `-o json`, without XComs, and with mapped tasks folded."""
     detail: RunDetail | None = None
     """None while the history lacks the run, or cannot be read."""
-    trouble: ClientError | None = None
-    """Why it cannot."""
+    history_error: ClientError | None = None
+    """Why the history cannot be read, if so."""
 
     async def summary(self, client: Client) -> Summary:
         if self.detail:
@@ -52,9 +54,9 @@ async def snapshot(client: Client, run: str, previous: Snapshot | None = None) -
             raise
         seen = _of_resource(resource)
         if not isinstance(error, MissingError):
-            seen.trouble = error
+            seen.history_error = error
         elif seen.phase is not Phase.PENDING:
-            seen.trouble = MissingError(
+            seen.history_error = MissingError(
                 f"The history no longer has run {run}. Retention has removed it, or it was lost"
             )
         return seen
@@ -63,30 +65,30 @@ async def snapshot(client: Client, run: str, previous: Snapshot | None = None) -
 
 
 async def snapshots(client: Client, run: str) -> AsyncIterator[Snapshot]:
-    """The last one is of the finished run."""
+    """Polls the run, and yields snapshots until it has finished. The last snapshot is the final one."""
     seen, began = await snapshot(client, run), time.monotonic()
-    heard = began
+    last_success = began
     while True:
         try:
             if seen.phase in FINISHED and await _status_agrees(client, seen):
                 yield seen
                 return
             yield seen
-            await asyncio.sleep(pause_after(time.monotonic() - began))
-            seen, heard = await snapshot(client, run, seen), time.monotonic()
+            await asyncio.sleep(poll_interval(time.monotonic() - began))
+            seen, last_success = await snapshot(client, run, seen), time.monotonic()
         except UnavailableError:
-            if time.monotonic() - heard > OUTAGE_SECONDS:
+            if time.monotonic() - last_success > OUTAGE_SECONDS:
                 raise
             await asyncio.sleep(1)
 
 
-def pause_after(waited: float) -> float:
-    """Asks often about what may be over soon, and seldom about what has lasted."""
+def poll_interval(waited: float) -> float:
+    """The seconds between polls, which grow with the time already waited."""
     return min(2, 0.2 + waited / 30)
 
 
 async def _status_agrees(client: Client, seen: Snapshot) -> bool:
-    """The status follows the history by up to a second, and a script's next command may read it."""
+    """Whether the DagRun shows the same phase. It lags the history a little, and a script may read it next."""
     resource = await client.dag_run(seen.name) if seen.detail and not seen.detail.run.removed else None
     return resource is None or resource.get("status", {}).get("phase") == seen.phase
 

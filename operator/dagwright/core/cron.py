@@ -73,7 +73,7 @@ class Cron:
         return time.astimezone(self._zone).utcoffset() or timedelta()
 
     def _readings(self, time: datetime) -> list[datetime]:
-        """What the clock shows at `time` and, right beside a change, what it would show on the other side of it."""
+        """The wall time at `time`. Right beside a clock change, also the wall time by the offset on its other side."""
         offset = self._offset(time)
         offsets = [offset]
         for side in (-1, 1):
@@ -92,7 +92,10 @@ class Cron:
             return
 
     def _place(self, wall: datetime) -> tuple[datetime, datetime]:
-        """By the offsets before and after a change: ascending for a repeated time, descending for a skipped one."""
+        """The instants of a wall time by the offsets before and after a clock change.
+
+        They are equal on a normal day, ascending for a repeated time, and descending for a skipped one.
+        """
         return wall.replace(tzinfo=self._zone).astimezone(UTC), wall.replace(tzinfo=self._zone, fold=1).astimezone(UTC)
 
     def _is_skipped(self, wall: datetime) -> bool:
@@ -100,6 +103,7 @@ class Cron:
         return old > new
 
     def _firings(self, wall: datetime) -> list[datetime]:
+        """The instants at which a wall time that matches the line fires: none, one or two."""
         old, new = self._place(wall)
         if self._every_hour:
             return [] if old > new else [old, new]
@@ -108,6 +112,7 @@ class Cron:
         return [] if gap > timedelta() and self._is_overtaken(wall, gap) else [firing]
 
     def _is_overtaken(self, wall: datetime, gap: timedelta) -> bool:
+        """Whether an earlier firing that a clock change skipped has moved past `wall`, and replaces it."""
         skipped = next(filter(self._is_skipped, (wall, wall - gap)), None)
         if skipped is None:
             return False

@@ -61,7 +61,7 @@ class _Node:
     """Roughly its length as JSON."""
     height: int = 0
     children: dict[str | int, tuple[int, "_Node"]] = field(default_factory=dict)
-    """With the line of each one's key."""
+    """Each child, with the line of its key."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Document:
     _root: _Node
     respellings: list[Respelling]
     repeated_keys: list[tuple[int, FieldPath]]
-    """Each with its line. As for kubectl, the last one holds."""
+    """The keys that are set twice, each with its line. As in kubectl, the last value wins."""
 
     @property
     def data(self) -> Any:
@@ -108,14 +108,14 @@ def read_documents(content: bytes) -> Iterator[Document]:
 
 
 def no_break_space(content: bytes) -> DocumentError | None:
-    """One can leave the YAML valid, with another shape than it seems to have."""
+    """An error for the first no-break space in the indentation, if any. It can change what valid YAML means."""
     text = content.decode(json.detect_encoding(content))
     found = re.search(_NO_BREAK_SPACE, text, re.MULTILINE)
     return DocumentError(text.count("\n", 0, found.end()) + 1, _NO_BREAK_HINT) if found else None
 
 
 def _json_as_yaml(text: str) -> list[str]:
-    """Each object of a JSON stream, at its own line, with its strings escaped for YAML. Nothing if it is not JSON."""
+    """Splits a stream of JSON objects into YAML documents with the same line numbers. Empty if it is not JSON."""
 
     def respell(string: re.Match[str]) -> str:
         return '"' + str(json.loads(string[0])).encode("unicode_escape").decode().replace('"', r"\"") + '"'

@@ -15,7 +15,7 @@ from dagwright.manifests.configuration import ConfigMap, Secret
 from dagwright.manifests.documents import Document, DocumentError, Respelling, no_break_space, read_documents
 from dagwright.manifests.folders import files_in
 from dagwright.manifests.python import Compiled, CompileError, Compiler
-from dagwright.manifests.validating import GENERATED, fragile_nulls, is_free_form, to_model
+from dagwright.manifests.validating import GENERATED, dropped_nulls, is_free_form, to_model
 from dagwright.resources.backfill import Backfill
 from dagwright.resources.base import API_VERSION, GROUP
 from dagwright.resources.dag import Dag
@@ -50,7 +50,7 @@ class Manifests:
     compiled: list[dict[str, Any]] = field(default_factory=list)
     """The manifests that Python files gave."""
     errors: list[str] = field(default_factory=list)
-    """Why something could not be read, and is missing above."""
+    """Why resources could not be read. Those are missing from the lists above."""
     warnings: list[str] = field(default_factory=list)
     """What was read, but perhaps not as its author meant."""
     _locators: dict[int, Locator] = field(default_factory=dict)
@@ -71,7 +71,7 @@ class Manifests:
         raise ManifestError(f'no Dag "{name}" among {", ".join(names)}.{suggestion(name, names)}')
 
     def explain(self, resource: Resource, problems: Iterable[Problem]) -> list[str]:
-        """Each as `payouts.yaml:14: tasks[2].dependsOn: ...`."""
+        """Formats each problem with its file and line, as in `payouts.yaml:14: tasks[2].dependsOn: ...`."""
         return _explain(self._locators[id(resource)], problems)
 
     def add(self, resource: Resource, locate: Locator) -> None:
@@ -109,7 +109,10 @@ def load(paths: Iterable[Path], **python_options: Any) -> Manifests:
 
 
 def read(paths: Iterable[Path], suffixes: Container[str] = _SUFFIXES, **python_options: Any) -> Manifests:
-    """`-` is standard input, and a folder stands for its files with these suffixes. Options go to the compiler."""
+    """Reads files and folders, and collects errors in the result. `python_options` go to the compiler.
+
+    `-` is standard input, and a folder stands for its files with these suffixes.
+    """
     manifests = Manifests()
     # Each file, with the folder that it was found in.
     found: dict[Path, tuple[Path, Path | None]] = {}
@@ -120,7 +123,7 @@ def read(paths: Iterable[Path], suffixes: Container[str] = _SUFFIXES, **python_o
                 found.setdefault(file.absolute(), (file, folder))
         except OSError as error:
             manifests.errors.append(f"{error.filename}: {error.strerror}")
-    # Each Python file is compiled by a process of its own, so they can go on at once. They are added in order.
+    # Python files are compiled in parallel, each in its own process. Their Dags are still added in order.
     pool, compiler = ThreadPoolExecutor(os.cpu_count()), Compiler()
     try:
         jobs = {
@@ -144,7 +147,7 @@ def read(paths: Iterable[Path], suffixes: Container[str] = _SUFFIXES, **python_o
 
 def _compile(compiler: Compiler, file: Path, folder: Path | None, options: dict[str, Any]) -> list[Compiled]:
     source = file.read_bytes().lower()
-    # Compiling runs the file. As in Airflow, a folder's other modules and scripts are told apart by their words.
+    # Compiling runs the file. So, as in Airflow, a folder's file is skipped unless its text looks like a DAG file.
     if folder and not (b"dag" in source and (b"airflow" in source or b"dagwright" in source)):
         return []
     return compiler.compile(file, root=folder, **options)
@@ -209,7 +212,7 @@ def _model_for(data: Any) -> type[Resource] | None:
     if group == GROUP and kind not in _OWN_KINDS:
         hint = suggestion(kind.title(), _OWN_KINDS) or f" The kinds are {', '.join(_OWN_KINDS)}."
         raise InvalidError([Problem(("kind",), f'no kind "{kind}".{hint}')])
-    # Another product may have a Pool, but a group that is nearly ours, or none, is a slip.
+    # Another product may have a Pool too. But a group that is missing, or close to ours, is taken for a typo.
     is_foreign = "." in group and not suggestion(group, [GROUP])
     return None if is_foreign else _OWN_KINDS.get(kind)
 
@@ -220,7 +223,7 @@ def _add(
     failed = set()
     try:
         manifests.add(to_model(model, data), locate)
-        manifests.warnings += _explain(locate, fragile_nulls(model, data))
+        manifests.warnings += _explain(locate, dropped_nulls(model, data))
     except InvalidError as error:
         manifests.errors += _explain(locate, error.problems)
         failed = {problem.path for problem in error.problems}

@@ -21,7 +21,7 @@ from dagwright.resources.base import API_VERSION
 from dagwright.resources.problems import FieldPath, Problem
 from dagwright.resources.values import format_duration
 
-# Moves every part of a date and a time.
+# For the second import. It changes the year, month, day, hour, minute and second.
 _CLOCK_SHIFT = timedelta(days=400, hours=1, minutes=1, seconds=1)
 _START = ("spec", "schedule", "start")
 
@@ -37,7 +37,7 @@ class Compiled:
     _origin: list[Any]
     _origins: dict[str, list[list[Any]]]
     notes: list[str] = field(default_factory=list)
-    """Where the manifest settles what the file left open."""
+    """Warnings about what the compiler had to decide or change."""
 
     def line_of(self, path: FieldPath) -> tuple[str, int]:
         """Where the task or the group that holds a field was declared, or else the DAG."""
@@ -46,7 +46,7 @@ class Compiled:
                 file, line = self._origins[str(kind)][index]
             case _:
                 file, line = self._origin
-        return _shown(file, self._source), line
+        return _display_path(file, self._source), line
 
     def explain(self, path: FieldPath, message: str) -> str:
         file, line = self.line_of(path)
@@ -54,7 +54,7 @@ class Compiled:
 
 
 class Compiler:
-    """Safe to use from several threads, each of which gets a process that lasts until `close`."""
+    """Compiles files in a pool of subprocesses, which last until `close`. Safe to use from several threads."""
 
     def __init__(self) -> None:
         self._idle: list[subprocess.Popen[bytes]] = []
@@ -68,19 +68,19 @@ class Compiler:
     ) -> list[Compiled]:
         """`image` is for the tasks that name none, and `root` is one more folder that helpers are imported from."""
         request = {"path": _absolute(path), "image": image, "airflow": airflow, "root": root and _absolute(root)}
-        answer = self._ask(path, {**request, "clock": None})
+        answer = self._request(path, {**request, "clock": None})
         compiled = [Compiled(_manifest(dag), path, dag["origin"], dag["origins"]) for dag in answer["dags"]]
         if compiled:
             compiled[0].notes += _lines(answer["notes"], path)
         if compiled and answer["may_vary"]:
-            later = self._ask(path, {**request, "clock": time.time() + _CLOCK_SHIFT.total_seconds()})
+            later = self._request(path, {**request, "clock": time.time() + _CLOCK_SHIFT.total_seconds()})
             others = {dag["name"]: _manifest(dag) for dag in later["dags"]}
             for each in compiled:
-                _settle(each, others.get(each.manifest["metadata"]["name"]))
+                _check_reproducible(each, others.get(each.manifest["metadata"]["name"]))
         return compiled
 
-    def _ask(self, path: Path, request: dict[str, Any]) -> Any:
-        process = self._take()
+    def _request(self, path: Path, request: dict[str, Any]) -> Any:
+        process = self._acquire_process()
         assert process.stdin and process.stdout
         process.stdin.write(json.dumps(request).encode() + b"\n")
         process.stdin.flush()
@@ -96,7 +96,7 @@ class Compiler:
             raise CompileError("\n".join(line + later for line in _lines(answer["errors"], path)))
         return answer
 
-    def _take(self) -> subprocess.Popen[bytes]:
+    def _acquire_process(self) -> subprocess.Popen[bytes]:
         try:
             return self._idle.pop()
         except IndexError:
@@ -120,17 +120,20 @@ def _manifest(dag: dict[str, Any]) -> dict[str, Any]:
     return {"apiVersion": API_VERSION, "kind": "Dag", "metadata": {"name": dag["name"]}, "spec": dag["spec"]}
 
 
-def _shown(file: str, source: Path) -> str:
+def _display_path(file: str, source: Path) -> str:
     """A file's path, in the way that the user gave that of the DAG file."""
     return os.path.normpath(source.parent / os.path.relpath(file, _absolute(source.parent)))
 
 
 def _lines(messages: list[Any], source: Path) -> list[str]:
-    return [f"{_shown(file, source)}:{line}: {message}" for (file, line), message in messages]
+    return [f"{_display_path(file, source)}:{line}: {message}" for (file, line), message in messages]
 
 
-def _settle(compiled: Compiled, later: dict[str, Any] | None) -> None:
-    """A start that moves with the clock is taken to mean "from now on". Nothing else may differ."""
+def _check_reproducible(compiled: Compiled, later: dict[str, Any] | None) -> None:
+    """Compares a manifest with the one compiled under a later clock, and refuses any difference.
+
+    The exception is a `start_date` that moves with the clock, which is taken to mean "from now on".
+    """
     for path in list(_differences(compiled.manifest, later, ())):
         if path != _START:
             message = (

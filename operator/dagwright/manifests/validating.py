@@ -52,15 +52,15 @@ def to_model(model: type[M], data: dict[str, Any]) -> M:
 
 
 def is_free_form(model: type[BaseModel], path: FieldPath) -> bool:
-    """Whether the field takes any JSON, so that no schema notices when a word turns into a boolean."""
+    """Whether the field takes any JSON. In such a field no schema notices that YAML read `no` as a boolean."""
     return _type_at(model, path) is Any
 
 
-def fragile_nulls(model: type[BaseModel], value: Any, path: FieldPath = ()) -> Iterator[Problem]:
-    """The nulls that are data, in a mapping. The API server would keep them, but kubectl does not send them."""
+def dropped_nulls(model: type[BaseModel], value: Any, path: FieldPath = ()) -> Iterator[Problem]:
+    """Warns of each null in a free-form mapping. The API server would keep it, but `kubectl apply` drops it."""
     for step, child in value.items() if isinstance(value, dict) else enumerate(value):
         if isinstance(child, dict | list):
-            yield from fragile_nulls(model, child, (*path, step))
+            yield from dropped_nulls(model, child, (*path, step))
         elif child is None and isinstance(value, dict) and path[:1] == ("spec",) and is_free_form(model, (*path, step)):
             yield Problem(
                 (*path, step), "`kubectl apply` drops this null. Use --server-side, or for a param `optional: true`"
@@ -88,7 +88,7 @@ def _validate(model: type[M], data: dict[str, Any]) -> M:
 
 
 def _metadata_problems(metadata: dict[str, Any]) -> Iterator[Problem]:
-    """The models leave these to the API server."""
+    """Checks names, labels and annotations as the API server does. The models do not."""
     for field in sorted(metadata.keys() - _METADATA):
         yield Problem(("metadata", field), f"unknown field.{suggestion(field, _METADATA)}")
     for field, longest, pattern in (("name", 253, _NAME), ("namespace", 63, _WORD)):

@@ -15,7 +15,7 @@ _ODD_BREAKS = frozenset("\x85\u2028\u2029")
 class _Dumper(yaml.SafeDumper):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        # A task's name stands in many `dependsOn`, and each time its every character would be looked at.
+        # Cached, since PyYAML would scan a task's name again for each `dependsOn` that has it.
         vars(self)["analyze_scalar"] = cache(self.analyze_scalar)
 
     def ignore_aliases(self, data: Any) -> bool:
@@ -25,7 +25,7 @@ class _Dumper(yaml.SafeDumper):
         super().increase_indent(flow, indentless=False)
 
     def represent_str(self, data: str) -> yaml.ScalarNode:
-        """PyYAML adds quotes wherever it would itself misread the text, or the style cannot hold it."""
+        """Quotes text that kubectl would misread. PyYAML itself adds any other quotes that are needed."""
         style = "|" if "\n" in data else None
         if not isinstance(resolve(data), str) or not _ODD_BREAKS.isdisjoint(data):
             style = '"'

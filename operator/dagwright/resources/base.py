@@ -58,13 +58,13 @@ class Choice(Model):
     choices: ClassVar[tuple[str, ...]]
 
     @classmethod
-    def complaint(cls) -> str:
+    def choice_error(cls) -> str:
         return f"set exactly one of {', '.join(cls.choices)}"
 
     @model_validator(mode="after")
     def _has_one(self) -> Self:
         if sum(getattr(self, field) is not None for field in self.choices) != 1:
-            raise ValueError(self.complaint())
+            raise ValueError(self.choice_error())
         return self
 
 

@@ -106,7 +106,7 @@ KINDS = (
 
 
 def default_text(field: FieldInfo) -> str:
-    """The default as a user would write it, or nothing where it is only the absence of a value."""
+    """The default as a user would write it, or "" if the field has none or an empty one."""
     default = field.get_default(call_default_factory=True)
     if field.is_required() or isinstance(default, Model) or default in (None, "", [], {}):
         return ""
@@ -141,11 +141,11 @@ def _one_of(model: type[Choice], fields: dict[str, Schema]) -> Schema:
     is_typed = all("type" in fields[name] or "$ref" in fields[name] for name in model.choices)
     count = " + ".join(f"(has({'self' if is_typed else 'dyn(self)'}.{name}) ? 1 : 0)" for name in model.choices)
     if is_typed:
-        return validations(Rule(f"{count} == 1", model.complaint()))
-    # CEL sees a field of no one type only through `dyn`, and Kubernetes does not promise even that. So the rule
-    # never needs to see one in order to accept a spec.
+        return validations(Rule(f"{count} == 1", model.choice_error()))
+    # CEL can reach an untyped field only through `dyn`, and Kubernetes does not guarantee even that. So CEL checks only
+    # "at most one", which passes if it sees none, and `anyOf` checks "at least one".
     some = {"anyOf": [{"required": [name]} for name in model.choices]}
-    return some | validations(Rule(f"{count} <= 1", model.complaint()))
+    return some | validations(Rule(f"{count} <= 1", model.choice_error()))
 
 
 def _inline(schema: Schema, known: dict[str, Schema]) -> Schema:
@@ -174,7 +174,7 @@ def _root_schema(kind: Kind) -> Schema:
     schema = structural_schema(kind.model)
     fields = schema["properties"]
     fields |= {"apiVersion": {"type": "string"}, "kind": {"type": "string"}, "metadata": {"type": "object"}}
-    # So that a resource which no operator has seen says so, and does not pass for healthy.
+    # A default status, so that a resource which no operator has seen says so, and does not look healthy.
     unseen = kind.model.model_fields["status"].default.model_dump(mode="json")
     fields["status"]["default"] = {name: value for name, value in unseen.items() if value}
     fields["status"]["properties"]["observedGeneration"] |= {"format": "int64", "default": unseen["observedGeneration"]}

@@ -99,7 +99,8 @@ def _check_link(link: Any) -> Any:
     return link
 
 
-# With a slash on each side: a step that is empty, `.` or `..`, or a start with `..`, which volumes keep for themselves.
+# Matched against "/" + path + "/". It finds a segment that is empty, `.` or `..`, and a path that starts with `..`,
+# which ConfigMap volumes reserve.
 _ODD_PATH = "^/[.][.]|/[.]{0,2}/"
 _PLAIN_PATH = "a plain relative path, such as sql/load.sql"
 _PATHS = Rule(f"self.all(path, !('/' + path + '/').matches('{_ODD_PATH}'))", f"each key must be {_PLAIN_PATH}")

@@ -27,7 +27,8 @@ class Action(Model):
     type: ActionType
     """What to do."""
     tasks: list[Name] = []
-    """The tasks or groups to do it to. Without any: all tasks for `clear`, the open approvals for the last two."""
+    """The tasks or groups to act on. By default all tasks for `clear`, and open approvals for `approve` and `reject`.
+    """
     map_indexes: list[Count] = []
     """Only these instances of mapped tasks."""
     downstream: Flag = False

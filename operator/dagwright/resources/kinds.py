@@ -82,12 +82,12 @@ class Trigger(Model):
 
 class Sensor(Model):
     interval: Duration = parse_duration("1m")
-    """How long to wait before asking again."""
+    """How long to wait between polls."""
     backoff: Backoff = 1
-    """The factor by which that wait grows with each asking."""
+    """The factor by which that wait grows with each poll."""
     max_interval: Duration = parse_duration("24h")
-    """The longest wait before asking again."""
+    """The longest wait between polls."""
     timeout: Duration = parse_duration("7d")
-    """When to give up, counted from the first time of asking. Giving up is not retried."""
+    """When to give up, counted from the first poll. Giving up is not retried."""
     soft_fail: Flag = False
     """Skip the task on giving up, and do not fail it."""

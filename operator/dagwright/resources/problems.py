@@ -40,10 +40,10 @@ def problems_of(error: ValidationError) -> list[Problem]:
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """A sentence to add after an unknown name, or nothing."""
+    """A "Did you mean" sentence to append to an error about an unknown name, or "" if no known name is close."""
     names = [each for each in known if len(each) <= _LONGEST_COMPARED] if len(name) <= _LONGEST_COMPARED else []
     if len(names) > _MOST_COMPARED:
-        # A slip leaves the start or the end of a name as it was.
+        # A typo usually leaves the start or the end of a name intact, so compare only with names that sort nearby.
         same_end = _neighbours(name[::-1], [each[::-1] for each in names])
         names = _neighbours(name, names) + [each[::-1] for each in same_end]
     close = get_close_matches(name, names, n=1)

@@ -9,7 +9,7 @@ from dagwright.resources.base import Model
 
 
 class State(StrEnum):
-    """Of a task's instance."""
+    """The state of a task's instance."""
 
     PENDING = "pending"
     QUEUED = "queued"
@@ -28,7 +28,7 @@ SETTLED = FAILURES | {State.SUCCESS, State.SKIPPED}
 
 
 class Phase(StrEnum):
-    """Of a run or a backfill."""
+    """The phase of a run or a backfill."""
 
     PENDING = "Pending"
     RUNNING = "Running"
@@ -41,7 +41,7 @@ FINISHED = frozenset({Phase.SUCCEEDED, Phase.FAILED, Phase.CANCELLED})
 
 
 class Reported(Model):
-    """Written by the operator, which builds these by their Python names."""
+    """The base of status models. Only the operator writes them, and it may use the fields' Python names."""
 
     model_config = ConfigDict(extra="ignore", validate_by_name=True)
 

@@ -39,7 +39,7 @@ def parse_duration(text: object) -> timedelta:
 
 
 def read_duration(text: str) -> timedelta:
-    """For text that `parse_duration` has accepted before."""
+    """Parses a duration without checking it. Use it only for text that `parse_duration` has accepted before."""
     return timedelta(seconds=_seconds_in(text))
 
 
@@ -79,7 +79,7 @@ def _check_time(text: str) -> str:
 
 
 def _check_zone(name: str) -> str:
-    # Files such as `localtime` and `right/UTC` lie among the zones of only some machines.
+    # Lower-case names such as `localtime` and `right/UTC` exist on only some machines, so they are refused.
     if name[:1].isupper():
         with suppress(ZoneInfoNotFoundError, ValueError, OSError):
             return ZoneInfo(name).key
@@ -129,5 +129,5 @@ Once = Annotated[Json, WithJsonSchema({**SCHEMALESS, "pattern": _TIME})]
 Flag = StrictBool
 Count = Annotated[StrictInt, Field(ge=0, le=2**31 - 1)]
 Positive = Annotated[StrictInt, Field(ge=1, le=2**31 - 1)]
-# Of a task or a group, or a Dag's id: the characters that Airflow allows.
+# The name of a task or a group, or a Dag's id, with the characters that Airflow allows.
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+$", max_length=250)]

@@ -1,7 +1,7 @@
-"""The task API's client. A call returns once the operator has answered it, however long that is away.
+"""The task API's client. While the operator is unreachable, a call keeps retrying for up to an hour.
 
-Every route may be repeated, so a request whose answer was lost is simply sent again. HTTP is spoken by hand because
-importing `http.client` would double a task's start, and the only server is Dagwright's own.
+Every route is idempotent, so a request whose answer was lost is simply sent again. HTTP is written by hand because
+importing `http.client` would double a task's start-up time, and the only server is Dagwright's own.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ import os
 import sys
 import time
 
-from dagwright.runtime.bootstrap import PATIENCE
+from dagwright.runtime.bootstrap import RETRY_SECONDS
 from dagwright.runtime.values import to_json
 from dagwright.sdk.exceptions import Refused
 
@@ -22,15 +22,16 @@ if TYPE_CHECKING:
     from typing import Any
 
 # 502 and 504 come from a service mesh's proxy while the operator is away.
-_TRY_AGAIN = (429, 502, 503, 504)
-_LONGEST_PAUSE = 2.0
-_QUIET_SECONDS = 1.0
-# Kubernetes calls a token invalid when it fails to look up the pod, and a stale one is replaced in the file.
-_REFUSED_SECONDS = 10
+_RETRYABLE = (429, 502, 503, 504)
+_MAX_BACKOFF = 2.0
+_WARN_AFTER_SECONDS = 1.0
+# How long a 401 is retried. Kubernetes also answers so when it fails to look up the pod, and the kubelet may be about
+# to replace a stale token.
+_RETRY_401_SECONDS = 10
 
 
 def segment(text: str) -> str:
-    """Any text as one segment of a path."""
+    """Percent-encodes text as one segment of a URL's path."""
     return "".join(f"%{byte:02X}" for byte in text.encode(errors="backslashreplace"))
 
 
@@ -56,29 +57,29 @@ class Api:
         return self.call("POST", path, to_json(data))
 
     def call(self, method: str, path: str, body: bytes = b"") -> Any:
-        """The answer's JSON. Raises `Refused` with the operator's reason."""
+        """Sends a request, with retries, and returns the answer's JSON. Raises `Refused` if the operator rejects it."""
         began = time.monotonic()
-        pause, told = 0.0, False
+        pause, warned = 0.0, False
         while True:
             try:
                 status, answer = self._exchange(method, path, body)
             except OSError as error:
-                trouble = repr(error)
+                cause = repr(error)
             else:
                 if status < 300:
                     return json.loads(answer) if answer else None
-                if status not in _TRY_AGAIN and not (status == 401 and time.monotonic() - began < _REFUSED_SECONDS):
+                if status not in _RETRYABLE and not (status == 401 and time.monotonic() - began < _RETRY_401_SECONDS):
                     raise _refusal(status, answer)
-                trouble = _refusal(status, answer).message
+                cause = _refusal(status, answer).message
             waited = time.monotonic() - began
-            if waited > PATIENCE:
-                raise Refused("Unavailable", f"the operator has not answered for {PATIENCE} s: {trouble}")
-            if waited > _QUIET_SECONDS and not told:
-                print(f"dagwright: waiting for the operator: {trouble}", file=sys.stderr)
-                told = True
+            if waited > RETRY_SECONDS:
+                raise Refused("Unavailable", f"the operator has not answered for {RETRY_SECONDS} s: {cause}")
+            if waited > _WARN_AFTER_SECONDS and not warned:
+                print(f"dagwright: waiting for the operator: {cause}", file=sys.stderr)
+                warned = True
             # The random part keeps all tasks from coming back to a restarted operator at once.
             time.sleep(pause * (0.5 + os.urandom(1)[0] / 510))
-            pause = min(pause * 2 or 0.05, _LONGEST_PAUSE)
+            pause = min(pause * 2 or 0.05, _MAX_BACKOFF)
 
     def _exchange(self, method: str, path: str, body: bytes) -> tuple[int, bytes]:
         # The kubelet replaces the token before it expires.

@@ -1,4 +1,4 @@
-"""The updates of assets that a task makes, and those that started its run. An asset or its name finds either."""
+"""`outlet_events` and `triggering_asset_events`: dicts whose keys may be given as an `Asset` or as its name."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class AssetName(str):
-    """Airflow's keys are assets, and a template's are names. This passes for both."""
+    """An asset's name that also has an `Asset`'s `name` and `uri`, since Airflow's code expects assets as keys."""
 
     name = property(str.__str__)
     uri: str

@@ -4,11 +4,11 @@ The runtime therefore always has the operator's version, whatever the image has 
 not imported from memory, so that the processes that `multiprocessing` spawns can import it too.
 """
 
-# What a wrapper leaves in $DAG_RETURN when it gets SIGTERM.
+# What the bootstrap, the runtime or a script's wrapper writes to $DAG_RETURN when it gets SIGTERM.
 INTERRUPTED = "dagwright:interrupted"
 
 # For how many seconds a task keeps trying to reach an operator that is away.
-PATIENCE = 3600
+RETRY_SECONDS = 3600
 
 # It is in every pod's spec, so it is kept short. The working directory leaves `sys.path` until the task's code is
 # loaded, since a json.py there must not be the runtime's. A host given as bytes spares the import of the IDNA codec.
@@ -46,7 +46,7 @@ while True:
         break
     except (OSError, EOFError) as error:
         if delay == 0.4: print("dagwright: waiting for", env["DAG_API"], repr(error), file=sys.stderr)
-        if time.monotonic() - began > {PATIENCE}: raise
+        if time.monotonic() - began > {RETRY_SECONDS}: raise
         time.sleep(delay)
         delay = min(delay * 2, 2)
 home = next(each for each in (env.get("TMPDIR", ""), "/tmp", "/dev/shm") if os.access(each, os.W_OK))

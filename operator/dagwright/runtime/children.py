@@ -1,7 +1,7 @@
 """Passes the output of the programs that a task starts through the task's own process, where it can be masked.
 
-Only those programs get a pipe. With one in place of the process's own descriptors, a crash would lose the last lines,
-and an extension that writes while it holds the GIL would wait for ever for the thread that reads.
+Only child processes write to the pipe. If the task's own output did too, a crash would lose the last lines, and an
+extension that writes while it holds the GIL would deadlock with the reading thread.
 """
 
 from __future__ import annotations
@@ -21,6 +21,8 @@ _FIRST_STREAM = 4
 
 
 class _Relay:
+    """A pipe, and a thread that passes whatever arrives in it to `write`."""
+
     def __init__(self, write: Callable[[bytes], object]) -> None:
         self._write = write
         self._process = os.getpid()
@@ -47,7 +49,10 @@ class _Relay:
 
 
 class Children:
-    """`writer` gives what takes the output for the descriptor 1 or 2. Nothing is started until a program is."""
+    """Patches `subprocess.Popen` so that children write to a relay in place of the task's stdout and stderr.
+
+    `writer(1)` and `writer(2)` give the functions that receive that output. No thread starts until a child does.
+    """
 
     def __init__(self, subprocess: Any, writer: Callable[[int], Callable[[bytes], object]]) -> None:
         self._writer = writer

@@ -51,7 +51,7 @@ class Database:
         return None
 
     def cancel(self) -> None:
-        """Called from another thread than `execute`. Where the driver cannot do it, losing the connection has to."""
+        """Stops the running statement, from another thread. If the driver cannot, closing the connection stops it."""
         if hasattr(self._driver, "cancel"):
             self._driver.cancel()
 
@@ -69,7 +69,7 @@ class Database:
 
 class Postgres(Database):
     def execute(self, statement: TextClause, rows: Rows) -> int | None:
-        """Through libpq: a psycopg cursor can stream only what it knows beforehand to be a query."""
+        """Uses libpq directly, since a psycopg cursor can stream only a statement that is known to be a query."""
         import psycopg
         from psycopg.adapt import Transformer
         from psycopg.pq import ExecStatus, TransactionStatus
@@ -122,7 +122,7 @@ class Sqlite(Database):
         for cls in (date, time, Decimal, UUID):
             sqlite3.register_adapter(cls, str)
         sqlite3.register_adapter(datetime, str)
-        # Left to itself, the driver would run CREATE and DROP outside the transaction.
+        # By default the driver would run CREATE and DROP outside the transaction.
         super().__init__(url, isolation_level=None, check_same_thread=False, timeout=60)
         self._driver.execute("BEGIN")
 

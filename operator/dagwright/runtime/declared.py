@@ -1,6 +1,6 @@
 """Runs one task of a DAG that a Python file declares, by importing that file again.
 
-The compiler imports it in the same way, so closures and module-level code hold in the pod what they held then.
+The compiler imports it in the same way, so closures and module-level code have the same values in the pod.
 """
 
 from __future__ import annotations
@@ -31,7 +31,7 @@ from dagwright.sdk.stand_ins import stand_ins
 
 # The key of `kwargs` under which the operator renders further names of the context.
 MORE_CONTEXT = "__context__"
-# And the one that has, by path, the calls of the DAG's functions that are still to be made.
+# The key of `kwargs` that has, for each field's path, the calls of the DAG's functions that the pod must evaluate.
 CALLS = "__calls__"
 
 
@@ -51,7 +51,7 @@ def import_dag_file(path: str) -> ModuleType:
 
 
 def run_declared(path: str, task_id: str, kwargs: dict[str, Any], context: MutableMapping[str, Any]) -> Any:
-    """`kwargs` has what the operator rendered, by its path in the task's templated fields."""
+    """Runs the task and its callbacks. `kwargs` has the rendered templates, by their paths in the task's fields."""
     SQLExecuteQueryOperator.runner = execute_sql
     with stand_ins():
         import_dag_file(path)
@@ -111,14 +111,14 @@ def _execute(task: BaseOperator, context: MutableMapping[str, Any]) -> Any:
     return result
 
 
-def keeps_own_time(task: BaseOperator) -> bool:
-    """Whether the task times itself out, since a pod that the operator stops calls no callback."""
+def enforces_own_timeout(task: BaseOperator) -> bool:
+    """Whether the task enforces its timeout itself. It must if it has callbacks, which a stopped pod never calls."""
     return bool(task.execution_timeout and (task.on_failure_callback or task.on_retry_callback))
 
 
 @contextlib.contextmanager
 def _time_limit(task: BaseOperator) -> Iterator[None]:
-    if not keeps_own_time(task):
+    if not enforces_own_timeout(task):
         yield
         return
 
@@ -135,6 +135,7 @@ def _time_limit(task: BaseOperator) -> Iterator[None]:
 
 
 def _call_back_on(error: Exception, task: BaseOperator, context: MutableMapping[str, Any]) -> None:
+    """Calls the skip, failure or retry callbacks, whichever the error leads to."""
     ti = context["ti"]
     if isinstance(error, SkipTask):
         ti.state, callbacks = "skipped", task.on_skipped_callback

@@ -1,4 +1,4 @@
-"""Sets up a module of the standard library without making every task pay for importing it."""
+"""Configures a standard library module when it is first imported, so that tasks which never use it skip the cost."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ def when_imported(name: str, configure: Callable[[Any], None]) -> None:
 
 
 class _OnImport:
-    """A finder and loader of one module, which lets the usual ones do the work."""
+    """An import hook that loads one module in the usual way, and then configures it."""
 
     def __init__(self, name: str, configure: Callable[[Any], None]) -> None:
         self._name = name

@@ -24,13 +24,14 @@ if TYPE_CHECKING:
 
 
 def task_names(tasks: Any) -> list[str]:
-    """Takes names or operators: one, several, or None."""
+    """The ids of tasks that are given as ids or operators: one, several, or None."""
     if isinstance(tasks, str) or hasattr(tasks, "task_id"):
         tasks = [tasks]
     return [getattr(task, "task_id", task) for task in tasks or ()]
 
 
 def parse_time(text: str | None, zone: str) -> datetime | None:
+    """RFC 3339 text as a time in the zone: pendulum's if the image has it, otherwise a `datetime`."""
     from dagwright.runtime import times
 
     return None if text is None else times.as_pendulum(times.in_zone(text, zone))
@@ -130,7 +131,7 @@ class TaskInstance(_ContextObject):
 
     @property
     def end_date(self) -> datetime | None:
-        """Now: it is read by callbacks, which run as the try ends."""
+        """The present time, since only callbacks read it, and they run as the try ends."""
         return self._at(time.time())
 
     def _at(self, seconds: float) -> datetime | None:
@@ -182,7 +183,7 @@ class DagRun(_ContextObject):
         return self.state
 
     def get_task_instance(self, task_id: str, *, map_index: int | None = None) -> SimpleNamespace | None:
-        """With the task's state as it is now. None if the run has no such task."""
+        """Another task of the run, with its present state. None if the run has no such task."""
         query = "" if map_index is None or map_index < 0 else f"?mapIndex={map_index}"
         try:
             found = self._api.call("GET", f"/tasks/{segment(task_id)}{query}")
@@ -206,10 +207,10 @@ class DagRun(_ContextObject):
         )
 
     def get_task_instances(self, state: str | Iterable[str] | None = None) -> list[SimpleNamespace]:
-        """One for each task of the run, or for those that are in this state or these."""
+        """The run's tasks, or only those in the given state or states."""
         states = self._api.get("/tasks")
         wanted = [state] if isinstance(state, str) else list(state or states.values())
-        # Code that checks the state of every task knows nothing of the one that was added to call its callbacks.
+        # Leaves out the callbacks task that the compiler added, which the user's code does not expect.
         known = getattr(self.dag, "task_dict", states)
         return [self._instance(name, -1, found) for name, found in states.items() if found in wanted and name in known]
 

@@ -1,4 +1,4 @@
-"""SIGTERM, which a container's first process gets only if it asks for it.
+"""Handles SIGTERM, which a container's first process ignores unless it installs a handler.
 
 The signal raises `Interrupted` in the main thread, so that `finally` blocks run. It is remembered even if the task
 catches that or installs a handler of its own: a try that was told to stop may have done half of its work.
@@ -20,7 +20,7 @@ EXIT_CODE = 128 + signal.SIGTERM
 
 
 class Interrupted(SystemExit):
-    """A `SystemExit`, since asyncio and database drivers know to stop their work on that."""
+    """Raised on SIGTERM. It is a `SystemExit`, since asyncio and database drivers stop their work on that."""
 
 
 class Interruption:
@@ -28,12 +28,12 @@ class Interruption:
         self.happened = False
         self._raised = False
         self._record = os.environ["DAG_RETURN"]
-        # `signal.signal` calls this one, even where it was imported by name before now.
+        # Patches the C function behind `signal.signal`, which also covers code that has already imported that by name.
         self._inner = vars(sys.modules["_signal"])
         self._install = self._inner["signal"]
         self._inner["signal"] = self._install_remembering
         signal.signal(signal.SIGTERM, self._stop)
-        os.register_at_fork(after_in_child=self._leave)
+        os.register_at_fork(after_in_child=self._restore_default)
 
     def _install_remembering(self, number: int, handler: Any) -> Any:
         if number != signal.SIGTERM:
@@ -60,7 +60,7 @@ class Interruption:
             self._raised = True
             raise Interrupted(EXIT_CODE)
 
-    def _leave(self) -> None:
-        """`multiprocessing` ends its workers by SIGTERM, which says nothing about the task."""
+    def _restore_default(self) -> None:
+        """Restores the default in a forked child, since `multiprocessing` ends its workers by SIGTERM."""
         self._inner["signal"] = self._install
         signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -11,7 +11,7 @@ _listdir, _scandir = os.listdir, os.scandir
 
 
 class _Entries:
-    """What `os.scandir` gives, on which `glob`, `os.walk` and `pathlib` are built."""
+    """A sorted replacement for `os.scandir`, on which `glob`, `os.walk` and `pathlib` are built."""
 
     def __init__(self, path: Any = None) -> None:
         with _scandir(path) as entries:

@@ -31,9 +31,9 @@ _WARM = ("asyncio", "dataclasses", "logging", "typing", "pendulum", "dagwright.r
 
 
 def main(connect: Callable[[], socket], link: socket, home: str) -> NoReturn:
-    """The bootstrap has fetched the runtime over `link`, and unpacked it in `home`."""
+    """Called by the bootstrap, which has fetched the runtime over the connection `link` and unpacked it in `home`."""
     atexit.register(_remove, home, os.getpid())
-    masking.cover_output()
+    masking.mask_output()
     atexit.register(masking.flush_output)
     logs.show_logging()
     interruption = Interruption()
@@ -63,10 +63,10 @@ def _attempt(api: Api, home: str, interruption: Interruption) -> int:
         report = {"outcome": "again"}
     except Interrupted:
         raise
-    except SystemExit as leaving:
-        if isinstance(leaving.code, int) and leaving.code % 256:
-            return leaving.code
-        report = _failure(leaving) if leaving.code else {"outcome": "success", "done": True}
+    except SystemExit as exit_request:
+        if isinstance(exit_request.code, int) and exit_request.code % 256:
+            return exit_request.code
+        report = _failure(exit_request) if exit_request.code else {"outcome": "success", "done": True}
     except BaseException as error:
         report = _failure(error)
 
@@ -86,9 +86,10 @@ def _attempt(api: Api, home: str, interruption: Interruption) -> int:
 
 
 def _claim(api: Api) -> dict[str, Any]:
+    """Waits until the task is due, and returns the operator's description of the work."""
     if os.environ.get("DAG_PRESTARTED"):
         _warm_up()
-    # The nonce tells a claim that is sent again from that of a second process.
+    # With the nonce, the operator can tell a retried claim from the claim of a second process.
     claim = {"nonce": os.urandom(16).hex()}
     work = None
     while work is None:
@@ -105,6 +106,7 @@ def _warm_up() -> None:
 
 
 def _run(api: Api, work: dict[str, Any], home: str) -> dict[str, Any]:
+    """Runs the task's code, and returns the report of its success."""
     context = Context(api, work)
     set_current_context(context)
     python = work["python"]

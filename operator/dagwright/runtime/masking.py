@@ -39,12 +39,13 @@ def add(secret: Any) -> None:
     global _pattern, _secrets
     if spellings := {text.encode(errors="backslashreplace") for text in _spellings(secret)} - _secrets:
         if _outputs and not _secrets:
-            _cover_children()
+            _mask_children()
         _secrets = _secrets | spellings
         _pattern = re.compile(b"|".join(map(re.escape, sorted(_secrets, key=len, reverse=True))))
 
 
 def _spellings(secret: Any) -> Iterable[str]:
+    """Each text in the secret, in the forms in which a log may show it: as it is, by `repr`, and as JSON."""
     if isinstance(secret, dict) and TAG in secret:
         yield from _spellings(secret.get("value"))
     elif isinstance(secret, (dict, list)):
@@ -99,7 +100,7 @@ def _add_extra(text: str) -> None:
 
 
 def mask(text: str) -> str:
-    """Also makes the text valid Unicode."""
+    """The text with its secrets masked, and with invalid Unicode escaped."""
     return _masked(text.encode(errors="backslashreplace")).decode()
 
 
@@ -108,7 +109,7 @@ def _masked(data: bytes) -> bytes:
 
 
 def _safe_length(data: bytes) -> int:
-    """How much of the data can go out now, since no later write can make it part of a secret."""
+    """How many bytes can be written now. The rest could be the start of a secret, and waits for the next write."""
     end = len(data)
     for secret in _secrets:
         start = data.find(secret[:1], max(0, len(data) - len(secret) + 1), end)
@@ -155,8 +156,8 @@ class _MaskedOutput(io.BufferedIOBase):
             ready = ready[os.write(self._descriptor, ready) :]
 
 
-def cover_output() -> None:
-    """Also makes both streams UTF-8 and line-buffered, so that the log is live and in order whatever the image sets."""
+def mask_output() -> None:
+    """Replaces stdout and stderr with masking streams. They are UTF-8 and line-buffered, whatever the image sets."""
     for descriptor, name in ((1, "stdout"), (2, "stderr")):
         _outputs.append(output := _MaskedOutput(descriptor, f"<{name}>"))
         stream = io.TextIOWrapper(output, "utf-8", "backslashreplace", line_buffering=True)
@@ -164,18 +165,18 @@ def cover_output() -> None:
         setattr(sys, f"__{name}__", stream)
 
 
-def _cover_children() -> None:
+def _mask_children() -> None:
     def writer(descriptor: int) -> Callable[[bytes], object]:
-        # An output of their own, so that the task's lines do not come between the halves of a secret.
+        # Children get a separate buffer, so that the task's own lines cannot land in the middle of a secret.
         _outputs.append(output := _MaskedOutput(descriptor, "<children>"))
         return output.write
 
-    def cover(subprocess: Any) -> None:
+    def patch(subprocess: Any) -> None:
         from dagwright.runtime.children import Children
 
         _children.append(Children(subprocess, writer))
 
-    when_imported("subprocess", cover)
+    when_imported("subprocess", patch)
     vars(os)["system"] = _system
 
 

@@ -16,12 +16,13 @@ if TYPE_CHECKING:
     from collections.abc import MutableMapping
     from typing import Any
 
-# The same in every task, so that one which declares the same dataclass as its upstream task gets an instance of it.
+# The module name is the same in every task. So a task that declares the same dataclass as its upstream task receives an
+# instance of it.
 SOURCE_FILE = "task_source.py"
 
 
 def run_python(python: dict[str, Any], context: MutableMapping[str, Any], home: str) -> Any:
-    """`home` is on `sys.path`. As a file there, a `source` has tracebacks and can be imported by workers."""
+    """Loads the task's code and calls it. A `source` is saved in `home`, so tracebacks and workers can find it."""
     files = os.environ["DAG_FILES"]
     # Last, as in Airflow, so that a file called token.py does not break the standard library.
     sys.path += [files, ""]
@@ -43,7 +44,7 @@ def run_python(python: dict[str, Any], context: MutableMapping[str, Any], home: 
         raise Refused(
             "NoSuchFunction", f"the code has no function {python['function']!r}. Define it, or set python.function"
         )
-    # Like the context, an item is only offered: not every task of a mapped group wants all of it.
+    # The function gets only those of the item's values that it names. Not every task of a mapped group wants them all.
     offered = ChainMap(context["item"] or {}, context)
     return call_with_context(function, (), values.decode(python["kwargs"]), offered)
 

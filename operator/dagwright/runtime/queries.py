@@ -12,7 +12,7 @@ from dagwright.sdk.sql_scripts import named_statements
 
 
 def execute_sql(conn_id: str, sql: str | Sequence[str], parameters: Any, split: bool | None) -> Any:
-    """Runs it in one transaction, and gives the last statement's rows, or how many it changed."""
+    """Runs the SQL in one transaction, and returns the last statement's rows, or how many it changed."""
     from dagwright.runtime.sql import run_sql
 
     statements, named = named_statements(as_list(sql), parameters, split)

@@ -1,4 +1,4 @@
-"""The rows of a query, of which no more are ever held than fit in an XCom."""
+"""Collects a query's rows, and fails as soon as they no longer fit in an XCom."""
 
 from __future__ import annotations
 

@@ -23,7 +23,7 @@ except ImportError as missing:
 
 
 def run_sql(sql: dict[str, Any], limit: int, keep: bool) -> Any:
-    """The last statement's rows, or how many it changed. Without `keep`, rows are read and dropped."""
+    """Returns the last statement's rows, or how many it changed. Without `keep`, rows are read and dropped."""
     connection = Connection.get(sql["connection"])
     parameters = values.decode(sql["parameters"])
     try:
@@ -62,7 +62,7 @@ def _statements(script: str, dialect: str) -> list[str]:
 
 
 def _execute(database: Database, statement: Any, rows: Rows) -> int | None:
-    """In a thread, since a signal's handler cannot run while the main thread is inside a driver."""
+    """Runs the statement in a thread, since a signal handler cannot run while the main thread is inside a driver."""
     outcome: Future[int | None] = Future()
 
     def execute() -> None:
@@ -81,7 +81,7 @@ def _execute(database: Database, statement: Any, rows: Rows) -> int | None:
 
 
 def _cancel(database: Database, worker: threading.Thread) -> None:
-    """Repeats, because a cancel that reaches the server just before the statement does has no effect."""
+    """Cancels the statement, repeatedly: a cancel that reaches the server just before the statement has no effect."""
     for _ in range(20):
         try:
             database.cancel()

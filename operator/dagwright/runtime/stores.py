@@ -18,7 +18,7 @@ _ABSENT: Any = object()
 
 
 def within_limit(data: Any, limit: int, what: str) -> bytes:
-    """Encoded data as JSON. It is measured here, since a large value is not worth sending only to be refused."""
+    """Serialises encoded data, and raises `Refused` if it is too large. Checking here saves sending it first."""
     text = values.to_json(data)
     if len(text) > limit:
         raise Refused("XComTooLarge", f"{what} is {len(text):,} bytes, and the limit is {limit:,}. {values.ADVICE}")
@@ -44,8 +44,8 @@ class XComs:
         self._api.call("PUT", path, within_limit(data, self._limit, f"the XCom {key!r}"))
 
     def pull(self, default: Any, **arguments: Any) -> Any:
-        """The instances of a mapped task come a page at a time, so the operator never holds them all."""
-        # The default stays here, so it need not be JSON. This stands in for it, and no task can have pushed it.
+        """Reads XComs. Those of a mapped task come a page at a time, so the operator never holds them all."""
+        # The default need not be JSON, so a sentinel that no task can push is sent in its place.
         absent = None if default is None else {values.TAG: "absent"}
 
         def fetch(**more: int) -> tuple[Any, int | None]:

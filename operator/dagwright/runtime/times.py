@@ -33,6 +33,7 @@ def as_pendulum(moment: datetime) -> datetime:
 
 
 def decode(kind: str, value: Any, zone: str | None) -> datetime | date | time | timedelta:
+    """Rebuilds a date, time or duration that `values.encode` tagged with `kind`."""
     if kind == "datetime":
         return in_zone(value, zone)
     if kind == "pendulum":

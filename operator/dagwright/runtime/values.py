@@ -72,7 +72,7 @@ def _encode_object(value: Any, depth: int) -> Any:
         if _is(value, "datetime", kind):
             return _tagged(kind, value.isoformat())
     if _is(value, "datetime", "timedelta"):
-        # Adding makes a plain timedelta of pendulum's, whose parts mean something else.
+        # Converts pendulum's Duration, whose `days` and `seconds` mean something else, to a plain timedelta.
         plain = sys.modules["datetime"].timedelta(0).__add__(value)
         return _tagged("timedelta", [plain.days, plain.seconds, plain.microseconds])
     for module, name in (("decimal", "Decimal"), ("uuid", "UUID")):
@@ -100,7 +100,7 @@ def _tagged(kind: str, value: Any, **more: str) -> dict[str, Any]:
 
 
 def to_json(data: Any) -> bytes:
-    """Encoded data as the text whose size the limits count."""
+    """Serialises encoded data. The size limits apply to these bytes."""
     try:
         return json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode()
     except ValueError as error:  # Half a surrogate pair, or an integer of thousands of digits.

@@ -45,7 +45,10 @@ class BaseNotifier(LoggingMixin):
 
 
 def is_called_at_end(task: BaseOperator, name: str) -> bool:
-    """A sensor has no pod when it gives up, which is how it usually fails."""
+    """Whether the callback `name` is left to the DAG's callbacks task, because the task's own pod cannot call it.
+
+    That is so for a task that runs no Python, and for a sensor's failure: a sensor has no pod when it times out.
+    """
     is_sensor = hasattr(task.operator_class, "poke")
     return not task.needs_python or (is_sensor and name == "on_failure_callback")
 
@@ -81,6 +84,7 @@ class RunCallbacks(BaseOperator):
 
 
 def _point_at(task: BaseOperator, state: str, own: Any, context: Any) -> None:
+    """Makes the context describe `task`, in place of the callbacks task whose `ti` is `own`."""
     ti = copy.copy(own)
     ti.task_id, ti.state, ti.max_tries = task.task_id, state, task.retries or 0
     theirs = context["dag_run"].get_task_instance(task.task_id)

@@ -1,7 +1,7 @@
 """Templates that call a function of the DAG's `user_defined_macros` or `user_defined_filters`.
 
-The operator runs no user's code. So the compiler puts a marker in the place of each such `{{ expression }}`, the
-operator renders the rest as it does any template, and the pod puts in the values.
+The operator runs no user code. So the compiler replaces each such `{{ expression }}` with a marker, the operator
+renders the rest of the template, and the pod replaces the markers with their values.
 """
 
 from __future__ import annotations
@@ -18,11 +18,15 @@ if TYPE_CHECKING:
 
 
 def definitions(dag: DAG) -> dict[str, Any]:
+    """The DAG's own macros and filters, by name."""
     return {**(dag.user_defined_macros or {}), **(dag.user_defined_filters or {})}
 
 
 def may_call(task: BaseOperator) -> bool:
-    """A template in a file of its own may, since only the compiler reads it."""
+    """Whether the task's templates may call one of the DAG's functions.
+
+    A template in a separate file always counts, since the pod cannot read that file to check.
+    """
     dag = task.declaration.dag
     names = [name for name, value in definitions(dag).items() if callable(value)] if dag else []
     texts = [leaf for leaf in leaves(task.templated_values).values() if isinstance(leaf, str)] if names else []

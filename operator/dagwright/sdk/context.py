@@ -1,6 +1,6 @@
 """The running task's context, and calling a function with the parts of it that the function names.
 
-Every Python task loads this module, so it leaves `typing`, `inspect` and `asyncio` alone until it needs them.
+Every Python task loads this module, so it imports `inspect` and `asyncio` only on use, and `typing` never.
 """
 
 from __future__ import annotations
@@ -28,7 +28,7 @@ def get_current_context() -> MutableMapping[str, Any]:
 
 
 def set_current_context(context: MutableMapping[str, Any] | None) -> None:
-    """For the runtime, and for unit tests of a task's function."""
+    """Sets what `get_current_context` returns. The runtime calls it, and so may unit tests of a task's function."""
     global _current
     _current = context
 
@@ -65,6 +65,7 @@ def _is_generator_function(function: Callable[..., Any]) -> bool:
 
 
 def _take_metadata(steps: Generator[Any, None, Any], context: Mapping[str, Any]) -> Any:
+    """Runs a generator to its end, adds each `Metadata` that it yields to `outlet_events`, and returns its result."""
     from dagwright.sdk.assets import Metadata
     from dagwright.sdk.exceptions import Refused
 

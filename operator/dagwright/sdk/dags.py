@@ -173,7 +173,7 @@ class DAG:
         self.get_task(upstream_task_id).set_downstream(self.get_task(downstream_task_id))
 
     def param(self, name: str, default: Any = NOT_SET) -> ParamValue:
-        """Declares a param, and stands for its value in a task's arguments."""
+        """Declares a param, and returns a reference to its value for use in a task's arguments."""
         if default is not NOT_SET or name not in self.params:
             self.params[name] = default if isinstance(default, Param) else Param(default)
         return ParamValue(name)
@@ -229,7 +229,7 @@ def dag(dag_id: Any = "", description: str | None = None, schedule: Schedule = N
 
 
 def _arguments(function: Callable[..., object], args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
-    """Each argument's value. One that has none is a required param."""
+    """The arguments of a `@dag` function by name. One without a value is `NOT_SET`, and becomes a required param."""
     code = function.__code__
     if not (code.co_argcount or code.co_kwonlyargcount or args or kwargs or hasattr(function, "__wrapped__")):
         return {}

@@ -1,4 +1,4 @@
-"""What all declarations share: the DAG and group that are open, where a thing was declared, and how it is refused."""
+"""Shared by all declarations: the open DAG and group, the source line of a declaration, and checks of arguments."""
 
 from __future__ import annotations
 
@@ -31,7 +31,10 @@ class Origin(NamedTuple):
 
 
 def caller(building: object = None, within: tuple[str, ...] = ("dagwright.",)) -> Origin:
-    """The user's line that is declaring something. The constructors of `building` do not count, whoever wrote them."""
+    """The line of user code that called into Dagwright.
+
+    Frames of the modules in `within` are skipped, and so are constructors of `building`, which may be a user's own.
+    """
     frame: FrameType = sys._getframe(1)
     while frame.f_back and (
         frame.f_globals.get("__name__", "").startswith(within)
@@ -62,7 +65,7 @@ def check_id(kind: str, name: object) -> str:
 
 
 def refuse(owner: str, unsupported: Mapping[str, tuple[object, str]]) -> None:
-    """Takes each argument's value and what to write instead. One that is switched off asks for nothing, and passes."""
+    """Raises if an unsupported argument is set. `unsupported` maps each name to its value and to advice."""
     for name, (value, alternative) in unsupported.items():
         if value:
             raise DeclarationError(f"{owner}: {name} is not supported. {alternative}")
@@ -79,7 +82,7 @@ def refuse_unknown(owner: str, given: Iterable[str], known: Iterable[str]) -> No
 
 
 def as_list(value: Any) -> list[Any]:
-    """For the arguments that take nothing, one thing or several."""
+    """Normalises an argument that may be None, one value or a collection."""
     if value is None:
         return []
     return list(value) if isinstance(value, (list, tuple, set, frozenset, range)) else [value]

@@ -1,4 +1,4 @@
-"""`@task` and its kin, which turn functions into tasks."""
+"""The decorators that turn functions into tasks: `@task` and its variants, `@setup`, `@teardown` and `@asset`."""
 
 from __future__ import annotations
 
@@ -50,10 +50,11 @@ class TaskFunction:
         return TaskFunction(self.function, self._class, {**self._options, **options}, self._fixed, self._role)
 
     def partial(self, **kwargs: Any) -> TaskFunction:
-        """The arguments that all instances share."""
+        """Sets the arguments that all instances of a mapped task share."""
         return TaskFunction(self.function, self._class, self._options, {**self._fixed, **kwargs}, self._role)
 
     def with_role(self, role: Callable[[XComArg], object]) -> TaskFunction:
+        """The same function, with `role` called on each task that it declares, to make that a setup or a teardown."""
         return TaskFunction(self.function, self._class, self._options, self._fixed, role)
 
     def __get__(self, instance: object, owner: type | None = None) -> TaskFunction:
@@ -96,6 +97,7 @@ class TaskFunction:
 
 
 def _returns_dict(function: Callable[..., Any]) -> bool:
+    """Whether the return annotation is a dict, which turns on `multiple_outputs` as in Airflow."""
     try:
         hint = getattr(function, "__annotations__", {}).get("return")
     except NameError:  # From Python 3.14 annotations are evaluated here, and may name what only a type checker imports.
@@ -108,7 +110,7 @@ def _returns_dict(function: Callable[..., Any]) -> bool:
     return "| None" not in text.rpartition("]")[2] and text.partition("[")[0].rpartition(".")[2] in _DICTS
 
 
-class _Flavour:
+class _TaskVariant:
     """`@task.branch` and so on. Its operator is imported when it is used, to keep a pod's start quick."""
 
     def __init__(self, module: str, name: str) -> None:
@@ -131,12 +133,12 @@ class _Flavour:
 
 
 class _Task:
-    python = _Flavour("python", "PythonOperator")
-    branch = _Flavour("branching", "BranchPythonOperator")
-    short_circuit = _Flavour("branching", "ShortCircuitOperator")
-    bash = _Flavour("bash", "BashFunctionOperator")
-    sensor = _Flavour("sensors", "PythonSensor")
-    kubernetes = _Flavour("pods", "KubernetesFunctionOperator")
+    python = _TaskVariant("python", "PythonOperator")
+    branch = _TaskVariant("branching", "BranchPythonOperator")
+    short_circuit = _TaskVariant("branching", "ShortCircuitOperator")
+    bash = _TaskVariant("bash", "BashFunctionOperator")
+    sensor = _TaskVariant("sensors", "PythonSensor")
+    kubernetes = _TaskVariant("pods", "KubernetesFunctionOperator")
 
     @overload
     def __call__(
@@ -238,5 +240,5 @@ def asset(
 
 
 class _WholeContext(Reference):
-    def resolve(self, context: Mapping[str, Any], scope: object) -> Any:
+    def resolve(self, context: Mapping[str, Any], group: object) -> Any:
         return context

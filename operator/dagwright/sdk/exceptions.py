@@ -14,7 +14,7 @@ class SkipTask(TaskFailure):
 
 
 class NotReady(TaskFailure):
-    """Tells a sensor to ask again later."""
+    """Raised in a sensor to have it poll again later."""
 
 
 class Timeout(TaskFailure):

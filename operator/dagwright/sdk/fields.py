@@ -1,4 +1,4 @@
-"""Walking through templated fields.
+"""Traverses the nested values of an operator's templated fields. A leaf is a value that holds no others.
 
 The compiler and the pod walk the same declarations, so a path such as `op_kwargs.day` means one place to both.
 """
@@ -23,17 +23,18 @@ if TYPE_CHECKING:
 
 Visit = Callable[[str, Any], Any]
 
-# The fields of operators that are code, though it is Python that runs them.
+# The fields whose text is shell or SQL code, so that values must be quoted even when Python runs the task.
 SHELL_FIELDS = ("bash_command",)
 SQL_FIELDS = ("sql", "partition_clause", "min_threshold", "max_threshold")
 
 
 def field_of(path: str) -> str:
+    """The field's name without an index: `sql` for `sql[0]`."""
     return path.partition("[")[0]
 
 
 def fields_of(holder: Any) -> dict[str, Any]:
-    """The `template_fields` that an object has so far."""
+    """The values of an object's `template_fields`. Those that its constructor has not set yet are left out."""
     return {name: getattr(holder, name) for name in as_list(holder.template_fields) if hasattr(holder, name)}
 
 
@@ -69,6 +70,7 @@ def _rebuilt(value: Any, entries: dict[Any, Any]) -> Any:
 
 
 def leaves(value: Any) -> dict[str, Any]:
+    """Every leaf under `value`, by its path."""
     found: dict[str, Any] = {}
 
     def note(path: str, leaf: Any) -> Any:
@@ -84,19 +86,19 @@ def producers(value: Any) -> list[BaseOperator]:
     return [task for leaf in leaves(value).values() if isinstance(leaf, Reference) for task in leaf.producers]
 
 
-def filled(value: Any, rendered: Mapping[str, Any], context: Mapping[str, Any], scope: TaskGroup | None) -> Any:
-    """`value` as a running task sees it, with what the operator rendered and what its references stand for."""
+def filled(value: Any, rendered: Mapping[str, Any], context: Mapping[str, Any], group: TaskGroup | None) -> Any:
+    """`value` with each template replaced by its rendered text, and each reference by its value."""
 
     def fill(path: str, leaf: Any) -> Any:
         if path in rendered:
             return rendered[path]
-        return leaf.resolve(context, scope) if isinstance(leaf, Reference) else leaf
+        return leaf.resolve(context, group) if isinstance(leaf, Reference) else leaf
 
     return replace(value, fill)
 
 
 def rendered_in_pod(value: Any, context: Mapping[str, Any]) -> Any:
-    """For templates that only running code has. The operator renders all others, so few images need Jinja2."""
+    """Renders templates that exist only at run time. The operator renders all others, so few images need Jinja2."""
 
     def render(_: str, leaf: Any) -> Any:
         return jinja().from_string(leaf).render(context) if is_template(leaf) else leaf

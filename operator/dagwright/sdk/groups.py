@@ -35,7 +35,7 @@ def unused_id(name: str, dag: DAG | None, group: TaskGroup | None) -> str:
 
 
 class RootGroup:
-    """`dag.task_group`, for looking up what is in no other group."""
+    """What `dag.task_group` returns: the tasks and groups at the DAG's top level."""
 
     group_id = None
 
@@ -123,7 +123,7 @@ class TaskGroup(Node):
 
     @property
     def leaves(self) -> list[BaseOperator]:
-        """What follows a group does not wait for its teardowns. An empty group passes on what came before it."""
+        """The tasks that the group's successors wait for: not its teardowns, and if it is empty its predecessors."""
         work = {task.task_id: task for task in self if not task.is_teardown}
         last = [task for task in work.values() if work.keys().isdisjoint(task.downstream_task_ids)]
         return [task for task in last if not task.is_setup] or last or list(self) or self._before
@@ -167,7 +167,7 @@ class GroupFunction:
         return self._declare(None, args, kwargs)
 
     def expand(self, **lists: Any) -> Any:
-        """Takes each item through the group's tasks by itself."""
+        """Runs the group's tasks once for each item, independently of the other items."""
         expansion = Expansion(named=lists)
         expansion.check_against(self._fixed)
         return self._declare(expansion, (), {name: ItemValue(expansion, name) for name in lists})

@@ -1,7 +1,7 @@
-"""What `.expand()` and `.expand_kwargs()` go through, and how an instance finds its own values.
+"""The lists that `.expand()` and `.expand_kwargs()` map over, and how an instance finds its own values in them.
 
-Values that a manifest keeps exactly travel in it. For all others the manifest lists positions, and the pod looks the
-value up in its own copy of the declaration.
+Values that Kubernetes stores unchanged are written in the manifest. For all others the manifest lists positions, and
+the pod looks the value up in the DAG file, which it imports again.
 """
 
 from __future__ import annotations
@@ -19,18 +19,18 @@ if TYPE_CHECKING:
     from dagwright.sdk.groups import TaskGroup
     from dagwright.sdk.operators.base import BaseOperator
 
-# The arguments that are code, into which a manifest cannot put a value that is itself a template.
+# The arguments that hold code. Mapping one over templates needs Python, since a rendered value is not rendered again.
 _CODE = ("bash_command", "sql")
 
 
-def _survives_a_manifest(value: Any) -> bool:
-    """The API server sorts keys, drops nulls, turns 1.0 into 1 and rounds large integers."""
+def _is_stored_unchanged(value: Any) -> bool:
+    """Whether the API server stores the value unchanged. It sorts keys, drops nulls, and rounds or retypes numbers."""
     if type(value) is list:
-        return all(map(_survives_a_manifest, value))
+        return all(map(_is_stored_unchanged, value))
     if type(value) is dict:
         keys = list(value)
         plain = all(type(key) is str for key in keys) and keys == sorted(keys)
-        return plain and all(map(_survives_a_manifest, value.values()))
+        return plain and all(map(_is_stored_unchanged, value.values()))
     if type(value) in (int, float):
         return bool(abs(value) < 2**63 and (type(value) is int or not value.is_integer()))
     return type(value) is bool or (type(value) is str and not is_template(value))
@@ -43,7 +43,7 @@ def have_same_keys(values: object) -> bool:
 
 
 class Source:
-    """One list to go through: given as it is, as another task's result, or as a template."""
+    """One list to map over: a literal, another task's result, or a template."""
 
     def __init__(self, name: str, values: Any, prefix: str = "") -> None:
         later = isinstance(values, Reference) or is_template(values)
@@ -52,7 +52,7 @@ class Source:
                 f"cannot map {name} over a {type(values).__name__}. Give a list, a dict or another task's result"
             )
         self.values: Reference | str | list[Any] = values if later else list(items_of(values))
-        self.by_position = isinstance(values, Derived) or not (later or _survives_a_manifest(self.values))
+        self.by_position = isinstance(values, Derived) or not (later or _is_stored_unchanged(self.values))
         self.key = prefix + name
         self.position_key = f"{self.key}.position"
 
@@ -63,7 +63,10 @@ class Source:
         return list(range(len(self.values)))
 
     def chosen(self, context: Mapping[str, Any], sent: Any) -> tuple[int | None, Any]:
-        """The running instance's value, and its place if the file lists it. `sent` is what the manifest gave."""
+        """The running instance's position and value. `sent` is the value from the manifest.
+
+        The position is None unless the list is a literal in the DAG file.
+        """
         position = context["item"].get(self.position_key) if self.by_position else None
         if isinstance(self.values, list):
             if position is None:
@@ -82,7 +85,7 @@ class Expansion:
         if not named and kwargs is None:
             raise DeclarationError("expand() needs at least one argument, with the list to go through")
         lists = named or {}
-        # The last list varies fastest, and the API server sorts a manifest's keys. Numbers keep their order.
+        # The last list varies fastest, but the API server sorts a manifest's keys. A numeric prefix keeps their order.
         numbered = list(lists) != sorted(lists)
         self.named = {
             name: Source(name, values, f"{number:02}_" if numbered else "")
@@ -113,7 +116,7 @@ class Expansion:
 
     @property
     def fits_templates(self) -> bool:
-        """Whether a task that runs no Python can be written once for all instances."""
+        """Whether one set of templates can describe all instances, so that the task needs no Python."""
         if self.kwargs and not have_same_keys(self.kwargs.values):
             return False
         if any(isinstance(source.values, Derived) for source in self.named.values()):
@@ -124,6 +127,7 @@ class Expansion:
         return not any(is_template(leaf) for name in _CODE for leaf in leaves(listed.get(name, {})).values())
 
     def check_against(self, fixed: Mapping[str, Any]) -> None:
+        """Refuses an argument that is both mapped and among the `fixed` ones of `partial()`."""
         for name in self.named:
             if name in fixed:
                 raise DeclarationError(f"{name} is given to both partial() and expand(). Remove one of them")
@@ -151,9 +155,9 @@ class ItemValue(Reference):
         self._expansion = expansion
         self._path = path
 
-    def expression(self, scope: TaskGroup | None) -> str:
+    def expression(self, group: TaskGroup | None) -> str:
         source = self._expansion.kwargs or self._expansion.named[str(self._path[0])]
-        if scope is not None and source.by_position:
+        if group is not None and source.by_position:
             raise DeclarationError(
                 f"only Python tasks can read {self._path[0]}, as its values are not plain JSON. "
                 "Map over text or numbers, or pass it through a @task"
@@ -163,7 +167,7 @@ class ItemValue(Reference):
             expression = member(expression, key)
         return expression
 
-    def resolve(self, context: Mapping[str, Any], scope: TaskGroup | None) -> Any:
+    def resolve(self, context: Mapping[str, Any], group: TaskGroup | None) -> Any:
         value: Any = self._expansion.values(context, {})
         for key in self._path:
             value = value[key]

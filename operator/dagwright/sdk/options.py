@@ -1,4 +1,4 @@
-"""The arguments that every task and every DAG take: those that count, those for display, and those that are refused."""
+"""The options that every task and every DAG take, and those of Airflow's that are renamed or refused."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ Callbacks = Union[Callable[[Any], object], Sequence[Callable[[Any], object]], No
 
 
 class SharedSettings(TypedDict, total=False):
-    """Dagwright's own settings, less those that some operators define for themselves. Each is a field of a task."""
+    """Dagwright's own settings, each a field of a manifest's task. `Settings` adds those that operators redefine."""
 
     env_from: Sequence[Any]
     resources: Any

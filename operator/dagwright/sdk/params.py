@@ -1,4 +1,4 @@
-"""What a run can be given."""
+"""`Param`, which declares a value that can be given to a run."""
 
 from __future__ import annotations
 

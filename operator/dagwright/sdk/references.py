@@ -1,6 +1,6 @@
-"""Values that a DAG file names before they exist.
+"""References to values that exist only at run time, such as a param or another task's result.
 
-Each can be spelled as a template, for the fields that the operator renders, and resolved in a pod. Both give the same.
+Each can be written as a template, for the operator to render, or be resolved in a pod. Both give the same value.
 """
 
 from __future__ import annotations
@@ -17,27 +17,29 @@ if TYPE_CHECKING:
 
 
 class Reference:
-    """`scope` is the mapped group that the reading task is in, if any."""
+    """A value that exists only at run time. In each method, `group` is the reading task's mapped group, if any."""
 
     @property
     def producers(self) -> list[BaseOperator]:
         """The tasks that must have run for the value to exist."""
         return []
 
-    def expression(self, scope: TaskGroup | None) -> str:
+    def expression(self, group: TaskGroup | None) -> str:
+        """A Jinja expression that gives the value."""
         raise NotImplementedError
 
-    def resolve(self, context: Mapping[str, Any], scope: TaskGroup | None) -> Any:
+    def resolve(self, context: Mapping[str, Any], group: TaskGroup | None) -> Any:
+        """The value itself, in a running task."""
         raise NotImplementedError
 
-    def template(self, scope: TaskGroup | None) -> str:
-        return f"{{{{ {self.expression(scope)} }}}}"
+    def template(self, group: TaskGroup | None) -> str:
+        return f"{{{{ {self.expression(group)} }}}}"
 
     def __str__(self) -> str:
         return self.template(open_groups[-1].mapped_group if open_groups else None)
 
 
-def spelled(value: Any) -> str:
+def as_constant(value: Any) -> str:
     """JSON data as a constant in a template. Text gets double quotes, which read better inside YAML's single ones."""
     return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else repr(value)
 
@@ -45,7 +47,7 @@ def spelled(value: Any) -> str:
 def member(expression: str, key: str | int) -> str:
     """The expression for an entry of a list or an object. In Jinja a dot would find a dict's methods first."""
     dotted = isinstance(key, str) and key.isidentifier() and not key.startswith("_") and not hasattr(dict, key)
-    return f"{expression}.{key}" if dotted else f"{expression}[{spelled(key)}]"
+    return f"{expression}.{key}" if dotted else f"{expression}[{as_constant(key)}]"
 
 
 class ParamValue(Reference):
@@ -54,10 +56,10 @@ class ParamValue(Reference):
     def __init__(self, name: str) -> None:
         self.name = name
 
-    def expression(self, scope: TaskGroup | None) -> str:
+    def expression(self, group: TaskGroup | None) -> str:
         return member("params", self.name)
 
-    def resolve(self, context: Mapping[str, Any], scope: TaskGroup | None) -> Any:
+    def resolve(self, context: Mapping[str, Any], group: TaskGroup | None) -> Any:
         return context["params"][self.name]
 
 
@@ -67,10 +69,10 @@ class Verbatim(Reference):
     def __init__(self, value: Any) -> None:
         self.value = value
 
-    def expression(self, scope: TaskGroup | None) -> str:
-        return spelled(self.value)
+    def expression(self, group: TaskGroup | None) -> str:
+        return as_constant(self.value)
 
-    def resolve(self, context: Mapping[str, Any], scope: TaskGroup | None) -> Any:
+    def resolve(self, context: Mapping[str, Any], group: TaskGroup | None) -> Any:
         return self.value
 
 

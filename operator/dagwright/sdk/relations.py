@@ -29,10 +29,10 @@ class Node:
         raise NotImplementedError
 
     def _placed_after(self, tasks: list[BaseOperator]) -> None:
-        """Lets a node with no tasks of its own pass the order on."""
+        """Called when the node is put after these tasks, so that a node without tasks can link them to what follows."""
 
     def _placed_before(self, tasks: list[BaseOperator]) -> None:
-        """The same, for the other direction."""
+        """Called when the node is put before these tasks."""
 
     def set_downstream(self, task_or_task_list: Nodes, edge_modifier: Label | None = None) -> None:
         _join([self], _nodes(task_or_task_list))
@@ -120,7 +120,7 @@ def _nodes(given: object) -> list[Node]:
 def _join(upstream: list[Node], downstream: list[Node]) -> None:
     if not (upstream and downstream):
         return
-    # Asked for once, since a group goes through all its tasks to answer.
+    # Computed once, since a group scans all its tasks for each.
     leaves = [leaf for node in upstream for leaf in node.leaves]
     roots = [root for node in downstream for root in node.roots]
     for leaf in leaves:

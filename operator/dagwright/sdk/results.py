@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from dagwright.sdk.declaring import DeclarationError
 from dagwright.sdk.exceptions import TaskFailure
-from dagwright.sdk.references import Reference, member, spelled
+from dagwright.sdk.references import Reference, as_constant, member
 from dagwright.sdk.relations import Node, Nodes
 
 if TYPE_CHECKING:
     from dagwright.sdk.groups import TaskGroup
     from dagwright.sdk.operators.base import BaseOperator
-    from dagwright.sdk.teardown import Scope
+    from dagwright.sdk.teardown import TeardownBlock
 
 RETURN_KEY = "return_value"
 _NO_FILL: Any = object()
@@ -30,9 +30,9 @@ class Result(Reference, Node):
     def leaves(self) -> list[BaseOperator]:
         return self.producers
 
-    def length(self, scope: TaskGroup | None) -> str:
+    def length(self, group: TaskGroup | None) -> str:
         """The expression for how many items it has."""
-        return f"{self.expression(scope)} | length"
+        return f"{self.expression(group)} | length"
 
     def map(self, f: Callable[[Any], Any]) -> Derived:
         """Each item after `f`, which runs in the pod of the task that reads it."""
@@ -75,17 +75,17 @@ class XComArg(Result):
     def producers(self) -> list[BaseOperator]:
         return [self.operator]
 
-    def _is_of_same_item(self, scope: TaskGroup | None) -> bool:
-        return scope is not None and self.operator.mapped_group is scope
+    def _is_of_same_item(self, group: TaskGroup | None) -> bool:
+        return group is not None and self.operator.mapped_group is group
 
-    def expression(self, scope: TaskGroup | None) -> str:
-        key = "" if self.key == RETURN_KEY else f", key={spelled(self.key)}"
-        index = ", map_indexes=ti.map_index" if self._is_of_same_item(scope) else ""
-        return f"ti.xcom_pull({spelled(self.operator.task_id)}{key}{index})"
+    def expression(self, group: TaskGroup | None) -> str:
+        key = "" if self.key == RETURN_KEY else f", key={as_constant(self.key)}"
+        index = ", map_indexes=ti.map_index" if self._is_of_same_item(group) else ""
+        return f"ti.xcom_pull({as_constant(self.operator.task_id)}{key}{index})"
 
-    def resolve(self, context: Mapping[str, Any], scope: TaskGroup | None) -> Any:
+    def resolve(self, context: Mapping[str, Any], group: TaskGroup | None) -> Any:
         ti = context["ti"]
-        index = ti.map_index if self._is_of_same_item(scope) else None
+        index = ti.map_index if self._is_of_same_item(group) else None
         return ti.xcom_pull(task_ids=self.operator.task_id, key=self.key, map_indexes=index)
 
     def __getitem__(self, key: str | int) -> Result:
@@ -101,7 +101,7 @@ class XComArg(Result):
         self.operator.as_teardown(setups=setups, on_failure_fail_dagrun=on_failure_fail_dagrun)
         return self
 
-    def __enter__(self) -> Scope:
+    def __enter__(self) -> TeardownBlock:
         return self.operator.__enter__()
 
     def __exit__(self, *error: object) -> None:
@@ -111,13 +111,13 @@ class XComArg(Result):
 class _KeyOrEntry(XComArg):
     """`result["key"]` without `multiple_outputs`: the XCom of that key if one was pushed, else the value's entry."""
 
-    def expression(self, scope: TaskGroup | None) -> str:
-        pushed = super().expression(scope)
-        return f"({pushed} if {pushed} is not none else {member(self.operator.output.expression(scope), self.key)})"
+    def expression(self, group: TaskGroup | None) -> str:
+        pushed = super().expression(group)
+        return f"({pushed} if {pushed} is not none else {member(self.operator.output.expression(group), self.key)})"
 
-    def resolve(self, context: Mapping[str, Any], scope: TaskGroup | None) -> Any:
-        pushed = super().resolve(context, scope)
-        return _Entry(self.operator.output, self.key).resolve(context, scope) if pushed is None else pushed
+    def resolve(self, context: Mapping[str, Any], group: TaskGroup | None) -> Any:
+        pushed = super().resolve(context, group)
+        return _Entry(self.operator.output, self.key).resolve(context, group) if pushed is None else pushed
 
 
 class _Entry(Result):
@@ -129,11 +129,11 @@ class _Entry(Result):
     def producers(self) -> list[BaseOperator]:
         return self.whole.producers
 
-    def expression(self, scope: TaskGroup | None) -> str:
-        return member(self.whole.expression(scope), self.key)
+    def expression(self, group: TaskGroup | None) -> str:
+        return member(self.whole.expression(group), self.key)
 
-    def resolve(self, context: Mapping[str, Any], scope: TaskGroup | None) -> Any:
-        whole = self.whole.resolve(context, scope)
+    def resolve(self, context: Mapping[str, Any], group: TaskGroup | None) -> Any:
+        whole = self.whole.resolve(context, group)
         try:
             return None if whole is None else whole[self.key]
         except (LookupError, TypeError):
@@ -157,23 +157,23 @@ class Derived(Result):
     def producers(self) -> list[BaseOperator]:
         return [task for part in self._parts for task in part.producers]
 
-    def length(self, scope: TaskGroup | None) -> str:
-        return self._length.format(", ".join(part.length(scope) for part in self._parts))
+    def length(self, group: TaskGroup | None) -> str:
+        return self._length.format(", ".join(part.length(group) for part in self._parts))
 
-    def expression(self, scope: TaskGroup | None) -> str:
+    def expression(self, group: TaskGroup | None) -> str:
         raise DeclarationError(f"only Python tasks can read the result of .{self._method}(). Make the list in a @task")
 
-    def resolve(self, context: Mapping[str, Any], scope: TaskGroup | None) -> Any:
-        return self._make([items_of(part.resolve(context, scope)) for part in self._parts])
+    def resolve(self, context: Mapping[str, Any], group: TaskGroup | None) -> Any:
+        return self._make([items_of(part.resolve(context, group)) for part in self._parts])
 
 
 def items_of(value: Any) -> Sequence[Any]:
-    """What mapping goes through: a list's items, or a dict's pairs."""
+    """The items to map over: a list's elements, or a dict's pairs."""
     return list(value.items()) if isinstance(value, Mapping) else value
 
 
 class _Computed(Sequence[Any]):
-    """Computes an item when it is read, so that a mapped instance fails or skips only on its own."""
+    """A lazy list. An error in computing one item then fails or skips only the instance that reads it."""
 
     def __init__(self, size: int, item: Callable[[int], Any]) -> None:
         self._indexes = range(size)

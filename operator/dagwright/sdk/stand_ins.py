@@ -22,7 +22,7 @@ def _needs(package: str, name: str) -> FailTask:
 
 
 class _Time(dt.datetime):
-    """A task may read a constant that was made from one, so it gives pendulum's answer or none."""
+    """Stands in for pendulum's DateTime. A task may read one, so each method matches pendulum's or raises."""
 
     def add(self, years: int = 0, months: int = 0, **parts: float) -> _Time:
         from calendar import monthrange
@@ -45,7 +45,7 @@ class _Time(dt.datetime):
 
 
 class _UnknownZone(dt.tzinfo):
-    """Enough for a `start_date`, which the pod only stores."""
+    """A zone that the image lacks. It can be stored, as in a `start_date`, and raises when it is used."""
 
     def _refuse(self, *_: object) -> NoReturn:
         raise _needs("tzdata", "a time zone")
@@ -97,7 +97,7 @@ def _model(*_: Any, **fields: Any) -> SimpleNamespace:
 
 
 class _Finder:
-    """Last on `sys.meta_path`, so it is asked only for what no one else found."""
+    """Supplies stand-in modules. It is last on `sys.meta_path`, so installed packages win."""
 
     def __init__(self) -> None:
         self.open = True

@@ -1,4 +1,4 @@
-"""Airflow's named constants. Each member is also its own text."""
+"""Airflow's enums. Each member is also a string, and equals its value."""
 
 from enum import Enum
 

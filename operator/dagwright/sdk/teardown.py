@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from dagwright.sdk.operators.base import BaseOperator
 
 
-class Scope:
+class TeardownBlock:
+    """An open `with` block. Closing it puts the tasks declared in it after the setups and before the teardowns."""
+
     def __init__(self, task: BaseOperator) -> None:
         if not (task.is_setup or task.is_teardown):
             raise DeclarationError(f"`with` needs a setup or a teardown. Call as_teardown() on {task.task_id} first")
@@ -22,7 +24,7 @@ class Scope:
         self._added: list[BaseOperator] = []
 
     def add_task(self, task: Node) -> None:
-        """Takes in a task that was declared before the block."""
+        """Adds a task that was declared before the block."""
         self._added += task.roots
 
     def close(self) -> None:

@@ -19,13 +19,13 @@ _MARSHAL_VERSION = 3
 
 
 def runtime_code(cache_tag: str | None) -> bytes:
-    """With bytecode if the pod has the operator's version of Python, as it has on the default image."""
+    """The runtime's files, marshalled. They include bytecode if the pod has the operator's version of Python."""
     return _bundle(compiled=cache_tag == sys.implementation.cache_tag)
 
 
 @functools.cache
 def _bundle(compiled: bool) -> bytes:
-    """Paths with their contents. A directory has None, and comes before what is in it."""
+    """A marshalled dict from path to content. A directory has None, and comes before what is in it."""
     sources = [source for pattern in _SHIPPED for source in _PACKAGE.glob(pattern)]
     files: dict[Path, bytes | None] = {}
     for source in sources:

@@ -39,22 +39,24 @@ class Quoting(Enum):
 
 @dataclass
 class Place:
+    """Where one value stands in a script."""
+
     quoting: Quoting
     hazard: str | None = None
-    """What the value is part of, where that is code."""
+    """If the value would be run as code here, what kind of code, for the error message."""
     is_program: bool = False
     after: str = ""
     """A `$` or a backslash right before it, which would act on whatever is written here."""
     terminator: str | None = None
     """The word that ends its here-document, if its line could turn into that word."""
     needs_reference: bool = False
-    """Even a plain word could change the meaning here."""
+    """True if even a plain word could change the script's meaning here, so the value must go in a variable."""
 
 
 @dataclass
 class _Word:
     text: str = ""
-    """Without its quotes."""
+    """The word's text, without its quotes."""
     places: list[Place] = field(default_factory=list)
 
     def mark(self, hazard: str) -> None:
@@ -80,7 +82,7 @@ class _Command:
 
 @lru_cache(maxsize=256)
 def places_in(script: str) -> list[Place]:
-    """One for each HOLE, in order."""
+    """The place of each HOLE in the script, in order."""
     scanner = _Scanner(script)
     scanner.commands()
     for word, language in scanner.interpreted:
@@ -128,7 +130,7 @@ class _Scanner:
         self._at = end
 
     def commands(self, nested: bool = False) -> None:
-        """Up to the end or, if `nested`, past the parenthesis that closes them."""
+        """Scans commands to the end of the text or, if `nested`, past the parenthesis that closes them."""
         command, depth, cases, in_pattern = _Command(), 0, 0, False
         while self._take(_BLANKS) or self._peek():
             texts = [word.text for word in command.words[:4]]
@@ -239,7 +241,7 @@ class _Scanner:
                 word.text += self._take(_QUOTED_RUN)
 
     def _expansion(self, word: _Word, quoting: Quoting, is_quoted: bool = False) -> None:
-        """At a value, a backslash, a backtick or a `$`. `is_quoted` is for the inside of a `${...}` in quotes."""
+        """Scans a value, an escape, a backtick or a `$`. `is_quoted` is true inside a `${...}` in double quotes."""
         is_quoted |= quoting is Quoting.DOUBLE
         if taken := self._take(HOLE) or self._take("\\" + HOLE) or self._take("$" + HOLE):
             self._place(word, quoting, after=taken[:-1])
@@ -335,7 +337,7 @@ class _Scanner:
 
 
 def _mark_builtin(name: str, arguments: list[_Word]) -> None:
-    """bash evaluates subscripts, commands included, in whatever it takes for a number or a variable's name."""
+    """Marks the arguments that a builtin takes as a number or a variable's name, where bash can run commands."""
     texts = ["", *(word.text for word in arguments), ""]
     declares = name in ("declare", "typeset", "local", "export", "readonly")
     evaluates = declares and any(re.match(r"-\w*[iaAn]", text) for text in texts)

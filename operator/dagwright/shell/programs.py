@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Literal
 
-# Stands for a value in the words of a command, and in the text of a script.
+# The placeholder for a value, in the words of a command and in the text of a script.
 HOLE = "\0"
 SHELL = "shell code"
 
@@ -23,7 +23,7 @@ _WRAPPERS = {
     "sudo": ("-u", "-g"),
     "timeout": ("-s", "-k"),
 }
-# So that a line which is full of their names does not take quadratic time.
+# A limit, so that a line full of interpreters' names does not take quadratic time.
 _MOST_INTERPRETERS = 5
 _CLEARS_ENVIRONMENT = re.compile(r"(.*/)?sudo|-|-i|--ignore-environment")
 
@@ -33,12 +33,12 @@ class _Interpreter:
     names: str
     language: str
     code_option: str | None = None
-    """Followed by code."""
+    """A pattern for the options that are followed by code."""
     value_option: str | None = None
-    """Followed by a word that is no operand."""
+    """A pattern for the options that take some other value."""
     operands: Literal["file", "data", "code", "data, then code"] = "file"
     reads_input: bool = True
-    """Whether its input is code, when it is given none otherwise."""
+    """Whether it runs its standard input as code when its arguments give none."""
 
 
 _SHELLS = _Interpreter(r"(ba|da|a|k|mk|z)?sh", SHELL, r"-[a-zA-Z]*c[a-zA-Z]*", r"[-+][a-zA-Z]*[oO]|--rcfile")
@@ -65,16 +65,16 @@ _NAMES = re.compile("|".join(f"(?P<i{index}>{each.names})" for index, each in en
 
 @dataclass
 class Roles:
-    """Words are given by their positions."""
+    """What the words of one command are used as. Each word is given by its position."""
 
     first: int = 0
     """The word that names the program, past assignments and wrappers such as `env`."""
     programs: set[int] = field(default_factory=set)
     """That word, and the file or module that an interpreter is to run."""
     code: dict[int, str] = field(default_factory=dict)
-    """With the language of each."""
+    """The words that are code, each with its language."""
     shell: int | None = None
-    """The code of a shell that gets this command's environment."""
+    """The word that is the code of a shell, if that shell inherits this command's environment."""
     input_language: str | None = None
 
 
@@ -99,7 +99,7 @@ def roles_of(words: Sequence[str]) -> Roles:
 
 
 def language_of(script: str) -> str:
-    """By its `#!` line, if it has one."""
+    """The script's language, by its `#!` line. Without one it is shell code."""
     if not script.startswith("#!"):
         return SHELL
     line = script[2:].partition("\n")[0]

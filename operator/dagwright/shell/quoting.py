@@ -1,8 +1,8 @@
 """Writes values into code so that they stay data, or refuses them.
 
-A plain date, number or identifier is written into the code itself. In a shell any other value goes into a variable,
-and the code gets the reference that fits the quoting around it. A pod has no variables to give, so it writes the words
-that it has checked in quotes.
+A plain date, number or identifier is written into the code itself. In a shell any other value goes into an environment
+variable, and the code gets a reference to it that fits the quoting there. Where no variable can be set, as for a
+command that a Python task runs, a checked word is written in quotes.
 """
 
 from __future__ import annotations
@@ -34,9 +34,9 @@ class UnsafeValueError(Exception):
 
 
 def write_values(code: str, values: Sequence[str], places: Sequence[Place], variables: dict[str, str] | None) -> str:
-    """Fills each HOLE. Adds to `variables`, value to name, those that the result refers to.
+    """Replaces each HOLE with its value or a reference to it. Adds new references to `variables`, as value to name.
 
-    None is for a shell whose environment is not known. Each value must then be plain, or one word.
+    If `variables` is None, no variable can be set. The caller must then have checked that each value is one word.
     """
     written, *texts = code.split(HOLE)
     if not len(values) == len(places) == len(texts):
@@ -54,15 +54,15 @@ def write_values(code: str, values: Sequence[str], places: Sequence[Place], vari
         if place.quoting is Quoting.NONE or _can_stand_alone(value, place, before, following):
             pieces.append(value)
         elif variables is None:
-            pieces.append(_shielded(value, place, before))
+            pieces.append(_quoted_word(value, place, before))
         else:
             pieces.append(_REFERENCES[place.quoting] % variables.setdefault(value, f"DAG_VALUE_{len(variables) + 1}"))
         pieces.append(following)
     return "".join(pieces)
 
 
-def _shielded(value: str, place: Place, before: str) -> str:
-    """For a value with no character that is special in quotes. `${0:+}` expands to nothing."""
+def _quoted_word(value: str, place: Place, before: str) -> str:
+    """Quotes a value that has no special characters. `${0:+}` is empty, and separates it from what precedes it."""
     if place.quoting is Quoting.BARE:
         return f'"{value}"' if value or place.needs_reference or place.is_program else ""
     could_join = place.terminator is not None or _JOINS_BEFORE.search(before[-300:])
@@ -70,7 +70,7 @@ def _shielded(value: str, place: Place, before: str) -> str:
 
 
 def _can_stand_alone(value: str, place: Place, before: str, following: str) -> bool:
-    """Plain words are written out, which keeps a script readable and lets `{1..N}` work."""
+    """Whether the value can be written unquoted, which keeps a script readable and lets `{1..N}` work."""
     if not value or " " in value or not _PLAIN.fullmatch(value):
         return False
     if place.needs_reference or place.is_program or place.terminator is not None:
@@ -81,10 +81,11 @@ def _can_stand_alone(value: str, place: Place, before: str, following: str) -> b
 
 
 def require_plain(value: str, place: Place, before: str = "") -> None:
+    """Raises unless the value is harmless as code: a number in arithmetic, or else also a date or an identifier."""
     if place.hazard == ARITHMETIC:
         if _DIGITS.fullmatch(value):
             return
-        fits, way_out = "a number", "Convert it with `| int`"
+        fits, advice = "a number", "Convert it with `| int`"
     else:
         starts_comment = value.startswith("-") and before.endswith("-")
         ends_document = place.quoting is Quoting.NONE and place.terminator is not None and value in place.terminator
@@ -92,13 +93,13 @@ def require_plain(value: str, place: Place, before: str = "") -> None:
             return
         fits = "a plain date, number or identifier"
         if place.hazard == SQL_TEXT:
-            way_out = "Put it in `parameters`, and write :name in the statement"
+            advice = "Put it in `parameters`, and write :name in the statement"
         elif place.hazard == "a quoted here-document":
-            way_out = "Leave the quotes off the end marker, or pass the value through `env`"
+            advice = "Leave the quotes off the end marker, or pass the value through `env`"
         else:
-            way_out = "Pass it through `env` or as an argument, and read it from there"
+            advice = "Pass it through `env` or as an argument, and read it from there"
     # The value is not shown: it may be an XCom, and the message goes into the DagRun's status.
     raise UnsafeValueError(
-        f"a value in {place.hazard} could run as code, and only {fits} is allowed there. {way_out}. "
+        f"a value in {place.hazard} could run as code, and only {fits} is allowed there. {advice}. "
         "If it is meant to be code and you trust it, add `| safe`"
     )

@@ -1,4 +1,4 @@
-"""Finds what is wrong with a Dag's templates before any run, by holding what each one uses against the Dag."""
+"""Finds errors in a Dag's templates before any run, by checking the names that each one uses against the Dag."""
 
 import re
 from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Iterable, Iterator, Mapping
@@ -12,7 +12,7 @@ from dagwright.resources.dag import DagSpec
 from dagwright.resources.problems import Problem, suggestion
 from dagwright.resources.task import Mapped, Task, TaskSettings
 from dagwright.sdk.template_text import is_template
-from dagwright.templates.fields import Field, fields_in, fields_to_expand, fields_to_render, misfits
+from dagwright.templates.fields import Field, fields_in, fields_to_expand, fields_to_render, invalid_settings
 from dagwright.templates.inspecting import Inspection, Reference
 from dagwright.templates.modes import Mode
 from dagwright.templates.names import MEMBERS, NAMES
@@ -44,28 +44,30 @@ async def _problems(spec: DagSpec, tasks: Mapping[str, Task], inspect: Inspect) 
     for index, group in enumerate(spec.groups):
         groups[group.name] = await _items(spec, group, inspect)
         for field in fields_to_expand(group):
-            for message in _Site(spec, spec.defaults, None).complaints(await inspect(field)):
+            for message in _Site(spec, spec.defaults, None).errors(await inspect(field)):
                 yield Problem(("spec", "groups", index, *field.path), message)
     for index, written in enumerate(spec.tasks):
         task = tasks[written.name]
         items = await _items(spec, task, inspect) or groups.get(task.group or "")
-        for problem in (*misfits(task, is_rendered=False), *_constant_condition(task)):
-            yield _placed(problem, written, index)
+        for problem in (*invalid_settings(task, is_rendered=False), *_constant_condition(task)):
+            yield _with_full_path(problem, written, index)
         for site, fields in (
             (_Site(spec, task, None), fields_to_expand(task)),
             (_Site(spec, task, items), chain(fields_in(task.when, ("when",), Mode.ITEMS), fields_to_render(task))),
         ):
             for field in fields:
-                for message in site.complaints(await inspect(field)):
-                    yield _placed(Problem(field.path, message), written, index)
+                for message in site.errors(await inspect(field)):
+                    yield _with_full_path(Problem(field.path, message), written, index)
 
 
 @dataclass(frozen=True)
 class _Items:
+    """What is known, before a run, about the items of a mapped task or group."""
+
     names: Collection[str] | None
-    """None where only a run can tell."""
+    """The keys of an item, or None if only a run can tell."""
     free: dict[str | int | None, str]
-    """The names that a run can set to anything, each with the complaint. None stands for all of them."""
+    """The keys that a run can set to anything, each with its error message. The key None stands for all keys."""
 
 
 async def _items(spec: DagSpec, mapped: Mapped, inspect: Inspect) -> _Items | None:
@@ -75,8 +77,8 @@ async def _items(spec: DagSpec, mapped: Mapped, inspect: Inspect) -> _Items | No
     for field in fields_to_expand(mapped):
         name = next(iter(field.path[1 if mapped.expand else 2 :]), None)
         for reference in (await inspect(field)).printed:
-            if complaint := _Site(spec, spec.defaults, None).free_choice(reference):
-                free[name] = complaint
+            if error := _Site(spec, spec.defaults, None).unrestricted_param(reference):
+                free[name] = error
     return _Items(mapped.expand, free)
 
 
@@ -85,8 +87,8 @@ def _hint(name: str, known: Iterable[str]) -> str:
     return suggestion(name[:60], (each for each in islice(known, 100) if len(each) <= 60))
 
 
-def _placed(problem: Problem, written: Task, index: int) -> Problem:
-    """At the task, or at the defaults if the field comes from there."""
+def _with_full_path(problem: Problem, written: Task, index: int) -> Problem:
+    """The problem with its full path: under the task, or under `defaults` if the field comes from there."""
     field = problem.path[0]
     if field == "env":
         is_own = problem.path[1] in written.env
@@ -108,7 +110,7 @@ class _Site:
     settings: TaskSettings
     items: _Items | None
 
-    def complaints(self, inspection: Inspection) -> Iterator[str]:
+    def errors(self, inspection: Inspection) -> Iterator[str]:
         if inspection.error:
             yield inspection.error
         for name in inspection.unknown_filters[:_MOST_PER_TEMPLATE]:
@@ -116,7 +118,7 @@ class _Site:
         for name in inspection.unknown_tests[:_MOST_PER_TEMPLATE]:
             yield f'no test "{name}".{_hint(name, ENVIRONMENT.tests)}'
         yield from islice(filter(None, map(self._unknown, inspection.required)), _MOST_PER_TEMPLATE)
-        yield from islice(filter(None, map(self.free_choice, inspection.programs)), _MOST_PER_TEMPLATE)
+        yield from islice(filter(None, map(self.unrestricted_param, inspection.programs)), _MOST_PER_TEMPLATE)
 
     def _unknown(self, reference: Reference) -> str | None:
         name, *keys = reference
@@ -147,8 +149,11 @@ class _Site:
             return sorted({*vars(MACROS), "dateutil"})
         return self.items.names if name == "item" and self.items else MEMBERS.get(name)
 
-    def free_choice(self, reference: Reference) -> str | None:
-        """Whoever may trigger a run gives its params, and that must not be the right to run any code."""
+    def unrestricted_param(self, reference: Reference) -> str | None:
+        """An error if the reference is to a value that a run can set to anything. Call it for one that picks a program.
+
+        Whoever may trigger a run gives its params, and that must not amount to the right to run any code.
+        """
         match reference:
             case ["item", name, *_] if self.items:
                 return self.items.free.get(name) or self.items.free.get(None)
@@ -168,6 +173,7 @@ class _Site:
 
 
 def _is_restricted(schema: Any, keys: list[str]) -> bool:
+    """Whether the JSON Schema limits the value at `keys` by an `enum`, a `const` or a `pattern`."""
     if not isinstance(schema, dict):
         return False
     if schema.keys() & {"enum", "const", "pattern"}:

@@ -28,7 +28,7 @@ _CODE_FIELDS = dict.fromkeys(SHELL_FIELDS, Mode.BASH) | dict.fromkeys(SQL_FIELDS
 @dataclass(frozen=True, slots=True)
 class Field:
     path: FieldPath
-    """As in a manifest, from the task."""
+    """The field's path within the task, as in a manifest."""
     source: str
     mode: Mode
 
@@ -49,12 +49,12 @@ def fields_to_expand(mapped: Mapped) -> Iterator[Field]:
 
 
 def fields_to_render(task: Task) -> Iterator[Field]:
-    """Those that are filled in when a try starts."""
+    """The task's templates that are rendered when a try starts."""
     if task.kind.needs_pod:
         yield from _command_line(task)
         yield from fields_in(task.script, ("script",), Mode.SCRIPT)
         yield from fields_in(task.image, ("image",), Mode.PROGRAM)
-        # Not inside a reference: no value gets to choose a Secret that the task prints.
+        # References such as `secretKeyRef` are never rendered, so that no value can choose which Secret a task gets.
         texts = {name: value for name, value in task.env.items() if isinstance(value, str)}
         yield from fields_in(texts, ("env",), Mode.ARGUMENT)
         yield from fields_in(task.resources and dict(task.resources), ("resources",), Mode.TEXT)
@@ -103,8 +103,8 @@ _TIMES: dict[FieldPath, Callable[[str], object]] = {
 }
 
 
-def misfits(task: Task, is_rendered: bool) -> Iterator[Problem]:
-    """The values that a `wait` or `trigger` cannot use. Before rendering, a template may still become anything."""
+def invalid_settings(task: Task, is_rendered: bool) -> Iterator[Problem]:
+    """Checks the times and params of a `wait` or `trigger`. Templates pass until they have been rendered."""
     for path, parse in _TIMES.items() if task.wait or task.trigger else ():
         value: Any = task
         for step in path:

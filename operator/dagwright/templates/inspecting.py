@@ -1,4 +1,4 @@
-"""What can be told from a template's text alone. Nothing is compiled, since Jinja then evaluates constants."""
+"""Static analysis of a template. It only parses, since compiling makes Jinja evaluate constants."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -22,17 +22,17 @@ _LOADS = (nodes.Include, nodes.Import, nodes.FromImport, nodes.Extends)
 
 @dataclass(frozen=True)
 class Inspection:
-    """Plain JSON, so that a worker can make it."""
+    """What a template uses. It is plain JSON, so that a worker process can return it."""
 
     error: str | None = None
     weight: int | None = None
     """See `cost.weight`."""
     required: list[Reference] = field(default_factory=list)
-    """What it uses without a default, or a test that it exists."""
+    """The references that must exist, since they have no default and no test guards them."""
     printed: list[Reference] = field(default_factory=list)
-    """What may end up in its result, but for what is marked safe."""
+    """The references whose values may end up in the result, except those marked `| safe`."""
     programs: list[Reference] = field(default_factory=list)
-    """What of that may name an image or a program."""
+    """Those of `printed` that may name an image or a program."""
     unknown_filters: list[str] = field(default_factory=list)
     unknown_tests: list[str] = field(default_factory=list)
 
@@ -107,15 +107,16 @@ def _references(node: nodes.Node) -> Iterator[Reference]:
 
 
 def _guarded_by(node: nodes.Node) -> Reference | None:
+    """The reference that this node makes optional, as `x | default` and `x is defined` do."""
     match node:
         case nodes.Filter(name="default" | "d") | nodes.Test(name="defined" | "undefined"):
             return _reference(node.node)
         case nodes.Compare(expr=nodes.Const(value=str(key)), ops=[nodes.Operand(op="in" | "notin", expr=holder)]):
             return _member(holder, key)
-    return _got(node)
+    return _dict_get(node)
 
 
-def _got(node: nodes.Node) -> Reference | None:
+def _dict_get(node: nodes.Node) -> Reference | None:
     """What `params.get('name')` refers to."""
     match node:
         case nodes.Call(node=nodes.Getattr(attr="get", node=holder), args=[nodes.Const(value=str(key)), *_]):
@@ -162,9 +163,9 @@ def _bindings(every_node: list[nodes.Node]) -> dict[str, list[nodes.Node]]:
 
 
 def _printed(node: nodes.Node, unvisited: dict[str, list[nodes.Node]]) -> Iterator[Reference]:
-    """A value that only picks one of the author's own texts is not printed."""
+    """The references whose values may end up in the node's output. One that only picks among literals does not."""
     children = list(node.iter_child_nodes())
-    if reference := _reference(node) or _got(node):
+    if reference := _reference(node) or _dict_get(node):
         yield reference
         # Of a call, what remains is the default of `get`.
         children = [*unvisited.pop(reference[0], ()), *(children[1:] if isinstance(node, nodes.Call) else ())]

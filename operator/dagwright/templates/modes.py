@@ -22,9 +22,9 @@ class Mode(StrEnum):
     DATA = "data"
     """JSON. A single expression keeps its type."""
     TYPED = "typed"
-    """The same, for a Python or SQL task: what came from a task keeps its Python type too."""
+    """Like DATA, for a Python or SQL task. A value that came from a task keeps its Python type too."""
     ITEMS = "items"
-    """The same, where any collection should be a list."""
+    """Like TYPED, but a tuple or a set becomes a list."""
 
     @property
     def is_data(self) -> bool:

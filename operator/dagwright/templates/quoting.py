@@ -15,7 +15,7 @@ def skeleton(parts: Sequence[str]) -> str:
 
 
 def shell_places(code: str, mode: Mode) -> list[Place] | None:
-    """Where the values of a skeleton stand, or None if no shell reads it."""
+    """The place of each value in a `skeleton`, or None if no shell reads it."""
     return places_in(code) if mode.is_shell and (mode is not Mode.SCRIPT or language_of(code) == SHELL) else None
 
 

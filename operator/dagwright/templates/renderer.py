@@ -22,7 +22,7 @@ from dagwright.runtime.values import TAG
 from dagwright.templates.answers import Answers, Unanswered
 from dagwright.templates.checking import check_templates
 from dagwright.templates.cost import is_quick_to_parse
-from dagwright.templates.fields import Field, fields_in, fields_to_render, misfits, with_values
+from dagwright.templates.fields import Field, fields_in, fields_to_render, invalid_settings, with_values
 from dagwright.templates.inspecting import Inspection, inspect
 from dagwright.templates.modes import Mode
 from dagwright.templates.names import RenderContext
@@ -72,7 +72,7 @@ class Renderer:
         if fields := list(fields_to_render(task)):
             results, variables = await self._run(fields, facts, lookups, owner)
             task = with_values(task, [(field.path, result) for field, result in zip(fields, results, strict=True)])
-            if problem := next(misfits(task, is_rendered=True), None):
+            if problem := next(invalid_settings(task, is_rendered=True), None):
                 raise TaskError("TemplateError", str(problem))
         variables |= {name: as_text(value) for name, value in task.env.items() if isinstance(value, int | float)}
         return task.model_copy(update={"env": task.env | variables}) if variables else task

@@ -20,7 +20,7 @@ from dagwright.templates.names import NAMES, RenderContext
 from dagwright.templates.quoting import assemble
 from dagwright.templates.syntax import ENVIRONMENT, Code, as_code, outputs, parse
 
-# Of a template: where it stands, for messages, its text, and its mode.
+# A template to render: its field's path for error messages, its text, and its mode.
 Source = tuple[str, str, Mode]
 
 _FOR_PODS = (Mode.ARGUMENT, Mode.PROGRAM, Mode.SCRIPT, Mode.SHELL, Mode.BASH, Mode.CODE)
@@ -38,7 +38,7 @@ class _Compiled:
 
 
 def render_all(sources: Sequence[Source], context: RenderContext, env_bytes: int) -> tuple[list[Any], dict[str, str]]:
-    """Gives each one's result, and the environment variables that those refer to. Raises TaskError or MemoryError."""
+    """Returns each template's result, and the environment variables they need. Raises TaskError or MemoryError."""
     variables: dict[str, str] = {}
     results = []
     for where, source, mode in sources:
@@ -105,7 +105,7 @@ def _as_list(value: Iterable[Any]) -> list[Any]:
 
 
 def _as_data(value: Any, keeps_types: bool) -> Any:
-    """Plain JSON or, with `keeps_types`, whatever `encode` can write."""
+    """Converts an expression's value to plain JSON or, with `keeps_types`, to whatever `encode` can write."""
     if isinstance(value, Undefined):
         # Raises the undefined name's own error, or gives nothing for an `if` without an `else`.
         return str(value)

@@ -1,4 +1,4 @@
-"""What the buttons do. Each goes back to the page that it was on, with a notice of what became of it."""
+"""Handles the buttons' POST requests. Each redirects to the page that it came from, with a notice of the result."""
 
 from collections.abc import Mapping
 

@@ -54,36 +54,36 @@ async def trigger_form(visit: Visit) -> web.Response:
 
 async def trigger(visit: Visit) -> web.Response:
     detail, form = await asyncio.gather(visit.client.dag(visit.required("dag")), visit.form())
-    params, complaints = param_form.read_params(_spec(detail), form)
+    params, errors = param_form.read_params(_spec(detail), form)
     if logical_date := form.get("logicalDate", "").strip():
         try:
             parse_time(logical_date)
         except ValueError as error:
-            complaints["logicalDate"] = str(error)
-    if complaints:
-        return await _form(visit, detail, form, complaints)
+            errors["logicalDate"] = str(error)
+    if errors:
+        return await _form(visit, detail, form, errors)
     dag = detail.dag.name
     try:
         run = await visit.client.trigger(dag, params, form.get("name", "").strip() or None, logical_date or None)
     except ClientError as error:
         return await _form(visit, detail, form, {"": str(error)})
-    if await _appears(visit, run):
+    if await _wait_until_in_history(visit, run):
         return visit.redirect(Notice(f"Started {run}."), "run", run=run)
     text = f"Created {run}, but no operator has taken it up yet. `kubectl describe dagrun {run}` says why."
     return visit.redirect(Notice(text, failed=True), "dag", dag=dag)
 
 
-async def _form(visit: Visit, detail: DagDetail, form: dict[str, str], complaints: dict[str, str]) -> web.Response:
+async def _form(visit: Visit, detail: DagDetail, form: dict[str, str], errors: dict[str, str]) -> web.Response:
     spec = _spec(detail)
     return visit.render(
         "trigger.html",
-        400 if complaints else 200,
+        400 if errors else 200,
         dag=detail.dag,
         zone=spec.time_zone,
         fields=param_form.fields_of(spec),
         extra=param_form.EXTRA if param_form.takes_more(spec) else None,
         form=form,
-        complaints=complaints,
+        errors=errors,
         rights=await visit.site.rights(),
     )
 
@@ -94,7 +94,8 @@ def _spec(detail: DagDetail) -> DagSpec:
     return detail.spec
 
 
-async def _appears(visit: Visit, run: str) -> bool:
+async def _wait_until_in_history(visit: Visit, run: str) -> bool:
+    """Waits a few seconds for a new run to appear in the history, and returns whether it did."""
     with suppress(TimeoutError, ClientError):
         async with asyncio.timeout(_WAIT_FOR_NEW_RUN_SECONDS):
             while True:

@@ -32,7 +32,7 @@ class Folded:
 
 
 def fold(rows: Sequence[TaskRow], opened: Collection[str], focus: str) -> Folded:
-    """`focus` is a task. If not everything fits, the nodes nearest to it are kept."""
+    """Chooses the nodes and edges to draw. If not all fit, those nearest to the task `focus` are kept."""
     node_of = {name: _node(name, path, opened) for name, path in groups_around(rows).items()}
     tasks: dict[Node, list[TaskRow]] = {}
     # A task without instances has no row.

@@ -37,7 +37,7 @@ class Drawing:
 
 
 def draw(tasks: Sequence[TaskRow], opened: Collection[str], search: str | None) -> Drawing | None:
-    """The focus is the task that is searched for, whose groups then open, or else the one that most needs a look."""
+    """Lays out the graph around one task: the one searched for, whose groups then open, or else the most urgent."""
     if not tasks:
         return None
     found = _find(tasks, search) if search else None
@@ -46,7 +46,7 @@ def draw(tasks: Sequence[TaskRow], opened: Collection[str], search: str | None) 
     folded = fold(tasks, opened, focus.name)
     layout = lay_out(tuple(folded.tasks), tuple(folded.edges))
     shapes = [_shape(node, layout.nodes[node], members, focus) for node, members in folded.tasks.items()]
-    # The Tab key then follows the flow.
+    # Sorted from left to right, which is then the order for the Tab key.
     shapes.sort(key=lambda shape: (round(shape.box.x + shape.box.width / 2), shape.box.y))
     return Drawing(layout, shapes, opened, focus.name, folded.left_out, None if found else search)
 

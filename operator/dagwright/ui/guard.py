@@ -48,7 +48,7 @@ def guard(app: web.Application) -> str:
 def _refusal(request: web.Request, root: str) -> str | None:
     headers = request.headers
     host = headers.get("Host", "")
-    # Any port will do, so that an SSH tunnel works. What matters is that no one else's DNS name leads here.
+    # Blocks DNS rebinding. The port is not checked, so that an SSH tunnel works.
     if host.partition(":")[0] not in (LOOPBACK, "localhost"):
         return f"This server answers only as {LOOPBACK} or localhost."
     if not secrets.compare_digest(request.raw_path[: len(root)].encode(errors="replace"), root.encode()):

@@ -25,7 +25,7 @@ class Field:
     control: Control
     initial: str
     choices: dict[str, str]
-    """Of a choice: each value as JSON, with its label."""
+    """For a `choice` control: each value as JSON, with its label."""
 
     @property
     def key(self) -> str:
@@ -47,30 +47,30 @@ def takes_more(spec: DagSpec) -> bool:
 
 
 def read_params(spec: DagSpec, form: Mapping[str, str]) -> tuple[dict[str, Any], dict[str, str]]:
-    """The values that differ from the defaults, and a complaint for the key of each field that is wrong."""
+    """Reads the form. Returns the params that differ from their defaults, and an error for each wrong field's key."""
     fields = {field.name: field for field in fields_of(spec)}
     given: dict[str, Any] = {}
-    complaints: dict[str, str] = {}
+    errors: dict[str, str] = {}
     try:
         given |= _object(form.get(EXTRA, "").strip() or "{}")
     except ValueError as error:
-        complaints[EXTRA] = str(error)
+        errors[EXTRA] = str(error)
     for name, field in fields.items():
         text = _LINE_BREAK.sub("\n", form.get(field.key, field.initial))
         if text != _LINE_BREAK.sub("\n", field.initial):
             try:
                 given[name] = _parse(text) if field.holds_json else text
             except ValueError as error:
-                complaints[field.key] = str(error)
+                errors[field.key] = str(error)
     try:
         resolve_params(spec, given)
     except InvalidError as error:
         for problem in error.problems:
             if (name := str(problem.path[-1])) in fields:
-                complaints.setdefault(fields[name].key, problem.message)
+                errors.setdefault(fields[name].key, problem.message)
             else:
-                complaints.setdefault(EXTRA, str(Problem((name,), problem.message)))
-    return given, complaints
+                errors.setdefault(EXTRA, str(Problem((name,), problem.message)))
+    return given, errors
 
 
 def _field(name: str, param: Param, default: Any) -> Field:

@@ -1,4 +1,4 @@
-"""The table of pages, and the server on loopback that has them behind the guard."""
+"""The UI's routes, and the server that offers them on loopback behind `guard`."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -40,7 +40,7 @@ _ERRORS: dict[type, tuple[int, str]] = {
 
 @asynccontextmanager
 async def serving(client: Client, port: int = 0) -> AsyncIterator[str]:
-    """Gives the first page's address, which holds this launch's secret. Port 0 is any free one."""
+    """Serves the UI, and yields the first page's address, which holds this launch's secret. Port 0 is any free one."""
     compile_templates()
     app = web.Application()
     site = Site(client, guard(app))

@@ -15,13 +15,13 @@ async def task(visit: Visit) -> web.Response:
     ref, name = visit.required("run"), visit.required("task")
     detail = await visit.client.task(ref, name, visit.number("index", UNMAPPED), visit.text("attempt"))
     if detail.instance.map_index != UNMAPPED and visit.text("index") is None:
-        # Without an index, a refresh could turn to another instance under the reader's eyes.
+        # Pins the index in the address. Otherwise a refresh could switch the page to another instance.
         raise web.HTTPFound(visit.here(index=detail.instance.map_index, notice=visit.text("notice")))
     return visit.render("task.html", detail=detail, run=detail.run, rights=await visit.site.rights())
 
 
 async def log_chunk(visit: Visit) -> web.Response:
-    """From `offset`, or without one the log's end."""
+    """A part of a log as JSON: from `offset`, or without one the log's last part."""
     offset = visit.number("offset")
     chunk = await visit.client.log(
         visit.required("run"), visit.required("attempt"), -_TAIL_BYTES if offset is None else offset

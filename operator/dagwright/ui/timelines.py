@@ -15,7 +15,7 @@ class Span:
     start: float
     end: float
     outcome: str | None
-    """How the attempt that ran has ended, or `running`. None is waiting."""
+    """The outcome of the attempt that ran, or `running`. None for a span of waiting."""
 
 
 @dataclass(frozen=True)

@@ -36,14 +36,14 @@ _templates.filters.update(FILTERS)
 
 
 def compile_templates() -> None:
-    """So that no page is slow the first time."""
+    """Compiles all templates up front, so that no page is slow on its first request."""
     for name in _templates.list_templates():
         _templates.get_template(name)
 
 
 @dataclass(frozen=True)
 class Notice:
-    """What became of an action. An address holds only its id, so that no link can put words on a page."""
+    """The result of an action, for the next page. A URL holds only its id, so no link can put text on a page."""
 
     text: str
     failed: bool = False
@@ -53,6 +53,8 @@ class Notice:
 
 @dataclass
 class Site:
+    """What all requests share: the client, the secret root path, recent notices and the user's cached rights."""
+
     client: Client
     root: str
     notices: deque[Notice] = field(default_factory=lambda: deque(maxlen=50))
@@ -67,6 +69,8 @@ class Site:
 
 
 class Visit:
+    """One request for a page, with helpers to read its query and to answer it."""
+
     def __init__(self, site: Site, request: web.Request) -> None:
         self.site = site
         self.client = site.client
@@ -100,7 +104,7 @@ class Visit:
         return {name: value for name, value in (await self.request.post()).items() if isinstance(value, str)}
 
     def url(self, page: str = "", /, **query: object) -> str:
-        """Names go in the query: a task may be called `..`, and a key may be anything."""
+        """A page's address. Names go in the query and not the path, since a task may be called `..`."""
         given = {name: value for name, value in query.items() if value is not None}
         return f"{self.site.root}/{page}?{urlencode(given, doseq=True, quote_via=quote)}".removesuffix("?")
 

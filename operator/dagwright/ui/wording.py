@@ -12,7 +12,7 @@ from dagwright.core.records import UNMAPPED
 from dagwright.resources.status import State
 from dagwright.resources.values import format_duration
 
-# What most needs a person's eye comes first.
+# The states in order of how urgently they need attention.
 URGENCY = (
     State.FAILED,
     State.RUNNING,
@@ -37,7 +37,7 @@ _ICONS = {
 }
 
 
-def look(state: str) -> str:
+def icon_name(state: str) -> str:
     """The name of the state's icon, which is also its CSS class."""
     return _ICONS.get(state.lower(), state.lower())
 
@@ -107,7 +107,7 @@ def as_fields(rendered: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 FILTERS: dict[str, Callable[..., Any]] = {
     function.__name__: function
     for function in (
-        *(look, label, by_urgency, moment, relative, duration, took),
+        *(icon_name, label, by_urgency, moment, relative, duration, took),
         *(counted, size, instance_name, run_name, as_json, as_fields),
     )
 }

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Container, Iterator, Mapping
 
-from dagwright.airflow.absent import plain_imports
+from dagwright.airflow.absent import unguarded_imports
 from dagwright.airflow.imports import is_module, unsupported
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
@@ -17,9 +17,9 @@ _NOT_IN_CONTEXT = {
 
 
 def unsupported_uses(tree: ast.Module, running: Container[ast.AST]) -> Iterator[tuple[int, str]]:
-    """Each line with its problem. Only the nodes in `running` count."""
+    """Yields the line and the message for each unsupported use among the nodes in `running`."""
     paths = {}
-    for node in plain_imports(tree):
+    for node in unguarded_imports(tree):
         for alias in node.names:
             if isinstance(node, ast.ImportFrom):
                 paths[alias.asname or alias.name] = "." * node.level + f"{node.module}.{alias.name}"

@@ -1,1 +1,1 @@
-"""Turns the DAGs of one Python file into manifests, in a process of its own. It loads nothing heavy."""
+"""Turns the DAGs of one Python file into manifests. It runs in a subprocess, and avoids slow imports."""

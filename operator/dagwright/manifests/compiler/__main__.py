@@ -1,7 +1,7 @@
-"""The compiling process. For each line of input, a JSON request, it writes the JSON answer and then an exit code.
+"""The compiler's subprocess. It reads a JSON request per line, and answers each with a line of JSON and an exit code.
 
-Each file is imported in a fork, so it finds nothing that another has left, and the compiler is loaded only once.
-Whatever the user's file prints goes to standard error.
+Each file is imported in a fork, so that files cannot affect each other and the compiler is loaded only once. Whatever
+the user's file prints goes to standard error.
 """
 
 import gc
@@ -30,7 +30,7 @@ def compile_request(request: dict[str, Any]) -> dict[str, Any]:
     project = Project(path, request["root"])
     variables.defer()
     try:
-        with project.watching():
+        with project.recording_reads():
             module = import_dag_file(str(path))
         project.collect()
     except (Exception, SystemExit) as error:
@@ -55,13 +55,14 @@ def _errors(error: BaseException, path: Path) -> list[tuple[Origin, str]]:
     origin, message = _explain(error, path)
     if not isinstance(error, UnsupportedName):
         return [(origin, message)]
-    # The import stopped at the first use. The text has the others.
+    # The import stopped at the first unsupported name. Scan the source for the others, to report them all at once.
     sources = Sources()
     sources.add(Path(origin.file), read_text(Path(origin.file)))
     return sorted({(origin, message), *sources.unsupported_uses()})
 
 
 def _explain(error: BaseException, path: Path) -> tuple[Origin, str]:
+    """The user's line that caused the error, and a message for it."""
     if isinstance(error, SyntaxError) and error.filename:
         return Origin(error.filename, error.lineno or 1), f"SyntaxError: {error.msg}"
     frames = traceback.extract_tb(error.__traceback__)

@@ -1,4 +1,4 @@
-"""One DAG, as a Dag manifest."""
+"""Compiles a DAG to a Dag manifest."""
 
 import inspect
 from datetime import timedelta
@@ -21,14 +21,16 @@ from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.params import NOT_SET, Param
 from dagwright.sdk.template_text import is_template
 
-# What goes in `defaults` if all tasks agree on it. Tasks with no pod have no say on the second kind.
+# These fields move to `defaults` if all tasks have the same value. For the second list, only tasks with a pod count.
 _COMMON = ("dependsOnPast", "retries", "retryDelay", "retryBackoff", "maxRetryDelay", "timeout", "params")
 _COMMON_TO_PODS = ("pool", "priority", "image", "env", "envFrom", "resources", "serviceAccountName", "podTemplate")
 
 
 def compile_dags(dags: list[DAG], job: Job) -> list[dict[str, Any]]:
     declared = {dag: [*dag.tasks, *_callbacks_task(dag)] for dag in dags}
-    job.project.sources.leave_to_pods(name for tasks in declared.values() for t in tasks for name in code_names(t))
+    job.project.sources.mark_task_functions(
+        name for tasks in declared.values() for t in tasks for name in code_names(t)
+    )
     return [_compile_dag(dag, tasks, job) for dag, tasks in declared.items()]
 
 
@@ -47,10 +49,11 @@ def _compile_dag(dag: DAG, declared: list[BaseOperator], job: Job) -> dict[str, 
             raise DeclarationError("the DAG has no tasks. A @task function declares one when it is called")
         if python_tasks := [task for task in tasks if "python" in task]:
             files |= job.project.code()
-            _settle_set_order(python_tasks, job)
+            _fix_set_order(python_tasks, job)
         files |= job.project.matching(dag.files)
         spec = plain(_settings(dag, name, job)) | {
-            "defaults": _take_common(tasks, _COMMON) | _take_common(list(filter(has_pod, tasks)), _COMMON_TO_PODS),
+            "defaults": _extract_common(tasks, _COMMON)
+            | _extract_common(list(filter(has_pod, tasks)), _COMMON_TO_PODS),
             "groups": [
                 {"name": group.group_id, **expansions.for_python(group.expansion)}
                 | ({"maxParallel": group.max_parallel} if group.max_parallel else {})
@@ -87,7 +90,10 @@ def _settings(dag: DAG, name: str, job: Job) -> Fields:
 
 
 def _shared_sla(dag: DAG) -> timedelta | None:
-    """Some task is late exactly when the run is, if all that end the run have the same time and none has less."""
+    """The run's deadline that the tasks' `sla` amounts to.
+
+    That works only if all tasks that have an `sla` have the same one, and the DAG's last tasks are among them.
+    """
     slas = {task.sla for task in dag.tasks if task.sla}
     if len(slas) > 1 or (slas and not all(task.sla for task in dag.leaves)):
         raise DeclarationError("an sla is supported only if it is the same for all tasks. Set deadline= on the DAG")
@@ -101,6 +107,7 @@ def _param(given: Any) -> Fields:
 
 
 def _callbacks_task(dag: DAG) -> list[BaseOperator]:
+    """The `finally` task that calls the DAG's callbacks, in a list that is empty if there are none."""
     task = RunCallbacks(dag)
     if not task.callbacks("on_success_callback"):
         task.declaration.add_settings(when='{{ run.outcome != "Succeeded" or run.failed_tasks | length > 0 }}')
@@ -108,14 +115,15 @@ def _callbacks_task(dag: DAG) -> list[BaseOperator]:
     return [task]
 
 
-def _settle_set_order(python_tasks: list[Fields], job: Job) -> None:
-    """Each pod must go through a set in the same order, or `load` and `load__1` could get the same item."""
+def _fix_set_order(python_tasks: list[Fields], job: Job) -> None:
+    """Fixes the order of sets in every pod. Otherwise `load` and `load__1` could get the same item of one."""
     if job.project.sources.builds_sets:
         for task in python_tasks:
             task["env"] = {"PYTHONHASHSEED": "0", **task.get("env", {})}
 
 
-def _take_common(tasks: list[Fields], names: tuple[str, ...]) -> Fields:
+def _extract_common(tasks: list[Fields], names: tuple[str, ...]) -> Fields:
+    """Removes the named fields that are the same in all tasks, and returns them."""
     first = tasks[0] if len(tasks) > 1 else {}
     # A template may read what only its own tasks have, such as an item.
     candidates = [name for name in names if name in first and not is_template(repr(first[name]))]

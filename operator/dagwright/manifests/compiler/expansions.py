@@ -1,4 +1,4 @@
-"""Spells what a task or a group is mapped over."""
+"""Compiles `.expand()` and `.expand_kwargs()` to a manifest's `expand` and `expandItems`."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ from dagwright.sdk.references import Reference
 
 
 def for_python(expansion: Expansion) -> dict[str, Any]:
+    """The mapping fields of a Python task or a group, whose pods can look values up by position."""
     if expansion.kwargs is None:
         return {"expand": {s.position_key if s.by_position else s.key: _listed(s) for s in expansion.named.values()}}
     if expansion.kwargs.by_position:
@@ -27,7 +28,7 @@ def _template(values: Reference | str) -> str:
 
 
 def for_templates(expansion: Expansion, templates: Templates) -> tuple[dict[str, Any], dict[str, Any]]:
-    """For an operator that runs no Python: its fields, and the arguments that stand for an instance's values."""
+    """The mapping fields of an operator that runs no Python, and a placeholder for each mapped argument."""
     if expansion.kwargs is None:
         lists = {name: source.values for name, source in expansion.named.items()}
         fields = {
@@ -49,7 +50,11 @@ def for_templates(expansion: Expansion, templates: Templates) -> tuple[dict[str,
 
 
 def _placeholder(values: object, expansion: Expansion, *path: str | int) -> Any:
-    """Has the shape that all the values share, as the names in `env` and the number of `args` cannot vary."""
+    """Stands for one instance's value in the operator's arguments.
+
+    It is a dict or a list if all the values have that shape, since the names in `env` and the number of `args` must be
+    known when compiling.
+    """
     if isinstance(values, list) and have_same_keys(values):
         return {key: _placeholder([value[key] for value in values], expansion, *path, key) for key in values[0]}
     if isinstance(values, list) and all(isinstance(value, list | tuple) for value in values):

@@ -22,6 +22,7 @@ _SCRIPT = r"[\w./-]+\.(?:sh|bash|py|sql|R)\b"
 
 
 def is_local(file: str) -> bool:
+    """Whether the file is the user's own, and not part of Python or of an installed package."""
     return Path(file).is_absolute() and not file.startswith(_INSTALLED) and "-packages/" not in file
 
 
@@ -33,6 +34,8 @@ def read_text(path: Path) -> str:
 
 
 class Project:
+    """A DAG file, with the local modules, data files and scripts that it uses."""
+
     def __init__(self, path: Path, root: str | None) -> None:
         self.path = path
         self.sources = Sources()
@@ -46,8 +49,8 @@ class Project:
         self._scripts: dict[str, Path] = {}
 
     @contextlib.contextmanager
-    def watching(self) -> Iterator[None]:
-        """Lets the DAG file import its helpers, and notes the files that it reads."""
+    def recording_reads(self) -> Iterator[None]:
+        """Wrap the DAG file's import in this. It puts helpers on `sys.path`, and records the files that are opened."""
         sys.path += map(str, [*self.roots, Path.cwd()])
         active = True
 
@@ -60,13 +63,13 @@ class Project:
         active = False
 
     def collect(self) -> None:
-        """To be called once the file has been imported."""
+        """Works out which modules, data files and scripts belong to the DAG. Call it after the file's import."""
         self._add_imports(self.path, "")
         for name, module in list(sys.modules.items()):
             file = getattr(module, "__dict__", {}).get("__file__")
             if isinstance(file, str) and is_local(file) and name.partition(".")[0] not in ("dagwright", "__main__"):
                 self._add_module(name)
-        if not self.sources.mention("__file__"):
+        if not self.sources.mentions("__file__"):
             self._opened.clear()
             return
         self._opened = set(filter(self._is_own, self._opened - {self.path, *self._modules.values()}))
@@ -102,13 +105,15 @@ class Project:
                     self._add_imports(path, ".".join(Path(key).parent.parts))
 
     def key(self, path: Path) -> str:
+        """The file's path under `$DAG_FILES`."""
         return path.relative_to(self._base).as_posix()
 
     def code(self) -> dict[str, Path]:
-        """All that it takes to import the DAG file again."""
+        """The files that a pod needs to import the DAG file again, by their keys in the Dag's `files`."""
         return {**self._modules, **{self.key(path): path for path in (*self._opened, self.path)}}
 
     def matching(self, patterns: Iterable[str]) -> dict[str, Path]:
+        """The files that these glob patterns match, by their keys."""
         files: dict[str, Path] = {}
         for pattern in patterns:
             outside = Path(pattern).is_absolute() or ".." in Path(pattern).parts

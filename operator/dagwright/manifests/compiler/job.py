@@ -1,4 +1,4 @@
-"""What holds for all the DAGs of one file, and what compiling them has to say."""
+"""The settings for compiling one file, and the errors and warnings collected on the way."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from dagwright.sdk.declaring import DeclarationError, Origin
 if TYPE_CHECKING:
     from dagwright.manifests.compiler.files import Project
 
-# Marks a duration in the answer. Spelling one takes the resource models, which are slow to import.
+# Marks a duration in the compiler's answer. The caller formats it, since that needs the slow-to-import resource models.
 SECONDS = "__dagwright_seconds__"
 
 
@@ -27,7 +27,7 @@ class Job:
 
     @contextlib.contextmanager
     def reporting(self, origin: Origin, subject: str) -> Iterator[None]:
-        """Notes a mistake and goes on, so that one pass finds them all. An argument of the wrong type is one too."""
+        """Records an error in the block and carries on, so that one pass reports them all."""
         try:
             yield
         except DeclarationError as error:

@@ -1,4 +1,4 @@
-"""What each operator that needs no Python does, as the fields of a task. A new kind registers one function here."""
+"""Compiles the operators that need no Python to a task's fields. A new one registers a function on `kind_fields`."""
 
 import json
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ from dagwright.sdk.operators.bash import BashOperator
 from dagwright.sdk.operators.pods import KubernetesPodOperator
 from dagwright.sdk.operators.sensors import BashSensor
 from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
-from dagwright.sdk.references import spelled
+from dagwright.sdk.references import as_constant
 from dagwright.sdk.sql_scripts import named_statements
 from dagwright.sdk.zones import zone_of
 
@@ -103,7 +103,7 @@ def _time_delta(task: waits.TimeDeltaSensor, templates: Templates) -> Fields:
 @kind_fields.register
 def _time_of_day(task: waits.TimeSensor, templates: Templates) -> Fields:
     at = task.target_time
-    day = f"dag_run.run_after.in_timezone({spelled(zone_of(task.dag, at.tzinfo))})"
+    day = f"dag_run.run_after.in_timezone({as_constant(zone_of(task.dag, at.tzinfo))})"
     time = f"hour={at.hour}, minute={at.minute}, second={at.second}, microsecond=0"
     return {"wait": {"until": f"{{{{ {day}.replace({time}).isoformat() }}}}"}}
 

@@ -1,4 +1,4 @@
-"""A task's pod settings, from Dagwright's spelling, `KubernetesPodOperator`'s, and `executor_config`."""
+"""Compiles a task's pod settings, from Dagwright's options, `KubernetesPodOperator` and `executor_config`."""
 
 import re
 from collections.abc import Mapping
@@ -24,7 +24,7 @@ def pod_fields(task: BaseOperator, templates: Templates) -> Fields:
     layers = [*_whole_pods(task, arguments), *_pod_parts(arguments), {"": settings.get("pod_template") or {}}]
     pod: Fields = reduce(merge, (_at(path, _data(value)) for layer in layers for path, value in layer.items()), {})
     main: Fields = next((each for each in pod.get("spec", {}).get("containers", ()) if each.get("name") == "main"), {})
-    # What the task has a field for goes there, where it may be a template.
+    # Settings that a task has its own field for move out of the pod template, since only those fields are rendered.
     fields = {
         "image": main.pop("image", None),
         "env": env(main.pop("env", None), templates),
@@ -45,7 +45,7 @@ def pod_fields(task: BaseOperator, templates: Templates) -> Fields:
 
 
 def env(given: Any, templates: Templates) -> Fields:
-    """Takes a dict, or a container's list of variables."""
+    """A task's `env` field, from a dict or from a container's list of variables."""
     if isinstance(given, list | tuple):
         given = {entry["name"]: entry.get("valueFrom") or entry.get("value", "") for entry in _data(given)}
     if not isinstance(given, Mapping | None):
@@ -56,7 +56,7 @@ def env(given: Any, templates: Templates) -> Fields:
 
 
 def _data(value: Any) -> Any:
-    """Turns the Kubernetes client's models into what they stand for."""
+    """Turns the Kubernetes client's model objects into plain data."""
 
     def convert(_: str, leaf: Any) -> Any:
         if not type(leaf).__module__.startswith("kubernetes."):
@@ -69,7 +69,7 @@ def _data(value: Any) -> Any:
 
 
 def _at(path: str, value: Any) -> Fields:
-    """A pod that has only this value."""
+    """A pod template that sets only the field at `path`, such as `spec.volumes` or `main.ports`."""
     section, _, field = path.partition(".")
     if section == "main":
         return {"spec": {"containers": [{"name": "main", field: value}]}}
@@ -91,7 +91,7 @@ def _whole_pods(task: BaseOperator, arguments: Mapping[str, Any]) -> list[Fields
 
 
 def _as_template(pod: Fields) -> Fields:
-    """Airflow's container is the first, whatever its name, and the pod's own name is only a prefix."""
+    """Turns a whole pod into a `podTemplate`. As in Airflow, the first container is the task's, whatever its name."""
     metadata = {name: value for name, value in pod.get("metadata", {}).items() if name in ("labels", "annotations")}
     spec = {name: value for name, value in pod.get("spec", {}).items() if name != "restartPolicy"}
     if containers := spec.get("containers"):
@@ -139,6 +139,7 @@ def _resources(given: Mapping[str, Any], templates: Templates) -> Fields:
 
 
 def _checked(pod: Fields) -> Fields:
+    """Refuses templates in the pod, and drops its empty fields."""
     for path, leaf in leaves(plain(pod, "pod_template")).items():
         if is_template(leaf):
             raise DeclarationError(f"the pod's {path} cannot be a template. Only its image, env and resources can")

@@ -1,4 +1,4 @@
-"""The fields of a task that runs in Python: which task of which file it is, and what the operator renders for it."""
+"""Compiles a task that runs in Python: the file and task that its pod loads, and the templates to render for it."""
 
 import contextlib
 import inspect
@@ -23,7 +23,7 @@ from dagwright.sdk.operators.python import PythonOperator
 from dagwright.sdk.operators.sensors import BashSensor
 from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
 from dagwright.sdk.operators.waits import ApprovalOperator, TriggerDagRunOperator, WaitOperator
-from dagwright.sdk.references import spelled
+from dagwright.sdk.references import as_constant
 
 _CALLBACKS = tuple(f"on_{event}_callback" for event in ("execute", "success", "failure", "retry", "skipped"))
 _NEVER_IN_PYTHON = (KubernetesPodOperator, WaitOperator, ApprovalOperator, TriggerDagRunOperator)
@@ -35,7 +35,7 @@ def python_fields(task: BaseOperator, templates: Templates, job: Job) -> dict[st
     kwargs: dict[str, Any] = {}
     for path, leaf, condition in _leaves(task):
         if templates.is_rendered(leaf):
-            with templates.leaving_calls() as calls:
+            with templates.deferring_calls() as calls:
                 kwargs[path] = templates.code(leaf) if field_of(path) in SHELL_FIELDS else templates.data(leaf)
             if condition:
                 kwargs[path] = templates.only_if(condition, kwargs[path], field_of(path) in SHELL_FIELDS + SQL_FIELDS)
@@ -46,7 +46,7 @@ def python_fields(task: BaseOperator, templates: Templates, job: Job) -> dict[st
     if kwargs:
         python["kwargs"] = kwargs
     if type(command := task.templated_values.get("bash_command")) is str:
-        with templates.leaving_calls():
+        with templates.deferring_calls():
             templates.code(command)  # Notes the local scripts that it runs.
     fields = {
         "python": python,
@@ -59,7 +59,7 @@ def python_fields(task: BaseOperator, templates: Templates, job: Job) -> dict[st
 
 
 def _more_context(task: BaseOperator, templates: Templates, job: Job) -> dict[str, Any]:
-    """The names of Airflow 2 that the code reads, and that only the schedule can give."""
+    """Templates for the names such as `prev_ds` that the code reads. A pod cannot compute them without the schedule."""
     names = job.project.sources.previous_names if job.airflow == 2 else []
     if names and names[0] not in old_names(task.dag):
         templates.note(f"{names[0]} is not in the context, since the schedule has no regular step")
@@ -67,7 +67,11 @@ def _more_context(task: BaseOperator, templates: Templates, job: Job) -> dict[st
 
 
 def _leaves(task: BaseOperator) -> Iterator[tuple[str, Any, str | None]]:
-    """As in Airflow, what the file lists for a templated argument is rendered too, for the instances that get it."""
+    """Each value in the task's templated fields, as its path, the value, and the condition under which it is rendered.
+
+    As in Airflow, the values that `.expand()` lists are templates too. Their condition picks the instance that gets
+    them.
+    """
     expansion = task.declaration.expansion
     listed = expansion.listed if expansion else {}
     if isinstance(task, MappedOperator):
@@ -79,19 +83,22 @@ def _leaves(task: BaseOperator) -> Iterator[tuple[str, Any, str | None]]:
         source = expansion.kwargs or expansion.named[name]
         for position, value in values.items():
             if source.by_position:
-                condition = f"item[{spelled(source.position_key)}] == {position}"
+                condition = f"item[{as_constant(source.position_key)}] == {position}"
             else:
-                condition = f"item[{spelled(name if expansion.kwargs else source.key)}] | default == {spelled(value)}"
+                condition = (
+                    f"item[{as_constant(name if expansion.kwargs else source.key)}] | default == {as_constant(value)}"
+                )
             yield from ((path, leaf, condition) for path, leaf in leaves({name: {position: value}}).items())
 
 
 def _values_from(task: BaseOperator) -> dict[str, Any]:
-    """Of the variables that bash is given, those that only the kubelet can read."""
+    """The entries of a Bash task's `env` that only the kubelet can resolve, such as a `secretKeyRef`."""
     given = task.arguments_given.get("env") if issubclass(task.operator_class, BashOperator | BashSensor) else None
     return {name: value for name, value in given.items() if is_value_from(value)} if isinstance(given, dict) else {}
 
 
 def _connections(task: BaseOperator, job: Job) -> list[str]:
+    """The connections that the task's code may use, as far as its source shows."""
     arguments = _arguments(task)
     found = set(job.project.sources.connections(code_names(task), arguments))
     if issubclass(task.operator_class, Query | SQLExecuteQueryOperator):

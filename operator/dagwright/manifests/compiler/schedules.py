@@ -1,4 +1,4 @@
-"""A DAG's schedule, with whatever its file leaves to Airflow's defaults spelled out."""
+"""Compiles a DAG's schedule. Whatever the file leaves to Airflow's defaults is written out in the manifest."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
@@ -28,7 +28,7 @@ def schedule_fields(dag: DAG, airflow: int | None) -> dict[str, Any]:
     timetable = given if isinstance(given, Timetable) else Timetable(given, window)
     zone = zone_of(dag, timetable.timezone)
     schedule = {
-        **_cause(timetable.when),
+        **_timing(timetable.when),
         "start": start and _time(start, dag),
         "end": dag.end_date and _time(dag.end_date, dag),
         "delay": dag.schedule_delay,
@@ -39,7 +39,7 @@ def schedule_fields(dag: DAG, airflow: int | None) -> dict[str, Any]:
     return {**fields, "schedule": {name: value for name, value in schedule.items() if value is not None}}
 
 
-def _cause(when: object) -> dict[str, Any]:
+def _timing(when: object) -> dict[str, Any]:
     if isinstance(when, timedelta):
         return {"every": when}
     if when == "@continuous":
@@ -56,10 +56,10 @@ def _assets(given: Any) -> dict[str, list[str]]:
 
 
 def _time(time: datetime | str, dag: DAG) -> str:
-    """One without a zone is in the DAG's `time_zone`, or else in UTC."""
+    """The time as RFC 3339 text. A time without a zone is in the DAG's `time_zone`, or else in UTC."""
     if not isinstance(time, datetime):
         return str(time)
     if time.tzinfo is None and not dag.time_zone:
         time = time.replace(tzinfo=UTC)
-    # With pytz, a zone that is given to the constructor has an offset of odd minutes, which is written as it is.
+    # A pytz zone passed to `datetime()` has an offset of odd minutes. That offset is kept.
     return time.isoformat(timespec="seconds").replace("+00:00", "Z")

@@ -1,4 +1,4 @@
-"""What the text of a DAG file and its helpers tells: what they import, and which connections a task asks for."""
+"""Static analysis of a DAG file and its helpers: what they import, and which connections each task uses."""
 
 import ast
 import re
@@ -41,11 +41,11 @@ def imports_of(tree: ast.AST, package: str) -> Iterator[str]:
             yield from (f"{module}.{alias.name}".removesuffix(".*") for alias in node.names)
 
 
-class _Code(NamedTuple):
-    """What the definitions of one name hold: other names, what they give as a connection's id, and constants."""
+class _Summary(NamedTuple):
+    """A summary of the code defined under one name: the names, connection ids and constants in it."""
 
     names: set[str]
-    asked: list[ast.AST]
+    conn_ids: list[ast.AST]
     constants: list[tuple[str, object]]
 
 
@@ -54,20 +54,20 @@ class Sources:
         self._texts: dict[Path, str] = {}
         self._trees: dict[Path, ast.Module] = {}
         self._task_functions = {"execute", "poke"}
-        self._summaries: dict[str, _Code] = {}
+        self._summaries: dict[str, _Summary] = {}
 
     def add(self, path: Path, text: str) -> ast.Module:
         self._texts[path] = text
         self._trees[path] = ast.parse(text, str(path))
         return self._trees[path]
 
-    def mention(self, word: str) -> bool:
+    def mentions(self, word: str) -> bool:
         return any(word in text for text in self._texts.values())
 
     def unsupported_uses(self) -> list[tuple[Origin, str]]:
-        """Those in code that may run: the modules' top level, the tasks, and all that these lead to by name."""
+        """The unsupported Airflow names in code that may run: top-level code, tasks, and whatever those call."""
         running = {node for tree in self._trees.values() for node in _running(tree, _DEFINITIONS)}
-        for name in self._reach([*self._task_functions, *map(_name, running)]):
+        for name in self._reachable([*self._task_functions, *map(_name, running)]):
             running.update(self._nodes(name))
         found = (
             (Origin(str(path), line), problem)
@@ -76,8 +76,8 @@ class Sources:
         )
         return sorted(set(found))
 
-    def leave_to_pods(self, functions: Iterable[str]) -> None:
-        """Names functions that run only as tasks, and so have no say in the declarations."""
+    def mark_task_functions(self, functions: Iterable[str]) -> None:
+        """Marks functions that run only in pods, so that the analysis of the declaring code skips them."""
         self._task_functions.update(functions)
 
     def _declaring(self) -> Iterator[ast.AST]:
@@ -89,25 +89,25 @@ class Sources:
                 pending += ast.iter_child_nodes(node)
 
     def may_vary(self) -> bool:
-        """Whether the clock or chance may have had a say in the declarations."""
+        """Whether the declaring code may read the clock or a random number."""
         return any(_VARYING.fullmatch(_name(node)) for node in self._declaring())
 
     @cached_property
     def builds_sets(self) -> bool:
-        """Whether the order of a set may have had one."""
+        """Whether the declaring code builds a set, whose order could then affect the DAG."""
         return any(isinstance(node, ast.Set | ast.SetComp) or _name(node) in _SETS for node in self._declaring())
 
     def connections(self, names: Iterable[str], arguments: Mapping[str, Any]) -> list[str]:
         """The connections that the named functions and classes may get, given the values in `arguments`."""
         if not self._names_connections:
             return []
-        uses = list(map(self._summary, self._reach(names)))
-        asked = [node for use in uses for node in use.asked]
-        if not asked:
+        uses = list(map(self._summary, self._reachable(names)))
+        conn_ids = [node for use in uses for node in use.conn_ids]
+        if not conn_ids:
             return []
-        holders = set(map(_name, asked))
+        holders = set(map(_name, conn_ids))
         values = [*arguments.items(), *(pair for use in uses for pair in use.constants)]
-        found: list[object] = [node.value for node in asked if isinstance(node, ast.Constant)]
+        found: list[object] = [node.value for node in conn_ids if isinstance(node, ast.Constant)]
         found += [value for name, value in values if name in holders or name.lower().endswith("conn_id")]
         return sorted({value for value in found if type(value) is str and re.fullmatch(r"[\w.-]+", value)})
 
@@ -130,29 +130,29 @@ class Sources:
     @cached_property
     def previous_names(self) -> list[str]:
         """Airflow 2's names for the previous run that the code has as a parameter or a key."""
-        nodes = (node for tree in self._trees.values() for node in ast.walk(tree)) if self.mention("prev_") else ()
+        nodes = (node for tree in self._trees.values() for node in ast.walk(tree)) if self.mentions("prev_") else ()
         words = {n.arg if isinstance(n, ast.arg) else n.value for n in nodes if isinstance(n, ast.arg | ast.Constant)}
         return [name for name in PREVIOUS_RUN_NAMES if name in words]
 
     @cached_property
     def _names_connections(self) -> bool:
-        return any(map(self.mention, ("onnection", "conn_id", "Hook")))
+        return any(map(self.mentions, ("onnection", "conn_id", "Hook")))
 
     def _nodes(self, name: str) -> Iterator[ast.AST]:
         return (node for definition in self._definitions[name] for node in _running(definition))
 
-    def _summary(self, name: str) -> _Code:
+    def _summary(self, name: str) -> _Summary:
         if name not in self._summaries:
             nodes = list(self._nodes(name))
-            self._summaries[name] = _Code(
+            self._summaries[name] = _Summary(
                 set(map(_name, nodes)),
                 [argument for node in nodes if (argument := _connection_argument(node))],
                 [pair for node in nodes for pair in _constants_given(node)],
             )
         return self._summaries[name]
 
-    def _reach(self, names: Iterable[str]) -> set[str]:
-        """The definitions that these names lead to. It goes by name alone, so it may take in too much."""
+    def _reachable(self, names: Iterable[str]) -> set[str]:
+        """The definitions reachable from these names. Matching is by name alone, so it may include too many."""
         seen: set[str] = set()
         pending = list(names)
         while pending:
@@ -163,7 +163,7 @@ class Sources:
 
 
 def _running(root: ast.AST, left_out: tuple[type[ast.AST], ...] = ()) -> Iterator[ast.AST]:
-    """The nodes under `root`, less annotations and the links of Airflow's pages, which nothing here runs."""
+    """The nodes under `root` that may run. Annotations and `operator_extra_links` never do."""
     pending = [root]
     while pending:
         node = pending.pop()
@@ -179,6 +179,7 @@ def _name(node: ast.AST) -> str:
 
 
 def _connection_argument(node: ast.AST) -> ast.AST | None:
+    """If the node is a call that opens a connection, the argument that gives its id."""
     if not isinstance(node, ast.Call):
         return None
     called = _name(node.func)

@@ -1,4 +1,4 @@
-"""One operator, as one task of a manifest. Every option is either written there or refused."""
+"""Compiles an operator to a task of a manifest. Every option is either written there or refused."""
 
 import inspect
 from datetime import timedelta
@@ -12,7 +12,7 @@ from dagwright.manifests.compiler.pods import pod_fields
 from dagwright.manifests.compiler.python_tasks import python_fields
 from dagwright.manifests.compiler.templating import Templates, plain
 from dagwright.manifests.compiler.weights import total_weights
-from dagwright.runtime.declared import keeps_own_time
+from dagwright.runtime.declared import enforces_own_timeout
 from dagwright.sdk.assets import Asset
 from dagwright.sdk.dates import as_duration
 from dagwright.sdk.declaring import DeclarationError, as_list
@@ -27,7 +27,7 @@ from dagwright.sdk.states import TriggerRule
 from dagwright.sdk.zones import start_of
 
 _AIRFLOW_RETRY_DELAY = timedelta(minutes=5)
-# For a task that times itself out: its import before, and its callbacks after.
+# Added to the pod's timeout when the task enforces its own, to leave time for the file's import and the callbacks.
 _TIME_FOR_CALLBACKS = timedelta(minutes=1)
 _POD_KINDS = ("python", "script", "command", "args", "sql")
 
@@ -97,7 +97,7 @@ def _order(task: BaseOperator, templates: Templates) -> Fields:
         "dependsOn": sorted(task.upstream_task_ids.difference(setups)) or None,
         "teardownFor": setups or None,
         "failsRun": (bool(setups) and task.on_failure_fail_dagrun) or None,
-        # With no setup to undo, what is left of a teardown is to run last and hide no failure.
+        # A teardown with no setup becomes a `finally` task: it runs last, and its success hides no failure.
         "finally": settings.get("final") or (task.is_teardown and not setups and not task.downstream_task_ids) or None,
         "triggerRule": None if rule == "all_success" or setups else rule,
         "dependsOnPast": task.depends_on_past or None,
@@ -138,7 +138,7 @@ def _failure(task: BaseOperator, job: Job) -> Fields:
             "maxRetryDelay": task.max_retry_delay and as_duration(task.max_retry_delay),
         }
     timeout = task.execution_timeout and as_duration(task.execution_timeout)
-    if timeout and task.needs_python and keeps_own_time(task):
+    if timeout and task.needs_python and enforces_own_timeout(task):
         timeout += _TIME_FOR_CALLBACKS
     return {**fields, "timeout": timeout, "disruptionRetries": settings.get("disruption_retries")}
 

@@ -1,4 +1,4 @@
-"""Spells a task's arguments as the templates and the data that a manifest holds."""
+"""Converts a task's arguments to the templates and JSON data of a manifest."""
 
 import json
 import math
@@ -41,7 +41,7 @@ _ALWAYS_TEXT = re.compile(r"(\w+_)?(ds|ts)(_nodash\w*)?|run_id|var\.value\.\w+|.
 
 
 def plain(value: Any, field: str = "") -> Any:
-    """JSON data and durations. Anything else is refused, so that nothing reaches a manifest as its `repr`."""
+    """Converts a value to JSON data or a duration. Anything else is refused, so no `repr` reaches a manifest."""
     if isinstance(value, Enum):
         return plain(value.value, field)
     if isinstance(value, Reference) or type(value) is Deferred:
@@ -60,24 +60,27 @@ def plain(value: Any, field: str = "") -> Any:
     raise DeclarationError(f"{field} goes in the manifest, which cannot hold a {type(value).__name__}. Give JSON data")
 
 
-def _trimming(before: bool, text: str, after: bool) -> str:
-    """For text in the place of a tag. The comments keep what a `-` in that tag does to the space around it."""
+def _keeping_trim(before: bool, text: str, after: bool) -> str:
+    """Text to replace a tag with. Empty Jinja comments keep the whitespace control of the tag's `-` signs."""
     return "{#- #}" * before + text + "{# -#}" * after
 
 
 class Templates:
-    """For one task. `files` collects the local files that its scripts run."""
+    """Writes the templates of one task. The local scripts that they run are added to `files`."""
 
     def __init__(self, task: BaseOperator, job: Job, files: dict[str, Path]) -> None:
         self._task = task
         self._job = job
         self._files = files
-        self._scope = task.mapped_group
+        self._group = task.mapped_group
         self._calls: dict[str, str] | None = None
 
     @contextmanager
-    def leaving_calls(self) -> Iterator[dict[str, str]]:
-        """Within it, what calls a user's function is left to the pod. It collects those expressions by marker."""
+    def deferring_calls(self) -> Iterator[dict[str, str]]:
+        """Within this block, a call of a user's function becomes a marker, for the pod to evaluate.
+
+        Yields a dict from each marker to its expression. Outside the block, such a call is an error.
+        """
         self._calls = {}
         try:
             yield self._calls
@@ -85,15 +88,16 @@ class Templates:
             self._calls = None
 
     def note(self, message: str) -> None:
-        """Says, once for the file, where the manifest differs from what the task asked for."""
+        """Warns, once per file, that the manifest differs from what the task asked for."""
         self._job.notes.setdefault(message, self._task.declaration.origin)
 
     def is_rendered(self, value: object) -> bool:
         return is_template(value) or self._names_file(value)
 
     def text(self, value: Any) -> str:
+        """The value as a template that gives text. The name of a template file stands for its content."""
         if isinstance(value, Reference):
-            return value.template(self._scope)
+            return value.template(self._group)
         if isinstance(value, datetime):
             return make_aware(value).isoformat()
         if self._names_file(value):
@@ -102,20 +106,23 @@ class Templates:
         return self._with_macros(self._with_includes(text))
 
     def code(self, value: Any) -> str:
-        """A script or a statement. Where the author made a value the whole of it, that value is meant as code."""
+        """The template for a script or a statement. If that is wholly another task's result, the result is trusted."""
         if isinstance(value, Reference):
-            return f"{{{{ {value.expression(self._scope)} | safe }}}}"
+            return f"{{{{ {value.expression(self._group)} | safe }}}}"
         return self._job.project.relocate(self.text(value), self._files)
 
     def only_if(self, condition: str, template: str, is_code: bool) -> str:
-        """Gives nothing, and so cannot fail, unless the condition holds."""
+        """Wraps a template so that it renders as empty, and so cannot fail, unless the condition holds."""
         single = None if is_code else _ONE_EXPRESSION.fullmatch(template)
         if single and "}}" not in single[1]:
             return f"{{{{ ({single[1]}) if {condition} else '' }}}}"
         return "{% if " + condition + " %}" + template.removesuffix("\n") + "{% endif %}"
 
     def data(self, value: Any) -> Any:
-        """As in Airflow, a template gives text unless `render_template_as_native_obj` is set. Results stay typed."""
+        """JSON data with templates in it. Tasks' results keep their types.
+
+        As in Airflow, any other template gives text, unless `render_template_as_native_obj` is set.
+        """
         if isinstance(value, Mapping):
             return {str(key): self.data(entry) for key, entry in value.items()}
         if isinstance(value, list | tuple):
@@ -148,21 +155,21 @@ class Templates:
         )
 
     def _with_includes(self, text: str, including: tuple[str, ...] = ()) -> str:
-        """Writes out each `{% include "name" %}`, since the operator has no folder to look in."""
+        """Inlines each `{% include "name" %}`, since the operator has no folder to load it from."""
 
-        def write_out(tag: re.Match[str]) -> str:
+        def substitute(tag: re.Match[str]) -> str:
             if not (found := _INCLUDE.fullmatch(tag[0])):
                 return tag[0]
             name = found["name"]
             if name in including:
                 raise DeclarationError(f"the template {name} includes itself")
             included = self._with_includes(self._read(name), (*including, name))
-            return _trimming(bool(found["before"]), included, bool(found["after"]))
+            return _keeping_trim(bool(found["before"]), included, bool(found["after"]))
 
-        return _TAGS.sub(write_out, text) if "include" in text else text
+        return _TAGS.sub(substitute, text) if "include" in text else text
 
     def _with_macros(self, text: str) -> str:
-        """Writes out Airflow 2's names, and those of the DAG's `user_defined_macros` that are data."""
+        """Replaces Airflow 2's names and the DAG's `user_defined_macros` with expressions that the operator knows."""
         if not is_template(text):
             return text
         dag = self._task.dag
@@ -172,7 +179,7 @@ class Templates:
             defined |= {"task.owner": self._task.owner, "dag.owner": dag.owner}
         own = {name for targets in _BOUND.findall(text) for name in re.findall(r"\w+", targets)}
 
-        def write_out(found: re.Match[str]) -> str:
+        def substitute(found: re.Match[str]) -> str:
             name = found[0]
             if name in own:
                 return name
@@ -186,7 +193,7 @@ class Templates:
         functions = {name for name, value in defined.items() if callable(value)} - own
 
         def write_tag(tag: re.Match[str]) -> str:
-            written = _NAMES.sub(write_out, tag[0])
+            written = _NAMES.sub(substitute, tag[0])
             names = set(_NAMES.findall(written)) if functions else set()
             if not names & functions:
                 return written
@@ -195,6 +202,7 @@ class Templates:
         return _TAGS.sub(lambda tag: tag["raw"] or write_tag(tag), text)
 
     def _call(self, tag: str, function: str, needs_template: bool) -> str:
+        """Replaces a tag that calls a user's function with a marker."""
         found = _ONE_EXPRESSION.fullmatch(tag)
         if self._calls is None or found is None or needs_template or is_template(found[1]):
             raise DeclarationError(
@@ -207,4 +215,4 @@ class Templates:
             raise DeclarationError(f"cannot read {tag}: {error}. Within an expression, write }}}} as }} }}") from None
         marker = f"call_{digest(found[1], length=20)}"
         self._calls[marker] = found[1]
-        return _trimming(tag.startswith("{{-"), marker, tag.endswith("-}}"))
+        return _keeping_trim(tag.startswith("{{-"), marker, tag.endswith("-}}"))

@@ -1,4 +1,4 @@
-"""`Variable.get` at a file's top level. The value is the cluster's, so compiling can only pass on a template for it."""
+"""`Variable.get` at a file's top level. The value exists only in the cluster, so the file gets a template for it."""
 
 import json
 from typing import Any, NoReturn
@@ -57,4 +57,5 @@ def _get(key: str, default: Any = NOT_SET, deserialize_json: bool = False, *, de
 
 
 def defer() -> None:
+    """Makes `Variable.get` return a `Deferred` for the rest of this process."""
     Variable.get = staticmethod(_get)  # type: ignore[method-assign]

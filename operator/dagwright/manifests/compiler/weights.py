@@ -10,7 +10,7 @@ from dagwright.sdk.declaring import DeclarationError
 
 @cache
 def total_weights(dag: DAG, upstream: bool) -> dict[str, int]:
-    """A set of tasks is the bits of an integer, which makes this quick for thousands of them."""
+    """Each task's priority. Sets of tasks are bit masks, which keeps this quick for thousands of tasks."""
     relatives = {task.task_id: task.get_direct_relative_ids(upstream) for task in dag.tasks}
     try:
         order = list(TopologicalSorter(relatives).static_order())

@@ -21,7 +21,7 @@ from dagwright.sdk.options import (
 )
 from dagwright.sdk.relations import Node, Nodes
 from dagwright.sdk.results import RETURN_KEY, XComArg
-from dagwright.sdk.teardown import Scope
+from dagwright.sdk.teardown import TeardownBlock
 
 if TYPE_CHECKING:
     from logging import Logger
@@ -34,12 +34,12 @@ if TYPE_CHECKING:
 
 _Self = TypeVar("_Self", bound="BaseOperator")
 KNOWN_OPTIONS = dict.fromkeys([*TaskOptions.__annotations__, *REFUSED_TASK_OPTIONS, *IMPLIED_TASK_OPTIONS])
-# Given as `dag=`, it builds an operator that stands in for a declared one, and joins no DAG.
+# Pass it as `dag=` to build an operator that joins no DAG, such as the one that runs a mapped task's instance.
 DETACHED: Any = False
 
 
 class Declaration:
-    """What Dagwright keeps about a task, apart from its attributes: users' operators have an `env` of their own."""
+    """Dagwright's own data about a task. It is kept off the operator, where a user's `env` or `image` could clash."""
 
     def __init__(self, task: BaseOperator, options: Mapping[str, Any]) -> None:
         self.origin = caller(task)
@@ -49,7 +49,7 @@ class Declaration:
         self.pre_execute = options.get("pre_execute")
         self.post_execute = options.get("post_execute")
         self.expansion: Expansion | None = None
-        self.scope: Scope | None = None
+        self.teardown_block: TeardownBlock | None = None
 
     def add_settings(self, **settings: Any) -> None:
         self.settings.update({name: value for name, value in settings.items() if value is not None})
@@ -77,7 +77,7 @@ class BaseOperator(Node, LoggingMixin):
     runs_without_python: ClassVar[bool] = False
     """Set by each class that has a kind of task of its own in the manifest. Subclasses do not inherit it."""
     python_arguments: ClassVar[Sequence[str]] = ()
-    """The arguments that such a class can honour only by running in Python."""
+    """The arguments that make a `runs_without_python` class need Python after all."""
 
     trigger_rule = "all_success"
     depends_on_past = False
@@ -167,6 +167,7 @@ class BaseOperator(Node, LoggingMixin):
 
     @classmethod
     def has_own_code(cls) -> bool:
+        """Whether the class has Python code to run, beyond that of a `runs_without_python` base."""
         kind = next((base for base in cls.__mro__ if vars(base).get("runs_without_python")), None)
         methods = ("execute", "poke", "pre_execute", "post_execute")
         return kind is None or any(getattr(cls, name, None) is not getattr(kind, name, None) for name in methods)
@@ -175,32 +176,35 @@ class BaseOperator(Node, LoggingMixin):
     def needs_python(self) -> bool:
         """Whether the task is Python code to run, and not just settings for one of the other kinds of task."""
         cls = self.operator_class
-        return self.declaration.has_hooks or cls.has_own_code() or (cls.can_execute() and self.exceeds_its_kind())
+        return (
+            self.declaration.has_hooks or cls.has_own_code() or (cls.can_execute() and self.has_python_only_options())
+        )
 
     @classmethod
     def can_execute(cls) -> bool:
         return cls.execute is not BaseOperator.execute
 
-    def exceeds_its_kind(self) -> bool:
-        """Whether the task asks for something that only Python can do, though its class has a kind of its own."""
+    def has_python_only_options(self) -> bool:
+        """Whether the task uses an option that only Python can provide, though its class normally needs none."""
         has_arguments = any(map(self.arguments_given.get, self.operator_class.python_arguments))
         return has_arguments or bool(self.callbacks_in_pod) or may_call(self)
 
     @property
     def keeps_types(self) -> bool:
+        """Whether a template that is one expression gives its value, and not text."""
         own = self.render_template_as_native_obj
         return self.dag.render_template_as_native_obj if own is None else own
 
     @property
     def callbacks_in_pod(self) -> list[str]:
-        """Those that cannot wait for the end of the run, and that may come to be called."""
+        """The names of the callbacks that are set, can fire, and must be called in the task's own pod."""
         may_end_early = not issubclass(self.operator_class, EmptyOperator)
         possible = {"execute": True, "retry": may_end_early and self.retries, "skipped": may_end_early}
         return [name for event, may in possible.items() if may and getattr(self, name := f"on_{event}_callback")]
 
     @property
     def operator_class(self) -> type[BaseOperator]:
-        """The class that does the work, which a mapped task only stands for."""
+        """The class that does the work. It differs from `type(self)` only for a `MappedOperator`."""
         return type(self)
 
     @property
@@ -228,7 +232,7 @@ class BaseOperator(Node, LoggingMixin):
 
     @classmethod
     def partial(cls, *, task_id: str, **arguments: Any) -> Partial:
-        """The arguments that all instances share. Follow it with `.expand()` or `.expand_kwargs()`."""
+        """Sets the arguments that all instances share. Follow it with `.expand()` or `.expand_kwargs()`."""
         from dagwright.sdk.operators.mapped import Partial
 
         return Partial(cls, task_id, arguments)
@@ -326,7 +330,7 @@ class BaseOperator(Node, LoggingMixin):
         return self
 
     def as_teardown(self: _Self, *, setups: Nodes = (), on_failure_fail_dagrun: bool | None = None) -> _Self:
-        """Makes the task undo `setups`, and the other setups right before it, whatever became of the work between."""
+        """Makes the task a teardown of `setups` and of any setups directly before it. It runs even after failures."""
         self.is_teardown = True
         if on_failure_fail_dagrun is not None:
             self.on_failure_fail_dagrun = on_failure_fail_dagrun
@@ -336,13 +340,13 @@ class BaseOperator(Node, LoggingMixin):
                 setup.as_setup()
         return self
 
-    def __enter__(self) -> Scope:
-        self.declaration.scope = Scope(self)
-        return self.declaration.scope
+    def __enter__(self) -> TeardownBlock:
+        self.declaration.teardown_block = TeardownBlock(self)
+        return self.declaration.teardown_block
 
     def __exit__(self, *error: object) -> None:
-        assert self.declaration.scope
-        self.declaration.scope.close()
+        assert self.declaration.teardown_block
+        self.declaration.teardown_block.close()
 
     @staticmethod
     def xcom_push(context: Any, key: str, value: Any) -> None:

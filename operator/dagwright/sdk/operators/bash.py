@@ -1,4 +1,4 @@
-"""Tasks that run bash. A `BashOperator` compiles to a script, and its `execute` serves where that is not enough."""
+"""Tasks that run bash. A `BashOperator` compiles to a `script` task, and uses `execute` only if it needs Python."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 
 def is_value_from(value: object) -> bool:
+    """Whether an `env` value is a Kubernetes reference, such as `{"secretKeyRef": ...}`."""
     return isinstance(value, Mapping) and len(value) == 1 and str(next(iter(value))).endswith("Ref")
 
 
@@ -131,6 +132,7 @@ class BashFunctionOperator(PythonOperator):
 
 
 def _expressions(code: Any) -> list[str]:
+    """The `{{ expressions }}` in the string constants of a function's code."""
     import re
 
     texts = [constant for constant in (code.co_consts if code else ()) if is_template(constant)]

@@ -43,7 +43,7 @@ class BaseBranchOperator(BaseOperator, SkipMixin):
 
     @property
     def branches_by_result(self) -> bool:
-        """Whether the engine reads the choice from the result, which it cannot if that is someone else's to make."""
+        """Whether the engine can take the return value as the choice. It cannot if a subclass overrides `execute`."""
         return type(self).execute is BaseBranchOperator.execute and self.has_dag()
 
     def execute(self, context: Any) -> Any:

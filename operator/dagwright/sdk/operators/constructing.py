@@ -1,4 +1,4 @@
-"""What happens around an operator's constructors, users' own included: `default_args` in, and dependencies out."""
+"""Wraps every operator's constructor, to fill in `default_args` and to add dependencies on the results it is given."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def default_args(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _parameter_names(function: Any) -> tuple[str, ...]:
-    """Those after `self`. Importing `inspect` for them would slow the start of every task."""
+    """A method's parameters after `self`. It avoids `inspect`, whose import would slow the start of every task."""
     while hasattr(function, "__wrapped__"):
         function = function.__wrapped__
     code = getattr(function, "__code__", None)

@@ -32,6 +32,8 @@ class Partial:
 
 
 class MappedOperator(BaseOperator):
+    """Holds the arguments of a mapped task. The real operator is built from them for each instance."""
+
     def __init__(self, cls: type[BaseOperator], name: str, given: dict[str, Any], expansion: Expansion, /) -> None:
         own = constructor_arguments(cls) - {"task_id"}
         refuse_unknown(cls.__name__, [*given, *expansion.named], [*own, *KNOWN_OPTIONS, *RENAMED_TASK_OPTIONS])
@@ -55,9 +57,9 @@ class MappedOperator(BaseOperator):
     def arguments_given(self) -> Mapping[str, Any]:
         return self.arguments
 
-    def exceeds_its_kind(self) -> bool:
+    def has_python_only_options(self) -> bool:
         assert self.declaration.expansion
-        return super().exceeds_its_kind() or not self.declaration.expansion.fits_templates
+        return super().has_python_only_options() or not self.declaration.expansion.fits_templates
 
     @property
     def templated_values(self) -> dict[str, Any]:

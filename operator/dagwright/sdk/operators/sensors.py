@@ -1,4 +1,4 @@
-"""Tasks that poll. Each time of asking is a pod of its own, whatever `mode` says, so nothing runs in between."""
+"""Tasks that poll. Each poll runs in a pod of its own, whatever `mode` says, so nothing runs in between."""
 
 from __future__ import annotations
 
@@ -62,10 +62,10 @@ class BaseSensorOperator(BaseOperator):
 
     def execute(self, context: Any) -> Any:
         give_up, pause = time.monotonic() + self.timeout, self.poke_interval
-        while not (answer := self._ask(context)):
+        while not (answer := self._poll(context)):
             if context["task"] is self:
                 raise NotReady
-            # Called in place by another task, whose pod then does the waiting.
+            # Another task's code called `execute` directly, so that task's pod has to do the waiting.
             if time.monotonic() >= give_up:
                 raise (SkipTask if self.soft_fail else FailTask)(f"{self.task_id} gave up after {self.timeout:g} s")
             time.sleep(pause)
@@ -74,7 +74,7 @@ class BaseSensorOperator(BaseOperator):
                 pause = max(min(pause * BACKOFF, longest, give_up - time.monotonic()), 0)
         return answer.xcom_value if isinstance(answer, PokeReturnValue) else None
 
-    def _ask(self, context: Any) -> bool | PokeReturnValue:
+    def _poll(self, context: Any) -> bool | PokeReturnValue:
         try:
             return self.poke(context)
         except (SkipTask, NotReady):
@@ -90,14 +90,14 @@ class BaseSensorOperator(BaseOperator):
 
 
 class PythonSensor(BaseSensorOperator, PythonOperator):
-    """Asks until the function returns something true."""
+    """Polls until the function returns something true."""
 
     def poke(self, context: Any) -> Any:
         return self.execute_callable(context)
 
 
 class BashSensor(BaseSensorOperator):
-    """Asks until the command exits with 0. With `retry_exit_code`, any other code is a failure."""
+    """Polls until the command exits with 0. With `retry_exit_code`, any other code is a failure."""
 
     runs_without_python = True
     template_fields: Sequence[str] = ("bash_command", "env")
@@ -124,7 +124,7 @@ class BashSensor(BaseSensorOperator):
 
 
 class FileSensor(BaseSensorOperator):
-    """Asks until a file matches `filepath`, or a matching folder holds one. Mount the volume with `pod_template`."""
+    """Polls until a file matches `filepath`, or a matching folder holds one. Mount the volume with `pod_template`."""
 
     template_fields: Sequence[str] = ("filepath",)
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class WaitOperator(BaseSensorOperator):
-    """Nothing polls for these, so `poke_interval` has no effect."""
+    """The base of sensors that compile to a `wait` task. Nothing polls, so `poke_interval` has no effect."""
 
     runs_without_python = True
 

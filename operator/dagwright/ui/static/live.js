@@ -3,9 +3,9 @@
 const BUSY_MS = 1500;
 const IDLE_MS = 6000;
 // A page that is slow to answer is asked for less often, so that an open tab costs the operator little.
-const REST_FACTOR = 10;
+const BACKOFF_FACTOR = 10;
 
-// Under these, the browser's state counts and not the server's.
+// A refresh leaves these elements alone, since the browser holds their state.
 const KEPT = "[data-keep], dialog[open]";
 
 function patch(old, fresh) {
@@ -52,7 +52,7 @@ async function refresh() {
 }
 
 for (let pace, took = 0; (pace = document.querySelector("main").dataset.live); ) {
-  const pause = Math.max(pace === "busy" ? BUSY_MS : IDLE_MS, Math.min(REST_FACTOR * took, 2 * IDLE_MS));
+  const pause = Math.max(pace === "busy" ? BUSY_MS : IDLE_MS, Math.min(BACKOFF_FACTOR * took, 2 * IDLE_MS));
   await new Promise((resolve) => setTimeout(resolve, pause));
   if (document.hidden) continue;
   const began = performance.now();
