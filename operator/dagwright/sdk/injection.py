@@ -32,11 +32,16 @@ class TemplateValue(NamedTuple):
 
         This does not use Jinja's parser, since the image of a `@task.bash` need not have Jinja.
         """
-        expression = self.template[2:-2].removeprefix("-").removesuffix("-")
-        outline, replaced = _STRING.sub("$", expression), 1
-        while replaced:
-            outline, replaced = _INNERMOST_BRACKETS.subn("$", outline)
-        return _ENDS_IN_SAFE.fullmatch(outline.strip()) is not None
+        return _ends_in_safe(self.template[2:-2].removeprefix("-").removesuffix("-").strip())
+
+
+def _ends_in_safe(expression: str) -> bool:
+    outline, replaced = _STRING.sub("$", expression), 1
+    while replaced:
+        outline, replaced = _INNERMOST_BRACKETS.subn("$", outline)
+    if outline == "$" and expression.startswith("("):
+        return _ends_in_safe(expression[1:-1].strip())
+    return _ENDS_IN_SAFE.fullmatch(outline) is not None
 
 
 def fill_command(command: str, markers: Collection[str], value_for: Callable[[str], TemplateValue]) -> str:
