@@ -12,7 +12,7 @@ import pytest
 import yaml
 
 from dagwright.core.context import Facts
-from dagwright.server.task_context import describe
+from dagwright.server.task_context import context_values
 from tests.runtime.runs import Result, in_python, secret, variables
 from tests.runtime.runs import run as run_manifests
 
@@ -292,7 +292,7 @@ with DAG("chosen", params={"program": "true"}):
 def test_a_run_that_an_update_started_reads_its_details():
     update = {"source_dag_id": "fan_out", "source_run_id": "r", "timestamp": DAY, "extra": {"rows": 2}}
     facts = Facts("default", "revenue", "r", "revenue", DAY, DAY, DAY, DAY, asset_events={"orders": [update, update]})
-    work = {"context": describe(facts), "limit": 1000, "downstream": [], "outlets": ["revenue"]}
+    work = {"context": context_values(facts), "limit": 1000, "downstream": [], "outlets": ["revenue"]}
     code = f"""
 from dagwright.runtime.context import Context
 from dagwright.runtime.declared import run_declared

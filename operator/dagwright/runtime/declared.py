@@ -1,12 +1,11 @@
 """Runs one task of a DAG that a Python file declares, by importing that file again.
 
-The compiler imports it in the same way, so closures and module-level code hold in the pod what they held then.
+The compiler imports it in the same way, so closures and module-level code have the same values in the pod.
 """
 
 from __future__ import annotations
 
 import contextlib
-import functools
 import os
 import signal
 import sys
@@ -16,29 +15,28 @@ from importlib.util import module_from_spec, spec_from_file_location
 from types import ModuleType
 from typing import Any
 
-from dagwright.runtime import airflow_imports, airflow_pod_models, values
-from dagwright.runtime.airflow_hooks import execute_sql
+from dagwright.airflow.environment import export_context, install_import_hooks
+from dagwright.runtime import values
 from dagwright.runtime.interruption import Interrupted
 from dagwright.runtime.listings import sorted_listings
+from dagwright.runtime.queries import execute_sql
 from dagwright.sdk.callbacks import CALLBACKS_TASK, RunCallbacks, call_back, is_called_at_end
-from dagwright.sdk.calls import with_values
+from dagwright.sdk.calls import evaluate_calls
 from dagwright.sdk.declaring import as_list, declared_dags
 from dagwright.sdk.exceptions import FailTask, NotReady, Refused, SkipTask, Timeout
 from dagwright.sdk.fields import filled
 from dagwright.sdk.operators.base import BaseOperator
-from dagwright.sdk.operators.bash import AIRFLOW_ENVIRONMENT
 from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
 from dagwright.sdk.stand_ins import stand_ins
 
 # The key of `kwargs` under which the operator renders further names of the context.
 MORE_CONTEXT = "__context__"
-# And the one that has, by path, the calls of the DAG's functions that are still to be made.
+# The key of `kwargs` that has, for each field's path, the calls of the DAG's functions that the pod must evaluate.
 CALLS = "__calls__"
 
 
 def import_dag_file(path: str) -> ModuleType:
-    airflow_imports.install()
-    airflow_pod_models.install()
+    install_import_hooks()
     folder, file = os.path.split(path)
     sys.path.append(folder)
     name = os.path.splitext(file)[0].replace(".", "_")
@@ -53,12 +51,13 @@ def import_dag_file(path: str) -> ModuleType:
 
 
 def run_declared(path: str, task_id: str, kwargs: dict[str, Any], context: MutableMapping[str, Any]) -> Any:
-    """`kwargs` has what the operator rendered, by its path in the task's templated fields."""
+    """Runs the task and its callbacks. `kwargs` has the rendered templates, by their paths in the task's fields."""
     SQLExecuteQueryOperator.runner = execute_sql
     with stand_ins():
         import_dag_file(path)
     declared = _find(context["dag"].dag_id, task_id, os.path.basename(path))
-    _describe(declared, context)
+    context.update(dag=declared.dag, task=declared, inlets=as_list(declared.inlets), outlets=as_list(declared.outlets))
+    export_context(context)
     if declared.declaration.settings.get("sensitive"):
         context["ti"].sensitive = True
     try:
@@ -66,7 +65,7 @@ def run_declared(path: str, task_id: str, kwargs: dict[str, Any], context: Mutab
         rendered = values.decode(kwargs)
         context.update(rendered.get(MORE_CONTEXT, {}))
         for field, calls in rendered.get(CALLS, {}).items():
-            rendered[field] = with_values(field, rendered[field], calls, declared, context)
+            rendered[field] = evaluate_calls(field, rendered[field], calls, declared, context)
         fields = filled(declared.templated_values, rendered, context, declared.mapped_group)
         item = expansion.values(context, rendered) if expansion else {}
         task = context["task"] = declared.operator_to_execute(fields, item)
@@ -80,14 +79,6 @@ def run_declared(path: str, task_id: str, kwargs: dict[str, Any], context: Mutab
     context["ti"].state = "success"
     call_back(declared.on_success_callback, context)
     return result
-
-
-def _describe(task: BaseOperator, context: MutableMapping[str, Any]) -> None:
-    """Adds what only the declaration knows, and what Airflow tells a task's programs."""
-    context.update(dag=task.dag, task=task, inlets=as_list(task.inlets), outlets=as_list(task.outlets))
-    for name, path in AIRFLOW_ENVIRONMENT.items():
-        first, *rest = path.split(".")
-        os.environ[name] = str(functools.reduce(getattr, rest, context[first]))
 
 
 def _find(dag_id: str, task_id: str, file: str) -> BaseOperator:
@@ -120,14 +111,14 @@ def _execute(task: BaseOperator, context: MutableMapping[str, Any]) -> Any:
     return result
 
 
-def keeps_own_time(task: BaseOperator) -> bool:
-    """Whether the task times itself out, since a pod that the operator stops calls no callback."""
+def enforces_own_timeout(task: BaseOperator) -> bool:
+    """Whether the task enforces its timeout itself. It must if it has callbacks, which a stopped pod never calls."""
     return bool(task.execution_timeout and (task.on_failure_callback or task.on_retry_callback))
 
 
 @contextlib.contextmanager
 def _time_limit(task: BaseOperator) -> Iterator[None]:
-    if not keeps_own_time(task):
+    if not enforces_own_timeout(task):
         yield
         return
 
@@ -144,6 +135,7 @@ def _time_limit(task: BaseOperator) -> Iterator[None]:
 
 
 def _call_back_on(error: Exception, task: BaseOperator, context: MutableMapping[str, Any]) -> None:
+    """Calls the skip, failure or retry callbacks, whichever the error leads to."""
     ti = context["ti"]
     if isinstance(error, SkipTask):
         ti.state, callbacks = "skipped", task.on_skipped_callback

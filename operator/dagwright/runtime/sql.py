@@ -11,10 +11,11 @@ from dagwright.runtime import values
 from dagwright.runtime.rows import Rows
 from dagwright.sdk.connections import Connection
 from dagwright.sdk.exceptions import Refused
+from dagwright.sdk.sql_scripts import split_script
 
 try:
+    from dagwright.runtime.binding import bind
     from dagwright.runtime.databases import Database, connect
-    from dagwright.runtime.statements import bind, split
 except ImportError as missing:
     raise Refused(
         "NoSqlDriver", f"{missing}. A sql task needs SQLAlchemy 2: leave `image` out, or derive yours from Dagwright's"
@@ -22,7 +23,7 @@ except ImportError as missing:
 
 
 def run_sql(sql: dict[str, Any], limit: int, keep: bool) -> Any:
-    """The last statement's rows, or how many it changed. Without `keep`, rows are read and dropped."""
+    """Returns the last statement's rows, or how many it changed. Without `keep`, rows are read and dropped."""
     connection = Connection.get(sql["connection"])
     parameters = values.decode(sql["parameters"])
     try:
@@ -33,7 +34,7 @@ def run_sql(sql: dict[str, Any], limit: int, keep: bool) -> Any:
         raise _refusal("ConnectionFailed", f"connection {connection.conn_id!r}", error) from None
 
     result = None
-    statements = [statement for script in sql["statements"] for statement in split(script, database.dialect)]
+    statements = [statement for script in sql["statements"] for statement in _statements(script, database.dialect)]
     for number, statement in enumerate(statements, 1):
         print(f"Statement {number}: {statement.strip()}")
         rows = Rows(limit, keep and number == len(statements))
@@ -53,8 +54,15 @@ def run_sql(sql: dict[str, Any], limit: int, keep: bool) -> Any:
     return result
 
 
+def _statements(script: str, dialect: str) -> list[str]:
+    """The drivers of SQLite and MySQL take one statement at a time. Any other gets the whole script."""
+    if dialect not in ("sqlite", "mysql"):
+        return [script]
+    return [statement.text for statement in split_script(script, dialect)] or [script]
+
+
 def _execute(database: Database, statement: Any, rows: Rows) -> int | None:
-    """In a thread, since a signal's handler cannot run while the main thread is inside a driver."""
+    """Runs the statement in a thread, since a signal handler cannot run while the main thread is inside a driver."""
     outcome: Future[int | None] = Future()
 
     def execute() -> None:
@@ -73,7 +81,7 @@ def _execute(database: Database, statement: Any, rows: Rows) -> int | None:
 
 
 def _cancel(database: Database, worker: threading.Thread) -> None:
-    """Repeats, because a cancel that reaches the server just before the statement does has no effect."""
+    """Cancels the statement, repeatedly: a cancel that reaches the server just before the statement has no effect."""
     for _ in range(20):
         try:
             database.cancel()

@@ -1,12 +1,10 @@
-"""What all declarations share: the DAG and group that are open, where a thing was declared, and how it is refused."""
+"""Shared by all declarations: the open DAG and group, the source line of a declaration, and checks of arguments."""
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
-
-from dagwright.sdk.context import get_current_context, in_task
 
 if TYPE_CHECKING:
     from types import FrameType
@@ -33,7 +31,10 @@ class Origin(NamedTuple):
 
 
 def caller(building: object = None, within: tuple[str, ...] = ("dagwright.",)) -> Origin:
-    """The user's line that is declaring something. The constructors of `building` do not count, whoever wrote them."""
+    """The line of user code that called into Dagwright.
+
+    Frames of the modules in `within` are skipped, and so are constructors of `building`, which may be a user's own.
+    """
     frame: FrameType = sys._getframe(1)
     while frame.f_back and (
         frame.f_globals.get("__name__", "").startswith(within)
@@ -51,27 +52,9 @@ def importing_file() -> str:
     return frame.f_code.co_filename
 
 
-class DagContext:
-    """How Airflow's helpers find the DAG that is being declared."""
-
-    @staticmethod
-    def get_current() -> DAG | None:
-        return open_dags[-1] if open_dags else None
-
-    get_current_dag = get_current
-
-
-class ParsingContext(NamedTuple):
-    dag_id: str | None = None
-    task_id: str | None = None
-
-
-def get_parsing_context() -> ParsingContext:
-    """In a pod, the task for which the file is being imported. A factory can then leave out its other DAGs."""
-    if not in_task():
-        return ParsingContext()
-    ti = get_current_context()["ti"]
-    return ParsingContext(ti.dag_id, ti.task_id)
+def current_dag() -> DAG | None:
+    """The DAG of the innermost `with DAG(...):` block."""
+    return open_dags[-1] if open_dags else None
 
 
 def check_id(kind: str, name: object) -> str:
@@ -82,7 +65,7 @@ def check_id(kind: str, name: object) -> str:
 
 
 def refuse(owner: str, unsupported: Mapping[str, tuple[object, str]]) -> None:
-    """Takes each argument's value and what to write instead. One that is switched off asks for nothing, and passes."""
+    """Raises if an unsupported argument is set. `unsupported` maps each name to its value and to advice."""
     for name, (value, alternative) in unsupported.items():
         if value:
             raise DeclarationError(f"{owner}: {name} is not supported. {alternative}")
@@ -99,7 +82,7 @@ def refuse_unknown(owner: str, given: Iterable[str], known: Iterable[str]) -> No
 
 
 def as_list(value: Any) -> list[Any]:
-    """For the arguments that take nothing, one thing or several."""
+    """Normalises an argument that may be None, one value or a collection."""
     if value is None:
         return []
     return list(value) if isinstance(value, (list, tuple, set, frozenset, range)) else [value]

@@ -1,10 +1,6 @@
 """What a template's result is used as, which decides how values are written into it."""
 
-import re
 from enum import StrEnum
-
-# `${#name}` is the shell's length of a variable, and starts no comment.
-_TAG = re.compile(r"\{[{%]|(?<!\$)\{#")
 
 
 class Mode(StrEnum):
@@ -26,9 +22,9 @@ class Mode(StrEnum):
     DATA = "data"
     """JSON. A single expression keeps its type."""
     TYPED = "typed"
-    """The same, for a Python or SQL task: what came from a task keeps its Python type too."""
+    """Like DATA, for a Python or SQL task. A value that came from a task keeps its Python type too."""
     ITEMS = "items"
-    """The same, where any collection should be a list."""
+    """Like TYPED, but a tuple or a set becomes a list."""
 
     @property
     def is_data(self) -> bool:
@@ -37,7 +33,3 @@ class Mode(StrEnum):
     @property
     def is_shell(self) -> bool:
         return self in (Mode.SCRIPT, Mode.SHELL, Mode.BASH)
-
-
-def is_template(text: str) -> bool:
-    return "{" in text and _TAG.search(text) is not None

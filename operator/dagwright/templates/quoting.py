@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from dagwright.sdk.shell.places import Place, Quoting, places_in
-from dagwright.sdk.shell.programs import HOLE, SHELL, language_of
-from dagwright.sdk.shell.quoting import SQL_TEXT, require_plain, write_values
+from dagwright.shell.places import Place, Quoting, places_in
+from dagwright.shell.programs import HOLE, SHELL, language_of
+from dagwright.shell.quoting import SQL_TEXT, require_plain, write_values
 from dagwright.templates.modes import Mode
 from dagwright.templates.syntax import Code
 
@@ -15,7 +15,7 @@ def skeleton(parts: Sequence[str]) -> str:
 
 
 def shell_places(code: str, mode: Mode) -> list[Place] | None:
-    """Where the values of a skeleton stand, or None if no shell reads it."""
+    """The place of each value in a `skeleton`, or None if no shell reads it."""
     return places_in(code) if mode.is_shell and (mode is not Mode.SCRIPT or language_of(code) == SHELL) else None
 
 

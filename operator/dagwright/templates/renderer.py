@@ -22,10 +22,10 @@ from dagwright.runtime.values import TAG
 from dagwright.templates.answers import Answers, Unanswered
 from dagwright.templates.checking import check_templates
 from dagwright.templates.cost import is_quick_to_parse
-from dagwright.templates.fields import Field, fields_in, fields_to_render, misfits, with_values
+from dagwright.templates.fields import Field, fields_in, fields_to_render, invalid_settings, with_values
 from dagwright.templates.inspecting import Inspection, inspect
 from dagwright.templates.modes import Mode
-from dagwright.templates.names import Scope
+from dagwright.templates.names import RenderContext
 from dagwright.templates.rendering import render_all
 from dagwright.templates.workers import Workers
 
@@ -72,7 +72,7 @@ class Renderer:
         if fields := list(fields_to_render(task)):
             results, variables = await self._run(fields, facts, lookups, owner)
             task = with_values(task, [(field.path, result) for field, result in zip(fields, results, strict=True)])
-            if problem := next(misfits(task, is_rendered=True), None):
+            if problem := next(invalid_settings(task, is_rendered=True), None):
                 raise TaskError("TemplateError", str(problem))
         variables |= {name: as_text(value) for name, value in task.env.items() if isinstance(value, int | float)}
         return task.model_copy(update={"env": task.env | variables}) if variables else task
@@ -103,7 +103,7 @@ class Renderer:
             # A template cannot wait. It stops at each new question, and starts over once that is answered.
             while _is_small([given, *answers.texts.values()], weight):
                 try:
-                    return render_all(sources, Scope(facts, answers.known), self._limits.env_bytes)
+                    return render_all(sources, RenderContext(facts, answers.known), self._limits.env_bytes)
                 except Unanswered as question:
                     await answers.fetch(*question.args)
         request = {

@@ -13,13 +13,14 @@ from jinja2 import Template, TemplateError, TemplateSyntaxError, Undefined, node
 from dagwright.core.failures import TaskError
 from dagwright.runtime.values import Record, encode
 from dagwright.sdk.exceptions import Refused
+from dagwright.shell.quoting import UnsafeValueError
 from dagwright.templates.inspecting import describe_syntax_error
 from dagwright.templates.modes import Mode
-from dagwright.templates.names import NAMES, Scope
+from dagwright.templates.names import NAMES, RenderContext
 from dagwright.templates.quoting import assemble
 from dagwright.templates.syntax import ENVIRONMENT, Code, as_code, outputs, parse
 
-# Of a template: where it stands, for messages, its text, and its mode.
+# A template to render: its field's path for error messages, its text, and its mode.
 Source = tuple[str, str, Mode]
 
 _FOR_PODS = (Mode.ARGUMENT, Mode.PROGRAM, Mode.SCRIPT, Mode.SHELL, Mode.BASH, Mode.CODE)
@@ -36,15 +37,17 @@ class _Compiled:
     reads_tasks: bool
 
 
-def render_all(sources: Sequence[Source], scope: Scope, env_bytes: int) -> tuple[list[Any], dict[str, str]]:
-    """Gives each one's result, and the environment variables that those refer to. Raises TaskError or MemoryError."""
+def render_all(sources: Sequence[Source], context: RenderContext, env_bytes: int) -> tuple[list[Any], dict[str, str]]:
+    """Returns each template's result, and the environment variables they need. Raises TaskError or MemoryError."""
     variables: dict[str, str] = {}
     results = []
     for where, source, mode in sources:
         try:
-            results.append(_render(source, mode, scope, variables, env_bytes))
+            results.append(_render(source, mode, context, variables, env_bytes))
         except (TaskError, Refused) as error:
             raise TaskError(error.reason, f"{where}: {error.message}") from None
+        except UnsafeValueError as error:
+            raise TaskError("UnsafeValue", f"{where}: {error}") from None
         except TemplateSyntaxError as error:
             raise TaskError("TemplateError", f"{where}: {describe_syntax_error(error, source)}") from None
         except MemoryError:
@@ -70,17 +73,17 @@ def compile_template(source: str, mode: Mode) -> _Compiled:
     return _Compiled(ENVIRONMENT.from_string(tree), names, is_expression, reads_tasks)
 
 
-def _render(source: str, mode: Mode, scope: Scope, variables: dict[str, str], env_bytes: int) -> Any:
+def _render(source: str, mode: Mode, context: RenderContext, variables: dict[str, str], env_bytes: int) -> Any:
     compiled = compile_template(source, mode)
-    context = {name: NAMES[name](scope) for name in compiled.names}
+    names = {name: NAMES[name](context) for name in compiled.names}
     if compiled.is_expression:
-        value = vars(compiled.template.make_module(context))["result"]
+        value = vars(compiled.template.make_module(names))["result"]
         if mode is Mode.ITEMS and isinstance(value, tuple | set | frozenset):
             value = _as_list(value)
         if mode is Mode.DATA:
             return _as_data(value, keeps_types=False)
         return encode(_as_data(value, keeps_types=compiled.reads_tasks))
-    parts = list(compiled.template.generate(context))
+    parts = list(compiled.template.generate(names))
     for part in parts if mode in _FOR_PODS or mode in _WITH_CODE else ():
         if "\0" in part:
             raise TaskError("UnsafeValue", "a value contains a NUL character, which cannot be passed here. Encode it")
@@ -102,7 +105,7 @@ def _as_list(value: Iterable[Any]) -> list[Any]:
 
 
 def _as_data(value: Any, keeps_types: bool) -> Any:
-    """Plain JSON or, with `keeps_types`, whatever `encode` can write."""
+    """Converts an expression's value to plain JSON or, with `keeps_types`, to whatever `encode` can write."""
     if isinstance(value, Undefined):
         # Raises the undefined name's own error, or gives nothing for an `if` without an `else`.
         return str(value)

@@ -1,4 +1,4 @@
-"""What each operator that needs no Python does, as the fields of a task. A new kind registers one function here."""
+"""Compiles the operators that need no Python to a task's fields. A new one registers a function on `kind_fields`."""
 
 import json
 from collections.abc import Mapping
@@ -6,18 +6,20 @@ from datetime import timedelta
 from functools import singledispatch
 from typing import Any
 
+from dagwright.airflow.environment import AIRFLOW_ENVIRONMENT
+from dagwright.airflow.operators import ExternalTaskMarker
 from dagwright.manifests.compiler import pods
-from dagwright.manifests.compiler.schedules import zone_of
 from dagwright.manifests.compiler.templating import Templates
 from dagwright.sdk.declaring import DeclarationError, as_list
 from dagwright.sdk.operators import waits
 from dagwright.sdk.operators.base import BaseOperator, EmptyOperator
-from dagwright.sdk.operators.bash import AIRFLOW_ENVIRONMENT, BashOperator
+from dagwright.sdk.operators.bash import BashOperator
 from dagwright.sdk.operators.pods import KubernetesPodOperator
 from dagwright.sdk.operators.sensors import BashSensor
 from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
-from dagwright.sdk.references import spelled
-from dagwright.sdk.statements import named_statements
+from dagwright.sdk.references import as_constant
+from dagwright.sdk.sql_scripts import named_statements
+from dagwright.sdk.zones import zone_of
 
 Fields = dict[str, Any]
 
@@ -33,7 +35,7 @@ def _empty(task: EmptyOperator, templates: Templates) -> Fields:
 
 
 @kind_fields.register
-def _marker(task: waits.ExternalTaskMarker, templates: Templates) -> Fields:
+def _marker(task: ExternalTaskMarker, templates: Templates) -> Fields:
     templates.note(f"clearing a task never reaches another Dag. Clear {task.external_dag_id} yourself")
     return _empty(task, templates)
 
@@ -101,7 +103,7 @@ def _time_delta(task: waits.TimeDeltaSensor, templates: Templates) -> Fields:
 @kind_fields.register
 def _time_of_day(task: waits.TimeSensor, templates: Templates) -> Fields:
     at = task.target_time
-    day = f"dag_run.run_after.in_timezone({spelled(zone_of(task.dag, at.tzinfo))})"
+    day = f"dag_run.run_after.in_timezone({as_constant(zone_of(task.dag, at.tzinfo))})"
     time = f"hour={at.hour}, minute={at.minute}, second={at.second}, microsecond=0"
     return {"wait": {"until": f"{{{{ {day}.replace({time}).isoformat() }}}}"}}
 

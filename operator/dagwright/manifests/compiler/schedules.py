@@ -1,8 +1,7 @@
-"""A DAG's schedule, with whatever its file leaves to Airflow's defaults spelled out."""
+"""Compiles a DAG's schedule. Whatever the file leaves to Airflow's defaults is written out in the manifest."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta, tzinfo
-from functools import cache
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from dagwright.sdk.assets import Asset, AssetAll, AssetAny, AssetCondition
@@ -10,26 +9,7 @@ from dagwright.sdk.dags import DAG
 from dagwright.sdk.declaring import DeclarationError
 from dagwright.sdk.params import NOT_SET
 from dagwright.sdk.timetables import Timetable
-
-
-@cache
-def start_of(dag: DAG) -> datetime | None:
-    return dag.start_date or min((task.start_date for task in dag.tasks if task.start_date), default=None)
-
-
-def zone_of(dag: DAG, chosen: str | tzinfo | None = None) -> str:
-    """The name of the chosen zone, or else of the DAG's, which Airflow takes from `start_date`."""
-    zone = chosen or dag.time_zone or getattr(start_of(dag), "tzinfo", None) or "UTC"
-    if isinstance(zone, str):
-        return zone
-    # zoneinfo, pytz and pendulum each have their own attribute for it, and dateutil has only the file.
-    names = (getattr(zone, attribute, "") for attribute in ("key", "zone", "name", "_filename"))
-    if name := next((name for name in names if name and not name.startswith(("+", "-"))), None):
-        return str(name).rpartition("zoneinfo/")[2]
-    offset = zone.utcoffset(None)
-    if offset is None or offset % timedelta(hours=1):
-        raise DeclarationError(f'the zone {zone} has no name. Use one such as ZoneInfo("Asia/Kolkata")')
-    return f"Etc/GMT{-offset // timedelta(hours=1):+d}" if offset else "UTC"
+from dagwright.sdk.zones import start_of, zone_of
 
 
 def schedule_fields(dag: DAG, airflow: int | None) -> dict[str, Any]:
@@ -48,7 +28,7 @@ def schedule_fields(dag: DAG, airflow: int | None) -> dict[str, Any]:
     timetable = given if isinstance(given, Timetable) else Timetable(given, window)
     zone = zone_of(dag, timetable.timezone)
     schedule = {
-        **_cause(timetable.when),
+        **_timing(timetable.when),
         "start": start and _time(start, dag),
         "end": dag.end_date and _time(dag.end_date, dag),
         "delay": dag.schedule_delay,
@@ -59,7 +39,7 @@ def schedule_fields(dag: DAG, airflow: int | None) -> dict[str, Any]:
     return {**fields, "schedule": {name: value for name, value in schedule.items() if value is not None}}
 
 
-def _cause(when: object) -> dict[str, Any]:
+def _timing(when: object) -> dict[str, Any]:
     if isinstance(when, timedelta):
         return {"every": when}
     if when == "@continuous":
@@ -76,10 +56,10 @@ def _assets(given: Any) -> dict[str, list[str]]:
 
 
 def _time(time: datetime | str, dag: DAG) -> str:
-    """One without a zone is in the DAG's `time_zone`, or else in UTC."""
+    """The time as RFC 3339 text. A time without a zone is in the DAG's `time_zone`, or else in UTC."""
     if not isinstance(time, datetime):
         return str(time)
     if time.tzinfo is None and not dag.time_zone:
         time = time.replace(tzinfo=UTC)
-    # With pytz, a zone that is given to the constructor has an offset of odd minutes, which is written as it is.
+    # A pytz zone passed to `datetime()` has an offset of odd minutes. That offset is kept.
     return time.isoformat(timespec="seconds").replace("+00:00", "Z")

@@ -1,4 +1,4 @@
-"""One operator, as one task of a manifest. Every option is either written there or refused."""
+"""Compiles an operator to a task of a manifest. Every option is either written there or refused."""
 
 import inspect
 from datetime import timedelta
@@ -10,10 +10,9 @@ from dagwright.manifests.compiler.job import Job
 from dagwright.manifests.compiler.kinds import Fields, kind_fields
 from dagwright.manifests.compiler.pods import pod_fields
 from dagwright.manifests.compiler.python_tasks import python_fields
-from dagwright.manifests.compiler.schedules import start_of
 from dagwright.manifests.compiler.templating import Templates, plain
 from dagwright.manifests.compiler.weights import total_weights
-from dagwright.runtime.declared import keeps_own_time
+from dagwright.runtime.declared import enforces_own_timeout
 from dagwright.sdk.assets import Asset
 from dagwright.sdk.dates import as_duration
 from dagwright.sdk.declaring import DeclarationError, as_list
@@ -25,9 +24,10 @@ from dagwright.sdk.operators.sensors import BACKOFF, DEFAULT_INTERVAL, DEFAULT_T
 from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
 from dagwright.sdk.params import default_of
 from dagwright.sdk.states import TriggerRule
+from dagwright.sdk.zones import start_of
 
 _AIRFLOW_RETRY_DELAY = timedelta(minutes=5)
-# For a task that times itself out: its import before, and its callbacks after.
+# Added to the pod's timeout when the task enforces its own, to leave time for the file's import and the callbacks.
 _TIME_FOR_CALLBACKS = timedelta(minutes=1)
 _POD_KINDS = ("python", "script", "command", "args", "sql")
 
@@ -97,7 +97,7 @@ def _order(task: BaseOperator, templates: Templates) -> Fields:
         "dependsOn": sorted(task.upstream_task_ids.difference(setups)) or None,
         "teardownFor": setups or None,
         "failsRun": (bool(setups) and task.on_failure_fail_dagrun) or None,
-        # With no setup to undo, what is left of a teardown is to run last and hide no failure.
+        # A teardown with no setup becomes a `finally` task: it runs last, and its success hides no failure.
         "finally": settings.get("final") or (task.is_teardown and not setups and not task.downstream_task_ids) or None,
         "triggerRule": None if rule == "all_success" or setups else rule,
         "dependsOnPast": task.depends_on_past or None,
@@ -138,7 +138,7 @@ def _failure(task: BaseOperator, job: Job) -> Fields:
             "maxRetryDelay": task.max_retry_delay and as_duration(task.max_retry_delay),
         }
     timeout = task.execution_timeout and as_duration(task.execution_timeout)
-    if timeout and task.needs_python and keeps_own_time(task):
+    if timeout and task.needs_python and enforces_own_timeout(task):
         timeout += _TIME_FOR_CALLBACKS
     return {**fields, "timeout": timeout, "disruptionRetries": settings.get("disruption_retries")}
 
@@ -188,7 +188,7 @@ def _pod(task: BaseOperator, work: Fields, templates: Templates, job: Job) -> Fi
         fields.setdefault("image", job.image)
     if "python" in work and fields["image"] and not task.operator_class.has_own_code():
         is_sql = issubclass(task.operator_class, SQLExecuteQueryOperator)
-        drivers = ", SQLAlchemy, sqlparse and the driver" if is_sql else ""
+        drivers = ", SQLAlchemy and the driver" if is_sql else ""
         templates.note(f"this {task.task_type} has options that make it run in Python. Its image needs Python{drivers}")
     if namespace := getattr(task, "pod_arguments", {}).get("namespace"):
         templates.note(f'pods run in the namespace of their Dag. Apply the Dag to "{namespace}" to keep them there')

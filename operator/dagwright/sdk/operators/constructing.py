@@ -1,12 +1,12 @@
-"""What happens around an operator's constructors, users' own included: `default_args` in, and dependencies out."""
+"""Wraps every operator's constructor, to fill in `default_args` and to add dependencies on the results it is given."""
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
-from dagwright.sdk.declaring import DagContext, DeclarationError
+from dagwright.sdk.declaring import DeclarationError, current_dag
 from dagwright.sdk.fields import producers
 from dagwright.sdk.groups import current_group
 
@@ -15,15 +15,13 @@ if TYPE_CHECKING:
     from dagwright.sdk.groups import TaskGroup
     from dagwright.sdk.operators.base import BaseOperator
 
-_Function = TypeVar("_Function")
-
 
 def placement(options: Mapping[str, Any]) -> tuple[DAG | None, TaskGroup | None]:
     """The DAG and the group that a task with these arguments belongs to."""
     dag = options.get("dag")
     group = options.get("task_group") or current_group(dag)
     # An operator that is executed in place may be given the context's `dag`, which in a YAML task has only an id.
-    return (dag if hasattr(dag, "task_dict") else None) or (group.dag if group else DagContext.get_current()), group
+    return (dag if hasattr(dag, "task_dict") else None) or (group.dag if group else current_dag()), group
 
 
 def default_args(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -36,7 +34,7 @@ def default_args(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _parameter_names(function: Any) -> tuple[str, ...]:
-    """Those after `self`. Importing `inspect` for them would slow the start of every task."""
+    """A method's parameters after `self`. It avoids `inspect`, whose import would slow the start of every task."""
     while hasattr(function, "__wrapped__"):
         function = function.__wrapped__
     code = getattr(function, "__code__", None)
@@ -68,8 +66,3 @@ def with_defaults(cls: type) -> Callable[..., None]:
                 self.set_upstream(producers(dict(self.declared_inputs)))
 
     return construct
-
-
-def apply_defaults(constructor: _Function) -> _Function:
-    """Airflow 1.10 needed this on each constructor. Here they all get `default_args` anyway."""
-    return constructor

@@ -8,12 +8,19 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from dagwright.sdk.declaring import DeclarationError, refuse
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.references import Reference
-from dagwright.sdk.statements import fetch_all_handler
 
 if TYPE_CHECKING:
     from typing import Unpack
 
     from dagwright.sdk.options import TaskOptions
+
+
+def fetch_all_handler(cursor: Any) -> Any:
+    return None if cursor.description is None else cursor.fetchall()
+
+
+def fetch_one_handler(cursor: Any) -> Any:
+    return None if cursor.description is None else cursor.fetchone()
 
 
 class SQLExecuteQueryOperator(BaseOperator):
@@ -61,18 +68,3 @@ class SQLExecuteQueryOperator(BaseOperator):
         if runner is None:
             return super().execute(context)
         return runner(self.conn_id, self.sql, self.parameters, self.split_statements)
-
-
-class PostgresOperator(SQLExecuteQueryOperator):
-    def __init__(self, *, postgres_conn_id: str = "postgres_default", **arguments: Any) -> None:
-        super().__init__(**{"conn_id": postgres_conn_id, **arguments})
-
-
-class MySqlOperator(SQLExecuteQueryOperator):
-    def __init__(self, *, mysql_conn_id: str = "mysql_default", **arguments: Any) -> None:
-        super().__init__(**{"conn_id": mysql_conn_id, **arguments})
-
-
-class SqliteOperator(SQLExecuteQueryOperator):
-    def __init__(self, *, sqlite_conn_id: str = "sqlite_default", **arguments: Any) -> None:
-        super().__init__(**{"conn_id": sqlite_conn_id, **arguments})

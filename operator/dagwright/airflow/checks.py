@@ -1,4 +1,4 @@
-"""Airflow's tasks that decide by a query. They are Python tasks, which need SQLAlchemy and a driver."""
+"""Airflow's SQL checks, branch and sensor. They run as Python tasks, which need SQLAlchemy and a driver."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from operator import ge, gt, le, lt
 from typing import Any
 
-from dagwright.runtime.airflow_hooks import DbApiHook
+from dagwright.airflow.hooks import DbApiHook
 from dagwright.sdk.declaring import DeclarationError, refuse_unknown
 from dagwright.sdk.exceptions import TaskFailure
 from dagwright.sdk.operators.base import BaseOperator
@@ -208,7 +208,7 @@ class BranchSQLOperator(Query, BaseBranchOperator):
 
 
 class SqlSensor(Query, BaseSensorOperator):
-    """Asks until the first cell is true, or meets `success`."""
+    """Polls until the first cell is true, or meets `success`."""
 
     def __init__(
         self,
