@@ -136,4 +136,4 @@ def test_history_keeps_only_the_start_of_a_large_argument(world):
     world.finish(run)
     world.wait(5)
     assert whole["big"] == "x" * 50_000
-    assert stored() == whole | {"big": f'"{"x" * 1999}... (50,002 characters in all)'}
+    assert stored() == whole | {"big": f'"{"x" * 1999}... (50,002 bytes in all)'}

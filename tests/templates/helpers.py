@@ -1,10 +1,12 @@
 """A task's facts and lookups, for rendering its templates with no engine."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
 from dagwright.core.context import Facts
 from dagwright.core.failures import TaskError
+from dagwright.core.json_text import JsonText
 from dagwright.core.lookups import Pull
 from dagwright.core.plan import Plan
 from dagwright.core.planning import plan_dag
@@ -23,13 +25,13 @@ class Known:
     states: dict[str, str] = field(default_factory=dict)
     pulls: list[Pull] = field(default_factory=list)
 
-    async def pull(self, pull: Pull) -> Any:
+    async def pull(self, pull: Pull, room: float = math.inf) -> JsonText:
         self.pulls.append(pull)
         if pull.key == "password":
             raise TaskError("SensitiveXCom", "the value is sensitive")
         if isinstance(pull.task_ids, list):
-            return [self.xcoms.get(task, pull.default) for task in pull.task_ids]
-        return self.xcoms.get(pull.task_ids, pull.default)
+            return JsonText.of([self.xcoms.get(task, pull.default) for task in pull.task_ids])
+        return JsonText.of(self.xcoms.get(pull.task_ids, pull.default))
 
     async def variable(self, name: str) -> str | None:
         return self.variables.get(name)

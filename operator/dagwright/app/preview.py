@@ -1,5 +1,6 @@
 """The pod that a task would get, without a run."""
 
+import math
 import re
 from datetime import datetime
 from typing import Any
@@ -8,6 +9,7 @@ from pydantic import BaseModel
 
 from dagwright.core.facts import gather_facts
 from dagwright.core.failures import TaskError
+from dagwright.core.json_text import JsonText
 from dagwright.core.launches import Launch, attempt_name, launch_environment
 from dagwright.core.lookups import Pull
 from dagwright.core.mapping import Items
@@ -45,8 +47,8 @@ class _NoRun:
     def __init__(self, variables: dict[str, str]) -> None:
         self._variables = variables
 
-    async def pull(self, pull: Pull) -> Any:
-        return _UNKNOWN
+    async def pull(self, pull: Pull, room: float = math.inf) -> JsonText:
+        return JsonText.of(_UNKNOWN)
 
     async def variable(self, name: str) -> str | None:
         return self._variables.get(name)

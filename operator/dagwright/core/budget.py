@@ -13,7 +13,10 @@ class OverBudgetError(BaseException):
 
 @contextmanager
 def budget(seconds: float) -> Iterator[None]:
-    """Only a signal can interrupt a regular expression, and only the main thread gets one. The engine runs there."""
+    """Raises `OverBudgetError` in the block once it has used that much processor time.
+
+    Only a signal can interrupt a regular expression, so on any thread but the main one there is no limit.
+    """
     if threading.current_thread() is not threading.main_thread():
         yield
         return

@@ -3,14 +3,15 @@
 import json
 import re
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 
 @dataclass(frozen=True, slots=True)
 class Facts:
-    """Plain JSON throughout, so that they can cross to a pod or a rendering process. Times are RFC 3339 in UTC."""
+    """Plain JSON throughout, so that they can cross to a pod or a rendering process. Times are RFC 3339 in UTC.
+
+    Instances share the dicts in their facts, so nobody may change one.
+    """
 
     namespace: str
     dag_id: str
@@ -55,28 +56,3 @@ def variable_name(name: str) -> str:
 def as_text(value: Any) -> str:
     """Text stays as it is, and any other value is written as JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-def environment(facts: Facts, largest: int) -> dict[str, str]:
-    """The DAG_* variables that do not depend on where the task runs."""
-    zone = ZoneInfo(facts.time_zone)
-    logical_date = datetime.fromisoformat(facts.logical_date).astimezone(zone)
-    variables = {
-        "DAG_ID": facts.dag_id,
-        "DAG_NAMESPACE": facts.namespace,
-        "DAG_RUN_ID": facts.run_id,
-        "DAG_RUN_TYPE": facts.run_type,
-        "DAG_TASK_ID": facts.task_id,
-        "DAG_MAP_INDEX": str(facts.map_index),
-        "DAG_TRY_NUMBER": str(facts.try_number),
-        "DAG_LOGICAL_DATE": logical_date.isoformat(),
-        "DAG_DS": logical_date.date().isoformat(),
-        "DAG_INTERVAL_START": datetime.fromisoformat(facts.interval_start).astimezone(zone).isoformat(),
-        "DAG_INTERVAL_END": datetime.fromisoformat(facts.interval_end).astimezone(zone).isoformat(),
-        "DAG_IDEMPOTENCY_KEY": facts.idempotency_key,
-        "DAG_PARAMS": as_text(facts.params),
-    }
-    variables |= {f"DAG_PARAM_{variable_name(name)}": as_text(value) for name, value in facts.params.items()}
-    if len(states := as_text(facts.upstream_states)) <= largest:
-        variables["DAG_UPSTREAM_STATES"] = states
-    return variables

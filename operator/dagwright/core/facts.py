@@ -1,20 +1,76 @@
-"""Gathering the facts about an instance's try from its run."""
+"""Gathering the facts about an instance's try from its run.
+
+The large facts are built once for a run or a task, and its instances get the same `SharedDict`.
+"""
 
 from datetime import UTC, datetime
 from typing import Any
+from weakref import WeakKeyDictionary
+
+from cachetools import LRUCache
 
 from dagwright.core import params
 from dagwright.core.context import Facts
 from dagwright.core.endings import outcome_of
 from dagwright.core.names import digest
 from dagwright.core.progress import Progress
-from dagwright.core.records import Instance, RunRecord
+from dagwright.core.records import UNMAPPED, Instance, RunRecord
+from dagwright.core.sharing import SharedDict
+from dagwright.resources.dag import DagSpec
+from dagwright.resources.task import Task
+
+_CACHED_TASKS = 16
+
+
+class _UpstreamStates:
+    """Of one task. An upstream task that has settled is looked at only once, however many instances ask."""
+
+    def __init__(self, progress: Progress, task: str) -> None:
+        self._task = task
+        self._may_change = progress.plan.upstream[task]
+        self._states = SharedDict({})
+
+    def of(self, progress: Progress, index: int) -> SharedDict:
+        together = {other for other in self._may_change if progress.plan.together(self._task, other)}
+        now = {other: progress.state(other, index if other in together else None).value for other in self._may_change}
+        self._may_change = [other for other in now if other in together or not progress.is_settled(other)]
+        if not now.items() <= self._states.items():
+            self._states = SharedDict(self._states | now)
+        return self._states
+
+
+class _RunFacts:
+    def __init__(self, run: RunRecord, spec: DagSpec) -> None:
+        self.conf = SharedDict(params.typed_values(spec, run.conf))
+        self.asset_events = SharedDict(run.asset_events)
+        self._defaults = params.defaults(spec)
+        self._params: LRUCache[int | None, SharedDict] = LRUCache(_CACHED_TASKS)
+        self._upstream: LRUCache[str, _UpstreamStates] = LRUCache(_CACHED_TASKS)
+
+    def params(self, task: Task) -> SharedDict:
+        # The tasks that take their params from the Dag's `defaults` all have the same dict.
+        key = id(task.params) if task.params else None
+        if key not in self._params:
+            self._params[key] = SharedDict(self._defaults | task.params | self.conf)
+        return self._params[key]
+
+    def upstream_states(self, progress: Progress, task: str, index: int) -> SharedDict:
+        states = self._upstream.get(task) or _UpstreamStates(progress, task)
+        if index != UNMAPPED:
+            self._upstream[task] = states
+        return states.of(progress, index)
+
+
+# A run gets a new `Progress` whenever its plan changes or a settled state is taken back, so no entry goes stale.
+_RUN_FACTS: WeakKeyDictionary[Progress, _RunFacts] = WeakKeyDictionary()
 
 
 def gather_facts(run: RunRecord, progress: Progress, instance: Instance, **more: Any) -> Facts:
-    """Of the try that is under way, or else of the next one. `more` has the facts that the run does not hold."""
+    """The facts of the try that is under way, or else of the next one. `more` has those that the run does not hold."""
     plan, (name, index) = progress.plan, instance.key
-    task, conf = plan.tasks[name], params.typed_values(plan.spec, run.conf)
+    if progress not in _RUN_FACTS:
+        _RUN_FACTS[progress] = _RunFacts(run, plan.spec)
+    task, shared = plan.tasks[name], _RUN_FACTS[progress]
     return Facts(
         namespace=run.namespace,
         dag_id=plan.spec.dag_id or run.dag,
@@ -31,15 +87,12 @@ def gather_facts(run: RunRecord, progress: Progress, instance: Instance, **more:
         try_number=instance.tries + (not instance.in_try),
         retries=task.retries,
         idempotency_key=digest(run.id, run.namespace, name, index, instance.clears, length=32),
-        params=params.defaults(plan.spec) | task.params | conf,
-        conf=conf,
-        upstream_states={
-            other: progress.state(other, index if plan.together(name, other) else None).value
-            for other in plan.upstream[name]
-        },
+        params=shared.params(task),
+        conf=shared.conf,
+        upstream_states=shared.upstream_states(progress, name, index),
         outcome=outcome_of(run, progress)[0].value if task.final else None,
         failed_tasks=progress.failed_tasks() if task.final else [],
-        asset_events=run.asset_events,
+        asset_events=shared.asset_events,
         **more,
     )
 

@@ -1,15 +1,20 @@
 """All that a launcher needs to start an attempt."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
-from dagwright.core.context import Facts, as_text, environment, variable_name
+from dagwright.core.context import Facts, as_text, variable_name
 from dagwright.core.failures import TaskError
 from dagwright.core.names import digest, kube_name, secret_name
 from dagwright.core.records import UNMAPPED, RunRecord
+from dagwright.core.sharing import cached_if_shared
 from dagwright.resources.task import Task
 
 CONNECTION_KEYS = ("uri", "type", "host", "port", "login", "password", "schema", "extra")
+# What Python needs to hold one variable, besides its text.
+_VARIABLE_BYTES = 150
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,10 +60,12 @@ def attempt_name(run: RunRecord, task: str, map_index: int, number: object) -> s
 
 
 def launch_environment(task: Task, facts: Facts, largest: int) -> dict[str, Any]:
-    """Refuses what the kernel would, but with a reason."""
-    own = environment(facts, largest)
+    """The task's `env` and the DAG_* variables. Raises TaskError for a value that the kernel would refuse."""
+    own = _identity_variables(facts) | _param_variables(facts.params)
+    if len(states := _shared_text(facts.upstream_states)) <= largest:
+        own["DAG_UPSTREAM_STATES"] = states
     if task.kind.uses_runtime:  # Its context has the params, however large.
-        own = {name: value for name, value in own.items() if _complaint(value, largest) is None}
+        own = {name: text for name, text in own.items() if len(text) <= largest and not _complaint(text, largest)}
     env = {name: value if isinstance(value, dict) else as_text(value) for name, value in task.env.items()} | own
     texts = {f"The environment variable {name}": value for name, value in env.items() if isinstance(value, str)}
     texts |= {f"Argument {index}": text for index, text in enumerate([*(task.command or []), *(task.args or [])])}
@@ -66,6 +73,38 @@ def launch_environment(task: Task, facts: Facts, largest: int) -> dict[str, Any]
         if complaint := _complaint(text, largest):
             raise TaskError(complaint[0], f"{what} {complaint[1]}")
     return env
+
+
+def _identity_variables(facts: Facts) -> dict[str, str]:
+    zone = ZoneInfo(facts.time_zone)
+    logical_date = datetime.fromisoformat(facts.logical_date).astimezone(zone)
+    return {
+        "DAG_ID": facts.dag_id,
+        "DAG_NAMESPACE": facts.namespace,
+        "DAG_RUN_ID": facts.run_id,
+        "DAG_RUN_TYPE": facts.run_type,
+        "DAG_TASK_ID": facts.task_id,
+        "DAG_MAP_INDEX": str(facts.map_index),
+        "DAG_TRY_NUMBER": str(facts.try_number),
+        "DAG_LOGICAL_DATE": logical_date.isoformat(),
+        "DAG_DS": logical_date.date().isoformat(),
+        "DAG_INTERVAL_START": datetime.fromisoformat(facts.interval_start).astimezone(zone).isoformat(),
+        "DAG_INTERVAL_END": datetime.fromisoformat(facts.interval_end).astimezone(zone).isoformat(),
+        "DAG_IDEMPOTENCY_KEY": facts.idempotency_key,
+    }
+
+
+def _size(variables: dict[str, str]) -> int:
+    return sum(len(name) + len(text) + _VARIABLE_BYTES for name, text in variables.items())
+
+
+@cached_if_shared(_size)
+def _param_variables(params: dict[str, Any]) -> dict[str, str]:
+    each = {f"DAG_PARAM_{variable_name(name)}": as_text(value) for name, value in params.items()}
+    return {"DAG_PARAMS": as_text(params)} | each
+
+
+_shared_text = cached_if_shared(str.__len__)(as_text)
 
 
 def _complaint(text: str, largest: int) -> tuple[str, str] | None:

@@ -1,7 +1,13 @@
 """What a template or a running task can ask for beyond its facts."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Protocol
+
+from dagwright.core.json_text import JsonText
+
+# The most that one read may join, in multiples of the limit on one XCom.
+LARGEST_JOIN = 32
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,11 +21,20 @@ class Pull:
     include_prior_dates: bool = False
 
 
+class NeedsMoreRoomError(Exception):
+    """An answer is larger than the `room`, in bytes, that its reader has. The reader reserves more, and asks again."""
+
+
+def check_room(size: int, room: float) -> None:
+    if size > room:
+        raise NeedsMoreRoomError
+
+
 class Lookups(Protocol):
     """Answers for one instance. Each method raises `TaskError` with the cause where it must refuse."""
 
-    async def pull(self, pull: Pull) -> Any:
-        """What `xcom_pull` returns."""
+    async def pull(self, pull: Pull, room: float = math.inf) -> JsonText:
+        """What `xcom_pull` returns. Raises `NeedsMoreRoomError` as soon as it has read more than `room` bytes."""
 
     async def variable(self, name: str) -> str | None:
         """A variable's text, or None if there is no such variable."""

@@ -6,13 +6,12 @@
 4. The outcome is committed together with all that follows from it. Only then is the pod released.
 """
 
-import json
 from functools import partial
 from typing import TYPE_CHECKING
 
 from dagwright.core.admission import Limit, Ticket
 from dagwright.core.context import Facts
-from dagwright.core.differences import abridged, differences, with_differences
+from dagwright.core.differences import restore, split_for_storage
 from dagwright.core.failures import TaskError
 from dagwright.core.launches import Launch, attempt_name, launch_environment
 from dagwright.core.outcomes import Observation, Report, Stage, judge
@@ -29,8 +28,6 @@ if TYPE_CHECKING:
 
 # How long a process may take to exit after it has reported its end.
 _LINGER = 30
-# Each of a mapped task's instances may be given the same large XCom.
-_KEPT_WHOLE = 32 * 1024
 
 
 class Attempts:
@@ -89,7 +86,7 @@ class Attempts:
         if attempt.facts is None:
             stored = await self._engine.journal.call(values.read_value, attempt.rendered_values, attempt.record.name)
             if stored:
-                attempt.task = with_differences(attempt.task, json.loads(stored.text))
+                attempt.task = restore(attempt.task, stored.text)
             attempt.facts = await facts_of(self._engine, attempt.run, attempt.instance)
         return attempt.facts
 
@@ -146,6 +143,7 @@ class Attempts:
     async def _launch(self, run: Run, instance: Instance, ticket: Ticket) -> None:
         engine, written = self._engine, run.plan.tasks[instance.task]
         task, facts = await rendered(engine, run, instance)
+        task, stored, for_history = split_for_storage(written, task)
         launch = self._describe(attempt_name(run.record, *instance.key, instance.attempts + 1), run, task, facts)
         spare = engine.prestarts.take(instance)
         name, now = spare.handle.name if spare else launch.name, engine.background.now()
@@ -156,10 +154,9 @@ class Attempts:
         record = AttemptRecord(name, instance.run_id, *instance.key, instance.attempts, instance.tries, now, host=name)
         attempt = self.live[name] = run.attempts[instance.key] = Attempt(record, run, instance, ticket, task, facts)
         engine.journal.save(record)
-        if task is not written and (fields := differences(written, task)):
-            engine.journal.changes.put(attempt.rendered_values, name, Value(text := json.dumps(fields), now))
-            if len(text) > _KEPT_WHOLE:
-                attempt.for_history = Value(json.dumps(abridged(fields)), now)
+        if stored:
+            engine.journal.changes.put(attempt.rendered_values, name, Value(stored, now))
+            attempt.for_history = Value(for_history, now) if for_history else None
         engine.tasks.move(run, instance, State.QUEUED)
         if spare:
             self._observe(attempt, Observation(min(spare.stage, Stage.STARTING), spare.handle.uid))

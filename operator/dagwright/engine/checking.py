@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from dagwright.core.params import check_params
 from dagwright.core.plan import Plan
 from dagwright.core.planning import plan_dag
 from dagwright.core.policy import violations
@@ -11,25 +10,34 @@ from dagwright.core.timetable import Timetable
 from dagwright.resources.dag import Dag, DagSpec
 from dagwright.resources.problems import InvalidError, Problem
 from dagwright.resources.settings import MIB, Settings
-from dagwright.templates.renderer import Renderer
+from dagwright.templates.renderer import InThread, Renderer, call_inline
 
 
-async def check_dag(dag: Dag, settings: Settings, renderer: Renderer) -> Plan:
-    spec = dag.spec
+async def check_dag(dag: Dag, settings: Settings, renderer: Renderer, in_thread: InThread = call_inline) -> Plan:
+    """Raises InvalidError. All work that grows with the Dag goes through `in_thread`, or to a worker process."""
+    spec, owner = dag.spec, f"{dag.metadata.namespace}/{dag.metadata.name}"
     if len(spec.tasks) > settings.limits.tasks_per_dag:
         message = f"{len(spec.tasks):,} tasks are over the limit of {settings.limits.tasks_per_dag:,}. Use expand"
         raise InvalidError([Problem(("spec", "tasks"), message)])
-    problems = [*check_params(spec), *_check_schedule(spec), *_check_files(spec), *_check_pods(spec, settings)]
-    try:
-        plan = plan_dag(spec)
-    except InvalidError as error:
-        plan = None
-        problems = error.problems + problems
+    plan, problems = await in_thread(_plan, spec)
+    problems += await renderer.check_declared_params(spec, owner, in_thread)
+    problems += await in_thread(_check_settings, spec, settings)
     tasks = plan.tasks if plan else {task.name: task for task in spec.tasks}
-    problems += await renderer.check(spec, tasks, f"{dag.metadata.namespace}/{dag.metadata.name}")
+    problems += await renderer.check(spec, tasks, owner, in_thread)
     if problems or plan is None:
         raise InvalidError(problems)
     return plan
+
+
+def _plan(spec: DagSpec) -> tuple[Plan | None, list[Problem]]:
+    try:
+        return plan_dag(spec), []
+    except InvalidError as error:
+        return None, error.problems
+
+
+def _check_settings(spec: DagSpec, settings: Settings) -> list[Problem]:
+    return [*_check_schedule(spec), *_check_files(spec), *_check_pods(spec, settings)]
 
 
 def _check_schedule(spec: DagSpec) -> list[Problem]:

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from dagwright.core import differences
 from dagwright.core.context import Facts
 from dagwright.core.failures import TaskError
 from dagwright.core.launches import launch_environment
+from dagwright.core.lookups import check_room
 from dagwright.core.outcomes import Report
 from dagwright.core.records import Instance, Value, ValueKind
 from dagwright.core.results import encode
@@ -36,10 +38,6 @@ class Session(RunLookups):
         self.limits = engine.settings.limits
         self.served_sensitive = 0
 
-    @property
-    def task_names(self) -> list[str]:
-        return list(self._run.plan.tasks)
-
     async def facts(self) -> Facts:
         return await self._engine.attempts.recall(self._attempt())
 
@@ -56,6 +54,17 @@ class Session(RunLookups):
         env = launch_environment(attempt.task, facts, self.limits.env_bytes)
         texts = {name: value for name, value in env.items() if isinstance(value, str)}
         return Work(facts, attempt.task, texts, self._run.plan.downstream[attempt.task.name])
+
+    async def with_arguments(self, task: Task, room: float) -> Task:
+        """The claimed task with its large arguments, which only the database holds."""
+        if not (size := differences.unloaded_size(task)):
+            return task
+        check_room(size, room)
+        attempt = self._attempt()
+        stored = await self._call(values.read_value, attempt.rendered_values, attempt.record.name)
+        self._attempt()  # The end of an attempt abridges what is stored.
+        assert stored, "The rendered fields are committed with their attempt"
+        return differences.load(task, stored.text)
 
     async def finish(self, report: Report) -> None:
         attempt = self._engine.attempts.live.get(self.name)
@@ -87,9 +96,8 @@ class Session(RunLookups):
     def _uncommitted(self, group: ValueGroup, key: str) -> None:
         """A task is told only what is committed."""
 
-    def _reveal(self, task: str, key: str, value: Value) -> str:
-        self.served_sensitive += value.sensitive
-        return value.text
+    def _on_sensitive(self, task: str, key: str) -> None:
+        self.served_sensitive += 1
 
     def _attempt(self) -> Attempt:
         attempt = self._engine.attempts.live.get(self.name)

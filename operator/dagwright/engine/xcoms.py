@@ -1,12 +1,18 @@
-"""Reading XComs, variables and task states on behalf of one instance, which sees only its own Dag's."""
+"""Reading XComs, variables and task states on behalf of one instance, which sees only its own Dag's.
 
-import json
-from collections.abc import Collection, Iterable
-from typing import TYPE_CHECKING, Any
+XComs stay the JSON text that was stored. The operator joins them and passes them on, and never parses them.
+"""
+
+import asyncio
+import math
+from collections.abc import Collection
+from typing import TYPE_CHECKING
 
 from dagwright.core.failures import TaskError
-from dagwright.core.lookups import Pull
+from dagwright.core.json_text import JsonText
+from dagwright.core.lookups import LARGEST_JOIN, Pull, check_room
 from dagwright.core.records import UNMAPPED, Instance, Value, ValueKind
+from dagwright.engine.reading import XComs
 from dagwright.engine.state import Run
 from dagwright.store import values
 from dagwright.store.changes import ValueGroup
@@ -14,8 +20,28 @@ from dagwright.store.changes import ValueGroup
 if TYPE_CHECKING:
     from dagwright.engine.engine import Engine
 
-# In values' worth. More than this is read in pages.
-_LARGEST_PULL = 32
+# What one part of a pull takes in memory, however short its text is.
+_SMALLEST_PART = 256
+# Cached and missing values need no wait, so a long list of them pauses after this many.
+_PARTS_PER_PAUSE = 500
+
+
+class _Tally:
+    """Counts what one pull has read, and stops it once that is too much."""
+
+    def __init__(self, limit: int, room: float) -> None:
+        self._limit, self._room = limit, room
+        self._size = self._parts = 0
+
+    async def add(self, task: str, size: int) -> None:
+        self._size += max(size, _SMALLEST_PART)
+        self._parts += 1
+        if self._size > self._limit:
+            advice = "Read a mapped task's results in a python task, which gets them in pages"
+            raise TaskError("XComTooLarge", f"The XComs asked for of {task} are too large to join. {advice}")
+        check_room(self._size, self._room)
+        if not self._parts % _PARTS_PER_PAUSE:
+            await asyncio.sleep(0)
 
 
 class RunLookups:
@@ -25,123 +51,139 @@ class RunLookups:
         self._engine, self._run, self._instance = engine, run, instance
         self._call = engine.journal.call
 
+    @property
+    def namespace(self) -> str:
+        return self._run.record.namespace
+
     async def variable(self, name: str) -> str | None:
-        return self._engine.variables.get(self._run.record.namespace, name)
+        return self._engine.variables.get(self.namespace, name)
 
     async def task_state(self, task: str, map_index: int | None = None) -> str | None:
         if not self._instances(task, map_index):
             return None
-        state = self._run.progress.state(task, self._own_index(task) if map_index is None else map_index)
+        state = self._state(task, map_index)
         await self._engine.journal.committed()
-        return state.value
+        return state
+
+    async def task_states(self) -> dict[str, str]:
+        states = {task: self._state(task, None) for task in self._run.plan.tasks}
+        await self._engine.journal.committed()
+        return states
 
     async def task_tries(self, task: str, map_index: int | None = None) -> int:
-        """Of a whole mapped task, the most that any instance has had."""
+        """For a whole mapped task, the most tries that any of its instances has had."""
         tries = max((instance.tries for instance in self._instances(task, map_index)), default=0)
         await self._engine.journal.committed()
         return tries
 
     def is_joined(self, task: str) -> bool:
-        """Whether the task's XCom is the list of its instances' values. In a mapped group it is the own item's."""
+        """Whether a pull gives the list of all the task's values. Within a mapped group it gives the item's own."""
         return task in self._run.plan.expansions and not self._run.plan.together(task, self._instance.task)
 
-    async def pull(self, pull: Pull) -> Any:
-        budget = [_LARGEST_PULL * self._engine.settings.limits.value_bytes]
+    async def pull(self, pull: Pull, room: float = math.inf) -> JsonText:
+        value_bytes = self._engine.settings.limits.value_bytes
+        tally, default = _Tally(LARGEST_JOIN * max(value_bytes, _SMALLEST_PART), room), JsonText.of(pull.default)
         if isinstance(pull.task_ids, list):
-            return [await self._pull(task, pull, budget) for task in pull.task_ids]
-        task = pull.task_ids or await self._source_of(pull.key)
-        return pull.default if task is None else await self._pull(task, pull, budget)
+            text = JsonText.array([await self._pull(task, pull, default, tally) for task in pull.task_ids])
+        else:
+            task = pull.task_ids or await self._source_of(pull.key)
+            text = default if task is None else await self._pull(task, pull, default, tally)
+        if text.size > value_bytes:
+            # What is rendered from a large join is stored. Cached joins must not outrun that, or it would pile up.
+            await self._engine.journal.committed()
+        return text
 
-    async def xcom(self, task: str, key: str, map_index: int | None) -> str | None:
+    async def xcom(self, task: str, key: str, map_index: int | None, room: float = math.inf) -> JsonText | None:
         if map_index is None and self.is_joined(task):
-            return json.dumps(await self.pull(Pull(task, key)), ensure_ascii=False)
-        index = self._own_index(task) if map_index is None else map_index
-        value = await self._read(self._run.record.id, task, index, key)
-        return self._reveal(task, key, value) if value else None
+            return await self.pull(Pull(task, key), room)
+        found = await self._read(
+            self._run.record.id, task, self._own_index(task) if map_index is None else map_index, key
+        )
+        return self._text_of(task, key, found, room) if found else None
 
-    async def pull_page(self, task: str, key: str, after: int) -> tuple[list[Any], int | None]:
-        page = await self._page(self._run.record.id, task, key, after)
-        return self._parse(task, key, page.values()), max(page, default=None)
+    async def pull_page(self, task: str, key: str, after: int, room: float = math.inf) -> tuple[JsonText, int | None]:
+        """A list of the values after that map index, and the index to go on from. At the end, that is None."""
+        if page := await self._page(self._run.record.id, task, key, after):
+            return JsonText.array([self._text_of(task, key, page, room)]), page.last_index
+        return JsonText.array([]), None
 
     async def count(self, task: str, key: str) -> int:
         if not _is_storable(task, key):
             return 0
+        run_id = self._run.record.id
         return await self._engine.reads.call(
-            values.count_values, self._run.record.id, task, key, version=self._version(task)
+            values.count_values, run_id, task, key, version=self._version(run_id, task)
         )
 
-    def _reveal(self, task: str, key: str, value: Value) -> str:
-        if value.sensitive:
-            advice = "Read it in a python task, or from the task API"
-            raise TaskError(
-                "SensitiveXCom", f"The XCom {key} of {task} is sensitive, so no template may use it. {advice}"
-            )
-        return value.text
+    def _on_sensitive(self, task: str, key: str) -> None:
+        advice = "Read it in a python task, or from the task API"
+        raise TaskError("SensitiveXCom", f"The XCom {key} of {task} is sensitive, so no template may use it. {advice}")
 
-    def _parse(self, task: str, key: str, found: Iterable[Value]) -> list[Any]:
-        parsed: list[Any] = json.loads(f"[{','.join(self._reveal(task, key, value) for value in found)}]")
-        return parsed
+    def _text_of(self, task: str, key: str, found: XComs, room: float = math.inf) -> JsonText:
+        if found.is_sensitive:
+            self._on_sensitive(task, key)
+        check_room(found.size, room)
+        return found.text
+
+    def _state(self, task: str, map_index: int | None) -> str:
+        return self._run.progress.state(task, self._own_index(task) if map_index is None else map_index).value
 
     def _own_index(self, task: str) -> int:
         return self._instance.map_index if self._run.plan.together(task, self._instance.task) else UNMAPPED
 
     def _instances(self, task: str, map_index: int | None) -> Collection[Instance]:
-        """Those that a question is about. An instance without items stands for every index."""
+        """The instances that a question is about. Until a task has its items, its placeholder answers for all."""
         instances = self._run.progress.instances(task) if task in self._run.plan.tasks else {}
         index = self._own_index(task) if map_index is None else map_index
         if index == UNMAPPED or UNMAPPED in instances:
             return instances.values()
         return [instances[index]] if index in instances else []
 
-    async def _read(self, run_id: int, task: str, index: int, key: str) -> Value | None:
+    async def _read(self, run_id: int, task: str, index: int, key: str) -> XComs | None:
         if not _is_storable(task, key, index):
             return None
         group = ValueGroup(run_id, ValueKind.XCOM, task, index)
-        return self._uncommitted(group, key) or await self._call(values.read_value, group, key)
+        if value := self._uncommitted(group, key):
+            return XComs.of([value], index)
+        return await self._engine.reads.xcom(group, key, self._version(run_id, task))
 
     def _uncommitted(self, group: ValueGroup, key: str) -> Value | None:
-        """What is rendered from it is committed no earlier than it is, so a hand-off needs only the one commit."""
+        """A template may read a value before its commit, because the rendered task is committed with it or later."""
         return self._engine.journal.uncommitted(group, key)
 
-    async def _page(self, run_id: int, task: str, key: str, after: int) -> dict[int, Value]:
+    async def _page(self, run_id: int, task: str, key: str, after: int) -> XComs | None:
         if not _is_storable(task, key, after):
-            return {}
-        version = self._version(task) if run_id == self._run.record.id else None
-        return await self._engine.reads.call(values.read_page, run_id, task, key, after, version=version)
+            return None
+        return await self._engine.reads.xcom_page(run_id, task, key, after, self._version(run_id, task))
 
-    def _version(self, task: str) -> int | None:
-        """Only an action changes the results of a task that has settled."""
+    def _version(self, run_id: int, task: str) -> int | None:
+        """For `SharedReads`. Once a task of this run has settled, only an action changes its results."""
         run = self._run
-        return len(run.record.actions) if task in run.plan.tasks and run.progress.is_settled(task) else None
+        is_settled = run_id == run.record.id and task in run.plan.tasks and run.progress.is_settled(task)
+        return len(run.record.actions) if is_settled else None
 
-    async def _pull(self, task: str, pull: Pull, budget: list[int]) -> Any:
-        def parse(value: Value | None) -> Any:
-            return pull.default if value is None else parse_all([value])[0]
-
-        def parse_all(found: Collection[Value]) -> list[Any]:
-            budget[0] -= sum(len(value.text) for value in found)
-            if budget[0] < 0:
-                advice = "Read a mapped task's results in a python task, which gets them in pages"
-                raise TaskError("XComTooLarge", f"The XComs asked for of {task} are too large to join. {advice}")
-            return self._parse(task, pull.key, found)
+    async def _pull(self, task: str, pull: Pull, default: JsonText, tally: _Tally) -> JsonText:
+        async def counted(found: XComs | None) -> JsonText:
+            await tally.add(task, found.size if found else default.size)
+            return self._text_of(task, pull.key, found) if found else default
 
         record, indexes = self._run.record, pull.map_indexes
         run_id = record.id
         if pull.include_prior_dates and record.logical_date and _is_storable(task, pull.key):
             latest = await self._call(values.latest_run_with, record, record.logical_date, task, pull.key)
             run_id = latest or run_id
-        if isinstance(indexes, list):
-            return [parse(await self._read(run_id, task, index, pull.key)) for index in indexes]
-        if indexes is not None or not self.is_joined(task):
-            return parse(
-                await self._read(run_id, task, self._own_index(task) if indexes is None else indexes, pull.key)
-            )
-        joined: list[Any] = []
+        if indexes is None and not self.is_joined(task):
+            indexes = self._own_index(task)
+        if isinstance(indexes, int):
+            return await counted(await self._read(run_id, task, indexes, pull.key))
+        parts = [await counted(await self._read(run_id, task, index, pull.key)) for index in indexes or ()]
         after = UNMAPPED
-        while page := await self._page(run_id, task, pull.key, after):
-            joined += parse_all(page.values())
-            after = max(page)
-        return joined or ([] if pull.default is None else pull.default)
+        while indexes is None and (page := await self._page(run_id, task, pull.key, after)):
+            parts.append(await counted(page))
+            after = page.last_index
+        if not parts:
+            await counted(None)
+        return default if not parts and indexes is None and pull.default is not None else JsonText.array(parts)
 
     async def _source_of(self, key: str) -> str | None:
         """The one upstream task that has the key, or else the task itself."""

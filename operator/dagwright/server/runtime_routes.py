@@ -1,20 +1,23 @@
 """The task API's routes for Dagwright's own runtime. It comes from the same operator, so these may change freely."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, TypeVar
 
 from aiohttp import web
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from dagwright.core.failures import TaskError
+from dagwright.core.json_text import JsonText, splice
 from dagwright.core.lookups import Pull
 from dagwright.core.outcomes import Report
 from dagwright.core.records import UNMAPPED, Outcome
-from dagwright.engine.sessions import Session
-from dagwright.resources.settings import MIB
+from dagwright.engine.sessions import Session, Work
+from dagwright.resources.settings import MIB, Limits
+from dagwright.resources.task import Task
 from dagwright.runtime.values import DEPTH
 from dagwright.server.bodies import read_json
-from dagwright.server.task_context import describe
-from dagwright.server.task_routes import as_json, found
+from dagwright.server.sending import Read
+from dagwright.server.task_routes import as_json, context_of, found
 
 _Index = Annotated[int, Field(ge=-1, lt=2**31)]
 
@@ -58,32 +61,35 @@ async def _read(request: web.Request, model: type[_B], limit: int = MIB) -> _B:
         raise TaskError("InvalidRequest", f"{next(iter(first['loc']), 'body')}: {first['msg']}") from None
 
 
-async def claim(request: web.Request, session: Session) -> str | None:
+async def claim(request: web.Request, session: Session) -> Read | None:
     """No content means that the task is not due yet."""
     work = await session.claim((await _read(request, _Claim)).nonce)
     if work is None:
         return None
-    task = work.task
-    return as_json(
-        {
-            "context": describe(work.facts),
-            "env": work.env,
-            "secretEnv": [
-                name for name, value in task.env.items() if isinstance(value, dict) and "secretKeyRef" in value
-            ],
-            "downstream": work.downstream,
-            "outlets": task.outlets,
-            "limit": session.limits.value_bytes,
-            # Not `model_dump`, which would copy arguments that may be large.
-            "python": task.python and dict(task.python),
-            "sql": task.sql and dict(task.sql),
-            "keepsValue": task.returns != "none",
-            "multipleOutputs": task.multiple_outputs,
-            "branch": task.branch,
-            "shortCircuit": task.short_circuit,
-            "sensor": task.sensor is not None,
-        }
-    )
+
+    async def read(room: float) -> Sequence[bytes]:
+        return splice(_describe_work(work, await session.with_arguments(work.task, room), session.limits))
+
+    return read
+
+
+def _describe_work(work: Work, task: Task, limits: Limits) -> dict[str, Any]:
+    return {
+        "context": context_of(work.facts),
+        "env": work.env,
+        "secretEnv": [name for name, value in task.env.items() if isinstance(value, dict) and "secretKeyRef" in value],
+        "downstream": work.downstream,
+        "outlets": task.outlets,
+        "limit": limits.value_bytes,
+        # Not `model_dump`, which would copy arguments that may be large.
+        "python": task.python and dict(task.python),
+        "sql": task.sql and dict(task.sql),
+        "keepsValue": task.returns != "none",
+        "multipleOutputs": task.multiple_outputs,
+        "branch": task.branch,
+        "shortCircuit": task.short_circuit,
+        "sensor": task.sensor is not None,
+    }
 
 
 async def finish(request: web.Request, session: Session) -> None:
@@ -93,18 +99,26 @@ async def finish(request: web.Request, session: Session) -> None:
     await session.finish(Report(**{**dict(body), "outcome": Outcome(body.outcome), "message": message}))
 
 
-async def pull(request: web.Request, session: Session) -> str:
+async def pull(request: web.Request, session: Session) -> Read:
     body = await _read(request, _Pull)
-    sensitive_before = session.served_sensitive
-    task, after = body.task_ids, None
-    value: Any
+
+    async def read(room: float) -> Sequence[bytes]:
+        sensitive_before = session.served_sensitive
+        value, after = await _pull(session, body, room)
+        return splice({"value": value, "next": after, "sensitive": session.served_sensitive > sensitive_before})
+
+    return read
+
+
+async def _pull(session: Session, body: _Pull, room: float) -> tuple[JsonText, int | None]:
+    """A mapped task's results come in pages, each with the map index after which the next one starts."""
+    task = body.task_ids
     if isinstance(task, str) and body.map_indexes is None and not body.include_prior_dates and session.is_joined(task):
-        value, after = await session.pull_page(task, body.key, body.after)
-        if not value and body.after == UNMAPPED:
-            value = body.default or []
-    else:
-        value = await session.pull(Pull(task, body.key, body.default, body.map_indexes, body.include_prior_dates))
-    return as_json({"value": value, "next": after, "sensitive": session.served_sensitive > sensitive_before})
+        page, after = await session.pull_page(task, body.key, body.after, room)
+        has_none = after is None and body.after == UNMAPPED
+        return JsonText.of(body.default) if has_none and body.default else page, after
+    whole = Pull(task, body.key, body.default, body.map_indexes, body.include_prior_dates)
+    return await session.pull(whole, room), None
 
 
 async def get_variable(request: web.Request, session: Session) -> str:

@@ -17,11 +17,12 @@ from dagwright.server import runtime_routes, task_routes
 from dagwright.server.rates import RateLimit
 from dagwright.server.refusals import refusal
 from dagwright.server.runtime_code import runtime_code
+from dagwright.server.sending import Read, Sender
 
 ROOT = "/task/v1"
 
-# Gives the answer as JSON text, or None where there is nothing to say.
-Route = Callable[[web.Request, Session], Awaitable[str | None]]
+# Gives the answer as JSON text, as a `Read` if it may be large, or None where there is nothing to say.
+Route = Callable[[web.Request, Session], Awaitable[str | Read | None]]
 
 # A key may hold any character, a slash too.
 _KEY = r"{key:[\s\S]+}"
@@ -43,7 +44,7 @@ _ROUTES: list[tuple[str, str, Route]] = [
 
 
 def add_task_api(app: web.Application, authenticate: Callable[[str], Awaitable[Session]], limits: Limits) -> None:
-    rate = RateLimit(limits.requests_per_second)
+    rate, sender = RateLimit(limits.requests_per_second), Sender(limits)
 
     async def session_of(request: web.Request) -> Session:
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
@@ -56,9 +57,11 @@ def add_task_api(app: web.Application, authenticate: Callable[[str], Awaitable[S
         return session
 
     def serve(route: Route) -> Handler:
-        async def handle(request: web.Request) -> web.Response:
+        async def handle(request: web.Request) -> web.StreamResponse:
             try:
-                answer = await route(request, await session_of(request))
+                session = await session_of(request)
+                if callable(answer := await route(request, session)):
+                    return await sender.send(request, session.namespace, answer)
             except TaskError as error:
                 return refusal(error)
             return web.Response(status=204) if answer is None else web.json_response(text=answer)

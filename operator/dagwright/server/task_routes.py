@@ -1,26 +1,35 @@
 """The task API's documented routes."""
 
-import asyncio
 import json
 import re
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeVar
 
 from aiohttp import web
 
+from dagwright.core.context import Facts
 from dagwright.core.failures import TaskError
+from dagwright.core.json_text import splice
+from dagwright.core.sharing import SharedDict, json_text_of
 from dagwright.engine.sessions import Session
 from dagwright.server.bodies import read_json
+from dagwright.server.sending import Read
 from dagwright.server.task_context import describe
 
+T = TypeVar("T")
 
-async def get_context(request: web.Request, session: Session) -> str:
-    return as_json(describe(await session.facts()))
+
+async def get_context(request: web.Request, session: Session) -> Read:
+    facts = await session.facts()
+
+    async def read(room: float) -> Sequence[bytes]:
+        return splice(context_of(facts))
+
+    return read
 
 
 async def get_tasks(request: web.Request, session: Session) -> str:
-    # All at once, since each waits for the commit that is under way.
-    states = await asyncio.gather(*map(session.task_state, session.task_names))
-    return as_json(dict(zip(session.task_names, states, strict=True)))
+    return as_json(await session.task_states())
 
 
 async def get_task(request: web.Request, session: Session) -> str:
@@ -31,15 +40,15 @@ async def get_task(request: web.Request, session: Session) -> str:
     return as_json({"name": task, "state": state, "tries": await session.task_tries(task, index)})
 
 
-async def get_xcom(request: web.Request, session: Session) -> str:
+async def get_xcom(request: web.Request, session: Session) -> Read:
     task, key = request.match_info["task"], request.match_info["key"]
-    return found(await session.xcom(task, key, _map_index(request)), f"the task {task!r} has no XCom {key!r}")
+    return _read_xcom(session, task, key, _map_index(request), f"the task {task!r} has no XCom {key!r}")
 
 
-async def get_own_xcom(request: web.Request, session: Session) -> str:
+async def get_own_xcom(request: web.Request, session: Session) -> Read:
     facts, key = await session.facts(), request.match_info["key"]
     index = None if facts.map_index < 0 else facts.map_index
-    return found(await session.xcom(facts.task_id, key, index), f"this task has no XCom {key!r}")
+    return _read_xcom(session, facts.task_id, key, index, f"this task has no XCom {key!r}")
 
 
 async def put_xcom(request: web.Request, session: Session) -> None:
@@ -50,9 +59,13 @@ async def put_xcom(request: web.Request, session: Session) -> None:
     await session.push(request.match_info["key"], value, sensitive=request.query.get("sensitive") == "true")
 
 
-async def get_state(request: web.Request, session: Session) -> str:
+async def get_state(request: web.Request, session: Session) -> Read:
     key = request.match_info["key"]
-    return found(await session.get_state(key), f"this task has no state {key!r}")
+
+    async def read(room: float) -> Sequence[bytes]:
+        return [found(await session.get_state(key), f"this task has no state {key!r}").encode()]
+
+    return read
 
 
 async def put_state(request: web.Request, session: Session) -> None:
@@ -63,14 +76,27 @@ async def delete_state(request: web.Request, session: Session) -> None:
     await session.delete_state(request.match_info["key"])
 
 
+def context_of(facts: Facts) -> dict[str, Any]:
+    """For `splice`. The facts that instances share are written as JSON once for all of them."""
+    context = describe(facts)
+    return context | {name: json_text_of(value) for name, value in context.items() if isinstance(value, SharedDict)}
+
+
 def as_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-def found(text: str | None, complaint: str) -> str:
-    if text is None:
+def found(value: T | None, complaint: str) -> T:
+    if value is None:
         raise TaskError("NotFound", complaint)
-    return text
+    return value
+
+
+def _read_xcom(session: Session, task: str, key: str, map_index: int | None, complaint: str) -> Read:
+    async def read(room: float) -> Sequence[bytes]:
+        return found(await session.xcom(task, key, map_index, room), complaint).chunks
+
+    return read
 
 
 def _map_index(request: web.Request) -> int | None:

@@ -1,44 +1,48 @@
-"""Answers what the templates of one task ask about XComs, variables and states, each thing once."""
+"""Answers what the templates of one task ask for: its large facts, XComs, variables and states."""
 
 import json
+from dataclasses import fields
 from typing import Any
 
+from dagwright.core.context import Facts
 from dagwright.core.failures import TaskError
-from dagwright.core.lookups import Lookups, Pull
+from dagwright.core.json_text import JsonText
+from dagwright.core.lookups import Lookups, Pull, check_room
+from dagwright.core.sharing import json_text_of
+from dagwright.templates.inputs import FACT
 
 _MOST_QUESTIONS = 1000
-
-
-class Unanswered(BaseException):
-    """Stops a template that has to wait for an answer. It is no Exception, so that nothing in Jinja catches it."""
+_FACT_NAMES = [field.name for field in fields(Facts)]
 
 
 class Answers:
-    def __init__(self, lookups: Lookups) -> None:
-        self._lookups = lookups
-        self.texts: dict[str, str] = {}
-        """Each answer as JSON, by its question."""
+    """For one rendering. No answer is kept here, so a rendering that waits for a worker holds none."""
 
-    def known(self, method: str, arguments: dict[str, Any]) -> Any:
-        question = json.dumps([method, arguments])
-        if question not in self.texts:
-            raise Unanswered(method, arguments)
-        return json.loads(self.texts[question])
+    def __init__(self, facts: Facts, lookups: Lookups) -> None:
+        self._facts, self._lookups = facts, lookups
+        self._questions: set[int] = set()
 
-    async def fetch(self, method: str, arguments: dict[str, Any]) -> str:
-        question = json.dumps([method, arguments])
-        if question not in self.texts:
-            if len(self.texts) >= _MOST_QUESTIONS:
-                message = (
-                    f"the templates look up more than the limit of {_MOST_QUESTIONS:,} values. Pull a list at once"
-                )
-                raise TaskError("TemplateError", message)
-            self.texts[question] = json.dumps(await self._look_up(method, arguments))
-        return self.texts[question]
+    def small_facts(self) -> dict[str, Any]:
+        """The facts that cost nothing to pass along. A template gets each of the others when it reads it."""
+        values = ((name, getattr(self._facts, name)) for name in _FACT_NAMES)
+        return {name: value for name, value in values if not isinstance(value, dict | list)}
 
-    async def _look_up(self, method: str, arguments: dict[str, Any]) -> Any:
+    def fact(self, name: str) -> JsonText:
+        return json_text_of(getattr(self._facts, name))
+
+    async def fetch(self, method: str, arguments: dict[str, Any], room: float) -> JsonText:
+        """Raises TaskError, or NeedsMoreRoomError if the answer has over `room` bytes."""
+        text = self.fact(**arguments) if method == FACT else await self._look_up(method, arguments, room)
+        check_room(text.size, room)
+        return text
+
+    async def _look_up(self, method: str, arguments: dict[str, Any], room: float) -> JsonText:
+        self._questions.add(hash(json.dumps([method, arguments])))
+        if len(self._questions) > _MOST_QUESTIONS:
+            message = f"the templates look up more than the limit of {_MOST_QUESTIONS:,} values. Pull a list at once"
+            raise TaskError("TemplateError", message)
         if method == "pull":
-            return await self._lookups.pull(Pull(**arguments))
+            return await self._lookups.pull(Pull(**arguments), room)
         if method == "variable":
-            return await self._lookups.variable(**arguments)
-        return await self._lookups.task_state(**arguments)
+            return JsonText.of(await self._lookups.variable(**arguments))
+        return JsonText.of(await self._lookups.task_state(**arguments))

@@ -1,8 +1,7 @@
 """Finds what is wrong with a Dag's templates before any run, by holding what each one uses against the Dag."""
 
 import re
-from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import aclosing
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
@@ -16,7 +15,7 @@ from dagwright.templates.modes import Mode, is_template
 from dagwright.templates.names import NAMES, RECORDS
 from dagwright.templates.syntax import ENVIRONMENT
 
-Inspect = Callable[[Field], Awaitable[Inspection]]
+Inspect = Callable[[Field], Inspection]
 
 _MOST_PROBLEMS = 1000
 _MOST_PER_TEMPLATE = 10
@@ -42,27 +41,26 @@ _NO_CONNECTIONS = (
 )
 
 
-async def check_templates(spec: DagSpec, tasks: Mapping[str, Task], inspect: Inspect) -> list[Problem]:
+def check_templates(spec: DagSpec, tasks: Mapping[str, Task], inspect: Inspect) -> list[Problem]:
     # A dict, since every task repeats the problems of the defaults.
     problems: dict[Problem, None] = {}
-    async with aclosing(_problems(spec, tasks, inspect)) as found:
-        async for problem in found:
-            problems[problem] = None
-            if len(problems) == _MOST_PROBLEMS:
-                break
+    for problem in _problems(spec, tasks, inspect):
+        problems[problem] = None
+        if len(problems) == _MOST_PROBLEMS:
+            break
     return list(problems)
 
 
-async def _problems(spec: DagSpec, tasks: Mapping[str, Task], inspect: Inspect) -> AsyncGenerator[Problem, None]:
+def _problems(spec: DagSpec, tasks: Mapping[str, Task], inspect: Inspect) -> Iterator[Problem]:
     groups = {}
     for index, group in enumerate(spec.groups):
-        groups[group.name] = await _items(spec, group, inspect)
+        groups[group.name] = _items(spec, group, inspect)
         for field in fields_to_expand(group):
-            for message in _Site(spec, spec.defaults, None).complaints(await inspect(field)):
+            for message in _Site(spec, spec.defaults, None).complaints(inspect(field)):
                 yield Problem(("spec", "groups", index, *field.path), message)
     for index, written in enumerate(spec.tasks):
         task = tasks[written.name]
-        items = await _items(spec, task, inspect) or groups.get(task.group or "")
+        items = _items(spec, task, inspect) or groups.get(task.group or "")
         for problem in (*misfits(task, is_rendered=False), *_constant_condition(task)):
             yield _placed(problem, written, index)
         for site, fields in (
@@ -70,7 +68,7 @@ async def _problems(spec: DagSpec, tasks: Mapping[str, Task], inspect: Inspect) 
             (_Site(spec, task, items), chain(fields_in(task.when, ("when",), Mode.ITEMS), fields_to_render(task))),
         ):
             for field in fields:
-                for message in site.complaints(await inspect(field)):
+                for message in site.complaints(inspect(field)):
                     yield _placed(Problem(field.path, message), written, index)
 
 
@@ -82,13 +80,13 @@ class _Items:
     """The names that a run can set to anything, each with the complaint. None stands for all of them."""
 
 
-async def _items(spec: DagSpec, mapped: Mapped, inspect: Inspect) -> _Items | None:
+def _items(spec: DagSpec, mapped: Mapped, inspect: Inspect) -> _Items | None:
     if not mapped.is_mapped:
         return None
     free = {}
     for field in fields_to_expand(mapped):
         name = next(iter(field.path[1 if mapped.expand else 2 :]), None)
-        for reference in (await inspect(field)).printed:
+        for reference in inspect(field).printed:
             if complaint := _Site(spec, spec.defaults, None).free_choice(reference):
                 free[name] = complaint
     return _Items(mapped.expand, free)

@@ -1,8 +1,10 @@
-"""Tells the templates that are sure to be cheap, and may run in the operator's own process, from all others.
+"""What a template's syntax proves about it: that it is cheap, and that it changes none of its inputs.
 
-A cheap template has no loop, and none of its steps gives or costs more than a small multiple of its inputs. So its work
-is bounded by its number of nodes times the size of its inputs. When in doubt, leave a thing out of these lists: it
-then merely runs in a worker.
+A cheap template may run in the operator's own process. It has no loop, and none of its steps gives or costs more than a
+small multiple of its inputs, so its work is bounded by its number of nodes times the size of its inputs. A read-only
+template may share its parsed inputs with other instances. Every cheap template is read-only on plain JSON.
+
+When in doubt, leave a thing out of these lists. The template then runs in a worker, on its own copy of its inputs.
 """
 
 from itertools import islice
@@ -10,7 +12,8 @@ from itertools import islice
 from jinja2 import TemplateSyntaxError, nodes
 
 from dagwright.runtime.macros import DATE_FORMATS
-from dagwright.templates.syntax import ENVIRONMENT
+from dagwright.templates.modes import Mode
+from dagwright.templates.syntax import ENVIRONMENT, parse
 
 _LONGEST_SOURCE = 4096
 _MOST_TOKENS = 600
@@ -25,6 +28,10 @@ _FILTERS |= {"first", "last"}
 _TESTS = {"defined", "undefined", "none", "string", "number", "mapping", "true", "false"}
 _METHODS = {"xcom_pull", "get", "get_task_instance", "ds_add", "timedelta", "isoformat", "date", "timestamp"}
 _METHODS |= {"add", "subtract", "start_of", "end_of", "in_timezone", "in_tz", "to_date_string"}
+
+_READING_METHODS = _METHODS | {"strftime", "format", "ds_format", "datetime", "keys", "values", "items", "index"}
+_READING_METHODS |= {"count", "join", "split", "rsplit", "splitlines", "strip", "lstrip", "rstrip", "replace", "zfill"}
+_READING_METHODS |= {"lower", "upper", "startswith", "endswith", "removeprefix", "removesuffix"}
 
 
 def is_quick_to_parse(source: str) -> bool:
@@ -41,6 +48,37 @@ def weight(every_node: list[nodes.Node]) -> int | None:
     # Each round of escaping can double a text.
     escapes = sum(isinstance(node, nodes.Filter) and node.name == "tojson" for node in every_node)
     return len(every_node) + 1 if escapes <= 1 and all(map(_is_cheap, every_node)) else None
+
+
+def is_read_only(source: str, mode: Mode) -> bool:
+    try:
+        return all(map(_only_reads, parse(source, mode).find_all(nodes.Node)))
+    except (TemplateSyntaxError, RecursionError, ValueError):
+        return False
+
+
+def _only_reads(node: nodes.Node) -> bool:
+    match node:
+        case nodes.Call(node=nodes.Getattr(attr="add")):  # A date's takes keywords, and a set's does not.
+            return not node.args and not node.dyn_args
+        case nodes.Call(node=nodes.Getattr() as method):
+            return method.attr in _READING_METHODS
+        case nodes.Call(node=nodes.Name(name="range")):
+            return True
+        case nodes.Call() | nodes.NSRef() | nodes.Macro():
+            return False
+        # These two could give a method that changes its object the name of one that does not.
+        case nodes.Name(name="range"):
+            return node.ctx == "load"
+        case nodes.Pair():
+            return isinstance(node.key, nodes.Const) and node.key.value not in _READING_METHODS
+        # `indent` applies += to its input, and `map` applies the filter that it is given by name.
+        case nodes.Filter(name="map"):
+            names = [name.value if isinstance(name, nodes.Const) else "indent" for name in node.args[:1]]
+            return not node.dyn_args and not {"indent", "map"} & set(names)
+        case nodes.Filter():
+            return node.name != "indent"
+    return True
 
 
 def _is_cheap(node: nodes.Node) -> bool:

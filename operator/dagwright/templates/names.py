@@ -14,7 +14,8 @@ from jinja2 import StrictUndefined
 
 from dagwright.core.context import Facts
 from dagwright.runtime.macros import DATE_FORMATS
-from dagwright.runtime.values import decode, encode
+from dagwright.runtime.values import encode
+from dagwright.templates.inputs import PARSED, decoded
 
 # Takes the name of a method of `Lookups` and its arguments, and gives what that returns.
 Ask = Callable[[str, dict[str, Any]], Any]
@@ -59,7 +60,7 @@ class Scope:
             "map_indexes": _one_or_many(map_indexes, int, "map_indexes"),
             "include_prior_dates": bool(include_prior_dates),
         }
-        return decode(self.ask("pull", pull), classes=False)
+        return decoded(self.ask("pull", pull))
 
     def get_task_instance(self, task_id: str, map_index: int = -1) -> dict[str, Any] | None:
         state = self.ask("task_state", {"task": str(task_id), "map_index": None if map_index < 0 else int(map_index)})
@@ -74,7 +75,7 @@ class Scope:
     def item(self) -> Any:
         if self.facts.item is None:
             return StrictUndefined("only a mapped task, or a task of a mapped group, has an item")
-        return decode(self.facts.item, classes=False)
+        return decoded(self.facts.item)
 
 
 def _one_or_many(value: Any, kind: type, name: str) -> Any:
@@ -174,6 +175,8 @@ NAMES: Members = {
     "prev_data_interval_end_success": partial(Scope.previous, name="interval_end"),
     "prev_start_date_success": partial(Scope.previous, name="started_at"),
     "prev_end_date_success": partial(Scope.previous, name="finished_at"),
-    "triggering_asset_events": Scope.asset_events,
+    "triggering_asset_events": lambda scope: PARSED.derived(
+        scope.facts.asset_events, f"times in {scope.facts.time_zone}", scope.asset_events
+    ),
     "test_mode": lambda _: False,
 }

@@ -1,47 +1,58 @@
-"""Checks and renders templates, without letting one Dag hold up the others.
+"""Checks and renders templates, and checks params, without letting one Dag hold up the others.
 
-What `cost` proves to be cheap runs right here, which takes microseconds. Everything else runs in a worker process,
-under limits on time and memory. Both use the same code, and give the same results.
+What is sure to be cheap runs in the operator's own process. Everything else runs in a worker process, under limits on
+time and memory. Both use the same code, and give the same results.
 """
 
-import asyncio
-import json
-import time
-from collections.abc import Mapping
-from dataclasses import fields as dataclass_fields
-from typing import Any, Self
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, Protocol, Self, TypeVar
 
+from dagwright.core import params
 from dagwright.core.context import Facts, as_text
 from dagwright.core.failures import TaskError
+from dagwright.core.json_text import JsonText, Parser
 from dagwright.core.lookups import Lookups
+from dagwright.core.pacing import Pacer
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.problems import Problem
-from dagwright.resources.settings import Limits
+from dagwright.resources.settings import KIB, Limits
 from dagwright.resources.task import Task
-from dagwright.runtime.values import TAG
-from dagwright.templates.answers import Answers, Unanswered
+from dagwright.templates.answers import Answers
 from dagwright.templates.checking import check_templates
 from dagwright.templates.cost import is_quick_to_parse
 from dagwright.templates.fields import Field, fields_in, fields_to_render, misfits, with_values
+from dagwright.templates.inline import InlineRenderer
 from dagwright.templates.inspecting import Inspection, inspect
 from dagwright.templates.modes import Mode
-from dagwright.templates.names import Scope
-from dagwright.templates.rendering import render_all
-from dagwright.templates.workers import Workers
+from dagwright.templates.param_checks import ParamChecks
+from dagwright.templates.process import WorkerProcess
+from dagwright.templates.workers import Workers, namespace_of
 
-# For one task in this process: the nodes of its templates, and those times the bytes of its inputs.
-_MOST_NODES = 300
-_MOST_WORK = 1_000_000
-# How long a check keeps the event loop to itself.
-_SLICE_SECONDS = 0.002
+T = TypeVar("T")
+
+# A larger argument of a Python or SQL task stays JSON text. The operator only stores it and passes it on.
+_LARGEST_PARSED_ARGUMENT = 16 * KIB
+_STEPS_PER_CHUNK = 100
+
+
+class InThread(Protocol):
+    """Calls a function away from the event loop, as `asyncio.to_thread` does."""
+
+    def __call__(self, function: Callable[..., T], /, *args: Any) -> Awaitable[T]: ...
+
+
+async def call_inline(function: Callable[..., T], /, *args: Any) -> T:
+    return function(*args)
 
 
 class Renderer:
-    """`owner` is "namespace/dag". Each owner gets its turn at the workers."""
+    """`owner` is "namespace/dag". Namespaces, and the Dags within one, are served in rotation."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, new_process: Callable[[], WorkerProcess] = WorkerProcess) -> None:
         self._limits = limits
-        self._workers = Workers()
+        self._workers, self._pacer = Workers(new_process), Pacer()
+        self._inline = InlineRenderer(self._pacer, limits.env_bytes)
+        self._param_checks = ParamChecks(self._workers, self._pacer, limits.value_bytes)
 
     async def __aenter__(self) -> Self:
         return self
@@ -49,29 +60,50 @@ class Renderer:
     async def __aexit__(self, *_: object) -> None:
         await self._workers.close()
 
-    async def check(self, spec: DagSpec, tasks: Mapping[str, Task], owner: str) -> list[Problem]:
-        """`tasks` are the spec's, with its defaults merged in."""
+    async def check(
+        self, spec: DagSpec, tasks: Mapping[str, Task], owner: str, in_thread: InThread = call_inline
+    ) -> list[Problem]:
+        """The problems of a Dag's templates. `tasks` are the spec's, with its defaults merged in."""
         inspections: dict[tuple[str, Mode], Inspection] = {}
-        yielded = time.monotonic()
+        for_workers: set[tuple[str, Mode]] = set()
 
-        async def inspect_once(field: Field) -> Inspection:
-            nonlocal yielded
-            if time.monotonic() - yielded > _SLICE_SECONDS:
-                await asyncio.sleep(0)
-                yielded = time.monotonic()
-            key = field.source, field.mode
-            if key not in inspections:
-                inspections[key] = await self._inspect(field, owner)
+        def inspect_once(field: Field) -> Inspection:
+            if (key := (field.source, field.mode)) not in inspections:
+                if is_quick_to_parse(field.source):
+                    inspections[key] = inspect(*key)
+                else:
+                    inspections[key] = Inspection()
+                    for_workers.add(key)
             return inspections[key]
 
-        return await check_templates(spec, tasks, inspect_once)
+        # A pass takes each long template to be fine. It is repeated once workers have inspected those.
+        while True:
+            problems = await in_thread(check_templates, spec, tasks, inspect_once)
+            if not for_workers:
+                return problems
+            while for_workers:
+                key = for_workers.pop()
+                inspections[key] = await self._inspect_in_worker(*key, owner)
+
+    async def check_declared_params(
+        self, spec: DagSpec, owner: str, in_thread: InThread = call_inline
+    ) -> list[Problem]:
+        """The problems of a Dag's params, with their schemas and defaults."""
+        findings = await self._param_checks.run(await in_thread(params.checks_of_declarations, spec), owner)
+        return await in_thread(list, params.problems_of_declarations(spec, findings))
+
+    async def check_params(self, spec: DagSpec, given: dict[str, Any], owner: str) -> dict[str, Any]:
+        """As `resolve_params`, so it raises InvalidError. It does not suspend if no given value has a schema."""
+        return params.resolved(spec, given, await self._param_checks.run(params.checks_of_values(spec, given), owner))
 
     async def render(self, task: Task, spec: DagSpec, facts: Facts, lookups: Lookups, owner: str) -> Task:
-        """The task with its templates filled in, and `env` as text or references. Raises TaskError."""
+        """The task with its templates filled in, and `env` as text or references. Raises TaskError.
+
+        A large value in `python.kwargs` or `sql.parameters` is a `JsonText`, for `differences.split_for_storage`.
+        """
         variables: dict[str, str] = {}
         if fields := list(fields_to_render(task)):
-            results, variables = await self._run(fields, facts, lookups, owner)
-            task = with_values(task, [(field.path, result) for field, result in zip(fields, results, strict=True)])
+            task, variables = await self._fill_in(task, fields, Answers(facts, lookups), owner)
             if problem := next(misfits(task, is_rendered=True), None):
                 raise TaskError("TemplateError", str(problem))
         variables |= {name: as_text(value) for name, value in task.env.items() if isinstance(value, int | float)}
@@ -79,55 +111,49 @@ class Renderer:
 
     async def evaluate(self, value: Any, facts: Facts, lookups: Lookups, owner: str) -> Any:
         """JSON data with its templates filled in. A single expression keeps its type. Raises TaskError."""
-        if not (fields := list(fields_in(value, (), Mode.ITEMS))):
-            return value
-        results, _ = await self._run(fields, facts, lookups, owner)
-        return with_values(value, [(field.path, result) for field, result in zip(fields, results, strict=True)])
+        if fields := list(fields_in(value, (), Mode.ITEMS)):
+            value, _ = await self._fill_in(value, fields, Answers(facts, lookups), owner)
+        return value
 
-    async def _inspect(self, field: Field, owner: str) -> Inspection:
-        if is_quick_to_parse(field.source):
-            return inspect(field.source, field.mode)
-        request = {"inspect": [field.source, field.mode], "value_bytes": self._limits.value_bytes}
+    async def _inspect_in_worker(self, source: str, mode: Mode, owner: str) -> Inspection:
+        request = {"inspect": [source, mode], "value_bytes": self._limits.value_bytes}
         try:
-            return Inspection(**await self._workers.call(request, owner))
+            return Inspection(**(await self._workers.call(request, owner)).result)
         except TaskError as error:
             return Inspection(error.message)
 
-    async def _run(
-        self, fields: list[Field], facts: Facts, lookups: Lookups, owner: str
-    ) -> tuple[list[Any], dict[str, str]]:
-        sources = [(_where(field), field.source, field.mode) for field in fields]
-        answers = Answers(lookups)
-        if weight := _weight(fields):
-            given = json.dumps([facts.params, facts.conf, facts.item, facts.failed_tasks, facts.asset_events])
-            # A template cannot wait. It stops at each new question, and starts over once that is answered.
-            while _is_small([given, *answers.texts.values()], weight):
-                try:
-                    return render_all(sources, Scope(facts, answers.known), self._limits.env_bytes)
-                except Unanswered as question:
-                    await answers.fetch(*question.args)
-        request = {
-            "render": sources,
-            "facts": {field.name: getattr(facts, field.name) for field in dataclass_fields(facts)},
-            "env_bytes": self._limits.env_bytes,
-            "value_bytes": self._limits.value_bytes,
-        }
-        results, variables = await self._workers.call(request, owner, answers.fetch)
-        return results, variables
+    async def _fill_in(self, holder: T, fields: list[Field], answers: Answers, owner: str) -> tuple[T, dict[str, str]]:
+        """Also gives the environment variables that the results refer to."""
+        namespace, sources = namespace_of(owner), [(_where(field), field.source, field.mode) for field in fields]
+        if rendered := await self._inline.render(sources, answers, namespace):
+            values, variables = rendered
+            results = [
+                (field.mode is Mode.TYPED and _if_large(JsonText.of(value, ensure_ascii=True))) or value
+                for field, value in zip(fields, values, strict=True)
+            ]
+        else:
+            limits = {"env_bytes": self._limits.env_bytes, "value_bytes": self._limits.value_bytes}
+            request = {"render": sources, "facts": answers.small_facts(), **limits}
+            *texts, variables_text = (await self._workers.call(request, owner, answers.fetch)).values
+            variables = await self._parse(variables_text, namespace)
+            results = [
+                (field.mode is Mode.TYPED and _if_large(text)) or await self._parse(text, namespace)
+                for field, text in zip(fields, texts, strict=True)
+            ]
+        paths = [field.path for field in fields]
+        return with_values(holder, list(zip(paths, results, strict=True))), variables
+
+    async def _parse(self, text: JsonText, namespace: str) -> Any:
+        parser = Parser()
+        for chunk in text.chunks:
+            await self._pacer.wait(namespace)
+            self._pacer.charge(len(chunk) + _STEPS_PER_CHUNK)
+            parser.feed(chunk)
+        return parser.value
 
 
-def _weight(fields: list[Field]) -> int | None:
-    total = 0
-    for field in fields:
-        weight = inspect(field.source, field.mode).weight if is_quick_to_parse(field.source) else None
-        if weight is None or (total := total + weight + len(field.source) // 100) > _MOST_NODES:
-            return None
-    return total
-
-
-def _is_small(inputs: list[str], weight: int) -> bool:
-    # A tagged value can be short and still costly, as the decimal 1e999999999 is.
-    return weight * sum(map(len, inputs)) <= _MOST_WORK and not any(TAG in text for text in inputs)
+def _if_large(argument: JsonText) -> JsonText | None:
+    return argument if argument.size > _LARGEST_PARSED_ARGUMENT else None
 
 
 def _where(field: Field) -> str:

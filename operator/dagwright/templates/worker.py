@@ -1,7 +1,8 @@
-"""A process that inspects and renders templates, under limits on CPU time and memory that the kernel enforces.
+"""A process that renders templates and checks params, under limits on CPU time and memory that the kernel enforces.
 
-Each message is a line of JSON. A request gets any number of `{"ask"}` messages, each answered by a line, and then one
-`{"result"}` or `{"error"}`. The process ends when its input does.
+A message is a line of JSON, which may be followed by values. A value is the chunks of a `JsonText`, one a line, and
+then an empty line. A request gets any number of `{"ask"}` messages, and then one `{"result"}` or `{"error"}`.
+The process ends when its input does.
 """
 
 import json
@@ -9,89 +10,138 @@ import os
 import resource
 import signal
 import sys
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
-from dagwright.core.context import Facts
 from dagwright.core.failures import TaskError
+from dagwright.core.json_text import JsonText, Parser
+from dagwright.core.schemas import Check, run_checks
 from dagwright.sdk.shell.places import places_in
+from dagwright.templates.cost import is_read_only
+from dagwright.templates.inputs import PARSED, has_tag, lazy_facts
 from dagwright.templates.inspecting import inspect
 from dagwright.templates.modes import Mode
 from dagwright.templates.names import Scope
 from dagwright.templates.rendering import compile_template, render_all
 
 CPU_SECONDS = 2
-MEMORY_MIB = 256
 OUT_OF_MEMORY = 3
 ADVICE = "Do that work in a task"
-# Bytes of requests. One Dag's cached templates must not use up the memory that the next one is promised.
+# Bytes of requests, after which the caches of templates are emptied.
 _MOST_CACHED = 2**20
 
+_is_read_only = lru_cache(maxsize=1024)(is_read_only)
 
-def _send(line: str) -> None:
-    sys.stdout.write(line + "\n")
-    sys.stdout.flush()
+
+def _send(message: bytes, values: Iterable[JsonText] = ()) -> None:
+    lines = [message, *(line for value in values for line in (*value.chunks, b""))]
+    sys.stdout.buffer.writelines(piece for line in lines for piece in (line, b"\n"))
+    sys.stdout.buffer.flush()
+
+
+def _receive_chunks() -> Iterator[bytes]:
+    while chunk := sys.stdin.buffer.readline()[:-1]:
+        yield chunk
+
+
+def _parse(chunks: Iterable[bytes]) -> tuple[Any, bool]:
+    """The value, and whether it has tags."""
+    parser, is_tagged = Parser(), False
+    for chunk in chunks:
+        parser.feed(chunk)
+        is_tagged |= has_tag(chunk)
+    return parser.value, is_tagged
 
 
 class _Request:
     def __init__(self, line: bytes) -> None:
         self._request = json.loads(line)
-        self._received = len(line)
-        self._answers: dict[str, bytes] = {}
+        self._bytes_read = len(line)
+        self._digests: dict[bytes, str] = {}
+        self._chunks: dict[bytes, list[bytes]] = {}
 
-    def _ask(self, method: str, arguments: dict[str, Any]) -> Any:
-        question = json.dumps({"ask": [method, arguments]})
-        if question not in self._answers:
-            self._check_size(question)
-            _send(question)
-            self._answers[question] = sys.stdin.buffer.readline()
-            self._received += len(self._answers[question])
-        return json.loads(self._answers[question])
-
-    def _check_size(self, line: str) -> None:
-        """The operator has to parse it. Passing on large inputs is fine, but multiplying them is not."""
-        limit = 2 * (self._request["value_bytes"] + self._received)
-        if len(line) > limit:
-            raise TaskError("ValueTooLarge", f"the templates give more than the limit of {limit:,} bytes. {ADVICE}")
-
-    def reply(self) -> str:
+    def reply(self) -> tuple[bytes, Sequence[JsonText]]:
         request = self._request
         if "inspect" in request:
             source, mode = request["inspect"]
-            result: object = vars(inspect(source, Mode(mode)))
-        else:
-            sources = [(where, source, Mode(mode)) for where, source, mode in request["render"]]
-            result = render_all(sources, Scope(Facts(**request["facts"]), self._ask), request["env_bytes"])
+            return self._result(vars(inspect(source, Mode(mode))))
+        if "check" in request:
+            return self._result(run_checks([Check(*check) for check in request["check"]]))
+        sources = [(where, source, Mode(mode)) for where, source, mode in request["render"]]
+        ask = self._shared_answer if all(_is_read_only(*source[1:]) for source in sources) else self._own_answer
+        results, variables = render_all(sources, Scope(lazy_facts(request["facts"], ask), ask), request["env_bytes"])
+        return self._result(None, [*results, variables])
+
+    def _shared_answer(self, method: str, arguments: dict[str, Any]) -> Any:
+        if (question := json.dumps([method, arguments]).encode()) not in self._digests:
+            header = self._ask(question, PARSED.digests())
+            self._digests[question] = digest = header["digest"]
+            if not header["is_cached"]:
+                PARSED.make_room(header["size"], self._request["cache_bytes"], set(self._digests.values()))
+                value, is_tagged = _parse(_receive_chunks())
+                PARSED.add(digest, value, header["size"], is_tagged)
+        return PARSED.use(self._digests[question])
+
+    def _own_answer(self, method: str, arguments: dict[str, Any]) -> Any:
+        if (question := json.dumps([method, arguments]).encode()) not in self._chunks:
+            PARSED.make_room(self._ask(question, [])["size"], self._request["cache_bytes"])
+            self._chunks[question] = list(_receive_chunks())
+        return _parse(self._chunks[question])[0]
+
+    def _ask(self, question: bytes, cached: list[str]) -> Any:
+        _check_size(len(question), 2 * self._request["value_bytes"])
+        _send(b'{"ask":%b,"cached":%b}' % (question, json.dumps(cached).encode()))
+        header = json.loads(sys.stdin.buffer.readline())
+        self._bytes_read += header["size"]
+        return header
+
+    def _result(self, result: Any, values: Sequence[Any] = ()) -> tuple[bytes, Sequence[JsonText]]:
+        # Passing on large inputs is fine, but multiplying them is not.
+        limit = 2 * (self._request["value_bytes"] + self._bytes_read)
         try:
-            line = json.dumps({"result": result})
+            texts = [JsonText.in_chunks(value) for value in values]
         except ValueError as error:
             raise TaskError("TemplateError", f"the result cannot be written as JSON: {error}") from None
-        self._check_size(line)
-        return line
+        message = json.dumps({"result": result, "values": [[text.size, text.digest] for text in texts]}).encode()
+        _check_size(sum(text.size for text in texts) if texts else len(message), limit)
+        return message, texts
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise TaskError("ValueTooLarge", f"the templates give more than the limit of {limit:,} bytes. {ADVICE}")
+
+
+def _reply_to(line: bytes) -> None:
+    # With no handler the signal ends the process, also in the middle of one long operation.
+    signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
+    try:
+        message, values = _Request(line).reply()
+    except TaskError as error:
+        if isinstance(error.__context__, ImportError):  # There was no room to load an extension module.
+            raise MemoryError from None
+        message, values = json.dumps({"error": [error.reason, error.message]}).encode(), ()
+    signal.setitimer(signal.ITIMER_PROF, 0)
+    _send(message, values)
 
 
 def _serve() -> None:
     received = 0
     for line in sys.stdin.buffer:
-        # With no handler the signal ends the process, also in the middle of one long operation.
-        signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
-        try:
-            reply = _Request(line).reply()
-        except TaskError as error:
-            reply = json.dumps({"error": [error.reason, error.message]})
-        signal.setitimer(signal.ITIMER_PROF, 0)
-        _send(reply)
+        _reply_to(line)
         received += len(line)
         if received > _MOST_CACHED:
             received = 0
-            for cached in (inspect, compile_template, places_in):
+            for cached in (inspect, compile_template, places_in, _is_read_only):
                 cached.cache_clear()
 
 
-def main() -> None:
+def main(memory_mib: int) -> None:
     # macOS refuses this limit. There the one on time has to do.
     with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_AS, (MEMORY_MIB * 2**20, MEMORY_MIB * 2**20))
+        resource.setrlimit(resource.RLIMIT_AS, (memory_mib * 2**20, memory_mib * 2**20))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     try:
@@ -102,4 +152,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(int(sys.argv[1]))

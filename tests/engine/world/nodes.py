@@ -4,9 +4,11 @@ import asyncio
 import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from operator import methodcaller
 from typing import Any
 
 from dagwright.core.failures import TaskError
+from dagwright.core.json_text import JsonText
 from dagwright.core.outcomes import ASK_AGAIN, Report
 from dagwright.core.records import Outcome
 from dagwright.kube.pod_states import STOP_DEADLINE
@@ -60,7 +62,8 @@ class TaskApi:
         async def call(*args, **kwargs):
             while True:
                 try:
-                    return await self._reach(self._metadata, lambda session: getattr(session, method)(*args, **kwargs))
+                    answer = await self._reach(self._metadata, methodcaller(method, *args, **kwargs))
+                    return answer.parse() if isinstance(answer, JsonText) else answer
                 except TaskError as error:
                     if error.reason != "Unavailable":
                         raise

@@ -69,7 +69,12 @@ class Operator:
         self.background = Background(world.now)
         api, settings = _Api(self._request, self._may_write), world.settings
         self._pods = PodLauncher(api, Site(settings.pods, "task-api"), settings.limits, _NoLogs(), self.background)
-        parts = self._work, Renderer(settings.limits), self._pods, ResourceWriter(api, self.background)
+        parts = (
+            self._work,
+            Renderer(settings.limits, world.processes.new),
+            self._pods,
+            ResourceWriter(api, self.background),
+        )
         self.engine = Engine(settings, world.storage.for_operator(), *parts, self.background)
         self._mirrors = {mirror.plural: mirror for mirror in mirrors(api, self.engine)}
         self.background.failure.add_done_callback(self._ended)

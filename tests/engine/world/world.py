@@ -17,6 +17,7 @@ from dagwright.store.changes import ValueGroup
 from tests.engine.world.api_server import ApiServer
 from tests.engine.world.nodes import Nodes
 from tests.engine.world.operators import NAMESPACE, Faults, Operator
+from tests.engine.world.processes import Processes
 
 START = datetime(2026, 3, 10, 12, 0, 30, tzinfo=UTC)
 _Loop = looptime.make_event_loop_class(asyncio.SelectorEventLoop)
@@ -44,6 +45,7 @@ class World:
         self.nodes = Nodes(self.server, self.loop, self.now, self._reach)
         self.acts, self.executions = self.nodes.acts, self.nodes.executions
         self.operator, self.deposed = None, []
+        self.processes = Processes()
         self.restarts_after = 1
         self.resync_seconds = 30
         self._serial = count(1)
@@ -59,6 +61,7 @@ class World:
                 each.cancel()
             self.loop.run_until_complete(asyncio.wait(tasks))
         self.loop.close()
+        self.processes.close()
 
     # Time
 

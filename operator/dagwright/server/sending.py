@@ -1,0 +1,67 @@
+"""Sends the task API's answers that may be large, within one limit on the memory of all of them together.
+
+An answer is written in slices, as fast as its pod reads. Until then it counts against the limit, and other large
+reads wait. One namespace cannot take so much that another has no room for the largest answer.
+"""
+
+import asyncio
+import math
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+
+from aiohttp import web
+
+from dagwright.core.fair_queue import FairQueue
+from dagwright.core.json_text import batches
+from dagwright.core.lookups import LARGEST_JOIN, NeedsMoreRoomError, check_room
+from dagwright.core.pacing import MOST_STEPS, Pacer
+from dagwright.resources.settings import KIB, Limits
+
+# Reads an answer and gives its pieces. It may stop with NeedsMoreRoomError once it has over that many bytes.
+Read = Callable[[float], Awaitable[Sequence[bytes]]]
+
+# An answer up to this size takes no more memory than its connection does, and never waits.
+_SMALL = 64 * KIB
+_SECONDS_TO_SEND = 60
+_HEADERS = {"Content-Type": "application/json; charset=utf-8"}
+
+
+class Sender:
+    def __init__(self, limits: Limits) -> None:
+        largest, share = LARGEST_JOIN * limits.value_bytes, 4 * limits.value_bytes
+        self._memory = FairQueue(2 * largest + share, share, amount=largest)
+        self._pacer = Pacer()
+
+    async def send(self, request: web.Request, namespace: str, read: Read) -> web.StreamResponse:
+        with suppress(NeedsMoreRoomError):
+            return await self._small_answer(namespace, read)
+        self._pacer.charge(MOST_STEPS // 2)
+        # The size is known only after the read, so that starts with room for the largest.
+        async with self._memory.hold(namespace) as lower_to:
+            await self._pacer.wait(namespace)
+            pieces = await read(math.inf)
+            self._pacer.charge(MOST_STEPS // 2)
+            lower_to(sum(map(len, pieces)))
+            return await _stream(request, pieces)
+
+    async def _small_answer(self, namespace: str, read: Read) -> web.Response:
+        await self._pacer.wait(namespace)
+        pieces = await read(_SMALL)
+        check_room(size := sum(map(len, pieces)), _SMALL)
+        self._pacer.charge(size)
+        return web.Response(body=b"".join(pieces), headers=_HEADERS)
+
+
+async def _stream(request: web.Request, pieces: Sequence[bytes]) -> web.StreamResponse:
+    response = web.StreamResponse(headers=_HEADERS)
+    response.content_length = sum(map(len, pieces))
+    try:
+        async with asyncio.timeout(_SECONDS_TO_SEND):
+            await response.prepare(request)
+            for batch in batches(pieces):
+                await response.write(batch)
+                await asyncio.sleep(0)  # A write to a fast reader does not suspend.
+    except (ConnectionError, TimeoutError):
+        if request.transport:
+            request.transport.abort()
+    return response
