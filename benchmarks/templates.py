@@ -13,12 +13,13 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from dagwright.core.failures import TaskError
 from dagwright.core.planning import plan_dag
+from dagwright.core.sharing import SharedDict
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.settings import Limits
 from dagwright.templates.renderer import Renderer
 from tests.templates.helpers import Known, facts, plan_of
 
-TURNS = 1000
+REPEATS = 1000
 # Of a cached render to what bare Jinja2 takes to compile and render the same script.
 BUDGET = 0.5
 SCRIPT = "load --day {{ ds }} --name {{ params.name }} --rows {{ ti.xcom_pull('count') }}\n"
@@ -43,19 +44,28 @@ async def render_ms(renderer: Renderer, scripts: list[str]) -> float:
     return (time.perf_counter() - started) * 1000 / len(scripts)
 
 
+async def indexing_ms(renderer: Renderer, count: int) -> float:
+    """For each instance of a mapped task that takes its own row from a param of that many."""
+    params = SharedDict({"rows": [{"id": number, "path": f"part/{number}"} for number in range(count)]})
+    started = time.perf_counter()
+    for index in range(REPEATS):
+        await renderer.evaluate("{{ params.rows[ti.map_index] }}", facts(params=params, map_index=index), KNOWN, "a/b")
+    return (time.perf_counter() - started) * 1000 / REPEATS
+
+
 def bare_ms() -> float:
     environment, context = SandboxedEnvironment(), {"ds": "", "params": FACTS.params, "ti": {"xcom_pull": len}}
     started = time.perf_counter()
-    for _ in range(TURNS):
+    for _ in range(REPEATS):
         environment.from_string(SCRIPT).render(context)
-    return (time.perf_counter() - started) * 1000 / TURNS
+    return (time.perf_counter() - started) * 1000 / REPEATS
 
 
 async def longest_stall_ms(renderer: Renderer, script: str) -> float:
     plan = plan_of({"script": script})
 
     async def work() -> None:
-        await renderer.check(plan.spec, plan.tasks, "a/b")
+        await renderer.check(plan.spec, plan.tasks, "a/b", asyncio.to_thread)
         with suppress(TaskError):
             await renderer.render(plan.tasks["load"], plan.spec, FACTS, KNOWN, "a/b")
 
@@ -70,19 +80,21 @@ async def longest_stall_ms(renderer: Renderer, script: str) -> float:
 
 async def main() -> None:
     async with Renderer(Limits()) as renderer:
-        bare, cached = bare_ms(), await render_ms(renderer, [SCRIPT] * TURNS)
+        bare, cached = bare_ms(), await render_ms(renderer, [SCRIPT] * REPEATS)
         figures = {
             "bare Jinja2, compiling and rendering": bare,
-            "first render": await render_ms(renderer, [f"{SCRIPT}# {turn}" for turn in range(TURNS)]),
+            "first render": await render_ms(renderer, [f"{SCRIPT}# {number}" for number in range(REPEATS)]),
             "later renders": cached,
             "starting a worker": await render_ms(renderer, [LOOP]),
-            "render in a worker": await render_ms(renderer, [LOOP] * TURNS),
+            "render in a worker": await render_ms(renderer, [LOOP] * REPEATS),
+            "a row of a param of 3,000": await indexing_ms(renderer, 3000),
+            "a row of a param of 30,000": await indexing_ms(renderer, 30_000),
         }
-        tasks = [{"name": f"t{turn}", "script": f"{SCRIPT}## {turn}"} for turn in range(TURNS)]
+        tasks = [{"name": f"t{number}", "script": f"{SCRIPT}## {number}"} for number in range(REPEATS)]
         plan = plan_dag(DagSpec.model_validate({"tasks": tasks, "extraParams": True}))
         started = time.perf_counter()
         await renderer.check(plan.spec, plan.tasks, "a/b")
-        figures["check"] = (time.perf_counter() - started) * 1000 / TURNS
+        figures["check"] = (time.perf_counter() - started) * 1000 / REPEATS
         figures["longest stall"] = max([await longest_stall_ms(renderer, script) for script in HOSTILE])
     for name, milliseconds in figures.items():
         print(f"{name}: {milliseconds:.2f} ms ({milliseconds / bare:.2f} times bare)")

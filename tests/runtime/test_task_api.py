@@ -6,6 +6,7 @@ import json
 import random
 import socket
 from types import SimpleNamespace
+from unittest.mock import AsyncMock
 from urllib.parse import quote, urlsplit
 
 import pytest
@@ -216,7 +217,7 @@ async def test_a_busy_or_absent_engine_asks_the_caller_to_come_back():
     async def authenticate(token):
         if token == "early":
             raise TaskError("Unavailable", "starting")
-        return SimpleNamespace(task_names=[], task_state=None)
+        return SimpleNamespace(task_states=AsyncMock(return_value={}))
 
     app = web.Application()
     add_task_api(app, authenticate, Limits(requestsPerSecond=1))

@@ -6,11 +6,12 @@ from datetime import UTC, datetime
 from dagwright.core.plan import Plan
 from dagwright.core.planning import plan_dag
 from dagwright.core.policy import violations
+from dagwright.core.threads import InThread, call_inline
 from dagwright.core.timetable import Timetable
 from dagwright.resources.dag import Dag, DagSpec
 from dagwright.resources.problems import InvalidError, Problem
 from dagwright.resources.settings import MIB, Settings
-from dagwright.templates.renderer import InThread, Renderer, call_inline
+from dagwright.templates.renderer import Renderer
 
 
 async def check_dag(dag: Dag, settings: Settings, renderer: Renderer, in_thread: InThread = call_inline) -> Plan:

@@ -4,8 +4,9 @@ What is sure to be cheap runs in the operator's own process. Everything else run
 time and memory. Both use the same code, and give the same results.
 """
 
-from collections.abc import Awaitable, Callable, Mapping
-from typing import Any, Protocol, Self, TypeVar
+import asyncio
+from collections.abc import Callable, Mapping
+from typing import Any, Self, TypeVar
 
 from dagwright.core import params
 from dagwright.core.context import Facts, as_text
@@ -13,6 +14,7 @@ from dagwright.core.failures import TaskError
 from dagwright.core.json_text import JsonText, Parser
 from dagwright.core.lookups import Lookups
 from dagwright.core.pacing import Pacer
+from dagwright.core.threads import InThread, call_inline
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.problems import Problem
 from dagwright.resources.settings import KIB, Limits
@@ -20,7 +22,8 @@ from dagwright.resources.task import Task
 from dagwright.templates.answers import Answers
 from dagwright.templates.checking import check_templates
 from dagwright.templates.cost import is_quick_to_parse
-from dagwright.templates.fields import Field, fields_in, fields_to_render, misfits, with_values
+from dagwright.templates.fields import Field, misfits, with_values
+from dagwright.templates.finding import Finder, Templates
 from dagwright.templates.inline import InlineRenderer
 from dagwright.templates.inspecting import Inspection, inspect
 from dagwright.templates.modes import Mode
@@ -35,21 +38,17 @@ _LARGEST_PARSED_ARGUMENT = 16 * KIB
 _STEPS_PER_CHUNK = 100
 
 
-class InThread(Protocol):
-    """Calls a function away from the event loop, as `asyncio.to_thread` does."""
-
-    def __call__(self, function: Callable[..., T], /, *args: Any) -> Awaitable[T]: ...
-
-
-async def call_inline(function: Callable[..., T], /, *args: Any) -> T:
-    return function(*args)
-
-
 class Renderer:
     """`owner` is "namespace/dag". Namespaces, and the Dags within one, are served in rotation."""
 
-    def __init__(self, limits: Limits, new_process: Callable[[], WorkerProcess] = WorkerProcess) -> None:
+    def __init__(
+        self,
+        limits: Limits,
+        new_process: Callable[[], WorkerProcess] = WorkerProcess,
+        in_thread: InThread = asyncio.to_thread,
+    ) -> None:
         self._limits = limits
+        self._finder = Finder(in_thread)
         self._workers, self._pacer = Workers(new_process), Pacer()
         self._inline = InlineRenderer(self._pacer, limits.env_bytes)
         self._param_checks = ParamChecks(self._workers, self._pacer, limits.value_bytes)
@@ -102,8 +101,8 @@ class Renderer:
         A large value in `python.kwargs` or `sql.parameters` is a `JsonText`, for `differences.split_for_storage`.
         """
         variables: dict[str, str] = {}
-        if fields := list(fields_to_render(task)):
-            task, variables = await self._fill_in(task, fields, Answers(facts, lookups), owner)
+        if (templates := await self._finder.in_task(task)).fields:
+            task, variables = await self._fill_in(task, templates, Answers(facts, lookups), owner)
             if problem := next(misfits(task, is_rendered=True), None):
                 raise TaskError("TemplateError", str(problem))
         variables |= {name: as_text(value) for name, value in task.env.items() if isinstance(value, int | float)}
@@ -111,8 +110,8 @@ class Renderer:
 
     async def evaluate(self, value: Any, facts: Facts, lookups: Lookups, owner: str) -> Any:
         """JSON data with its templates filled in. A single expression keeps its type. Raises TaskError."""
-        if fields := list(fields_in(value, (), Mode.ITEMS)):
-            value, _ = await self._fill_in(value, fields, Answers(facts, lookups), owner)
+        if (templates := await self._finder.in_value(value)).fields:
+            value, _ = await self._fill_in(value, templates, Answers(facts, lookups), owner)
         return value
 
     async def _inspect_in_worker(self, source: str, mode: Mode, owner: str) -> Inspection:
@@ -122,9 +121,9 @@ class Renderer:
         except TaskError as error:
             return Inspection(error.message)
 
-    async def _fill_in(self, holder: T, fields: list[Field], answers: Answers, owner: str) -> tuple[T, dict[str, str]]:
+    async def _fill_in(self, holder: T, templates: Templates, answers: Answers, owner: str) -> tuple[T, dict[str, str]]:
         """Also gives the environment variables that the results refer to."""
-        namespace, sources = namespace_of(owner), [(_where(field), field.source, field.mode) for field in fields]
+        namespace, fields, sources = namespace_of(owner), templates.fields, templates.sources
         if rendered := await self._inline.render(sources, answers, namespace):
             values, variables = rendered
             results = [
@@ -140,8 +139,8 @@ class Renderer:
                 (field.mode is Mode.TYPED and _if_large(text)) or await self._parse(text, namespace)
                 for field, text in zip(fields, texts, strict=True)
             ]
-        paths = [field.path for field in fields]
-        return with_values(holder, list(zip(paths, results, strict=True))), variables
+        placed = [(field.path, result) for field, result in zip(fields, results, strict=True)]
+        return await self._finder.runner_for(fields)(with_values, holder, placed), variables
 
     async def _parse(self, text: JsonText, namespace: str) -> Any:
         parser = Parser()
@@ -154,7 +153,3 @@ class Renderer:
 
 def _if_large(argument: JsonText) -> JsonText | None:
     return argument if argument.size > _LARGEST_PARSED_ARGUMENT else None
-
-
-def _where(field: Field) -> str:
-    return str(Problem(field.path, "")).removesuffix(": ") or field.source.strip()[:80]

@@ -8,6 +8,7 @@ from collections import Counter
 import sqlalchemy as sa
 
 from dagwright.core.failures import TaskError
+from dagwright.core.threads import call_inline
 from dagwright.engine.background import Background
 from dagwright.engine.engine import Engine
 from dagwright.kube.api import Api, ApiError
@@ -68,13 +69,9 @@ class Operator:
         self._last_event = Counter()
         self.background = Background(world.now)
         api, settings = _Api(self._request, self._may_write), world.settings
+        renderer = Renderer(settings.limits, world.processes.new, call_inline)
         self._pods = PodLauncher(api, Site(settings.pods, "task-api"), settings.limits, _NoLogs(), self.background)
-        parts = (
-            self._work,
-            Renderer(settings.limits, world.processes.new),
-            self._pods,
-            ResourceWriter(api, self.background),
-        )
+        parts = self._work, renderer, self._pods, ResourceWriter(api, self.background)
         self.engine = Engine(settings, world.storage.for_operator(), *parts, self.background)
         self._mirrors = {mirror.plural: mirror for mirror in mirrors(api, self.engine)}
         self.background.failure.add_done_callback(self._ended)

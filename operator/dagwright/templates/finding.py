@@ -1,0 +1,92 @@
+"""Finds the templates in a task or a value. A large one is searched off the event loop, and a task only once."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+from weakref import ref
+
+from cachetools import LRUCache
+from pydantic import BaseModel
+
+from dagwright.core.threads import InThread, call_inline
+from dagwright.resources.problems import Problem
+from dagwright.resources.task import Task
+from dagwright.templates.fields import Field, fields_in, fields_to_render
+from dagwright.templates.modes import Mode
+from dagwright.templates.rendering import Source
+
+# Searching this many members of lists, dicts and models takes about a millisecond.
+_MOST_MEMBERS = 2000
+_CACHE_BYTES = 4 * 2**20
+_FIELD_BYTES = 400
+
+
+@dataclass(frozen=True, slots=True)
+class Templates:
+    fields: list[Field]
+    sources: list[Source]
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    task: ref[Task]
+    """Tells the task from a later one that got the same `id`."""
+    templates: Templates
+
+
+class Finder:
+    def __init__(self, in_thread: InThread) -> None:
+        self._in_thread = in_thread
+        self._known: LRUCache[int, _Entry] = LRUCache(_CACHE_BYTES, _cached_size)
+        self._searching = asyncio.Lock()
+
+    async def in_task(self, task: Task) -> Templates:
+        if templates := self._cached(task):
+            return templates
+        if not _is_large(task):
+            return await self._search(task, call_inline)
+        async with self._searching:
+            return self._cached(task) or await self._search(task, self._in_thread)
+
+    async def in_value(self, value: Any) -> Templates:
+        return await self.runner_for(value)(_listed, lambda: fields_in(value, (), Mode.ITEMS))
+
+    def runner_for(self, value: Any) -> InThread:
+        """Where to run work that grows with the members of this value."""
+        return self._in_thread if _is_large(value) else call_inline
+
+    def _cached(self, task: Task) -> Templates | None:
+        entry = self._known.get(id(task))
+        return entry.templates if entry and entry.task() is task else None
+
+    async def _search(self, task: Task, run: InThread) -> Templates:
+        templates = await run(_listed, lambda: fields_to_render(task))
+        self._known[id(task)] = _Entry(ref(task), templates)
+        return templates
+
+
+def _listed(find: Callable[[], Iterable[Field]]) -> Templates:
+    fields = list(find())
+    return Templates(fields, [(_where(field), field.source, field.mode) for field in fields])
+
+
+def _where(field: Field) -> str:
+    return str(Problem(field.path, "")).removesuffix(": ") or field.source.strip()[:80]
+
+
+def _is_large(value: Any) -> bool:
+    """Looks at no more than `_MOST_MEMBERS` of its members."""
+    found = [value]
+    for each in found:
+        members = vars(each) if isinstance(each, BaseModel) else each
+        if isinstance(members, dict | list):
+            if len(found) + len(members) > _MOST_MEMBERS:
+                return True
+            found += members.values() if isinstance(members, dict) else members
+    return False
+
+
+def _cached_size(entry: _Entry) -> int:
+    size = _FIELD_BYTES + sum(_FIELD_BYTES + len(field.source) for field in entry.templates.fields)
+    return min(size, _CACHE_BYTES // 2)
