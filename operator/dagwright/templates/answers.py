@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import fields
+from operator import attrgetter
 from typing import Any
 
 from dagwright.core.context import Facts
@@ -13,6 +14,8 @@ from dagwright.templates.inputs import FACT
 
 _MOST_QUESTIONS = 1000
 _FACT_NAMES = [field.name for field in fields(Facts)]
+_CONTAINERS = dict, list
+_all_facts = attrgetter(*_FACT_NAMES)
 
 
 class Answers:
@@ -24,8 +27,8 @@ class Answers:
 
     def small_facts(self) -> dict[str, Any]:
         """The facts that cost nothing to pass along. A template gets each of the others when it reads it."""
-        values = ((name, getattr(self._facts, name)) for name in _FACT_NAMES)
-        return {name: value for name, value in values if not isinstance(value, dict | list)}
+        values = zip(_FACT_NAMES, _all_facts(self._facts), strict=True)
+        return {name: value for name, value in values if not isinstance(value, _CONTAINERS)}
 
     def fact(self, name: str) -> JsonText:
         return json_text_of(getattr(self._facts, name))

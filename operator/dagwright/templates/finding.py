@@ -77,13 +77,13 @@ def _where(field: Field) -> str:
 
 def _is_large(value: Any) -> bool:
     """Looks at no more than `_MOST_MEMBERS` of its members."""
-    found = [value]
-    for each in found:
-        members = vars(each) if isinstance(each, BaseModel) else each
+    holders, count = [value], 0
+    for holder in holders:
+        members = vars(holder) if isinstance(holder, BaseModel) else holder
         if isinstance(members, dict | list):
-            if len(found) + len(members) > _MOST_MEMBERS:
+            if (count := count + len(members)) > _MOST_MEMBERS:
                 return True
-            found += members.values() if isinstance(members, dict) else members
+            holders += filter(None, members.values() if isinstance(members, dict) else members)
     return False
 
 

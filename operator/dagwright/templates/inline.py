@@ -87,11 +87,11 @@ class InlineRenderer:
         self, sources: list[Source], weight: int, answers: Answers, namespace: str
     ) -> tuple[list[Any], dict[str, str]]:
         inputs, has_waited = _Inputs(answers, weight), False
+        facts = lazy_facts(answers.small_facts(), inputs.ask)
         async with AsyncExitStack() as stack:
             # A template cannot wait. It stops at each new question, and starts over once that is answered.
             while True:
                 try:
-                    facts = lazy_facts(answers.small_facts(), inputs.ask)
                     return render_all(sources, Scope(facts, inputs.ask), self._env_bytes)
                 except _Unanswered as stop:
                     method, arguments = stop.args
