@@ -4,9 +4,8 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from dagwright.core import clearing, revisions
-from dagwright.core.failures import TaskError, internal_error
+from dagwright.core.failures import TaskError
 from dagwright.core.outcomes import Report
-from dagwright.core.params import resolve_params
 from dagwright.core.records import UNMAPPED, Instance, Outcome, Stop, ValueKind
 from dagwright.core.revisions import NEEDS_NAME, Revision, refusal, signed
 from dagwright.engine.background import Background
@@ -19,11 +18,11 @@ from dagwright.engine.reporting import Reporter
 from dagwright.engine.runs import Runs
 from dagwright.engine.state import Run
 from dagwright.engine.tries import Tries
-from dagwright.engine.work_queue import FATAL
 from dagwright.resources.dagrun import Action, ActionType
 from dagwright.resources.problems import InvalidError
 from dagwright.resources.status import State
 from dagwright.store.changes import Changes, Write
+from dagwright.templates.renderer import Renderer
 
 _OUTDATED = (
     "The run keeps its own version of the Dag, which has changed since. "
@@ -41,12 +40,14 @@ class Actions:
         tries: Tries,
         executors: Executors,
         lifecycle: Lifecycle,
+        renderer: Renderer,
         journal: Journal,
         reporter: Reporter,
         background: Background,
     ) -> None:
         self._catalog, self._runs, self._tries, self._executors = catalog, runs, tries, executors
         self._lifecycle, self._journal, self._reporter, self._background = lifecycle, journal, reporter, background
+        self._renderer = renderer
         # Each says what it did, or raises a `refusal` before it has changed anything.
         self._handlers: dict[ActionType, Callable[[Run, Action], Awaitable[str]]] = {
             ActionType.CLEAR: self._clear,
@@ -57,10 +58,12 @@ class Actions:
         }
 
     async def apply_new(self, run: Run) -> None:
-        handled = {action["id"] for action in run.record.actions}
-        asked = [action for action in (run.spec.actions if run.spec else ()) if action.id not in handled]
-        async for action in self._background.paced(asked):
+        async for action in self._background.paced(_new_actions(run)):
             await self.apply(run, action)
+
+    def refuse_new(self, run: Run, message: str) -> None:
+        for action in _new_actions(run):
+            self._acknowledge(run, action, "Refused", message)
 
     async def apply(self, run: Run, action: Action) -> None:
         try:
@@ -71,11 +74,6 @@ class Actions:
             self._acknowledge(run, action, "Applied", await self._handlers[action.type](run, action))
         except TaskError as error:
             self._acknowledge(run, action, "Refused", error.message)
-        except FATAL:
-            raise
-        except Exception as error:  # Acknowledged all the same, so that no restart meets it again.
-            self._acknowledge(run, action, "Refused", internal_error(error).message)
-            raise
         await self._release_replaced(run)
 
     def _acknowledge(self, run: Run, action: Action, result: str, message: str) -> None:
@@ -94,7 +92,7 @@ class Actions:
                 raise refusal("The Dag is gone or broken, so it has no newest version")
             plan = await self._catalog.plan(version := run.dag.summary.version)
             try:
-                resolve_params(plan.spec, run.record.conf)
+                await self._renderer.check_params(plan.spec, run.record.conf, run.dag.owner)
             except InvalidError as error:
                 raise refusal(f"The run's params do not fit the newest version: {error}") from None
         revise = partial(revisions.clear, run.progress, action, plan, run.record.dropped_tasks or {})
@@ -157,6 +155,11 @@ class Actions:
                 )
                 self._tries.conclude(run, instance, Report(outcome, reason="Rejected", message=message))
         return message
+
+
+def _new_actions(run: Run) -> list[Action]:
+    handled = {action["id"] for action in run.record.actions}
+    return [action for action in (run.spec.actions if run.spec else ()) if action.id not in handled]
 
 
 def _with_writes(run: Run, revise: Callable[[], Revision]) -> tuple[Revision, list[Write]]:

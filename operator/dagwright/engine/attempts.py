@@ -9,14 +9,13 @@
 Limits, timeouts and the judging of an end are here, so a backend only has to start, watch, stop and release hosts.
 """
 
-import json
 from collections.abc import Callable
 from functools import partial
 
 from dagwright.core import transitions
 from dagwright.core.admission import Admission, Needs, Ticket
 from dagwright.core.context import Facts
-from dagwright.core.differences import abridged, differences, with_differences
+from dagwright.core.differences import restore, split_for_storage
 from dagwright.core.failures import TaskError
 from dagwright.core.launches import attempt_name
 from dagwright.core.outcomes import Observation, Report, Stage, judge
@@ -34,8 +33,6 @@ from dagwright.store import values
 
 # How long a process may take to exit after it has reported its end.
 _LINGER = 30
-# Each of a mapped task's instances may be given the same large XCom.
-_KEPT_WHOLE = 32 * 1024
 
 
 class Attempts:
@@ -57,21 +54,19 @@ class Attempts:
     ) -> Attempt:
         """Records the next attempt, with its own name for its host's. `task` is rendered, and `ticket` passes to it."""
         written, now = run.plan.tasks[instance.task], self._background.now()
-        fields = differences(written, task) if task is not written else {}
-        text = json.dumps(fields) if fields else ""
-        run.holds[instance].remove(ticket)
-        run.release(instance)
+        task, stored, for_history = split_for_storage(written, task)
         self._tries.begin(run, instance)
         transitions.begin_attempt(instance)
         name = attempt_name(run.record, *instance.key, instance.attempts)
         numbers = instance.attempts, instance.tries
         record = AttemptRecord(name, instance.run_id, *instance.key, *numbers, now, backend.name, host=name)
         attempt = run.attempts[instance.key] = Attempt(record, run, instance, backend, ticket, task, facts)
+        run.holds[instance].remove(ticket)
+        run.release(instance)
         self._journal.save(record)
-        if text:
-            self._journal.put_value(attempt.rendered_values, name, Value(text, now))
-        if len(text) > _KEPT_WHOLE:
-            attempt.for_history = Value(json.dumps(abridged(fields)), now)
+        if stored:
+            self._journal.put_value(attempt.rendered_values, name, Value(stored, now))
+            attempt.for_history = Value(for_history, now) if for_history else None
         return attempt
 
     def launch(self, attempt: Attempt, start: Callable[[], None]) -> None:
@@ -122,7 +117,7 @@ class Attempts:
         if attempt.facts is None:
             stored = await self._journal.call(values.read_value, attempt.rendered_values, attempt.record.name)
             if stored:
-                attempt.task = with_differences(attempt.task, json.loads(stored.text))
+                attempt.task = restore(attempt.task, stored.text)
             attempt.facts = await self._inputs.facts(attempt.run, attempt.instance)
         return attempt.facts
 

@@ -9,7 +9,6 @@ from functools import partial
 from dagwright.core.backfilling import backfill_intervals, should_run
 from dagwright.core.failures import TaskError
 from dagwright.core.names import digest, run_name
-from dagwright.core.params import resolve_params
 from dagwright.core.records import BackfillRecord, RunType, Stop
 from dagwright.core.summaries import DagSummary
 from dagwright.core.timetable import Interval
@@ -31,6 +30,7 @@ from dagwright.resources.problems import InvalidError
 from dagwright.resources.status import FINISHED, BackfillStatus, Phase
 from dagwright.resources.values import parse_time
 from dagwright.store import queries
+from dagwright.templates.renderer import Renderer
 
 _RETRY_SECONDS = 5
 _DAG_NOT_FOUND = "DagNotFound"
@@ -64,6 +64,7 @@ class Backfills:
         catalog: Catalog,
         creator: RunCreator,
         runs: Runs,
+        renderer: Renderer,
         journal: Journal,
         reporter: Reporter,
         watchers: Watchers,
@@ -73,7 +74,7 @@ class Backfills:
     ) -> None:
         self._most_runs, self._catalog, self._creator, self._runs = most_runs, catalog, creator, runs
         self._journal, self._reporter, self._watchers = journal, reporter, watchers
-        self._queue, self._background = queue, background
+        self._renderer, self._queue, self._background = renderer, queue, background
         self.live: dict[str, BackfillState] = {}
         self.records: dict[str, BackfillRecord] = {}
         """Also of those that have not been applied since the restart, whose runs may finish all the same."""
@@ -159,7 +160,7 @@ class Backfills:
         now = datetime.fromtimestamp(self._background.now(), UTC)
         intervals = partial(backfill_intervals, spec, summary.schedule, summary.time_zone, now)
         try:
-            resolve_params((await self._catalog.plan(summary.version)).spec, spec.params)
+            await self._renderer.check_params((await self._catalog.plan(summary.version)).spec, spec.params, dag.owner)
             left = intervals(record.watermark + timedelta(microseconds=1) if record.watermark else None)
             if backfill.total is None:
                 backfill.total = await self._count_intervals(intervals())

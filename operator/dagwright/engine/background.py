@@ -74,7 +74,7 @@ class Background:
                 is_over = self.time_slice()
             yield item
 
-    async def in_thread(self, function: Callable[..., T], *args: Any) -> T:
+    async def in_thread(self, function: Callable[..., T], /, *args: Any) -> T:
         """For long work that changes nothing that the event loop can see."""
         return await asyncio.to_thread(function, *args) if self._threaded else function(*args)
 

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
 
-from dagwright.core.failures import TaskError
+from dagwright.core.failures import TaskError, internal_error
 from dagwright.core.records import RunRecord, RunType, Stop
 from dagwright.engine.actions import Actions
 from dagwright.engine.background import Clock
@@ -107,6 +107,9 @@ class DagRuns:
                 await self._lifecycle.follow_stop(run)
             await self._actions.apply_new(run)
             self._follow_cancel(run, spec.cancel)  # The actions may have taken a finished run up again.
+        except Exception as error:  # Acknowledged all the same, so that no restart meets them again.
+            self._actions.refuse_new(run, internal_error(error).message)
+            raise
         finally:
             run.resumed, run.generation = True, generation  # Only now may a status say that all has been acted on.
             self._runs.report(run, Pace.SOON if is_first_sight else Pace.NOW)

@@ -52,7 +52,7 @@ class Dags:
     async def apply(self, manifest: Dag) -> None:
         metadata, spec = manifest.metadata, manifest.spec
         try:
-            plan = await check_dag(manifest, self._settings, self._renderer)
+            plan = await check_dag(manifest, self._settings, self._renderer, self._background.in_thread)
         except InvalidError as error:
             self.refuse(metadata, manifest.status, str(error))
             return

@@ -111,7 +111,7 @@ class Engine:
             TaskKind.EMPTY: EmptyExecutor(tries, waiting),
             TaskKind.WAIT: WaitExecutor(tries, waiting, inputs, now, catalog, reads, watchers, signals),
             TaskKind.TRIGGER: TriggerExecutor(
-                tries, waiting, inputs, now, catalog, runs, creator, chains, journal, queue, signals
+                tries, waiting, inputs, now, catalog, runs, creator, chains, renderer, journal, queue, signals
             ),
         }
         executors = Executors(by_kind, attempts)
@@ -122,10 +122,10 @@ class Engine:
         starter = TaskStarter(executors, previous, tries, waiting, inputs, now)
         expander = Expander(limits, budget, runs, tries, waiting, inputs, journal, reporter, background)
         lifecycle = Lifecycle(runs, tries, attempts, executors, budget, journal, reporter, queue, signals, background)
-        self._run_queue = RunQueue(catalog, runs, lifecycle, budget, queue, signals, background)
+        self._run_queue = RunQueue(catalog, runs, lifecycle, budget, renderer, queue, signals, background)
         self._files = RunFiles(self.outbox, launcher, runs, journal, signals)
         reconciler = Reconciler(runs, self._run_queue, lifecycle, starter, expander, queue, background)
-        self.actions = Actions(catalog, runs, tries, executors, lifecycle, journal, reporter, background)
+        self.actions = Actions(catalog, runs, tries, executors, lifecycle, renderer, journal, reporter, background)
         loader = RunLoader(catalog, runs, tries, executors, lifecycle, budget, journal, queue, background)
 
         # What follows the resources and the clock.
@@ -133,7 +133,17 @@ class Engine:
         self.dagruns = DagRuns(runs, loader, creator, lifecycle, self.actions, journal, queue, ids, now)
         self._schedules = Schedules(catalog, creator, runs, chains, journal, watchers, queue, signals, ids, background)
         self.backfills = Backfills(
-            limits.backfill_runs, catalog, creator, runs, journal, reporter, watchers, queue, signals, background
+            limits.backfill_runs,
+            catalog,
+            creator,
+            runs,
+            renderer,
+            journal,
+            reporter,
+            watchers,
+            queue,
+            signals,
+            background,
         )
         self.cluster = cluster
         self._retention = Retention(self)

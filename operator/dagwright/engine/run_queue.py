@@ -4,7 +4,6 @@ from datetime import UTC, datetime
 from functools import partial
 
 from dagwright.core.failures import TaskError
-from dagwright.core.params import resolve_params
 from dagwright.core.plan import Plan
 from dagwright.core.summaries import DagSummary
 from dagwright.core.timetable import cover, manual_interval, parse_logical_date
@@ -19,6 +18,7 @@ from dagwright.engine.state import DagState, Run
 from dagwright.engine.work_queue import Pending, WorkQueue
 from dagwright.resources.problems import InvalidError
 from dagwright.resources.status import Phase
+from dagwright.templates.renderer import Renderer
 
 
 class RunQueue:
@@ -28,12 +28,13 @@ class RunQueue:
         runs: Runs,
         lifecycle: Lifecycle,
         budget: MemoryBudget,
+        renderer: Renderer,
         queue: WorkQueue,
         signals: Signals,
         background: Background,
     ) -> None:
         self._catalog, self._runs, self._lifecycle, self._budget = catalog, runs, lifecycle, budget
-        self._queue, self._background = queue, background
+        self._renderer, self._queue, self._background = renderer, queue, background
         self._is_open = False
         self._retries: dict[DagState, Timer] = {}
         signals.dag_changed.connect(self._requeue)
@@ -136,7 +137,7 @@ class RunQueue:
         plan = await self._catalog.plan(dag.summary.version)
         try:
             if run in dag.unchecked:
-                resolve_params(plan.spec, run.record.conf)
+                await self._renderer.check_params(plan.spec, run.record.conf, dag.owner)
         except InvalidError as error:
             raise TaskError("InvalidParams", str(error)) from None
         return plan

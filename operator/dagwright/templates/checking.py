@@ -1,8 +1,7 @@
 """Finds errors in a Dag's templates before any run, by checking the names that each one uses against the Dag."""
 
 import re
-from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import aclosing
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
@@ -18,7 +17,7 @@ from dagwright.templates.modes import Mode
 from dagwright.templates.names import MEMBERS, NAMES
 from dagwright.templates.syntax import ENVIRONMENT
 
-Inspect = Callable[[Field], Awaitable[Inspection]]
+Inspect = Callable[[Field], Inspection]
 
 _MOST_PROBLEMS = 1000
 _MOST_PER_TEMPLATE = 10
@@ -28,27 +27,26 @@ _NO_CONNECTIONS = (
 )
 
 
-async def check_templates(spec: DagSpec, tasks: Mapping[str, Task], inspect: Inspect) -> list[Problem]:
+def check_templates(spec: DagSpec, tasks: Mapping[str, Task], inspect: Inspect) -> list[Problem]:
     # A dict, since every task repeats the problems of the defaults.
     problems: dict[Problem, None] = {}
-    async with aclosing(_problems(spec, tasks, inspect)) as found:
-        async for problem in found:
-            problems[problem] = None
-            if len(problems) == _MOST_PROBLEMS:
-                break
+    for problem in _problems(spec, tasks, inspect):
+        problems[problem] = None
+        if len(problems) == _MOST_PROBLEMS:
+            break
     return list(problems)
 
 
-async def _problems(spec: DagSpec, tasks: Mapping[str, Task], inspect: Inspect) -> AsyncGenerator[Problem, None]:
+def _problems(spec: DagSpec, tasks: Mapping[str, Task], inspect: Inspect) -> Iterator[Problem]:
     groups = {}
     for index, group in enumerate(spec.groups):
-        groups[group.name] = await _items(spec, group, inspect)
+        groups[group.name] = _items(spec, group, inspect)
         for field in fields_to_expand(group):
-            for message in _Site(spec, spec.defaults, None).errors(await inspect(field)):
+            for message in _Site(spec, spec.defaults, None).errors(inspect(field)):
                 yield Problem(("spec", "groups", index, *field.path), message)
     for index, written in enumerate(spec.tasks):
         task = tasks[written.name]
-        items = await _items(spec, task, inspect) or groups.get(task.group or "")
+        items = _items(spec, task, inspect) or groups.get(task.group or "")
         for problem in (*invalid_settings(task, is_rendered=False), *_constant_condition(task)):
             yield _with_full_path(problem, written, index)
         for site, fields in (
@@ -56,7 +54,7 @@ async def _problems(spec: DagSpec, tasks: Mapping[str, Task], inspect: Inspect) 
             (_Site(spec, task, items), chain(fields_in(task.when, ("when",), Mode.ITEMS), fields_to_render(task))),
         ):
             for field in fields:
-                for message in site.errors(await inspect(field)):
+                for message in site.errors(inspect(field)):
                     yield _with_full_path(Problem(field.path, message), written, index)
 
 
@@ -70,13 +68,13 @@ class _Items:
     """The keys that a run can set to anything, each with its error message. The key None stands for all keys."""
 
 
-async def _items(spec: DagSpec, mapped: Mapped, inspect: Inspect) -> _Items | None:
+def _items(spec: DagSpec, mapped: Mapped, inspect: Inspect) -> _Items | None:
     if not mapped.is_mapped:
         return None
     free = {}
     for field in fields_to_expand(mapped):
         name = next(iter(field.path[1 if mapped.expand else 2 :]), None)
-        for reference in (await inspect(field)).printed:
+        for reference in inspect(field).printed:
             if error := _Site(spec, spec.defaults, None).unrestricted_param(reference):
                 free[name] = error
     return _Items(mapped.expand, free)

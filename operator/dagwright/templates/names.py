@@ -12,8 +12,9 @@ from typing import Any
 from jinja2 import StrictUndefined
 
 from dagwright.core.context import Facts
-from dagwright.runtime.values import decode, encode
+from dagwright.runtime.values import encode
 from dagwright.sdk import context_names
+from dagwright.templates.inputs import PARSED, decoded
 
 # Takes the name of a method of `Lookups` and its arguments, and gives what that returns.
 Ask = Callable[[str, dict[str, Any]], Any]
@@ -36,13 +37,16 @@ class RenderContext:
             case "item" if data is None:
                 return StrictUndefined("only a mapped task, or a task of a mapped group, has an item")
             case "item":
-                return decode(data, classes=False)
+                return decoded(data)
             case "events":
-                return {
-                    asset: [event | {"timestamp": self._time(event["timestamp"])} for event in events]
-                    for asset, events in data.items()
-                }
+                return PARSED.derived(data, f"times in {self.facts.time_zone}", partial(self._with_times, data))
         return data
+
+    def _with_times(self, by_asset: dict[str, list[dict[str, Any]]]) -> dict[str, list[dict[str, Any]]]:
+        return {
+            asset: [event | {"timestamp": self._time(event["timestamp"])} for event in events]
+            for asset, events in by_asset.items()
+        }
 
     def _time(self, text: str | None) -> datetime | None:
         """Airflow's templates expect pendulum's methods. It is slow to import, so that waits until a time is read."""
@@ -71,7 +75,7 @@ class RenderContext:
             "map_indexes": _one_or_many(map_indexes, int, "map_indexes"),
             "include_prior_dates": bool(include_prior_dates),
         }
-        return decode(self.ask("pull", pull), classes=False)
+        return decoded(self.ask("pull", pull))
 
     def get_task_instance(self, task_id: str, map_index: int = -1) -> dict[str, Any] | None:
         state = self.ask("task_state", {"task": str(task_id), "map_index": None if map_index < 0 else int(map_index)})

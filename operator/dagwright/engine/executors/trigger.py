@@ -9,7 +9,6 @@ from dagwright.core import transitions
 from dagwright.core.chains import Chains, origin_of
 from dagwright.core.failures import TaskError
 from dagwright.core.names import digest, kube_name
-from dagwright.core.params import resolve_params
 from dagwright.core.records import Instance, RunRecord, RunType, Stop
 from dagwright.core.timetable import manual_interval, parse_logical_date
 from dagwright.engine.background import Clock
@@ -27,6 +26,7 @@ from dagwright.engine.work_queue import WorkQueue
 from dagwright.resources.problems import InvalidError
 from dagwright.resources.status import Phase
 from dagwright.store import queries
+from dagwright.templates.renderer import Renderer
 
 
 class _Request(NamedTuple):
@@ -61,13 +61,14 @@ class TriggerExecutor(WaitingExecutor):
         runs: Runs,
         creator: RunCreator,
         chains: Chains,
+        renderer: Renderer,
         journal: Journal,
         queue: WorkQueue,
         signals: Signals,
     ) -> None:
         super().__init__(tries, waiting, inputs, now)
         self._catalog, self._runs, self._creator, self._chains = catalog, runs, creator, chains
-        self._journal, self._queue = journal, queue
+        self._renderer, self._journal, self._queue = renderer, journal, queue
         self._links: dict[Run, _Link] = {}
         """By child."""
         signals.run_finished.connect(self._child_finished)
@@ -96,7 +97,7 @@ class TriggerExecutor(WaitingExecutor):
             raise TaskError("InvalidParams", f"trigger.params must be an object, not {type(conf).__name__}")
         spec = (await self._catalog.plan(dag.summary.version)).spec
         try:
-            resolve_params(spec, conf)
+            await self._renderer.check_params(spec, conf, run.dag.owner)
             date = parse_logical_date(str(trigger.logical_date), spec.time_zone) if trigger.logical_date else None
         except (InvalidError, ValueError) as error:
             raise TaskError("InvalidParams", f"Cannot start {trigger.dag}: {error}") from None
