@@ -156,3 +156,16 @@ def test_pods_are_created_no_faster_than_the_watch_shows_them(world, monkeypatch
     assert len(world.pods) == 8
     world.wait(12)
     assert len(world.pods) == 40
+
+
+def test_a_task_that_can_never_fit_its_pool_says_so_until_the_pool_has_grown(world):
+    world.apply("Pool", "pool", {"slots": 2})
+    world.acts["small"] = Act(60)
+    run = world.begin(task("large", pool="pool", poolSlots=3), task("small", pool="pool"))
+    world.wait(5)
+    large = world.instances(run)["large"]
+    assert (large.reason, "can never fit: it takes 3 slots" in large.message) == ("PoolTooSmall", True)
+    world.apply("Pool", "pool", {"slots": 3})
+    world.wait(5)
+    assert world.instances(run)["large"].reason == "PoolFull"
+    assert world.finish(run) == "Succeeded"

@@ -162,3 +162,16 @@ def test_a_params_format_is_checked(world, form, good, bad):
     world.dag(task("a"), params={"at": {"schema": {"type": "string", "format": form}}})
     phases = [world.finish(world.trigger(params={"at": value})) for value in (good, bad)]
     assert (phases, world.order()) == (["Succeeded", "Failed"], ["a"])
+
+
+def test_a_suspended_run_completes_no_empty_task_and_updates_no_asset(world):
+    world.acts["a"] = Act(10)
+    world.dag(task("use", empty=True), name="consumer", schedule={"assets": {"any": ["x"]}})
+    run = world.begin(task("a"), task("done", "a", empty=True, outlets=["x"]))
+    world.started("a")
+    world.edit(run, suspend=True)
+    world.wait(60)
+    assert (world.states(run), world.records("consumer")) == ({"a": "success", "done": "queued"}, [])
+    world.edit(run, suspend=False)
+    assert world.finish(run) == "Succeeded"
+    world.until(lambda: world.records("consumer"))

@@ -1,14 +1,19 @@
 """The engine keeps its promises under random faults, and the simulation notices when it does not."""
 
 import re
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
+from dagwright.core.failures import TaskError
 from dagwright.core.outcomes import judge
-from dagwright.core.records import Outcome
+from dagwright.core.records import Instance, Outcome
 from dagwright.engine.capacity import Capacity
 from dagwright.engine.journal import Journal
+from dagwright.engine.lifecycle import Lifecycle
+from dagwright.engine.outbox import Outbox
 from dagwright.kube.pods import PodLauncher
 from dagwright.store.database import Database
 from tests.engine.simulation import simulate
@@ -38,6 +43,18 @@ def test_nor_does_one_that_once_did(storage):
 
 def test_nor_on_postgresql(postgresql_storage):
     simulate_all(range(SEEDS, SEEDS + 10), postgresql_storage)
+
+
+def test_an_instance_changes_only_through_its_transitions(storage, monkeypatch):
+    writers = set()
+
+    def note_writer(instance, field, value):
+        writers.add(Path(sys._getframe(1).f_code.co_filename).name)
+        object.__setattr__(instance, field, value)
+
+    monkeypatch.setattr(Instance, "__setattr__", note_writer)
+    simulate_all(range(AT_ONCE), storage)
+    assert writers == {"transitions.py", "<string>"}  # The second is the dataclass's own constructor.
 
 
 def complaint_of(seed, storage):
@@ -91,6 +108,30 @@ def forgets_waiting_tasks_in_a_restart(patch):
     patch.setattr("dagwright.engine.lifecycle.BEGUN", ())
 
 
+def fails_every_run_for_an_error_in_one(patch):
+    fail = Lifecycle.fail
+
+    def fail_all(self, run, error):
+        for each in list(self._runs.live.values()):
+            fail(self, each, error)
+
+    patch.setattr(Lifecycle, "fail", fail_all)
+
+
+def gives_up_on_a_name_that_is_taken(patch):
+    def refuse(*_):
+        raise TaskError("NameTaken", "There is such a DagRun already")
+
+    patch.setattr("dagwright.engine.run_creation.another_name", refuse)
+
+
+def forgets_its_outbox_in_a_restart(patch):
+    async def do_nothing(*_):
+        pass
+
+    patch.setattr(Outbox, "restore", do_nothing)
+
+
 def keeps_its_finalizers(patch):
     async def do_nothing(*_):
         pass
@@ -108,6 +149,9 @@ def keeps_its_finalizers(patch):
         (ignores_pools, "The pool is exceeded"),
         (drops_return_values, "An XCom is lost"),
         (forgets_waiting_tasks_in_a_restart, 'Not within .*"Running"'),
+        (fails_every_run_for_an_error_in_one, "has spread to"),
+        (gives_up_on_a_name_that_is_taken, "The interval of .* is lost|has stalled"),
+        (forgets_its_outbox_in_a_restart, "An effect was never carried out"),
         (keeps_its_finalizers, r"Not within .* pods \['"),
     ],
 )

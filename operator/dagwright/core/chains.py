@@ -33,6 +33,10 @@ class Chains:
         self._repeats: dict[int, int] = {}
         """By root. After a restart, a chain counts on from what its runs have stored."""
 
+    def restore(self, runs: Iterable[RunRecord]) -> None:
+        for origin in filter(None, (run.origin for run in runs)):
+            self._repeats[origin["root"]] = max(self._repeats.get(origin["root"], 0), origin["repeats"])
+
     def deeper(self, run: RunRecord) -> int:
         """The depth of a run that this one triggers. Raises TaskError at the limit."""
         if run.depth >= (most := self._limits.trigger_depth):

@@ -28,8 +28,8 @@ class Catalog:
     def __init__(self, journal: Journal, background: Background, reporter: Reporter) -> None:
         self._journal, self._background, self._reporter = journal, background, reporter
         self.all: dict[tuple[str, str], DagState] = {}
-        self.valid: Counter[str] = Counter()
-        """How many Dags of each namespace have a summary."""
+        self.accepted: Counter[str] = Counter()
+        """How many Dags of each namespace have a version."""
         self._by_id: dict[tuple[str, str], set[DagState]] = {}
         self._plans: WeakValueDictionary[str, Plan] = WeakValueDictionary()
         self._loading: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -39,6 +39,7 @@ class Catalog:
     async def restore(self) -> None:
         for record in await self._journal.call(queries.all_dags):
             self.all[record.namespace, record.name] = DagState(record)
+            self.accepted[record.namespace] += bool(record.version)
 
     def named(self, namespace: str, name: str) -> DagState:
         """Also for a name that no Dag has yet."""
@@ -52,12 +53,15 @@ class Catalog:
             return dag
         return min(self._by_id.get((namespace, name_or_id), ()), key=lambda dag: dag.key, default=None)
 
+    def set_version(self, dag: DagState, version: str | None) -> None:
+        self.accepted[dag.namespace] += bool(version) - bool(dag.record.version)
+        dag.record.version = version
+
     def set_summary(self, dag: DagState, summary: DagSummary | None) -> None:
         if dag.summary and dag.summary.dag_id:
             self._by_id[dag.namespace, dag.summary.dag_id].discard(dag)
         if summary and summary.dag_id:
             self._by_id.setdefault((dag.namespace, summary.dag_id), set()).add(dag)
-        self.valid[dag.namespace] += bool(summary) - bool(dag.summary)
         dag.summary = summary
 
     async def plan(self, version: str) -> Plan:

@@ -58,14 +58,14 @@ class Dags:
             return
         version = await self._background.compute(len(plan.tasks) + plan.edge_count, version_of, plan)
         most, known = self._settings.limits.dags_per_namespace, self._catalog.named(metadata.namespace, metadata.name)
-        if known.record.version is None and self._catalog.valid[metadata.namespace] >= most:
+        if known.record.version is None and self._catalog.accepted[metadata.namespace] >= most:
             message = f"The namespace has {most:,} Dags (limits.dagsPerNamespace). Delete some, and create this again"
             self.refuse(metadata, manifest.status, message, "TooManyDags")
             return
         dag = self._take(metadata, manifest.status)
         record = dag.record
         if record.version != version.digest:
-            record.version = version.digest
+            self._catalog.set_version(dag, version.digest)
             self._journal.save(version)
         self._catalog.set_summary(dag, summarize(plan, version.digest))
         self._catalog.cache(version.digest, plan)
@@ -115,7 +115,8 @@ class Dags:
 
     def _retire(self, dag: DagState) -> None:
         self._reset(dag)
-        dag.uid = dag.record.version = dag.record.scheduled_since = dag.record.asset_cursor = None
+        self._catalog.set_version(dag, None)
+        dag.uid = dag.record.scheduled_since = dag.record.asset_cursor = None
         self._changed(dag)
 
     def _changed(self, dag: DagState) -> None:

@@ -87,7 +87,8 @@ class Engine:
         ids = self._ids = Ids(now)
         self.outbox = Outbox(journal, background, ids)
         self.variables = Variables()
-        watchers, chains = Watchers(background), Chains(limits)
+        chains = self._chains = Chains(limits)
+        watchers = Watchers(background)
 
         # What there is, and how much there may be.
         admission = Admission(background.coalesced(lambda: admission.grant()), lambda at: prestarts.evict_one(at))
@@ -157,6 +158,7 @@ class Engine:
         await self.catalog.restore()
         await self.backfills.restore()
         await self.dagruns.restore()
+        self._chains.restore(run.record for run in self.runs.live.values())
         await self.outbox.restore()
 
     def start(self, unseen: Collection[str] = ()) -> None:

@@ -26,6 +26,7 @@ from dagwright.engine.state import Attempt, Run
 from dagwright.engine.tries import Tries
 from dagwright.engine.work_queue import WorkQueue
 from dagwright.resources.status import SETTLED, Phase
+from dagwright.store.changes import cancel_unread_instances
 
 # The holders of the run's own timers.
 _TIMEOUT, _DEADLINE = "timeout", "deadline"
@@ -136,6 +137,8 @@ class Lifecycle:
                     self._executors.interrupt(run, instance, Stop.OVERRULED)
                 with _logging_errors(run):
                     self._tries.cancel(run, instance, run.record.stop or reason or Stop.HISTORY_LOST)
+        elif run.record.version:
+            self._journal.add_frozen([cancel_unread_instances(run.record.id, reason)])
         self._end(run, phase, reason, message)
 
     def fail(self, run: Run, error: TaskError) -> None:

@@ -100,11 +100,14 @@ class RunQueue:
     def _has_memory(self, run: Run, summary: DagSummary) -> bool:
         if self._budget.has_room_to_start(run, summary.version, summary.footprint):
             return True
-        self._runs.explain(run, INSTANCE_LIMIT, f"The run waits to start: {self._budget.message}")
+        self._explain_lack_of_memory(run)
         if run.dag not in self._retries:
             moment = self._background.now() + RETRY_SECONDS
             self._retries[run.dag] = self._background.at(moment, partial(self._retry, run.dag))
         return False
+
+    def _explain_lack_of_memory(self, run: Run) -> None:
+        self._runs.explain(run, INSTANCE_LIMIT, f"The run waits to start: {self._budget.message}")
 
     def _retry(self, dag: DagState) -> None:
         del self._retries[dag]
@@ -151,6 +154,8 @@ class RunQueue:
             if not dag.has_room(run.is_backfill):
                 message = "The Dag is at its maxActiveRuns. This run starts when one finishes"
                 self._runs.explain(run, "MaxActiveRuns", message)
+            elif dag in self._retries:
+                self._explain_lack_of_memory(run)
             return
         self._runs.dequeue(run)
         dag.running[run.is_backfill].add(run)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from dagwright.core.records import Instance, OutboxEntry, Record, RunRecord, Value, ValueKind
+from dagwright.resources.status import SETTLED, State
 from dagwright.store import tables
 from dagwright.store.database import Database
 
@@ -103,6 +104,14 @@ class Changes:
             Write(_DROP_ENTRY, ("id",), [(entry.id,) for entry in self.delivered]),
         ]
         return [write for write in writes if write.rows]
+
+
+def cancel_unread_instances(run_id: int, reason: str) -> Write:
+    """For a run that has to end although its instances cannot be loaded."""
+    table = tables.instances
+    unsettled = table.c.run_id == sa.bindparam("run"), table.c.state.not_in(SETTLED)
+    statement = table.update().where(*unsettled).values(state=State.CANCELLED, in_try=False, due_at=None)
+    return Write(statement, ("run", "reason"), [(run_id, reason)])
 
 
 def commit(database: Database, writes: Sequence[Write]) -> list[Rejection]:

@@ -1,0 +1,76 @@
+"""The stored form of a Dag."""
+
+import gc
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import yaml
+
+from dagwright.core.plan import Plan
+from dagwright.core.planning import plan_dag
+from dagwright.core.versions import stored_plan, version_of
+from dagwright.resources.dag import DagSpec
+from dagwright.resources.problems import InvalidError, Problem
+from tests.engine.world import Act, task
+
+EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.yaml"))
+SPECS = [each["spec"] for file in EXAMPLES for each in yaml.safe_load_all(file.read_text()) if each["kind"] == "Dag"]
+
+
+@pytest.mark.parametrize("spec", SPECS)
+@pytest.mark.parametrize("has_edges", [True, False])
+def test_a_stored_version_gives_the_same_plan(spec, has_edges):
+    plan = plan_dag(DagSpec.model_validate(spec))
+    version = version_of(plan)
+    read = stored_plan(version if has_edges else replace(version, edges=None))
+    assert (read.spec.model_dump(), read.upstream, read.guards) == (plan.spec.model_dump(), plan.upstream, plan.guards)
+    for name, written in plan.tasks.items():
+        again = read.tasks[name]
+        assert (again.model_dump(), again.model_fields_set) == (written.model_dump(), written.model_fields_set)
+        assert (again.kind, again.trigger_rule) == (written.kind, written.trigger_rule)
+
+
+def test_a_version_is_read_whatever_the_models_and_checks_would_say_of_it():
+    version = version_of(plan_dag(DagSpec.model_validate({"tasks": [task("a")]})))
+    unfit = {"name": "a b", "script": "true", "retries": -1, "prestart": True, "timeout": "9999w", "removed": 1}
+    spec = {"tasks": [unfit], "timeZone": "right/UTC", "files": {"../x": ""}}
+    read = stored_plan(replace(version, spec=json.dumps(spec)))
+    assert (read.tasks["a b"].retries, read.tasks["a b"].timeout.days) == (-1, 9999 * 7)
+
+
+def test_a_run_goes_on_under_a_release_that_refuses_its_dag(world, monkeypatch):
+    def refuse(_):
+        raise InvalidError([Problem(("spec",), "no longer allowed")])
+
+    world.acts["a"] = Act(60)
+    run = world.begin(task("a"), task("b", "a"))
+    world.started("a")
+    monkeypatch.setattr("dagwright.engine.checking.plan_dag", refuse)
+    monkeypatch.setattr(DagSpec, "model_validate", refuse)
+    world.restart()
+    assert (world.finish(run), world.order()) == ("Succeeded", ["a", "b"])
+    assert world.condition("dag", "Stalled", "dags")["message"] == "spec: no longer allowed"
+
+
+def test_suspending_and_resuming_a_dag_makes_no_new_version(world):
+    run = world.run(task("a"))
+    for suspend in (True, False):
+        world.edit("dag", "dags", suspend=suspend)
+        world.wait(2)
+        assert world.act(run, "clear")["message"] == "Cleared 1 task"
+        world.finish(run)
+    world.finish(later := world.trigger())
+    assert world.record(later).version == world.record(run).version
+
+
+def test_an_idle_dag_keeps_no_plan_and_still_runs(world, monkeypatch):
+    monkeypatch.setattr("dagwright.engine.catalog._CACHED", 0)
+    for name in range(20):
+        world.dag(task(f"idle-{name}"), name=f"d{name}")
+    world.wait(5)
+    gc.collect()
+    plans = [each for each in gc.get_objects() if isinstance(each, Plan)]
+    assert sum(name.startswith("idle-") for plan in plans for name in plan.tasks) == 1
+    assert (world.finish(world.trigger("d3")), world.order()) == ("Succeeded", ["idle-3"])
