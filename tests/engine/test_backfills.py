@@ -44,9 +44,10 @@ def test_a_run_that_ends_while_the_operator_starts_is_counted(world):
 
 @pytest.mark.parametrize(("rerun", "again"), [("none", []), ("failed", [2]), ("all", [1, 2, 3, 4, 5])])
 def test_rerun_chooses_among_the_intervals_that_have_a_run(world, rerun, again):
-    world.acts["a"] = [Act(), Act(exit=1), Act()]
+    world.acts["a"] = lambda execution: Act(exit=int(execution.env["DAG_DS"] == "2026-03-02"))
     world.dag(task("a"), schedule=DAILY)
     assert tally(world, backfill(world)) == ["Failed", 5, 4, 1, 0]
+    world.acts["a"] = Act()
     assert tally(world, backfill(world, "again", rerun=rerun)) == ["Succeeded", 5, len(again), 0, 5 - len(again)]
     assert days(world)[5:] == again
 

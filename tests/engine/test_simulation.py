@@ -64,9 +64,10 @@ def takes_an_evicted_pod_for_one_that_never_ran(patch):
 def lets_a_deposed_leader_write(patch):
     lead = Database.lead
 
-    def lead_without_an_epoch(self):
-        lead(self)
+    def lead_without_an_epoch(self, epoch):
+        leads = lead(self, epoch)
         self._epoch = None
+        return leads
 
     patch.setattr(Database, "lead", lead_without_an_epoch)
 

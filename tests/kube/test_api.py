@@ -8,9 +8,11 @@ import yaml
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
+from dagwright.engine.background import Background
 from dagwright.kube.api import ApiError, connect
-from dagwright.kube.pod_watch import watch_pods
 from dagwright.kube.pods import PodLauncher
+from dagwright.kube.streams import ApiStreams
+from dagwright.kube.watching import Watcher
 from dagwright.resources.settings import Limits
 
 
@@ -98,6 +100,21 @@ async def test_a_list_has_every_page_even_an_empty_one(api, server):
     assert [request.query.get("continue") for request in server.asked] == [None, "1", "2"]
 
 
+async def test_a_page_that_is_too_large_is_asked_for_again_with_fewer_items(api, server):
+    large = "x" * 1_500_000
+    server.answers = [page("a", rest="1"), *(page(large, large) for _ in range(3)), page(large, rest="2"), page("b")]
+
+    assert [item async for item in api.list("/pods")] == ["a", large, "b"]
+    asked = [(request.query.get("continue"), int(request.query["limit"])) for request in server.asked]
+    assert asked == [(None, 100), ("1", 200), ("1", 25), ("1", 3), ("1", 1), ("2", 1)]
+
+
+async def test_an_answer_that_is_not_json_is_asked_for_again(api, server):
+    server.answers = [web.Response(text="<html>A proxy's page</html>")]
+
+    assert await api.retry_until_done("GET", "/pod") == {"kind": "Pod"}
+
+
 async def test_a_list_whose_place_has_expired_is_never_taken_for_whole(api, server):
     server.answers = [page("a", rest="1"), web.json_response({"reason": "Expired"}, status=410)]
 
@@ -110,8 +127,10 @@ async def test_pods_are_watched_from_the_list_or_else_from_their_present_state(a
     server.answers = [listed(), web.Response(text='{"type": "DELETED", "object": "pod"}\n')]
     pods, heard = PodLauncher(api, None, Limits(), None, None), asyncio.Queue()
     pods.on_event = lambda *event: heard.put_nowait(event)
-    watching = asyncio.create_task(watch_pods(api, "default", pods))
+    streams = ApiStreams(api, background := Background())
+    streams.resources = lambda *_: asyncio.Event().wait()
+    background.spawn(Watcher(api, streams, [], pods, ["default"], None, background, 30).run())
 
     assert await heard.get() == ("pod", True)
     assert server.asked[1].query.get("resourceVersion") == version
-    watching.cancel()
+    await background.close()

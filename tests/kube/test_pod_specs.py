@@ -139,8 +139,23 @@ def test_an_xcom_is_shown_as_a_placeholder(render):
         ({"containers": [{"name": "main", "ports": [{"containerPort": 1, "hostPort": 1}]}]}, "refuses hostPort"),
         ({"restartPolicy": "OnFailure"}, "would repeat the task"),
         ({"containers": [{"name": "main", "command": ["x"]}]}, "the task itself sets command"),
-        ({"containers": {"main": {}}}, "does not have the shape of a pod"),
+        ({"containers": {"main": {}}}, "spec.containers: must be a list, not an object"),
+        ({"containers": [{"name": "main", "envFrom": True}]}, "spec.containers[0].envFrom: must be a list, not true"),
+        ({"containers": [{"image": "a"}]}, "spec.containers[0]: needs a name"),
+        ({"containers": [{"name": "main"}, {"name": "main", "args": ["x"]}]}, "the task itself sets args"),
+        ({"nodeSelector": {"gpu": True}}, "spec.nodeSelector.gpu: must be text, not true. Write it in quotes"),
     ],
 )
-def test_a_pod_template_that_is_unsafe_is_refused(render, spec, complaint):
+def test_a_pod_template_that_is_unsafe_or_wrongly_typed_is_refused(render, spec, complaint):
     assert complaint in render({"script": "true", "podTemplate": {"spec": spec}}, exits=2)
+
+
+def test_nulls_plain_numbers_and_unknown_fields_pass_in_a_pod_template(render):
+    main = {"name": "main", "command": None, "resources": {"limits": {"cpu": 1}}, "newField": [1]}
+    spec = {"restartPolicy": None, "enableServiceLinks": None, "containers": [main], "newField": {"a": True}}
+
+    pod = render({"script": "true", "podTemplate": {"metadata": {"labels": None}, "spec": spec}})
+
+    assert "enableServiceLinks" not in pod["spec"]
+    assert (pod["spec"]["restartPolicy"], pod["spec"]["newField"]) == ("Never", {"a": True})
+    assert (container(pod)["resources"], container(pod)["newField"]) == ({"limits": {"cpu": 1}}, [1])

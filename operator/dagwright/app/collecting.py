@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def starting_up() -> Iterator[None]:
-    """What is made within lives for good, so it is never looked at again. Afterwards the collector runs less often."""
+    """Exempts the objects made in the block from collection, since they last. Later collections are made rarer."""
     gc.disable()
     try:
         yield

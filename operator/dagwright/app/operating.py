@@ -12,24 +12,22 @@ from urllib.parse import urlsplit
 
 from aiohttp import web
 
+from dagwright.app.assembling import Replica, Transports
 from dagwright.app.serving import application, server_tls
 from dagwright.engine.background import Background
-from dagwright.engine.engine import Engine
 from dagwright.engine.journal import Journal, on_own_thread
 from dagwright.kube.api import connect, in_cluster
 from dagwright.kube.keys import KeySecret
 from dagwright.kube.lease import Lease
 from dagwright.kube.logs import PodLogs
 from dagwright.kube.pod_specs import Site
-from dagwright.kube.pods import PodLauncher
-from dagwright.kube.watching import Watcher
-from dagwright.kube.writing import ResourceWriter
+from dagwright.kube.streams import ApiStreams
 from dagwright.resources.settings import Settings
 from dagwright.server import task_api
 from dagwright.store.database import Database
 from dagwright.templates.renderer import Renderer
 
-_LOOK_EVERY = 3
+_POLL_SECONDS = 3
 
 log = logging.getLogger(__name__)
 
@@ -56,10 +54,6 @@ async def operate(options: Options) -> None:
     """Returns after SIGTERM. Raises if the replica must not go on, and leaves running tasks as they are either way."""
     settings, stopping, loop = options.settings, asyncio.Event(), asyncio.get_running_loop()
 
-    def claim_signals() -> None:
-        for number in (signal.SIGTERM, signal.SIGINT):
-            loop.add_signal_handler(number, stopping.set)
-
     async with AsyncExitStack() as stack:
         api = await stack.enter_async_context(await connect())
         excluded = options.own_namespace or (api.namespace if in_cluster() else None)
@@ -74,35 +68,25 @@ async def operate(options: Options) -> None:
         background = Background()
         authority = (options.tls_dir / "ca.crt").read_text() if options.tls_dir else None
         site = Site(settings.pods, options.api_url + task_api.ROOT, authority)
-        pods = PodLauncher(api, site, settings.limits, logs, background)
-        engine = Engine(
-            settings, database, on_own_thread(), renderer, pods, ResourceWriter(api, background), background
-        )
-        watcher = Watcher(api, engine, pods, options.namespaces, excluded)
+        transports = Transports(api, ApiStreams(api, background), lease, logs, database, on_own_thread())
+        replica = Replica(settings, site, transports, renderer, background, options.namespaces, excluded)
 
         server_name = urlsplit(options.api_url).hostname or ""
         peer_tls = (ssl.create_default_context(cadata=authority), server_name) if authority else None
-        runner = web.AppRunner(application(api, engine, lease, peer_tls), access_log=None, shutdown_timeout=0.2)
+        runner = web.AppRunner(application(api, replica, lease, peer_tls), access_log=None, shutdown_timeout=0.2)
         await runner.setup()
-        # Together, so that a standby need not wait for the rest. The first has cancelled all work before it waits.
+        # Concurrently, so that a standby gets the Lease at once. `close` cancels all work before the Lease is released.
         stack.push_async_callback(lambda: asyncio.gather(background.close(), lease.release(), runner.cleanup()))
         tls = server_tls(options.tls_dir, background) if options.tls_dir else None
         await web.TCPSite(runner, options.host, options.port, ssl_context=tls, backlog=1024).start()
 
         async def lead() -> None:
-            await _check_key(engine.journal, keys, may_create=not options.existing_key)
-            background.spawn(_keep_looking(engine.journal))
-            api.may_write = lease.held
-            await lease.acquire()
-            background.spawn(lease.keep())
-            await _take_database(engine.journal, lease)
-            await engine.restore()
-            await watcher.load()
-            engine.start(watcher.unseen)
-            log.info("Leading, with %d runs under way", len(engine.runs.live))
-            await watcher.run(claim_signals)
+            await _check_key(replica.engine.journal, keys, may_create=not options.existing_key)
+            background.spawn(_poll_database(replica.engine.journal))
+            await replica.lead()
 
-        claim_signals()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            loop.add_signal_handler(number, stopping.set)
         background.spawn(lead())
         stopped = background.spawn(_wait(stopping))
         await asyncio.wait([stopped, background.failure], return_when=asyncio.FIRST_COMPLETED)
@@ -116,7 +100,7 @@ async def _wait(event: asyncio.Event) -> None:
 
 
 async def _check_key(journal: Journal, keys: KeySecret, may_create: bool) -> None:
-    """A new key is made only for a new database. With any other, a missing Secret has to be restored."""
+    """Loads the encryption keys, and checks that they fit the database. Only a new database may get a new key."""
     database = journal.database
     _, key_ids = await journal.call(Database.look)
     database.add_keys(await keys.provide(create=may_create and not key_ids))
@@ -124,20 +108,8 @@ async def _check_key(journal: Journal, keys: KeySecret, may_create: bool) -> Non
     await journal.call(Database.check_keys, key_ids)
 
 
-async def _keep_looking(journal: Journal) -> None:
-    """So that an idle replica, too, notices that the database is away, or has been restored or taken over."""
+async def _poll_database(journal: Journal) -> None:
+    """Lets even an idle replica notice that the database is away, or has been restored or taken over."""
     while True:
-        await asyncio.sleep(_LOOK_EVERY)
+        await asyncio.sleep(_POLL_SECONDS)
         await journal.call(Database.look)
-
-
-async def _take_database(journal: Journal, lease: Lease) -> None:
-    """Only the Lease's holder migrates, so an older release never works on a newer schema.
-
-    The Lease is confirmed between reading the epoch and raising it, so a replica that froze here deposes nobody.
-    """
-    while True:
-        epoch, _ = await journal.call(Database.look)
-        await lease.held()
-        if await journal.call(Database.lead, epoch):
-            return

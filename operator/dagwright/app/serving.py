@@ -7,9 +7,8 @@ from pathlib import Path
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from dagwright.core.failures import TaskError
+from dagwright.app.assembling import Replica
 from dagwright.engine.background import Background
-from dagwright.engine.engine import Engine
 from dagwright.engine.sessions import Session
 from dagwright.kube.api import Api
 from dagwright.kube.lease import Lease
@@ -22,7 +21,10 @@ from dagwright.server.metrics import add_metrics
 log = logging.getLogger(__name__)
 
 
-def application(api: Api, engine: Engine, lease: Lease, peer_tls: tuple[ssl.SSLContext, str] | None) -> web.Application:
+def application(
+    api: Api, replica: Replica, lease: Lease, peer_tls: tuple[ssl.SSLContext, str] | None
+) -> web.Application:
+    engine = replica.engine
     reviews, limits = Reviews(api, history_protocol.AUDIENCE), engine.settings.limits
     forwarder = Forwarder(lambda: engine.started, lambda: lease.leader_url, lease.own_url, limits, peer_tls)
 
@@ -31,14 +33,7 @@ def application(api: Api, engine: Engine, lease: Lease, peer_tls: tuple[ssl.SSLC
         return await forwarder.handle(request, handler)
 
     async def authenticate(token: str) -> Session:
-        pod = await reviews.pod_of(token)
-        try:
-            return engine.attempts.session(*pod)
-        except TaskError:
-            if lease.trusted:
-                raise
-            # The pod may be a successor's, and a refusal would end its task.
-            raise TaskError("Unavailable", "This replica may no longer lead. Ask again") from None
+        return replica.session(await reviews.pod_of(token))
 
     async def alive(_: web.Request) -> web.Response:
         return web.Response(text="ok\n")
@@ -64,7 +59,7 @@ def application(api: Api, engine: Engine, lease: Lease, peer_tls: tuple[ssl.SSLC
 
 
 def server_tls(folder: Path, background: Background) -> ssl.SSLContext:
-    """A renewed certificate appears in the same files, and is taken up within a minute."""
+    """The server's TLS context. It reloads the files each minute, since a renewed certificate replaces them."""
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     files = folder / "tls.crt", folder / "tls.key"
 

@@ -1,12 +1,15 @@
 """What an operator lets task pods do."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
+from dagwright.core.pod_shape import type_errors
 from dagwright.resources.settings import PodPolicy
 from dagwright.resources.task import TaskSettings
 
 MAIN = "main"
+_TYPE_ERRORS_SHOWN = 5
 
 
 def violations(task: TaskSettings, policy: PodPolicy) -> Iterator[tuple[str, str]]:
@@ -14,22 +17,17 @@ def violations(task: TaskSettings, policy: PodPolicy) -> Iterator[tuple[str, str
     template = task.pod_template
     if unknown := template.keys() - {"metadata", "spec"}:
         yield "podTemplate", f"it has only metadata and spec, not {', '.join(sorted(unknown))}"
-    try:
-        spec = template.get("spec") or {}
-        accounts = {task.service_account_name, spec.get("serviceAccountName"), spec.get("serviceAccount")} - {None}
-        host_access = list(_host_access(spec))
-        containers = spec.get("containers") or []
-        main: dict[str, Any] = next((container for container in containers if container["name"] == MAIN), {})
-        restarts = spec.get("restartPolicy", "Never") != "Never" or main.keys() & {
-            "restartPolicy",
-            "restartPolicyRules",
-        }
-        replaced = sorted(main.keys() & {"command", "args", "terminationMessagePolicy"})
-        for field in ("labels", "annotations"):
-            (template.get("metadata") or {}).get(field, {}).items()
-    except (AttributeError, TypeError, KeyError):
-        yield "podTemplate", "it does not have the shape of a pod. Each container needs a name"
+    if errors := list(islice(type_errors(template), _TYPE_ERRORS_SHOWN)):
+        yield from (("podTemplate", error) for error in errors)
         return
+    spec = template.get("spec") or {}
+    accounts = {task.service_account_name, spec.get("serviceAccountName"), spec.get("serviceAccount")} - {None}
+    host_access = list(dict.fromkeys(_host_access(spec)))
+    # Entries of the same name are merged into one container.
+    mains = [container for container in spec.get("containers") or [] if container["name"] == MAIN]
+    set_on_main = {field for main in mains for field, value in main.items() if value is not None}
+    restarts = spec.get("restartPolicy") not in (None, "Never") or set_on_main & {"restartPolicy", "restartPolicyRules"}
+    replaced = sorted(set_on_main & {"command", "args", "terminationMessagePolicy"})
     if restarts:
         yield "podTemplate", "a restart would repeat the task behind Dagwright's back. Use retries"
     if replaced:
@@ -52,5 +50,5 @@ def _host_access(spec: dict[str, Any]) -> Iterator[str]:
             yield "privileged"
         if set((security.get("capabilities") or {}).get("add") or []) - {"NET_BIND_SERVICE"}:
             yield "added capabilities"
-        if any(port.get("hostPort") for port in holder.get("ports") or []):
-            yield "hostPort"
+    if any(port.get("hostPort") for container in containers for port in container.get("ports") or []):
+        yield "hostPort"

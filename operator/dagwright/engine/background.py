@@ -3,17 +3,20 @@
 import asyncio
 import time
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Any, TypeVar
 
 from dagwright.engine.ports import Clock
+
+T = TypeVar("T")
 
 # The loop's clock drifts from the wall clock, and stands still while a machine sleeps.
 _LONGEST_SLEEP = 900
 
 
 class Background:
-    def __init__(self, clock: Clock = time.time) -> None:
+    def __init__(self, clock: Clock = time.time, threaded: bool = True) -> None:
         self.now = clock
+        self._threaded = threaded
         self.loop = asyncio.get_running_loop()
         self.failure: asyncio.Future[None] = self.loop.create_future()
         self._tasks: set[asyncio.Task[None]] = set()
@@ -25,6 +28,10 @@ class Background:
         self._tasks.add(task)
         task.add_done_callback(self._reap)
         return task
+
+    async def in_thread(self, function: Callable[..., T], *args: Any) -> T:
+        """Runs pure CPU work off the event loop. Without `threaded` it runs inline, as virtual time needs."""
+        return await asyncio.to_thread(function, *args) if self._threaded else function(*args)
 
     def soon(self, callback: Callable[[], object]) -> None:
         self.loop.call_soon(self.guard, callback)

@@ -23,11 +23,12 @@ from kubernetes.aio.config import ConfigException, load_incluster_config, load_k
 from yarl import URL
 
 from dagwright.core.pauses import pauses
-from dagwright.kube.objects import Object, decode
+from dagwright.kube.objects import InThread, Object, decode
 from dagwright.resources.base import API_VERSION
 
-# Spares both sides the rest of an object that nobody reads.
+# Headers that ask for only the metadata of an object, or of a list's items.
 METADATA_ONLY = {"Accept": "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"}
+METADATA_LIST = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"}
 
 _OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 _ROOTS = {
@@ -35,7 +36,9 @@ _ROOTS = {
     "leases": "/apis/coordination.k8s.io/v1",
     "deployments": "/apis/apps/v1",
 }
-_PAGE = 500
+_FIRST_PAGE_ITEMS, _MOST_PAGE_ITEMS = 100, 500
+# Decoding cannot be interrupted, and takes up to thirty times the text's size in memory.
+_PAGE_BYTES = 2**20
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +53,10 @@ class ApiError(Exception):
     def transient(self) -> bool:
         # 401 is what a token gives between its expiry and its rotation.
         return self.status in (0, 401, 408, 429) or self.status >= 500
+
+
+class _TooLargeError(Exception):
+    """The answer is longer than the request allowed."""
 
 
 def path_of(plural: str, namespace: str | None, name: str = "") -> str:
@@ -73,25 +80,24 @@ class Api:
         """How often each status has come back."""
         self.may_write: Callable[[], Awaitable[None]] | None = None
         """Awaited before each write of the leader, so that a replica that may no longer lead changes nothing."""
-        tls = ssl.create_default_context(cafile=configuration.ssl_ca_cert)
-        tls.verify_flags &= ~ssl.VERIFY_X509_STRICT  # As Go's clients: many clusters' authorities would fail it.
+        self.in_thread: InThread = asyncio.to_thread
+        self._tls = ssl.create_default_context(cafile=configuration.ssl_ca_cert)
+        self._tls.verify_flags &= ~ssl.VERIFY_X509_STRICT  # As in Go's clients: many clusters' authorities fail it.
         if configuration.cert_file:
-            tls.load_cert_chain(configuration.cert_file, configuration.key_file)
-        self._connections = aiohttp.TCPConnector(
-            ssl=tls if configuration.verify_ssl else False, limit=0, keepalive_timeout=60
-        )
+            self._tls.load_cert_chain(configuration.cert_file, configuration.key_file)
         self._session = self.new_session()
 
-    def new_session(self) -> aiohttp.ClientSession:
-        """It has the credentials of the moment for each request, and closing it leaves the connections to others."""
+    def new_session(self, *middlewares: aiohttp.ClientMiddlewareType, **options: Any) -> aiohttp.ClientSession:
+        """A session on the running event loop that sends the current credentials with each request."""
+        tls = self._tls if self.configuration.verify_ssl else False
         return aiohttp.ClientSession(
-            connector=self._connections,
-            connector_owner=False,
-            middlewares=[self._authenticate],
+            connector=aiohttp.TCPConnector(ssl=tls, limit=0, keepalive_timeout=60),
+            middlewares=[*middlewares, self._authenticate],
             cookie_jar=aiohttp.DummyCookieJar(),
             headers={"User-Agent": "dagwright"},
             skip_auto_headers=["Accept-Encoding"],
             proxy=self.configuration.proxy,
+            **options,
         )
 
     async def _authenticate(
@@ -141,12 +147,18 @@ class Api:
             cause = str(error) or "no answer in time"
             raise ApiError(0, "Unreachable", f"Cannot reach {self.configuration.host}: {cause}") from error
 
-    async def request(self, method: str, path: str, body: Any = None, **options: Any) -> Any:
+    async def request(
+        self, method: str, path: str, body: Any = None, *, most_bytes: int | None = None, **options: Any
+    ) -> Any:
         async with self.open(method, path, body, **options) as response:
-            return decode(await response.read())
+            text = await (_read_at_most(response, most_bytes) if most_bytes else response.read())
+        try:
+            return await decode(text, self.in_thread)
+        except orjson.JSONDecodeError:
+            raise ApiError(502, "BadGateway", f"The answer of {self.configuration.host} is not JSON") from None
 
     async def attempt(self, method: str, path: str, body: Any = None, **options: Any) -> Any:
-        """One request of the leader's."""
+        """Makes the request once. A write first waits until this replica is known to lead."""
         if self.may_write and method != "GET":
             await self.may_write()
         return await self.request(method, path, body, **options)
@@ -169,10 +181,24 @@ class Api:
                 await asyncio.sleep(max(delay, error.retry_after))
 
     async def pages(self, path: str, headers: Mapping[str, str] | None = None, **params: str) -> AsyncIterator[Object]:
-        """All are of one moment, and have its `resourceVersion`."""
-        params["limit"] = str(_PAGE)
+        """The pages of one consistent list, which all have its `resourceVersion`.
+
+        The API limits a page only by its number of items, and one item can take megabytes. So a page that proves too
+        large is dropped unread and requested again with fewer items, and the number grows while pages are small.
+        """
+        limit, largest = _FIRST_PAGE_ITEMS, float(_MOST_PAGE_ITEMS)
         while True:
-            page = await self.request("GET", path, params=params, headers=headers, timeout=120)
+            params["limit"], most_bytes = str(limit), _PAGE_BYTES if limit > 1 else None
+            try:
+                page = await self.request(
+                    "GET", path, params=params, headers=headers, timeout=120, most_bytes=most_bytes
+                )
+            except _TooLargeError:
+                limit, largest = max(limit // 8, 1), limit // 2
+                continue
+            # Doubles up to half of what last failed, and then probes by a twentieth, so that few pages are wasted.
+            largest = min(largest + max(largest / 20, 0.1), _MOST_PAGE_ITEMS)
+            limit = min(limit * 2, int(largest))
             yield page
             if not (token := page["metadata"].get("continue")):
                 return
@@ -185,7 +211,6 @@ class Api:
 
     async def close(self) -> None:
         await self._session.close()
-        await self._connections.close()
 
     async def __aenter__(self) -> Self:
         return self
@@ -200,13 +225,22 @@ async def connect(context: str | None = None) -> Api:
         if in_cluster() and context is None:
             load_incluster_config(configuration)  # type: ignore[no-untyped-call]
             return Api(configuration, _OWN_NAMESPACE.read_text())
-        files = os.environ.get("KUBECONFIG") or "~/.kube/config"  # To kubectl an empty value is none.
+        files = os.environ.get("KUBECONFIG") or "~/.kube/config"  # Like kubectl, ignore an empty value.
         loader = await load_kube_config(files, context, configuration, persist_config=False)  # type: ignore[no-untyped-call]
         namespace = loader.current_context["context"].get("namespace") or "default"
         return Api(configuration, namespace, lambda: loader.load_and_set(configuration))
-    # The package meets an empty or misshapen kubeconfig with the last three.
+    # The package raises the last three for an empty or malformed kubeconfig.
     except (ConfigException, OSError, yaml.YAMLError, TypeError, AttributeError, KeyError) as error:
         raise ApiError(0, "NoKubeconfig", f"Cannot use the kubeconfig: {error}") from error
+
+
+async def _read_at_most(response: aiohttp.ClientResponse, most_bytes: int) -> bytes:
+    text = bytearray()
+    async for chunk in response.content.iter_any():
+        text += chunk
+        if len(text) > most_bytes:
+            raise _TooLargeError
+    return bytes(text)
 
 
 def _encode(body: Any) -> bytes:

@@ -22,7 +22,7 @@ class KeySecret:
         self._loop = asyncio.get_running_loop()
 
     async def provide(self, create: bool) -> list[bytes]:
-        """Waits for the API server. Helm does not own a Secret that is made here, so it outlives the release."""
+        """Reads the keys, and may first create the Secret. Helm does not own that one, so it outlives the release."""
         secret = await self._api.retry_until_done("GET", self._path, accept=(404,))
         if secret is None and create:
             body = {"metadata": {"name": self._name}, "stringData": {"key": new_key().decode()}}
@@ -34,7 +34,7 @@ class KeySecret:
         return self._keys_in(await self._api.request("GET", self._path, timeout=5))
 
     def read_on_thread(self) -> list[bytes]:
-        """For a thread other than the loop's. Gives no keys if it cannot get them."""
+        """A blocking `read`, for threads other than the event loop's. Returns no keys if it fails."""
         try:
             return asyncio.run_coroutine_threadsafe(self.read(), self._loop).result(6)
         except (ApiError, UnusableDatabaseError, TimeoutError) as error:

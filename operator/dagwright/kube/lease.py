@@ -41,7 +41,7 @@ class Lease:
 
     @property
     def trusted(self) -> bool:
-        """No other replica can lead just now."""
+        """Whether the Lease was renewed so recently that no other replica can have taken it."""
         return time.monotonic() < self._trusted_until
 
     async def acquire(self) -> None:
@@ -84,6 +84,7 @@ class Lease:
                 await asyncio.sleep(min(error.retry_after, _RENEW_EVERY))
 
     async def held(self) -> None:
+        """Waits until the Lease is trusted."""
         while not self.trusted:
             self._renewed.clear()
             await self._renewed.wait()

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from dagwright.core.pauses import pauses
 from dagwright.kube.api import Api, ApiError, path_of
+from dagwright.kube.isolation import isolated
 from dagwright.kube.log_lines import ROTATED, Lines, seconds_of
 from dagwright.resources.settings import Limits
 from dagwright.resources.values import format_time
@@ -26,7 +27,7 @@ FOLLOW_AFTER = 1.0
 # The kubelet looks for logs to rotate every ten seconds.
 _ROTATION_PERIOD = 10
 _DRAIN_SECONDS = 10
-_API_PATIENCE = 300
+_API_TIMEOUT = 300
 _KUBELET_TRIES = 3
 _SHARE_WRITE = 0.1
 _PAUSE = 1.0
@@ -54,7 +55,7 @@ class _Pod:
     """A followed stream came to a proper end, as it does when the container has."""
     opened: bool = False
     behind: bool = False
-    """The log has been rotated past the bookmark, and nothing says so yet."""
+    """The log has been rotated past the bookmark, and the gap has not been marked yet."""
 
 
 class PodLogs:
@@ -96,7 +97,11 @@ class PodLogs:
         return Log(source.run_id, source.name, started_at=source.started_at)
 
     def _start_following(self, pod: _Pod) -> None:
-        pod.follower = asyncio.create_task(self._follow(pod))
+        async def follow() -> None:
+            with isolated(f"follow the log of pod {pod.source.namespace}/{pod.source.name}"):
+                await self._follow(pod)
+
+        pod.follower = asyncio.create_task(follow())
 
     async def _follow(self, pod: _Pod) -> None:
         log = pod.log = await self._log_of(pod.source)
@@ -124,8 +129,8 @@ class PodLogs:
             del self._pods[pod.source.namespace, pod.source.name]
 
     async def _read_rest(self, pod: _Pod, log: Log) -> None:
-        """Also after a followed stream has ended, since that does not prove that it had everything."""
-        give_up, tries = time.monotonic() + _API_PATIENCE, 0
+        """Reads from the bookmark to the end. A followed stream needs this too, since it may have ended early."""
+        give_up, tries = time.monotonic() + _API_TIMEOUT, 0
         while True:
             async with self._requests:
                 trouble = await self._read(pod, log, follow=False)
@@ -141,7 +146,7 @@ class PodLogs:
             self._keeper.append(log, remark(f"the end of this log may be missing: {trouble.message}"))
 
     async def _read(self, pod: _Pod, log: Log, follow: bool) -> ApiError | None:
-        """Appends what is new. Gives what kept it from reading to the end."""
+        """Appends the new output. Returns the error that kept it from reading to the end, if any."""
         lines = Lines(log.bookmark)
         params = {"container": "main", "timestamps": "true", "follow": str(follow).lower()}
         if lines.latest:
@@ -175,8 +180,8 @@ class PodLogs:
 
 
 async def _drain(pod: _Pod, follower: asyncio.Task[None]) -> None:
-    """A follower that lags is waited for while it gets on: it may be in a file that no new request can have."""
-    give_up, seen = time.monotonic() + _API_PATIENCE, -1
+    """Waits for a lagging follower while it makes progress. It may be in a rotated file that no new request gets."""
+    give_up, seen = time.monotonic() + _API_TIMEOUT, -1
     while seen != (seen := pod.log.end if pod.log else 0) and time.monotonic() < give_up and not follower.done():
         await asyncio.wait([follower], timeout=_DRAIN_SECONDS)
     follower.cancel()
@@ -184,7 +189,7 @@ async def _drain(pod: _Pod, follower: asyncio.Task[None]) -> None:
 
 
 def _may_lack_start(log: Log, lines: Lines, asked_at: float, at_end: bool) -> bool:
-    """Nothing tells a rotated log from that of a task that began in silence, so a late first look has to say "may"."""
+    """Whether a rotation may have taken the log's start. A task that was silent at first looks the same."""
     if log.started_at is None or asked_at - log.started_at < _ROTATION_PERIOD or lines.complaint:
         return False
     return seconds_of(lines.first) - log.started_at > 2 if lines.first else at_end

@@ -1,31 +1,42 @@
-"""Passing resources to the engine: each version once, in order, and every deletion, whatever the watch has missed."""
+"""Follows the objects of one kind, and passes on each change of a spec and each deletion.
+
+Events may be late, repeated or missing. Even so, no version is passed on twice or after a newer one, and `resync` finds
+what the watch has missed. An error in handling one object affects no other.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-from pydantic import ValidationError
+from dagwright.engine.background import Background
+from dagwright.kube.api import METADATA_LIST, Api, path_of
+from dagwright.kube.isolation import isolated
+from dagwright.kube.objects import Key, Object, key_of
+from dagwright.kube.queueing import Event, WorkQueue
+from dagwright.resources.base import Metadata
+from dagwright.resources.status import FINISHED
 
-from dagwright.core.nesting import is_deeper
-from dagwright.engine.engine import Engine
-from dagwright.engine.ports import Ref
-from dagwright.engine.reporting import condition, stalled
-from dagwright.engine.state import Subject
-from dagwright.kube.api import Api, path_of
-from dagwright.kube.objects import DEEPEST, Object
-from dagwright.resources.backfill import Backfill
-from dagwright.resources.base import API_VERSION, VARIABLES_LABEL, Metadata
-from dagwright.resources.dag import Dag
-from dagwright.resources.dagrun import DagRun
-from dagwright.resources.pool import Pool
-from dagwright.resources.problems import InvalidError, problems_of
-from dagwright.resources.status import FINISHED, DagRunStatus, DagStatus, Phase, Status
-
-_METADATA_LIST = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"}
 _TOMBSTONES = 10_000
-_AT_ONCE = 16
+_LOADED_AT_ONCE = 16
+
+
+@dataclass(frozen=True)
+class Kind:
+    """Which objects to follow, and whom to tell about them."""
+
+    plural: str
+    apply: Callable[[Object], Awaitable[None]]
+    gone: Callable[[Metadata], Awaitable[None]]
+    failed: Callable[[Object, str], None]
+    """Called with the cause when `apply` has raised. That version of the object is not applied again."""
+    label: str = ""
+    """Only objects with this label count."""
+    unfinished: str = ""
+    """A field selector that leaves finished objects out of a resync."""
+    created: Callable[[], Iterable[Metadata]] = tuple
+    """Objects that the operator has created and no watch has shown yet. A resync checks that they still exist."""
 
 
 class _Known(NamedTuple):
@@ -36,173 +47,137 @@ class _Known(NamedTuple):
     """A resourceVersion. Any earlier object of the same name had only lower ones, since they are etcd's revisions."""
 
 
-@dataclass(eq=False)
 class Mirror:
-    """Of one kind."""
+    def __init__(self, api: Api, kind: Kind, background: Background, excluded: str | None = None) -> None:
+        """Objects in the namespace `excluded` are never applied."""
+        self._api, self.kind, self._excluded = api, kind, excluded
+        self._queue = WorkQueue(self._handle, background)
+        self._known: dict[Key, _Known] = {}
+        self._deleted_uids: dict[str, None] = {}
+        self._locks: WeakValueDictionary[Key, asyncio.Lock] = WeakValueDictionary()
+        self._pacing = asyncio.Lock()
 
-    api: Api
-    plural: str
-    apply: Callable[[Object], Awaitable[None]]
-    gone: Callable[[Metadata], Awaitable[None]]
-    labels: str = ""
-    unfinished: str = ""
-    """A field selector that leaves out what a resync need not look at."""
-    created: Callable[[], Iterable[Metadata]] = tuple
-    """What the operator has created itself, and may never hear of."""
-    _known: dict[tuple[str, str], _Known] = field(default_factory=dict)
-    _deleted: dict[str, None] = field(default_factory=dict)
-    _turns: WeakValueDictionary[tuple[str, str], asyncio.Lock] = field(default_factory=WeakValueDictionary)
+    def on_event(self, body: Object, deleted: bool = False) -> None:
+        """Takes an event of a watch, and returns at once."""
+        key = key_of(body)
+        if deleted or _is_terminating(body):
+            self._queue.add(key, _deletion(key, body["metadata"]["uid"]))
+        # Most events only echo a write of the status, and are dropped here.
+        elif self._is_new(body) or self._known[key].finished != _is_finished(body):
+            self._queue.add(key, Event(body))
 
-    async def on_event(self, body: Object, deleted: bool = False) -> None:
-        metadata = body["metadata"]
-        key, uid = (metadata["namespace"], metadata["name"]), metadata["uid"]
-        async with self._turns.setdefault(key, asyncio.Lock()):
-            if uid in self._deleted:
-                return
-            deleted |= "deletionTimestamp" in metadata
-            known = self._known.get(key)
-            if known and known.uid != uid and (deleted or int(metadata["resourceVersion"]) < known.first_seen):
-                return  # A watch that is catching up tells of a namesake that is long gone.
-            if known and (deleted or known.uid != uid):
-                await self._remove(key)
-            if not deleted:
-                is_news = self._is_news(metadata)
-                known = self._known.get(key) or _Known(uid, 0, False, int(metadata["resourceVersion"]))
-                finished = _is_finished(body)
-                self._known[key] = known._replace(version=max(known.version, _version(metadata)), finished=finished)
-                if is_news:
-                    await self.apply(body)
-
-    def is_echo(self, body: Object) -> bool:
-        """Whether only the status has changed, and not in a way that matters here. Most events are such."""
-        metadata = body["metadata"]
-        if self._is_news(metadata) or "deletionTimestamp" in metadata:
-            return False
-        return self._known[metadata["namespace"], metadata["name"]].finished == _is_finished(body)
-
-    async def forget(self, namespace: str) -> None:
-        """The namespace is gone."""
-        self._note_created()
-        for key, known in [item for item in self._known.items() if item[0][0] == namespace]:
-            await self._missing(key, known)
+    def on_listed(self, body: Object) -> None:
+        """Takes an item of the list that a watch starts from. Only its metadata is needed."""
+        if _is_terminating(body):
+            self.on_event(body)
+        elif self._is_new(body):
+            self._queue.add(key_of(body))
 
     async def load(self, namespace: str | None) -> None:
-        batch = []
-        async for body in self.api.list(path_of(self.plural, namespace), labelSelector=self.labels):
-            batch.append(body)
-            if len(batch) == _AT_ONCE:
-                await asyncio.gather(*map(self.on_event, batch))
-                batch.clear()
-        await asyncio.gather(*map(self.on_event, batch))
+        """Returns once every object that exists has been applied. Holds one page of them at a time."""
+        async for page in self._api.pages(path_of(self.kind.plural, namespace), labelSelector=self.kind.label):
+            bodies = page["items"] or []
+            for start in range(0, len(bodies), _LOADED_AT_ONCE):
+                batch = bodies[start : start + _LOADED_AT_ONCE]
+                await asyncio.gather(*(self._handle(key_of(body), Event(body)) for body in batch))
 
     async def resync(self, namespace: str | None) -> int:
-        """Returns how many changes the watch had not brought."""
+        """Queues the changes that the watch has not delivered, and returns their number."""
         self._note_created()
         suspects = {
             key
             for key, known in self._known.items()
-            if namespace in (None, key[0]) and not (self.unfinished and known.finished)
+            if namespace in (None, key[0]) and not (self.kind.unfinished and known.finished)
         }
-        path = path_of(self.plural, namespace)
-        async for body in self.api.list(path, _METADATA_LIST, labelSelector=self.labels, fieldSelector=self.unfinished):
-            metadata = body["metadata"]
-            key = metadata["namespace"], metadata["name"]
-            (suspects.add if self._is_news(metadata) and "deletionTimestamp" not in metadata else suspects.discard)(key)
+        selectors = {"labelSelector": self.kind.label, "fieldSelector": self.kind.unfinished}
         missed = 0
-        for key in suspects:
-            known = self._known.get(key)
-            found = await self.api.retry_until_done("GET", path_of(self.plural, *key), accept=(404,))
-            if found and self.labels and self.labels not in found["metadata"].get("labels", {}):
-                found = None
-            if known and self._known.get(key) is known and (not found or found["metadata"]["uid"] != known.uid):
+        async for body in self._api.list(path_of(self.kind.plural, namespace), METADATA_LIST, **selectors):
+            key = key_of(body)
+            if _is_terminating(body):
+                continue
+            suspects.discard(key)
+            if self._is_new(body) and key not in self._queue:
                 missed += 1
-                await self._missing(key, known)
-            if found:
-                missed += self._is_news(found["metadata"]) and "deletionTimestamp" not in found["metadata"]
-                await self.on_event(found)
+                self._queue.add(key)
+        for key in sorted(suspects):  # Each has been deleted, or has finished.
+            if key not in self._queue and (event := await self._fetch(key)):
+                missed += event.deleted or self._is_new(event.body)
+                self.on_event(*event)
         return missed
 
+    async def forget(self, namespace: str) -> None:
+        """Reports every object of a deleted namespace as gone."""
+        self._note_created()
+        for key, known in [item for item in self._known.items() if item[0][0] == namespace]:
+            await self._handle(key, _deletion(key, known.uid))
+
+    async def _handle(self, key: Key, event: Event | None) -> None:
+        async with self._locks.setdefault(key, asyncio.Lock()):
+            with isolated(f"handle {self.kind.plural} {'/'.join(key)}"):
+                if event := event or await self._fetch(key):
+                    # One object starts in each iteration of the event loop, so that a burst does not block it.
+                    async with self._pacing:
+                        await asyncio.sleep(0)
+                    await self._update(key, event.body, event.deleted or _is_terminating(event.body))
+
+    async def _fetch(self, key: Key) -> Event | None:
+        """The object as it is now, or its deletion. None if there is nothing to report."""
+        known, label = self._known.get(key), self.kind.label
+        body = await self._api.retry_until_done("GET", path_of(self.kind.plural, *key), accept=(404,))
+        if body and not _is_terminating(body) and (not label or label in body["metadata"].get("labels", {})):
+            return Event(body)
+        return _deletion(key, known.uid) if known and self._known.get(key) is known else None
+
+    async def _update(self, key: Key, body: Object, deleted: bool) -> None:
+        metadata, known = body["metadata"], self._known.get(key)
+        uid = metadata["uid"]
+        if uid in self._deleted_uids:
+            return
+        if known and known.uid != uid and (deleted or int(metadata["resourceVersion"]) < known.first_seen):
+            return  # A late event about an earlier object of the same name.
+        if known and (deleted or known.uid != uid):
+            await self._remove(key)
+        if deleted:
+            return
+        is_new = self._is_new(body)
+        known = self._known.get(key) or _Known(uid, 0, False, int(metadata["resourceVersion"]))
+        self._known[key] = known._replace(version=max(known.version, _version(body)), finished=_is_finished(body))
+        if is_new and key[0] != self._excluded:
+            with isolated(f"apply {self.kind.plural} {'/'.join(key)}", lambda cause: self.kind.failed(body, cause)):
+                await self.kind.apply(body)
+
+    async def _remove(self, key: Key) -> None:
+        uid = self._known.pop(key).uid
+        if not self.kind.label:  # An object that has only lost its label may come back.
+            self._deleted_uids[uid] = None
+            if len(self._deleted_uids) > _TOMBSTONES:
+                del self._deleted_uids[next(iter(self._deleted_uids))]
+        with isolated(f"handle the deletion of {self.kind.plural} {'/'.join(key)}"):
+            await self.kind.gone(Metadata(namespace=key[0], name=key[1], uid=uid))
+
     def _note_created(self) -> None:
-        for made in self.created():
+        for made in self.kind.created():
             self._known.setdefault((made.namespace, made.name), _Known(made.uid, 0, False, 0))
 
-    async def _missing(self, key: tuple[str, str], known: _Known) -> None:
-        await self.on_event({"metadata": {"namespace": key[0], "name": key[1], "uid": known.uid}}, deleted=True)
+    def _is_new(self, body: Object) -> bool:
+        known = self._known.get(key_of(body))
+        return known is None or known.uid != body["metadata"]["uid"] or known.version < _version(body)
 
-    def _is_news(self, metadata: Object) -> bool:
-        known = self._known.get((metadata["namespace"], metadata["name"]))
-        return known is None or known.uid != metadata["uid"] or known.version < _version(metadata)
 
-    async def _remove(self, key: tuple[str, str]) -> None:
-        uid = self._known.pop(key).uid
-        if not self.labels:  # One that has only lost its label may come back.
-            self._deleted[uid] = None
-            if len(self._deleted) > _TOMBSTONES:
-                del self._deleted[next(iter(self._deleted))]
-        await self.gone(Metadata(namespace=key[0], name=key[1], uid=uid))
+def _deletion(key: Key, uid: str) -> Event:
+    return Event({"metadata": {"namespace": key[0], "name": key[1], "uid": uid}}, deleted=True)
+
+
+def _is_terminating(body: Object) -> bool:
+    return "deletionTimestamp" in body["metadata"]
 
 
 def _is_finished(body: Object) -> bool:
-    """A change that the status does not cover yet may take the run up again."""
-    status = body.get("status", {})
+    """False while the status does not cover the latest edit, since that edit may reopen the run."""
+    status = body.get("status") or {}
     return status.get("phase") in FINISHED and status.get("observedGeneration") == body["metadata"].get("generation")
 
 
-def _version(metadata: Object) -> int:
-    return int(metadata.get("generation") or metadata["resourceVersion"])
-
-
-def mirrors(api: Api, engine: Engine) -> list[Mirror]:
-    """In the order in which a starting engine needs them."""
-
-    async def apply_variables(body: Object) -> None:
-        engine.variables.apply(body["metadata"]["namespace"], body["metadata"]["name"], body.get("data") or {})
-
-    async def remove_variables(metadata: Metadata) -> None:
-        engine.variables.remove(metadata.namespace, metadata.name)
-
-    def parsing(model: Any, apply: Callable[[Any], Awaitable[None]]) -> Callable[[Object], Awaitable[None]]:
-        async def parse(body: Object) -> None:
-            if is_deeper(body.get("spec"), DEEPEST):
-                _refuse(engine, model, body, f"spec: a value is nested more than {DEEPEST} deep. Flatten it")
-                return
-            try:
-                manifest = model.model_validate(body | {"apiVersion": API_VERSION, "kind": model.__name__})
-            except ValidationError as error:
-                _refuse(engine, model, body, str(InvalidError(problems_of(error)[:20])))
-            else:
-                await apply(manifest)
-
-        return parse
-
-    unfinished = ",".join(f"status.phase!={phase}" for phase in sorted(FINISHED))
-    return [
-        Mirror(api, "configmaps", apply_variables, remove_variables, labels=VARIABLES_LABEL),
-        Mirror(api, "pools", parsing(Pool, engine.capacity.apply), engine.capacity.gone),
-        Mirror(api, "dags", parsing(Dag, engine.dags.apply), engine.dags.gone),
-        Mirror(
-            api,
-            "dagruns",
-            parsing(DagRun, engine.runs.apply),
-            engine.runs.gone,
-            unfinished=unfinished,
-            created=engine.runs.created_unseen,
-        ),
-        Mirror(api, "backfills", parsing(Backfill, engine.backfills.apply), engine.backfills.gone),
-    ]
-
-
-def _refuse(engine: Engine, model: Any, body: Object, problem: str) -> None:
-    """For what the CRD's schema lets through and the model does not."""
-    metadata = Metadata.model_validate(body["metadata"])
-    if model is Dag:
-        engine.dags.refuse(metadata, DagStatus.model_validate(body.get("status", {})), problem)
-        return
-    ref = Ref(model.__name__, metadata.namespace, metadata.name, metadata.uid)
-    status = Status(conditions=stalled("InvalidSpec", problem))
-    if model is DagRun:  # What can be wrong with one cannot be changed, so this is its end.
-        finished = condition("Finished", True, "InvalidSpec", problem)
-        status = DagRunStatus(conditions=[*status.conditions, finished], phase=Phase.FAILED)
-    if body.get("status", {}).get("observedGeneration") != metadata.generation:
-        engine.reporter.touch(ref, Subject(generation=metadata.generation), lambda: status)
-        engine.reporter.announce(ref, "InvalidSpec", problem, warning=True)
+def _version(body: Object) -> int:
+    """A ConfigMap has no generation."""
+    return int(body["metadata"].get("generation") or body["metadata"]["resourceVersion"])

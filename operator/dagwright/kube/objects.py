@@ -1,29 +1,50 @@
-"""Reading the objects that the API server sends.
+"""Decoding the objects that the API server sends.
 
 Kubernetes stores 10,000 levels in a field such as `params`, and Python's JSON readers give up at about 1,000. One such
 object must not keep the operator from listing the others.
 """
 
 import re
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 import orjson
 
 Object = dict[str, Any]
+Key = tuple[str, str]
+"""An object's namespace and name."""
+InThread = Callable[..., Awaitable[Any]]
+"""Calls a function with the given arguments, off the event loop."""
 
 DEEPEST = 120
-_STRING_OR_BRACKET = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"|[][{}]')
+_STRING_OR_BRACKET = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"|[][{}]')
 
 
-def decode(text: bytes) -> Any:
-    """What cannot be read is replaced by null, so far down that its object is still deeper than `DEEPEST`."""
+def key_of(body: Object) -> Key:
+    return body["metadata"]["namespace"], body["metadata"]["name"]
+
+
+def encoded(body: Object) -> bytes | None:
+    """The object as JSON, which is a tenth of its size in memory. None if it is too deep to encode."""
+    try:
+        return orjson.dumps(body)
+    except orjson.JSONEncodeError:
+        return None
+
+
+async def decode(text: bytes, in_thread: InThread) -> Any:
+    """A value that is too deep to decode becomes null, so far down that its object is still deeper than `DEEPEST`."""
     try:
         return orjson.loads(text)
     except orjson.JSONDecodeError:
-        kept, start, depth = [], 0, 0
-        for token in _STRING_OR_BRACKET.finditer(text):
-            if token[0] in (b"[", b"{") and (depth := depth + 1) == 2 * DEEPEST:
-                kept += [text[start : token.start()], b"null"]
-            elif token[0] in (b"]", b"}") and (depth := depth - 1) == 2 * DEEPEST - 1:
-                start = token.end()
-        return orjson.loads(b"".join([*kept, text[start:]]))
+        return orjson.loads(await in_thread(_without_deep_values, text))
+
+
+def _without_deep_values(text: bytes) -> bytes:
+    kept, start, depth = [], 0, 0
+    for token in _STRING_OR_BRACKET.finditer(text):
+        if token[0] in (b"[", b"{") and (depth := depth + 1) == 2 * DEEPEST:
+            kept += [text[start : token.start()], b"null"]
+        elif token[0] in (b"]", b"}") and (depth := depth - 1) == 2 * DEEPEST - 1:
+            start = token.end()
+    return b"".join([*kept, text[start:]])

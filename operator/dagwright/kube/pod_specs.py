@@ -20,7 +20,7 @@ _MOUNT = "/var/run/dagwright"
 _SCRATCH = "/var/run/dagwright-scratch"
 # The operator enforces timeouts. The kubelet's own deadline comes this much later, in case no operator runs.
 _BACKSTOP = 60
-# No longer value could serve in a `subPathExpr`.
+# A pod can use a param in a `subPathExpr`, but not one that is longer than a path may be.
 _LONGEST_PATH = 4096
 
 _DEFAULTS: Object = {
@@ -60,7 +60,7 @@ def build_pod(launch: Launch, site: Site) -> Object:
     base = merge(_DEFAULTS, _RESTRICTED) if policy.restricted or image == policy.image else _DEFAULTS
     base = merge(merge(base, policy.template), task.pod_template)
     given: Object = base.get("spec") or {}
-    return_path = _main(base).get("terminationMessagePath", "/dev/termination-log")
+    return_path = _main(base).get("terminationMessagePath") or "/dev/termination-log"
 
     main: Object = {"name": MAIN, "image": image, "env": _env(launch, site, return_path)}
     main["volumeMounts"] = [{"name": "dagwright", "mountPath": _MOUNT, "readOnly": True}]
@@ -152,7 +152,7 @@ def _env(launch: Launch, site: Site, return_path: str) -> list[Object]:
 
 
 def _is_left_to_the_claim(launch: Launch, name: str) -> bool:
-    """The runtime's claim brings long params as well, and in the pod they would be in each of its watch events."""
+    """A Python task gets long params from the task API. In its pod they would enlarge every watch event."""
     is_param = name == "DAG_PARAMS" or name.startswith("DAG_PARAM_")
     return is_param and launch.task.kind.uses_runtime and len(launch.env[name]) > _LONGEST_PATH
 

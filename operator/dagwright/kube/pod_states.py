@@ -39,7 +39,7 @@ def read_pod(pod: Object) -> Observation:
 
 
 def read_refusal(status: int, message: str) -> Observation:
-    """For a create that failed, where no such pod exists."""
+    """Decides from the error of a failed create whether to wait or to give up. The pod is known not to exist."""
     if status == 403 and (quota := re.search(r"exceeded quota: .*requested: (.*), used: .*, limited: (.*)", message)):
         requested, limited = map(_amounts, quota.groups())
         if any(amount > limited.get(name, amount) for name, amount in requested.items()):
@@ -90,7 +90,7 @@ def _read_exit(pod: Object, exit: Object) -> Observation:
 
 
 def _disturbance(pod: Object, exited: bool = False) -> tuple[Ending, str, str] | None:
-    """Any sign that the task was told to stop. Its exit code then proves nothing."""
+    """The verdict if the pod shows that its task was told to stop, in which case the exit code proves nothing."""
     status, target = pod["status"], _condition(pod, "DisruptionTarget", "True")
     # Deleting or stopping a pod raises its generation, so a kubelet that reports on the first has not heard of that.
     heard = not exited or status.get("observedGeneration") != 1

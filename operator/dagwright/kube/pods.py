@@ -1,16 +1,19 @@
 """Creating, following, stopping and removing task pods.
 
 All requests about one pod are made one after another. Events may be late, repeated or missing: the first end that is
-seen counts, and `resync` finds what the watch has missed.
+seen counts, and `resync` finds what the watch has missed. An unexpected error about one pod ends its attempt, and
+affects no other.
 """
 
 import asyncio
 import contextlib
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Protocol
 from weakref import WeakValueDictionary
 
 from dagwright.core.launches import Handle, Launch
@@ -21,8 +24,9 @@ from dagwright.engine.background import Background
 from dagwright.engine.ports import Cancellable, Observer
 from dagwright.kube.api import METADATA_ONLY, Api, ApiError, path_of
 from dagwright.kube.files import RunFiles
-from dagwright.kube.logs import PodLogs, Source
-from dagwright.kube.objects import Object
+from dagwright.kube.isolation import INTERNAL_ERROR, isolated
+from dagwright.kube.logs import Source
+from dagwright.kube.objects import Key, Object, key_of
 from dagwright.kube.pod_specs import FINALIZER, Site, build_pod
 from dagwright.kube.pod_states import STOP_DEADLINE, ended, read_pod, read_refusal, seconds
 from dagwright.kube.removals import Removals
@@ -31,12 +35,21 @@ from dagwright.resources.settings import Limits
 
 _STRATEGIC = "application/strategic-merge-patch+json"
 # A pod that has not obeyed its deadline this long after its grace period is deleted.
-_STOP_PATIENCE = 15
+_STOP_TIMEOUT = 15
 # For each Dag. Every request under way takes a connection, and a new one costs both sides more than the request.
 _CREATES_AT_ONCE = 8
-_WATCH_PATIENCE = 5
+_WATCH_TIMEOUT = 5
+_RUN_ID = re.compile(r"[0-9]{1,19}")
 
 log = logging.getLogger(__name__)
+
+
+class LogCopier(Protocol):
+    """The part of `PodLogs` that the launcher uses."""
+
+    def running(self, source: Source) -> None: ...
+
+    async def finish(self, source: Source) -> None: ...
 
 
 @dataclass(eq=False, slots=True)
@@ -49,6 +62,8 @@ class _Pod:
     inherited: bool = True
     """False once this operator is known to have created it."""
     early: bool = False
+    stray: bool = False
+    """No attempt claims it. The engine is told nothing, since an attempt in another namespace may have its name."""
     unwanted: bool = False
     released: bool = False
     removed: bool = False
@@ -57,7 +72,8 @@ class _Pod:
     alone: bool = False
     """It has no container but `main`."""
     grace: int = 30
-    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Keeps the requests about it in order."""
     wake: asyncio.Event = field(default_factory=asyncio.Event)
     lost_timer: Cancellable | None = None
 
@@ -74,16 +90,16 @@ class _Pod:
     def stage(self) -> Stage:
         return self.seen.stage if self.seen else Stage.QUEUED
 
-    async def nap(self, longest: float) -> None:
+    async def wait_for_wake(self, longest: float) -> None:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(longest):
                 await self.wake.wait()
 
 
 class PodLauncher:
-    def __init__(self, api: Api, site: Site, limits: Limits, logs: PodLogs, background: Background) -> None:
+    def __init__(self, api: Api, site: Site, limits: Limits, logs: LogCopier, background: Background) -> None:
         self._api, self._site, self._limits, self._logs, self._background = api, site, limits, logs, background
-        self._pods: dict[tuple[str, str], _Pod] = {}
+        self._pods: dict[Key, _Pod] = {}
         self._short_of_quota: dict[str, dict[_Pod, None]] = {}
         self._files = RunFiles(api)
         self._creates: WeakValueDictionary[tuple[str, str], asyncio.Semaphore] = WeakValueDictionary()
@@ -95,7 +111,7 @@ class PodLauncher:
     def start(self, launch: Launch) -> None:
         pod = self._track(launch.handle)
         pod.early = launch.early
-        self._in_turn(pod, partial(self._create, pod, launch))
+        self._enqueue(pod, partial(self._create, pod, launch))
 
     def watch(self, handle: Handle) -> None:
         pod = self._track(handle)
@@ -103,59 +119,54 @@ class PodLauncher:
         if pod.seen:
             self._report(pod, pod.seen)
         else:
-            self._in_turn(pod, partial(self._look_up, pod))
+            self._enqueue(pod, partial(self._look_up, pod))
 
     def stop(self, handle: Handle) -> None:
         pod = self._unwanted(handle)
-        self._in_turn(pod, partial(self._stop, pod, handle.has_started))
+        self._enqueue(pod, partial(self._stop, pod, handle.has_started))
 
     def release(self, handle: Handle, keep_log: bool = True) -> None:
         pod = self._unwanted(handle)
         if not pod.released:
             pod.released = True
-            self._in_turn(pod, partial(self._release, pod, keep_log))
+            self._enqueue(pod, partial(self._release, pod, keep_log))
 
     def remove_files(self, run: RunRecord) -> None:
         self._background.spawn(self._files.remove(run))
 
     def on_event(self, body: Object, deleted: bool = False) -> None:
-        metadata = body["metadata"]
-        pod = self._pods.get((metadata["namespace"], metadata["name"])) or (None if deleted else self._discover(body))
-        if pod is None or pod.uid not in (None, metadata["uid"]):
-            return
-        pod.uid = metadata["uid"]
-        pod.wake.set()
-        pod.alone = len(body["spec"]["containers"]) == 1 and not body["spec"].get("initContainers")
-        pod.grace = body["spec"].get("terminationGracePeriodSeconds", pod.grace)
-        if not pod.released and (seen := read_pod(body)) != pod.seen:
-            self._report(pod, seen)
-        if deleted:
-            self._vanished(pod)
-        elif (deadline := seconds(metadata.get("deletionTimestamp"))) and not (pod.lost_timer or pod.released):
-            lost = ended(pod.uid, Ending.DISRUPTED, "NodeLost", "The pod was told to stop, and its node never answered")
-            moment = deadline + self._limits.lost_node.total_seconds()
-            pod.lost_timer = self._background.at(moment, partial(self._report, pod, lost))
+        key = key_of(body)
+        with isolated(f"handle the pod {'/'.join(key)}"):
+            pod = self._pods.get(key) or (None if deleted else self._discover(body))
+            if pod is None or pod.uid not in (None, body["metadata"]["uid"]):
+                return
+            pod.uid = body["metadata"]["uid"]
+            pod.wake.set()
+            with isolated(f"read the pod {'/'.join(key)}", partial(self._fail, pod)):
+                self._read(pod, body, deleted)
+            if deleted:
+                self._vanished(pod)
 
     async def resync(self, namespace: str | None) -> str:
-        """Gives the resource version from which a watch goes on."""
+        """Lists the pods, and returns the resource version from which to watch them."""
         expected = {key: pod for key, pod in self._pods.items() if pod.uid and namespace in (None, pod.namespace)}
         async for page in self._api.pages(path_of("pods", namespace), labelSelector=TASK_LABEL):
             for body in page["items"] or ():
-                expected.pop((body["metadata"]["namespace"], body["metadata"]["name"]), None)
+                expected.pop(key_of(body), None)
                 self.on_event(body)
         for pod in expected.values():  # Gone, or someone has removed its label.
-            self._in_turn(pod, partial(self._look_up, pod))
+            self._enqueue(pod, partial(self._look_up, pod))
         return str(page["metadata"]["resourceVersion"])
 
     def forget_namespace(self, namespace: str) -> None:
-        """The namespace is gone, and with it the right to ask after its pods."""
+        """Reports every pod of a deleted namespace as lost. The operator may no longer ask about them."""
         for pod in [pod for pod in self._pods.values() if pod.namespace == namespace]:
             self._vanished(pod)
 
     def _track(self, handle: Handle) -> _Pod:
         key = handle.namespace, handle.name
         pod = self._pods.get(key) or self._pods.setdefault(key, _Pod(*key, handle.run_id))
-        pod.uid = pod.uid or handle.uid
+        pod.uid, pod.stray = pod.uid or handle.uid, False
         return pod
 
     def _unwanted(self, handle: Handle) -> _Pod:
@@ -165,17 +176,35 @@ class PodLauncher:
         return pod
 
     def _discover(self, body: Object) -> _Pod | None:
-        """A pod from before a restart. If no attempt claims it, its outcome was committed, or it never had one."""
+        """Tracks a pod from before a restart, and removes one that no attempt claims. Ignores one without a run id."""
         metadata = body["metadata"]
-        mark = metadata.get("annotations", {}).get(RUN_ID_ANNOTATION, "")
-        if not (mark.isdecimal() and int(mark) < 2**63):
+        mark = (metadata.get("annotations") or {}).get(RUN_ID_ANNOTATION, "")
+        if not (_RUN_ID.fullmatch(mark) and int(mark) < 2**63):
             return None
         handle = Handle(metadata["namespace"], metadata["name"], int(mark), metadata["uid"])
         if self._observer.knows(handle.namespace, handle.name):
             return self._track(handle)
         if FINALIZER in metadata.get("finalizers", ()) or "deletionTimestamp" not in metadata:
             self.release(handle, keep_log=read_pod(body).stage is Stage.ENDED)
+            self._pods[key_of(body)].stray = True
         return None
+
+    def _read(self, pod: _Pod, body: Object, deleted: bool) -> None:
+        pod.alone = len(body["spec"]["containers"]) == 1 and not body["spec"].get("initContainers")
+        pod.grace = body["spec"].get("terminationGracePeriodSeconds", pod.grace)
+        if not pod.released and (seen := read_pod(body)) != pod.seen:
+            self._report(pod, seen)
+        if deleted or pod.lost_timer or pod.released:
+            return
+        if deadline := seconds(body["metadata"].get("deletionTimestamp")):
+            lost = ended(pod.uid, Ending.DISRUPTED, "NodeLost", "The pod was told to stop, and its node never answered")
+            moment = deadline + self._limits.lost_node.total_seconds()
+            pod.lost_timer = self._background.at(moment, partial(self._report, pod, lost))
+
+    def _fail(self, pod: _Pod, cause: str) -> None:
+        """Ends the attempt without a retry, which would meet the same error and could overlap with this pod."""
+        if not pod.released:
+            self._report(pod, ended(pod.uid, Ending.REFUSED, INTERNAL_ERROR, cause))
 
     def _report(self, pod: _Pod, seen: Observation) -> None:
         if seen.stage < pod.stage or (pod.stage is Stage.ENDED and seen is not pod.seen):
@@ -183,7 +212,8 @@ class PodLauncher:
         pod.seen = seen
         if seen.stage is Stage.RUNNING and not pod.early:
             self._logs.running(pod.log_source)
-        self._observer.observe(pod.name, seen)
+        if not pod.stray:
+            self._observer.observe(pod.name, seen)
 
     def _vanished(self, pod: _Pod) -> None:
         pod.gone = True
@@ -191,7 +221,7 @@ class PodLauncher:
             self._report(pod, ended(pod.uid, Ending.DISRUPTED, "PodLost", "The pod has vanished"))
         else:
             self._report(pod, ended(None, Ending.NEVER_RAN, "NeverCreated", "The pod was never created"))
-        if pod.released and not pod.turn.locked():
+        if pod.released and not pod.lock.locked():
             self._forget(pod)
 
     def _forget(self, pod: _Pod) -> None:
@@ -199,17 +229,26 @@ class PodLauncher:
         if waiting := self._short_of_quota.get(pod.namespace):
             next((other for other in waiting if not other.wake.is_set()), pod).wake.set()
 
-    def _in_turn(self, pod: _Pod, step: Callable[[], Awaitable[None]]) -> None:
-        async def take_turn() -> None:
-            async with pod.turn:
-                try:
-                    await step()
-                except ApiError as error:
-                    log.error("Cannot handle the pod %s/%s: %s", pod.namespace, pod.name, error.message)
-                    if pod.released:
-                        self._forget(pod)  # The next resync finds it, and tries again.
+    def _enqueue(self, pod: _Pod, step: Callable[[], Awaitable[None]]) -> None:
+        """Runs the step after the pod's earlier ones."""
 
-        self._background.spawn(take_turn())
+        def give_up(cause: str | None = None) -> None:
+            self._short_of_quota.get(pod.namespace, {}).pop(pod, None)
+            if pod.released:
+                self._forget(pod)  # The next resync finds it, and tries again.
+            elif cause:
+                self._fail(pod, cause)
+
+        async def run() -> None:
+            async with pod.lock:
+                with isolated(f"handle the pod {pod.namespace}/{pod.name}", give_up):
+                    try:
+                        await step()
+                    except ApiError as error:
+                        log.error("Cannot handle the pod %s/%s: %s", pod.namespace, pod.name, error.message)
+                        give_up()
+
+        self._background.spawn(run())
 
     async def _create(self, pod: _Pod, launch: Launch) -> None:
         body, path = build_pod(launch, self._site), path_of("pods", pod.namespace)
@@ -234,12 +273,12 @@ class PodLauncher:
         self._short_of_quota.get(pod.namespace, {}).pop(pod, None)
 
     async def _after_create(self, pod: _Pod, created: Object) -> None:
-        """Keeps the turn until the watch has shown the pod, so that none are made faster than they are followed."""
+        """Waits until the watch has shown the pod, so that pods are created no faster than their events arrive."""
         pod.uid, pod.inherited = created["metadata"]["uid"], False
         self._short_of_quota.get(pod.namespace, {}).pop(pod, None)
         if pod.seen is None or pod.seen.uid is None:
             self._report(pod, Observation(Stage.QUEUED, pod.uid))
-            await pod.nap(_WATCH_PATIENCE)
+            await pod.wait_for_wake(_WATCH_TIMEOUT)
 
     async def _after_failed_create(self, pod: _Pod, launch: Launch, error: ApiError, delay: float) -> None:
         # Admission comes before the check of the name, so any refusal may hide that the pod exists.
@@ -255,7 +294,7 @@ class PodLauncher:
             self._report(pod, read_refusal(error.status, error.message))
             if pod.stage is Stage.QUEUED:
                 self._short_of_quota.setdefault(pod.namespace, {})[pod] = None
-                await pod.nap(delay)
+                await pod.wait_for_wake(delay)
 
     async def _look_up(self, pod: _Pod) -> None:
         found = None if pod.removed else await self._api.retry_until_done("GET", pod.path, accept=(404,))
@@ -273,8 +312,8 @@ class PodLauncher:
             patch = {"metadata": {"uid": pod.uid}, "spec": {"activeDeadlineSeconds": STOP_DEADLINE}}
             refusals = (400, 403, 404, 409, 422)
             if await self._api.retry_until_done("PATCH", pod.path, patch, content_type=_STRATEGIC, accept=refusals):
-                moment = self._background.now() + pod.grace + _STOP_PATIENCE
-                self._background.at(moment, partial(self._in_turn, pod, partial(self._delete_if_running, pod)))
+                moment = self._background.now() + pod.grace + _STOP_TIMEOUT
+                self._background.at(moment, partial(self._enqueue, pod, partial(self._delete_if_running, pod)))
                 return
         await self._delete_if_running(pod)
 
@@ -297,10 +336,10 @@ class PodLauncher:
         if pod.uid and keep_log:
             await self._logs.finish(pod.log_source)
         if pod.uid and not pod.gone:
-            # With nothing left to stop, there is no reason to wait for the kubelet's word.
+            # With nothing left to stop, there is no reason to wait for the kubelet.
             idle = pod.early or (pod.alone and pod.seen and pod.seen.exit_code is not None)
-            async with self._removals[pod.namespace].turns:
-                # In this order the pod changes twice, and in the other three times.
+            async with self._removals[pod.namespace].limit:
+                # Deleting before the finalizer is removed costs two writes of the pod. The other order costs three.
                 try:
                     await self._delete(pod, {"gracePeriodSeconds": 0} if idle else {})
                 except ApiError:

@@ -11,12 +11,12 @@ from dagwright.kube.api import ApiError
 
 # Twice a Dag's creates, since a removal takes two requests.
 _AT_ONCE = 16
-_PATIENCE = 30
+_TIMEOUT = 30
 
 
 class Removals:
     def __init__(self, most: int) -> None:
-        self.turns = asyncio.Semaphore(_AT_ONCE)
+        self.limit = asyncio.Semaphore(_AT_ONCE)
         self._most, self._pending = most, 0
         self._one_done = asyncio.Event()
         self._overdue_at = 0.0
@@ -24,7 +24,7 @@ class Removals:
     @contextmanager
     def counting(self) -> Iterator[None]:
         if self._pending == self._most:
-            self._overdue_at = asyncio.get_running_loop().time() + _PATIENCE
+            self._overdue_at = asyncio.get_running_loop().time() + _TIMEOUT
         self._pending += 1
         try:
             yield
@@ -33,7 +33,7 @@ class Removals:
             self._one_done.set()
 
     async def catch_up(self) -> None:
-        """Raises once it has been behind for long, so that a task says why it waits, and can be stopped."""
+        """Waits until few enough removals are pending. Times out, so that a task can say why it waits."""
         try:
             while self._pending > self._most:
                 self._one_done.clear()

@@ -1,4 +1,4 @@
-"""Asking the API server whose a token is. An answer is kept for a while, so that a busy task costs one review."""
+"""Asks the API server whom a token belongs to. Answers are cached, so that a busy task costs one review."""
 
 import asyncio
 import time
@@ -16,7 +16,7 @@ V = TypeVar("V")
 
 _KEPT = 5000
 _LONGEST_TOKEN = 8192
-# The API server also refuses a good token when it fails to look up its pod, and says nothing different then.
+# A refusal is cached only briefly: the API server also refuses a good token when it fails to look up its pod.
 _REFUSAL_SECONDS = 1
 
 
@@ -26,7 +26,7 @@ class PodIdentity(NamedTuple):
     uid: str
 
 
-class _Answers(Generic[K, V]):
+class _Cache(Generic[K, V]):
     def __init__(self, ask: Callable[[K], Awaitable[V]], seconds: float) -> None:
         self._ask, self._seconds = ask, seconds
         self._answers: dict[K, tuple[float, V]] = {}
@@ -44,10 +44,10 @@ class _Answers(Generic[K, V]):
 class Reviews:
     def __init__(self, api: Api, history_audience: str) -> None:
         self._api, self._history_audience = api, history_audience
-        self._turns = asyncio.Semaphore(16)
+        self._limit = asyncio.Semaphore(16)
         # Whether the pod is still a live attempt is checked at every request, by the engine.
-        self._pods = _Answers(self._pod_of, 600)
-        self._readers = _Answers(self._may_read, 10)
+        self._pods = _Cache(self._pod_of, 600)
+        self._readers = _Cache(self._may_read, 10)
 
     async def pod_of(self, token: str) -> PodIdentity:
         pod = await self._pods.get(token) if len(token) <= _LONGEST_TOKEN else None
@@ -80,7 +80,7 @@ class Reviews:
 
     async def _review(self, kind: str, spec: Object) -> Object:
         try:
-            async with self._turns:
+            async with self._limit:
                 review = await self._api.request("POST", f"/apis/{kind}", {"spec": spec}, timeout=10)
         except ApiError as error:
             raise TaskError("Unavailable", f"Cannot check the token: {error.message}") from None

@@ -1,139 +1,175 @@
-"""Watching the cluster with kopf, and making up for what a watch does not promise.
+"""Keeps the mirrors and the pod launcher up to date, and makes up for what a watch does not promise.
 
-kopf only delivers events here: it writes nothing and keeps no state. A stalled watch looks like a quiet one, so each
-is replaced after half a minute by one that resumes from its last event. kopf reports no deletions that happened while
-it was listing, so everything is also listed now and then.
+No watch reports what was deleted while it was down, or that it has stalled. So everything is also listed at intervals,
+and the watches are replaced when the lists keep finding changes that they missed. A namespace that the operator may not
+read is left out until it may, and holds up no other.
 """
 
 import asyncio
-import itertools
 import logging
-from collections.abc import Awaitable, Callable, Collection
-from typing import Any
-
-import kopf
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from typing import Protocol
 
 from dagwright.core.pauses import pauses
-from dagwright.engine.engine import Engine
+from dagwright.engine.background import Background
 from dagwright.kube.api import Api, ApiError, path_of
-from dagwright.kube.mirroring import Mirror, mirrors
+from dagwright.kube.isolation import isolated
+from dagwright.kube.mirroring import Mirror
 from dagwright.kube.objects import Object
-from dagwright.kube.pod_watch import watch_pods
 from dagwright.kube.pods import PodLauncher
-from dagwright.resources.base import API_VERSION
 
-_WATCH_SECONDS = 25
-_RESYNC = 30
-_TICK = 3
+RESYNC_SECONDS = 30
+_FORBIDDEN_RETRY_SECONDS = 3
 _LOADED_AT_ONCE = 8
 
 log = logging.getLogger(__name__)
 
 
-class _NoDiffBase(kopf.DiffBaseStorage):
-    """kopf would otherwise copy and compare every object, for handlers that Dagwright does not have."""
+class Streams(Protocol):
+    """The watch connections."""
 
-    def build(self, **_: Any) -> Any:
-        return {}
+    async def resources(self, namespaces: Sequence[str], mirrors: Mapping[str, Mirror]) -> None:
+        """Lists and then watches each mirror's kind, until a watch fails. No `namespaces` means all of them."""
 
-    def fetch(self, **_: Any) -> None:
-        return None
-
-    def store(self, **_: Any) -> None:
-        return None
-
-
-async def _stop(tasks: Collection[asyncio.Task[Any]]) -> None:
-    # When one watch fails, kopf leaves the others running for the end of the process to stop.
-    tasks = [*tasks, *(task for task in asyncio.all_tasks() if task.get_name().startswith("watcher for "))]
-    for task in tasks:
-        task.cancel()
-    await asyncio.gather(*tasks, return_exceptions=True)
+    async def pods(
+        self, namespace: str | None, since: str | None, seconds: int, on_event: Callable[[Object, bool], None]
+    ) -> None:
+        """Watches task pods for `seconds`, from the resource version `since` or else from their present state."""
 
 
 class Watcher:
+    """Wherever a namespace is None, it stands for the whole cluster."""
+
     def __init__(
-        self, api: Api, engine: Engine, pods: PodLauncher, namespaces: Collection[str], excluded: str | None
+        self,
+        api: Api,
+        streams: Streams,
+        mirrors: Sequence[Mirror],
+        pods: PodLauncher,
+        namespaces: Collection[str],
+        drop_missing: Callable[[Collection[str]], None],
+        background: Background,
+        resync_seconds: int,
     ) -> None:
-        """No `namespaces` means all of them, less the `excluded` one."""
-        self._api, self._engine, self._pods, self._excluded = api, engine, pods, excluded
-        self._scopes: list[str | None] = [*namespaces] or [None]
+        """`drop_missing` gets `unseen` after a forbidden namespace has become readable, or has been deleted."""
+        self._api, self._streams, self._mirrors, self._pods = api, streams, mirrors, pods
+        self._drop_missing, self._background, self._resync_seconds = drop_missing, background, resync_seconds
+        self._namespaces: list[str | None] = [*namespaces] or [None]
         self._forbidden: set[str] = set()
         self.unseen: set[str] = set()
-        """The forbidden namespaces that still exist. What is missing from them may not have been deleted."""
-        self._mirrors = mirrors(api, engine)
-        for mirror in self._mirrors:
-            mirror.apply = self._outside_own_namespace(mirror.apply)
+        """The forbidden namespaces that still exist. An object that is missing from one may not have been deleted."""
+        self._running = False
+        self._watch_failed = asyncio.Event()
 
     async def load(self) -> None:
-        """Gives the engine every resource that exists. A forbidden namespace does not hold up the others."""
-        turns = asyncio.Semaphore(_LOADED_AT_ONCE)
+        """Applies every resource that exists, outside the forbidden namespaces."""
+        limit = asyncio.Semaphore(_LOADED_AT_ONCE)
 
-        async def load(scope: str | None) -> None:
-            async with turns:
-                for delay in pauses():
-                    if await self._unless_refused(scope, self._load(scope)) is not None or scope in self._forbidden:
-                        return
-                    await asyncio.sleep(delay)
+        async def load(namespace: str | None) -> None:
+            async with limit:
+                delays = pauses()
+                while await self._try(namespace, self._load(namespace)) is None and namespace not in self._forbidden:
+                    await asyncio.sleep(next(delays))
 
-        await asyncio.gather(*map(load, self._scopes))
+        await asyncio.gather(*map(load, self._namespaces))
 
-    async def run(self, reclaim_signals: Callable[[], None]) -> None:
-        """Never returns. kopf takes over SIGTERM each time it starts, and `reclaim_signals` takes it back."""
+    async def run(self) -> None:
+        """Watches until it is cancelled."""
+        self._running = True
         while True:
-            scopes = [scope for scope in self._scopes if scope not in self._forbidden]
-            tasks = [self._engine.background.spawn(watch_pods(self._api, each, self._pods)) for each in scopes]
-            tasks += await self._start_kopf(scopes) if scopes else []
-            reclaim_signals()
+            allowed = [namespace for namespace in self._namespaces if namespace not in self._forbidden]
+            watches = [self._background.spawn(self._watch_pods(namespace)) for namespace in allowed]
+            if allowed:
+                watches.append(self._background.spawn(self._watch_resources([*filter(None, allowed)])))
             try:
-                await self._resync_until_watches_fail(tasks)
+                await self._resync_until_watches_are_stale()
             finally:
-                await _stop(tasks)
+                for watch in watches:
+                    watch.cancel()
             log.warning("Starting the watches again")
 
-    async def _resync_until_watches_fail(self, watches: Collection[asyncio.Task[Any]]) -> None:
-        forbidden, missed_before = set(self._forbidden), False
-        for tick in itertools.count(1):
-            await asyncio.sleep(_TICK)
-            # kopf fails on an object that it cannot read, again and again. Listing often stands in for that watch.
-            due, failed = tick % (_RESYNC // _TICK) == 0, any(task.done() for task in watches)
-            missed = 0
-            for scope in self._scopes:
-                if due or scope in self.unseen or (failed and scope not in self._forbidden):
-                    missed += await self._unless_refused(scope, self._resync(scope)) or 0
-            # Once may be a change that was still on its way.
-            if forbidden != self._forbidden or (due and (failed or (missed and missed_before))):
-                return
-            missed_before = bool(missed) if due else missed_before
+    async def _watch_resources(self, namespaces: Sequence[str]) -> None:
+        """kopf exits when a watch fails, as it does on an object that is too deep for Python's JSON reader."""
+        mirrors = {mirror.kind.plural: mirror for mirror in self._mirrors}
+        backoff = _Backoff(self._resync_seconds)
+        while True:
+            await self._streams.resources(namespaces, mirrors)
+            await backoff.wait()
+            self._watch_failed.set()
 
-    async def _load(self, scope: str | None) -> int:
+    async def _watch_pods(self, namespace: str | None) -> None:
+        """Pods bypass kopf: each has about eight events, and kopf's work on them took a quarter of the operator's CPU.
+
+        Each watch is short, and starts from a fresh list. So a stalled connection is soon replaced, and a watch that
+        has fallen behind skips what is out of date.
+        """
+        backoff = _Backoff(self._resync_seconds)
+        while True:
+            version, retry_after = None, 0.0
+            # A busy API server refuses lists first. The watch can do without one.
+            with isolated("list pods"), suppress(ApiError, TimeoutError):
+                async with asyncio.timeout(self._resync_seconds):
+                    version = await self._pods.resync(namespace)
+            with isolated("watch pods"):
+                try:
+                    await self._streams.pods(namespace, version, self._resync_seconds, self._pods.on_event)
+                except ApiError as error:
+                    log.log(logging.DEBUG if error.transient else logging.WARNING, "Cannot watch pods: %s", error)
+                    retry_after = error.retry_after
+            await backoff.wait(retry_after)
+
+    async def _resync_until_watches_are_stale(self) -> None:
+        """Returns when the set of forbidden namespaces changes, or when two resyncs in a row find missed changes."""
+        forbidden, missed_before, now = set(self._forbidden), False, self._background.loop.time
+        due_at = now() + self._resync_seconds
+        while forbidden == self._forbidden:
+            retry_at = now() + _FORBIDDEN_RETRY_SECONDS
+            is_due = not self.unseen or due_at <= retry_at
+            with suppress(TimeoutError):
+                async with asyncio.timeout_at(due_at if is_due else retry_at):
+                    await self._watch_failed.wait()
+            failed, missed = self._watch_failed.is_set(), 0
+            self._watch_failed.clear()
+            for namespace in self._namespaces:
+                if is_due or failed or namespace in self.unseen:
+                    missed += await self._try(namespace, self._resync(namespace)) or 0
+            if is_due and not failed:
+                if missed and missed_before:  # A single miss may be an event that was still on its way.
+                    return
+                missed_before, due_at = bool(missed), now() + self._resync_seconds
+
+    async def _load(self, namespace: str | None) -> int:
         for mirror in self._mirrors:
-            await mirror.load(scope)
+            await mirror.load(namespace)
         return 0
 
-    async def _resync(self, scope: str | None) -> int:
-        if scope in self._forbidden:
-            await self._load(scope)
-        missed = sum([await mirror.resync(scope) for mirror in self._mirrors])
-        if scope in self._forbidden:
-            log.info("Watching the namespace %s again", scope)
-            self._forbidden.discard(scope)
-            self.unseen.discard(scope)
-            self._engine.drop_missing(self.unseen)
+    async def _resync(self, namespace: str | None) -> int:
+        if namespace in self._forbidden:
+            await self._load(namespace)
+        missed = sum([await mirror.resync(namespace) for mirror in self._mirrors])
+        if namespace in self._forbidden:
+            log.info("Watching the namespace %s again", namespace)
+            self._forbidden.discard(namespace)
+            self.unseen.discard(namespace)
+            self._drop_missing(self.unseen)
         return missed
 
-    async def _unless_refused(self, scope: str | None, listing: Awaitable[int]) -> int | None:
-        try:
-            return await listing
-        except ApiError as error:
-            if error.status == 403 and scope:
-                await self._on_forbidden(scope, error)
-            else:
-                log.warning("Waiting to list the resources of %s: %s", scope or "the cluster", error.message)
-            return None
+    async def _try(self, namespace: str | None, listing: Awaitable[int]) -> int | None:
+        """Returns the number of missed changes that the listing found, or None if it failed."""
+        where = namespace or "the cluster"
+        with isolated(f"list the resources of {where}"):
+            try:
+                return await listing
+            except ApiError as error:
+                if error.status == 403 and namespace:
+                    await self._on_forbidden(namespace, error)
+                else:
+                    log.warning("Waiting to list the resources of %s: %s", where, error.message)
+        return None
 
     async def _on_forbidden(self, namespace: str, error: ApiError) -> None:
-        """A namespace that is deleted takes the operator's Role with it, and looks like one that only lacks that."""
+        """Deleting a namespace deletes the operator's Role in it, so a 403 may mean either."""
         if namespace not in self._forbidden:
             log.error("Cannot watch the namespace %s: %s", namespace, error.message)
             self._forbidden.add(namespace)
@@ -141,10 +177,10 @@ class Watcher:
             self.unseen.add(namespace)
             return
         self.unseen.discard(namespace)
-        if self._engine.started:
+        if self._running:
             for mirror in self._mirrors:
                 await mirror.forget(namespace)
-            self._engine.drop_missing(self.unseen)
+            self._drop_missing(self.unseen)
             self._pods.forget_namespace(namespace)
 
     async def _is_deleted(self, namespace: str) -> bool:
@@ -154,50 +190,18 @@ class Watcher:
             return error.status == 404
         return "deletionTimestamp" in found["metadata"]
 
-    def _outside_own_namespace(self, apply: Callable[[Object], Awaitable[None]]) -> Callable[[Object], Awaitable[None]]:
-        async def filtered(body: Object) -> None:
-            if body["metadata"]["namespace"] != self._excluded:
-                await apply(body)
 
-        return filtered
+class _Backoff:
+    """The pause before a watch is started again. It grows while watches end early, and is none after a lasting one."""
 
-    async def _start_kopf(self, scopes: list[str | None]) -> Collection[asyncio.Task[Any]]:
-        registry, settings = kopf.OperatorRegistry(), kopf.OperatorSettings()
-        settings.posting.enabled = False
-        settings.scanning.disabled = True
-        settings.persistence.diffbase_storage = _NoDiffBase()
-        settings.networking.request_timeout, settings.networking.connect_timeout = 120, 10
-        settings.networking.error_backoffs = itertools.repeat(2)
-        logging.getLogger("kopf._cogs.clients").setLevel(logging.CRITICAL)  # Or each watch logs each try.
-        settings.watching.server_timeout, settings.watching.client_timeout = _WATCH_SECONDS, _WATCH_SECONDS + 5
-        settings.watching.chunk_size = 500
-        settings.queueing.exit_timeout = 0.1
-        settings.process.ultimate_exiting_timeout = None
-        delays = itertools.chain([0], pauses())
+    def __init__(self, usual_seconds: float) -> None:
+        self._now, self._lasting = asyncio.get_running_loop().time, usual_seconds / 2
+        self._delays, self._began = pauses(), self._now()
 
-        @kopf.on.login(registry=registry)
-        async def log_in(**_: Any) -> kopf.AiohttpSession:
-            """kopf asks again at once after each 401. With credentials of its own it would keep a rotated token."""
-            await asyncio.sleep(next(delays))
-            return kopf.AiohttpSession(server=self._api.configuration.host, aiohttp_session=self._api.new_session())
-
-        def watch(mirror: Mirror) -> None:
-            async def handle(event: Any, **_: Any) -> None:
-                # A task of the engine's own, so that restarting the watches cannot cut a change short.
-                change = self._engine.background.spawn(mirror.on_event(event["object"], event["type"] == "DELETED"))
-                await asyncio.wait([change])
-
-            def matters(event: Any, **_: Any) -> bool:
-                return event["type"] == "DELETED" or not mirror.is_echo(event["object"])
-
-            version = "v1" if mirror.labels else API_VERSION
-            kopf.on.event(version, mirror.plural, id=mirror.plural, when=matters, registry=registry)(handle)
-            if mirror.labels:
-                settings.watching.label_selectors[version, mirror.plural] = mirror.labels
-
-        for mirror in self._mirrors:
-            watch(mirror)
-        namespaces = [scope for scope in scopes if scope]
-        return await kopf.spawn_tasks(
-            registry=registry, settings=settings, standalone=True, clusterwide=not namespaces, namespaces=namespaces
-        )
+    async def wait(self, at_least: float = 0) -> None:
+        if self._now() - self._began > self._lasting:
+            self._delays = pauses()
+        else:
+            at_least = max(at_least, next(self._delays))
+        await asyncio.sleep(at_least)
+        self._began = self._now()

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 from collections import defaultdict
+from typing import NoReturn
 
 from dagwright.core.failures import TaskError
 from dagwright.core.names import label_value
@@ -13,6 +14,7 @@ from dagwright.engine.background import Background
 from dagwright.engine.ports import Ref
 from dagwright.engine.run_status import rfc3339
 from dagwright.kube.api import METADATA_ONLY, Api, ApiError, path_of
+from dagwright.kube.isolation import INTERNAL_ERROR, isolated
 from dagwright.resources.base import API_VERSION, DAG_LABEL, GROUP, RUN_ID_ANNOTATION
 from dagwright.resources.status import Status
 from dagwright.resources.values import format_time
@@ -26,10 +28,14 @@ class ResourceWriter:
     def __init__(self, api: Api, background: Background) -> None:
         self._api, self._background = api, background
         # By namespace. Many runs at once must not crowd out the requests that start pods.
-        self._turns: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(4))
+        self._limits: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(4))
         self._events = 0
 
     async def create_run(self, run: RunRecord) -> str:
+        with isolated(f"create the DagRun {run.namespace}/{run.name}", _raise_internal_error, expected=(TaskError,)):
+            return await self._create_run(run)
+
+    async def _create_run(self, run: RunRecord) -> str:
         labels = {DAG_LABEL: label_value(run.dag), f"{GROUP}/run-type": run.run_type.value}
         metadata = {"name": run.name, "labels": labels, "annotations": {RUN_ID_ANNOTATION: str(run.id)}}
         spec = {"dag": run.dag, "logicalDate": rfc3339(run.logical_date), "params": _as_kubernetes_holds(run.conf)}
@@ -37,7 +43,7 @@ class ResourceWriter:
         delays = pauses(longest=30)
         while True:
             try:
-                async with self._turns[run.namespace]:
+                async with self._limits[run.namespace]:
                     made = await self._api.retry_until_done(
                         "POST", path_of("dagruns", run.namespace), body, accept=(409,)
                     )
@@ -57,27 +63,26 @@ class ResourceWriter:
 
     async def delete_run(self, run: RunRecord) -> None:
         path, options = path_of("dagruns", run.namespace, run.name), {"preconditions": {"uid": run.uid}}
-        await self._api.retry_until_done("DELETE", path, options, accept=(400, 403, 404, 409, 422))
+        with isolated(f"delete the DagRun {run.namespace}/{run.name}"):
+            await self._api.retry_until_done("DELETE", path, options, accept=(400, 403, 404, 409, 422))
 
     async def write_status(self, ref: Ref, status: Status) -> None:
         path = path_of(f"{ref.kind.lower()}s", ref.namespace, ref.name) + "/status"
-        patch = [
-            {"op": "test", "path": "/metadata/uid", "value": ref.uid},
-            {"op": "add", "path": "/status", "value": status.model_dump(exclude_none=True)},
-        ]
-        try:
+        with isolated(f"write the status of {ref.kind} {ref.namespace}/{ref.name}"):
+            patch = [
+                {"op": "test", "path": "/metadata/uid", "value": ref.uid},
+                {"op": "add", "path": "/status", "value": status.model_dump(exclude_none=True)},
+            ]
             kind = "application/json-patch+json"
             await self._api.retry_until_done(
                 "PATCH", path, patch, content_type=kind, accept=(404,), headers=METADATA_ONLY
             )
-        except ApiError as error:
-            log.warning("Cannot write the status of %s %s/%s: %s", ref.kind, ref.namespace, ref.name, error.message)
 
     def announce(self, ref: Ref, reason: str, message: str, warning: bool) -> None:
         now = format_time(self._background.now())
         event = {
             "metadata": {"generateName": f"{ref.name[:200].rstrip('.-')}-"},
-            "involvedObject": {"apiVersion": API_VERSION, **ref._asdict()},
+            "involvedObject": {"apiVersion": "v1" if ref.kind == "ConfigMap" else API_VERSION, **ref._asdict()},
             "type": "Warning" if warning else "Normal",
             "reason": reason,
             "message": message,
@@ -88,14 +93,18 @@ class ResourceWriter:
         }
 
         async def post() -> None:
-            async with self._turns[ref.namespace]:
-                with contextlib.suppress(ApiError):
+            async with self._limits[ref.namespace]:
+                with isolated("post an Event"), contextlib.suppress(ApiError):
                     await self._api.attempt("POST", path_of("events", ref.namespace), event, headers=METADATA_ONLY)
             self._events -= 1
 
         if self._events < _EVENTS_QUEUED:
             self._events += 1
             self._background.spawn(post())
+
+
+def _raise_internal_error(cause: str) -> NoReturn:
+    raise TaskError(INTERNAL_ERROR, cause)
 
 
 def _as_kubernetes_holds(value: object) -> object:

@@ -20,12 +20,12 @@ from dagwright.server.bodies import chunks_of
 from dagwright.server.refusals import refusal
 from dagwright.server.task_api import ROOT
 
-_PATIENCE = 25
-# No token has been checked yet, so all bodies together get only this many times the largest.
+_HOLD_SECONDS = 25
+# Bodies are buffered before any token is checked, so their total size is limited to this many of the largest.
 _BODIES_HELD = 32
 _NO_LEADER = TaskError("Unavailable", "No replica leads just now. Ask again")
 _FORWARDED = "X-Dagwright-Forwarded"
-_PASSED_ON = ("Authorization", "Content-Type", "Retry-After", "WWW-Authenticate")
+_COPIED = ("Authorization", "Content-Type", "Retry-After", "WWW-Authenticate")
 
 
 class Forwarder:
@@ -37,7 +37,7 @@ class Forwarder:
         limits: Limits,
         tls: tuple[ssl.SSLContext, str] | None,
     ) -> None:
-        """`leader_url` names another replica. `tls` has the authority to trust, and the name in their certificate."""
+        """`leader_url` gives None unless another replica leads. `tls` is the CA to trust and the name to expect."""
         self._leads, self._leader_url, self._own_url = leads, leader_url, own_url
         self._largest, self._held = limits.value_bytes + MIB, 0
         self._tls: ssl.SSLContext | bool = tls[0] if tls else True
@@ -46,12 +46,12 @@ class Forwarder:
         self._session = aiohttp.ClientSession(timeout=timeout, connector=aiohttp.TCPConnector(limit=0))
 
     async def handle(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        give_up = time.monotonic() + _PATIENCE
+        give_up = time.monotonic() + _HOLD_SECONDS
         while not self._leads() and request.path.startswith(ROOT):
             if time.monotonic() > give_up or _FORWARDED in request.headers:
                 return refusal(_NO_LEADER)
             if self._leader_url():
-                return await self._pass_on(request, give_up)
+                return await self._forward(request, give_up)
             await asyncio.sleep(0.1)
         return await handler(request)
 
@@ -62,10 +62,10 @@ class Forwarder:
         # A body can be read only once, so a replica that has taken over since sends the request to itself.
         return self._own_url if self._leads() else self._leader_url()
 
-    async def _pass_on(self, request: web.Request, give_up: float) -> web.Response:
+    async def _forward(self, request: web.Request, give_up: float) -> web.Response:
         body = bytearray()
         try:
-            async with asyncio.timeout(_PATIENCE):
+            async with asyncio.timeout(_HOLD_SECONDS):
                 async for chunk in chunks_of(request, self._largest):
                     if self._held + len(chunk) > _BODIES_HELD * self._largest:
                         raise TaskError("Unavailable", "This replica holds too many requests. Ask again")
@@ -94,7 +94,7 @@ class Forwarder:
             asking.cancel()
 
     async def _ask(self, leader: str, request: web.Request, body: bytearray) -> web.Response | None:
-        headers = {name: request.headers[name] for name in _PASSED_ON if name in request.headers} | {_FORWARDED: "1"}
+        headers = {name: request.headers[name] for name in _COPIED if name in request.headers} | {_FORWARDED: "1"}
         with contextlib.suppress(aiohttp.ClientError, TimeoutError):
             async with self._session.request(
                 request.method,
@@ -107,6 +107,6 @@ class Forwarder:
                 allow_redirects=False,
             ) as response:
                 if response.status != 503:
-                    headers = {name: response.headers[name] for name in _PASSED_ON if name in response.headers}
+                    headers = {name: response.headers[name] for name in _COPIED if name in response.headers}
                     return web.Response(status=response.status, body=await response.read(), headers=headers)
         return None

@@ -1,8 +1,8 @@
 """The history API: read-only answers about the runs of one namespace, for those who may get its DagRuns.
 
 Callers come through the API server's service proxy, which strips `Authorization`, so the token has a header of its own.
-Every answer is JSON, which the proxy leaves as it is. Questions run on threads of their own, so that they never keep
-the engine's work waiting for one.
+Every answer is JSON, which the proxy leaves as it is. Queries have their own thread pool, so that they never take
+a thread from the engine.
 """
 
 import asyncio

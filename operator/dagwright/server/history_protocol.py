@@ -13,7 +13,7 @@ AUDIENCE = "dagwright-history"
 
 
 class Refusal(StrEnum):
-    """Unlike any reason of the API server's, whose own errors come by the same way."""
+    """Why a request was refused. No name is one of the API server's, whose errors reach the client as well."""
 
     FORBIDDEN = "HistoryForbidden"
     MISSING = "NotInHistory"
@@ -22,4 +22,4 @@ class Refusal(StrEnum):
 
 
 adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
-"""What writes and reads an answer of the given type."""
+"""The cached serializer and parser for answers of the given type."""

@@ -5,21 +5,21 @@ from collections.abc import Callable, Hashable
 
 
 class RateLimit:
-    """Lets a caller make one second's requests at once, and then as many as time earns it."""
+    """A token bucket for each caller, which allows a burst of one second's requests."""
 
     def __init__(self, per_second: int, clock: Callable[[], float] = time.monotonic) -> None:
         self._cost = 1 / per_second
         self._clock = clock
-        self._paid_off_at: dict[Hashable, float] = {}
+        self._full_again_at: dict[Hashable, float] = {}
         self._swept_at = clock()
 
     def allows(self, caller: Hashable) -> bool:
         now = self._clock()
         if now - self._swept_at > 60:
-            self._paid_off_at = {key: at for key, at in self._paid_off_at.items() if at > now}
+            self._full_again_at = {key: at for key, at in self._full_again_at.items() if at > now}
             self._swept_at = now
-        owed = max(self._paid_off_at.get(caller, now) - now, 0)
-        if owed + self._cost / 2 > 1:
+        backlog = max(self._full_again_at.get(caller, now) - now, 0)
+        if backlog + self._cost / 2 > 1:
             return False
-        self._paid_off_at[caller] = now + owed + self._cost
+        self._full_again_at[caller] = now + backlog + self._cost
         return True

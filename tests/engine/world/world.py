@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 from datetime import UTC, datetime
 from itertools import count
 
@@ -9,6 +10,7 @@ import looptime
 
 from dagwright.core.failures import TaskError
 from dagwright.core.records import UNMAPPED, RunRecord, ValueKind
+from dagwright.kube import isolation
 from dagwright.resources.base import API_VERSION
 from dagwright.resources.settings import Settings
 from dagwright.resources.status import FINISHED
@@ -32,6 +34,18 @@ def python(name, *after, kwargs=None, **fields):
     return task(name, *after, python={"source": "def main(): ...", "kwargs": kwargs or {}}, **fields)
 
 
+class _IsolatedErrors(logging.Handler):
+    """Collects the errors that the operator survives, so that they still fail a test that does not expect them."""
+
+    def __init__(self, errors):
+        super().__init__()
+        self._errors = errors
+
+    def emit(self, record):
+        if record.exc_info:
+            self._errors.append(record.exc_info[1])
+
+
 class World:
     def __init__(self, storage, faults=None):
         storage.wipe()
@@ -40,6 +54,8 @@ class World:
         self.errors = []
         """What the operator or the imitation has raised unexpectedly. Passing time raises the first."""
         self.loop.set_exception_handler(lambda _, about: self.errors.append(about.get("exception") or Exception(about)))
+        self._isolated = _IsolatedErrors(self.errors)
+        isolation.log.addHandler(self._isolated)
         self.server = ApiServer(self.now)
         self.nodes = Nodes(self.server, self.loop, self.now, self._reach)
         self.acts, self.executions = self.nodes.acts, self.nodes.executions
@@ -59,6 +75,7 @@ class World:
                 each.cancel()
             self.loop.run_until_complete(asyncio.wait(tasks))
         self.loop.close()
+        isolation.log.removeHandler(self._isolated)
 
     # Time
 
@@ -107,7 +124,7 @@ class World:
     def depose(self):
         """Another replica takes the Lease, and the old leader lives on."""
         if was_leading := self.operator and self.operator.is_alive:
-            self.operator.holds_lease = False
+            self.operator.lease.trusted = False
             self.deposed.append(self.operator)
             self.operator = None
             self.start(after=2)

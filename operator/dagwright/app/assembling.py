@@ -1,0 +1,113 @@
+"""One replica of the operator, assembled from its connections to the outside.
+
+`operating` gives it real connections, and the simulation gives it imitations. All wiring belongs here, so that the
+simulation tests what runs in a cluster.
+"""
+
+import logging
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Protocol
+
+from dagwright.app.feeding import kinds
+from dagwright.core.failures import TaskError
+from dagwright.engine.background import Background
+from dagwright.engine.engine import Engine
+from dagwright.engine.journal import Worker
+from dagwright.engine.sessions import Session
+from dagwright.kube.api import Api
+from dagwright.kube.mirroring import Mirror
+from dagwright.kube.parsing import Parser
+from dagwright.kube.pod_specs import Site
+from dagwright.kube.pods import LogCopier, PodLauncher
+from dagwright.kube.reviews import PodIdentity
+from dagwright.kube.watching import RESYNC_SECONDS, Streams, Watcher
+from dagwright.kube.writing import ResourceWriter
+from dagwright.resources.settings import Settings
+from dagwright.store.database import Database
+from dagwright.templates.renderer import Renderer
+
+log = logging.getLogger(__name__)
+
+
+class Leadership(Protocol):
+    """The part of `kube.lease.Lease` that a replica leads by."""
+
+    @property
+    def trusted(self) -> bool: ...
+
+    async def acquire(self) -> None: ...
+
+    async def keep(self) -> None: ...
+
+    async def held(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Transports:
+    api: Api
+    streams: Streams
+    lease: Leadership
+    logs: LogCopier
+    database: Database
+    database_worker: Worker
+
+
+class Replica:
+    def __init__(
+        self,
+        settings: Settings,
+        site: Site,
+        transports: Transports,
+        renderer: Renderer,
+        background: Background,
+        namespaces: Collection[str],
+        excluded: str | None = None,
+        resync_seconds: int = RESYNC_SECONDS,
+    ) -> None:
+        """No `namespaces` means all of them, less the `excluded` one."""
+        self._api = api = transports.api
+        self._lease, self._background = transports.lease, background
+        api.in_thread = background.in_thread
+        pods = PodLauncher(api, site, settings.limits, transports.logs, background)
+        writer = ResourceWriter(api, background)
+        self.engine = engine = Engine(
+            settings, transports.database, transports.database_worker, renderer, pods, writer, background
+        )
+        mirrors = [Mirror(api, kind, background, excluded) for kind in kinds(engine, Parser(background.in_thread))]
+        self._watcher = Watcher(
+            api, transports.streams, mirrors, pods, namespaces, engine.drop_missing, background, resync_seconds
+        )
+
+    async def lead(self) -> None:
+        """Waits for the Lease, rebuilds the engine's state, and then runs it until cancelled."""
+        self._api.may_write = self._lease.held
+        await self._lease.acquire()
+        self._background.spawn(self._lease.keep())
+        await self._take_database()
+        await self.engine.restore()
+        await self._watcher.load()
+        self.engine.start(self._watcher.unseen)
+        log.info("Leading, with %d runs under way", len(self.engine.runs.live))
+        await self._watcher.run()
+
+    def session(self, pod: PodIdentity) -> Session:
+        """The task API's access to the attempt of a pod that has proved its identity."""
+        try:
+            return self.engine.attempts.session(*pod)
+        except TaskError:
+            if self._lease.trusted:
+                raise
+            # A new leader may have started the pod, and a refusal would end its task.
+            raise TaskError("Unavailable", "This replica may no longer lead. Ask again") from None
+
+    async def _take_database(self) -> None:
+        """Migrates the schema and raises the epoch, after which no earlier leader can commit.
+
+        The Lease is confirmed between reading the epoch and raising it, so a replica that froze here deposes nobody.
+        """
+        while True:
+            epoch, _ = await self.engine.journal.call(Database.look)
+            await self._lease.held()
+            if await self.engine.journal.call(Database.lead, epoch):
+                return

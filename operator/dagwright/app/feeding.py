@@ -1,0 +1,98 @@
+"""Which part of the engine hears of each kind of resource, and how one that cannot be applied is marked Stalled."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
+
+from dagwright.engine.engine import Engine
+from dagwright.engine.ports import Ref
+from dagwright.engine.reporting import condition, stalled
+from dagwright.engine.state import Subject
+from dagwright.kube.isolation import INTERNAL_ERROR, isolated
+from dagwright.kube.mirroring import Kind
+from dagwright.kube.objects import Object, key_of
+from dagwright.kube.parsing import Parser, parse_status
+from dagwright.resources.backfill import Backfill
+from dagwright.resources.base import VARIABLES_LABEL, Metadata, Model
+from dagwright.resources.dag import Dag
+from dagwright.resources.dagrun import DagRun
+from dagwright.resources.pool import Pool
+from dagwright.resources.problems import InvalidError
+from dagwright.resources.status import FINISHED, DagRunStatus, DagStatus, Phase, Status
+
+_UNFINISHED = ",".join(f"status.phase!={phase}" for phase in sorted(FINISHED))
+
+
+def kinds(engine: Engine, parser: Parser) -> list[Kind]:
+    """In the order in which a starting engine needs them."""
+
+    def custom_resource(
+        model: type[Model],
+        apply: Callable[[Any], Awaitable[None]],
+        gone: Callable[[Metadata], Awaitable[None]],
+        **options: Any,
+    ) -> Kind:
+        async def parse_and_apply(body: Object) -> None:
+            try:
+                manifest = await parser.parse(model, body)
+            except InvalidError as error:
+                _refuse(engine, model, body, str(error))
+            else:
+                await apply(manifest)
+
+        return Kind(f"{model.__name__.lower()}s", parse_and_apply, gone, partial(_stall, engine, model), **options)
+
+    return [
+        _variables(engine),
+        custom_resource(Pool, engine.capacity.apply, engine.capacity.gone),
+        custom_resource(Dag, engine.dags.apply, engine.dags.gone),
+        custom_resource(
+            DagRun, engine.runs.apply, engine.runs.gone, unfinished=_UNFINISHED, created=engine.runs.created_unseen
+        ),
+        custom_resource(Backfill, engine.backfills.apply, engine.backfills.gone),
+    ]
+
+
+def _variables(engine: Engine) -> Kind:
+    async def apply(body: Object) -> None:
+        engine.variables.apply(*key_of(body), body.get("data") or {})
+
+    async def gone(metadata: Metadata) -> None:
+        engine.variables.remove(metadata.namespace, metadata.name)
+
+    def failed(body: Object, cause: str) -> None:
+        """A ConfigMap has no status, so it gets only an Event."""
+        engine.reporter.announce(_ref("ConfigMap", body), INTERNAL_ERROR, cause, warning=True)
+
+    return Kind("configmaps", apply, gone, failed, label=VARIABLES_LABEL)
+
+
+def _refuse(engine: Engine, model: type[Model], body: Object, problem: str) -> None:
+    """Reports a spec that the CRD's schema accepts and the model does not."""
+    metadata, shown = Metadata.model_validate(body["metadata"]), parse_status(model, body)
+    if isinstance(shown, DagStatus):
+        engine.dags.refuse(metadata, shown, problem)
+    elif shown.observed_generation != metadata.generation:
+        status = Status(conditions=stalled("InvalidSpec", problem))
+        if model is DagRun:  # The fields that can be wrong are immutable, so the run can never start.
+            finished = condition("Finished", True, "InvalidSpec", problem)
+            status = DagRunStatus(conditions=[*status.conditions, finished], phase=Phase.FAILED)
+        ref = _ref(model.__name__, body)
+        engine.reporter.touch(ref, Subject(generation=metadata.generation), lambda: status)
+        engine.reporter.announce(ref, "InvalidSpec", problem, warning=True)
+
+
+def _stall(engine: Engine, model: type[Model], body: Object, cause: str) -> None:
+    """Reports an unexpected error. The rest of the status stays, since an edit or a restart tries the object again."""
+    metadata, shown = Metadata.model_validate(body["metadata"]), parse_status(model, body)
+    if isinstance(shown, DagStatus):
+        # So that no run starts from an earlier version. This may meet the same error again.
+        with isolated(f"withdraw the Dag {metadata.namespace}/{metadata.name}"):
+            engine.dags.refuse(metadata, shown.model_copy(update={"observed_generation": metadata.generation}), cause)
+    ref, status = _ref(model.__name__, body), shown.model_copy(update={"conditions": stalled(INTERNAL_ERROR, cause)})
+    engine.reporter.touch(ref, Subject(generation=metadata.generation, shown=shown), lambda: status)
+    engine.reporter.announce(ref, INTERNAL_ERROR, cause, warning=True)
+
+
+def _ref(kind: str, body: Object) -> Ref:
+    return Ref(kind, *key_of(body), body["metadata"]["uid"])

@@ -1,0 +1,118 @@
+"""The watch connections to the API server: kopf's for the resources, and a plain one for pods.
+
+kopf is embedded as its manual advises, on a thread and an event loop of its own. When it exits it cancels every task
+of its loop, and on the main thread it would also take over SIGTERM.
+"""
+
+import asyncio
+import json
+import logging
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import aiohttp
+import kopf
+
+from dagwright.engine.background import Background
+from dagwright.kube import handlers
+from dagwright.kube.api import METADATA_LIST, Api, path_of
+from dagwright.kube.mirroring import Mirror
+from dagwright.kube.objects import Object, decode
+from dagwright.resources.base import TASK_LABEL
+
+log = logging.getLogger(__name__)
+
+
+class ApiStreams:
+    def __init__(self, api: Api, background: Background) -> None:
+        self._api, self._background = api, background
+        # kopf logs each retry of each watch. The operator reports an outage once, and the error that ends kopf below.
+        logging.getLogger("kopf").setLevel(logging.CRITICAL)
+
+    async def resources(self, namespaces: Sequence[str], mirrors: Mapping[str, Mirror]) -> None:
+        stop_flag, stopped = threading.Event(), asyncio.Event()
+
+        def call_on_loop(callback: Callable[[], object]) -> None:
+            if not stop_flag.is_set():
+                with suppress(RuntimeError):  # The loop has closed in the meantime.
+                    self._background.loop.call_soon_threadsafe(self._background.guard, callback)
+
+        memo = handlers.Memo(
+            server=self._api.configuration.host,
+            new_session=partial(self._api.new_session, _list_only_metadata, response_class=_LeanResponse),
+            deliver=lambda plural, event: call_on_loop(partial(_deliver, mirrors[plural], event)),
+            stopping=partial(call_on_loop, stopped.set),
+        )
+        operator = _run_kopf(namespaces, memo, stop_flag)
+        threading.Thread(target=asyncio.run, args=[operator], name="kopf", daemon=True).start()
+        try:
+            await stopped.wait()
+        finally:
+            stop_flag.set()
+
+    async def pods(
+        self, namespace: str | None, since: str | None, seconds: int, on_event: Callable[[Object, bool], None]
+    ) -> None:
+        params = {"watch": "true", "labelSelector": TASK_LABEL, "timeoutSeconds": str(seconds)}
+        params |= {"resourceVersion": since} if since else {}
+        async with self._api.open("GET", path_of("pods", namespace), params=params, timeout=seconds + 5) as response:
+            rest = b""
+            async for chunk in response.content.iter_any():
+                *lines, rest = (rest + chunk).split(b"\n")
+                for line in lines:
+                    event = await decode(line, self._background.in_thread)
+                    if event["type"] != "ERROR":  # The server ends the watch after one.
+                        on_event(event["object"], event["type"] == "DELETED")
+
+
+async def _run_kopf(namespaces: Sequence[str], memo: handlers.Memo, stop_flag: threading.Event) -> None:
+    try:
+        await kopf.operator(
+            registry=handlers.registry,
+            memo=memo,
+            standalone=True,
+            clusterwide=not namespaces,
+            namespaces=namespaces,
+            stop_flag=stop_flag,
+        )
+    except Exception as error:
+        log.warning("A watch has failed: %r", error)
+    finally:
+        memo.stopping()
+        stop_flag.set()  # kopf waits for it on a thread, which has to end before the loop can.
+
+
+def _deliver(mirror: Mirror, event: Any) -> None:
+    if event["type"] is None:
+        mirror.on_listed(event["object"])
+    else:
+        mirror.on_event(event["object"], event["type"] == "DELETED")
+
+
+async def _list_only_metadata(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """kopf lists everything before it watches. The mirrors have loaded those objects, and fetch any that changed."""
+    if "limit" in request.url.query:
+        request.headers.update(METADATA_LIST)
+    return await send(request)
+
+
+class _LeanResponse(aiohttp.ClientResponse):
+    """Drops the two parts of metadata that can be as large as a spec, while a list is decoded.
+
+    The hook is Python code, so it also lets the engine's thread take the GIL during a large page.
+    """
+
+    async def json(self, **options: Any) -> Any:
+        options["loads"] = partial(json.loads, object_hook=_without_bulk)
+        return await super().json(**options)
+
+
+def _without_bulk(fields: Object) -> Object:
+    fields.pop("managedFields", None)
+    fields.pop("annotations", None)
+    return fields
