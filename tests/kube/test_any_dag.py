@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import orjson
+import pytest
 import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -156,3 +157,10 @@ def test_a_dag_builds_its_pods_or_is_refused_with_a_message():
         finally:
             runner.run(renderer.__aexit__(None, None, None))
     assert min(outcomes["built"], outcomes["refused"]) > 100, outcomes
+
+
+@pytest.mark.parametrize("fields", [{"task": {"envFrom": [{}] * 1000}}, {"chains": [[1] * 100] * 100}])
+def test_a_long_list_of_wrong_entries_costs_one_error(fields):
+    with pytest.raises(InvalidError) as refusal:
+        parse(Dag, {"metadata": {"name": "any"}, "spec": dag_spec(**fields)})
+    assert len(refusal.value.problems) == 1

@@ -13,7 +13,7 @@ from dagwright.kube.objects import DEEPEST, decode, key_of
 from dagwright.store.database import DeposedError
 
 
-class Cluster:
+class Server:
     """Both sides of a mirror: the API server that it fetches from, and the engine that it tells."""
 
     def __init__(self):
@@ -50,55 +50,55 @@ class Cluster:
 
 
 @pytest.fixture
-async def cluster():
-    yield (made := Cluster())
+async def server():
+    yield (made := Server())
     await made.background.close()
 
 
-async def test_a_watch_that_catches_up_does_not_replace_an_object_by_an_earlier_namesake(cluster):
+async def test_a_watch_that_catches_up_does_not_replace_an_object_by_an_earlier_namesake(server):
     for uid, version, deleted in [("b", 3, False), ("a", 1, False), ("a", 2, True), ("b", 3, False), ("c", 5, False)]:
         metadata = {"namespace": "default", "name": "same", "uid": uid, "generation": 1}
-        cluster.mirror.on_event({"metadata": metadata | {"resourceVersion": str(version)}}, deleted)
-        await cluster.settle()
-    assert cluster.told == ["+b@1", "-b", "+c@1"]
+        server.mirror.on_event({"metadata": metadata | {"resourceVersion": str(version)}}, deleted)
+        await server.settle()
+    assert server.told == ["+b@1", "-b", "+c@1"]
 
 
-async def test_a_listed_object_is_fetched_only_if_it_has_changed(cluster):
-    bodies = [cluster.write("same"), cluster.write("edited")]
-    await cluster.settle()
+async def test_a_listed_object_is_fetched_only_if_it_has_changed(server):
+    bodies = [server.write("same"), server.write("edited")]
+    await server.settle()
     bodies[1]["metadata"]["generation"] = 2
     for body in bodies:
-        cluster.mirror.on_listed({"metadata": body["metadata"]})
-    await cluster.settle()
-    assert (cluster.fetched, cluster.told) == (["edited"], ["+same@1", "+edited@1", "+edited@2"])
+        server.mirror.on_listed({"metadata": body["metadata"]})
+    await server.settle()
+    assert (server.fetched, server.told) == (["edited"], ["+same@1", "+edited@1", "+edited@2"])
 
 
-async def test_a_slow_namespace_delays_no_other_and_its_backlog_is_kept_by_name(cluster):
+async def test_a_slow_namespace_delays_no_other_and_its_backlog_is_kept_by_name(server):
     released = asyncio.Event()
-    cluster.before_apply = lambda body: released.wait() if key_of(body)[0] == "slow" else asyncio.sleep(0)
+    server.before_apply = lambda body: released.wait() if key_of(body)[0] == "slow" else asyncio.sleep(0)
     for number in range(30):
-        cluster.write(f"large-{number}", "slow", spec="x" * 2**20)
-    cluster.write("quick")
-    await cluster.settle()
-    assert cluster.told == ["+quick@1"]
+        server.write(f"large-{number}", "slow", spec="x" * 2**20)
+    server.write("quick")
+    await server.settle()
+    assert server.told == ["+quick@1"]
 
-    cluster.write("large-28", "slow", generation=2)
-    del cluster.objects["slow", "large-29"]
+    server.write("large-28", "slow", generation=2)
+    del server.objects["slow", "large-29"]
     released.set()
-    await cluster.settle()
-    assert set(cluster.told) == {"+quick@1", "+large-28@2", *(f"+large-{number}@1" for number in range(28))}
-    assert cluster.fetched == [f"large-{number}" for number in range(7, 30)]
+    await server.settle()
+    assert set(server.told) == {"+quick@1", "+large-28@2", *(f"+large-{number}@1" for number in range(28))}
+    assert server.fetched == [f"large-{number}" for number in range(7, 30)]
 
 
 @pytest.mark.parametrize("error", [DeposedError, LeaseLostError])
-async def test_an_error_about_the_replica_stops_it(cluster, error):
+async def test_an_error_about_the_replica_stops_it(server, error):
     def fail(_):
         raise error
 
-    cluster.before_apply = fail
-    cluster.write("any")
+    server.before_apply = fail
+    server.write("any")
     with pytest.raises(error):
-        await cluster.background.failure
+        await server.background.failure
 
 
 @pytest.mark.parametrize("depth", [DEEPEST, DEEPEST + 1, 9000])

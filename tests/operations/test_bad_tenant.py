@@ -43,7 +43,7 @@ def test_stray_pods_and_a_hand_written_status_are_ignored(operator, service):
     kube.wait_for("Dag", "edited", lambda dag: dag["status"]["tasks"] == 1)
 
 
-def test_kopf_is_started_again_after_an_object_that_it_cannot_read(stopped_operator, proxy):
+def test_objects_that_are_too_deep_or_too_large_for_kopf_leave_its_watch_running(stopped_operator, proxy):
     operator, kube = stopped_operator.start(), stopped_operator.kube
     kube.dag("gated", GATE)
     eventually(lambda: proxy.watches("dagruns"))
@@ -51,11 +51,9 @@ def test_kopf_is_started_again_after_an_object_that_it_cannot_read(stopped_opera
     text = json.dumps(deep | {"spec": {"dag": "gated", "params": {"a": "?"}}}).replace('"?"', "[" * 2000 + "]" * 2000)
     kube.request("POST", kube.path("DagRun"), {"Content-Type": "application/json"}, data=text)
 
-    eventually(lambda: "A watch has failed: RecursionError" in operator.log, lambda: operator.log)
     eventually(lambda: "nested more than 120 deep" in kube.request("GET", kube.path("DagRun", "deep")).text)
-    eventually(
-        lambda: kube.trigger("gated") and any(b'"gated-' in heard for heard in proxy.watches("dagruns")), every=1
-    )
-    wait_for_count(kube, kube.trigger("gated", "last"), "waiting")
-    operator.stop()
-    assert operator.process.returncode == 0
+
+    kube.dag("large", GATE, params={"text": {}}, description="x" * 2**20)
+    wait_for_count(kube, kube.trigger("large", "large", params={"text": "x" * 500_000}), "waiting")
+    assert any(b'"name":"large"' in heard for heard in proxy.watches("dagruns"))
+    assert "A watch has failed" not in operator.log and "Starting the watches again" not in operator.log

@@ -234,6 +234,15 @@ async def connect(context: str | None = None) -> Api:
         raise ApiError(0, "NoKubeconfig", f"Cannot use the kubeconfig: {error}") from error
 
 
+async def lines_of(content: aiohttp.StreamReader) -> AsyncIterator[bytes]:
+    """The events of a watch. aiohttp's own line reader refuses lines as long as an object may be."""
+    rest = b""
+    async for chunk in content.iter_any():
+        *lines, rest = (rest + chunk).split(b"\n")
+        for line in lines:
+            yield line
+
+
 async def _read_at_most(response: aiohttp.ClientResponse, most_bytes: int) -> bytes:
     text = bytearray()
     async for chunk in response.content.iter_any():

@@ -57,14 +57,14 @@ class Mirror:
         self._locks: WeakValueDictionary[Key, asyncio.Lock] = WeakValueDictionary()
         self._pacing = asyncio.Lock()
 
-    def on_event(self, body: Object, deleted: bool = False) -> None:
-        """Takes an event of a watch, and returns at once."""
+    def on_event(self, body: Object, deleted: bool = False, abridged: bool = False) -> None:
+        """Takes an event of a watch, and returns at once. An `abridged` object is fetched, if it has changed."""
         key = key_of(body)
         if deleted or _is_terminating(body):
             self._queue.add(key, _deletion(key, body["metadata"]["uid"]))
         # Most events only echo a write of the status, and are dropped here.
         elif self._is_new(body) or self._known[key].finished != _is_finished(body):
-            self._queue.add(key, Event(body))
+            self._queue.add(key, None if abridged else Event(body))
 
     def on_listed(self, body: Object) -> None:
         """Takes an item of the list that a watch starts from. Only its metadata is needed."""

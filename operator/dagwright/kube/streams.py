@@ -5,7 +5,6 @@ of its loop, and on the main thread it would also take over SIGTERM.
 """
 
 import asyncio
-import json
 import logging
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -13,12 +12,12 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-import aiohttp
 import kopf
 
 from dagwright.engine.background import Background
 from dagwright.kube import handlers
-from dagwright.kube.api import METADATA_LIST, Api, path_of
+from dagwright.kube.abridging import ABRIDGED, abridging_session
+from dagwright.kube.api import Api, lines_of, path_of
 from dagwright.kube.mirroring import Mirror
 from dagwright.kube.objects import Object, decode
 from dagwright.resources.base import TASK_LABEL
@@ -42,7 +41,7 @@ class ApiStreams:
 
         memo = handlers.Memo(
             server=self._api.configuration.host,
-            new_session=partial(self._api.new_session, _list_only_metadata, response_class=_LeanResponse),
+            new_session=partial(abridging_session, self._api),
             deliver=lambda plural, event: call_on_loop(partial(_deliver, mirrors[plural], event)),
             stopping=partial(call_on_loop, stopped.set),
         )
@@ -59,13 +58,10 @@ class ApiStreams:
         params = {"watch": "true", "labelSelector": TASK_LABEL, "timeoutSeconds": str(seconds)}
         params |= {"resourceVersion": since} if since else {}
         async with self._api.open("GET", path_of("pods", namespace), params=params, timeout=seconds + 5) as response:
-            rest = b""
-            async for chunk in response.content.iter_any():
-                *lines, rest = (rest + chunk).split(b"\n")
-                for line in lines:
-                    event = await decode(line, self._background.in_thread)
-                    if event["type"] != "ERROR":  # The server ends the watch after one.
-                        on_event(event["object"], event["type"] == "DELETED")
+            async for line in lines_of(response.content):
+                event = await decode(line, self._background.in_thread)
+                if event["type"] != "ERROR":  # The server ends the watch after one.
+                    on_event(event["object"], event["type"] == "DELETED")
 
 
 async def _run_kopf(namespaces: Sequence[str], memo: handlers.Memo, stop_flag: threading.Event) -> None:
@@ -89,30 +85,4 @@ def _deliver(mirror: Mirror, event: Any) -> None:
     if event["type"] is None:
         mirror.on_listed(event["object"])
     else:
-        mirror.on_event(event["object"], event["type"] == "DELETED")
-
-
-async def _list_only_metadata(
-    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
-) -> aiohttp.ClientResponse:
-    """kopf lists everything before it watches. The mirrors have loaded those objects, and fetch any that changed."""
-    if "limit" in request.url.query:
-        request.headers.update(METADATA_LIST)
-    return await send(request)
-
-
-class _LeanResponse(aiohttp.ClientResponse):
-    """Drops the two parts of metadata that can be as large as a spec, while a list is decoded.
-
-    The hook is Python code, so it also lets the engine's thread take the GIL during a large page.
-    """
-
-    async def json(self, **options: Any) -> Any:
-        options["loads"] = partial(json.loads, object_hook=_without_bulk)
-        return await super().json(**options)
-
-
-def _without_bulk(fields: Object) -> Object:
-    fields.pop("managedFields", None)
-    fields.pop("annotations", None)
-    return fields
+        mirror.on_event(event["object"], event["type"] == "DELETED", ABRIDGED in event["object"])

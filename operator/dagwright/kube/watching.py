@@ -90,7 +90,7 @@ class Watcher:
             log.warning("Starting the watches again")
 
     async def _watch_resources(self, namespaces: Sequence[str]) -> None:
-        """kopf exits when a watch fails, as it does on an object that is too deep for Python's JSON reader."""
+        """kopf exits when a watch fails, so it is started again, and a resync finds what was deleted meanwhile."""
         mirrors = {mirror.kind.plural: mirror for mirror in self._mirrors}
         backoff = _Backoff(self._resync_seconds)
         while True:

@@ -4,7 +4,7 @@ import re
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, FailFast, Field
 
 from dagwright.resources.base import Choice, Metadata, Model, Rule, validations
 from dagwright.resources.status import DagStatus
@@ -119,7 +119,8 @@ class DagSpec(Model):
     """The tasks."""
     defaults: TaskSettings = TaskSettings()
     """Settings for every task that does not give its own. `env`, `params` and `podTemplate` are merged."""
-    chains: list[list[Annotated[Json, AfterValidator(_check_link)]]] = []
+    # Each error takes a kilobyte, and a Dag has room for half a million wrong links.
+    chains: Annotated[list[Annotated[list[Annotated[Json, AfterValidator(_check_link)]], FailFast()]], FailFast()] = []
     """Sequences of names and lists of names. Two lists in a row are paired up, as by Airflow's `chain`."""
     cross_downstream: list[CrossDownstream] = []
     """Dependencies from each of some tasks to each of others."""

@@ -204,7 +204,7 @@ class TaskSettings(Model):
     """The container image, a template. By default Dagwright's own."""
     env: Annotated[JsonObject, AfterValidator(_check_env)] = Field(default_factory=dict)
     """Environment variables: each name has a template, or a reference such as `{secretKeyRef: {name, key}}`."""
-    env_from: list[Annotated[JsonObject, AfterValidator(_check_env_from)]] = Field(default_factory=list)
+    env_from: list[Annotated[JsonObject, AfterValidator(_check_env_from)]] = Field(default_factory=list, fail_fast=True)
     """Whole Secrets and ConfigMaps to put in the environment, as in a pod."""
     resources: Resources | None = None
     """CPU, memory and other resources."""
