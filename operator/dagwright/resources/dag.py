@@ -4,7 +4,7 @@ import re
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, FailFast, Field
+from pydantic import AfterValidator, Field
 
 from dagwright.resources.base import Choice, Metadata, Model, Rule, validations
 from dagwright.resources.status import DagStatus
@@ -99,6 +99,9 @@ def _check_link(link: Any) -> Any:
     return link
 
 
+# Stops at the first error, since each takes a kilobyte and a Dag has room for half a million links.
+_Chain = Annotated[list[Annotated[Json, AfterValidator(_check_link)]], Field(fail_fast=True)]
+
 # With a slash on each side: a step that is empty, `.` or `..`, or a start with `..`, which volumes keep for themselves.
 _ODD_PATH = "^/[.][.]|/[.]{0,2}/"
 _PLAIN_PATH = "a plain relative path, such as sql/load.sql"
@@ -119,8 +122,7 @@ class DagSpec(Model):
     """The tasks."""
     defaults: TaskSettings = TaskSettings()
     """Settings for every task that does not give its own. `env`, `params` and `podTemplate` are merged."""
-    # Each error takes a kilobyte, and a Dag has room for half a million wrong links.
-    chains: Annotated[list[Annotated[list[Annotated[Json, AfterValidator(_check_link)]], FailFast()]], FailFast()] = []
+    chains: list[_Chain] = Field(default=[], fail_fast=True)
     """Sequences of names and lists of names. Two lists in a row are paired up, as by Airflow's `chain`."""
     cross_downstream: list[CrossDownstream] = []
     """Dependencies from each of some tasks to each of others."""
