@@ -78,6 +78,7 @@ class Backfills:
         self.live: dict[str, BackfillState] = {}
         self.records: dict[str, BackfillRecord] = {}
         """Also of those that have not been applied since the restart, whose runs may finish all the same."""
+        self._unreadable: set[str] = set()
         queue.register(BackfillState, on_error=self._stall)
         signals.dag_changed.connect(self._dag_changed)
         signals.run_finished.connect(lambda run: self._count(run, +1))
@@ -89,7 +90,7 @@ class Backfills:
     def forget_missing(self, unseen: Collection[str]) -> None:
         """Cancels the runs of the Backfills that were deleted while no operator ran."""
         for record in list(self.records.values()):
-            if record.uid not in self.live and record.namespace not in unseen:
+            if record.uid not in self.live and record.uid not in self._unreadable and record.namespace not in unseen:
                 del self.records[record.uid]
                 for run in self._unfinished_runs(record):
                     self._runs.request_stop(run, Stop.CANCELLED)
@@ -114,7 +115,12 @@ class Backfills:
         backfill.spec, backfill.generation = manifest.spec, metadata.generation
         self._follow(backfill)
 
+    def note_unreadable(self, metadata: Metadata) -> None:
+        """It could not be applied, but it exists, so its runs go on."""
+        self._unreadable.add(metadata.uid)
+
     async def gone(self, metadata: Metadata) -> None:
+        self._unreadable.discard(metadata.uid)
         if backfill := self.live.pop(metadata.uid, None):
             del self.records[metadata.uid]
             self._halt(backfill, cancel_runs=True)

@@ -77,6 +77,14 @@ class DagRuns:
                 record.removed = True
                 self._journal.save(record)
 
+    def fail_unreadable(self, metadata: Metadata, error: TaskError) -> bool:
+        """A change that cannot be read may be a cancel, so the run must not go on. False if it is not in memory."""
+        if run := self._runs.by_uid.get(metadata.uid):
+            run.generation = metadata.generation
+            self._lifecycle.resume(run)
+            self._runs.request_failure(run, error)
+        return run is not None
+
     def created_unseen(self) -> list[Metadata]:
         """The DagRuns that Dagwright has created and no watch has shown, whose deletion none would show either."""
         records = (run.record for run in self._runs.live.values() if run.resumed and run.ref and not run.generation)

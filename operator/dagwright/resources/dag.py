@@ -99,6 +99,9 @@ def _check_link(link: Any) -> Any:
     return link
 
 
+# Stops at the first error, since each takes a kilobyte and a Dag has room for half a million links.
+_Chain = Annotated[list[Annotated[Json, AfterValidator(_check_link)]], Field(fail_fast=True)]
+
 # Matched against "/" + path + "/". It finds a segment that is empty, `.` or `..`, and a path that starts with `..`,
 # which ConfigMap volumes reserve.
 _ODD_PATH = "^/[.][.]|/[.]{0,2}/"
@@ -120,7 +123,7 @@ class DagSpec(Model):
     """The tasks."""
     defaults: TaskSettings = TaskSettings()
     """Settings for every task that does not give its own. `env`, `params` and `podTemplate` are merged."""
-    chains: list[list[Annotated[Json, AfterValidator(_check_link)]]] = []
+    chains: list[_Chain] = Field(default=[], fail_fast=True)
     """Sequences of names and lists of names. Two lists in a row are paired up, as by Airflow's `chain`."""
     cross_downstream: list[CrossDownstream] = []
     """Dependencies from each of some tasks to each of others."""
