@@ -11,7 +11,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dagwright.store.database import Database, MovedError, terms
+from dagwright.store.database import Database, MovedError, read_leadership
 from dagwright.store.schema import REVISION, VERSION_TABLE, UnusableDatabaseError, migrate, revision_of
 from dagwright.store.tables import leadership, metadata, runs
 
@@ -26,7 +26,7 @@ class BadBackupError(Exception):
 
 
 def back_up(database: Database) -> Generator[bytes, None, None]:
-    """Holds no write up."""
+    """The lines of a backup. It reads a snapshot, so it blocks no write."""
     with database.read() as connection:
         is_sqlite = connection.dialect.name == "sqlite"
         connection.exec_driver_sql("BEGIN" if is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
@@ -34,7 +34,10 @@ def back_up(database: Database) -> Generator[bytes, None, None]:
 
 
 def restore(database: Database, lines: Iterable[bytes], replace: bool) -> dict[str, int]:
-    """Deposes the leader, whose memory is of the data that was there. Gives the number of rows in each table."""
+    """Loads a backup, and returns the number of rows in each table.
+
+    It raises the epoch, so that a running leader restarts and forgets the data that was replaced.
+    """
     lines = iter(lines)
     header = _header(next(lines, b""))
     database.check_keys(bytes.fromhex(header["keys"]), of="backup")
@@ -42,9 +45,11 @@ def restore(database: Database, lines: Iterable[bytes], replace: bool) -> dict[s
 
 
 def move(source: Database, target: Database, replace: bool) -> dict[str, int]:
-    """No write is lost: the source takes none while it is copied, and none ever after."""
+    """Copies the source to the target, and closes it for good. Writes wait during the copy, so none is lost."""
     with source.alone() as connection:
-        if (epoch := terms(connection)[0]) < 0:  # A second copy would replace all that has happened since the first.
+        if (
+            epoch := read_leadership(connection)[0]
+        ) < 0:  # A second copy would replace all that has happened since the first.
             raise MovedError
         lines = _lines(connection)
         counts = _load(target, _header(next(lines)), lines, replace)
@@ -53,14 +58,14 @@ def move(source: Database, target: Database, replace: bool) -> dict[str, int]:
 
 
 def _lines(connection: sa.Connection) -> Iterator[bytes]:
-    _allow_pauses(connection)
+    _relax_timeouts(connection)
     if (revision := revision_of(connection)) != REVISION:
         raise UnusableDatabaseError(
             f"The database has the older schema {revision}. Use the release that wrote it, or start this one first"
             if revision
             else "Dagwright has not used this database yet, so there is nothing to copy"
         )
-    yield _line({"format": _FORMAT, "schema": revision, "keys": terms(connection)[1].hex()})
+    yield _line({"format": _FORMAT, "schema": revision, "keys": read_leadership(connection)[1].hex()})
     for name in metadata.tables:
         table = _as_stored(connection, name)
         yield _line({"table": name, "columns": table.c.keys()})
@@ -72,9 +77,9 @@ def _lines(connection: sa.Connection) -> Iterator[bytes]:
 
 def _load(database: Database, header: dict[str, str], lines: Iterator[bytes], replace: bool) -> dict[str, int]:
     with database.alone() as connection:
-        _allow_pauses(connection)
+        _relax_timeouts(connection)
         migrate(connection)
-        epoch = terms(connection)[0]
+        epoch = read_leadership(connection)[0]
         if not replace and connection.scalar(sa.select(runs.c.id).limit(1)) is not None:
             raise UnusableDatabaseError("The database to be written already has runs. To discard them, add --replace")
         metadata.drop_all(connection)
@@ -85,7 +90,7 @@ def _load(database: Database, header: dict[str, str], lines: Iterator[bytes], re
         except (ValueError, TypeError, KeyError, sa.exc.NoSuchTableError, sa.exc.IntegrityError) as error:
             raise BadBackupError(f"it is damaged: {getattr(error, 'orig', error)!r}") from None
         migrate(connection)
-        connection.execute(leadership.update().values(epoch=max(abs(epoch), abs(terms(connection)[0])) + 1))
+        connection.execute(leadership.update().values(epoch=max(abs(epoch), abs(read_leadership(connection)[0])) + 1))
         if connection.dialect.name == "postgresql":  # Or the first queries are planned for empty tables.
             connection.exec_driver_sql(f"ANALYZE {', '.join(metadata.tables)}")
     return counts
@@ -143,8 +148,8 @@ def _line(item: object) -> bytes:
     return json.dumps(item, separators=(",", ":")).encode() + b"\n"
 
 
-def _allow_pauses(connection: sa.Connection) -> None:
-    """The other end of the pipe may be slow."""
+def _relax_timeouts(connection: sa.Connection) -> None:
+    """Lets the transaction wait for a slow reader or writer at the other end of the pipe."""
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '5min'")
         connection.exec_driver_sql("SET LOCAL statement_timeout = 0")

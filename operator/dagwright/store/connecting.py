@@ -12,10 +12,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from dagwright.store.schema import UnusableDatabaseError
-from dagwright.store.write_lock import PATIENCE
+from dagwright.store.write_lock import LOCK_TIMEOUT
 
 # The URL's own options replace these. They notice within 20 s a server that has silently gone.
-_PATIENCE = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 10, "keepalives_interval": 3}
+_TIMEOUTS = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 10, "keepalives_interval": 3}
 _SETTINGS = {
     # A process that freezes, or whose machine vanishes, must not keep its locks.
     "idle_in_transaction_session_timeout": "'10s'",
@@ -56,7 +56,9 @@ def _sqlite(url: sa.URL, file: Path) -> sa.Engine:
     except OSError as error:
         raise UnusableDatabaseError(f"Cannot make the database's folder: {error}") from None
     # Transactions are begun by hand, and then cover migrations too.
-    engine = sa.create_engine(url, connect_args={"timeout": PATIENCE, "isolation_level": None}, hide_parameters=True)
+    engine = sa.create_engine(
+        url, connect_args={"timeout": LOCK_TIMEOUT, "isolation_level": None}, hide_parameters=True
+    )
     sa.event.listen(engine, "connect", _set_up_sqlite)
     return engine
 
@@ -75,7 +77,7 @@ def _set_up_sqlite(connection: sqlite3.Connection, _: object) -> None:
 
 
 def _postgresql(url: sa.URL) -> sa.Engine:
-    defaults: dict[str, Any] = {**_PATIENCE, "application_name": "dagwright"}
+    defaults: dict[str, Any] = {**_TIMEOUTS, "application_name": "dagwright"}
     if "," in ",".join(url.normalized_query.get("host", ())):
         defaults["target_session_attrs"] = "read-write"
     engine = sa.create_engine(

@@ -1,7 +1,8 @@
 """Opening the database, and the transactions that everything else runs in. All of it blocks: call it on a thread.
 
 Every write first reads the one row of `leadership`, and holds it until it commits. That row says who leads and which
-key new values get, so whoever changes it knows that no write under the old terms can follow.
+key new values get, so whoever changes it knows that no write by the old leader, or with the old key, can
+follow.
 """
 
 from collections.abc import Iterable, Iterator
@@ -16,8 +17,8 @@ from dagwright.store.schema import migrate, revision_of
 from dagwright.store.tables import leadership
 from dagwright.store.write_lock import WriteLock
 
-_TERMS = sa.select(leadership.c.epoch, leadership.c.key_check)
-_HOLD_TERMS = _TERMS.with_for_update(read=True)
+_LEADERSHIP = sa.select(leadership.c.epoch, leadership.c.key_check)
+_LOCK_LEADERSHIP = _LEADERSHIP.with_for_update(read=True)
 _SOLE_WRITER_LOCK = 0x64616777
 # A leader that froze in the middle of a statement would hold the row for good: no timeout of PostgreSQL's covers that.
 _END_EARLIER_WRITES = sa.text(
@@ -67,8 +68,8 @@ class Database:
 
     def look(self) -> tuple[int, bytes]:
         """The epoch, and the ids of the keys in use. Writes nothing, and raises if this process may not write."""
-        with _explaining(), self.read() as connection:
-            return self._allowed(*terms(connection))
+        with _reporting_unusable(), self.read() as connection:
+            return self._check_may_write(*read_leadership(connection))
 
     def check_keys(self, ids: bytes, of: str = "database") -> None:
         try:
@@ -82,20 +83,20 @@ class Database:
     def prepare(self) -> None:
         """Checks the key, and brings the schema up to date."""
         self.look()
-        with _explaining(), self.alone() as connection:
+        with _reporting_unusable(), self.alone() as connection:
             self._prepare(connection)
 
     def lead(self, after: int | None = None) -> bool:
-        """Prepares. From here on, the transactions of any earlier leader fail.
+        """Becomes the leader: migrates, and raises the epoch, so that the transactions of any earlier leader fail.
 
-        Given the epoch to come `after`, it does nothing and says so if someone else has led since.
+        If `after` is given and is no longer the epoch, another replica has led since. Then it only returns False.
         """
-        with _explaining(), self._begin() as connection:
-            if connection.dialect.name == "postgresql" and after in (None, terms(connection)[0]):
+        with _reporting_unusable(), self._begin() as connection:
+            if connection.dialect.name == "postgresql" and after in (None, read_leadership(connection)[0]):
                 connection.execute(_END_EARLIER_WRITES)
                 connection.exec_driver_sql("SET LOCAL lock_timeout = '2s'")
-            _shut_others_out(connection)
-            epoch = terms(connection)[0]
+            _lock_exclusively(connection)
+            epoch = read_leadership(connection)[0]
             if after not in (None, epoch):
                 return False
             if connection.dialect.name == "postgresql":
@@ -107,18 +108,18 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
-        """Seal values inside it, where the cipher has the key that the database names."""
+        """An ordinary write transaction. Encrypt values inside it: only there is the current key known."""
         with self._begin() as connection:
             if connection.dialect.name == "sqlite":
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
-            self.cipher.current = self._allowed(*connection.execute(_HOLD_TERMS).one())[1][:ID_BYTES]
+            self.cipher.current = self._check_may_write(*connection.execute(_LOCK_LEADERSHIP).one())[1][:ID_BYTES]
             yield connection
 
     @contextmanager
     def alone(self) -> Iterator[sa.Connection]:
-        """A transaction during which every other write waits, whoever leads."""
+        """An exclusive transaction, for maintenance. Every other write waits, and the epoch is not checked."""
         with self._begin() as connection:
-            _shut_others_out(connection)
+            _lock_exclusively(connection)
             yield connection
 
     def read(self) -> sa.Connection:
@@ -133,7 +134,7 @@ class Database:
         with self.engine.connect() as connection, self._write_lock(), connection.begin():
             yield connection
 
-    def _allowed(self, epoch: int, key_ids: bytes) -> tuple[int, bytes]:
+    def _check_may_write(self, epoch: int, key_ids: bytes) -> tuple[int, bytes]:
         if epoch < 0:
             raise MovedError
         if self._epoch not in (None, epoch):
@@ -141,21 +142,21 @@ class Database:
         return epoch, key_ids
 
     def _prepare(self, connection: sa.Connection) -> None:
-        _, key_ids = self._allowed(*terms(connection))
+        _, key_ids = self._check_may_write(*read_leadership(connection))
         self.check_keys(key_ids)
         migrate(connection)
         if not key_ids:
             connection.execute(leadership.insert().values(id=1, epoch=0, key_check=self.cipher.current))
 
 
-def terms(connection: sa.Connection) -> tuple[int, bytes]:
-    """The epoch and the keys' ids. A new database has neither."""
-    row = connection.execute(_TERMS).first() if revision_of(connection) else None
+def read_leadership(connection: sa.Connection) -> tuple[int, bytes]:
+    """The leader's epoch and the ids of the encryption keys in use. For a new database, 0 and no ids."""
+    row = connection.execute(_LEADERSHIP).first() if revision_of(connection) else None
     return (row.epoch, row.key_check) if row else (0, b"")
 
 
 @contextmanager
-def _explaining() -> Iterator[None]:
+def _reporting_unusable() -> Iterator[None]:
     try:
         yield
     except sa.exc.DatabaseError as error:
@@ -164,7 +165,7 @@ def _explaining() -> Iterator[None]:
         raise UnusableDatabaseError(f"Cannot use the database: {error.orig}") from None
 
 
-def _shut_others_out(connection: sa.Connection) -> None:
+def _lock_exclusively(connection: sa.Connection) -> None:
     if connection.dialect.name == "sqlite":
         connection.exec_driver_sql("BEGIN IMMEDIATE")
         return

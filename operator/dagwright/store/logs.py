@@ -26,7 +26,7 @@ LARGEST_PIECE = 256 * KIB
 # A smaller piece is written again as it grows, so that a slow log does not become a row for each line.
 _OPEN_PIECE = 16 * KIB
 _ROW_OVERHEAD = 200
-_MOST_WAITING = 16 * MIB
+_MAX_BUFFERED = 16 * MIB
 _LIVE_DELAY = 0.5
 
 Row = dict[str, Any]
@@ -37,7 +37,7 @@ _DROP_PIECE = logs.delete().where(*_ONE_LOG, logs.c.start == sa.bindparam("start
 _TOTAL = sa.select(sa.func.coalesce(sa.func.sum(logs.c.stored), 0))
 _OLDEST = sa.select(*logs.c["run_id", "attempt", "start", "stored"]).order_by(logs.c.at).limit(200)
 # The `+ 0` has the attempt found by its name, and not among all those of its run.
-_SO_FAR = (
+_STORED_END = (
     sa.select(attempts.c.started_at, (logs.c.start + logs.c.size).label("end"), logs.c.bookmark, logs.c.last)
     .outerjoin_from(attempts, logs, (logs.c.run_id == attempts.c.run_id) & (logs.c.attempt == attempts.c.name))
     .where(
@@ -49,7 +49,7 @@ _SO_FAR = (
 
 
 def remark(text: str) -> bytes:
-    """Dagwright's own words in a log."""
+    """A line that Dagwright adds to a task's log, such as a note that output is missing."""
     return f"\n[dagwright: {text}]\n".encode()
 
 
@@ -60,7 +60,7 @@ class Log:
     end: int = 0
     """How much the task has written."""
     bookmark: str = ""
-    """Where the source stands. It is stored together with the output up to there."""
+    """The position in the pod's log from which to resume. It is stored with the output up to there."""
     ended: bool = False
     started_at: float | None = None
     head: bytearray = field(default_factory=bytearray)
@@ -75,7 +75,7 @@ class LogKeeper:
         self._capacity = limits.all_logs_bytes
         self._total: int | None = None
         self._changed: dict[Log, None] = {}
-        self._waiting = 0
+        self._buffered = 0
         self._next: asyncio.Future[None] | None = None
         self._due = asyncio.Event()
         self._writer: asyncio.Task[None] | None = None
@@ -83,7 +83,7 @@ class LogKeeper:
 
     async def resume(self, run_id: int, attempt: str) -> Log:
         """The log as far as an earlier operator has stored it."""
-        row = await self._patiently(self._so_far, run_id, attempt)
+        row = await self._retry_until_done(self._read_stored_end, run_id, attempt)
         if row is None:
             return Log(run_id, attempt)
         return Log(run_id, attempt, row.end or 0, row.bookmark or "", bool(row.last), row.started_at)
@@ -94,24 +94,24 @@ class LogKeeper:
         log.tail += data[room:]
         del log.tail[: -self._half]
         log.end += len(data)
-        self._waiting += len(log.head) + len(log.tail) - before
+        self._buffered += len(log.head) + len(log.tail) - before
         self._mark(log)
 
     async def room(self) -> None:
-        """Holds a source back while too much is waiting to be written."""
-        if self._waiting > _MOST_WAITING and self._next:
+        """Backpressure: waits for the next write if too much output is buffered."""
+        if self._buffered > _MAX_BUFFERED and self._next:
             self._due.set()
             await asyncio.shield(self._next)
 
     async def end(self, log: Log, within: float = 0) -> None:
-        """Returns once all of it is stored. For `within` seconds it waits for others to share the write."""
+        """Ends the log, and returns once it is stored. The write may wait `within` seconds, to batch other logs."""
         log.ended = True
         written = self._mark(log)
         asyncio.get_running_loop().call_later(within, self._due.set)
         await asyncio.shield(written)
 
     async def close(self) -> None:
-        """Writes what is waiting, if the database takes it at once."""
+        """Writes the buffered output, without retrying if the database is unavailable."""
         self._closing = True
         self._due.set()
         if self._writer:
@@ -133,14 +133,14 @@ class LogKeeper:
             timer.cancel()
             self._due = asyncio.Event()
             changed, written = self._changed, self._next
-            self._changed, self._next, self._waiting = {}, None, 0
+            self._changed, self._next, self._buffered = {}, None, 0
             pieces = [piece for log in changed for piece in self._take(log)]
             cuts = [
                 {"run_id": log.run_id, "attempt": log.attempt, "half": self._half, "tail": log.end - self._half}
                 for log in changed
                 if log.end > 2 * self._half
             ]
-            await self._patiently(self._write, pieces, cuts)
+            await self._retry_until_done(self._write, pieces, cuts)
             written.set_result(None)
 
     def _take(self, log: Log) -> list[Row]:
@@ -161,7 +161,7 @@ class LogKeeper:
             for at, data in pieces
         ]
 
-    async def _patiently(self, work: Any, *arguments: Any) -> Any:
+    async def _retry_until_done(self, work: Any, *arguments: Any) -> Any:
         delays = pauses(0.5)
         while True:
             try:
@@ -176,9 +176,9 @@ class LogKeeper:
                 logger.exception("Logs could not be stored")
                 return None
 
-    def _so_far(self, run_id: int, attempt: str) -> Any:
+    def _read_stored_end(self, run_id: int, attempt: str) -> Any:
         with self._database.read() as connection:
-            return connection.execute(_SO_FAR, {"run_id": run_id, "attempt": attempt}).first()
+            return connection.execute(_STORED_END, {"run_id": run_id, "attempt": attempt}).first()
 
     def _write(self, pieces: list[Row], cuts: list[Row]) -> None:
         for piece in pieces:
@@ -198,21 +198,24 @@ class LogKeeper:
             self._total = self._make_room(0)
 
     def _make_room(self, wanted: int) -> int:
-        """Frees a twentieth more than it must, so that it seldom has to add everything up. Gives the new total."""
+        """Deletes the oldest logs until `wanted` bytes fit, and returns the new total.
+
+        It frees 5% more than it must, so that it seldom has to add up all logs.
+        """
         with self._database.read() as connection:
             total = int(connection.scalar(_TOTAL) or 0)
         goal = self._capacity * 0.95 - wanted
         while total > goal:
             with self._database.read() as connection:
                 oldest = connection.execute(_OLDEST).all()
-            doomed, freed = [], 0
+            expired, freed = [], 0
             for piece in oldest:
-                doomed.append(piece._asdict())
+                expired.append(piece._asdict())
                 if (freed := freed + piece.stored) >= min(total - goal, 4 * MIB):
                     break
-            if not doomed:
+            if not expired:
                 return 0
             with self._database.write() as connection:
-                connection.execute(_DROP_PIECE, doomed)
+                connection.execute(_DROP_PIECE, expired)
             total -= freed
         return total

@@ -68,18 +68,18 @@ def prune_history(
         old = connection.execute(query.limit(BATCH + len(spared))).all()
         if old and keep_latest:
             spared |= _latest(connection, namespace, dag, old)
-    doomed, size = list[int](), 0
+    expired, size = list[int](), 0
     for run in [run for run in old if run.id not in spared][:BATCH]:
         size += sum(run.counts.values())
-        if doomed and size > BATCH_INSTANCES:
+        if expired and size > BATCH_INSTANCES:
             break
-        doomed.append(run.id)
-    if doomed:
+        expired.append(run.id)
+    if expired:
         with database.write() as connection:
             for table in (logs, values, attempts, instances):
-                connection.execute(table.delete().where(table.c.run_id.in_(doomed)))
-            connection.execute(runs.delete().where(runs.c.id.in_(doomed)))
-    return len(doomed)
+                connection.execute(table.delete().where(table.c.run_id.in_(expired)))
+            connection.execute(runs.delete().where(runs.c.id.in_(expired)))
+    return len(expired)
 
 
 def _latest(connection: sa.Connection, namespace: str, dag: str, among: Collection[Any]) -> set[int]:

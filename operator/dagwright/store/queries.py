@@ -115,7 +115,10 @@ def first_updated(database: Database, namespace: str, assets: list[str], cursor:
 
 
 def events_after(database: Database, namespace: str, assets: list[str], cursor: int, whole: bool) -> list[AssetEvent]:
-    """What one run takes: the oldest, as far as their extras fit its row. With `whole` the rest too, less theirs."""
+    """The asset events for one new run: the oldest after `cursor`, as many as have room for their extras in its row.
+
+    With `whole`, the later events are returned too, without their extras.
+    """
     event, untaken = asset_events.c, [_untaken(namespace, name, cursor) for name in set(assets)]
     with database.read() as connection:
         sizes = (connection.execute(sa.select(event.id, sa.func.length(event.extra)).where(each)) for each in untaken)
@@ -138,7 +141,10 @@ def run_for_date(
 
 
 def previous_run(database: Database, run: RunRecord) -> RunRecord | None:
-    """A run of an interval follows the one before it, even one yet to start, whatever was run by hand in between."""
+    """The run that `dependsOnPast` looks at: the latest started one with an earlier logical date.
+
+    For a scheduled or backfill run, only such runs count, including those that have yet to start.
+    """
     counts: sa.ColumnElement[bool] = runs.c.version.is_not(None)
     if run.run_type in INTERVAL_RUNS:
         counts = (counts | runs.c.finished_at.is_(None)) & runs.c.run_type.in_(INTERVAL_RUNS)
@@ -147,14 +153,14 @@ def previous_run(database: Database, run: RunRecord) -> RunRecord | None:
 
 
 def last_success(database: Database, namespace: str, dag: str, before: datetime | None) -> RunRecord | None:
-    """By logical date. A run whose history was lost has its result, but none of its times."""
+    """The latest successful run by logical date. Runs whose history was lost are left out, as they lack times."""
     dated = runs.c.logical_date < before if before else runs.c.logical_date.is_not(None)
     where = of_dag(namespace, dag), runs.c.phase == Phase.SUCCEEDED, dated, runs.c.started_at.is_not(None)
     return first(database, RunRecord, *where, order=NEWEST[:1])
 
 
 def states_of(database: Database, run_id: int, task: str) -> set[State]:
-    """`task` may be any text that a template has made."""
+    """The states that a task's instances are in. `task` may be any text that a template has made."""
     named = instances.c.task == sa.literal(task, Prose)
     query = sa.select(instances.c.state).distinct().where(instances.c.run_id == run_id, named)
     with database.read() as connection:

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from cryptography.exceptions import InvalidTag
 
 from dagwright.store.changes import ValueGroup
-from dagwright.store.database import Database, terms
+from dagwright.store.database import Database, read_leadership
 from dagwright.store.encryption import ID_BYTES, id_of, split_ids
 from dagwright.store.schema import REVISION, UnusableDatabaseError, revision_of
 from dagwright.store.tables import leadership, values
@@ -37,19 +37,19 @@ def check_rotatable(database: Database) -> None:
 
 
 def rotate(database: Database, key: bytes) -> int:
-    """Whoever uses the database must be able to find `key`. Gives the number of values that were encrypted again."""
+    """Encrypts all values with `key`, and returns their number. A running operator must be able to find that key."""
     check_rotatable(database)
     database.add_keys([key])
     new = database.cipher.current = id_of(key)
     with database.alone() as connection:
-        listed = b"".join(dict.fromkeys([new, *split_ids(terms(connection)[1])]))
+        listed = b"".join(dict.fromkeys([new, *split_ids(read_leadership(connection)[1])]))
         connection.execute(leadership.update().values(key_check=listed))
     count = 0
     rows = _next_rows(database, new, None)
     while True:
         resealed = [_resealed(database, row) for row in rows]
         with database.alone() as connection:
-            if terms(connection)[1] != listed:
+            if read_leadership(connection)[1] != listed:
                 raise UnusableDatabaseError("Another rotation or a restore came in between. Nothing is lost: try again")
             if not rows:
                 connection.execute(leadership.update().values(key_check=new))

@@ -9,11 +9,11 @@ VERSION_TABLE = sa.Table("alembic_version", sa.MetaData(), sa.Column("version_nu
 
 
 class UnusableDatabaseError(Exception):
-    """Going on would harm what is stored."""
+    """The database cannot be used as it is, and retrying will not help: a wrong key or a newer schema, say."""
 
 
 def revision_of(connection: sa.Connection) -> str | None:
-    """None for a database that Dagwright has not used yet."""
+    """The schema's revision, or None for a database that Dagwright has not used yet."""
     if not sa.inspect(connection).has_table(VERSION_TABLE.name):
         return None
     revision: str | None = connection.scalar(sa.select(VERSION_TABLE))
@@ -26,7 +26,7 @@ def revision_of(connection: sa.Connection) -> str | None:
 
 
 def migrate(connection: sa.Connection, to: str = REVISION) -> None:
-    """Within the connection's transaction, so it happens wholly or not at all."""
+    """Creates or upgrades the schema within the connection's transaction, so wholly or not at all."""
     revision = revision_of(connection)
     if revision is None and to == REVISION:  # A test holds the tables equal to what the migrations give.
         metadata.create_all(connection, checkfirst=False)

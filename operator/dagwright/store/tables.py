@@ -29,7 +29,7 @@ def asset_start(name: sa.ColumnElement[str]) -> sa.ColumnElement[str]:
 
 
 def _only_where(condition: str, index: sa.Index) -> None:
-    """Says so only when the index is created, since naming a dialect's option imports that dialect."""
+    """Makes it a partial index. The option is set only at creation, since naming it imports its dialect."""
 
     @sa.event.listens_for(index, "before_create")
     def restrict(_: sa.Index, connection: sa.Connection, **__: Any) -> None:

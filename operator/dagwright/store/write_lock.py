@@ -14,7 +14,7 @@ from io import FileIO
 
 import sqlalchemy as sa
 
-PATIENCE = 30
+LOCK_TIMEOUT = 30
 _PAUSE = 0.005
 
 
@@ -33,7 +33,7 @@ class WriteLock:
     @contextmanager
     def take(self) -> Iterator[None]:
         with self._threads, self._open() as file:
-            give_up = time.monotonic() + PATIENCE
+            give_up = time.monotonic() + LOCK_TIMEOUT
             while True:
                 try:
                     fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

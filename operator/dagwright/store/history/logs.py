@@ -16,7 +16,7 @@ from dagwright.store.tables import attempts, logs
 _CHUNK = 2 * LARGEST_PIECE
 _MOST_PIECES = 40
 # A log that has no end this long after its task's will get none.
-_PATIENCE = 60
+_END_EXPECTED_WITHIN = 60
 
 _RUN_ID, _ATTEMPT = sa.bindparam("run_id", type_=sa.BigInteger), sa.bindparam("attempt", type_=sa.Text)
 # The `+ 0` has the attempt found by its name, and not among all those of its run.
@@ -53,7 +53,7 @@ def log(reader: Reader, run: Text, attempt: Text, offset: Annotated[int, Field(g
             data += remark(f"{piece.start - position:,} bytes are left out here, to keep within the limits on logs")
         data += zlib.decompress(piece.data)[max(0, position - piece.start) :]
         position, finished = max(position, piece.start + piece.size), piece.last
-    if not (finished or more) and found.exited_at and time.time() - found.exited_at > _PATIENCE:
+    if not (finished or more) and found.exited_at and time.time() - found.exited_at > _END_EXPECTED_WITHIN:
         what = "the rest of this log" if position else "this log"
         data += remark(f"{what} is not stored. Old logs are removed, by retention or to make room")
         finished = True

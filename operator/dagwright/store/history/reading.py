@@ -70,7 +70,7 @@ class Reader:
         return self.connection.scalar(sa.select(sa.func.count()).select_from(table).where(*where)) or 0
 
     def find(self, ref: str) -> Run:
-        """The only way from a caller's words to a run's id, and so to its tasks, values and logs."""
+        """Finds a run by name. Every question gets its run's id here, which confines it to the namespace."""
         exact = re.fullmatch(r"(.*)~([0-9]{1,18})", ref)
         query, which = (_EXACT, {"name": exact[1], "id": int(exact[2])}) if exact else (_NAMED, {"name": ref})
         found = self.connection.execute(query, {"namespace": self.namespace, **which}).first()

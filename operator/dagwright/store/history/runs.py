@@ -31,7 +31,7 @@ def recent(reader: Reader, dags: Annotated[list[Text], Field(min_length=1, max_l
 
 @cache
 def _recent_of(dags: int) -> sa.Executable:
-    """One statement, in which each Dag reads only its ten entries of the index."""
+    """The latest runs of each Dag, in one statement that reads only ten index entries for each."""
     ids = sa.select(table.c.id).where(table.c.namespace == sa.bindparam("namespace")).order_by(table.c.id.desc())
     each = (ids.where(table.c.dag == sa.bindparam(f"dag{number}")).limit(10).subquery() for number in range(dags))
     return RUN_ROWS.where(table.c.id.in_(sa.union_all(*(part.select() for part in each)))).order_by(table.c.id.desc())
@@ -81,7 +81,7 @@ def grid(
 
 
 def covering(reader: Reader, dag: Text, first: AwareDatetime) -> RunPage:
-    """The newest run for each of the first logical dates from there on, in their order: what a backfill would find."""
+    """The runs that a backfill would find: the newest for each logical date from a start on, in date order."""
     within = table.c.dag == dag, table.c.logical_date >= first
     newest = sa.select(sa.func.max(table.c.id)).where(reader.here, *within).group_by(table.c.logical_date)
     newest = newest.order_by(table.c.logical_date).limit(2000).correlate(None)
@@ -105,7 +105,7 @@ def pool_holders(reader: Reader) -> list[PoolHolder]:
 
 
 def stored_dags(reader: Reader) -> list[StoredDag]:
-    """Leaps from one name to the next, where GROUP BY would read every run."""
+    """The Dags that have history. It seeks from name to name in the index, as GROUP BY would read every run."""
     newest = sa.select(table.c.dag, table.c.version).where(reader.here).order_by(table.c.dag.desc(), table.c.id.desc())
     query, earlier = newest.limit(1), newest.where(table.c.dag < sa.bindparam("dag")).limit(1)
     found, spec = [], cache(reader.spec)

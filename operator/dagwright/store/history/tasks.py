@@ -163,7 +163,7 @@ def _fold(plan: Plan, name: str, rows: dict[State, Row]) -> views.TaskRow:
 
 
 def _why(reader: Reader, run: Run, plan: Plan, instance: views.InstanceRow) -> str:
-    """The engine gives its reasons, but for the tasks that it has not come to."""
+    """Explains the instance's state. The engine stores no reason for a task it has not reached, so one is derived."""
     if instance.message or instance.state is not State.PENDING:
         return instance.message or instance.reason
     name = instance.task
