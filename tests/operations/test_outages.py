@@ -1,14 +1,16 @@
 """While something that it needs is away, the operator waits, says so, and loses nothing."""
 
-import os
-from contextlib import contextmanager, suppress
+import sqlite3
+from contextlib import closing, contextmanager
 
 import pytest
 
+from dagwright.store.write_lock import WriteLock
 from tests.operations.steps import GATE, check_each_ran_once, readiness, start_held_run, wait_for_count
 from tests.support.databases import Postgres
-from tests.support.machine import eventually, run
+from tests.support.machine import eventually
 from tests.support.task_api import task_api
+from tests.support.volumes import fill_up, small_volume
 
 
 def has_ended(pod):
@@ -57,17 +59,17 @@ def stopped_postgresql():
 def full_disk(tmp_path):
     @contextmanager
     def outage():
-        with suppress(OSError):
-            (disk / "ballast").write_bytes(bytes(9 * 2**20))
+        # Without its reserve and the room that its WAL takes, the operator has nothing to free by itself.
+        with WriteLock(str(file)).take(), closing(sqlite3.connect(file)) as connection:
+            file.with_name(f"{file.name}-reserve").unlink()
+            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            foreign = fill_up(disk)
         yield "Waiting for the database: database or disk is full"
-        (disk / "ballast").unlink()
+        foreign.unlink()
 
-    if os.geteuid():
-        pytest.skip("needs root, to mount a small disk")
-    (disk := tmp_path / "disk").mkdir()
-    run("mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", disk)
-    yield f"sqlite:///{disk}/dagwright.db", outage
-    run("umount", "--lazy", disk)
+    with small_volume(tmp_path / "disk", 8 * 2**20) as disk:
+        file = disk / "dagwright.db"
+        yield f"sqlite:///{file}", outage
 
 
 @pytest.mark.parametrize("fault", ["stopped_postgresql", "full_disk"])

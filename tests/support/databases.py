@@ -71,9 +71,11 @@ class Postgres(Server):
     def program(name: str) -> str:
         return program(name, *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True))
 
-    def new_database(self) -> str:
+    def new_database(self, tablespace: Path | None = None) -> str:
         name = f"test_{secrets.token_hex(4)}"
-        self._execute(f"CREATE DATABASE {name}")
+        if tablespace:
+            self._execute(f"CREATE TABLESPACE {name} LOCATION '{tablespace}'")
+        self._execute(f"CREATE DATABASE {name}" + (f" TABLESPACE {name}" if tablespace else ""))
         return self._url(name)
 
     def _url(self, database: str) -> str:

@@ -1,8 +1,9 @@
-"""`dagwright db`: backups, moving to another database, and key rotation."""
+"""`dagwright db`: backups, pruning, moving to another database, and key rotation."""
 
 import asyncio
 import gzip
 import sys
+import time
 import zlib
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import closing, contextmanager
@@ -15,9 +16,12 @@ import click
 import sqlalchemy as sa
 
 from dagwright.cli.errors import BadInputError, UnreachableError
-from dagwright.store import backups, rotation
+from dagwright.cli.options import parse_seconds
+from dagwright.cli.printing import print_table
+from dagwright.store import backups, deleting, manual_pruning, rotation
 from dagwright.store.database import UNAVAILABLE, Database, MovedError
 from dagwright.store.encryption import id_of
+from dagwright.store.manual_pruning import Part, Pruned
 from dagwright.store.schema import UnusableDatabaseError
 
 T = TypeVar("T")
@@ -126,6 +130,64 @@ def move(database_url: str, to: str, replace: bool) -> None:
             raise BadInputError("--to names the database that is being moved")
         counts = backups.move(source, target, replace)
     click.echo(f"Moved {counts['runs']:,} runs. Now point the operator at the new database", err=True)
+
+
+@db.command()
+@_database_option
+@click.option(
+    "--older-than",
+    required=True,
+    metavar="DURATION",
+    callback=parse_seconds,
+    help="Runs that ended longer ago than this, such as 7d. 0s is all finished runs.",
+)
+@click.option("-n", "--namespace", metavar="NS", help="Only in this namespace. By default, in all.")
+@click.option("--dag", metavar="NAME", help="Only of this Dag. Needs --namespace.")
+@click.option("--logs-only", is_flag=True, help="Remove their logs, and keep the rest.")
+@click.option("--values-only", is_flag=True, help="Remove their XComs and other values, and keep the rest.")
+@click.option("--dry-run", is_flag=True, help="Show what would be removed, and remove nothing.")
+def prune(
+    database_url: str,
+    older_than: float,
+    namespace: str | None,
+    dag: str | None,
+    logs_only: bool,
+    values_only: bool,
+    dry_run: bool,
+) -> None:
+    """Remove the history of finished runs, whatever their retention. This works on a full volume too.
+
+    Unfinished runs stay, as do the runs that they, a schedule or a Dag's next run depend on. No DagRun is deleted.
+    """
+    if dag is not None and namespace is None:
+        raise BadInputError("--dag needs --namespace, since several namespaces may have a Dag of that name")
+    if logs_only and values_only:
+        raise BadInputError("Give --logs-only or --values-only, not both")
+    part = Part.LOGS if logs_only else Part.VALUES if values_only else Part.HISTORY
+    with _opened(database_url, must_exist=True) as database:
+        database.look()
+        database.check_schema()
+        pruned = list(manual_pruning.prune(database, time.time() - older_than, namespace, dag, part, dry_run))
+        _print_pruned(pruned, dry_run)
+        if not dry_run:
+            deleting.reclaim_space(database)
+
+
+def _print_pruned(pruned: list[Pruned], dry_run: bool) -> None:
+    if pruned:
+        rows = ((it.namespace, it.dag, it.runs, it.value_bytes, it.log_bytes, it.kept) for it in pruned)
+        print_table(("NAMESPACE", "DAG", "RUNS", "VALUE-BYTES", "LOG-BYTES", "KEPT"), rows)
+    click.echo(
+        f"{'Would free' if dry_run else 'Freed'} {sum(it.value_bytes for it in pruned):,} bytes of values and "
+        f"{sum(it.log_bytes for it in pruned):,} bytes of logs, from {sum(it.runs for it in pruned):,} runs",
+        err=True,
+    )
+    if kept := sum(it.kept for it in pruned):
+        click.echo(
+            f"Kept {kept:,} runs that other work depends on, such as each Dag's latest. "
+            "--values-only and --logs-only apply to those too, once they have no pod",
+            err=True,
+        )
 
 
 @db.command("rotate-key")

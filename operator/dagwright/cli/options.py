@@ -26,7 +26,7 @@ map_index_option = click.option(
 )
 
 
-def _seconds(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
+def parse_seconds(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
     try:
         return None if text is None else parse_duration(text).total_seconds()
     except ValueError as error:
@@ -34,7 +34,10 @@ def _seconds(_: click.Context, __: click.Parameter, text: str | None) -> float |
 
 
 timeout_option = click.option(
-    "--timeout", metavar="DURATION", callback=_seconds, help="Stop waiting after this long, such as 30m, and exit 1."
+    "--timeout",
+    metavar="DURATION",
+    callback=parse_seconds,
+    help="Stop waiting after this long, such as 30m, and exit 1.",
 )
 
 

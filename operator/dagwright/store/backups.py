@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from dagwright.store.database import Database, MovedError, read_leadership
 from dagwright.store.schema import REVISION, VERSION_TABLE, UnusableDatabaseError, migrate, revision_of
-from dagwright.store.tables import leadership, metadata, runs
+from dagwright.store.tables import leadership, metadata, runs, values
 
 _FORMAT = "dagwright-backup"
 _END = {"end": True}
@@ -66,7 +66,8 @@ def _lines(connection: sa.Connection) -> Iterator[bytes]:
             else "Dagwright has not used this database yet, so there is nothing to copy"
         )
     yield _line({"format": _FORMAT, "schema": revision, "keys": read_leadership(connection)[1].hex()})
-    for name in metadata.tables:
+    # Values first. Loaded before their runs, they are not added to `value_usage`, which the copy brings along.
+    for name in sorted(metadata.tables, key=lambda name: name != values.name):
         table = _as_stored(connection, name)
         yield _line({"table": name, "columns": table.c.keys()})
         with connection.execute(sa.select(table), execution_options={"yield_per": _ROWS_READ}) as rows:

@@ -12,6 +12,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from dagwright.store.schema import UnusableDatabaseError
+from dagwright.store.volume import PAGE_BYTES, Volume
 from dagwright.store.write_lock import LOCK_TIMEOUT
 
 # The URL's own options replace these. They notice within 20 s a server that has silently gone.
@@ -29,6 +30,7 @@ _SETTINGS = {
 _BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED" + "".join(f"; SET LOCAL {k} = {v}" for k, v in _SETTINGS.items())
 _READ_ONLY, _PAST_A_LIMIT = "25006", "54"
 _TRIES_TO_OPEN = 10
+_CHECKPOINT_PAGES = 1000
 _OLDEST_SQLITE, _OLDEST_POSTGRESQL = (3, 30), 12
 
 
@@ -59,21 +61,29 @@ def _sqlite(url: sa.URL, file: Path) -> sa.Engine:
     engine = sa.create_engine(
         url, connect_args={"timeout": LOCK_TIMEOUT, "isolation_level": None}, hide_parameters=True
     )
-    sa.event.listen(engine, "connect", _set_up_sqlite)
+    sa.event.listen(engine, "connect", lambda connection, _: _set_up_sqlite(connection, Volume(str(file))))
     return engine
 
 
-def _set_up_sqlite(connection: sqlite3.Connection, _: object) -> None:
+def _set_up_sqlite(connection: sqlite3.Connection, volume: Volume) -> None:
     # Of several processes that switch a new file to WAL at once, SQLite refuses all but one, whatever the timeout.
     for tries_left in reversed(range(_TRIES_TO_OPEN)):
         try:
+            # This lets the file shrink later. It can only be chosen for a new file, and on another it would write.
+            if connection.execute("PRAGMA page_count").fetchall() == [(0,)]:
+                connection.executescript("PRAGMA auto_vacuum=INCREMENTAL")
             connection.executescript("PRAGMA journal_mode=WAL")
             break
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or not tries_left:
                 raise
             time.sleep(0.01)
-    connection.executescript("PRAGMA synchronous=FULL; PRAGMA journal_size_limit=67108864")
+    # The reserve must have room for a checkpoint. Some builds overwrite deleted pages, which takes as much WAL again.
+    checkpoint_pages = min(_CHECKPOINT_PAGES, max(1, volume.reserve_size // 4 // PAGE_BYTES))
+    connection.executescript(
+        f"PRAGMA synchronous=FULL; PRAGMA secure_delete=FAST; PRAGMA wal_autocheckpoint={checkpoint_pages}; "
+        f"PRAGMA journal_size_limit={volume.reserve_size}"
+    )
 
 
 def _postgresql(url: sa.URL) -> sa.Engine:

@@ -12,13 +12,15 @@ import sqlalchemy as sa
 
 from dagwright.store.connecting import connect
 from dagwright.store.encryption import ID_BYTES, SHORTEST_KEY, Cipher, MissingKeyError, split_ids
+from dagwright.store.schema import REVISION, migrate, revision_of
 from dagwright.store.schema import UnusableDatabaseError as UnusableDatabaseError
-from dagwright.store.schema import migrate, revision_of
 from dagwright.store.tables import leadership
+from dagwright.store.volume import Volume, is_full
 from dagwright.store.write_lock import WriteLock
 
 _LEADERSHIP = sa.select(leadership.c.epoch, leadership.c.key_check)
 _LOCK_LEADERSHIP = _LEADERSHIP.with_for_update(read=True)
+_LOCK_LEADERSHIP_ALONE = _LEADERSHIP.with_for_update()
 _SOLE_WRITER_LOCK = 0x64616777
 # A leader that froze in the middle of a statement would hold the row for good: no timeout of PostgreSQL's covers that.
 _END_EARLIER_WRITES = sa.text(
@@ -59,6 +61,8 @@ class Database:
         self._epoch: int | None = None
         file = self.engine.url.database if self.engine.dialect.name == "sqlite" else None
         self._write_lock = WriteLock(file).take if file else nullcontext
+        self.volume = Volume(file) if file else None
+        """None for PostgreSQL, whose disk cannot be seen from here."""
 
     def add_keys(self, keys: Iterable[bytes]) -> None:
         for key in keys:
@@ -80,6 +84,12 @@ class Database:
                 f"The encryption key is not the one that this {of} was written with. {error}. Restore that key's Secret"
             ) from None
 
+    def check_schema(self) -> None:
+        """For commands that work on the data as it is, and leave migrating to the operator."""
+        with self.read() as connection:
+            if revision_of(connection) != REVISION:
+                raise UnusableDatabaseError("Start this release of the operator on the database first")
+
     def prepare(self) -> None:
         """Checks the key, and brings the schema up to date."""
         self.look()
@@ -91,7 +101,7 @@ class Database:
 
         If `after` is given and is no longer the epoch, another replica has led since. Then it only returns False.
         """
-        with _reporting_unusable(), self._begin() as connection:
+        with _reporting_unusable(), self._begin(may_use_reserve=True) as connection:
             if connection.dialect.name == "postgresql" and after in (None, read_leadership(connection)[0]):
                 connection.execute(_END_EARLIER_WRITES)
                 connection.exec_driver_sql("SET LOCAL lock_timeout = '2s'")
@@ -110,10 +120,21 @@ class Database:
     def write(self) -> Iterator[sa.Connection]:
         """An ordinary write transaction. Encrypt values inside it: only there is the current key known."""
         with self._begin() as connection:
-            if connection.dialect.name == "sqlite":
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            self.cipher.current = self._check_may_write(*connection.execute(_LOCK_LEADERSHIP).one())[1][:ID_BYTES]
+            self.cipher.current = self._lock_leadership(connection, _LOCK_LEADERSHIP)[:ID_BYTES]
             yield connection
+
+    @contextmanager
+    def delete(self) -> Iterator[sa.Connection]:
+        """A transaction that frees room. It works on a full volume, if it is small. Other writes wait for it."""
+        with self._begin(may_use_reserve=True) as connection:
+            self._lock_leadership(connection, _LOCK_LEADERSHIP_ALONE)
+            yield connection
+
+    def create_reserve(self) -> None:
+        """Sets some of SQLite's volume aside for `delete` and `lead`. Harmless to repeat."""
+        if self.volume:
+            with self._write_lock():
+                self.volume.create_reserve()
 
     @contextmanager
     def alone(self) -> Iterator[sa.Connection]:
@@ -123,16 +144,32 @@ class Database:
             yield connection
 
     def read(self) -> sa.Connection:
-        return self.engine.connect()
+        try:
+            return self.engine.connect()
+        except sa.exc.OperationalError as error:
+            if not (self.volume and is_full(error)):
+                raise
+        with self._write_lock(), self.volume.release_reserve():  # The first connection creates the WAL's index.
+            return self.engine.connect()
 
     def close(self) -> None:
         self.engine.dispose()
 
     @contextmanager
-    def _begin(self) -> Iterator[sa.Connection]:
+    def _begin(self, may_use_reserve: bool = False) -> Iterator[sa.Connection]:
         # Connecting first, so that it is SQLite that says what is wrong with a folder.
-        with self.engine.connect() as connection, self._write_lock(), connection.begin():
+        with (
+            self.read() as connection,
+            self._write_lock(),
+            self.volume.transaction(connection, may_use_reserve) if self.volume else connection.begin(),
+        ):
             yield connection
+
+    def _lock_leadership(self, connection: sa.Connection, lock: sa.Executable) -> bytes:
+        """Starts a write, if this process may write. Returns the ids of the keys in use."""
+        if connection.dialect.name == "sqlite":
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        return self._check_may_write(*connection.execute(lock).one())[1]
 
     def _check_may_write(self, epoch: int, key_ids: bytes) -> tuple[int, bytes]:
         if epoch < 0:

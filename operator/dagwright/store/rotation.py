@@ -15,7 +15,7 @@ from cryptography.exceptions import InvalidTag
 from dagwright.store.changes import ValueGroup
 from dagwright.store.database import Database, read_leadership
 from dagwright.store.encryption import ID_BYTES, id_of, split_ids
-from dagwright.store.schema import REVISION, UnusableDatabaseError, revision_of
+from dagwright.store.schema import UnusableDatabaseError
 from dagwright.store.tables import leadership, values
 
 _ROWS = 500
@@ -31,9 +31,7 @@ _RESEAL = (
 
 def check_rotatable(database: Database) -> None:
     database.check_keys(database.look()[1])
-    with database.read() as connection:
-        if revision_of(connection) != REVISION:
-            raise UnusableDatabaseError("Start this release of the operator on the database first")
+    database.check_schema()
 
 
 def rotate(database: Database, key: bytes) -> int:

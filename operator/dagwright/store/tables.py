@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from dagwright.core import records
 from dagwright.resources.status import Phase, State
 from dagwright.store.columns import Document, Instant, Name, Prose, choice
+from dagwright.store.usage_triggers import create_triggers
 
 metadata = sa.MetaData()
 
@@ -136,6 +137,12 @@ values = sa.Table(
     *_all(sa.Double, "at"),
     *_all(sa.LargeBinary, "sealed"),
 )
+
+# The bytes of a namespace's values are the sum over its shards. Triggers on `task_values` keep them up to date.
+value_usage = sa.Table(
+    "value_usage", metadata, _key("namespace", Name), _key("shard", sa.Integer), *_all(sa.BigInteger, "bytes")
+)
+sa.event.listen(metadata, "after_create", lambda _, connection, **__: create_triggers(connection))
 
 backfills = sa.Table(
     "backfills",

@@ -15,7 +15,7 @@ from io import FileIO
 import sqlalchemy as sa
 
 LOCK_TIMEOUT = 30
-_PAUSE = 0.005
+POLL_SECONDS = 0.005
 
 
 class WriteLock:
@@ -41,7 +41,7 @@ class WriteLock:
                 except BlockingIOError:
                     if time.monotonic() > give_up:
                         raise sa.exc.TimeoutError("another process is writing to the database") from None
-                    time.sleep(_PAUSE)
+                    time.sleep(POLL_SECONDS)
             try:
                 yield
             finally:

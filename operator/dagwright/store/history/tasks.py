@@ -176,7 +176,7 @@ def _why(reader: Reader, run: Run, plan: Plan, instance: views.InstanceRow) -> s
     if awaited:
         return f"Waiting for {_listed(awaited)}"
     if name in plan.expansions and plan.expansions[name].window and instance.map_index != UNMAPPED:
-        return f"Waiting for its turn: {plan.expansions[name].name} has maxParallel {plan.expansions[name].window}"
+        return f"Waiting for a free place: {plan.expansions[name].name} has maxParallel {plan.expansions[name].window}"
     return run.row.message
 
 

@@ -1,7 +1,9 @@
-"""Separates an attempt from its pod, and adds the outbox, the edges of versions and the origins of runs."""
+"""Separates an attempt from its pod, and adds the outbox, edges of versions, origins of runs and usage of values."""
 
 import sqlalchemy as sa
 from alembic import op
+
+from dagwright.store.usage_triggers import count_existing_values, create_triggers
 
 revision = "0002"
 down_revision = "0001"
@@ -26,3 +28,12 @@ def upgrade() -> None:
         sa.Column("payload", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_table(
+        "value_usage",
+        sa.Column("namespace", _NAME, nullable=False),
+        sa.Column("shard", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("bytes", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("namespace", "shard"),
+    )
+    count_existing_values(op.get_bind())
+    create_triggers(op.get_bind())

@@ -1,0 +1,26 @@
+"""Reading how much room stored values take. `usage_triggers.py` does the counting."""
+
+from collections.abc import Collection
+
+import sqlalchemy as sa
+
+from dagwright.store.changes import ValueGroup
+from dagwright.store.database import Database
+from dagwright.store.tables import value_usage, values
+from dagwright.store.usage_triggers import cost_of
+
+_BY_NAMESPACE = sa.select(value_usage.c.namespace, sa.func.sum(value_usage.c.bytes)).group_by(value_usage.c.namespace)
+
+
+def usage_by_namespace(database: Database) -> dict[str, int]:
+    """The bytes of each namespace that has values. It reads neither runs nor values."""
+    with database.read() as connection:
+        return {namespace: int(used) for namespace, used in connection.execute(_BY_NAMESPACE) if used > 0}
+
+
+def usage_of_keys(database: Database, group: ValueGroup, keys: Collection[str]) -> int:
+    """The bytes that the stored values of these keys count for, and that overwriting them would free."""
+    of_group = (values.c[name] == cell for name, cell in group._asdict().items())
+    query = sa.select(values.c.key, values.c.size).where(*of_group, values.c.key.in_(keys))
+    with database.read() as connection:
+        return sum(cost_of(group.task, key, size) for key, size in connection.execute(query))
