@@ -33,7 +33,7 @@ class Persistence(Model):
     enabled: Flag = True
     """Without it, history is lost whenever the operator's pod is replaced."""
     size: Annotated[str, Field(pattern=r"^[0-9]+(\.[0-9]+)?[MGT]i?$")] = "5Gi"
-    """Logs may take half of it."""
+    """Logs may take half of it, and XComs and other values a quarter."""
     storage_class: str = ""
     """By default, the cluster's default class. SQLite needs a block device or a local disk, not NFS."""
     existing_claim: str = ""
@@ -145,5 +145,10 @@ class Values(Model):
     """The name of the release's objects. By default the release's name, with `-dagwright` if it lacks that."""
 
 
-# Settings whose default the chart works out, so that values.yaml leaves them unset.
-DERIVED = {"pods.image": "the operator's image", "limits.allLogsBytes": "half the volume; 2.5 GiB on PostgreSQL"}
+# Settings whose default the chart or the operator works out, so that values.yaml leaves them unset.
+DERIVED = {
+    "pods.image": "the operator's image",
+    "limits.allLogsBytes": "half the volume; 2.5 GiB on PostgreSQL",
+    "limits.allValuesBytes": "a quarter of the volume; 16 GiB on PostgreSQL",
+    "limits.namespaceValuesBytes": "half of what the other namespaces leave of `allValuesBytes`",
+}

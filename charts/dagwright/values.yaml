@@ -31,7 +31,7 @@ database:
 persistence:
   # Without it, history is lost whenever the operator's pod is replaced.
   enabled: true
-  # Logs may take half of it.
+  # Logs may take half of it, and XComs and other values a quarter.
   size: "5Gi"
   # By default, the cluster's default class. SQLite needs a block device or a local disk, not NFS.
   storageClass: ""

@@ -1,10 +1,16 @@
 """An operator's settings. The chart writes them to the file that `dagwright operator --config` reads."""
 
+from typing import Annotated
+
+from pydantic import Field
+
 from dagwright.resources.base import Model
 from dagwright.resources.values import Duration, Flag, JsonObject, Positive, parse_duration
 
 KIB = 1024
 MIB = 1024 * KIB
+
+Bytes = Annotated[int, Field(ge=1)]
 
 
 class Limits(Model):
@@ -18,6 +24,10 @@ class Limits(Model):
     """One XCom or state value, as JSON."""
     keys_per_task: Positive = 1000
     """XCom keys, and state keys, of one instance."""
+    namespace_values_bytes: Bytes | None = None
+    """The quota of each namespace for its stored XComs, task state, rendered fields and lists of mapped tasks."""
+    all_values_bytes: Bytes | None = None
+    """The stored values of all namespaces together."""
     env_bytes: Positive = 120 * KIB
     """One environment value, argument or script."""
     trigger_depth: Positive = 20

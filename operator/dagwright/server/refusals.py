@@ -13,6 +13,7 @@ _STATUS = {
     "NoSuchRoute": 404,
     "AlreadyClaimed": 409,
     "XComTooLarge": 413,
+    "StorageQuotaExceeded": 413,
     "TooManyRequests": 429,
     "Unavailable": 503,
 }
