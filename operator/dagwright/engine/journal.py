@@ -20,6 +20,7 @@ from dagwright.core.records import Record, Value
 from dagwright.engine.background import Background, Timer
 from dagwright.store.changes import Changes, ValueGroup
 from dagwright.store.database import UNAVAILABLE, Database
+from dagwright.store.volume import is_full
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -42,6 +43,8 @@ class Journal:
         self.database = database
         self.trouble: str | None = None
         """Why the database cannot be used just now."""
+        self.disk_full = asyncio.Event()
+        """Set while a commit waits for room on the database's disk."""
         self.changes_noted = 0
         self._background = background
         self._worker = worker
@@ -102,6 +105,11 @@ class Journal:
         await self.committed()
         return await self._retry_until_done(partial(function, self.database, *args, **kwargs))
 
+    async def call_now(self, function: Callable[Concatenate[Database, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Like `call`, but it does not wait for a commit, and raises if the database is unavailable."""
+        result: T = await self._worker(partial(function, self.database, *args, **kwargs))
+        return result
+
     def _wake(self) -> None:
         if not self._flushing:
             self._flushing = True
@@ -125,9 +133,10 @@ class Journal:
         changes, self._changes, self._leisurely_effects = self._changes, Changes(), []
         self._must_commit, self._leisure_ends = False, None
         if changes:
-            await self._retry_until_done(changes.freeze(self.database))
+            await self._retry_until_done(changes.freeze(self.database), is_commit=True)
+            self.disk_full.clear()
 
-    async def _retry_until_done(self, call: Callable[[], T]) -> T:
+    async def _retry_until_done(self, call: Callable[[], T], is_commit: bool = False) -> T:
         delays = pauses(0.05, 2)
         while True:
             try:
@@ -137,6 +146,8 @@ class Journal:
                 if trouble != self.trouble:
                     log.error("Waiting for the database: %s", trouble)
                 self.trouble = trouble
+                if is_commit and is_full(error):
+                    self.disk_full.set()
                 await asyncio.sleep(next(delays))
             else:
                 if self.trouble:
