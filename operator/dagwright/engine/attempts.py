@@ -16,7 +16,7 @@ from dagwright.core.differences import abridged, differences, with_differences
 from dagwright.core.failures import TaskError
 from dagwright.core.launches import Launch, attempt_name, launch_environment
 from dagwright.core.outcomes import Observation, Report, Stage, judge
-from dagwright.core.records import AttemptRecord, Instance, Outcome, Stop, Value
+from dagwright.core.records import AttemptRecord, Instance, Outcome, Stop, Value, ValueKind
 from dagwright.engine.facts import facts_of, rendered
 from dagwright.engine.sessions import Session
 from dagwright.engine.state import Attempt, Run
@@ -147,6 +147,10 @@ class Attempts:
         engine, written = self._engine, run.plan.tasks[instance.task]
         task, facts = await rendered(engine, run, instance)
         launch = self._describe(attempt_name(run.record, *instance.key, instance.attempts + 1), run, task, facts)
+        fields = differences(written, task) if task is not written else None
+        if text := json.dumps(fields) if fields else "":
+            group = run.values(ValueKind.RENDERED, *instance.key)
+            await engine.quotas.reserve_or_recheck(run.record.namespace, group, {launch.name: text})
         spare = engine.prestarts.take(instance)
         name, now = spare.handle.name if spare else launch.name, engine.background.now()
         del run.holds[instance]  # The ticket passes to the attempt.
@@ -156,8 +160,8 @@ class Attempts:
         record = AttemptRecord(name, instance.run_id, *instance.key, instance.attempts, instance.tries, now, host=name)
         attempt = self.live[name] = run.attempts[instance.key] = Attempt(record, run, instance, ticket, task, facts)
         engine.journal.save(record)
-        if task is not written and (fields := differences(written, task)):
-            engine.journal.changes.put(attempt.rendered_values, name, Value(text := json.dumps(fields), now))
+        if fields:
+            engine.journal.changes.put(attempt.rendered_values, name, Value(text, now))
             if len(text) > _KEPT_WHOLE:
                 attempt.for_history = Value(json.dumps(abridged(fields)), now)
         engine.tasks.move(run, instance, State.QUEUED)

@@ -19,9 +19,10 @@ from dagwright.engine.lifecycle import Lifecycle
 from dagwright.engine.pasts import Pasts
 from dagwright.engine.ports import Cluster, Launcher
 from dagwright.engine.prestarts import Prestarts
+from dagwright.engine.quotas import Quotas
 from dagwright.engine.reading import SharedReads
 from dagwright.engine.reporting import Reporter
-from dagwright.engine.retention import Retention
+from dagwright.engine.retention import DagRetention, Retention
 from dagwright.engine.runs import Runs
 from dagwright.engine.schedules import Schedules
 from dagwright.engine.signals import Signals
@@ -58,6 +59,7 @@ class Engine:
 
         self.background = background
         self.journal = Journal(database, self.background, worker)
+        self.quotas = Quotas(self.journal, background, settings.limits)
         self.reporter = Reporter(cluster, self.journal, self.background)
         self.admission = Admission(self._grant_soon, lambda limit: self.prestarts.give_way(limit))
         self.signals = Signals()
@@ -78,7 +80,18 @@ class Engine:
         self.actions = Actions(self)
         self.schedules = Schedules(self)
         self.backfills = Backfills(self)
-        self.retention = Retention(self)
+        self.retention = Retention(
+            settings.limits,
+            self.journal,
+            background,
+            cluster,
+            self.signals,
+            self.quotas,
+            retention_of=self._retention_of,
+            loaded_runs=lambda: self.runs.live.keys() | self.runs.loading,
+            loading=self.runs.recalling,
+            live_backfills=lambda: self.backfills.records,
+        )
         launcher.connect(self.attempts)
 
     async def restore(self) -> None:
@@ -86,6 +99,8 @@ class Engine:
         await self.dags.restore()
         await self.backfills.restore()
         await self.runs.restore()
+        await self.quotas.restore()
+        await self.retention.start()
 
     def start(self, unseen: Collection[str] = ()) -> None:
         self.drop_missing(unseen)
@@ -93,8 +108,6 @@ class Engine:
         for dag in list(self.dags.all.values()):
             self.lifecycle.reconsider(dag)
             self.watchers.notify(dag.key)
-        if self.schedules_runs:
-            self.retention.start()
 
     def drop_missing(self, unseen: Collection[str] = ()) -> None:
         """Whatever has not been applied by now no longer exists, outside those namespaces. Harmless to repeat."""
@@ -107,6 +120,17 @@ class Engine:
         """Rises with time, so that engines which share a file, or start on an older database, do not repeat one."""
         self._last_id = max(self._last_id + 1, int(self.background.now() * 1_000_000))
         return self._last_id
+
+    def _retention_of(self, key: tuple[str, str]) -> DagRetention | None:
+        dag = self.dags.all.get(key)
+        if key[0] in self.unseen:
+            return None
+        if dag and dag.plan:
+            looks_back = any(task.depends_on_past for task in dag.plan.tasks.values())
+            return DagRetention(True, dag.plan.spec.retention, looks_back, dag.blocker_ids)
+        if not self.started or (dag and dag.uid):
+            return None
+        return DagRetention(blockers=dag.blocker_ids if dag else ())
 
     def _grant_soon(self) -> None:
         def grant() -> None:

@@ -39,8 +39,11 @@ async def _expand(engine: "Engine", run: Run, expansion: Expansion) -> None:
         raise TaskError("TooManyInstances", f"{items.count:,} items are over the limit of {most:,}")
     if (size := items.count * len(expansion.members)) > (most := limits.active_instances):
         raise TaskError("TooManyInstances", f"The items make {size:,} instances, over the limit of {most:,}")
-    run.let_go(expansion)
     must_wait = size > most * _SMALL and _count(engine, _rivals(run, expansion)) >= most
+    group, text = run.values(ValueKind.EXPANSION, expansion.name, UNMAPPED), json.dumps(lists)
+    if items.count and not must_wait:
+        engine.quotas.reserve(run.record.namespace, group, {"": text})
+    run.let_go(expansion)
     reason, message = "InstanceLimit", f"{expansion.name} waits until the operator has under {most:,} active instances"
     if placeholder.state is State.PENDING:
         if must_wait and placeholder.reason != reason:
@@ -51,7 +54,7 @@ async def _expand(engine: "Engine", run: Run, expansion: Expansion) -> None:
         return
     if items.count:
         run.items[expansion], changes = items, engine.journal.changes
-        changes.put(run.values(ValueKind.EXPANSION, expansion.name, UNMAPPED), "", Value(json.dumps(lists), now))
+        changes.put(group, "", Value(text, now))
         for replaced in run.progress.expand(expansion, items.count):
             changes.drop(replaced)
     else:

@@ -35,6 +35,8 @@ class Runs:
         self._by_uid: dict[str, Run] = {}
         # Held while a run that is not live is being read, so that it never has two copies.
         self.recalling = asyncio.Lock()
+        self.loading: set[int] = set()
+        """The run whose rows are being read, which retention must leave alone."""
         # One change to a DagRun can both end its run, which unloads it, and take it up again.
         engine.signals.run_reopened.connect(self._keep)
 
@@ -208,6 +210,7 @@ class Runs:
         engine, call = self._engine, self._engine.journal.call
         if record.version is None:
             return self._add(record)
+        self.loading.add(record.id)
         plan = await engine.dags.plan_of(record.version)
         instances = await call(queries.instances_of, record.id)
         attempts = await call(queries.live_attempts, record.id)
@@ -218,6 +221,7 @@ class Runs:
             ):
                 items[expansion] = Items(*json.loads(lists.text))
         run = self._add(record)
+        self.loading.discard(record.id)
         run.plan, run.items = plan, items
         engine.tasks.track(run, instances)
         for attempt in attempts:

@@ -101,6 +101,8 @@ class Session(RunLookups):
         group, known = self._run.values(kind, *self._instance.key), self._attempt().keys
         if kind not in known:
             known.setdefault(kind, await self._call(values.read_keys, group))
+        if text is not None:
+            await self._engine.quotas.reserve_or_recheck(self._run.record.namespace, group, {key: text})
         keys = self._attempt().keys[kind]
         if text is None:
             keys.discard(key)

@@ -63,7 +63,6 @@ class DagState(Subject):
     """Keeps its DagRuns, and so their starts, in the order of their runs."""
     blockers: Counter[tuple[int, bool]] = field(default_factory=Counter)
     """How many tasks wait under `dependsOnPast`, by the earlier run's id and by whether theirs is a backfill's."""
-    logs_pruned_to: float = 0
     share: Share = field(default_factory=Share)
     pods: Limit = field(default_factory=lambda: Limit(math.inf, "MaxActiveTasks", "The Dag is at its maxActiveTasks"))
     active: dict[str, Limit] = field(default_factory=dict)

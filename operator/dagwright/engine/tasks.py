@@ -139,13 +139,14 @@ class Tasks:
         if task.sensor and task.kind.uses_runtime and not (report.done or declared or _is_ready(task, report.value)):
             return Report(Outcome.AGAIN)
         limits = self._engine.settings.limits
+        group, now = run.values(ValueKind.XCOM, *instance.key), self._engine.background.now()
         try:
             xcoms = xcoms_of(task, report.value, limits)
             check_asset_extras(report.asset_extras)
             skips = skips_of(run.plan, task, report.value, report.skips)
+            self._engine.quotas.reserve(run.record.namespace, group, xcoms)
         except TaskError as error:
             return Report(Outcome.FAILED, reason=error.reason, message=error.message)
-        group, now = run.values(ValueKind.XCOM, *instance.key), self._engine.background.now()
         for key, text in xcoms.items():
             self._engine.journal.changes.put(group, key, Value(text, now, report.sensitive))
         return replace(report, skips=skips or [])
