@@ -41,10 +41,17 @@ groups:
         annotations:
           summary: The operator cannot reach its database.
           description: Nothing starts, and nothing is lost, until it can.
+      - alert: DagwrightNamespaceNearsItsQuota
+        expr: dagwright_values_bytes{job="@JOB@"} / dagwright_values_quota_bytes{job="@JOB@"} > 0.75
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Namespace {{ $labels.namespace }} has used over 75% of its quota for stored values.
+          description: At the quota its tasks fail. `dagwright xcoms --top -n {{ $labels.namespace }}` shows which store the most.
       - alert: DagwrightVolumeIsFilling
         expr: dagwright_volume_free_bytes{job="@JOB@"} / dagwright_volume_bytes{job="@JOB@"} < 0.15
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: The database's volume is over 85% full.
-          description: Enlarge it, or shorten `retention`. `dagwright xcoms --top` shows which tasks store the most.
+          description: Enlarge it, shorten `retention`, or run `dagwright db prune`. `dagwright xcoms --top` shows which tasks store the most.

@@ -137,6 +137,12 @@ class Metrics:
         failed = {dag.key: dag.record.last_result is Phase.FAILED for dag in engine.dags.all.values() if dag.uid}
         yield family("dag_last_run_failed", "Whether the run that ended last failed.", _OF_DAG, failed)
 
+        usage = {(name,): used for name, used in engine.quotas.usage.items()}
+        yield family("values_bytes", "Stored XComs and other values.", ("namespace",), usage)
+        if named:  # The quotas overlap, so their sum would mean nothing.
+            quotas = {key: engine.quotas.quota(*key) for key in usage}
+            yield family("values_quota_bytes", "A namespace's quota for stored values.", ("namespace",), quotas)
+
         pools = {key: pool.limit for key, pool in engine.capacity.pools.items() if pool.ref or pool.limit.queued}
         for name, field, what in (
             ("slots", "capacity", "A pool's slots."),
