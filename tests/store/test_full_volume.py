@@ -90,6 +90,15 @@ def test_a_run_with_far_more_rows_than_the_reserve_holds_is_pruned(volume, url):
         assert stored_runs(database) == 0
 
 
+def test_prune_gives_the_room_back_to_the_volume_under_a_running_operator(url):
+    with closing(lead(url)) as database:
+        store_run(database, 1, 1, MIB)
+        database.checkpoint()
+        before = database.volume.free
+        db("prune", url, "--older-than=0s")
+        assert database.volume.free >= before + MIB
+
+
 def test_an_operator_leads_again_and_again_while_another_program_takes_all_room(volume, url):
     for epoch in range(1, 5):
         with closing(lead(url)) as database:

@@ -15,7 +15,7 @@ from dagwright.store.encryption import ID_BYTES, SHORTEST_KEY, Cipher, MissingKe
 from dagwright.store.schema import REVISION, migrate, revision_of
 from dagwright.store.schema import UnusableDatabaseError as UnusableDatabaseError
 from dagwright.store.tables import leadership
-from dagwright.store.volume import Volume, is_full
+from dagwright.store.volume import Volume, checkpoint, is_full
 from dagwright.store.write_lock import WriteLock
 
 _LEADERSHIP = sa.select(leadership.c.epoch, leadership.c.key_check)
@@ -129,6 +129,11 @@ class Database:
         with self._begin(may_use_reserve=True) as connection:
             self._lock_leadership(connection, _LOCK_LEADERSHIP_ALONE)
             yield connection
+
+    def checkpoint(self) -> None:
+        """Empties SQLite's WAL into its file, which only then shrinks."""
+        with self.read() as connection, self._write_lock():
+            checkpoint(connection.connection.driver_connection)
 
     def create_reserve(self) -> None:
         """Sets some of SQLite's volume aside for `delete` and `lead`. Harmless to repeat."""

@@ -57,6 +57,7 @@ def reclaim_space(database: Database) -> None:
             for _ in range(_batch_size(database) or 1):  # The driver stops this pragma after its first page.
                 connection.exec_driver_sql("PRAGMA incremental_vacuum(1)")
         let_others_write()
+    database.checkpoint()
 
 
 def let_others_write() -> None:

@@ -114,11 +114,11 @@ class Volume:
     def _emptying_wal(self, driver: Any) -> Iterator[None]:
         """Releases the reserve, and empties the WAL before and after the block."""
         with self.release_reserve():
-            _checkpoint(driver)
+            checkpoint(driver)
             try:
                 yield
             finally:
-                _checkpoint(driver)
+                checkpoint(driver)
 
     def _fill_reserve(self) -> int:
         """Fills the reserve as far as there is room, if there is one. Returns its size."""
@@ -134,7 +134,7 @@ class Volume:
             return 0
 
 
-def _checkpoint(driver: Any) -> None:
+def checkpoint(driver: Any) -> None:
     """Copies the WAL into the file and truncates it. If that fails the WAL stays, and the next one tries again."""
     driver.rollback()
     driver.execute(f"PRAGMA busy_timeout = {_CHECKPOINT_TIMEOUT_MS}").fetchall()
