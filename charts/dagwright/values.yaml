@@ -31,7 +31,7 @@ database:
 persistence:
   # Without it, history is lost whenever the operator's pod is replaced.
   enabled: true
-  # Logs may take half of it.
+  # Logs may take half of it, and XComs and other values a quarter.
   size: "5Gi"
   # By default, the cluster's default class. SQLite needs a block device or a local disk, not NFS.
   storageClass: ""
@@ -60,16 +60,24 @@ limits:
   tasksPerDag: 5000
   # Instances of a mapped task.
   mappedInstances: 50000
-  # Instances under way in all runs. From there on, a large mapped task waits to get its own.
+  # Instances of a namespace's unfinished runs, in any state. From there on, a large mapped task waits.
   activeInstances: 100000
+  # Dags in a namespace.
+  dagsPerNamespace: 5000
+  # Runs of a namespace that wait to start. Each 4 KiB of a run's params counts as one more.
+  pendingRuns: 10000
+  # Intervals of one Backfill.
+  backfillRuns: 100000
   # One XCom or state value, as JSON.
   valueBytes: 1048576
   # XCom keys, and state keys, of one instance.
   keysPerTask: 1000
   # One environment value, argument or script.
   envBytes: 122880
-  # Runs that trigger runs that trigger runs.
+  # Runs that trigger runs that trigger runs, and rounds of a cycle of assets.
   triggerDepth: 20
+  # Runs that one run leads to, by triggers and assets, in Dags that came earlier in the same chain.
+  cycleRuns: 500
   # Task API requests of one try, each second.
   requestsPerSecond: 3000
   # Task pods at once. More wait.

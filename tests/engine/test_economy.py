@@ -7,6 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 from dagwright.core.records import ValueKind
+from dagwright.kube.writing import ResourceWriter
 from dagwright.store import queries, values
 from dagwright.store.changes import ValueGroup
 from tests.engine.world import Act, python, task
@@ -68,14 +69,14 @@ def test_a_tasks_end_and_the_start_of_the_next_share_a_status_write_within_a_sec
 def test_a_status_that_has_waited_for_its_turn_is_not_out_of_date(world, monkeypatch):
     world.dag({"name": "a", "wait": {"duration": "2s"}}, maxActiveRuns=400)
     world.wait(5)
-    write, phases = world.operator.engine.cluster.write_status, []
+    write, phases = ResourceWriter.write_status, []
 
-    async def slowly(ref, status):
+    async def slowly(writer, ref, status):
         phases.append(getattr(status, "phase", None))
         await asyncio.sleep(5)
-        await write(ref, status)
+        await write(writer, ref, status)
 
-    monkeypatch.setattr(world.operator.engine.cluster, "write_status", slowly)
+    monkeypatch.setattr(ResourceWriter, "write_status", slowly)
     world.finish(*[world.trigger() for _ in range(50)])
 
     assert (phases.count("Running"), phases.count("Succeeded")) == (8, 50)

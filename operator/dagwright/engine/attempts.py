@@ -19,10 +19,11 @@ from dagwright.core.differences import restore, split_for_storage
 from dagwright.core.failures import TaskError
 from dagwright.core.launches import attempt_name
 from dagwright.core.outcomes import Observation, Report, Stage, judge
-from dagwright.core.records import AttemptRecord, Instance, Outcome, Stop, Value
+from dagwright.core.records import AttemptRecord, Instance, Outcome, Stop, Value, ValueKind
 from dagwright.engine.background import Background
 from dagwright.engine.inputs import Inputs
 from dagwright.engine.journal import Journal
+from dagwright.engine.quotas import Quotas
 from dagwright.engine.signals import Signals
 from dagwright.engine.state import Attempt, Backend, Run
 from dagwright.engine.tries import Tries
@@ -41,13 +42,14 @@ class Attempts:
         tries: Tries,
         inputs: Inputs,
         admission: Admission,
+        quotas: Quotas,
         journal: Journal,
         queue: WorkQueue,
         signals: Signals,
         background: Background,
     ) -> None:
         self._tries, self._inputs, self._admission, self._journal = tries, inputs, admission, journal
-        self._queue, self._signals, self._background = queue, signals, background
+        self._quotas, self._queue, self._signals, self._background = quotas, queue, signals, background
 
     def begin(
         self, run: Run, instance: Instance, backend: Backend, ticket: Ticket, task: Task, facts: Facts
@@ -55,9 +57,11 @@ class Attempts:
         """Records the next attempt, with its own name for its host's. `task` is rendered, and `ticket` passes to it."""
         written, now = run.plan.tasks[instance.task], self._background.now()
         task, stored, for_history = split_for_storage(written, task)
+        name = attempt_name(run.record, *instance.key, instance.attempts + 1)
+        if stored:
+            self._quotas.reserve(run.namespace, run.values(ValueKind.RENDERED, *instance.key), {name: stored})
         self._tries.begin(run, instance)
         transitions.begin_attempt(instance)
-        name = attempt_name(run.record, *instance.key, instance.attempts)
         numbers = instance.attempts, instance.tries
         record = AttemptRecord(name, instance.run_id, *instance.key, *numbers, now, backend.name, host=name)
         attempt = run.attempts[instance.key] = Attempt(record, run, instance, backend, ticket, task, facts)

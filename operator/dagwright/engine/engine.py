@@ -34,10 +34,11 @@ from dagwright.engine.loading import RunLoader
 from dagwright.engine.memory_budget import MemoryBudget
 from dagwright.engine.outbox import Outbox
 from dagwright.engine.ports import Cluster, Launcher
+from dagwright.engine.quotas import Quotas
 from dagwright.engine.reading import SharedReads
 from dagwright.engine.reconciling import Reconciler
 from dagwright.engine.reporting import Reporter
-from dagwright.engine.retention import Retention
+from dagwright.engine.retention import DagRetention, Retention
 from dagwright.engine.run_creation import RunCreator
 from dagwright.engine.run_files import RunFiles
 from dagwright.engine.run_queue import RunQueue
@@ -85,6 +86,7 @@ class Engine:
         reporter = self.reporter = Reporter(cluster, journal, background)
         signals = self.signals = Signals()
         ids = self._ids = Ids(now)
+        quotas = self.quotas = Quotas(journal, background, limits)
         self.outbox = Outbox(journal, background, ids)
         self.variables = Variables()
         chains = self._chains = Chains(limits)
@@ -102,9 +104,9 @@ class Engine:
         reads = SharedReads(journal, runs.live)
         sources = Sources(journal, reads, self.variables, limits)
         inputs = Inputs(renderer, sources, Successes(journal, signals), now)
-        tries = Tries(limits, runs, Outlets(journal, watchers, ids, now), journal, reporter, signals, now)
+        tries = Tries(limits, runs, Outlets(journal, watchers, ids, now), quotas, journal, reporter, signals, now)
         waiting = Waiting(tries, admission, queue, background)
-        attempts = Attempts(tries, inputs, admission, journal, queue, signals, background)
+        attempts = Attempts(tries, inputs, admission, quotas, journal, queue, signals, background)
         prestarts = Prestarts(launcher, inputs, admission, capacity, queue, signals, ids, limits.env_bytes)
         pods = PodExecutor(attempts, tries, waiting, inputs, capacity, launcher, prestarts, limits.env_bytes)
         by_kind: dict[TaskKind, Executor] = {
@@ -116,12 +118,12 @@ class Engine:
             ),
         }
         executors = Executors(by_kind, attempts)
-        self.sessions = Sessions(pods, prestarts, attempts, sources, queue, now)
+        self.sessions = Sessions(pods, prestarts, attempts, sources, quotas, queue, now)
 
         # Runs.
         previous = PreviousRuns(tries, waiting, reads, watchers, queue, signals)
         starter = TaskStarter(executors, previous, tries, waiting, inputs, now)
-        expander = Expander(limits, budget, runs, tries, waiting, inputs, journal, reporter, background)
+        expander = Expander(limits, budget, quotas, runs, tries, waiting, inputs, journal, reporter, background)
         lifecycle = Lifecycle(runs, tries, attempts, executors, budget, journal, reporter, queue, signals, background)
         self._run_queue = RunQueue(catalog, runs, lifecycle, budget, renderer, queue, signals, background)
         self._files = RunFiles(self.outbox, launcher, runs, journal, signals)
@@ -146,8 +148,18 @@ class Engine:
             signals,
             background,
         )
-        self.cluster = cluster
-        self._retention = Retention(self)
+        self._retention = Retention(
+            limits,
+            journal,
+            background,
+            cluster,
+            signals,
+            quotas,
+            retention_of=self._retention_of,
+            loaded_runs=lambda: runs.live.keys() | loader.loading,
+            loading=self.dagruns.reading.__getitem__,
+            live_backfills=lambda: self.backfills.records,
+        )
 
         queue.register(Run, on_error=lifecycle.fail, reconcile=reconciler.reconcile)
         queue.register(DagState, on_error=self.dags.stall, reconcile=self._run_queue.reconcile)
@@ -160,6 +172,8 @@ class Engine:
         await self.dagruns.restore()
         self._chains.restore(run.record for run in self.runs.live.values())
         await self.outbox.restore()
+        await self.quotas.restore()
+        await self._retention.start()
 
     def start(self, unseen: Collection[str] = ()) -> None:
         self.drop_missing(unseen)
@@ -167,7 +181,6 @@ class Engine:
         self._run_queue.open()
         if self._schedules_runs:
             self._schedules.start()
-            self._retention.start()
 
     def drop_missing(self, unseen: Collection[str] = ()) -> None:
         """Whatever has not been applied by now no longer exists. Harmless to repeat.
@@ -178,3 +191,13 @@ class Engine:
         self.dags.forget_missing(unseen)
         self.dagruns.resume_missing(unseen)
         self.backfills.forget_missing(unseen)
+
+    def _retention_of(self, key: tuple[str, str]) -> DagRetention | None:
+        dag = self.catalog.all.get(key)
+        if key[0] in self._unseen:
+            return None
+        if dag and dag.summary:
+            return DagRetention(True, dag.summary.retention, dag.summary.depends_on_past, dag.blocker_ids)
+        if not self.started or (dag and dag.uid):
+            return None
+        return DagRetention(blockers=dag.blocker_ids if dag else ())

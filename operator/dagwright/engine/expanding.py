@@ -14,6 +14,7 @@ from dagwright.engine.background import Background
 from dagwright.engine.inputs import Inputs
 from dagwright.engine.journal import Journal
 from dagwright.engine.memory_budget import INSTANCE_LIMIT, RETRY_SECONDS, MemoryBudget
+from dagwright.engine.quotas import Quotas
 from dagwright.engine.reporting import Reporter
 from dagwright.engine.runs import Runs
 from dagwright.engine.state import Run
@@ -36,6 +37,7 @@ class Expander:
         self,
         limits: Limits,
         budget: MemoryBudget,
+        quotas: Quotas,
         runs: Runs,
         tries: Tries,
         waiting: Waiting,
@@ -46,7 +48,7 @@ class Expander:
     ) -> None:
         self._limits, self._budget, self._runs, self._tries = limits, budget, runs, tries
         self._waiting, self._inputs, self._journal = waiting, inputs, journal
-        self._reporter, self._background = reporter, background
+        self._quotas, self._reporter, self._background = quotas, reporter, background
 
     def start(self, run: Run, expansion: Expansion) -> None:
         self._waiting.prepare(
@@ -60,7 +62,7 @@ class Expander:
             raise TaskError("TooManyInstances", f"{count:,} items are over the limit of {most:,}")
         if (size := count * len(expansion.members)) > (most := self._limits.active_instances):
             raise TaskError("TooManyInstances", f"The items make {size:,} instances, over the limit of {most:,}")
-        text = json.dumps(lists)
+        text = await self._background.compute(count, json.dumps, lists)
         return _Lists(Items(*lists, len(text)), text, footprint_of_items(run.plan, expansion, count, len(text)))
 
     def _admit(self, run: Run, expansion: Expansion, lists: _Lists) -> Pending:
@@ -73,6 +75,9 @@ class Expander:
         if not self._budget.has_room_to_expand(run, lists.footprint):
             self._wait_for_room(run, expansion, lists.footprint)
             return None
+        group = run.values(ValueKind.EXPANSION, expansion.name, UNMAPPED)
+        self._quotas.reserve(run.namespace, group, {"": lists.text})
+        self._journal.put_value(group, "", Value(lists.text, self._background.now()))
         run.release(expansion)
         self._budget.charge_more(run, lists.footprint)
         self._explain(run, expansion)
@@ -104,8 +109,6 @@ class Expander:
         instances, writes = await self._background.compute(count * len(placeholders), _make, placeholders, count)
         run.items[expansion] = lists.items
         run.progress.expand(expansion, instances)
-        value = Value(lists.text, self._background.now())
-        self._journal.put_value(run.values(ValueKind.EXPANSION, expansion.name, UNMAPPED), "", value)
         self._journal.add_frozen(writes)
         self._runs.touch(run)
         for of_task in instances.values():

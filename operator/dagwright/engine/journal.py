@@ -20,6 +20,7 @@ from dagwright.core.records import Instance, OutboxEntry, Record, RunRecord, Val
 from dagwright.engine.background import Background, Timer
 from dagwright.store.changes import Changes, ValueGroup, Write, commit
 from dagwright.store.database import UNAVAILABLE, Database
+from dagwright.store.volume import is_full
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -44,6 +45,8 @@ class Journal:
         self.database = database
         self.trouble: str | None = None
         """Why the database cannot be used just now."""
+        self.disk_full = asyncio.Event()
+        """Set while a commit waits for room on the database's disk."""
         self.changes_noted = 0
         self.on_rejection: Callable[[int, Exception], None] = lambda run_id, error: None
         """Hears of a row of a run that the database has refused for good."""
@@ -121,6 +124,11 @@ class Journal:
         await self.committed()
         return await self._retry_until_done(partial(function, self.database, *args, **kwargs))
 
+    async def call_now(self, function: Callable[Concatenate[Database, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Like `call`, but it does not wait for a commit, and raises if the database is unavailable."""
+        result: T = await self._worker(partial(function, self.database, *args, **kwargs))
+        return result
+
     def _note_change(self) -> Changes:
         self.changes_noted += 1
         if not self._is_deferring:
@@ -158,12 +166,16 @@ class Journal:
         self._freeze()
         writes, self._frozen, self._deferred_effects = self._frozen, [], []
         self._must_commit, self._deferral = False, None
-        for run_id, error in await self._retry_until_done(partial(commit, self.database, writes)) if writes else ():
+        if not writes:
+            return
+        rejections = await self._retry_until_done(partial(commit, self.database, writes), is_commit=True)
+        self.disk_full.clear()
+        for run_id, error in rejections:
             log.error("The database has refused a row: %s", error)
             if run_id is not None:
                 self.on_rejection(run_id, error)
 
-    async def _retry_until_done(self, call: Callable[[], T]) -> T:
+    async def _retry_until_done(self, call: Callable[[], T], is_commit: bool = False) -> T:
         delays = pauses(0.05, 2)
         while True:
             try:
@@ -173,6 +185,8 @@ class Journal:
                 if trouble != self.trouble:
                     log.error("Waiting for the database: %s", trouble)
                 self.trouble = trouble
+                if is_commit and is_full(error):
+                    self.disk_full.set()
                 await asyncio.sleep(next(delays))
             else:
                 if self.trouble:

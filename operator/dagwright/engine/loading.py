@@ -40,17 +40,26 @@ class RunLoader:
         self._catalog, self._runs, self._tries, self._executors = catalog, runs, tries, executors
         self._lifecycle, self._budget, self._journal, self._background = lifecycle, budget, journal, background
         self._queue = queue
+        self.loading: set[int] = set()
+        """The runs whose rows are being read, which retention must leave alone."""
 
     async def load(self, record: RunRecord) -> Run:
         """A run whose tasks cannot be loaded comes without them, and with the cause as its `failure`."""
         if record.version is None:
             return self._runs.add(record)
+        self.loading.add(record.id)
+        try:
+            return await self._load_started(record, record.version)
+        finally:
+            self.loading.discard(record.id)
+
+    async def _load_started(self, record: RunRecord, version: str) -> Run:
         attempts = await self._journal.call(queries.live_attempts, record.id)
         tasks, failure = None, None
         try:
             if record.finished_at and not attempts:
                 self._check_room(record)
-            tasks = await self._read_tasks(record, await self._catalog.plan(record.version))
+            tasks = await self._read_tasks(record, await self._catalog.plan(version))
         except TaskError as error:
             failure = error
         except FATAL:
@@ -76,9 +85,11 @@ class RunLoader:
 
     async def _read_tasks(self, record: RunRecord, plan: Plan) -> tuple[Progress, dict[Expansion, Items]]:
         instances, items = await self._journal.call(queries.instances_of, record.id), {}
+        progress = await self._background.compute(len(instances) + plan.edge_count, Progress, plan, instances)
         for expansion in set(plan.expansions.values()):
             group = ValueGroup(record.id, ValueKind.EXPANSION, expansion.name, UNMAPPED)
-            if lists := await self._journal.call(values.read_value, group, ""):
+            has_items = UNMAPPED not in progress.instances(expansion.members[0])  # The lists are stored first.
+            if has_items and (lists := await self._journal.call(values.read_value, group, "")):
                 expand, expand_items = json.loads(lists.text)
                 items[expansion] = Items(expand, expand_items, len(lists.text))
-        return await self._background.compute(len(instances) + plan.edge_count, Progress, plan, instances), items
+        return progress, items

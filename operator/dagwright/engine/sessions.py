@@ -18,6 +18,7 @@ from dagwright.engine.attempts import Attempts
 from dagwright.engine.background import Clock
 from dagwright.engine.executors.pod import PodExecutor
 from dagwright.engine.executors.prestarts import Prestarts
+from dagwright.engine.quotas import Quotas
 from dagwright.engine.state import Attempt, Run
 from dagwright.engine.work_queue import FATAL, WorkQueue
 from dagwright.engine.xcoms import RunLookups, Sources
@@ -45,11 +46,12 @@ class Sessions:
         prestarts: Prestarts,
         attempts: Attempts,
         sources: Sources,
+        quotas: Quotas,
         queue: WorkQueue,
         now: Clock,
     ) -> None:
         self._pods, self._prestarts = pods, prestarts
-        self._open = partial(Session, pods, prestarts, attempts, sources, queue, now)
+        self._open = partial(Session, pods, prestarts, attempts, sources, quotas, queue, now)
 
     def open(self, namespace: str, pod: str, uid: str | None) -> "Session":
         attempt, spare = self._pods.attempt_in(pod), self._prestarts.live.get(pod)
@@ -96,6 +98,7 @@ class Session(RunLookups):
         prestarts: Prestarts,
         attempts: Attempts,
         sources: Sources,
+        quotas: Quotas,
         queue: WorkQueue,
         now: Clock,
         pod: str,
@@ -105,6 +108,7 @@ class Session(RunLookups):
         super().__init__(sources, run, instance)
         self._pods, self._prestarts, self._attempts, self._queue, self._now = pods, prestarts, attempts, queue, now
         self._pod, self._journal, self.limits = pod, sources.journal, sources.limits
+        self._quotas = quotas
         self.served_sensitive = 0
 
     async def facts(self) -> Facts:
@@ -185,6 +189,8 @@ class Session(RunLookups):
         group, known = self._run.values(kind, *self._instance.key), self._attempt().keys
         if kind not in known:
             known.setdefault(kind, await self._call(values.read_keys, group))
+        if text is not None:
+            await self._quotas.reserve_or_recheck(self._run.record.namespace, group, {key: text})
         keys = self._attempt().keys[kind]
         if text is None:
             keys.discard(key)

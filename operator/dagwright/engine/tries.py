@@ -18,6 +18,7 @@ from dagwright.core.retries import Step, next_step
 from dagwright.engine.assets import Outlets
 from dagwright.engine.background import Clock
 from dagwright.engine.journal import Journal
+from dagwright.engine.quotas import Quotas
 from dagwright.engine.reporting import Reporter
 from dagwright.engine.runs import Runs
 from dagwright.engine.signals import Signals
@@ -35,13 +36,14 @@ class Tries:
         limits: Limits,
         runs: Runs,
         outlets: Outlets,
+        quotas: Quotas,
         journal: Journal,
         reporter: Reporter,
         signals: Signals,
         now: Clock,
     ) -> None:
         self._limits, self._runs, self._outlets, self._journal = limits, runs, outlets, journal
-        self._reporter, self._signals, self._now = reporter, signals, now
+        self._quotas, self._reporter, self._signals, self._now = quotas, reporter, signals, now
 
     def attach(self, run: Run, progress: Progress) -> None:
         """Makes this the run's progress. It decides again which expansions are due."""
@@ -83,15 +85,16 @@ class Tries:
         is_done = report.done or (task.python and task.python.declared_task)
         if task.sensor and task.kind.uses_runtime and not (is_done or is_sensor_ready(task, report.value)):
             return Report(Outcome.AGAIN)
+        group = run.values(ValueKind.XCOM, *instance.key)
         try:
             xcoms = xcoms_of(task, report.value, self._limits)
             check_asset_extras(report.asset_extras)
             skips = skips_of(run.plan, task, report.value, report.skips)
+            self._quotas.reserve(run.namespace, group, xcoms)
         except TaskError as error:
             return Report(Outcome.FAILED, reason=error.reason, message=error.message)
         for key, text in xcoms.items():
-            value = Value(text, self._now(), report.sensitive)
-            self._journal.put_value(run.values(ValueKind.XCOM, *instance.key), key, value)
+            self._journal.put_value(group, key, Value(text, self._now(), report.sensitive))
         return replace(report, skips=skips or [])
 
     def succeed(self, run: Run, instance: Instance, value: object = None, message: str = "") -> None:

@@ -98,9 +98,10 @@ class Changes:
             Write(_DROP_INSTANCE, _INSTANCE_KEY, [(old.run_id, *old.key) for old in self.dropped]),
             Write(_EMPTY_GROUP, ValueGroup._fields, list(self.emptied)),
             Write(_COUNT_RUN, ("run_id", "counts", "revision"), counted),
+            # A run comes before its values, which count against the quota of its namespace.
+            *(Write(table, table.c.keys(), rows) for table, rows in upserts.items()),
             Write(_DROP_VALUE, _VALUE_KEY, [row[:-1] for row in values if row[-1] is None]),
             Write(tables.values, (*_VALUE_KEY, "value"), [row for row in values if row[-1] is not None]),
-            *(Write(table, table.c.keys(), rows) for table, rows in upserts.items()),
             Write(_DROP_ENTRY, ("id",), [(entry.id,) for entry in self.delivered]),
         ]
         return [write for write in writes if write.rows]

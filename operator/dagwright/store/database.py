@@ -1,7 +1,8 @@
 """Opening the database, and the transactions that everything else runs in. All of it blocks: call it on a thread.
 
 Every write first reads the one row of `leadership`, and holds it until it commits. That row says who leads and which
-key new values get, so whoever changes it knows that no write under the old terms can follow.
+key new values get, so whoever changes it knows that no write by the old leader, or with the old key, can
+follow.
 """
 
 from collections.abc import Iterable, Iterator
@@ -11,13 +12,15 @@ import sqlalchemy as sa
 
 from dagwright.store.connecting import connect
 from dagwright.store.encryption import ID_BYTES, SHORTEST_KEY, Cipher, MissingKeyError, split_ids
+from dagwright.store.schema import REVISION, migrate, revision_of
 from dagwright.store.schema import UnusableDatabaseError as UnusableDatabaseError
-from dagwright.store.schema import migrate, revision_of
 from dagwright.store.tables import leadership
+from dagwright.store.volume import Volume, checkpoint, is_full
 from dagwright.store.write_lock import WriteLock
 
-_TERMS = sa.select(leadership.c.epoch, leadership.c.key_check)
-_HOLD_TERMS = _TERMS.with_for_update(read=True)
+_LEADERSHIP = sa.select(leadership.c.epoch, leadership.c.key_check)
+_LOCK_LEADERSHIP = _LEADERSHIP.with_for_update(read=True)
+_LOCK_LEADERSHIP_ALONE = _LEADERSHIP.with_for_update()
 _SOLE_WRITER_LOCK = 0x64616777
 # A leader that froze in the middle of a statement would hold the row for good: no timeout of PostgreSQL's covers that.
 _END_EARLIER_WRITES = sa.text(
@@ -58,6 +61,8 @@ class Database:
         self._epoch: int | None = None
         file = self.engine.url.database if self.engine.dialect.name == "sqlite" else None
         self._write_lock = WriteLock(file).take if file else nullcontext
+        self.volume = Volume(file) if file else None
+        """None for PostgreSQL, whose disk cannot be seen from here."""
 
     def add_keys(self, keys: Iterable[bytes]) -> None:
         for key in keys:
@@ -67,8 +72,8 @@ class Database:
 
     def look(self) -> tuple[int, bytes]:
         """The epoch, and the ids of the keys in use. Writes nothing, and raises if this process may not write."""
-        with _explaining(), self.read() as connection:
-            return self._allowed(*terms(connection))
+        with _reporting_unusable(), self.read() as connection:
+            return self._check_may_write(*read_leadership(connection))
 
     def check_keys(self, ids: bytes, of: str = "database") -> None:
         try:
@@ -79,23 +84,29 @@ class Database:
                 f"The encryption key is not the one that this {of} was written with. {error}. Restore that key's Secret"
             ) from None
 
+    def check_schema(self) -> None:
+        """For commands that work on the data as it is, and leave migrating to the operator."""
+        with self.read() as connection:
+            if revision_of(connection) != REVISION:
+                raise UnusableDatabaseError("Start this release of the operator on the database first")
+
     def prepare(self) -> None:
         """Checks the key, and brings the schema up to date."""
         self.look()
-        with _explaining(), self.alone() as connection:
+        with _reporting_unusable(), self.alone() as connection:
             self._prepare(connection)
 
     def lead(self, after: int | None = None) -> bool:
-        """Prepares. From here on, the transactions of any earlier leader fail.
+        """Becomes the leader: migrates, and raises the epoch, so that the transactions of any earlier leader fail.
 
-        Given the epoch to come `after`, it does nothing and says so if someone else has led since.
+        If `after` is given and is no longer the epoch, another replica has led since. Then it only returns False.
         """
-        with _explaining(), self._begin() as connection:
-            if connection.dialect.name == "postgresql" and after in (None, terms(connection)[0]):
+        with _reporting_unusable(), self._begin(may_use_reserve=True) as connection:
+            if connection.dialect.name == "postgresql" and after in (None, read_leadership(connection)[0]):
                 connection.execute(_END_EARLIER_WRITES)
                 connection.exec_driver_sql("SET LOCAL lock_timeout = '2s'")
-            _shut_others_out(connection)
-            epoch = terms(connection)[0]
+            _lock_exclusively(connection)
+            epoch = read_leadership(connection)[0]
             if after not in (None, epoch):
                 return False
             if connection.dialect.name == "postgresql":
@@ -107,33 +118,65 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
-        """Seal values inside it, where the cipher has the key that the database names."""
+        """An ordinary write transaction. Encrypt values inside it: only there is the current key known."""
         with self._begin() as connection:
-            if connection.dialect.name == "sqlite":
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            self.cipher.current = self._allowed(*connection.execute(_HOLD_TERMS).one())[1][:ID_BYTES]
+            self.cipher.current = self._lock_leadership(connection, _LOCK_LEADERSHIP)[:ID_BYTES]
             yield connection
 
     @contextmanager
+    def delete(self) -> Iterator[sa.Connection]:
+        """A transaction that frees room. It works on a full volume, if it is small. Other writes wait for it."""
+        with self._begin(may_use_reserve=True) as connection:
+            self._lock_leadership(connection, _LOCK_LEADERSHIP_ALONE)
+            yield connection
+
+    def checkpoint(self) -> None:
+        """Empties SQLite's WAL into its file, which only then shrinks."""
+        with self.read() as connection, self._write_lock():
+            checkpoint(connection.connection.driver_connection)
+
+    def create_reserve(self) -> None:
+        """Sets some of SQLite's volume aside for `delete` and `lead`. Harmless to repeat."""
+        if self.volume:
+            with self._write_lock():
+                self.volume.create_reserve()
+
+    @contextmanager
     def alone(self) -> Iterator[sa.Connection]:
-        """A transaction during which every other write waits, whoever leads."""
+        """An exclusive transaction, for maintenance. Every other write waits, and the epoch is not checked."""
         with self._begin() as connection:
-            _shut_others_out(connection)
+            _lock_exclusively(connection)
             yield connection
 
     def read(self) -> sa.Connection:
-        return self.engine.connect()
+        try:
+            return self.engine.connect()
+        except sa.exc.OperationalError as error:
+            if not (self.volume and is_full(error)):
+                raise
+        with self._write_lock(), self.volume.release_reserve():  # The first connection creates the WAL's index.
+            return self.engine.connect()
 
     def close(self) -> None:
         self.engine.dispose()
 
     @contextmanager
-    def _begin(self) -> Iterator[sa.Connection]:
+    def _begin(self, may_use_reserve: bool = False) -> Iterator[sa.Connection]:
         # Connecting first, so that it is SQLite that says what is wrong with a folder.
-        with self.engine.connect() as connection, self._write_lock(), connection.begin():
+        with (
+            self.read() as connection,
+            self._write_lock(),
+            self.volume.transaction(connection, may_use_reserve) if self.volume else connection.begin(),
+        ):
             yield connection
 
-    def _allowed(self, epoch: int, key_ids: bytes) -> tuple[int, bytes]:
+    def _lock_leadership(self, connection: sa.Connection, lock: sa.Executable) -> bytes:
+        """Starts a write, if this process may write. Returns the ids of the keys in use."""
+        if connection.dialect.name == "sqlite":
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        return self._check_may_write(*connection.execute(lock).one())[1]
+
+    def _check_may_write(self, epoch: int, key_ids: bytes) -> tuple[int, bytes]:
         if epoch < 0:
             raise MovedError
         if self._epoch not in (None, epoch):
@@ -141,21 +184,21 @@ class Database:
         return epoch, key_ids
 
     def _prepare(self, connection: sa.Connection) -> None:
-        _, key_ids = self._allowed(*terms(connection))
+        _, key_ids = self._check_may_write(*read_leadership(connection))
         self.check_keys(key_ids)
         migrate(connection)
         if not key_ids:
             connection.execute(leadership.insert().values(id=1, epoch=0, key_check=self.cipher.current))
 
 
-def terms(connection: sa.Connection) -> tuple[int, bytes]:
-    """The epoch and the keys' ids. A new database has neither."""
-    row = connection.execute(_TERMS).first() if revision_of(connection) else None
+def read_leadership(connection: sa.Connection) -> tuple[int, bytes]:
+    """The leader's epoch and the ids of the encryption keys in use. For a new database, 0 and no ids."""
+    row = connection.execute(_LEADERSHIP).first() if revision_of(connection) else None
     return (row.epoch, row.key_check) if row else (0, b"")
 
 
 @contextmanager
-def _explaining() -> Iterator[None]:
+def _reporting_unusable() -> Iterator[None]:
     try:
         yield
     except sa.exc.DatabaseError as error:
@@ -164,7 +207,7 @@ def _explaining() -> Iterator[None]:
         raise UnusableDatabaseError(f"Cannot use the database: {error.orig}") from None
 
 
-def _shut_others_out(connection: sa.Connection) -> None:
+def _lock_exclusively(connection: sa.Connection) -> None:
     if connection.dialect.name == "sqlite":
         connection.exec_driver_sql("BEGIN IMMEDIATE")
         return

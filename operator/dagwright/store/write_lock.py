@@ -14,8 +14,8 @@ from io import FileIO
 
 import sqlalchemy as sa
 
-PATIENCE = 30
-_PAUSE = 0.005
+LOCK_TIMEOUT = 30
+POLL_SECONDS = 0.005
 
 
 class WriteLock:
@@ -33,7 +33,7 @@ class WriteLock:
     @contextmanager
     def take(self) -> Iterator[None]:
         with self._threads, self._open() as file:
-            give_up = time.monotonic() + PATIENCE
+            give_up = time.monotonic() + LOCK_TIMEOUT
             while True:
                 try:
                     fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -41,7 +41,7 @@ class WriteLock:
                 except BlockingIOError:
                     if time.monotonic() > give_up:
                         raise sa.exc.TimeoutError("another process is writing to the database") from None
-                    time.sleep(_PAUSE)
+                    time.sleep(POLL_SECONDS)
             try:
                 yield
             finally:
