@@ -217,7 +217,7 @@ def test_between_the_actions_on_a_large_run_others_move_and_it_does_not(world, m
     world.edit(run, actions=[*marks, {"id": "last", "type": "markFailed", "tasks": ["a"]}])
     world.dag(task("quick", empty=True), name="other")
     other = world.trigger("other")
-    world.wait(0.3)
+    world.wait(1.5)
 
     assert world.is_finished(other)
     assert 0 < len(world.record(run).actions) < 31

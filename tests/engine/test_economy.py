@@ -108,7 +108,8 @@ def test_instances_share_the_read_of_a_joined_result_until_an_action_changes_it(
     world.acts["a"] = Act(returns="second")
     world.act(run, "clear", "a", downstream=True, mapIndexes=[3])
     world.finish(run)
-    assert [each.env["GOT"] for each in world.ran("b") if each.index in (2, 3)] == ["first"] * 3 + ["second"]
+    got = [[each.env["GOT"] for each in world.ran("b") if each.index == index] for index in (2, 3)]
+    assert got == [["first", "first"], ["first", "second"]]
 
 
 def test_instances_share_the_look_at_another_run(world, monkeypatch):

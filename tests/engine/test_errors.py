@@ -1,5 +1,7 @@
 """A fault in the engine fails or stalls what it was working on, says so, and harms nothing else."""
 
+from json import JSONDecodeError
+
 import pytest
 
 from dagwright.core.timetable import Timetable
@@ -8,6 +10,11 @@ from dagwright.engine.reading import SharedReads
 from dagwright.store import tables
 from tests.engine.acting import RETRY, then_runs
 from tests.engine.world import Act, on_both_databases, python, task
+
+
+@pytest.fixture(autouse=True)
+def expecting_errors(world):
+    world.expected_errors = ZeroDivisionError, JSONDecodeError
 
 
 def broken(*_):

@@ -105,9 +105,8 @@ def test_a_large_argument_is_held_only_by_the_database_also_after_a_restart(worl
     run = world.begin(python("a"), python("b", "a", kwargs={"in": {"big": "{{ ti.xcom_pull('a') }}"}, "n": "{{ 1 }}"}))
 
     def held():
-        return [
-            each.task.python.kwargs for each in world.operator.engine.attempts.live.values() if each.task.name == "b"
-        ]
+        attempts = [each for run in world.operator.engine.runs.live.values() for each in run.attempts.values()]
+        return [each.task.python.kwargs for each in attempts if each.task.name == "b"]
 
     world.wait(1)
     expected = {"in": {"big": Unloaded(400_004)}, "n": 1}

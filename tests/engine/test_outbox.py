@@ -38,6 +38,7 @@ def test_an_effect_waits_for_its_commit_and_is_retried_without_holding_up_others
         delivered.append(entry.payload["flaky"])
 
     world.wait(1)
+    world.expected_errors = OSError
     outbox = world.operator.engine.outbox
     outbox.register("test", deliver)
     world.faults.database_away = True

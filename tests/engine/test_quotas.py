@@ -145,7 +145,7 @@ async def test_namespaces_together_stay_within_the_total_and_each_leaves_room_fo
         with pytest.raises(TaskError, match=f"Namespace {run.namespace} uses"):
             for key in map(str, range(1000)):
                 quotas.reserve(run.namespace, group, {key: "1" * 5000})
-                journal.changes.put(group, key, Value("1" * 5000, 0))
+                journal.put_value(group, key, Value("1" * 5000, 0))
                 await asyncio.sleep(0)
     await quotas.refresh()
     usage = usage_by_namespace(database)

@@ -65,7 +65,10 @@ async def fetch(database, seeder, client, monkeypatch):
         attempt = seeder.attempt(seeder.instance(run, "a"), None, started_at=started_at)
         seeder.commit()
         kubelet.answers = list(answers)
-        logs, source = PodLogs(api, database, Limits()), Source("default", attempt.name, run.id, inherited, started_at)
+        logs, source = (
+            PodLogs(api, database, Limits()),
+            Source("default", attempt.name, run.id, inherited, started_at, None if inherited else attempt.name),
+        )
         if followed:
             logs.running(source)
             await kubelet.served.get()

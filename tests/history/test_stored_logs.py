@@ -141,3 +141,13 @@ async def test_another_keeper_goes_on_where_one_stopped(client, database, new_lo
     await second.end(log)
     assert (await read(client, log))[0] == "before after"
     assert (await second.resume(log.run_id, log.attempt)).ended
+
+
+async def test_a_pod_leads_to_its_attempt_only_within_its_own_namespace(database, seeder):
+    run = seeder.run("dag", None)
+    attempt = seeder.attempt(seeder.instance(run, "task"))
+    attempt.host = "prestarted-pod"
+    seeder.commit()
+    keeper = LogKeeper(database, Limits())
+    asked = [("default", "prestarted-pod"), ("default", "another-pod"), ("other", "prestarted-pod")]
+    assert [await keeper.attempt_in(namespace, run.id, pod) for namespace, pod in asked] == [attempt.name, None, None]

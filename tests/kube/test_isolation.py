@@ -121,7 +121,7 @@ def test_a_stray_pod_does_not_end_its_namesake_in_another_namespace(world):
     run = world.begin(task("a"))
     stray = stray_pod(world.started("a").pod, "1", "other")
     for deleted in (False, True):
-        world.loop.call_soon(world.operator.engine.launcher.on_event, stray, deleted)
+        world.loop.call_soon(world.operator.launcher.on_event, stray, deleted)
     assert world.finish(run) == "Succeeded"
 
 

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from dagwright.core.records import Value, ValueKind
 from dagwright.store import deleting, tables
-from dagwright.store.changes import Changes, ValueGroup
+from dagwright.store.changes import Changes, ValueGroup, commit
 from dagwright.store.usage import usage_by_namespace, usage_of_keys
 from dagwright.store.usage_triggers import cost_of
 from tests.history.seeding import Seeder
@@ -39,9 +39,9 @@ def test_usage_follows_every_kind_of_change_and_a_repeated_commit_counts_once(da
         lambda changes: changes.empty(GROUP),
     ):
         change(changes := Changes())
-        write = changes.freeze(database)
-        write()
-        write()
+        writes = changes.freeze()
+        commit(database, writes)
+        commit(database, writes)
         seen.append(usage_by_namespace(database))
         assert seen[-1] == recounted(database) != seen[-2]
     deleting.delete_runs(database, [1])
@@ -52,7 +52,7 @@ def test_the_usage_of_keys_is_what_deleting_them_frees(database):
     sample.put(database, {"a": "1" * 100, "b": "2" * 200})
     before, named = usage_by_namespace(database)["default"], usage_of_keys(database, GROUP, ["a", "unknown"])
     (changes := Changes()).put(GROUP, "a", None)
-    changes.freeze(database)()
+    commit(database, changes.freeze())
     assert before - usage_by_namespace(database)["default"] == named > 100
 
 

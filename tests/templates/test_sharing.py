@@ -46,7 +46,7 @@ async def test_facts_that_no_template_reads_are_not_sent(renderer, processes):
 
 
 async def test_the_times_of_asset_updates_are_converted_once_for_each_zone(renderer, monkeypatch):
-    conversions = calls_of(monkeypatch, names.Scope, "time")
+    conversions = calls_of(monkeypatch, names.RenderContext, "_time")
     events = SharedDict({"once": [{"timestamp": DAY}] * 10})
     template = "{{ triggering_asset_events.once[ti.map_index].timestamp.hour }}"
     for zone, hour in [("UTC", 0), ("Asia/Tokyo", 9)]:

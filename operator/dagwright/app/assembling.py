@@ -69,7 +69,7 @@ class Replica:
         self._api = api = transports.api
         self._lease, self._background = transports.lease, background
         api.in_thread = background.in_thread
-        pods = PodLauncher(api, site, settings.limits, transports.logs, background)
+        pods = self.pods = PodLauncher(api, site, settings.limits, transports.logs, background)
         writer = ResourceWriter(api, background)
         self.engine = engine = Engine(
             settings, transports.database, transports.database_worker, renderer, pods, writer, background

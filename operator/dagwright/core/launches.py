@@ -19,7 +19,7 @@ _VARIABLE_BYTES = 150
 
 @dataclass(frozen=True, slots=True)
 class Handle:
-    """Names an attempt's pod or process. `uid` is set if it is known to have existed."""
+    """Names a pod or process. `uid` is set if it is known to have existed."""
 
     namespace: str
     name: str
@@ -27,6 +27,8 @@ class Handle:
     uid: str | None = None
     has_started: bool = False
     """A task's claim can say so before its node does."""
+    attempt: str | None = None
+    """The attempt that it hosts, whose log it writes. None for a prestarted one, and where that is not known."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +45,7 @@ class Launch:
 
     @property
     def handle(self) -> Handle:
-        return Handle(self.run.namespace, self.name, self.run.id)
+        return Handle(self.run.namespace, self.name, self.run.id, attempt=None if self.early else self.name)
 
     @property
     def connections(self) -> dict[str, str]:

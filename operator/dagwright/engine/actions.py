@@ -107,7 +107,7 @@ class Actions:
     async def _revise(self, run: Run, revise: Callable[[], Revision], version: str | None) -> str:
         record, size = run.record, len(run.progress) + run.plan.edge_count
         revision, writes = await self._background.compute(size, _with_writes, run, revise)
-        if record.stop and run.running:
+        if record.stop and run.running and not run.progress.finished:
             raise refusal("The run is stopping. Ask again when it has finished")
         if run.finished:
             run.stop_applied = record.stop

@@ -10,7 +10,7 @@ from dagwright.core import differences
 from dagwright.core.context import Facts
 from dagwright.core.failures import TaskError, internal_error
 from dagwright.core.launches import launch_environment
-from dagwright.core.lookups import check_room
+from dagwright.core.lookups import NeedsMoreRoomError, check_room
 from dagwright.core.outcomes import Report
 from dagwright.core.records import Instance, Stop, Value, ValueKind
 from dagwright.core.results import encode
@@ -74,7 +74,7 @@ def _failing_its_run(cls: type[S]) -> type[S]:
         async def call(session: "Session", *args: Any, **kwargs: Any) -> Any:
             try:
                 return await method(session, *args, **kwargs)
-            except (TaskError, *FATAL):
+            except (TaskError, NeedsMoreRoomError, *FATAL):
                 raise
             except Exception as error:
                 session._queue.blame(session._run, error)

@@ -41,6 +41,8 @@ class Source(NamedTuple):
     inherited: bool
     """An earlier operator may have stored some of its log."""
     started_at: float | None = None
+    attempt: str | None = None
+    """Whose log it is. None for a pod that was found after a restart."""
 
 
 @dataclass(eq=False)
@@ -92,9 +94,12 @@ class PodLogs:
         return self._pods.get(key) or self._pods.setdefault(key, _Pod(source))
 
     async def _log_of(self, source: Source) -> Log:
+        attempt = source.attempt or await self._keeper.attempt_in(source.namespace, source.run_id, source.name)
+        if attempt is None:  # Any tenant can make a pod that names another's run.
+            return Log(source.run_id, source.name, ended=True)
         if source.inherited:
-            return await self._keeper.resume(source.run_id, source.name)
-        return Log(source.run_id, source.name, started_at=source.started_at)
+            return await self._keeper.resume(source.run_id, attempt)
+        return Log(source.run_id, attempt, started_at=source.started_at)
 
     def _start_following(self, pod: _Pod) -> None:
         async def follow() -> None:

@@ -58,6 +58,7 @@ class _Pod:
     name: str
     run_id: int
     uid: str | None = None
+    attempt: str | None = None
     seen: Observation | None = None
     inherited: bool = True
     """False once this operator is known to have created it."""
@@ -84,7 +85,7 @@ class _Pod:
     @property
     def log_source(self) -> Source:
         started_at = self.seen.started_at if self.seen else None
-        return Source(self.namespace, self.name, self.run_id, self.inherited, started_at)
+        return Source(self.namespace, self.name, self.run_id, self.inherited, started_at, self.attempt)
 
     @property
     def stage(self) -> Stage:
@@ -166,7 +167,7 @@ class PodLauncher:
     def _track(self, handle: Handle) -> _Pod:
         key = handle.namespace, handle.name
         pod = self._pods.get(key) or self._pods.setdefault(key, _Pod(*key, handle.run_id))
-        pod.uid, pod.stray = pod.uid or handle.uid, False
+        pod.uid, pod.attempt, pod.stray = pod.uid or handle.uid, handle.attempt or pod.attempt, False
         return pod
 
     def _unwanted(self, handle: Handle) -> _Pod:

@@ -32,7 +32,9 @@ class ResourceWriter:
         self._events = 0
 
     async def create_run(self, run: RunRecord) -> str:
-        with isolated(f"create the DagRun {run.namespace}/{run.name}", _raise_internal_error, expected=(TaskError,)):
+        with isolated(
+            f"create the DagRun {run.namespace}/{run.name}", _raise_internal_error, expected=(TaskError, NameTakenError)
+        ):
             return await self._create_run(run)
 
     async def _create_run(self, run: RunRecord) -> str:

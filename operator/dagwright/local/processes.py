@@ -33,7 +33,6 @@ class _Process:
     token: str = field(default_factory=secrets.token_urlsafe)
     pid: int | None = None
     stopped: bool = False
-    early: bool = False
 
 
 class ProcessLauncher:
@@ -57,13 +56,13 @@ class ProcessLauncher:
         self._observer = observer
 
     def start(self, launch: Launch) -> None:
-        process = self._processes[launch.name] = _Process(launch.handle, early=launch.early)
+        process = self._processes[launch.name] = _Process(launch.handle)
         self.by_token[process.token] = launch.handle
         self._background.spawn(self._run(process, launch))
 
     def watch(self, handle: Handle) -> None:
         if process := self._processes.get(handle.name):
-            process.early = False
+            process.handle = handle
 
     def stop(self, handle: Handle) -> None:
         if process := self._processes.get(handle.name):
@@ -161,9 +160,9 @@ class ProcessLauncher:
         }
 
     async def _copy_output(self, process: _Process, launch: Launch, reader: asyncio.StreamReader) -> None:
-        log, rest = Log(launch.run.id, launch.name), b""
+        log, rest = None, b""
         while chunk := await reader.read(_LONGEST_LINE):
-            if not process.early:
+            if log := log or _log_of(process):
                 self._logs.append(log, chunk)
                 await self._logs.room()
                 lines, newline, rest = (rest + chunk).rpartition(b"\n")
@@ -173,8 +172,13 @@ class ProcessLauncher:
                     self._show(launch, lines.decode(errors="replace"))
         if rest:
             self._show(launch, rest.decode(errors="replace"))
-        if not process.early:
+        if log := log or _log_of(process):
             self._background.spawn(self._logs.end(log, within=_LOGS_GATHER))
+
+
+def _log_of(process: _Process) -> Log | None:
+    """A prestarted process has none until it hosts an attempt."""
+    return Log(process.handle.run_id, process.handle.attempt) if process.handle.attempt else None
 
 
 def _signal(process: _Process, number: signal.Signals) -> None:

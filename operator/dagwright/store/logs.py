@@ -18,7 +18,7 @@ from dagwright.core.pauses import pauses
 from dagwright.resources.settings import KIB, MIB, Limits
 from dagwright.store.changes import upsert
 from dagwright.store.database import UNAVAILABLE, Database, DeposedError
-from dagwright.store.tables import attempts, logs
+from dagwright.store.tables import attempts, logs, runs
 
 logger = logging.getLogger(__name__)
 
@@ -87,6 +87,20 @@ class LogKeeper:
         if row is None:
             return Log(run_id, attempt)
         return Log(run_id, attempt, row.end or 0, row.bookmark or "", bool(row.last), row.started_at)
+
+    async def attempt_in(self, namespace: str, run_id: int, host: str) -> str | None:
+        """The newest attempt of that run that ran in this host, if the run is one of this namespace."""
+
+        def read() -> str | None:
+            with self._database.read() as connection:
+                if connection.scalar(sa.select(runs.c.namespace).where(runs.c.id == run_id)) != namespace:
+                    return None
+                hosted = sa.select(attempts.c.name).where(attempts.c.run_id == run_id, attempts.c.host == host)
+                name: str | None = connection.scalar(hosted.order_by(attempts.c.created_at.desc()).limit(1))
+                return name
+
+        found: str | None = await self._retry_until_done(read)
+        return found
 
     def append(self, log: Log, data: bytes) -> None:
         before, room = len(log.head) + len(log.tail), max(0, self._half - log.end)

@@ -3,7 +3,7 @@
 import random
 from contextlib import nullcontext
 
-from tests.engine.simulation.bugs import Bugs
+from tests.engine.simulation.bugs import Bugs, InjectedError
 from tests.engine.simulation.checks import Checks
 from tests.engine.simulation.faults import RandomFaults, Troublemaker
 from tests.engine.simulation.workload import Workload
@@ -19,6 +19,7 @@ def simulate(seed, storage):
         workload = Workload(world, random.Random(f"workload {seed}"), _TROUBLED_SECONDS)
         checks = Checks(world, workload)
         Troublemaker(world, faults, _TROUBLED_SECONDS)
+        world.expected_errors = InjectedError
         bugs = Bugs(random.Random(f"bugs {seed}"), faults.counts, workload.steered.add)
         # A run that has failed would hold up those that depend on its past, for good.
         with nullcontext() if "past" in workload.tasks else bugs.planted():

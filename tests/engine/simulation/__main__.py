@@ -17,7 +17,7 @@ def main():
     parser.add_argument("last", type=int)
     parser.add_argument("--database-url", help="a database of its own: every seed wipes it")
     options = parser.parse_args()
-    logging.disable()
+    logging.getLogger().addHandler(logging.NullHandler())
     with TemporaryDirectory() as folder:
         storage = Storage(options.database_url or f"sqlite:///{folder}/dagwright.db")
         return run_seeds(range(options.first, options.last + 1), storage)

@@ -25,10 +25,10 @@ class Checks:
         self._runs = {record.name: record for record in world.records()}
         self._instances = {name: world.instances(name) for name in self._runs}
         self._no_try_ran_twice()
+        self._every_due_interval_has_a_run()
         self._every_run_has_ended()
         self._nothing_is_held()
         self._an_error_harms_only_its_run(victim)
-        self._every_due_interval_has_a_run()
         self._each_cause_has_one_run()
         self._runs_kept_their_limit()
         for name, record in self._runs.items():

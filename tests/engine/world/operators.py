@@ -90,7 +90,7 @@ class Operator:
             [NAMESPACE],
             resync_seconds=world.resync_seconds,
         )
-        self.engine = self._replica.engine
+        self.engine, self.launcher = self._replica.engine, self._replica.pods
         self.background.failure.add_done_callback(self._ended)
         self.background.spawn(self._replica.lead())
 

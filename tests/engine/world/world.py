@@ -10,7 +10,6 @@ import looptime
 
 from dagwright.core.failures import TaskError
 from dagwright.core.records import UNMAPPED, RunRecord, ValueKind
-from dagwright.kube import isolation
 from dagwright.resources.base import API_VERSION
 from dagwright.resources.settings import Settings
 from dagwright.resources.status import FINISHED
@@ -38,13 +37,13 @@ def python(name, *after, kwargs=None, **fields):
 class _IsolatedErrors(logging.Handler):
     """Collects the errors that the operator survives, so that they still fail a test that does not expect them."""
 
-    def __init__(self, errors):
+    def __init__(self, world):
         super().__init__()
-        self._errors = errors
+        self._world = world
 
     def emit(self, record):
-        if record.exc_info:
-            self._errors.append(record.exc_info[1])
+        if record.exc_info and not isinstance(record.exc_info[1], self._world.expected_errors):
+            self._world.errors.append(record.exc_info[1])
 
 
 class World:
@@ -55,8 +54,9 @@ class World:
         self.errors = []
         """What the operator or the imitation has raised unexpectedly. Passing time raises the first."""
         self.loop.set_exception_handler(lambda _, about: self.errors.append(about.get("exception") or Exception(about)))
-        self._isolated = _IsolatedErrors(self.errors)
-        isolation.log.addHandler(self._isolated)
+        self.expected_errors = ()
+        self._isolated = _IsolatedErrors(self)
+        logging.getLogger("dagwright").addHandler(self._isolated)
         self.server = ApiServer(self.now)
         self.nodes = Nodes(self.server, self.loop, self.now, self._reach)
         self.acts, self.executions = self.nodes.acts, self.nodes.executions
@@ -78,7 +78,7 @@ class World:
             self.loop.run_until_complete(asyncio.wait(tasks))
         self.loop.close()
         self.processes.close()
-        isolation.log.removeHandler(self._isolated)
+        logging.getLogger("dagwright").removeHandler(self._isolated)
 
     # Time
 

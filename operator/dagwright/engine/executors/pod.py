@@ -94,4 +94,6 @@ class PodExecutor(AttemptExecutor):
 
 def _handle(attempt: Attempt) -> Handle:
     record = attempt.record
-    return Handle(attempt.run.namespace, record.host, record.run_id, record.uid, record.started_at is not None)
+    return Handle(
+        attempt.run.namespace, record.host, record.run_id, record.uid, record.started_at is not None, record.name
+    )

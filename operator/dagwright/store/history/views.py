@@ -129,7 +129,7 @@ class InstancePage:
 
 @dataclass(slots=True)
 class AttemptRow:
-    """One pod or process. A try has several if it polls, or if a pod that ran nothing was replaced."""
+    """One execution. A try has several if it polls, or if a pod that ran nothing was replaced."""
 
     name: str
     task: str
@@ -143,6 +143,8 @@ class AttemptRow:
     reason: str
     message: str
     exit_code: int | None
+    host: str = ""
+    """The name of its pod or process."""
 
 
 @dataclass(slots=True)
