@@ -73,7 +73,14 @@ class Release:
     def uninstall(self) -> None:
         self.kube.helm("uninstall", self.name)
 
-    def wait_ready(self) -> None:
+    def restart(self, wait: bool = True) -> None:
+        for name in [pod["metadata"]["name"] for pod in self.pods()]:
+            self.kube.delete("Pod", name)
+            self.kube.wait_gone("Pod", name)
+        if wait:
+            self.wait_ready()
+
+    def wait_ready(self, timeout: float = 180) -> None:
         def rolled_out() -> bool:
             deployment = self.kube.get("Deployment", self.name)
             status, wanted = deployment["status"], deployment["spec"]["replicas"]
@@ -81,7 +88,7 @@ class Release:
                 status.get(count) == wanted for count in ("replicas", "updatedReplicas", "readyReplicas")
             )
 
-        eventually(rolled_out, lambda: f"{[pod['status'] for pod in self.pods()]}\n{self.log}", timeout=180, every=0.5)
+        eventually(rolled_out, lambda: f"{[pod['status'] for pod in self.pods()]}\n{self.log}", timeout, every=0.5)
 
     def pods(self) -> list[Object]:
         return list(self.kube.list("Pod", "app.kubernetes.io/component=operator"))
