@@ -79,3 +79,13 @@ def test_a_run_whose_version_cannot_be_read_fails_and_the_operator_starts(world)
     world.start()
     assert (world.finish(run, within=30), world.states(run)) == ("Failed", {"a": "cancelled"})
     world.until(lambda: not world.pods, within=30)
+
+
+def test_a_run_fails_even_if_stopping_its_tasks_meets_an_error_each_time(world, monkeypatch):
+    world.expected_errors = (ZeroDivisionError,)
+    run = world.begin(task("a", wait={"approval": {}}))
+    world.wait(5)
+    monkeypatch.setattr("dagwright.engine.lifecycle.Progress", lambda *_: 1 / 0)
+    monkeypatch.setattr("dagwright.engine.lifecycle.Lifecycle._to_cancel", lambda *_: 1 / 0)
+    world.edit(run, cancel=True)
+    assert world.finish(run, within=5) == "Failed"

@@ -86,7 +86,7 @@ def test_retention_frees_room_for_an_operator_that_needs_it_to_finish_starting(w
     world.trigger("missing")
     world.start()
     world.wait(60)
-    assert not world.operator.engine.started
+    assert not world.operator.engine.catalog.is_loaded("default")
     world.stop()
     world.edit("old", "dags", retention={"history": "1m"})
     world.start()

@@ -122,52 +122,44 @@ def test_a_triggered_run_waits_for_a_place_that_will_come_free(world):
     assert world.finish(world.trigger(params={"again": True})) == "Succeeded"
 
 
-def group(steps, items):
-    tasks = [task(f"s{n}", *([f"s{n - 1}"] if n else []), group="g", pool="late") for n in range(steps)]
-    return tasks, [{"name": "g", "expand": {"n": list(range(items))}}]
+def test_a_chain_through_depends_on_past_fails_too(world):
+    world.dag(waits_for("dag"), name="helper")
+    call = task("call", "w", trigger={"dag": "helper", "wait": True}, dependsOnPast=True)
+    world.dag(task("w", wait={"duration": "10s"}), call, maxActiveRuns=2)
+    first, _ = (world.trigger(logicalDate=f"2026-01-0{day}") for day in (1, 2))
+    assert world.finish(first, within=60) == "Failed"
+    assert "TriggerDeadlock" in reasons(world)
 
 
-def test_pending_instances_count_against_the_limit_also_after_a_restart(world):
-    world.limit(activeInstances=1000)
-    tasks, groups = group(20, 50)
-    world.dag(*tasks, groups=groups, maxActiveRuns=19)
-    runs = [world.trigger() for _ in range(5)]
-    world.wait(30)
-    world.restart()
-    world.wait(30)
-    assert [len(world.instances(run)) for run in runs] == [1000, 20, 20, 20, 20]
-    assert world.finish(world.run(task("a", expand={"n": [1, 2]}), name="small"), within=30) == "Succeeded"
-
-
-def test_runs_that_each_need_more_memory_than_is_left_finish_one_after_another(world):
-    world.limit(activeInstances=300)
-    first, second = (task(name, *after, empty=True, expand={"n": list(range(290))}) for name, *after in ("a", "bw"))
-    world.dag(first, task("w", "a", wait={"duration": "20s"}), second)
-    runs = [world.trigger() for _ in range(4)]
-    assert [world.finish(run) for run in runs] == ["Succeeded"] * 4
-
-
-def test_a_run_that_would_not_fit_even_alone_fails(world):
-    world.limit(activeInstances=300)
-    run = world.run(
-        *(task(name, *after, empty=True, expand={"n": list(range(290))}) for name, *after in ("a", "ba", "cb"))
-    )
-    assert "over 750 instances, which is 2.5 times limits.activeInstances" in world.condition(run, "Stalled")["message"]
-
-
-def test_runs_wait_to_start_and_are_not_taken_up_again_while_memory_is_short(world):
-    world.limit(activeInstances=100)
-    world.dag(task("gate", wait={"approval": {}}), *(task(f"t{n}", empty=True) for n in range(24)))
-    done = world.trigger()
+def test_a_backfill_that_waits_at_the_limit_on_pending_runs_says_so(world):
+    world.limit(pendingRuns=1)
+    world.dag(task("a"), name="paused", suspend=True)
+    world.dag(task("a"), schedule={"cron": "@daily"})
+    blocking = world.trigger("paused")
     world.wait(5)
-    world.act(done, "reject", by="me")
-    runs = [world.trigger() for _ in range(4)]
-    world.wait(10)
-    assert [world.record(run).reason for run in runs] == ["", "", "InstanceLimit", "InstanceLimit"]
-    assert "cannot be taken up now" in world.act(done, "clear")["message"]
-    world.act(runs[0], "approve", by="me")
-    world.wait(10)
-    assert world.record(runs[2]).phase == "Running"
+    world.apply("Backfill", "b", {"dag": "dag", "start": "2026-03-01", "end": "2026-03-05"})
+    world.wait(60)
+    assert world.condition("b", "Reconciling", "backfills")["reason"] == "TooManyPendingRuns"
+    world.delete(blocking)
+    world.until(lambda: world.status("b", "backfills")["phase"] == "Succeeded")
+
+
+def test_schedules_leave_half_of_the_pending_runs_to_others_and_lose_no_interval(world):
+    world.limit(pendingRuns=10, activeInstances=20)
+    schedule = {"every": "1h", "start": "2026-03-08T00:00:00Z", "end": "2026-03-09T23:00:00Z", "catchup": True}
+    for name in "ab":
+        world.dag(task("a", wait={"duration": "100s"}), name=name, schedule=schedule, maxActiveRuns=1000)
+    world.wait(90)
+    assert 5 <= sum(record.phase == "Pending" for record in world.records()) <= 7
+    world.until(lambda: reasons(world) == ["Succeeded"] * 96)
+
+
+def test_the_name_of_a_dag_that_never_existed_is_forgotten_with_its_run(world):
+    run = world.trigger("absent")
+    world.wait(5)
+    world.delete(run)
+    world.wait(5)
+    assert world.operator.engine.catalog.all == {}
 
 
 @pytest.mark.parametrize("date", ["0001-01-01", "0001-06-01T00:00:00Z", "9999-12-31T23:59:59Z"])

@@ -67,3 +67,19 @@ def test_a_task_that_is_dropped_and_added_again_gets_a_new_pod_name_and_idempote
     assert first.pod != second.pod
     assert first.env["DAG_IDEMPOTENCY_KEY"] != second.env["DAG_IDEMPOTENCY_KEY"]
     assert second.try_number == 2
+
+
+def test_a_lost_database_repeats_no_interval_whose_dagrun_exists(world):
+    schedule = {"cron": "@hourly", "start": "2026-03-10T09:00:00Z", "catchup": True}
+    world.trigger("other", name="dag-20260310-1000")
+    world.dag(task("a"), schedule=schedule)
+    world.wait(60)
+    assert len(world.ran("a")) == 3
+    world.stop()
+    world.storage.wipe()
+    world.delete("dag", "dags")
+    world.dag(task("a"), schedule=schedule)
+    world.start()
+    world.wait(120)
+    assert len(world.ran("a")) == 3
+    assert world.condition("dag", "Ready", "dags")["status"] == "True"

@@ -1,5 +1,6 @@
 """The stored form of a Dag."""
 
+import asyncio
 import gc
 import json
 from dataclasses import replace
@@ -11,6 +12,7 @@ import yaml
 from dagwright.core.plan import Plan
 from dagwright.core.planning import plan_dag
 from dagwright.core.versions import stored_plan, version_of
+from dagwright.engine import dags
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.problems import InvalidError, Problem
 from tests.engine.world import Act, task
@@ -74,3 +76,54 @@ def test_an_idle_dag_keeps_no_plan_and_still_runs(world, monkeypatch):
     plans = [each for each in gc.get_objects() if isinstance(each, Plan)]
     assert sum(name.startswith("idle-") for plan in plans for name in plan.tasks) == 1
     assert (world.finish(world.trigger("d3")), world.order()) == ("Succeeded", ["idle-3"])
+
+
+def slow_to_check(monkeypatch, seconds):
+    check = dags.check_dag
+
+    async def slowly(dag, *others):
+        await asyncio.sleep(seconds)
+        return await check(dag, *others)
+
+    monkeypatch.setattr(dags, "check_dag", slowly)
+
+
+@pytest.mark.parametrize("queued_before_it", [0, 10])
+def test_a_run_that_is_asked_for_after_an_edit_gets_that_edit(world, monkeypatch, queued_before_it):
+    world.dag(task("old"))
+    world.wait(1)
+    slow_to_check(monkeypatch, 3)
+    for number in range(queued_before_it):
+        world.dag(task("other"), name=f"other-{number}")
+    world.dag(task("new"))
+    world.wait(0.5)
+    world.finish(run := world.trigger())
+    assert list(world.instances(run)) == ["new"]
+
+
+def test_the_operator_starts_before_a_slow_namespace_is_loaded_and_loses_nothing_of_it(world, monkeypatch):
+    world.acts["a"] = Act(100)
+    run = world.begin(task("a"), task("b", "a", trigger={"dag": "last"}))
+    world.dag(task("c"), name="last")
+    world.wait(10)
+    slow_to_check(monkeypatch, 200)
+    world.restart()
+    world.until(lambda: world.operator.engine.started, 30)
+    meanwhile = world.trigger("last")
+    assert [world.finish(each) for each in (run, meanwhile)] == ["Succeeded"] * 2
+    assert len(world.ran("a")) == 1
+
+
+def test_no_default_has_changed_since_stored_versions_leave_them_out():
+    """To change one, add a migration that writes the old value into the stored versions."""
+    stored = json.loads((Path(__file__).parent / "defaults.json").read_text())
+    schema = DagSpec.model_json_schema()
+    models = {"DagSpec": schema, **schema["$defs"]}
+    now = {
+        f"{model}.{name}": field["default"]
+        for model, described in models.items()
+        for name, field in described.get("properties", {}).items()
+        if not isinstance(field.get("default", {}), dict)
+    }
+    assert {name: now.get(name, value) for name, value in stored.items()} == stored
+    assert {name for name, value in now.items() if value not in (None, [], "", False)} <= stored.keys()

@@ -10,6 +10,7 @@ from aiohttp.test_utils import TestServer
 
 from dagwright.engine.background import Background
 from dagwright.kube.api import ApiError, connect
+from dagwright.kube.load_budget import LoadBudget
 from dagwright.kube.pods import PodLauncher
 from dagwright.kube.streams import ApiStreams
 from dagwright.kube.watching import Watcher
@@ -129,7 +130,7 @@ async def test_pods_are_watched_from_the_list_or_else_from_their_present_state(a
     pods.on_event = lambda *event: heard.put_nowait(event)
     streams = ApiStreams(api, background := Background())
     streams.resources = lambda *_: asyncio.Event().wait()
-    background.spawn(Watcher(api, streams, [], pods, ["default"], None, background, 30).run())
+    background.spawn(Watcher(api, streams, [], LoadBudget(background), pods, ["default"], None, background, 30).run())
 
     assert await heard.get() == ("pod", True)
     assert server.asked[1].query.get("resourceVersion") == version

@@ -8,6 +8,7 @@ import pytest
 from dagwright.core.nesting import is_deeper
 from dagwright.engine.background import Background
 from dagwright.kube.lease import LeaseLostError
+from dagwright.kube.load_budget import LoadBudget
 from dagwright.kube.mirroring import Kind, Mirror
 from dagwright.kube.objects import DEEPEST, decode, key_of
 from dagwright.store.database import DeposedError
@@ -20,7 +21,9 @@ class Server:
         self.objects, self.fetched, self.told = {}, [], []
         self.before_apply = lambda body: asyncio.sleep(0)
         self.background = Background()
-        self.mirror = Mirror(self, Kind("dags", self._apply, self._gone, self._failed), self.background)
+        self.mirror = Mirror(
+            self, Kind("dags", self._apply, self._gone, self._failed), {}, LoadBudget(self.background), self.background
+        )
 
     def write(self, name, namespace="default", generation=1, spec=None):
         metadata = {"namespace": namespace, "name": name, "uid": name, "generation": generation, "resourceVersion": "1"}

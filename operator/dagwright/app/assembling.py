@@ -16,6 +16,7 @@ from dagwright.engine.engine import Engine
 from dagwright.engine.journal import Worker
 from dagwright.engine.sessions import Session
 from dagwright.kube.api import Api
+from dagwright.kube.load_budget import LoadBudget
 from dagwright.kube.mirroring import Mirror
 from dagwright.kube.parsing import Parser
 from dagwright.kube.pod_specs import Site
@@ -74,9 +75,19 @@ class Replica:
         self.engine = engine = Engine(
             settings, transports.database, transports.database_worker, renderer, pods, writer, background
         )
-        mirrors = [Mirror(api, kind, background, excluded) for kind in kinds(engine, Parser(background.in_thread))]
+        budget, mirrors = LoadBudget(background), dict[str, Mirror]()
+        for kind in kinds(engine, Parser(background.in_thread)):
+            mirrors[kind.plural] = Mirror(api, kind, mirrors, budget, background, excluded)
         self._watcher = Watcher(
-            api, transports.streams, mirrors, pods, namespaces, engine.drop_missing, background, resync_seconds
+            api,
+            transports.streams,
+            [*mirrors.values()],
+            budget,
+            pods,
+            namespaces,
+            engine.drop_missing,
+            background,
+            resync_seconds,
         )
 
     async def lead(self) -> None:

@@ -43,6 +43,12 @@ def kinds(engine: Engine, parser: Parser) -> list[Kind]:
 
         return Kind(f"{model.__name__.lower()}s", parse_and_apply, gone, partial(_stall, engine, model), **options)
 
+    def its_dag(body: Object) -> list[tuple[str, str]]:
+        """Checking an edit of a Dag takes time, and a run that is asked for after it must not get the old version."""
+        asked = body.get("spec", {}).get("dag", "")
+        found = engine.catalog.find(key_of(body)[0], asked)
+        return [("dags", found.record.name if found else asked)]
+
     return [
         _variables(engine),
         custom_resource(Pool, engine.capacity.apply, engine.capacity.gone),
@@ -53,8 +59,9 @@ def kinds(engine: Engine, parser: Parser) -> list[Kind]:
             engine.dagruns.gone,
             unfinished=_UNFINISHED,
             created=engine.dagruns.created_unseen,
+            refers_to=its_dag,
         ),
-        custom_resource(Backfill, engine.backfills.apply, engine.backfills.gone),
+        custom_resource(Backfill, engine.backfills.apply, engine.backfills.gone, refers_to=its_dag),
     ]
 
 

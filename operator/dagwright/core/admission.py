@@ -7,7 +7,7 @@ one. Between Dags, the one that holds the least goes first. They are kept in tha
 
 import heapq
 from bisect import bisect_left, insort
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -16,6 +16,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 _STANDING = attrgetter("standing")
+_EXPLAINED_AT_ONCE = 1000
 
 
 class Breadth(IntEnum):
@@ -144,7 +145,7 @@ class Admission:
         self._contested: dict[Limit, None] = {}
         self._lanes: dict[tuple[Rank, Needs], _Lane] = {}
         self._freed: dict[Limit, None] = {}
-        self._unexplained: list[tuple[_Lane, Ticket]] = []
+        self._unexplained: OrderedDict[Ticket, _Lane] = OrderedDict()
         self._sequence = count(1)
 
     def request(
@@ -164,7 +165,7 @@ class Admission:
         ticket = Ticket(self, share, lane.needs, granted, blocked)
         lane.tickets.append(ticket)
         _adjust(needs, queued=+1)
-        self._unexplained.append((lane, ticket))
+        self._unexplained[ticket] = lane
         self._wake()
         return ticket
 
@@ -183,7 +184,8 @@ class Admission:
     def resize(self, limit: Limit, capacity: float) -> None:
         limit.capacity = capacity
         lanes = [lane for queue in limit.parked.values() for _, _, lane in queue.lanes]
-        self._unexplained += [(lane, ticket) for lane in lanes for ticket in lane.tickets]
+        for lane in lanes:
+            self._unexplained.update(dict.fromkeys(lane.tickets, lane))
         self._freed[limit] = None
         self._wake()
 
@@ -200,10 +202,12 @@ class Admission:
         for limit in contested:
             if limit.parked:
                 self._crowded(limit)
-        unexplained, self._unexplained = self._unexplained, []
-        for lane, ticket in unexplained:
+        for _ in range(min(len(self._unexplained), _EXPLAINED_AT_ONCE)):
+            ticket, lane = self._unexplained.popitem(last=False)
             if ticket.granted and ticket.blocked:
                 ticket.blocked(lane.blocker)
+        if self._unexplained:
+            self._wake()
 
     def _promote(self, limit: Limit) -> None:
         """Sends the lanes that are next at a Dag's own limit to where new ones queue, so that those do not overtake."""
@@ -226,7 +230,7 @@ class Admission:
             if limit.used + amount > limit.capacity:
                 self._park(lane, limit, amount)
                 self._contested[limit] = None
-                self._unexplained.append((lane, lane.tickets[0]))
+                self._unexplained[lane.tickets[0]] = lane
                 return
         ticket = lane.tickets.popleft()
         granted, ticket.granted = ticket.granted, None

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from dagwright.core.plan import Expansion, Plan
+from dagwright.core.transitions import LONGEST_MESSAGE
 from dagwright.resources.task import Task
 
 _RUN = 8
@@ -13,6 +14,8 @@ _EDGES_IN_A_UNIT = 30
 _BYTES_IN_A_UNIT = 200
 # Such an instance waits in a background task of its own.
 _WATCHING_INSTANCE = 4
+# A message of up to this many characters has no footprint of its own.
+SHORT_MESSAGE = 125
 
 
 class Footprint(NamedTuple):
@@ -23,8 +26,8 @@ class Footprint(NamedTuple):
 
 
 def footprint_of(plan: Plan) -> Footprint:
-    shared = _TASK_OF_A_PLAN * len(plan.tasks) + plan.edge_count // _EDGES_IN_A_UNIT
-    shared += sum(map(len, plan.spec.files.values())) // 1000
+    shared = max(_TASK_OF_A_PLAN * len(plan.tasks), footprint_of_json(plan.text_bytes))
+    shared += plan.edge_count // _EDGES_IN_A_UNIT
     return Footprint(shared, _RUN + sum(_TASK_OF_A_RUN + _of_instance(task) - 1 for task in plan.tasks.values()))
 
 
@@ -34,6 +37,11 @@ def footprint_of_items(plan: Plan, expansion: Expansion, count: int, text_bytes:
 
 def footprint_of_json(text_bytes: int) -> int:
     return text_bytes // _BYTES_IN_A_UNIT
+
+
+def footprint_of_message(message: str) -> int:
+    """Python may take four bytes for each character of a text that is not all ASCII."""
+    return round(min(len(message), LONGEST_MESSAGE) * (1 if message.isascii() else 4) / 1000)
 
 
 def _of_instance(task: Task) -> int:

@@ -31,10 +31,10 @@ def _with_hash(name: str, text: str, limit: int) -> str:
     return f"{name[: limit - 11].rstrip('-')}-{digest(text)}".lstrip("-")
 
 
-def another_name(taken: str, run_id: int) -> str:
+def another_name(taken: str, dag: str, logical_date: datetime | None) -> str:
     """For a run whose name belongs to another DagRun. The end of the name, which has the date, stays."""
     start = taken if len(taken) <= 56 else f"{taken[:28].rstrip('-')}-{taken[-27:].lstrip('-')}"
-    return f"{start}-{digest(taken, run_id, length=6)}"
+    return f"{start}-{digest(taken, dag, logical_date, length=6)}"
 
 
 def run_name(dag: str, logical_date: datetime, zone: str, suffix: str = "") -> str:

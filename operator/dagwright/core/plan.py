@@ -38,6 +38,8 @@ class Plan:
     def __init__(self, spec: DagSpec, upstream: dict[str, list[str]], most_pairs: float = math.inf) -> None:
         """`upstream` has each task's direct predecessors. `most_pairs` bounds the work on a Dag that is new."""
         self.spec = spec
+        self.text_bytes = 0
+        """The size of its stored form, once it has one."""
         self.tasks = {task.name: _with_defaults(task, spec.defaults) for task in spec.tasks}
         self.groups = members_of_groups(spec)
         self.upstream, self.downstream = upstream, _inverted(upstream)

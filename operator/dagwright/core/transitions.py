@@ -12,6 +12,10 @@ from dagwright.core.records import UNMAPPED, Instance, Outcome
 from dagwright.core.retries import Step
 from dagwright.resources.status import SETTLED, State
 
+LONGEST_MESSAGE = 4000
+# One action can mark a great many instances. The run's list of actions has the whole note.
+_LONGEST_MARK = 200
+
 
 class Counters(NamedTuple):
     """What an instance hands on to its replacement, so that no attempt's name or idempotency key is used twice."""
@@ -25,7 +29,11 @@ def move(instance: Instance, state: State, reason: str = "", message: str = "") 
     """Within a run, call `Progress.move`, which also keeps the counts."""
     if instance.state in SETTLED:
         raise ValueError(f"{instance.task} is {instance.state} already, and cannot become {state}")
-    instance.state, instance.reason, instance.message = state, _storable(reason, 100), _storable(message, 4000)
+    instance.state, instance.reason, instance.message = (
+        state,
+        _storable(reason, 100),
+        _storable(message, LONGEST_MESSAGE),
+    )
 
 
 def note_finish(instance: Instance, now: float) -> None:
@@ -102,7 +110,7 @@ def cleared(old: Instance) -> Instance:
 
 def marked(old: Instance, state: State, message: str, now: float) -> Instance:
     """A branch that is marked as a success keeps its choice."""
-    new = replace(old, state=state, reason="Marked", message=message, finished_at=now, torn_down=False)
+    new = replace(old, state=state, reason="Marked", message=message[:_LONGEST_MARK], finished_at=now, torn_down=False)
     new.skips = old.skips if state is State.SUCCESS else None
     abort_try(new)
     return new

@@ -1,7 +1,8 @@
 """The stored form of a Dag's version: its spec as it was accepted, and the edges that the spec resolved to.
 
 Reading one runs no validator and no check, so a release that refuses more than the one that stored it can still
-finish its runs and show their history.
+finish its runs and show their history. Fields that were not set are not stored, so changing a field's default takes a
+migration that writes the old one into the stored versions.
 """
 
 import json
@@ -27,6 +28,7 @@ _Reader = Callable[[Any], Any]
 def version_of(plan: Plan) -> VersionRecord:
     """`suspend` is left out: it says whether runs start, and not what they do."""
     text = json.dumps(plan.spec.model_dump(mode="json", exclude_unset=True, exclude={"suspend"}))
+    plan.text_bytes = len(text)
     places = {name: place for place, name in enumerate(plan.tasks)}
     edges = [json.dumps([places[other] for other in plan.upstream[name]]) for name in plan.tasks]
     return VersionRecord(digest(text, length=32), text, f"[{','.join(edges)}]")
@@ -40,10 +42,14 @@ def stored_spec(text: str) -> DagSpec:
 def stored_plan(version: VersionRecord) -> Plan:
     spec = stored_spec(version.spec)
     if version.edges is None:
-        return Plan(spec, Wiring(spec).predecessors())
-    names = [task.name for task in spec.tasks]
-    edges = zip(names, json.loads(version.edges), strict=True)
-    return Plan(spec, {name: [names[place] for place in places] for name, places in edges})
+        upstream = Wiring(spec).predecessors()
+    else:
+        names = [task.name for task in spec.tasks]
+        edges = zip(names, json.loads(version.edges), strict=True)
+        upstream = {name: [names[place] for place in places] for name, places in edges}
+    plan = Plan(spec, upstream)
+    plan.text_bytes = len(version.spec)
+    return plan
 
 
 def _unchanged(value: Any) -> Any:

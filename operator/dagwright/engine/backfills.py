@@ -19,7 +19,7 @@ from dagwright.engine.ports import Ref
 from dagwright.engine.reporting import Reporter, condition, ready, reconciling, stalled
 from dagwright.engine.run_creation import RunCreator
 from dagwright.engine.run_status import rfc3339
-from dagwright.engine.runs import Runs
+from dagwright.engine.runs import TOO_MANY_PENDING, Runs
 from dagwright.engine.signals import Signals
 from dagwright.engine.state import DagState, Run, Subject
 from dagwright.engine.watchers import Watchers
@@ -34,6 +34,8 @@ from dagwright.templates.renderer import Renderer
 
 _RETRY_SECONDS = 5
 _DAG_NOT_FOUND = "DagNotFound"
+# The problems that may pass with no change to the Backfill.
+_PASSING = (_DAG_NOT_FOUND, TOO_MANY_PENDING)
 
 
 @dataclass(eq=False, repr=False)
@@ -197,8 +199,10 @@ class Backfills:
 
         for interval in intervals:
             await self._watchers.until(has_room, backfill)
-            while self._runs.excess_of_pending(record.namespace, spec.params):
+            while excess := self._runs.excess_of_pending(record.namespace, spec.params):
+                self._stall(backfill, excess)
                 await asyncio.sleep(_RETRY_SECONDS)
+            backfill.problem = None
             async with dag.choosing_interval:
                 existing = await self._journal.call(queries.run_for_date, *dag.key, interval.logical_date)
                 if should_run(spec, existing.phase if existing else None):
@@ -244,7 +248,7 @@ def _describe(backfill: BackfillState) -> BackfillStatus:
     else:
         phase = Phase.RUNNING if record.watermark else Phase.PENDING
         why = backfill.problem or ("Suspended" if spec.suspend else "Running", tally)
-        conditions = (stalled if backfill.problem and why[0] != _DAG_NOT_FOUND else reconciling)(*why)
+        conditions = (stalled if backfill.problem and why[0] not in _PASSING else reconciling)(*why)
     return BackfillStatus(
         conditions=[*conditions, condition("Finished", phase in FINISHED, phase, tally)],
         phase=phase,

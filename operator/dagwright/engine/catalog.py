@@ -2,6 +2,8 @@
 
 import asyncio
 from collections import Counter, OrderedDict
+from collections.abc import Collection
+from dataclasses import astuple
 from weakref import WeakValueDictionary
 
 from dagwright.core.failures import TaskError
@@ -30,6 +32,7 @@ class Catalog:
         self.all: dict[tuple[str, str], DagState] = {}
         self.accepted: Counter[str] = Counter()
         """How many Dags of each namespace have a version."""
+        self._unseen: frozenset[str] | None = None
         self._by_id: dict[tuple[str, str], set[DagState]] = {}
         self._plans: WeakValueDictionary[str, Plan] = WeakValueDictionary()
         self._loading: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -41,11 +44,27 @@ class Catalog:
             self.all[record.namespace, record.name] = DagState(record)
             self.accepted[record.namespace] += bool(record.version)
 
+    def is_loaded(self, namespace: str) -> bool:
+        """Whether all its resources are known. No run is made or started before, so that the oldest go first."""
+        return self._unseen is not None and namespace not in self._unseen
+
+    def note_loaded(self, unseen: Collection[str]) -> list[DagState]:
+        """All namespaces but these are loaded. Gives the Dags of those that were not before."""
+        waiting = [dag for dag in self.all.values() if not self.is_loaded(dag.namespace)]
+        self._unseen = frozenset(unseen) if self._unseen is None else self._unseen.intersection(unseen)
+        return [dag for dag in waiting if self.is_loaded(dag.namespace)]
+
     def named(self, namespace: str, name: str) -> DagState:
         """Also for a name that no Dag has yet."""
         if (namespace, name) not in self.all:
             self.all[namespace, name] = DagState(DagRecord(namespace, name))
         return self.all[namespace, name]
+
+    def forget_if_unused(self, dag: DagState) -> None:
+        """For a name that only a DagRun has used."""
+        is_blank = astuple(dag.record) == astuple(DagRecord(*dag.key))
+        if is_blank and not (dag.uid or dag.runs or dag.share.held) and self.all.get(dag.key) is dag:
+            del self.all[dag.key]
 
     def find(self, namespace: str, name_or_id: str) -> DagState | None:
         dag = self.all.get((namespace, name_or_id))

@@ -1,15 +1,17 @@
 """Finds a triggered run that can never start, because all that hold its Dag's places wait for runs like itself."""
 
+from collections.abc import Mapping
+
 from dagwright.core.failures import TaskError
 from dagwright.core.wiring import reachable
 from dagwright.engine.state import DagState, Run
 
 
-def find_deadlock(dag: DagState) -> tuple[Run, TaskError] | None:
+def find_deadlock(dag: DagState, live: Mapping[int, Run]) -> tuple[Run, TaskError] | None:
     """The newest such run of this Dag. Failing it lets its parent go on, which frees a place."""
-    if not dag.queued[False] or not _is_full_of_waiting_runs(dag):
+    if not dag.waiters or not dag.queued[False] or not _is_full_of_waiting_runs(dag):
         return None
-    awaited = _queued_runs_awaited(dag)
+    awaited = _queued_runs_awaited(dag, live)
     stuck = set(awaited)
     # A Dag is not stuck once one of its runs waits for no stuck Dag. That may free further Dags.
     while freed := {each for each in stuck if any(stuck.isdisjoint(_dags_of(runs)) for runs in awaited[each])}:
@@ -28,29 +30,33 @@ def find_deadlock(dag: DagState) -> tuple[Run, TaskError] | None:
 
 
 def _is_full_of_waiting_runs(dag: DagState) -> bool:
-    return not dag.has_room(False) and all(run.children for run in dag.running[False])
+    return not dag.has_room(False) and all(run.children or run.predecessors for run in dag.running[False])
 
 
-def _queued_runs_awaited(start: DagState) -> dict[DagState, list[list[Run]]]:
+def _queued_runs_awaited(start: DagState, live: Mapping[int, Run]) -> dict[DagState, list[list[Run]]]:
     """For `start` and each such Dag that it waits for, the queued runs that each of its running ones waits for."""
     awaited: dict[DagState, list[list[Run]]] = {}
     todo = [start]
     while todo:
         dag = todo.pop()
         if dag not in awaited and _is_full_of_waiting_runs(dag):
-            awaited[dag] = [_queued_descendants(run) for run in dag.running[False]]
+            awaited[dag] = [_queued_behind(run, live) for run in dag.running[False]]
             todo += {run.dag for runs in awaited[dag] for run in runs}
     return awaited
 
 
-def _queued_descendants(run: Run) -> list[Run]:
-    found, todo = [], list(run.children)
+def _queued_behind(run: Run, live: Mapping[int, Run]) -> list[Run]:
+    """The queued runs that this one waits for, through `trigger.wait` and `dependsOnPast`."""
+    seen, todo = {run: None}, [run]
     while todo:
-        child = todo.pop()
-        todo += child.children
-        if child in child.dag.queued[False]:
-            found.append(child)
-    return found
+        waiter = todo.pop()
+        others = [each for each in (*waiter.children, *map(live.get, waiter.predecessors)) if each and each not in seen]
+        seen.update(dict.fromkeys(others))
+        todo += others
+    # One that `dependsOnPast` waits for needs no place.
+    return [
+        each for each in seen if each in each.dag.queued[False] and (each.record.id, False) not in each.dag.blockers
+    ]
 
 
 def _dags_of(runs: list[Run]) -> set[DagState]:

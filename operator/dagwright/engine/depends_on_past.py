@@ -1,8 +1,10 @@
 """`dependsOnPast`: waiting for the same task of the previous run. A change wakes only the tasks that it may free."""
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+from typing import Any
 
 from dagwright.core.records import Instance
 from dagwright.core.trigger_rules import summary
@@ -30,13 +32,10 @@ class _Waiter:
         return bool(date and own and (self.since or date) <= date < own)
 
     def wait_for(self, blocker: int | None) -> None:
-        counts, is_backfill = self.run.dag.blockers, self.run.is_backfill
-        if self.blocker is not None:
-            counts[self.blocker, is_backfill] -= 1
-            if not counts[self.blocker, is_backfill]:
-                del counts[self.blocker, is_backfill]
-        if blocker is not None:
-            counts[blocker, is_backfill] += 1
+        for run_id, step in ((self.blocker, -1), (blocker, +1)):
+            if run_id is not None:
+                _count(self.run.dag.blockers, (run_id, self.run.is_backfill), step)
+                _count(self.run.predecessors, run_id, step)
         self.blocker = blocker
 
 
@@ -88,3 +87,9 @@ class PreviousRuns:
         by_task = self._waiting.get(run.dag, {})
         for waiting in by_task.values() if task is None else [by_task.get(task, {})]:
             self._watchers.notify(*(waiter for waiter in waiting if waiter.is_affected_by(run)))
+
+
+def _count(counts: Counter[Any], key: object, step: int) -> None:
+    counts[key] += step
+    if not counts[key]:
+        del counts[key]

@@ -75,7 +75,7 @@ class Engine:
         schedules_runs: bool = True,
     ) -> None:
         """Without `schedules_runs`, schedules only give manual runs their intervals."""
-        self.settings, self.background, self._schedules_runs = settings, background, schedules_runs
+        self.settings, self.background = settings, background
         self.started = False
         self._unseen: frozenset[str] = frozenset()
         limits, now = settings.limits, background.now
@@ -95,7 +95,7 @@ class Engine:
         # What there is, and how much there may be.
         admission = Admission(background.coalesced(lambda: admission.grant()), lambda at: prestarts.evict_one(at))
         capacity = self.capacity = Capacity(limits.pods, admission, reporter, signals)
-        budget = self.budget = MemoryBudget(limits.active_instances)
+        budget = self.budget = MemoryBudget(limits.active_instances, now)
         catalog = self.catalog = Catalog(journal, background, reporter)
         runs = self.runs = Runs(limits.pending_runs, catalog, budget, admission, journal, reporter, queue, signals)
         creator = RunCreator(runs, catalog, cluster, journal, queue, signals, ids, now)
@@ -104,7 +104,8 @@ class Engine:
         reads = SharedReads(journal, runs.live)
         sources = Sources(journal, reads, self.variables, limits)
         inputs = Inputs(renderer, sources, Successes(journal, signals), now)
-        tries = Tries(limits, runs, Outlets(journal, watchers, ids, now), quotas, journal, reporter, signals, now)
+        outlets = Outlets(journal, watchers, ids, now)
+        tries = Tries(limits, runs, outlets, quotas, budget, journal, reporter, signals, now)
         waiting = Waiting(tries, admission, queue, background)
         attempts = Attempts(tries, inputs, admission, quotas, journal, queue, signals, background)
         prestarts = Prestarts(launcher, inputs, admission, capacity, queue, signals, ids, limits.env_bytes)
@@ -134,7 +135,9 @@ class Engine:
         # What follows the resources and the clock.
         self.dags = Dags(settings, catalog, renderer, admission, journal, reporter, signals, background)
         self.dagruns = DagRuns(runs, loader, creator, lifecycle, self.actions, journal, queue, ids, now)
-        self._schedules = Schedules(catalog, creator, runs, chains, journal, watchers, queue, signals, ids, background)
+        self._schedules = Schedules(
+            schedules_runs, catalog, creator, runs, chains, journal, watchers, queue, signals, ids, background
+        )
         self.backfills = Backfills(
             limits.backfill_runs,
             catalog,
@@ -178,26 +181,27 @@ class Engine:
     def start(self, unseen: Collection[str] = ()) -> None:
         self.drop_missing(unseen)
         self.started = True
-        self._run_queue.open()
-        if self._schedules_runs:
-            self._schedules.start()
 
     def drop_missing(self, unseen: Collection[str] = ()) -> None:
         """Whatever has not been applied by now no longer exists. Harmless to repeat.
 
-        `unseen` has the namespaces that could not be listed. Their runs stay still, and their history is kept.
+        `unseen` has the namespaces that have not been loaded. Their runs stay still, and their history is kept.
         """
         self._unseen = frozenset(unseen)
         self.dags.forget_missing(unseen)
         self.dagruns.resume_missing(unseen)
         self.backfills.forget_missing(unseen)
+        for dag in self.catalog.note_loaded(unseen):
+            self._run_queue.note_change(dag)
+            self._schedules.follow(dag)
 
     def _retention_of(self, key: tuple[str, str]) -> DagRetention | None:
         dag = self.catalog.all.get(key)
-        if key[0] in self._unseen:
+        is_loaded = self.catalog.is_loaded(key[0])
+        if is_loaded and key[0] in self._unseen:
             return None
         if dag and dag.summary:
             return DagRetention(True, dag.summary.retention, dag.summary.depends_on_past, dag.blocker_ids)
-        if not self.started or (dag and dag.uid):
+        if not is_loaded or (dag and dag.uid):
             return None
         return DagRetention(blockers=dag.blocker_ids if dag else ())

@@ -32,6 +32,15 @@ class _Lists(NamedTuple):
     footprint: int
 
 
+class _MemoryWait:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        run.lacks_memory += 1
+
+    def cancel(self) -> None:
+        self._run.lacks_memory -= 1
+
+
 class Expander:
     def __init__(
         self,
@@ -71,7 +80,6 @@ class Expander:
             run.progress.abandon(expansion, State.SKIPPED, "NoItems", "There was nothing to map over")
             self._runs.touch(run)
             return None
-        self._budget.check_size(run, lists.footprint)
         if not self._budget.has_room_to_expand(run, lists.footprint):
             self._wait_for_room(run, expansion, lists.footprint)
             return None
@@ -94,6 +102,7 @@ class Expander:
 
         run.release(expansion)
         self._explain(run, expansion, INSTANCE_LIMIT, f"{expansion.name} waits for its items: {self._budget.message}")
+        run.hold(expansion).append(_MemoryWait(run))
         self._waiting.at(run, expansion, self._background.now() + RETRY_SECONDS, look_again)
 
     def _explain(self, run: Run, expansion: Expansion, reason: str = "", message: str = "") -> None:

@@ -16,7 +16,7 @@ from functools import partial
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from dagwright.core.pauses import pauses
-from dagwright.core.records import Instance, OutboxEntry, Record, RunRecord, Value
+from dagwright.core.records import OutboxEntry, Record, RunRecord, Value
 from dagwright.engine.background import Background, Timer
 from dagwright.store.changes import Changes, ValueGroup, Write, commit
 from dagwright.store.database import UNAVAILABLE, Database
@@ -66,9 +66,6 @@ class Journal:
 
     def save_counts(self, run: RunRecord) -> None:
         self._note_change().counted[run] = None
-
-    def drop(self, instance: Instance) -> None:
-        self._note_change().drop(instance)
 
     def drop_entry(self, entry: OutboxEntry) -> None:
         self._note_change().delivered.append(entry)

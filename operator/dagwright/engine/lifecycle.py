@@ -9,7 +9,13 @@ from functools import partial
 
 from dagwright.core.endings import STOPS, outcome_of, stops_task
 from dagwright.core.failures import TaskError, internal_error
-from dagwright.core.footprints import footprint_of, footprint_of_items, footprint_of_json
+from dagwright.core.footprints import (
+    SHORT_MESSAGE,
+    footprint_of,
+    footprint_of_items,
+    footprint_of_json,
+    footprint_of_message,
+)
 from dagwright.core.plan import Plan
 from dagwright.core.progress import Progress
 from dagwright.core.records import Instance, Stop
@@ -91,6 +97,7 @@ class Lifecycle:
         """Tells the memory budget what a started run holds now."""
         plan, record = run.plan, run.record
         more = sum(footprint_of_items(plan, each, items.count, items.text_bytes) for each, items in run.items.items())
+        more += sum(footprint_of_message(each.message) for each in run.progress if len(each.message) > SHORT_MESSAGE)
         if record.conf or record.asset_events:
             more += footprint_of_json(len(json.dumps([record.conf, record.asset_events])))
         self._budget.charge(run, record.version or "", footprint_of(plan), more)
@@ -108,6 +115,8 @@ class Lifecycle:
         assert stop
         phase, message = STOPS[stop]
         if not (run.running and run.started):
+            async for instance in self._background.paced(self._to_cancel(run, Stop.OVERRULED) if run.started else ()):
+                self._overrule(run, instance, stop)
             self.abandon(run, phase, stop, message)
             return
         self._runs.explain(run, stop, f"{message}. Its tasks are stopping")
@@ -131,12 +140,9 @@ class Lifecycle:
             if attempt.decides:
                 self._attempts.stop(attempt, Stop.OVERRULED)
         if run.started:
-            self._tries.attach(run, Progress(run.plan, run.progress))
-            for instance in self._to_cancel(run, Stop.OVERRULED):
-                with _logging_errors(run):
-                    self._executors.interrupt(run, instance, Stop.OVERRULED)
-                with _logging_errors(run):
-                    self._tries.cancel(run, instance, run.record.stop or reason or Stop.HISTORY_LOST)
+            with _logging_errors(run):
+                for instance in self._to_cancel(run, Stop.OVERRULED):
+                    self._overrule(run, instance, run.record.stop or reason or Stop.HISTORY_LOST)
         elif run.record.version:
             self._journal.add_frozen([cancel_unread_instances(run.record.id, reason)])
         self._end(run, phase, reason, message)
@@ -149,6 +155,9 @@ class Lifecycle:
             self._queue.reconcile(run)
             for instance in run.progress if run.started else ():  # It may have come between a change and its saving.
                 self._journal.save(instance)
+            if run.started:  # Or between a change and its counting.
+                with _logging_errors(run):
+                    self._tries.attach(run, Progress(run.plan, run.progress))
             self.abandon(run, Phase.FAILED, error.reason, error.message)
 
     def fail_unstorable(self, run_id: int, error: Exception) -> None:
@@ -164,6 +173,12 @@ class Lifecycle:
 
         if run := self._runs.recent.get(run_id):
             self._queue.add(run, partial(fail, run))
+
+    def _overrule(self, run: Run, instance: Instance, reason: str) -> None:
+        with _logging_errors(run):
+            self._executors.interrupt(run, instance, Stop.OVERRULED)
+        with _logging_errors(run):
+            self._tries.cancel(run, instance, reason)
 
     def _to_cancel(self, run: Run, stop: Stop) -> Iterator[Instance]:
         for expansion in set(run.plan.expansions.values()):

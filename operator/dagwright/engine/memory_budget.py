@@ -1,111 +1,158 @@
 """Keeps the runs in memory within a bound, so that no tenant can have the operator killed for lack of memory.
 
-A run is charged when it starts and when a mapped task gets its items, and until it is unloaded. The bounds are
-multiples of `limits.activeInstances`, in the units of `core/footprints.py`. The largest run does not count against
-those that it shares, so it can always go on, and runs that each hold a part never wait for each other for good.
+A run is charged from its start until it is unloaded, in the units of `core/footprints.py`. All runs together may hold
+4.5 times `limits.activeInstances`, and one run 2.5 times. Of what the other namespaces leave, a namespace may use:
+
+- A third, beside its largest run, and two thirds in all. Beyond that, runs wait to start and mapped tasks wait.
+- Five sixths, for its largest run and for the runs that others wait for. This reserve lets runs that each hold a part
+  finish one after another.
+
+Should even the reserve be held by runs that all wait for each other, the one that asks for more fails.
 """
 
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
 
 from dagwright.core.failures import TaskError
 from dagwright.core.footprints import Footprint
+from dagwright.engine.background import Clock
 from dagwright.engine.state import Run
 
 INSTANCE_LIMIT = "InstanceLimit"
 RETRY_SECONDS = 5
 
-_ONE_RUN = 2.5
-_REST_OF_A_NAMESPACE = 1.5
-_REST_OF_ALL = 2
-# A namespace may hold this much whatever the others hold.
-_GUARANTEED = 0.02
-_SMALL = 0.01
+# As multiples of `limits.activeInstances`.
+_ALL_RUNS, _ONE_RUN, _GUARANTEED, _SMALL_EXPANSION = 4.5, 2.5, 0.02, 0.01
+# A lower `limits.activeInstances` would leave no room for the runs themselves.
+_LEAST = 100
+# As parts of what the other namespaces leave.
+_BESIDE_LARGEST, _WITH_LARGEST, _WITH_RESERVE = 1 / 3, 2 / 3, 5 / 6
+# Long enough for every run that does fit to have started.
+_STANDSTILL_SECONDS = 300
+
+
+@dataclass(slots=True)
+class _Namespace:
+    held: int = 0
+    changed_at: float = 0
+    charges: dict[Run, int] = field(default_factory=dict)
+    users_of_versions: Counter[str] = field(default_factory=Counter)
+    largest: int | None = None
+    """The highest charge. None until it is next asked for."""
+
+    def largest_charge(self) -> int:
+        if self.largest is None:
+            self.largest = max(self.charges.values(), default=0)
+        return self.largest
 
 
 class MemoryBudget:
-    def __init__(self, active_instances: int) -> None:
-        self._unit = active_instances
-        self._runs: dict[str, dict[Run, int]] = {}
-        """By namespace, what each run is charged."""
-        self._plans: dict[Run, tuple[tuple[str, str], int]] = {}
-        self._users_of_plans: Counter[tuple[str, str]] = Counter()
-        self._held: Counter[str] = Counter()
+    def __init__(self, active_instances: int, now: Clock) -> None:
+        self._unit, self._now = active_instances, now
+        self._most_for_a_run, self._most = (int(each * max(active_instances, _LEAST)) for each in (_ONE_RUN, _ALL_RUNS))
+        self._namespaces: dict[str, _Namespace] = defaultdict(_Namespace)
+        self._plans: dict[Run, tuple[str, int]] = {}
+        """Each run's version, and the footprint that it shares with the other runs of that."""
         self.total = 0
 
     @property
     def message(self) -> str:
-        return f"the runs in progress hold too many instances (limits.activeInstances is {self._unit:,})"
-
-    def check_size(self, run: Run, more: int) -> None:
-        """Raises TaskError if the run could not grow by that much even if it were alone."""
-        if self._charge_of(run) + more > (most := max(int(_ONE_RUN * self._unit), self._unit + 100)):
-            message = f"The run would hold over {most:,} instances, which is 2.5 times limits.activeInstances"
-            raise TaskError("TooManyInstances", f"{message}. Split it into several runs")
-
-    def has_room_to_start(self, run: Run, version: str, footprint: Footprint) -> bool:
-        shared = 0 if self._users_of_plans[run.namespace, version] else footprint.plan
-        return self.has_room(run, footprint.run + shared)
-
-    def has_room_to_expand(self, run: Run, more: int) -> bool:
-        """A large expansion leaves room for small ones, and for the runs that others may be waiting for."""
-        held, charges = self._held[run.namespace], self._runs.get(run.namespace, {})
-        if more > _SMALL * self._unit and held + more > self._unit and not _may_be_waited_for(run):
-            is_crowded = held >= self._unit or self._rest(held, charges.values(), run, more) > self._unit
-            if is_crowded and run is not max(charges, key=charges.__getitem__, default=run):
-                return False
-        return self.has_room(run, more)
+        return f"the runs in progress hold all the memory that limits.activeInstances ({self._unit:,}) gives them"
 
     def has_room(self, run: Run, more: int) -> bool:
-        held, unit = self._held[run.namespace], self._unit
-        if held + more <= _GUARANTEED * unit or self.total + more <= _REST_OF_A_NAMESPACE * unit:
+        own = self._namespaces[run.namespace]
+        wanted, left = own.held + more, self._left_for(own)
+        if wanted <= max(_GUARANTEED * self._unit, _BESIDE_LARGEST * left):
             return True
-        own = self._runs.get(run.namespace, {}).values()
-        every = (charge for charges in self._runs.values() for charge in charges.values())
-        return self._fits(held, own, run, more, _REST_OF_A_NAMESPACE) and self._fits(
-            self.total, every, run, more, _REST_OF_ALL
+        if self._may_use_reserve(run):
+            return wanted <= _WITH_RESERVE * left
+        largest = max(own.largest_charge(), own.charges.get(run, 0) + more)
+        return wanted - largest <= _BESIDE_LARGEST * left and wanted <= _WITH_LARGEST * left
+
+    def has_room_to_start(self, run: Run, version: str, footprint: Footprint) -> bool:
+        """Raises TaskError if others wait for the run and there will never be room."""
+        shared = 0 if self._namespaces[run.namespace].users_of_versions[version] else footprint.plan
+        more = footprint.run + shared
+        return self.has_room(run, more) or (run.is_awaited and self._ends_standstill(run, more))
+
+    def has_room_to_expand(self, run: Run, more: int) -> bool:
+        """Raises TaskError if there will never be room. A Dag's later runs leave room for other Dags."""
+        own = self._namespaces[run.namespace]
+        if own.charges.get(run, 0) + more > self._most_for_a_run:
+            message = f"The run would hold over {self._most_for_a_run:,} instances, which is 2.5 times"
+            raise TaskError("TooManyInstances", f"{message} limits.activeInstances. Split it into several runs")
+        is_crowded = more > _SMALL_EXPANSION * self._unit and own.held >= self._unit
+        gives_way = is_crowded and not self._may_use_reserve(run) and not _is_oldest_of_its_dag(run)
+        return (not gives_way and self.has_room(run, more)) or self._ends_standstill(run, more)
+
+    def charge_if_room(self, run: Run, more: int) -> bool:
+        """For what a run can do without, and cannot wait for."""
+        own = self._namespaces[run.namespace]
+        if run not in own.charges:
+            return more <= 0
+        fits = own.charges[run] + more <= self._most_for_a_run and own.held + more <= _WITH_LARGEST * self._left_for(
+            own
         )
+        if fits or more <= 0:
+            self.charge_more(run, more)
+        return fits or more <= 0
 
     def charge(self, run: Run, version: str, footprint: Footprint, more: int = 0) -> None:
         """Takes the place of the run's earlier charge."""
         self.release(run)
-        key = run.namespace, version
-        self._plans[run] = key, footprint.plan
-        self._users_of_plans[key] += 1
-        self._add(run.namespace, footprint.plan if self._users_of_plans[key] == 1 else 0)
-        self._runs.setdefault(run.namespace, {})[run] = 0
+        own = self._namespaces[run.namespace]
+        self._plans[run] = version, footprint.plan
+        own.users_of_versions[version] += 1
+        self._add(own, footprint.plan if own.users_of_versions[version] == 1 else 0)
+        own.charges[run] = 0
         self.charge_more(run, footprint.run + more)
 
     def charge_more(self, run: Run, more: int) -> None:
-        self._runs[run.namespace][run] += more
-        self._add(run.namespace, more)
+        own = self._namespaces[run.namespace]
+        own.charges[run] += more
+        self._add(own, more)
 
     def release(self, run: Run) -> None:
         if run in self._plans:
-            key, shared = self._plans.pop(run)
-            self._users_of_plans[key] -= 1
-            if not self._users_of_plans[key]:
-                del self._users_of_plans[key]
-                self._add(run.namespace, -shared)
-            self._add(run.namespace, -self._runs[run.namespace].pop(run))
+            own, (version, shared) = self._namespaces[run.namespace], self._plans.pop(run)
+            own.users_of_versions[version] -= 1
+            if not own.users_of_versions[version]:
+                del own.users_of_versions[version]
+                self._add(own, -shared)
+            self._add(own, -own.charges.pop(run))
 
-    def _add(self, namespace: str, amount: int) -> None:
-        self._held[namespace] += amount
+    def _add(self, namespace: _Namespace, amount: int) -> None:
+        namespace.held += amount
+        namespace.changed_at, namespace.largest = self._now(), None
         self.total += amount
 
-    def _charge_of(self, run: Run) -> int:
-        return self._runs.get(run.namespace, {}).get(run, 0)
+    def _left_for(self, namespace: _Namespace) -> float:
+        return self._most - (self.total - namespace.held)
 
-    def _rest(self, held: int, charges: Iterable[int], run: Run, more: int) -> int:
-        """What all but the largest would hold, once the run has grown."""
-        return held + more - max(max(charges, default=0), self._charge_of(run) + more)
+    def _may_use_reserve(self, run: Run) -> bool:
+        own = self._namespaces[run.namespace]
+        return run.is_awaited or own.charges.get(run, 0) >= own.largest_charge()
 
-    def _fits(self, held: int, charges: Iterable[int], run: Run, more: int, bound: float) -> bool:
-        largest = max(charges, default=0)
-        return self._charge_of(run) >= largest or self._rest(held, [largest], run, more) <= bound * self._unit
+    def _ends_standstill(self, run: Run, more: int) -> bool:
+        """Where no run of the namespace can finish, this one may use the reserve, and fails if that is too little."""
+        own = self._namespaces[run.namespace]
+        if not self._stands_still(own):
+            return False
+        if own.held + more <= _WITH_RESERVE * self._left_for(own):
+            return True
+        for_good = sum(each.held for each in self._namespaces.values() if each is not own and self._stands_still(each))
+        if own.held + more <= _WITH_RESERVE * (self._most - for_good):
+            return False
+        raise TaskError("TooManyInstances", f"The run cannot go on: {self.message}, and all wait for each other")
+
+    def _stands_still(self, namespace: _Namespace) -> bool:
+        is_quiet = self._now() - namespace.changed_at > _STANDSTILL_SECONDS
+        return is_quiet and all(_waits_for_others(run) for run in namespace.charges)
 
 
-def _may_be_waited_for(run: Run) -> bool:
-    """A `trigger`, `wait.dag` or `dependsOnPast` elsewhere waits for a Dag's oldest run first."""
-    peers = run.dag.running[run.is_backfill]
-    return run.record.id in run.dag.blocker_ids or all(run.record.id <= peer.record.id for peer in peers)
+def _is_oldest_of_its_dag(run: Run) -> bool:
+    return all(run.record.id <= peer.record.id for peer in run.dag.running[run.is_backfill])
+
+
+def _waits_for_others(run: Run) -> bool:
+    return bool(run.awaited_dags or run.predecessors or run.lacks_memory) or run in run.dag.reopened

@@ -48,6 +48,10 @@ class Launcher(Protocol):
 class NameTakenError(Exception):
     """A DagRun that is not this run's has its name."""
 
+    def __init__(self, is_same_run: bool) -> None:
+        self.is_same_run = is_same_run
+        """Dagwright made that one for the same purpose, and the database has since lost it."""
+
 
 class Cluster(Protocol):
     """The resources that the engine writes. Each method retries until it is done."""

@@ -5,7 +5,7 @@ from typing import Any
 
 from dagwright.core.failures import TaskError
 from dagwright.core.names import another_name
-from dagwright.core.records import RunRecord, RunType
+from dagwright.core.records import RunRecord, RunType, Stop
 from dagwright.core.timetable import Interval, cover
 from dagwright.engine.background import Clock
 from dagwright.engine.catalog import Catalog
@@ -64,8 +64,11 @@ class RunCreator:
             await self._journal.committed()
             try:
                 return await self._cluster.create_run(run.record)
-            except NameTakenError:
-                run.record.name = another_name(run.record.name, run.record.id)
+            except NameTakenError as error:
+                if error.is_same_run:
+                    message = "This run was made before, and the database has lost it. It is not repeated"
+                    raise TaskError(Stop.HISTORY_LOST, message) from None
+                run.record.name = another_name(run.record.name, run.record.dag, run.record.logical_date)
                 self._journal.save(run.record)
 
     def _created(self, run: Run, uid: str) -> None:
@@ -77,5 +80,6 @@ class RunCreator:
         if run.record.uid is None and not run.finished:
             run.record.removed = True
             self._runs.request_failure(run, error)
-            message = f"The DagRun {run.record.name} could not be created: {error.message}"
-            self._catalog.note_problem(run.dag, TaskError(error.reason, message))
+            if error.reason != Stop.HISTORY_LOST:
+                message = f"The DagRun {run.record.name} could not be created: {error.message}"
+                self._catalog.note_problem(run.dag, TaskError(error.reason, message))

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 from functools import partial
+from operator import attrgetter
 
 from dagwright.core.failures import TaskError
 from dagwright.core.plan import Plan
@@ -20,6 +21,8 @@ from dagwright.resources.problems import InvalidError
 from dagwright.resources.status import Phase
 from dagwright.templates.renderer import Renderer
 
+_ID = attrgetter("record.id")
+
 
 class RunQueue:
     def __init__(
@@ -35,15 +38,9 @@ class RunQueue:
     ) -> None:
         self._catalog, self._runs, self._lifecycle, self._budget = catalog, runs, lifecycle, budget
         self._renderer, self._queue, self._background = renderer, queue, background
-        self._is_open = False
         self._retries: dict[DagState, Timer] = {}
-        signals.dag_changed.connect(self._requeue)
-
-    def open(self) -> None:
-        """Nothing starts before every resource is known, so that the oldest runs go first."""
-        self._is_open = True
-        for dag in list(self._catalog.all.values()):
-            self._requeue(dag)
+        self._changed: set[DagState] = set()
+        signals.dag_changed.connect(self.note_change)
 
     def enqueue(self, run: Run) -> None:
         """Queues a pending run at its Dag, or says why it cannot be. Harmless to repeat."""
@@ -62,44 +59,64 @@ class RunQueue:
             self._watch_deadline(run)
         elif run not in dag.queued[run.is_backfill]:
             dag.queued[run.is_backfill][run] = dag.unchecked[run] = None
+            if run.started:
+                dag.reopened[run] = None
         else:
             return
         self._queue.reconcile(dag)
 
     def reconcile(self, dag: DagState) -> Pending:
         """Starts or checks one run, and asks to be called again."""
-        if not self._is_open:
+        if not self._catalog.is_loaded(dag.namespace):
             return None
+        if dag in self._changed:
+            return self._requeue(dag)
         if run := self._next_to_start(dag) or next(iter(dag.unchecked), None):
             return self._consider(dag, run)
-        if stuck := find_deadlock(dag):
+        if stuck := find_deadlock(dag, self._runs.live):
             self._runs.request_failure(*stuck)
         return None
 
-    def _requeue(self, dag: DagState) -> None:
+    def note_change(self, dag: DagState) -> None:
+        self._changed.add(dag)
+        self._queue.reconcile(dag)
+
+    async def _requeue(self, dag: DagState) -> None:
         """Queues the Dag's pending runs anew, so that none starts on the strength of an older version."""
-        for queued in (*dag.queued.values(), dag.unchecked):
+        self._changed.remove(dag)
+        self._queue.reconcile(dag)
+        for queued in (*dag.queued.values(), dag.unchecked, dag.reopened):
             queued.clear()
         names = {dag.record.name, dag.summary.dag_id if dag.summary else None}
         namesakes = [self._catalog.all.get((dag.namespace, name or "")) for name in names]
         runs = (run for each in namesakes if each for run in each.runs if not run.running)
-        for run in sorted(runs, key=lambda run: run.record.id):
+        async for run in self._background.paced(sorted(runs, key=_ID)):
             with self._queue.blaming(run):
                 self.enqueue(run)
+        for kind, queued in dag.queued.items():  # Newer runs may have queued themselves meanwhile.
+            dag.queued[kind] = dict.fromkeys(sorted(queued, key=_ID))
 
     def _next_to_start(self, dag: DagState) -> Run | None:
-        """The runs that wait for an earlier one's tasks may hold every place, so that earlier one needs none."""
+        """The first in the queue, with two exceptions that keep runs from waiting for each other for good.
+
+        A run that later ones wait for needs no place, since they may hold them all. A reopened run may overtake one
+        that lacks memory, since it may hold that memory.
+        """
         blockers = (self._runs.live.get(run_id) for run_id, is_backfill in dag.blockers)
         waited_for = [run for run in blockers if run and (run.record.id, run.is_backfill) in dag.blockers]
         firsts = [next(iter(queued)) for kind, queued in dag.queued.items() if queued and dag.has_room(kind)]
         for run in (run for run in (*waited_for, *firsts) if run in dag.queued[run.is_backfill]):
             if run.started or (dag.summary and self._has_memory(run, dag.summary)):
                 return run
-        return None
+        return next((run for run in dag.reopened if dag.has_room(run.is_backfill)), None) if firsts else None
 
     def _has_memory(self, run: Run, summary: DagSummary) -> bool:
-        if self._budget.has_room_to_start(run, summary.version, summary.footprint):
-            return True
+        try:
+            if self._budget.has_room_to_start(run, summary.version, summary.footprint):
+                return True
+        except TaskError as error:
+            self._runs.request_failure(run, error)
+            return False
         self._explain_lack_of_memory(run)
         if run.dag not in self._retries:
             moment = self._background.now() + RETRY_SECONDS
@@ -121,7 +138,7 @@ class RunQueue:
                 plan = await self._checked_plan(run)
             except TaskError as error:
                 failure = error
-        if dag.summary is not summary or run not in dag.queued[run.is_backfill]:
+        if dag in self._changed or run not in dag.queued[run.is_backfill]:
             return
         if plan is None:
             self._runs.dequeue(run)

@@ -6,7 +6,16 @@ from itertools import chain, islice
 from dagwright.core.records import UNMAPPED, Instance
 from dagwright.engine.reporting import condition, ready, reconciling, stalled
 from dagwright.engine.state import Run
-from dagwright.resources.status import SETTLED, ActionStatus, Condition, DagRunStatus, Phase, State, TaskStatus
+from dagwright.resources.status import (
+    FINISHED,
+    SETTLED,
+    ActionStatus,
+    Condition,
+    DagRunStatus,
+    Phase,
+    State,
+    TaskStatus,
+)
 from dagwright.resources.values import format_time
 
 _SHOWN_STATES = (State.FAILED, State.WAITING, State.UP_FOR_RETRY, State.RUNNING, State.QUEUED)
@@ -28,7 +37,7 @@ def describe_run(run: Run) -> DagRunStatus:
         finished_at=format_time(record.finished_at) if record.finished_at else None,
         progress=f"{settled}/{sum(record.counts.values())}" if record.counts else None,
         counts=record.counts,
-        tasks=[_describe_task(instance) for instance in _notable(run)] if run.started else [],
+        tasks=_tasks(run),
         actions=[ActionStatus.model_validate(action) for action in record.actions if action["id"] in asked],
         revision=record.revision,
     )
@@ -51,6 +60,14 @@ def _conditions(run: Run) -> list[Condition]:
     if record.late:
         conditions.append(condition("Late", True, "DeadlineMissed", "The run had not finished by the Dag's deadline"))
     return conditions
+
+
+def _tasks(run: Run) -> list[TaskStatus]:
+    if run.started:
+        return [_describe_task(instance) for instance in _notable(run)]
+    # A finished run is loaded without its tasks where memory is short. They are then as they were.
+    shown = run.shown
+    return shown.tasks if isinstance(shown, DagRunStatus) and run.finished and shown.phase in FINISHED else []
 
 
 def _notable(run: Run) -> list[Instance]:

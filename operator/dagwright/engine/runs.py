@@ -20,6 +20,7 @@ from dagwright.engine.signals import Signals
 from dagwright.engine.state import Run
 from dagwright.engine.work_queue import WorkQueue
 
+TOO_MANY_PENDING = "TooManyPendingRuns"
 _BYTES_OF_A_PENDING_RUN = 4096
 
 
@@ -75,6 +76,7 @@ class Runs:
     def dequeue(self, run: Run) -> None:
         run.dag.queued[run.is_backfill].pop(run, None)
         run.dag.unchecked.pop(run, None)
+        run.dag.reopened.pop(run, None)
 
     def excess_of_pending(self, namespace: str, conf: object) -> TaskError | None:
         """Why one more run, with these params, may not wait to start."""
@@ -82,10 +84,14 @@ class Runs:
         if not held or held + _weight_of(conf) <= self._most_pending:
             return None
         return TaskError(
-            "TooManyPendingRuns",
+            TOO_MANY_PENDING,
             f"The namespace has reached the limit of {self._most_pending:,} runs that wait to start "
             "(limits.pendingRuns). Let some finish, or raise their Dag's maxActiveRuns",
         )
+
+    def is_crowded(self, namespace: str) -> bool:
+        """Whether schedules should hold back, and leave the rest of `limits.pendingRuns` to other runs."""
+        return self._pending_in[namespace] >= self._most_pending / 2
 
     def end_pending(self, run: Run) -> None:
         self._pending_in[run.namespace] -= self._pending.pop(run, 0)
@@ -146,6 +152,8 @@ class Runs:
             del self.live[run.record.id]
             self.by_uid.pop(run.record.uid or "", None)
             self._budget.release(run)
+            if run.record.version is None:
+                self._catalog.forget_if_unused(run.dag)
             self._signals.run_unloaded.send(run)
 
 

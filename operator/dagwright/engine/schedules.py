@@ -40,6 +40,7 @@ _MOST_UNFINISHED = 1000
 class Schedules:
     def __init__(
         self,
+        makes_runs: bool,
         catalog: Catalog,
         creator: RunCreator,
         runs: Runs,
@@ -53,29 +54,24 @@ class Schedules:
     ) -> None:
         self._catalog, self._creator, self._runs, self._chains = catalog, creator, runs, chains
         self._journal, self._watchers, self._queue = journal, watchers, queue
-        self._ids, self._background = ids, background
-        self._is_started = False
+        self._ids, self._background, self._makes_runs = ids, background, makes_runs
         self._following: dict[DagState, asyncio.Task[None]] = {}
         signals.dag_changed.connect(self._dag_changed)
-        signals.run_finished.connect(lambda run: watchers.notify(run.dag.key))
-
-    def start(self) -> None:
-        """Only once every resource is known, so that an earlier operator's runs are queued first."""
-        self._is_started = True
-        for dag in self._catalog.all.values():
-            self._follow(dag)
+        for signal in (signals.run_started, signals.run_finished):
+            signal.connect(lambda run: watchers.notify(run.dag.key))
 
     def _dag_changed(self, dag: DagState) -> None:
         if dag.summary:
             has_assets = dag.summary.schedule and dag.summary.schedule.assets
             dag.record.asset_cursor = (dag.record.asset_cursor or self._ids.next()) if has_assets else None
-        self._follow(dag)
+        self.follow(dag)
 
-    def _follow(self, dag: DagState) -> None:
+    def follow(self, dag: DagState) -> None:
         if earlier := self._following.pop(dag, None):
             earlier.cancel()
         summary = dag.summary
-        if self._is_started and summary and summary.schedule and dag.timetable and not summary.suspend:
+        is_on = self._makes_runs and self._catalog.is_loaded(dag.namespace)
+        if is_on and summary and summary.schedule and dag.timetable and not summary.suspend:
             assets = summary.schedule.assets
             work = (
                 self._follow_assets(dag, summary, assets) if assets else self._follow_clock(dag, summary, dag.timetable)
@@ -152,7 +148,8 @@ class Schedules:
         """Says whether there was any waiting to do."""
 
         async def has_room() -> bool | None:
-            return len(dag.automatic_runs) < room or None
+            holds_back = self._runs.is_crowded(dag.namespace) and not all(run.started for run in dag.automatic_runs)
+            return (len(dag.automatic_runs) < room and not holds_back) or None
 
         return not await has_room() and await self._watchers.until(has_room, dag.key)
 

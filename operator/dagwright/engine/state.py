@@ -64,6 +64,8 @@ class DagState(Subject):
     queued: dict[bool, dict["Run", None]] = field(default_factory=lambda: {False: {}, True: {}})
     running: dict[bool, set["Run"]] = field(default_factory=lambda: {False: set(), True: set()})
     """Both by whether a backfill made the run."""
+    reopened: dict["Run", None] = field(default_factory=dict)
+    """The queued runs that an action has taken up again. They are in memory already."""
     unchecked: dict["Run", None] = field(default_factory=dict)
     """The queued runs that have yet to be checked against this version."""
     choosing_interval: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -72,6 +74,8 @@ class DagState(Subject):
     """Keeps its DagRuns, and so their starts, in the order of their runs."""
     blockers: Counter[tuple[int, bool]] = field(default_factory=Counter)
     """How many tasks wait under `dependsOnPast`, by the earlier run's id and by whether theirs is a backfill's."""
+    waiters: int = 0
+    """How many `trigger` and `wait.dag` tasks wait for a run of it."""
     share: Share = field(default_factory=Share)
     pods: Limit = field(default_factory=lambda: Limit(math.inf, "MaxActiveTasks", "The Dag is at its maxActiveTasks"))
     active: dict[str, Limit] = field(default_factory=dict)
@@ -138,6 +142,12 @@ class Run(Subject):
     holds: dict[object, Hold] = field(default_factory=dict)
     children: dict["Run", None] = field(default_factory=dict)
     """The unfinished runs that its `trigger` tasks wait for."""
+    predecessors: Counter[int] = field(default_factory=Counter)
+    """By the earlier run's id, how many of its tasks wait under `dependsOnPast`."""
+    awaited_dags: int = 0
+    """How many of its `trigger` and `wait.dag` tasks wait for a run."""
+    lacks_memory: int = 0
+    """How many of its mapped tasks wait for the memory budget."""
     announced: int = 0
 
     def __repr__(self) -> str:
@@ -164,6 +174,11 @@ class Run(Subject):
         return self.record.run_type is RunType.BACKFILL
 
     @property
+    def is_awaited(self) -> bool:
+        """Whether another run waits for this one, or for one that may be queued behind it."""
+        return bool(self.dag.waiters) or any((self.record.id, kind) in self.dag.blockers for kind in (False, True))
+
+    @property
     def ref(self) -> Ref | None:
         record = self.record
         return Ref("DagRun", record.namespace, record.name, record.uid) if record.uid and not record.removed else None
@@ -183,6 +198,21 @@ class Run(Subject):
         """Cancels what the holder was waiting on, so that nothing stale can go on."""
         for thing in self.holds.pop(holder, ()):
             thing.cancel()
+
+
+class DagWait:
+    """Counts a task's wait for a run of that Dag, until it is cancelled with the task's other waits."""
+
+    __slots__ = ("_dag", "_run")
+
+    def __init__(self, run: Run, dag: DagState) -> None:
+        self._run, self._dag = run, dag
+        run.awaited_dags += 1
+        dag.waiters += 1
+
+    def cancel(self) -> None:
+        self._run.awaited_dags -= 1
+        self._dag.waiters -= 1
 
 
 class Backend(Protocol):

@@ -9,6 +9,7 @@ from functools import partial
 from dagwright.core import transitions
 from dagwright.core.endings import stops_task
 from dagwright.core.failures import TaskError
+from dagwright.core.footprints import footprint_of_message
 from dagwright.core.outcomes import Report
 from dagwright.core.plan import Expansion
 from dagwright.core.progress import Progress
@@ -18,6 +19,7 @@ from dagwright.core.retries import Step, next_step
 from dagwright.engine.assets import Outlets
 from dagwright.engine.background import Clock
 from dagwright.engine.journal import Journal
+from dagwright.engine.memory_budget import MemoryBudget
 from dagwright.engine.quotas import Quotas
 from dagwright.engine.reporting import Reporter
 from dagwright.engine.runs import Runs
@@ -28,6 +30,7 @@ from dagwright.resources.status import SETTLED, State
 from dagwright.resources.task import Task
 
 _MOST_ANNOUNCEMENTS = 10
+_CUT_MESSAGE = 60
 
 
 class Tries:
@@ -37,6 +40,7 @@ class Tries:
         runs: Runs,
         outlets: Outlets,
         quotas: Quotas,
+        budget: MemoryBudget,
         journal: Journal,
         reporter: Reporter,
         signals: Signals,
@@ -44,6 +48,7 @@ class Tries:
     ) -> None:
         self._limits, self._runs, self._outlets, self._journal = limits, runs, outlets, journal
         self._quotas, self._reporter, self._signals, self._now = quotas, reporter, signals, now
+        self._budget = budget
 
     def attach(self, run: Run, progress: Progress) -> None:
         """Makes this the run's progress. It decides again which expansions are due."""
@@ -61,7 +66,7 @@ class Tries:
         """Between unsettled states. A restart would come to the same one, so the commit can wait."""
         if (instance.state, instance.reason, instance.message) != (state, reason, message):
             with self._journal.deferred():
-                run.progress.move(instance, state, reason, message)
+                run.progress.move(instance, state, reason, self._charged(run, instance, message))
                 self._runs.recount(run)
 
     def pass_conditions(self, run: Run, instance: Instance) -> None:
@@ -123,7 +128,7 @@ class Tries:
         if step.state is State.SUCCESS:
             self._outlets.record(run, instance, report.asset_extras)
         transitions.end_attempt(instance, report.outcome, step, report.skips)
-        run.progress.move(instance, step.state, step.reason, step.message)
+        run.progress.move(instance, step.state, step.reason, self._charged(run, instance, step.message))
         self._runs.touch(run)
         if step.state not in SETTLED:
             run.due.append(instance.key)
@@ -136,6 +141,13 @@ class Tries:
     def cancel(self, run: Run, instance: Instance, reason: str) -> None:
         transitions.abort_try(instance)
         run.progress.move(instance, State.CANCELLED, reason)
+
+    def _charged(self, run: Run, instance: Instance, message: str) -> str:
+        """The instance's next message, which is cut where the memory budget has no room for it."""
+        more = footprint_of_message(message) - footprint_of_message(instance.message)
+        if not more or self._budget.charge_if_room(run, more):
+            return message
+        return f"{message[:_CUT_MESSAGE]}... (cut, since the run is at limits.activeInstances)"
 
     def _moved(self, run: Run, instance: Instance) -> None:
         self._journal.save(instance)

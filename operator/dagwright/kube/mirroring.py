@@ -5,16 +5,19 @@ what the watch has missed. An error in handling one object affects no other.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from dagwright.engine.background import Background
 from dagwright.kube.api import METADATA_LIST, Api, path_of
 from dagwright.kube.isolation import isolated
+from dagwright.kube.load_budget import LoadBudget
 from dagwright.kube.objects import Key, Object, key_of
-from dagwright.kube.queueing import Event, WorkQueue
+from dagwright.kube.queueing import Event, EventQueue
 from dagwright.resources.base import Metadata
 from dagwright.resources.status import FINISHED
 
@@ -37,6 +40,8 @@ class Kind:
     """A field selector that leaves finished objects out of a resync."""
     created: Callable[[], Iterable[Metadata]] = tuple
     """Objects that the operator has created and no watch has shown yet. A resync checks that they still exist."""
+    refers_to: Callable[[Object], Iterable[tuple[str, str]]] = lambda _: ()
+    """The plurals and names of objects whose edits, if any has been seen, are applied before this object."""
 
 
 class _Known(NamedTuple):
@@ -48,10 +53,18 @@ class _Known(NamedTuple):
 
 
 class Mirror:
-    def __init__(self, api: Api, kind: Kind, background: Background, excluded: str | None = None) -> None:
-        """Objects in the namespace `excluded` are never applied."""
-        self._api, self.kind, self._excluded = api, kind, excluded
-        self._queue = WorkQueue(self._handle, background)
+    def __init__(
+        self,
+        api: Api,
+        kind: Kind,
+        others: Mapping[str, "Mirror"],
+        budget: LoadBudget,
+        background: Background,
+        excluded: str | None = None,
+    ) -> None:
+        """`others` has the mirrors by their plurals. Objects in the namespace `excluded` are never applied."""
+        self._api, self.kind, self._others, self._budget, self._excluded = api, kind, others, budget, excluded
+        self._queue = EventQueue(self._handle, background)
         self._known: dict[Key, _Known] = {}
         self._deleted_uids: dict[str, None] = {}
         self._locks: WeakValueDictionary[Key, asyncio.Lock] = WeakValueDictionary()
@@ -60,6 +73,8 @@ class Mirror:
     def on_event(self, body: Object, deleted: bool = False, abridged: bool = False) -> None:
         """Takes an event of a watch, and returns at once. An `abridged` object is fetched, if it has changed."""
         key = key_of(body)
+        if key[0] in self._budget.late:
+            return
         if deleted or _is_terminating(body):
             self._queue.add(key, _deletion(key, body["metadata"]["uid"]))
         # Most events only echo a write of the status, and are dropped here.
@@ -71,15 +86,24 @@ class Mirror:
         if _is_terminating(body):
             self.on_event(body)
         elif self._is_new(body):
-            self._queue.add(key_of(body))
+            self.on_event(body, abridged=True)
 
-    async def load(self, namespace: str | None) -> None:
+    async def load(self, namespace: str | None, within_budget: bool = False) -> None:
         """Returns once every object that exists has been applied. Holds one page of them at a time."""
         async for page in self._api.pages(path_of(self.kind.plural, namespace), labelSelector=self.kind.label):
-            bodies = page["items"] or []
-            for start in range(0, len(bodies), _LOADED_AT_ONCE):
-                batch = bodies[start : start + _LOADED_AT_ONCE]
-                await asyncio.gather(*(self._handle(key_of(body), Event(body)) for body in batch))
+            for owner, bodies in groupby(page["items"] or (), lambda body: key_of(body)[0]):
+                handle = partial(self._handle_all, list(bodies))
+                await (self._budget.spend(owner, handle) if within_budget else handle())
+            if within_budget and namespace in self._budget.late:
+                return
+
+    async def catch_up(self, key: Key) -> None:
+        """Returns once what has been seen of this object is applied."""
+        if key in self._queue:
+            await self._handle(key, self._queue.take(key))
+        elif lock := self._locks.get(key):
+            async with lock:
+                pass
 
     async def resync(self, namespace: str | None) -> int:
         """Queues the changes that the watch has not delivered, and returns their number."""
@@ -96,7 +120,7 @@ class Mirror:
             if _is_terminating(body):
                 continue
             suspects.discard(key)
-            if self._is_new(body) and key not in self._queue:
+            if self._is_new(body) and key not in self._queue and key[0] not in self._budget.late:
                 missed += 1
                 self._queue.add(key)
         for key in sorted(suspects):  # Each has been deleted, or has finished.
@@ -110,6 +134,11 @@ class Mirror:
         self._note_created()
         for key, known in [item for item in self._known.items() if item[0][0] == namespace]:
             await self._handle(key, _deletion(key, known.uid))
+
+    async def _handle_all(self, bodies: list[Object]) -> None:
+        for start in range(0, len(bodies), _LOADED_AT_ONCE):
+            batch = bodies[start : start + _LOADED_AT_ONCE]
+            await asyncio.gather(*(self._handle(key_of(body), Event(body)) for body in batch))
 
     async def _handle(self, key: Key, event: Event | None) -> None:
         async with self._locks.setdefault(key, asyncio.Lock()):
@@ -144,6 +173,8 @@ class Mirror:
         self._known[key] = known._replace(version=max(known.version, _version(body)), finished=_is_finished(body))
         if is_new and key[0] != self._excluded:
             with isolated(f"apply {self.kind.plural} {'/'.join(key)}", lambda cause: self.kind.failed(body, cause)):
+                for plural, name in self.kind.refers_to(body):
+                    await self._others[plural].catch_up((key[0], name))
                 await self.kind.apply(body)
 
     async def _remove(self, key: Key) -> None:

@@ -28,7 +28,7 @@ class _Waiting(NamedTuple):
     deleted: bool = False
 
 
-class WorkQueue:
+class EventQueue:
     def __init__(self, handle: Callable[[Key, Event | None], Awaitable[None]], background: Background) -> None:
         """`handle` gets None in place of an event that was not kept."""
         self._handle, self._background = handle, background
@@ -53,12 +53,16 @@ class WorkQueue:
             self._workers[namespace] += 1
             self._background.spawn(self._work(namespace, waiting))
 
+    def take(self, key: Key) -> Event | None:
+        """Removes the object from the queue, for the caller to handle."""
+        text, deleted = self._waiting[key[0]].pop(key[1])
+        self._bytes -= len(text)
+        return Event(orjson.loads(text), deleted) if text else None
+
     async def _work(self, namespace: str, waiting: dict[str, _Waiting]) -> None:
         while waiting:
-            name = next(iter(waiting))
-            text, deleted = waiting.pop(name)
-            self._bytes -= len(text)
-            await self._handle((namespace, name), Event(orjson.loads(text), deleted) if text else None)
+            key = namespace, next(iter(waiting))
+            await self._handle(key, self.take(key))
         self._workers[namespace] -= 1
         if not self._workers[namespace]:
             del self._workers[namespace], self._waiting[namespace]

@@ -15,6 +15,7 @@ from dagwright.core.pauses import pauses
 from dagwright.engine.background import Background
 from dagwright.kube.api import Api, ApiError, path_of
 from dagwright.kube.isolation import isolated
+from dagwright.kube.load_budget import LoadBudget
 from dagwright.kube.mirroring import Mirror
 from dagwright.kube.objects import Object
 from dagwright.kube.pods import PodLauncher
@@ -46,37 +47,44 @@ class Watcher:
         api: Api,
         streams: Streams,
         mirrors: Sequence[Mirror],
+        budget: LoadBudget,
         pods: PodLauncher,
         namespaces: Collection[str],
         drop_missing: Callable[[Collection[str]], None],
         background: Background,
         resync_seconds: int,
     ) -> None:
-        """`drop_missing` gets `unseen` after a forbidden namespace has become readable, or has been deleted."""
+        """`drop_missing` gets `unseen` after one of those has been loaded, or has been deleted."""
         self._api, self._streams, self._mirrors, self._pods = api, streams, mirrors, pods
         self._drop_missing, self._background, self._resync_seconds = drop_missing, background, resync_seconds
         self._namespaces: list[str | None] = [*namespaces] or [None]
         self._forbidden: set[str] = set()
-        self.unseen: set[str] = set()
-        """The forbidden namespaces that still exist. An object that is missing from one may not have been deleted."""
+        self._unreadable: set[str] = set()
+        """The forbidden namespaces that still exist."""
+        self._late = budget.late
         self._running = False
         self._watch_failed = asyncio.Event()
 
+    @property
+    def unseen(self) -> set[str]:
+        """The namespaces that have not been loaded. An object that is missing from one may not have been deleted."""
+        return self._unreadable | self._late
+
     async def load(self) -> None:
-        """Applies every resource that exists, outside the forbidden namespaces."""
+        """Applies every resource that exists, outside the namespaces that are then `unseen`."""
         limit = asyncio.Semaphore(_LOADED_AT_ONCE)
 
         async def load(namespace: str | None) -> None:
             async with limit:
-                delays = pauses()
-                while await self._try(namespace, self._load(namespace)) is None and namespace not in self._forbidden:
-                    await asyncio.sleep(next(delays))
+                await self._load_until_done(namespace, within_budget=True)
 
         await asyncio.gather(*map(load, self._namespaces))
 
     async def run(self) -> None:
         """Watches until it is cancelled."""
         self._running = True
+        for namespace in sorted(self._late):
+            self._background.spawn(self._load_late(namespace))
         while True:
             allowed = [namespace for namespace in self._namespaces if namespace not in self._forbidden]
             watches = [self._background.spawn(self._watch_pods(namespace)) for namespace in allowed]
@@ -125,23 +133,38 @@ class Watcher:
         due_at = now() + self._resync_seconds
         while forbidden == self._forbidden:
             retry_at = now() + _FORBIDDEN_RETRY_SECONDS
-            is_due = not self.unseen or due_at <= retry_at
+            is_due = not self._unreadable or due_at <= retry_at
             with suppress(TimeoutError):
                 async with asyncio.timeout_at(due_at if is_due else retry_at):
                     await self._watch_failed.wait()
             failed, missed = self._watch_failed.is_set(), 0
             self._watch_failed.clear()
             for namespace in self._namespaces:
-                if is_due or failed or namespace in self.unseen:
+                if is_due or failed or namespace in self._unreadable:
                     missed += await self._try(namespace, self._resync(namespace)) or 0
             if is_due and not failed:
                 if missed and missed_before:  # A single miss may be an event that was still on its way.
                     return
                 missed_before, due_at = bool(missed), now() + self._resync_seconds
 
-    async def _load(self, namespace: str | None) -> int:
+    async def _load_late(self, namespace: str) -> None:
+        log.warning("The namespace %s is slow to load. The others go on meanwhile", namespace)
+        await self._load_until_done(namespace)
+        self._late.discard(namespace)
+        if namespace not in self._forbidden:
+            self._drop_missing(self.unseen)
+            await self._try(namespace, self._resync(namespace))  # Its events were ignored until now.
+
+    async def _load_until_done(self, namespace: str | None, within_budget: bool = False) -> None:
+        delays = pauses()
+        while await self._try(namespace, self._load(namespace, within_budget)) is None:
+            if namespace in self._forbidden:
+                return
+            await asyncio.sleep(next(delays))
+
+    async def _load(self, namespace: str | None, within_budget: bool = False) -> int:
         for mirror in self._mirrors:
-            await mirror.load(namespace)
+            await mirror.load(namespace, within_budget)
         return 0
 
     async def _resync(self, namespace: str | None) -> int:
@@ -151,7 +174,7 @@ class Watcher:
         if namespace in self._forbidden:
             log.info("Watching the namespace %s again", namespace)
             self._forbidden.discard(namespace)
-            self.unseen.discard(namespace)
+            self._unreadable.discard(namespace)
             self._drop_missing(self.unseen)
         return missed
 
@@ -174,9 +197,9 @@ class Watcher:
             log.error("Cannot watch the namespace %s: %s", namespace, error.message)
             self._forbidden.add(namespace)
         if not await self._is_deleted(namespace):
-            self.unseen.add(namespace)
+            self._unreadable.add(namespace)
             return
-        self.unseen.discard(namespace)
+        self._unreadable.discard(namespace)
         if self._running:
             for mirror in self._mirrors:
                 await mirror.forget(namespace)

@@ -15,6 +15,7 @@ from dagwright.engine.ports import NameTakenError, Ref
 from dagwright.engine.run_status import rfc3339
 from dagwright.kube.api import METADATA_ONLY, Api, ApiError, path_of
 from dagwright.kube.isolation import INTERNAL_ERROR, isolated
+from dagwright.kube.objects import Object
 from dagwright.resources.base import API_VERSION, DAG_LABEL, GROUP, RUN_ID_ANNOTATION
 from dagwright.resources.status import Status
 from dagwright.resources.values import format_time
@@ -58,7 +59,7 @@ class ResourceWriter:
                 log.error("Waiting to create the DagRun %s/%s: %s", run.namespace, run.name, error.message)
                 made = None
             if made and made["metadata"].get("annotations", {}).get(RUN_ID_ANNOTATION) != str(run.id):
-                raise NameTakenError(run.name)
+                raise NameTakenError(_is_same_run(made, body))
             if made:
                 return str(made["metadata"]["uid"])
             await asyncio.sleep(next(delays))
@@ -103,6 +104,15 @@ class ResourceWriter:
         if self._events < _EVENTS_QUEUED:
             self._events += 1
             self._background.spawn(post())
+
+
+def _is_same_run(found: Object, wanted: Object) -> bool:
+    metadata = found["metadata"]
+    return (
+        RUN_ID_ANNOTATION in metadata.get("annotations", {})
+        and wanted["metadata"]["labels"].items() <= metadata.get("labels", {}).items()
+        and all(found["spec"].get(field) == wanted["spec"][field] for field in ("dag", "logicalDate"))
+    )
 
 
 def _raise_internal_error(cause: str) -> NoReturn:

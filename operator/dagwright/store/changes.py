@@ -75,10 +75,6 @@ class Changes:
     def __bool__(self) -> bool:
         return bool(self.saved or self.counted or self.dropped or self.delivered or self.emptied or self.values)
 
-    def drop(self, instance: Instance) -> None:
-        self.saved.pop(instance, None)
-        self.dropped.append(instance)
-
     def empty(self, group: ValueGroup) -> None:
         self.values.pop(group, None)
         self.emptied.add(group)

@@ -19,7 +19,7 @@ from dagwright.engine.journal import Journal
 from dagwright.engine.run_creation import RunCreator
 from dagwright.engine.runs import Runs
 from dagwright.engine.signals import Signals
-from dagwright.engine.state import DagState, Run
+from dagwright.engine.state import DagState, DagWait, Run
 from dagwright.engine.tries import Tries
 from dagwright.engine.waiting import Waiting
 from dagwright.engine.work_queue import WorkQueue
@@ -129,7 +129,7 @@ class TriggerExecutor(WaitingExecutor):
         if child and not child.finished:
             link = self._links[child] = _Link(run, instance, child, self._links)
             run.children[child] = None
-            run.hold(instance).append(link)
+            run.hold(instance).extend((link, DagWait(run, child.dag)))
             self._queue.reconcile(child.dag)  # The child may now be one that can never start.
         else:
             read = partial(self._journal.call, queries.run_by_id, child_id)

@@ -15,7 +15,7 @@ from dagwright.engine.inputs import Inputs
 from dagwright.engine.reading import SharedReads
 from dagwright.engine.run_status import rfc3339
 from dagwright.engine.signals import Signals
-from dagwright.engine.state import Run
+from dagwright.engine.state import DagWait, Run
 from dagwright.engine.tries import Tries
 from dagwright.engine.waiting import Waiting
 from dagwright.engine.watchers import Watchers
@@ -93,6 +93,8 @@ class WaitExecutor(WaitingExecutor):
             self._tries.succeed(run, instance)
 
         self._wait(run, instance, "WaitingForDag", f"Waits for {about}")
+        if dag := self._catalog.find(namespace, other.name):
+            run.hold(instance).append(DagWait(run, dag))
         keys = [(namespace, each, date, other.task) for each in (other.name, name)]
         self._waiting.after(run, instance, partial(self._watchers.until, awaited_state, *keys), end)
 
