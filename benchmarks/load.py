@@ -46,7 +46,7 @@ def main(names: tuple[str, ...]) -> None:
     cluster, image = connect(os.environ["TEST_KUBECONFIG"]), full_image()
     click.echo("| Input | Peak memory | Longest pause | Peak after a restart | Longest pause |\n|---|---|---|---|---|")
     for name in names or _LOADS:
-        release = Release(cluster, unique("bench"), image)
+        release = Release(cluster, unique("dagwright"), image)
         release.prepare()
         try:
             release.install()
