@@ -46,8 +46,15 @@ class EncryptionKey(Model):
 
 
 class Tls(Model):
+    mode: Literal["", "mixed", "required", "disabled"] = ""
+    """`mixed` also answers scripts over plain HTTP. It is the default, but `required` is with `existingSecret`."""
     existing_secret: str = ""
-    """A Secret with `tls.crt`, `tls.key` and `ca.crt`, for the name `SERVICE.NAMESPACE.svc`."""
+    """With `tls.crt`, `tls.key` and `ca.crt` for `SERVICE.NAMESPACE.svc`. Without one, the operator makes its own."""
+
+
+class History(Model):
+    proxy_subjects: list[JsonObject] = []
+    """RBAC subjects who may use the service proxy as themselves, where a gateway blocks impersonation."""
 
 
 class NetworkPolicy(Model):
@@ -62,6 +69,8 @@ class ServiceMonitor(Model):
     """Have the Prometheus operator scrape `/metrics`."""
     interval: str = "30s"
     """How often."""
+    token_secret: str = ""
+    """A Secret with a `token` that may get `/metrics`. By default, Prometheus sends its own."""
     labels: dict[str, str] = {}
     """Labels by which your Prometheus selects it."""
 
@@ -111,8 +120,10 @@ class Values(Model):
     """Past a limit comes an error that names it."""
     approvals: Approvals = Approvals()
     """Who may get past an approval."""
+    history: History = History()
+    """How viewers reach the operator."""
     tls: Tls = Tls()
-    """HTTPS for the task API, history and metrics."""
+    """TLS for the task API, history and metrics."""
     network_policy: NetworkPolicy = NetworkPolicy()
     """Who may reach the operator."""
     service_monitor: ServiceMonitor = ServiceMonitor()
@@ -125,8 +136,8 @@ class Values(Model):
     """The CustomResourceDefinitions."""
     resources: JsonObject = {"requests": {"cpu": "100m", "memory": "256Mi"}, "limits": {"memory": "1Gi"}}
     """The operator's CPU and memory."""
-    pod_security_context: JsonObject = {"runAsUser": 65532, "runAsGroup": 65532, "fsGroup": 65532}
-    """Of the operator's pod. Where the cluster assigns ids, set each to null."""
+    pod_security_context: JsonObject = {"fsGroup": 65532}
+    """Of the operator's pod, whose user is the image's. On OpenShift, which assigns ids, 65532 is left out."""
     pod_labels: dict[str, str] = {}
     """More labels for the operator's pod."""
     pod_annotations: dict[str, str] = {}

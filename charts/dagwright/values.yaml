@@ -94,9 +94,16 @@ approvals:
   # Users who may write approvals in others' names, such as the ServiceAccount of a tool that restores backups.
   trustedUsers: []
 
-# HTTPS for the task API, history and metrics.
+# How viewers reach the operator.
+history:
+  # RBAC subjects who may use the service proxy as themselves, where a gateway blocks impersonation.
+  proxySubjects: []
+
+# TLS for the task API, history and metrics.
 tls:
-  # A Secret with `tls.crt`, `tls.key` and `ca.crt`, for the name `SERVICE.NAMESPACE.svc`.
+  # `mixed` also answers scripts over plain HTTP. It is the default, but `required` is with `existingSecret`.
+  mode: ""
+  # With `tls.crt`, `tls.key` and `ca.crt` for `SERVICE.NAMESPACE.svc`. Without one, the operator makes its own.
   existingSecret: ""
 
 # Who may reach the operator.
@@ -112,6 +119,8 @@ serviceMonitor:
   enabled: false
   # How often.
   interval: "30s"
+  # A Secret with a `token` that may get `/metrics`. By default, Prometheus sends its own.
+  tokenSecret: ""
   # Labels by which your Prometheus selects it.
   labels: {}
 
@@ -137,8 +146,8 @@ crds:
 # The operator's CPU and memory.
 resources: {"requests": {"cpu": "100m", "memory": "256Mi"}, "limits": {"memory": "1Gi"}}
 
-# Of the operator's pod. Where the cluster assigns ids, set each to null.
-podSecurityContext: {"runAsUser": 65532, "runAsGroup": 65532, "fsGroup": 65532}
+# Of the operator's pod, whose user is the image's. On OpenShift, which assigns ids, 65532 is left out.
+podSecurityContext: {"fsGroup": 65532}
 
 # More labels for the operator's pod.
 podLabels: {}

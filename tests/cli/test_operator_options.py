@@ -34,4 +34,18 @@ def test_no_host_means_every_address(options, listen, host):
     [("10.0.0.1", "10.0.0.1"), ("fd00:1::a", "[fd00:1::a]"), ("[::1]", "[::1]"), ("face", "face")],
 )
 def test_the_address_of_a_pod_makes_a_url_in_either_family(options, address, in_url):
-    assert options(f"--peer-url=http://{address}:8080").peer_url == f"http://{in_url}:8080"
+    assert options(f"--peer-url=http://{address}:8080").peer_url == f"https://{in_url}:8080"
+
+
+@pytest.mark.parametrize(
+    ("words", "mode", "schemes"),
+    [
+        ([], "mixed", ["http", "https"]),
+        (["--tls-dir=."], "required", ["https", "https"]),
+        (["--tls-dir=.", "--tls=mixed"], "mixed", ["http", "https"]),
+        (["--api-url=https://proxy.example"], "disabled", ["https", "http"]),
+    ],
+)
+def test_tls_is_on_unless_a_proxy_provides_it(options, words, mode, schemes):
+    given = options(*words)
+    assert (given.tls, [url.partition(":")[0] for url in (given.api_url, given.peer_url)]) == (mode, schemes)

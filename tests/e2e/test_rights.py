@@ -41,6 +41,7 @@ def test_each_role_has_its_rights_and_no_more(installed, tenant):
         "read": ("list", "dagruns"),
         "history": ("create", "serviceaccounts/token", "dagwright-viewer"),
         "other tokens": ("create", "serviceaccounts/token", "default"),
+        "other accounts": ("impersonate", "serviceaccounts", "default"),
         "trigger": ("create", "dagruns"),
         "approve": ("approve", "dagruns"),
         "write Dags": ("patch", "dags"),
@@ -73,13 +74,24 @@ def test_the_operator_reads_no_secret_but_its_key(installed, tenant):
     assert not can(in_tenant.within("default"), "list", "dags")
 
 
-def test_a_viewer_finds_the_operator_and_may_only_read_through_the_service_proxy(tenant):
+def test_only_a_viewers_account_may_use_the_service_proxy_and_only_to_read(tenant):
     _, viewer = holder_of(tenant, "view")
     where = viewer.get("ConfigMap", "dagwright")["data"]
     proxy = "/api/v1/namespaces/{namespace}/services/{scheme}:{service}:{port}/proxy".format(**where)
-    assert viewer.request("GET", f"{proxy}/healthz").ok
-    with pytest.raises(ApiError, match=r"^403"):
-        viewer.request("POST", f"{proxy}/healthz")
+    account = tenant.as_user(f"system:serviceaccount:{tenant.namespace}:dagwright-viewer")
+    assert where["scheme"] == "https" and account.request("GET", f"{proxy}/healthz").ok
+    for user, method in ((account, "POST"), (tenant.as_user("anyone"), "GET")):
+        with pytest.raises(ApiError, match=r"^403"):
+            user.request(method, f"{proxy}/healthz")
+
+
+def test_a_viewer_gets_only_short_tokens_that_serve_only_for_history(tenant):
+    _, viewer = holder_of(tenant, "view")
+    good = {"audiences": ["dagwright-history"], "expirationSeconds": 600}
+    assert viewer.token("dagwright-viewer", **good)
+    for spec in ({}, good | {"expirationSeconds": 601}, good | {"audiences": []}, good | {"audiences": ["vault"]}):
+        with pytest.raises(ApiError, match="must be for the audience dagwright-history, and last 600 seconds"):
+            viewer.token("dagwright-viewer", **spec)
 
 
 def test_the_trigger_role_cannot_bring_its_own_code(installed, tenant):

@@ -39,6 +39,7 @@ def test_pending_instances_count_against_the_limit_also_after_a_restart(world):
     world.restart()
     world.wait(30)
     assert [len(world.instances(run)) for run in runs] == [1000, 20, 20, 20, 20]
+    assert [world.condition(run, "Reconciling")["reason"] for run in runs[:2]] == ["Running", "InstanceLimit"]
     assert world.finish(world.run(task("a", expand={"n": [1, 2]}), name="small"), within=30) == "Succeeded"
 
 

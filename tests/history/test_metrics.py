@@ -10,6 +10,7 @@ from aiohttp.test_utils import TestClient, TestServer
 from prometheus_client.parser import text_string_to_metric_families
 
 from dagwright.app.local_run import local_engine
+from dagwright.core.failures import TaskError
 from dagwright.manifests.loading import load
 from dagwright.server.metrics import add_metrics
 from tests.support.machine import ROOT
@@ -36,12 +37,18 @@ spec: {dag: secret-plan}
 """
 
 
+async def authorize(token):
+    if token == "unchecked":
+        raise TaskError("Unavailable", "The API server is away")
+    return token == "prometheus"
+
+
 @pytest.fixture
 async def world(database, tmp_path):
     (tmp_path / "dag.yaml").write_text(MANIFESTS)
     manifests, app = load([tmp_path / "dag.yaml"]), web.Application()
     async with local_engine(manifests, "default", database, lambda *_: None) as engine:
-        add_metrics(app, engine, database, Counter({500: 2}))
+        add_metrics(app, engine, database, Counter({500: 2}), authorize)
         ended = asyncio.Queue()
         engine.signals.attempt_ended.connect(ended.put_nowait)
         await engine.dagruns.apply(manifests.runs[0])
@@ -50,7 +57,8 @@ async def world(database, tmp_path):
         await engine.journal.committed()
         async with TestClient(TestServer(app)) as http:
 
-            async def scrape(**headers):
+            async def scrape(token="prometheus"):
+                headers = {"Authorization": f"Bearer {token}"} if token else {}
                 return await (await http.get("/metrics", headers=headers)).text()
 
             yield engine, manifests, scrape
@@ -76,9 +84,10 @@ async def test_a_run_shows_in_the_metrics(world, database):
     }
     assert {key: found.get(key) for key in expected} == expected
 
-    proxied = await scrape(**{"X-Forwarded-Uri": "/api/v1/namespaces/dagwright/services/dagwright:http/proxy/metrics"})
-    assert not re.search("secret-plan|default|closed", proxied)
-    assert samples(proxied)["runs", "Running"] == 1
+    for totals in (await scrape(None), await scrape("unchecked")):
+        assert not re.search("secret-plan|default|closed", totals)
+        assert samples(totals)["runs", "Running"] == 1
+    assert await scrape("another") == "This token may not get the nonResourceURL /metrics\n"
 
     finished = asyncio.Event()
     engine.signals.run_finished.connect(lambda _: finished.set())

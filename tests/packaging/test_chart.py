@@ -80,4 +80,12 @@ def test_a_cluster_wide_release_with_every_option():
     pod = rendered["Deployment", "dagwright"]["spec"]["template"]["spec"]
     assert "--cluster-wide" in pod["containers"][0]["args"]
     assert {"name": "DAGWRIGHT_EXISTING_KEY", "value": "true"} in pod["containers"][0]["env"]
-    assert "runAsUser" not in pod["securityContext"]
+    assert not pod["securityContext"].keys() & {"runAsUser", "runAsGroup", "fsGroup"}
+    assert "--tls=required" in pod["containers"][0]["args"]
+
+
+def test_it_binds_only_accounts_and_the_subjects_that_it_is_given():
+    finance = {"kind": "Group", "name": "finance"}
+    bindings = render(history={"proxySubjects": [finance]}).values()
+    subjects = [subject for each in bindings for subject in each.get("subjects", ())]
+    assert [subject for subject in subjects if subject["kind"] != "ServiceAccount"] == [finance]

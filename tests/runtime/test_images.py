@@ -120,6 +120,7 @@ def result(folder, pythons, flaky):
         python("old-install", "import dagwright\ndef main(): return hasattr(dagwright, 'OLD')", env=stale),
         python("flaky", ONCE, env=through(folder / "relay", flaky)),
         python("tls-trusted", ONCE, env=over_tls | {"DAG_API_CA": trusted}),
+        python("tls-newest", "def main(): return 1", env=newest | over_tls | {"DAG_API_CA": trusted}),
         python("tls-untrusted", ONCE, env=over_tls | {"DAG_API_CA": untrusted}, timeout="2s"),
     ]
     database = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db"}, "stringData": {"uri": "sqlite://"}}
@@ -164,5 +165,6 @@ def test_every_request_survives_refusals_and_lost_answers(result, folder, flaky)
 
 def test_tls_is_checked_against_the_given_authority(result, folder):
     assert result.value("tls-trusted") == "returned"
+    assert result.value("tls-newest") == 1
     assert result["tls-untrusted"]["state"] == "failed"
     assert not (folder / "tls-untrusted").exists()

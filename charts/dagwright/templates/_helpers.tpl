@@ -30,8 +30,18 @@ labels: {{- include "dagwright.labels" . | nindent 2 }}
 {{ .Values.image.repository }}:{{ kindIs "string" $tag | ternary $tag (int64 $tag) }}
 {{- end }}
 
+{{- define "dagwright.tlsMode" -}}
+{{ .Values.tls.mode | default (empty .Values.tls.existingSecret | ternary "mixed" "required") }}
+{{- end }}
+
+{{/* Of the operator's own traffic, probes and scrapes. */}}
 {{- define "dagwright.scheme" -}}
-{{ empty .Values.tls.existingSecret | ternary "http" "https" }}
+{{ eq (include "dagwright.tlsMode" .) "disabled" | ternary "http" "https" }}
+{{- end }}
+
+{{/* The Secret that holds the `ca.crt` to trust. */}}
+{{- define "dagwright.authoritySecret" -}}
+{{ .Values.tls.existingSecret | default (printf "%s-authority" (include "dagwright.name" .)) }}
 {{- end }}
 
 {{- define "dagwright.host" -}}
@@ -63,7 +73,7 @@ matchExpressions:
 
 {{/*
 A role and its binding. Takes `root`, `name`, `rules`, `namespace` (none: the whole cluster), optional `annotations`,
-and `account` (a ServiceAccount in the release's namespace) or `subject`.
+and `account` (a ServiceAccount in the release's namespace) or `subjects`.
 */}}
 {{- define "dagwright.grant" }}
 {{- $kind := empty .namespace | ternary "ClusterRole" "Role" }}
@@ -71,7 +81,7 @@ and `account` (a ServiceAccount in the release's namespace) or `subject`.
 {{- range $key := list "namespace" "annotations" }}
 {{- with get $ $key }}{{ $_ := set $metadata $key . }}{{ end }}
 {{- end }}
-{{- $subject := .subject | default (dict "kind" "ServiceAccount" "name" .account "namespace" .root.Release.Namespace) }}
+{{- $subjects := .subjects | default (list (dict "kind" "ServiceAccount" "name" .account "namespace" .root.Release.Namespace)) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}
@@ -82,7 +92,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}Binding
 metadata: {{- toYaml $metadata | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ .name }}}
-subjects: {{- list $subject | toYaml | nindent 2 }}
+subjects: {{- toYaml $subjects | nindent 2 }}
 {{- end }}
 
 {{/* The same in each watched namespace. */}}
@@ -95,8 +105,14 @@ subjects: {{- list $subject | toYaml | nindent 2 }}
 {{/* What the operator's pod and the uninstall hook's pod have in common. */}}
 {{- define "dagwright.podSpec" -}}
 {{- $required := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") "fsGroupChangePolicy" "OnRootMismatch" -}}
+{{- $context := merge (dict) .Values.podSecurityContext $required -}}
+{{- /* OpenShift assigns each namespace its ids, and refuses others. */ -}}
+{{- $isOpenShift := .Capabilities.APIVersions.Has "security.openshift.io/v1" -}}
+{{- range $key, $value := $context }}
+{{- if or (kindIs "invalid" $value) (and $isOpenShift (eq (toString $value) "65532")) }}{{ $_ := unset $context $key }}{{ end }}
+{{- end -}}
 enableServiceLinks: false
-securityContext: {{- merge (dict) .Values.podSecurityContext $required | toYaml | nindent 2 }}
+securityContext: {{- $context | toYaml | nindent 2 }}
 {{- with .Values.image.pullSecrets }}
 imagePullSecrets:
   {{- range . }}

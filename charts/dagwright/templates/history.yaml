@@ -1,20 +1,19 @@
 {{- /*
-To read history, a viewer gets a short-lived token of the namespace's `dagwright-viewer` and sends it through the API
-server's service proxy. The operator checks that token, so the proxy alone gives nothing but health and metrics.
+To read history, a viewer gets a short-lived token of the namespace's `dagwright-viewer`, and sends it through the API
+server's service proxy in that account's name. The operator checks the token, so the proxy alone gives nothing but
+health and totals.
 */}}
 {{- define "dagwright.rules.proxy" }}
 {{- $name := include "dagwright.name" . }}
 {{- $scheme := include "dagwright.scheme" . }}
 - apiGroups: [""]
   resources: [services/proxy]
-  resourceNames: ["{{ $name }}:http", "{{ $scheme }}:{{ $name }}:http"]
+  resourceNames: ["{{ $scheme }}:{{ $name }}:history"]
   verbs: [get]
 {{- end }}
 
 {{- $name := include "dagwright.name" . }}
-{{- $everyone := dict "apiGroup" "rbac.authorization.k8s.io" "kind" "Group" "name" "system:authenticated" }}
-{{- include "dagwright.grant" (dict "root" . "subject" $everyone "name" (print $name "-proxy") "namespace" .Release.Namespace "rules" (include "dagwright.rules.proxy" .)) }}
-
+{{- $readers := .Values.history.proxySubjects | default list }}
 {{- range .Values.namespaces }}
 ---
 apiVersion: v1
@@ -27,7 +26,7 @@ data:
   namespace: {{ quote $.Release.Namespace }}
   service: {{ $name }}
   scheme: {{ include "dagwright.scheme" $ }}
-  port: http
+  port: history
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -37,5 +36,9 @@ metadata:
   labels: {{- include "dagwright.labels" $ | nindent 4 }}
 automountServiceAccountToken: false
 {{- $viewer := dict "kind" "ServiceAccount" "name" "dagwright-viewer" "namespace" . }}
-{{- include "dagwright.grant" (dict "root" $ "subject" $viewer "name" (print $name "-history") "namespace" . "rules" "- {apiGroups: [dagwright.dev], resources: [dagruns], verbs: [get]}") }}
+{{- include "dagwright.grant" (dict "root" $ "subjects" (list $viewer) "name" (print $name "-history") "namespace" . "rules" "- {apiGroups: [dagwright.dev], resources: [dagruns], verbs: [get]}") }}
+{{- $readers = append $readers $viewer }}
+{{- end }}
+{{- with $readers }}
+{{- include "dagwright.grant" (dict "root" $ "subjects" . "name" (print $name "-proxy") "namespace" $.Release.Namespace "rules" (include "dagwright.rules.proxy" $)) }}
 {{- end }}

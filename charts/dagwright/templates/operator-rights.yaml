@@ -13,9 +13,16 @@
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ include "dagwright.name" . }}], verbs: [get, update, patch]}
 - {apiGroups: [""], resources: [secrets], resourceNames: [{{ include "dagwright.keySecret" . | quote }}], verbs: [get]}
-{{- if not .Values.encryptionKey.existingSecret }}
+{{- $ownKey := empty .Values.encryptionKey.existingSecret }}
+{{- $ownAuthority := and (empty .Values.tls.existingSecret) (ne .Values.tls.mode "disabled") }}
+{{- if or $ownKey $ownAuthority }}
 - {apiGroups: [""], resources: [secrets], verbs: [create]}
+{{- end }}
+{{- if $ownKey }}
 - {apiGroups: [""], resources: [secrets], resourceNames: [{{ include "dagwright.keySecret" . | quote }}], verbs: [patch]}
+{{- end }}
+{{- if $ownAuthority }}
+- {apiGroups: [""], resources: [secrets], resourceNames: [{{ include "dagwright.authoritySecret" . | quote }}], verbs: [get, update]}
 {{- end }}
 {{- end }}
 

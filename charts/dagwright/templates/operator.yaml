@@ -1,5 +1,7 @@
 {{- $name := include "dagwright.name" . }}
 {{- $scheme := include "dagwright.scheme" . }}
+{{- $tls := include "dagwright.tlsMode" . }}
+{{- $probe := eq $tls "required" | ternary "HTTPS" "HTTP" }}
 {{- $settings := include "dagwright.settings" . }}
 {{- $sqlite := empty .Values.database.existingSecret -}}
 apiVersion: v1
@@ -17,7 +19,9 @@ metadata: {{- include "dagwright.metadata" . | nindent 2 }}
 spec:
   selector: {{- include "dagwright.selector" . | nindent 4 }}
   ports:
-    - {name: http, port: 8080, targetPort: http, protocol: TCP, appProtocol: {{ $scheme }}}
+    # A service mesh must not take this for plain HTTP.
+    - {name: http, port: 8080, targetPort: http, protocol: TCP, appProtocol: {{ eq $tls "mixed" | ternary "tcp" $scheme }}}
+    - {name: history, port: 10250, targetPort: history, protocol: TCP, appProtocol: {{ $scheme }}}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -56,8 +60,11 @@ spec:
             - --own-namespace={{ .Release.Namespace }}
             - --config=/etc/dagwright/settings/settings.json
             - --listen=:8080
-            - --api-url={{ $scheme }}://{{ include "dagwright.host" . }}:8080
-            - --peer-url={{ $scheme }}://$(POD_IP):8080
+            # Private GKE and EKS let the control plane reach pods on the kubelet's port, and on few others.
+            - --history-port=10250
+            - --api-url=http://{{ include "dagwright.host" . }}:8080
+            - --peer-url=http://$(POD_IP):8080
+            - --tls={{ $tls }}
             - --lease={{ $name }}
             {{- if .Values.tls.existingSecret }}
             - --tls-dir=/etc/dagwright/tls
@@ -84,23 +91,24 @@ spec:
             {{- end }}
           ports:
             - {name: http, containerPort: 8080, protocol: TCP}
+            - {name: history, containerPort: 10250, protocol: TCP}
           {{- if not $sqlite }}
           # The Service must stop sending requests here before the port closes.
           lifecycle: {preStop: {sleep: {seconds: 2}}}
           {{- end }}
           # Ten minutes, since a start may migrate a large database.
           startupProbe:
-            httpGet: {path: /healthz, port: http, scheme: {{ upper $scheme }}}
+            httpGet: {path: /healthz, port: history, scheme: {{ $probe }}}
             periodSeconds: 1
             timeoutSeconds: 5
             failureThreshold: 600
           readinessProbe:
-            httpGet: {path: /readyz, port: http, scheme: {{ upper $scheme }}}
+            httpGet: {path: /readyz, port: history, scheme: {{ $probe }}}
             periodSeconds: 2
             timeoutSeconds: 5
             failureThreshold: 5
           livenessProbe:
-            httpGet: {path: /healthz, port: http, scheme: {{ upper $scheme }}}
+            httpGet: {path: /healthz, port: history, scheme: {{ $probe }}}
             periodSeconds: 10
             timeoutSeconds: 10
             failureThreshold: 6

@@ -17,9 +17,14 @@ spec:
       interval: {{ .Values.serviceMonitor.interval }}
       # Keeps a Dag's own `namespace` label, which Prometheus would replace with the operator's.
       honorLabels: true
-      {{- with .Values.tls.existingSecret }}
+      {{- with .Values.serviceMonitor.tokenSecret }}
+      authorization: {credentials: {name: {{ quote . }}, key: token}}
+      {{- else }}
+      bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
+      {{- end }}
+      {{- if eq (include "dagwright.scheme" .) "https" }}
       tlsConfig:
-        serverName: {{ include "dagwright.host" $ }}
-        ca: {secret: {name: {{ quote . }}, key: ca.crt}}
+        serverName: {{ include "dagwright.host" . }}
+        ca: {secret: {name: {{ include "dagwright.authoritySecret" . | quote }}, key: ca.crt}}
       {{- end }}
 {{- end }}

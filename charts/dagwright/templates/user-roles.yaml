@@ -3,6 +3,7 @@
 - {apiGroups: [dagwright.dev], resources: [dags, dagruns, backfills, pools], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [configmaps], resourceNames: [dagwright], verbs: [get]}
 - {apiGroups: [""], resources: [serviceaccounts/token], resourceNames: [dagwright-viewer], verbs: [create]}
+- {apiGroups: [""], resources: [serviceaccounts], resourceNames: [dagwright-viewer], verbs: [impersonate]}
 {{- end }}
 
 {{- define "dagwright.rules.trigger" }}
@@ -34,3 +35,12 @@ metadata:
     {{- end }}
 rules: {{- include (print "dagwright.rules." $role) $ | trim | nindent 2 }}
 {{- end }}
+---
+# For Prometheus, with a ClusterRoleBinding. The one that kube-prometheus installs has this right already.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "dagwright.name" . }}-metrics
+  labels: {{- include "dagwright.labels" . | nindent 4 }}
+rules:
+  - {nonResourceURLs: [/metrics], verbs: [get]}

@@ -4,19 +4,20 @@ import asyncio
 import logging
 import signal
 import socket
-import ssl
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from aiohttp import web
 
 from dagwright.app.assembling import Replica, Transports
-from dagwright.app.serving import application, server_tls
+from dagwright.app.serving import application
+from dagwright.app.tls import AuthoritySecret, Tls
 from dagwright.engine.background import Background
 from dagwright.engine.journal import Journal, on_own_thread
-from dagwright.kube.api import connect, in_cluster
+from dagwright.kube.api import Api, connect, in_cluster
 from dagwright.kube.keys import KeySecret
 from dagwright.kube.lease import Lease
 from dagwright.kube.logs import PodLogs
@@ -24,12 +25,21 @@ from dagwright.kube.pod_specs import Site
 from dagwright.kube.streams import ApiStreams
 from dagwright.resources.settings import Settings
 from dagwright.server import task_api
+from dagwright.server.forwarding import PeerTls
+from dagwright.server.listening import Listener
 from dagwright.store.database import Database
 from dagwright.templates.renderer import Renderer
 
 _POLL_SECONDS = 3
 
 log = logging.getLogger(__name__)
+
+
+class TlsMode(StrEnum):
+    MIXED = "mixed"
+    """Dagwright's own traffic uses TLS, and scripts may use plain HTTP."""
+    REQUIRED = "required"
+    DISABLED = "disabled"
 
 
 @dataclass(frozen=True)
@@ -41,12 +51,15 @@ class Options:
     host: str | None
     """None means every address, of IPv4 and IPv6."""
     port: int
+    history_port: int | None
     api_url: str
     peer_url: str
     lease: str
     key_secret: str
     existing_key: bool
+    tls: TlsMode
     tls_dir: Path | None
+    tls_secret: str
     settings: Settings
 
 
@@ -66,21 +79,27 @@ async def operate(options: Options) -> None:
         logs = PodLogs(api, database, settings.limits)
         stack.push_async_callback(logs.close)
         background = Background()
-        authority = (options.tls_dir / "ca.crt").read_text() if options.tls_dir else None
-        site = Site(settings.pods, options.api_url + task_api.ROOT, authority)
+        server_name = urlsplit(options.api_url).hostname or ""
+        tls = _tls_of(options, api, home, server_name)
+        site = Site(settings.pods, options.api_url + task_api.ROOT, lambda: tls.authority if tls else None)
         transports = Transports(api, ApiStreams(api, background), lease, logs, database, on_own_thread())
         replica = Replica(settings, site, transports, renderer, background, options.namespaces, excluded)
 
-        server_name = urlsplit(options.api_url).hostname or ""
-        peer_tls = (ssl.create_default_context(cadata=authority), server_name) if authority else None
+        peer_tls = PeerTls(tls.peer_context, server_name) if tls else None
         runner = web.AppRunner(application(api, replica, lease, peer_tls), access_log=None, shutdown_timeout=0.2)
         await runner.setup()
         # Concurrently, so that a standby gets the Lease at once. `close` cancels all work before the Lease is released.
         stack.push_async_callback(lambda: asyncio.gather(background.close(), lease.release(), runner.cleanup()))
-        tls = server_tls(options.tls_dir, background) if options.tls_dir else None
-        await web.TCPSite(runner, options.host, options.port, ssl_context=tls, backlog=1024).start()
+        assert runner.server
+        listener = Listener(runner.server, tls.server_context if tls else None, options.tls is not TlsMode.REQUIRED)
+        stack.callback(listener.close)
+        for port in (options.port, *filter(None, [options.history_port])):
+            await listener.listen(options.host, port)
 
         async def lead() -> None:
+            if tls:
+                background.spawn(tls.keep_loaded())
+                await tls.loaded.wait()
             await _check_key(replica.engine.journal, keys, may_create=not options.existing_key)
             background.spawn(_poll_database(replica.engine.journal))
             await replica.lead()
@@ -93,6 +112,14 @@ async def operate(options: Options) -> None:
         if background.failure.done():
             background.failure.result()
         log.info("Stopping")
+
+
+def _tls_of(options: Options, api: Api, namespace: str, server_name: str) -> Tls | None:
+    if options.tls is TlsMode.DISABLED:
+        return None
+    if options.tls_dir:
+        return Tls.from_folder(options.tls_dir)
+    return Tls.from_own_authority(AuthoritySecret(api, namespace, options.tls_secret), server_name)
 
 
 async def _wait(event: asyncio.Event) -> None:

@@ -1,29 +1,20 @@
-"""What every replica serves on its one port: the task API, history, probes and metrics."""
-
-import logging
-import ssl
-from pathlib import Path
+"""What every replica serves on its ports: the task API, history, probes and metrics."""
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from dagwright.app.assembling import Replica
-from dagwright.engine.background import Background
 from dagwright.engine.sessions import Session
 from dagwright.kube.api import Api
 from dagwright.kube.lease import Lease
 from dagwright.kube.reviews import Reviews
 from dagwright.server import history_protocol, task_api
-from dagwright.server.forwarding import Forwarder
+from dagwright.server.forwarding import Forwarder, PeerTls
 from dagwright.server.history_api import add_history_api
 from dagwright.server.metrics import add_metrics
 
-log = logging.getLogger(__name__)
 
-
-def application(
-    api: Api, replica: Replica, lease: Lease, peer_tls: tuple[ssl.SSLContext, str] | None
-) -> web.Application:
+def application(api: Api, replica: Replica, lease: Lease, peer_tls: PeerTls | None) -> web.Application:
     engine = replica.engine
     reviews, limits = Reviews(api, history_protocol.AUDIENCE), engine.settings.limits
     forwarder = Forwarder(lambda: engine.started, lambda: lease.leader_url, lease.own_url, limits, peer_tls)
@@ -54,24 +45,5 @@ def application(
     app.on_cleanup.append(lambda _: forwarder.close())
     task_api.add_task_api(app, authenticate, limits)
     add_history_api(app, engine.journal.database, reviews.may_read_history)
-    add_metrics(app, engine, engine.journal.database, api.errors)
+    add_metrics(app, engine, engine.journal.database, api.errors, reviews.may_read_metrics)
     return app
-
-
-def server_tls(folder: Path, background: Background) -> ssl.SSLContext:
-    """The server's TLS context. It reloads the files each minute, since a renewed certificate replaces them."""
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    files = folder / "tls.crt", folder / "tls.key"
-
-    def reload() -> None:
-        try:
-            # Tried on a spare first: a pair that does not match would leave the context without a key.
-            for each in (ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), context):
-                each.load_cert_chain(*files)
-        except OSError as error:
-            log.error("Keeping the earlier certificate, since the one in %s cannot be used: %s", folder, error)
-        background.at(background.now() + 60, reload)
-
-    context.load_cert_chain(*files)
-    reload()
-    return context

@@ -15,7 +15,8 @@ from pydantic import ValidationError
 from pythonjsonlogger.json import JsonFormatter
 
 from dagwright.app.home import home
-from dagwright.app.operating import Options, operate
+from dagwright.app.operating import Options, TlsMode, operate
+from dagwright.app.tls import TlsError
 from dagwright.cli.errors import BadInputError, UnreachableError
 from dagwright.kube.api import ApiError, in_cluster
 from dagwright.kube.lease import LeaseLostError
@@ -27,6 +28,10 @@ from dagwright.store.database import DeposedError, UnusableDatabaseError
 _RESTORE_EXITS_IN = 5
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+_TLS_HELP = (
+    "`mixed` uses TLS, and also answers scripts over plain HTTP. It is the default, but --tls-dir implies `required`, "
+    "and an https --api-url without that, as behind a proxy, implies `disabled`."
+)
 
 
 def _option(name: str, **settings: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -39,6 +44,7 @@ def _option(name: str, **settings: Any) -> Callable[[Callable[..., None]], Calla
 @_option("cluster-wide", is_flag=True, help="Watch every namespace but the operator's own.")
 @_option("database-url", metavar="URL", help="SQLite or PostgreSQL. By default, a file under DAGWRIGHT_HOME.")
 @_option("listen", default=":8080", metavar="[HOST]:PORT", help="For the task API, history, probes and metrics.")
+@_option("history-port", type=click.IntRange(1, 65535), metavar="PORT", help="Listen here too, for the API server.")
 @_option("api-url", metavar="URL", help="Where pods reach that address. By default, at this host.")
 @_option("peer-url", metavar="URL", help="Where other replicas reach this one. By default, at this host.")
 @_option("config", type=_FILE, help="Limits and the policy for pods, as YAML or JSON.")
@@ -46,7 +52,9 @@ def _option(name: str, **settings: Any) -> Callable[[Callable[..., None]], Calla
 @_option("lease", default="dagwright", metavar="NAME", help="The Lease that the replicas share.")
 @_option("key-secret", default="dagwright-key", metavar="NAME", help="The Secret with the encryption key.")
 @_option("existing-key", is_flag=True, help="Never create that Secret.")
-@_option("tls-dir", type=_FOLDER, help="Serve HTTPS, with the tls.crt, tls.key and ca.crt of this folder.")
+@_option("tls", type=click.Choice([mode.value for mode in TlsMode]), help=_TLS_HELP)
+@_option("tls-dir", type=_FOLDER, help="Use the tls.crt, tls.key and ca.crt of this folder.")
+@_option("tls-secret", metavar="NAME", help="Otherwise, the Secret for its own authority. By default, LEASE-authority.")
 def operator(
     namespace: tuple[str, ...],
     cluster_wide: bool,
@@ -55,6 +63,8 @@ def operator(
     api_url: str | None,
     peer_url: str | None,
     config: Path | None,
+    tls: str | None,
+    tls_secret: str | None,
     **rest: Any,
 ) -> None:
     """Run the operator. The image runs this, and it works outside the cluster too.
@@ -69,26 +79,39 @@ def operator(
     if rest["own_namespace"] in namespace:
         raise BadInputError(f"Tasks in {rest['own_namespace']} could read the operator's key. Watch another namespace")
     reachable = socket.gethostname() if host in ("", "0.0.0.0", "[::]") else host
-    own_url = f"{'https' if rest['tls_dir'] else 'http'}://{reachable}:{port}"
+    mode = TlsMode(tls) if tls else _default_tls_mode(rest["tls_dir"], api_url)
+    own_url = f"http://{reachable}:{port}"
     options = Options(
         namespaces=() if cluster_wide else namespace or ("default",),
         database_url=database_url or f"sqlite:///{home() / 'operator.db'}",
         host=host.strip("[]") or None,
         port=int(port),
-        api_url=(api_url or own_url).rstrip("/"),
-        peer_url=_with_brackets((peer_url or own_url).rstrip("/")),
+        api_url=_url(api_url or own_url, secure=mode is TlsMode.REQUIRED),
+        peer_url=_with_brackets(_url(peer_url or own_url, secure=mode is not TlsMode.DISABLED)),
+        tls=mode,
+        tls_secret=tls_secret or f"{rest['lease']}-authority",
         settings=read_settings(config),
         **rest,
     )
     _log_as_json()
     try:
         uvloop.run(operate(options))
-    except (UnusableDatabaseError, DeposedError, LeaseLostError) as error:
+    except (UnusableDatabaseError, DeposedError, LeaseLostError, TlsError) as error:
         if isinstance(error, DeposedError) and in_cluster():
             time.sleep(_RESTORE_EXITS_IN)
         raise click.ClickException(str(error)) from None
     except ApiError as error:
         raise UnreachableError(error.message) from None
+
+
+def _default_tls_mode(tls_dir: Path | None, api_url: str | None) -> TlsMode:
+    if tls_dir:
+        return TlsMode.REQUIRED
+    return TlsMode.DISABLED if api_url and api_url.startswith("https:") else TlsMode.MIXED
+
+
+def _url(given: str, secure: bool) -> str:
+    return (re.sub(r"^http:", "https:", given) if secure else given).rstrip("/")
 
 
 def _with_brackets(url: str) -> str:

@@ -1,7 +1,8 @@
 """Reaching an operator's history API. The user's own credential goes to the API server and nowhere else.
 
-The operator gets a ten-minute token of the namespace's viewer ServiceAccount, for an audience that no other server
-accepts. It goes to a Service in the cluster, or to a URL that the user has named: never to a URL from a ConfigMap.
+The operator gets a fresh token of the namespace's viewer ServiceAccount, for an audience that no other server accepts.
+It goes to a Service in the cluster, or to a URL that the user has named: never to a URL from a ConfigMap. A viewer has
+no rights in the operator's namespace, and so passes the API server's service proxy by impersonating that account.
 """
 
 import asyncio
@@ -24,6 +25,7 @@ URL_VARIABLE = "DAGWRIGHT_HISTORY_URL"
 CONFIG_MAP = "dagwright"
 VIEWER = "dagwright-viewer"
 _TOKEN_SECONDS = 600
+_RENEW_SECONDS = 60
 _ERRORS: dict[str, type[ClientError]] = {
     Refusal.FORBIDDEN: ForbiddenError,
     Refusal.MISSING: MissingError,
@@ -37,6 +39,8 @@ class RemoteHistory:
         self._resources = resources
         self._url = os.environ.get(URL_VARIABLE, "").rstrip("/")
         self._proxy = self._token = ""
+        self._account = f"system:serviceaccount:{resources.namespace}:{VIEWER}"
+        self._impersonates = True
         self._renew_at = 0.0
         self._renewing = asyncio.Lock()
 
@@ -61,8 +65,20 @@ class RemoteHistory:
         return found
 
     async def _by_proxy(self, path: str, params: dict[str, str], headers: dict[str, str]) -> bytes:
-        async with self._resources.api.open("GET", self._proxy + path, params=params, headers=headers) as response:
-            return await response.read()
+        """A gateway in front of the API server may refuse impersonation. The user's own rights may then do."""
+
+        async def get(impersonates: bool) -> bytes:
+            sent = headers | {"Impersonate-User": self._account} if impersonates else headers
+            async with self._resources.api.open("GET", self._proxy + path, params=params, headers=sent) as response:
+                self._impersonates = impersonates
+                return await response.read()
+
+        try:
+            return await get(first := self._impersonates)
+        except ApiError as error:
+            if error.status not in (400, 403) or error.reason in _ERRORS:
+                raise
+        return await get(not first)
 
     async def _directly(self, path: str, params: dict[str, str], headers: dict[str, str]) -> bytes:
         options: dict[str, Any] = {"allow_redirects": False, "timeout": aiohttp.ClientTimeout(30)}
@@ -75,16 +91,20 @@ class RemoteHistory:
     def _as_client_error(self, error: ApiError) -> ClientError:
         if error.reason in _ERRORS:
             return _ERRORS[error.reason](error.message)
-        if error.status in (0, 401, 403, 429):
+        if error.status in (401, 403, 429):
             return as_client_error(error)
-        return UnavailableError(f"The operator's history does not answer: {error.message}. Check that its pod is ready")
+        # The API server has just answered other requests, so the kubeconfig is not the cause.
+        advice = "Check that its pod is ready"
+        if not self._url and "no endpoints" not in error.message:
+            advice += ", and that no firewall or NetworkPolicy keeps the API server from its port 10250"
+        return UnavailableError(f"The operator's history does not answer: {error.message}. {advice}")
 
     async def _renew(self) -> None:
         async with self._renewing:
             if time.time() >= self._renew_at:
                 self._proxy = "" if self._url else await self._find_proxy()
                 self._token = await self._new_token()
-                self._renew_at = time.time() + _TOKEN_SECONDS / 2
+                self._renew_at = time.time() + _RENEW_SECONDS
 
     async def _find_proxy(self) -> str:
         found = await self._resources.find("configmaps", CONFIG_MAP) or {}

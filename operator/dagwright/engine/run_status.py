@@ -4,6 +4,7 @@ from datetime import datetime
 from itertools import chain, islice
 
 from dagwright.core.records import UNMAPPED, Instance
+from dagwright.engine.memory_budget import INSTANCE_LIMIT
 from dagwright.engine.reporting import condition, ready, reconciling, stalled
 from dagwright.engine.state import Run
 from dagwright.resources.status import (
@@ -50,6 +51,8 @@ def rfc3339(time: datetime | None) -> str | None:
 def _conditions(run: Run) -> list[Condition]:
     record = run.record
     why: tuple[str, str] = record.reason or record.phase, record.message or f"The run is {record.phase.lower()}"
+    if run.lacks_memory and not record.reason:
+        why = INSTANCE_LIMIT, "A mapped task waits for other runs to finish (limits.activeInstances)"
     if run.suspended and not run.finished:
         why = "Suspended", "No task starts until spec.suspend is false"
     if record.phase is Phase.SUCCEEDED:

@@ -1,6 +1,7 @@
 """The pod of an attempt."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from dagwright.core.commands import command_line, needs_scratch
@@ -27,8 +28,8 @@ _DEFAULTS: Object = {
     "metadata": {
         "annotations": {
             "kubectl.kubernetes.io/default-container": MAIN,
-            # Scaling a cluster down is no reason to lose a try.
-            "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+            # Scaling a cluster down is no reason to lose a try. The cluster autoscaler spares a custom controller's
+            # pods by default, and its annotation would keep them off GKE Autopilot's Spot nodes.
             "karpenter.sh/do-not-disrupt": "true",
         }
     },
@@ -36,12 +37,13 @@ _DEFAULTS: Object = {
 }
 _RESTRICTED = {
     "spec": {
-        "securityContext": {"runAsNonRoot": True, "runAsUser": 65532, "seccompProfile": {"type": "RuntimeDefault"}},
+        "securityContext": {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}},
         "containers": [
             {"name": MAIN, "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}}
         ],
     }
 }
+_USER = {"spec": {"securityContext": {"runAsUser": 65532}}}
 
 
 @dataclass(frozen=True)
@@ -50,14 +52,17 @@ class Site:
 
     policy: PodPolicy
     task_api: str
-    authority: str | None = None
-    """The PEM to trust, where the task API uses TLS."""
+    authority: Callable[[], str | None] = lambda: None
+    """The PEM to trust, where the task API speaks TLS."""
 
 
-def build_pod(launch: Launch, site: Site) -> Object:
+def build_pod(launch: Launch, site: Site, choose_user: bool = True) -> Object:
+    """Without `choose_user`, a restricted pod leaves its user to the cluster, as OpenShift demands."""
     task, run, policy = launch.task, launch.run, site.policy
     image = task.image or _main(task.pod_template).get("image") or policy.image
-    base = merge(_DEFAULTS, _RESTRICTED) if policy.restricted or image == policy.image else _DEFAULTS
+    base = _DEFAULTS
+    if policy.restricted or image == policy.image:
+        base = merge(base, merge(_RESTRICTED, _USER) if choose_user else _RESTRICTED)
     base = merge(merge(base, policy.template), task.pod_template)
     given: Object = base.get("spec") or {}
     return_path = _main(base).get("terminationMessagePath") or "/dev/termination-log"
@@ -141,8 +146,8 @@ def _env(launch: Launch, site: Site, return_path: str) -> list[Object]:
         "DAG_API": site.task_api,
         "DAG_TOKEN_FILE": f"{_MOUNT}/token",
     }
-    if site.authority:
-        env["DAG_API_CA"] = site.authority
+    if authority := site.authority():
+        env["DAG_API_CA"] = authority
     if launch.early:
         env["DAG_PRESTARTED"] = "1"
     return [

@@ -102,6 +102,8 @@ class PodLauncher:
         self._api, self._site, self._limits, self._logs, self._background = api, site, limits, logs, background
         self._pods: dict[Key, _Pod] = {}
         self._short_of_quota: dict[str, dict[_Pod, None]] = {}
+        self._assigning_users: set[str] = set()
+        """The namespaces in which the cluster chooses a pod's user."""
         self._files = RunFiles(api)
         self._creates: WeakValueDictionary[tuple[str, str], asyncio.Semaphore] = WeakValueDictionary()
         self._removals: dict[str, Removals] = defaultdict(partial(Removals, limits.pods))
@@ -252,7 +254,7 @@ class PodLauncher:
         self._background.spawn(run())
 
     async def _create(self, pod: _Pod, launch: Launch) -> None:
-        body, path = build_pod(launch, self._site), path_of("pods", pod.namespace)
+        body = build_pod(launch, self._site, pod.namespace not in self._assigning_users)
         creates = self._creates.setdefault((pod.namespace, launch.run.dag), asyncio.Semaphore(_CREATES_AT_ONCE))
         delays = pauses(longest=10)
         while not (pod.uid or pod.unwanted):
@@ -266,12 +268,30 @@ class PodLauncher:
                     await self._removals[pod.namespace].catch_up()
                     if pod.uid or pod.unwanted:
                         break
-                    await self._after_create(pod, await self._api.attempt("POST", path, body, headers=METADATA_ONLY))
+                    await self._after_create(pod, await self._post(launch, body))
             except ApiError as error:
                 await self._after_failed_create(pod, launch, error, next(delays))
                 if pod.stage is Stage.ENDED:
                     break
         self._short_of_quota.get(pod.namespace, {}).pop(pod, None)
+
+    async def _post(self, launch: Launch, body: Object) -> Object:
+        """A pod that admission refuses is offered again without Dagwright's choice of user, which OpenShift refuses."""
+        namespace = launch.run.namespace
+        post = partial(self._api.attempt, "POST", path_of("pods", namespace), headers=METADATA_ONLY)
+        try:
+            created: Object = await post(body)
+        except ApiError as error:
+            is_refused = error.status in (400, 403, 422) and read_refusal(error.status, error.message).ending
+            if not is_refused or (other := build_pod(launch, self._site, choose_user=False)) == body:
+                raise
+            try:
+                created = await post(other)
+            except ApiError as second:
+                # Pod Security and OpenShift name the user only where that is what they object to.
+                raise (error if "runAsUser" in second.message else second) from None
+            self._assigning_users.add(namespace)
+        return created
 
     async def _after_create(self, pod: _Pod, created: Object) -> None:
         """Waits until the watch has shown the pod, so that pods are created no faster than their events arrive."""

@@ -1,9 +1,12 @@
 """Asks the API server whom a token belongs to. Answers are cached, so that a busy task costs one review."""
 
 import asyncio
+import base64
 import time
 from collections.abc import Awaitable, Callable
 from typing import Generic, NamedTuple, TypeVar
+
+import orjson
 
 from dagwright.core.failures import TaskError
 from dagwright.kube.api import Api, ApiError
@@ -18,6 +21,8 @@ _KEPT = 5000
 _LONGEST_TOKEN = 8192
 # A refusal is cached only briefly: the API server also refuses a good token when it fails to look up its pod.
 _REFUSAL_SECONDS = 1
+# Kubernetes issues no token for under ten minutes. The client asks for a new one each minute.
+_HISTORY_TOKEN_SECONDS = 120
 
 
 class PodIdentity(NamedTuple):
@@ -48,6 +53,7 @@ class Reviews:
         # Whether the pod is still a live attempt is checked at every request, by the engine.
         self._pods = _Cache(self._pod_of, 600)
         self._readers = _Cache(self._may_read, 10)
+        self._scrapers = _Cache(self._may_scrape, 60)
 
     async def pod_of(self, token: str) -> PodIdentity:
         pod = await self._pods.get(token) if len(token) <= _LONGEST_TOKEN else None
@@ -56,7 +62,12 @@ class Reviews:
         return pod
 
     async def may_read_history(self, token: str, namespace: str) -> bool:
-        return len(token) <= _LONGEST_TOKEN and await self._readers.get((token, namespace))
+        """Only a fresh token counts, so that one stops working soon after its holder may no longer ask for more."""
+        is_fresh = len(token) <= _LONGEST_TOKEN and time.time() - _issued_at(token) < _HISTORY_TOKEN_SECONDS
+        return is_fresh and await self._readers.get((token, namespace))
+
+    async def may_read_metrics(self, token: str) -> bool:
+        return len(token) <= _LONGEST_TOKEN and await self._scrapers.get(token)
 
     async def _pod_of(self, token: str) -> PodIdentity | None:
         user = await self._user_of(token, AUDIENCE)
@@ -68,15 +79,23 @@ class Reviews:
 
     async def _may_read(self, question: tuple[str, str]) -> bool:
         token, namespace = question
-        if not (user := await self._user_of(token, self._history_audience)):
-            return False
         wanted = {"namespace": namespace, "verb": "get", "group": GROUP, "resource": "dagruns"}
-        spec = {"user": user["username"], "groups": user.get("groups"), "resourceAttributes": wanted}
+        return await self._may(await self._user_of(token, self._history_audience), resourceAttributes=wanted)
+
+    async def _may_scrape(self, token: str) -> bool:
+        return await self._may(await self._user_of(token), nonResourceAttributes={"verb": "get", "path": "/metrics"})
+
+    async def _may(self, user: Object, **attributes: Object) -> bool:
+        if not user:
+            return False
+        spec = {"user": user["username"], "groups": user.get("groups"), **attributes}
         return bool((await self._review("authorization.k8s.io/v1/subjectaccessreviews", spec))["allowed"])
 
-    async def _user_of(self, token: str, audience: str) -> Object:
-        status = await self._review("authentication.k8s.io/v1/tokenreviews", {"token": token, "audiences": [audience]})
-        return status["user"] if status.get("authenticated") and audience in status.get("audiences", ()) else {}
+    async def _user_of(self, token: str, *audiences: str) -> Object:
+        """With no audience, the token must be one for the API server."""
+        status = await self._review("authentication.k8s.io/v1/tokenreviews", {"token": token, "audiences": audiences})
+        is_valid = status.get("authenticated") and set(audiences) <= set(status.get("audiences", ()))
+        return status["user"] if is_valid else {}
 
     async def _review(self, kind: str, spec: Object) -> Object:
         try:
@@ -85,3 +104,11 @@ class Reviews:
         except ApiError as error:
             raise TaskError("Unavailable", f"Cannot check the token: {error.message}") from None
         return dict(review["status"])
+
+
+def _issued_at(token: str) -> float:
+    """By the token's own claim, which the review then proves. 0 if it has none."""
+    try:
+        return float(orjson.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))["iat"])
+    except (ValueError, LookupError, TypeError):
+        return 0

@@ -9,9 +9,12 @@ INTERRUPTED = "dagwright:interrupted"
 
 # For how many seconds a task keeps trying to reach an operator that is away.
 RETRY_SECONDS = 3600
+# And one whose certificate it does not trust, which a rolling update may still replace.
+_UNTRUSTED_SECONDS = 20
 
 # It is in every pod's spec, so it is kept short. The working directory leaves `sys.path` until the task's code is
 # loaded, since a json.py there must not be the runtime's. A host given as bytes spares the import of the IDNA codec.
+# Python 3.13's strict checks would refuse an authority from `openssl req -x509`.
 BOOTSTRAP = f"""\
 import sys
 sys.path[:] = filter(None, sys.path)
@@ -28,9 +31,12 @@ host, ca = host.strip("[]"), env.get("DAG_API_CA")
 def connect():
     link = socket.create_connection((host.encode(), int(port)), 5)
     link.settimeout(45)
-    if scheme != "https:": return link
+    if scheme != "https:" and not ca: return link
     import ssl
-    return ssl.create_default_context(cadata=ca).wrap_socket(link, server_hostname=host)
+    link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    context = ssl.create_default_context(cadata=ca)
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    return context.wrap_socket(link, server_hostname=host)
 with open(env["DAG_TOKEN_FILE"]) as file: token = file.read().strip()
 began, delay = time.monotonic(), 0.05
 while True:
@@ -46,7 +52,8 @@ while True:
         break
     except (OSError, EOFError) as error:
         if delay == 0.4: print("dagwright: waiting for", env["DAG_API"], repr(error), file=sys.stderr)
-        if time.monotonic() - began > {RETRY_SECONDS}: raise
+        longest = {_UNTRUSTED_SECONDS} if hasattr(error, "verify_code") else {RETRY_SECONDS}
+        if time.monotonic() - began > longest: raise
         time.sleep(delay)
         delay = min(delay * 2, 2)
 home = next(each for each in (env.get("TMPDIR", ""), "/tmp", "/dev/shm") if os.access(each, os.W_OK))

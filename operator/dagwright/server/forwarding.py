@@ -7,7 +7,8 @@ import asyncio
 import contextlib
 import ssl
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
 
 import aiohttp
 from aiohttp import web
@@ -28,6 +29,12 @@ _FORWARDED = "X-Dagwright-Forwarded"
 _COPIED = ("Authorization", "Content-Type", "Retry-After", "WWW-Authenticate")
 
 
+class PeerTls(NamedTuple):
+    context: Callable[[], Awaitable[ssl.SSLContext]]
+    server_name: str
+    """The name in every replica's certificate."""
+
+
 class Forwarder:
     def __init__(
         self,
@@ -35,13 +42,12 @@ class Forwarder:
         leader_url: Callable[[], str | None],
         own_url: str,
         limits: Limits,
-        tls: tuple[ssl.SSLContext, str] | None,
+        tls: PeerTls | None,
     ) -> None:
-        """`leader_url` gives None unless another replica leads. `tls` is the CA to trust and the name to expect."""
+        """`leader_url` gives None unless another replica leads."""
         self._leads, self._leader_url, self._own_url = leads, leader_url, own_url
         self._largest, self._held = limits.value_bytes + MIB, 0
-        self._tls: ssl.SSLContext | bool = tls[0] if tls else True
-        self._server_name = tls[1] if tls else None
+        self._tls = tls
         timeout = aiohttp.ClientTimeout(total=40, sock_connect=2)
         self._session = aiohttp.ClientSession(timeout=timeout, connector=aiohttp.TCPConnector(limit=0))
 
@@ -102,8 +108,8 @@ class Forwarder:
                 URL(leader + request.rel_url.raw_path_qs, encoded=True),
                 data=body,
                 headers=headers,
-                ssl=self._tls,
-                server_hostname=self._server_name,
+                ssl=await self._tls.context() if self._tls else True,
+                server_hostname=self._tls.server_name if self._tls and leader.startswith("https:") else None,
                 allow_redirects=False,
             ) as response:
                 if response.status != 503:

@@ -45,8 +45,10 @@ def add_history_api(app: web.Application, database: Database, authorize: Callabl
         except TaskError as error:
             return _refuse(503, Refusal.UNAVAILABLE, error.message)
         if not allowed:
-            message = f"{TOKEN_HEADER} must hold the token of an account that may get dagruns in namespace {namespace}"
-            return _refuse(403, Refusal.FORBIDDEN, message)
+            account = f"an account that may get dagruns in namespace {namespace}"
+            return _refuse(
+                403, Refusal.FORBIDDEN, f"{TOKEN_HEADER} must hold a token of {account}, under 2 minutes old"
+            )
         asked = request.query.get("arguments", "{}"), "gzip" in request.headers.get("Accept-Encoding", "")
         try:
             return await asyncio.get_running_loop().run_in_executor(threads, respond, namespace, question, *asked)

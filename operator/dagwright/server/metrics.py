@@ -1,13 +1,12 @@
 """Prometheus metrics. An event costs a few additions, and a scrape reads no table and looks at no task.
 
-Anyone who may read some history can reach this server through the API server's proxy. A scrape that comes that way gets
-totals, without the names of namespaces, Dags or pools.
+Names of namespaces, Dags and pools are served only to a token that may get `/metrics`. Anyone else gets totals.
 """
 
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -16,6 +15,7 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Histogram, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
+from dagwright.core.failures import TaskError
 from dagwright.core.records import Instance, RunType
 from dagwright.engine.engine import Engine
 from dagwright.engine.state import Attempt, DagState, Run
@@ -161,7 +161,14 @@ class _Scrape:
         return self._families
 
 
-def add_metrics(app: web.Application, engine: Engine, database: Database, api_errors: Counter[int]) -> None:
+def add_metrics(
+    app: web.Application,
+    engine: Engine,
+    database: Database,
+    api_errors: Counter[int],
+    authorize: Callable[[str], Awaitable[bool]],
+) -> None:
+    """`authorize` takes a token, and raises `TaskError` if it cannot tell."""
     metrics = Metrics(engine, api_errors)
     known: dict[str, int] = {}
     measuring: asyncio.Task[None] | None = None
@@ -173,11 +180,18 @@ def add_metrics(app: web.Application, engine: Engine, database: Database, api_er
 
     async def handle(request: web.Request) -> web.Response:
         nonlocal measuring, measured_at
+        token = request.headers.get("Authorization", "").partition(" ")[2]
+        try:
+            named = bool(token)
+            if token and not (token.isascii() and await authorize(token)):
+                return web.Response(status=403, text="This token may not get the nonResourceURL /metrics\n")
+        except TaskError:  # The totals still show that the API server is away.
+            named = False
         if measuring is None or (measuring.done() and time.monotonic() - measured_at > _SIZES_SECONDS):
             measuring, measured_at = asyncio.create_task(measure()), time.monotonic()
         # A database that hangs must not hide the metric that says so.
         await asyncio.wait([measuring], timeout=0.5)
-        families = list(metrics.families(named="X-Forwarded-Uri" not in request.headers))
+        families = list(metrics.families(named))
         families += [GaugeMetricFamily(f"dagwright_{name}_bytes", _SIZES[name], size) for name, size in known.items()]
         body = await asyncio.to_thread(generate_latest, _Scrape(families))
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})

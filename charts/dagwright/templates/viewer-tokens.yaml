@@ -1,0 +1,39 @@
+{{- /* RBAC lets a viewer ask for tokens of `dagwright-viewer`, and cannot limit what they are good for, or how long. */ -}}
+{{- $name := print (include "dagwright.name" .) "-viewer-tokens" -}}
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}
+  labels: {{- include "dagwright.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {{- include "dagwright.namespaceSelector" . | nindent 6 }}
+    objectSelector: {}
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [serviceaccounts/token]
+        resourceNames: [dagwright-viewer]
+        operations: [CREATE]
+        scope: Namespaced
+  matchConditions:
+    # OpenShift's controllers make a registry token for every account.
+    - name: may-not-ask-for-any-token
+      expression: >-
+        !authorizer.group("").resource("serviceaccounts").subresource("token").namespace(request.namespace)
+        .check("create").allowed()
+  validations:
+    - expression: object.spec.audiences == ["dagwright-history"] && object.spec.expirationSeconds <= 600
+      reason: Forbidden
+      message: A token of dagwright-viewer must be for the audience dagwright-history, and last 600 seconds.
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ $name }}
+  labels: {{- include "dagwright.labels" . | nindent 4 }}
+spec:
+  policyName: {{ $name }}
+  validationActions: [Deny]
