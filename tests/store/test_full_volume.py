@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from dagwright.resources.settings import MIB
 from dagwright.store import tables
 from dagwright.store.database import Database
+from dagwright.store.schema import migrate
 from dagwright.store.volume import is_full
 from tests.history.seeding import KEY, Seeder
 from tests.store.sample import db
@@ -134,3 +135,17 @@ def test_prune_frees_a_full_tablespace_of_postgresql():
             assert f"from {refused - 99} runs" in db("prune", url, "--older-than=0s").stderr
             store_run(database, refused, 1, 300_000)
             assert stored_runs(database) == 1
+
+
+def test_a_volume_with_little_room_is_migrated(volume, url):
+    with closing(Database(url, KEY)) as old:
+        with old.alone() as connection:
+            migrate(connection, "0001")
+            columns = [column["name"] for column in sa.inspect(connection).get_columns("attempts")]
+            cells = ", ".join("n" if name in ("run_id", "name") else "1" for name in columns)
+            numbers = "WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 30000)"
+            connection.exec_driver_sql(f"{numbers} INSERT INTO attempts SELECT {cells} FROM numbers")
+        old.checkpoint()
+    (volume / "foreign").write_bytes(bytes(shutil.disk_usage(volume).free - MIB // 4))
+    with closing(Database(url, KEY)) as database:
+        assert database.lead()

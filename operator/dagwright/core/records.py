@@ -172,7 +172,7 @@ class AttemptRecord:
     executor: str = "pod"
     """The name of the executor that follows it, also after a restart."""
     host: str = ""
-    """What it runs in, as that executor names it: a pod, say."""
+    """What it runs in, as that executor names it: a pod, say. Empty stands for the attempt's own name."""
     uid: str | None = None
     """The host's. Once set, the host has been seen, and is never created again."""
     placed_at: float | None = None
@@ -184,6 +184,9 @@ class AttemptRecord:
     reason: str = ""
     message: str = ""
     exit_code: int | None = None
+
+    def __post_init__(self) -> None:
+        self.host = self.host or self.name
 
 
 @dataclass(slots=True, eq=False)

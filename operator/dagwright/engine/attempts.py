@@ -63,7 +63,7 @@ class Attempts:
         self._tries.begin(run, instance)
         transitions.begin_attempt(instance)
         numbers = instance.attempts, instance.tries
-        record = AttemptRecord(name, instance.run_id, *instance.key, *numbers, now, backend.name, host=name)
+        record = AttemptRecord(name, instance.run_id, *instance.key, *numbers, now, backend.name)
         attempt = run.attempts[instance.key] = Attempt(record, run, instance, backend, ticket, task, facts)
         run.holds[instance].remove(ticket)
         run.release(instance)

@@ -95,7 +95,8 @@ class LogKeeper:
             with self._database.read() as connection:
                 if connection.scalar(sa.select(runs.c.namespace).where(runs.c.id == run_id)) != namespace:
                     return None
-                hosted = sa.select(attempts.c.name).where(attempts.c.run_id == run_id, attempts.c.host == host)
+                its_host = sa.func.coalesce(sa.func.nullif(attempts.c.host, ""), attempts.c.name)
+                hosted = sa.select(attempts.c.name).where(attempts.c.run_id == run_id, its_host == host)
                 name: str | None = connection.scalar(hosted.order_by(attempts.c.created_at.desc()).limit(1))
                 return name
 

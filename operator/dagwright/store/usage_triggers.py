@@ -83,5 +83,6 @@ def count_existing_values(connection: sa.Connection) -> None:
     connection.exec_driver_sql(
         "INSERT INTO value_usage (namespace, shard, bytes) "
         f"SELECT namespace, 0, sum({_cost_in_sql(connection.dialect.name, 'task_values')}) "
-        "FROM task_values JOIN runs ON runs.id = task_values.run_id GROUP BY namespace"
+        # CROSS JOIN makes SQLite walk the runs by namespace, so it needs no temporary file to sort the values.
+        "FROM runs CROSS JOIN task_values WHERE runs.id = task_values.run_id GROUP BY namespace"
     )

@@ -1,4 +1,7 @@
-"""Separates an attempt from its pod, and adds the outbox, edges of versions, origins of runs and usage of values."""
+"""Separates an attempt from its pod, and adds the outbox, edges of versions, origins of runs and usage of values.
+
+It changes no existing row, so it needs only a few pages of free space.
+"""
 
 import sqlalchemy as sa
 from alembic import op
@@ -19,7 +22,6 @@ def upgrade() -> None:
     op.add_column("asset_events", sa.Column("origin", sa.Text(), nullable=True))
     op.add_column("attempts", sa.Column("executor", _NAME, nullable=False, server_default="pod"))
     op.add_column("attempts", sa.Column("host", _NAME, nullable=False, server_default=""))
-    op.execute("UPDATE attempts SET host = name")
     op.create_table(
         "outbox",
         sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
