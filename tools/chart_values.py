@@ -150,5 +150,5 @@ DERIVED = {
     "pods.image": "the operator's image",
     "limits.allLogsBytes": "half the volume; 2.5 GiB on PostgreSQL",
     "limits.allValuesBytes": "a quarter of the volume; 16 GiB on PostgreSQL",
-    "limits.namespaceValuesBytes": "half of what the other namespaces leave of `allValuesBytes`",
+    "limits.namespaceValuesBytes": "half of `allValuesBytes`",
 }

@@ -132,7 +132,7 @@ def test_the_operator_notices_what_db_prune_has_freed(world, monkeypatch):
     assert store_large(world)[1] == ""
 
 
-async def test_namespaces_together_stay_within_the_total_and_each_leaves_room_for_the_next(database_url):
+async def test_the_last_quarter_of_the_total_is_for_namespaces_below_an_equal_share(database_url):
     database, background = open_database(database_url), Background()
     seeder, journal = Seeder(database), Journal(database, background, on_own_thread())
     runs = [seeder.run("dag", None, namespace=name) for name in "abcd"]
@@ -142,7 +142,7 @@ async def test_namespaces_together_stay_within_the_total_and_each_leaves_room_fo
 
     for run in runs:
         group = ValueGroup(run.id, ValueKind.XCOM, "task", -1)
-        with pytest.raises(TaskError, match=f"Namespace {run.namespace} uses"):
+        with pytest.raises(TaskError, match=f"Namespace {run.namespace} has no room"):
             for key in map(str, range(1000)):
                 quotas.reserve(run.namespace, group, {key: "1" * 5000})
                 journal.put_value(group, key, Value("1" * 5000, 0))
@@ -150,6 +150,15 @@ async def test_namespaces_together_stay_within_the_total_and_each_leaves_room_fo
     await quotas.refresh()
     usage = usage_by_namespace(database)
     assert usage == quotas.usage
-    assert [usage[name] for name in "abcd"] == pytest.approx([500_000, 250_000, 125_000, 62_500], abs=6000)
+    assert [usage.get(name, 0) for name in "abcd"] == pytest.approx([500_000, 375_000, 125_000, 0], abs=8000)
+    assert quotas.quota == 500_000
     await background.close()
     database.close()
+
+
+def test_a_namespace_that_is_over_its_quota_is_named_at_the_start(world, caplog):
+    store_large(world)
+    assert "over its quota" not in caplog.text
+    world.limit(namespaceValuesBytes=50_000)
+    world.wait(1)
+    assert "Namespace default is over its quota" in caplog.text

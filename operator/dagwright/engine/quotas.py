@@ -6,6 +6,7 @@ until the count is read again: every minute, and sooner as a namespace gets clos
 """
 
 import asyncio
+import logging
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
@@ -25,7 +26,11 @@ _TOTAL_ON_POSTGRESQL = 16 * 1024 * MIB
 # Larger writes stop short of the quota, so that ordinary tasks still run after one has stored too much.
 _SMALL_WRITE = 16 * KIB
 _SHARE_FOR_LARGE_WRITES = 0.9
+# Past this share of the total, the rest is kept for the namespaces that store little.
+_SHARE_FOR_ALL = 0.75
 _REFRESH_SECONDS = 60
+
+log = logging.getLogger(__name__)
 
 
 class Quotas:
@@ -47,6 +52,13 @@ class Quotas:
 
     async def restore(self) -> None:
         await self.refresh()
+        for namespace, used in self.usage.items():
+            if used > self.quota:
+                log.warning(
+                    "Namespace %s is over its quota, so its tasks can store no values. %s",
+                    namespace,
+                    self._advice(namespace),
+                )
         self._background.spawn(self._keep_fresh())
 
     async def refresh(self) -> None:
@@ -63,16 +75,16 @@ class Quotas:
         else:
             self.shortage.clear()
 
-    def quota(self, namespace: str) -> int:
-        """By default half of what the other namespaces leave, so that there is always room for one more."""
-        left = max(0, (self._total_limit or 0) - (self._total - self.usage[namespace]))
-        return min(self._limits.namespace_values_bytes or left // 2, left)
+    @property
+    def quota(self) -> int:
+        """The most that one namespace may store."""
+        return self._limits.namespace_values_bytes or (self._total_limit or 0) // 2
 
     def at_quota(self) -> list[str]:
         """The namespaces that have no room for one more value of the largest size, or for a write that was refused."""
 
         def wanted(namespace: str) -> int:
-            return min(max(self._limits.value_bytes, self._refused.get(namespace, 0)), self.quota(namespace) // 2)
+            return min(max(self._limits.value_bytes, self._refused.get(namespace, 0)), self._limit(namespace) // 2)
 
         return [name for name in self.usage if not self._fits(name, max(wanted(name), 1))]
 
@@ -107,20 +119,30 @@ class Quotas:
         if not self._uncommitted[namespace]:
             del self._uncommitted[namespace]
 
+    def _limit(self, namespace: str) -> int:
+        """The quota, or less once all namespaces together are short of room."""
+        total, others = self._total_limit or 0, self._total - self.usage[namespace]
+        for_all = int(total * _SHARE_FOR_ALL)
+        equal_share = for_all // (len(self.usage) + (namespace not in self.usage))
+        return max(0, min(self.quota, max(for_all - others, equal_share), total - others))
+
     def _fits(self, namespace: str, size: int) -> bool:
         share = 1 if size <= _SMALL_WRITE else _SHARE_FOR_LARGE_WRITES
-        return self._total_limit is None or self.usage[namespace] + size <= self.quota(namespace) * share
+        return self._total_limit is None or self.usage[namespace] + size <= self._limit(namespace) * share
 
     def _refusal(self, namespace: str, size: int) -> str:
-        quota, used, own = self.quota(namespace), self.usage[namespace], self._limits.namespace_values_bytes
-        setting = "allValuesBytes" if own and quota < own else "namespaceValuesBytes"
-        held_back = (
-            f" The last tenth is kept for values under {_SMALL_WRITE // KIB} KiB." if used + size <= quota else ""
-        )
+        refusal = f"Namespace {namespace} has no room for {size:,} more bytes."
+        if self.usage[namespace] + size <= self._limit(namespace):
+            refusal += f" The last tenth is kept for values under {_SMALL_WRITE // KIB} KiB."
+        return f"{refusal} {self._advice(namespace)}"
+
+    def _advice(self, namespace: str) -> str:
+        limit = self._limit(namespace)
+        cause = "limits.namespaceValuesBytes" if limit == self.quota else "its share of limits.allValuesBytes"
         return (
-            f"Namespace {namespace} uses {used:,} of its {quota:,} bytes for XComs and other stored values "
-            f"(limits.{setting}), and has no room for {size:,} more.{held_back} To free some, delete finished DagRuns "
-            "or lower a Dag's retention.history. `dagwright xcoms --top` shows which tasks store the most"
+            f"It uses {self.usage[namespace]:,} of its {limit:,} bytes for XComs and other stored values ({cause}). "
+            "To free some, delete finished DagRuns or lower a Dag's retention.history. "
+            "`dagwright xcoms --top` shows which tasks store the most"
         )
 
     async def _keep_fresh(self) -> None:

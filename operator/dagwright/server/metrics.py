@@ -140,7 +140,7 @@ class Metrics:
         usage = {(name,): used for name, used in engine.quotas.usage.items()}
         yield family("values_bytes", "Stored XComs and other values.", ("namespace",), usage)
         if named:  # The quotas overlap, so their sum would mean nothing.
-            quotas = {key: engine.quotas.quota(*key) for key in usage}
+            quotas = dict.fromkeys(usage, engine.quotas.quota)
             yield family("values_quota_bytes", "A namespace's quota for stored values.", ("namespace",), quotas)
 
         pools = {key: pool.limit for key, pool in engine.capacity.pools.items() if pool.ref or pool.limit.queued}
