@@ -98,15 +98,20 @@ def test_a_deleted_dagrun_keeps_its_values_until_the_namespace_needs_the_room(wo
     assert (world.xcom(first, "large"), world.states(first)) == (None, {"large": "success"})
 
 
-def test_the_values_of_dagruns_that_retention_removed_are_not_given_up(world):
+@on_both_databases
+def test_only_a_user_gives_up_the_values_of_a_scheduled_run_whatever_retention_is_raised_to(world):
     world.acts["a"] = Act(returns="promised")
     schedule = {"cron": "* * * * *", "catchup": True, "start": "2026-03-10T11:55:00Z", "end": "2026-03-10T11:57:00Z"}
     world.dag(task("a"), name="scheduled", schedule=schedule, retention={"runs": 1})
+    world.wait(1000)
+    world.edit("scheduled", "dags", retention={"runs": 50})
+    [latest] = [run.name for run in world.records("scheduled") if not run.removed]
+    world.delete(latest)
     store_large(world)
     assert store_large(world)[1] == EXCEEDED
     world.wait(1000)
-    removed = [run.name for run in world.records("scheduled") if run.removed]
-    assert [world.xcom(run, "a") for run in removed] == ["promised"] * 2
+    values = {run.name: world.xcom(run.name, "a") for run in world.records("scheduled")}
+    assert (values.pop(latest), list(values.values())) == (None, ["promised"] * 2)
 
 
 def test_lowering_retention_frees_the_quota_within_seconds(world):

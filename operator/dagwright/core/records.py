@@ -78,6 +78,13 @@ class VersionRecord:
     """As JSON, for each task the places of its upstream tasks in the spec. Schema 0001 did not store them."""
 
 
+class Remover(StrEnum):
+    """Who has deleted a DagRun."""
+
+    USER = "user"
+    RETENTION = "retention"
+
+
 @dataclass(slots=True, eq=False)
 class RunRecord:
     id: int
@@ -91,6 +98,8 @@ class RunRecord:
     disposable: bool = False
     removed: bool = False
     """The DagRun is gone, and this is only history."""
+    removed_by: Remover | None = None
+    """Retention sets it before it deletes the DagRun, so that the deletion is not taken for a user's."""
     version: str | None = None
     """Set when the run starts."""
     logical_date: datetime | None = None
@@ -121,6 +130,9 @@ class RunRecord:
     """Replace it to change it: a commit that is under way may still read the old list."""
     counts: dict[str, int] = field(default_factory=dict)
     revision: int = 0
+
+    def note_removal(self) -> None:
+        self.removed, self.removed_by = True, self.removed_by or Remover.USER
 
 
 @dataclass(slots=True, eq=False)

@@ -74,7 +74,7 @@ class DagRuns:
             if run := self._runs.by_uid.get(metadata.uid):
                 self._remove(run)
             elif record and not record.removed:
-                record.removed = True
+                record.note_removal()
                 self._journal.save(record)
 
     def fail_unreadable(self, metadata: Metadata, error: TaskError) -> bool:
@@ -183,6 +183,6 @@ class DagRuns:
             self._lifecycle.abandon(run, Phase.FAILED, Stop.HISTORY_LOST, _HISTORY_LOST)
 
     def _remove(self, run: Run) -> None:
-        run.record.removed = True
+        run.record.note_removal()
         self._runs.save(run)
         self._runs.request_stop(run, Stop.DELETED)

@@ -181,7 +181,7 @@ class Retention:
         await self._delete_dagruns(key, keep, before, dag.depends_on_past, call)
         await in_batches(pruning.prune_history, before, dag.exists)
         if short_of_room:
-            await in_batches(pruning.prune_values_of_deleted_runs, keep, before)
+            await in_batches(pruning.prune_values_of_deleted_runs, before)
         if policy.logs is not None:
             await self._prune_logs(key, now - policy.logs.total_seconds(), call)
 
@@ -194,6 +194,7 @@ class Retention:
         while found := await call(pruning.surplus_runs, *key, keep, before, seen, spared):
             if depends_on_past:  # Just after a start, the engine does not know its blockers yet.
                 spared |= await call(pruning.blockers_among, *key, found)
+            await call(pruning.mark_surplus, [record.id for record in found if record.id not in spared])
             deleted = []
             for record in found:
                 if record.id in spared or record.id in self._loaded_runs() or not record.uid:

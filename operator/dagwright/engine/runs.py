@@ -101,6 +101,7 @@ class Runs:
         if run.record.uid != uid:
             self.by_uid.pop(run.record.uid or "", None)
             run.record.uid, run.record.removed, run.generation = uid, False, 0
+            run.record.removed_by = None
             self.save(run)
         self.by_uid[uid] = run
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dagwright.core.records import RunRecord
+from dagwright.core.records import Remover, RunRecord
 from dagwright.store import deleting, needed_runs
 from dagwright.store.database import Database
 from dagwright.store.queries import of_dag, select
@@ -49,6 +49,12 @@ def blockers_among(database: Database, namespace: str, dag: str, found: Collecti
     """Those of these runs that `dependsOnPast` makes an unfinished run look at."""
     with database.read() as connection:
         return needed_runs.predecessors(connection, namespace, dag, False, found) & {run.id for run in found}
+
+
+def mark_surplus(database: Database, run_ids: Collection[int]) -> None:
+    """Notes that retention is about to delete the DagRuns of these runs, which therefore keep their values."""
+    with database.delete() as connection:
+        connection.execute(runs.update().where(runs.c.id.in_(run_ids)).values(removed_by=Remover.RETENTION))
 
 
 def mark_removed(database: Database, run_ids: Collection[int]) -> None:
@@ -123,16 +129,14 @@ def prune_history(
 
 
 def prune_values_of_deleted_runs(
-    database: Database, namespace: str, dag: str, keep: int, before: float, spared: Collection[int]
+    database: Database, namespace: str, dag: str, before: float, spared: Collection[int]
 ) -> int:
     """Deletes the values of one batch of runs whose DagRun a user has deleted, and returns their number.
 
-    Retention deletes only disposable DagRuns behind the newest `keep`, so any other was deleted by a user. A run that
-    ended `before` counts too: its DagRun is gone, and it is only kept for the states of its tasks.
+    A run that ended `before` counts too: its DagRun is gone, and it is only kept for the states of its tasks.
     """
-    newest = sa.select(runs.c.id).where(of_dag(namespace, dag), runs.c.disposable, runs.c.finished_at.is_not(None))
-    newest = newest.order_by(runs.c.finished_at.desc()).limit(keep).correlate(None)
-    given_up = runs.c.removed & (~runs.c.disposable | runs.c.id.in_(newest) | (runs.c.finished_at < before))
+    by_user = ~runs.c.disposable | (runs.c.removed_by == Remover.USER)
+    given_up = runs.c.removed & (by_user | (runs.c.finished_at < before))
     for batch in finished_runs(database, namespace, dag, given_up & has_rows(values)):
         if run_ids := [run_id for run_id in batch if run_id not in spared]:
             deleting.delete_rows(database, values, run_ids)

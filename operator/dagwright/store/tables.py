@@ -76,6 +76,7 @@ runs = sa.Table(
     *_all(Document, "conf", "asset_events", "actions", "counts"),
     *_all(sa.BigInteger, "depth", "revision"),
     *_all(Document, "origin", "dropped_tasks", nullable=True),
+    *_all(choice(records.Remover), "removed_by", nullable=True),
     sa.Index("runs_by_uid", "uid"),
     sa.Index("runs_by_name", "namespace", "name", "id"),
     sa.Index("runs_by_date", "namespace", "dag", "logical_date", "id"),

@@ -19,6 +19,7 @@ def upgrade() -> None:
     op.add_column("versions", sa.Column("edges", sa.Text(), nullable=True))
     op.add_column("runs", sa.Column("origin", sa.Text(), nullable=True))
     op.add_column("runs", sa.Column("dropped_tasks", sa.Text(), nullable=True))
+    op.add_column("runs", sa.Column("removed_by", sa.String(32), nullable=True))
     op.add_column("asset_events", sa.Column("origin", sa.Text(), nullable=True))
     op.add_column("attempts", sa.Column("executor", _NAME, nullable=False, server_default="pod"))
     op.add_column("attempts", sa.Column("host", _NAME, nullable=False, server_default=""))
