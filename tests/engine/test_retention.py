@@ -1,7 +1,12 @@
 """Neither the cluster nor the database grows without bound."""
 
+import pytest
+import sqlalchemy as sa
+
+from dagwright.engine import journal
 from dagwright.store import pruning, tables
-from tests.engine.world import Act, on_both_databases, task
+from tests.engine.world import Act, on_both_databases, python, task
+from tests.store.sample import db
 
 FIVE_BEHIND = {"cron": "* * * * *", "catchup": True, "start": "2026-03-10T11:55:00Z", "end": "2026-03-10T11:59:00Z"}
 PAST_A_SWEEP = 1000
@@ -57,3 +62,38 @@ def test_nothing_but_the_watermark_is_left_of_a_deleted_dag(world):
     world.wait(PAST_A_SWEEP)
     assert [table.name for table, rows in world.storage.backup().items() if rows] == ["dags"]
     assert not world.server.objects["dagruns"]
+
+
+@on_both_databases
+@pytest.mark.parametrize(
+    ("target", "phase"), [("mail", "Failed"), ("unknown", "Succeeded")], ids=["applied", "refused"]
+)
+def test_a_run_that_is_pruned_while_its_reopening_waits_for_the_commit_starts_nothing(
+    world, monkeypatch, target, phase
+):
+    run = world.run(python("pay"), task("mail", "pay"))
+    world.finish(world.trigger())
+    world.wait(3600)
+    commit = journal.commit
+
+    def unavailable(*arguments):
+        if journal.commit is not commit:
+            raise sa.exc.OperationalError(None, None, OSError("away"))
+        return commit(*arguments)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(journal, "commit", unavailable)
+        world.ask(run, "clear", target)
+        world.wait(5)
+        patched.setattr("time.time", world.now)
+        db("prune", world.storage.database.engine.url.render_as_string(hide_password=False), "--older-than=10m")
+    world.wait(10)
+    world.restart()
+    world.ask(run, "clear", "mail")
+    world.wait(600)
+    assert (world.status(run)["phase"], world.status(run)["actions"][-1]["result"]) == (phase, "Refused")
+    assert (world.record(run).reason, world.record(run).version) == (
+        "HistoryLost" if phase == "Failed" else phase,
+        None,
+    )
+    assert world.order() == ["pay", "mail"] * 2

@@ -66,14 +66,17 @@ class Actions:
             self._acknowledge(run, action, "Refused", message)
 
     async def apply(self, run: Run, action: Action) -> None:
+        was_finished = run.finished
         try:
-            if not run.started:
+            if not (run.started and run.record.version):
                 raise run.failure or refusal(
                     "The run has no tasks to act on: it has not started, or its history is gone"
                 )
             self._acknowledge(run, action, "Applied", await self._handlers[action.type](run, action))
         except TaskError as error:
             self._acknowledge(run, action, "Refused", error.message)
+        if was_finished and not run.finished:
+            await self._journal.committed()  # No task may start before the commit has found the run's history.
         await self._release_replaced(run)
 
     def _acknowledge(self, run: Run, action: Action, result: str, message: str) -> None:

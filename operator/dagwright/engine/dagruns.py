@@ -104,6 +104,9 @@ class DagRuns:
             return False
         if generation <= run.generation:
             return True
+        if run.finished and run.record.version:
+            await self._journal.committed()  # From here on only pruning can explain a row without a version.
+            run.prunable = True
         is_first_sight, run.spec = not run.generation, spec
         try:
             if is_first_sight:

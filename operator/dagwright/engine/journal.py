@@ -67,6 +67,10 @@ class Journal:
     def save_counts(self, run: RunRecord) -> None:
         self._note_change().counted[run] = None
 
+    def require_history(self, run: RunRecord) -> None:
+        """If the run has been pruned by the time of the commit, its changes are left out and rejected."""
+        self._note_change().prunable.add(run.id)
+
     def drop_entry(self, entry: OutboxEntry) -> None:
         self._note_change().delivered.append(entry)
 

@@ -32,10 +32,11 @@ from dagwright.engine.state import Attempt, Run
 from dagwright.engine.tries import Tries
 from dagwright.engine.work_queue import WorkQueue
 from dagwright.resources.status import SETTLED, Phase
-from dagwright.store.changes import cancel_unread_instances
+from dagwright.store.changes import HistoryPrunedError, cancel_unread_instances
 
 # The holders of the run's own timers.
 _TIMEOUT, _DEADLINE = "timeout", "deadline"
+_PRUNED = "The run's history was pruned before the action on it was stored. Create a new DagRun"
 
 log = logging.getLogger(__name__)
 
@@ -171,8 +172,21 @@ class Lifecycle:
                 self.reopen(run)
                 self.fail(run, failure)
 
-        if run := self._runs.recent.get(run_id):
+        if (run := self._runs.recent.get(run_id)) is None:
+            return
+        if isinstance(error, HistoryPrunedError):
+            with self._queue.blaming(run):
+                self._forget_history(run)
+        else:
             self._queue.add(run, partial(fail, run))
+
+    def _forget_history(self, run: Run) -> None:
+        """It must precede the next commit, so it is no step. The step that reopened the run is waiting meanwhile."""
+        run.record.version = None
+        if run.finished:
+            self._runs.save(run)
+        else:
+            self.abandon(run, Phase.FAILED, Stop.HISTORY_LOST, _PRUNED)
 
     def _overrule(self, run: Run, instance: Instance, reason: str) -> None:
         with _logging_errors(run):

@@ -130,6 +130,8 @@ class Runs:
 
     def save(self, run: Run) -> None:
         self._journal.save(run.record)
+        if run.prunable and run.record.version:
+            self._journal.require_history(run.record)
         self.touch(run, Pace.SOON)
 
     def touch(self, run: Run, pace: Pace = Pace.GATHERING) -> None:

@@ -129,6 +129,8 @@ class Run(Subject):
     spec: DagRunSpec | None = None
     resumed: bool = False
     """False from a restart until it is known whether its DagRun still exists."""
+    prunable: bool = False
+    """True once the database has shown the run as finished, after which `dagwright db prune` may remove it."""
     failure: TaskError | None = None
     """Set to have the run ended as failed, when it is next reconciled."""
     stop_applied: Stop | None = None

@@ -42,6 +42,7 @@ _EMPTY_GROUP = tables.values.delete().where(*_matching(tables.values, ValueGroup
 _DROP_VALUE = _EMPTY_GROUP.where(*_matching(tables.values, ["key"]))
 _COUNT_RUN = tables.runs.update().where(tables.runs.c.id == sa.bindparam("run_id"))
 _DROP_ENTRY = tables.outbox.delete().where(*_matching(tables.outbox, ["id"]))
+_WITH_HISTORY = sa.select(tables.runs.c.id).where(tables.runs.c.version.is_not(None))
 # A row takes ten times as much memory on its way through SQLAlchemy.
 _ROWS_AT_ONCE = 1000
 
@@ -53,6 +54,14 @@ class Write(NamedTuple):
     """A table stands for an upsert into it."""
     columns: Sequence[str]
     rows: Sequence[tuple[Any, ...]]
+
+    def run_of(self, row: tuple[Any, ...]) -> int | None:
+        name = "id" if self.statement is tables.runs else "run_id"
+        return row[list(self.columns).index(name)] if name in self.columns else None
+
+
+class HistoryPrunedError(Exception):
+    """A run's history was pruned after the run was read, so the changes to it were left out."""
 
 
 class Rejection(NamedTuple):
@@ -67,6 +76,8 @@ class Changes:
     saved: dict[Record, None] = field(default_factory=dict)
     counted: dict[RunRecord, None] = field(default_factory=dict)
     """Runs of which only the counts and the revision have changed."""
+    prunable: set[int] = field(default_factory=set)
+    """Runs whose changes are written only if their history is still there."""
     dropped: list[Instance] = field(default_factory=list)
     delivered: list[OutboxEntry] = field(default_factory=list)
     emptied: set[ValueGroup] = field(default_factory=set)
@@ -91,6 +102,7 @@ class Changes:
         counted = [(run.id, run.counts, run.revision) for run in self.counted if run not in self.saved]
         values = [(*group, key, value) for group, values in self.values.items() for key, value in values.items()]
         writes = [
+            Write(_WITH_HISTORY, ("run_id",), [(run_id,) for run_id in self.prunable]),
             Write(_DROP_INSTANCE, _INSTANCE_KEY, [(old.run_id, *old.key) for old in self.dropped]),
             Write(_EMPTY_GROUP, ValueGroup._fields, list(self.emptied)),
             Write(_COUNT_RUN, ("run_id", "counts", "revision"), counted),
@@ -115,20 +127,32 @@ def commit(database: Database, writes: Sequence[Write]) -> list[Rejection]:
     """Writes in one transaction. A row that can never be stored is left out, or it would hold up all the others."""
     try:
         with database.write() as connection:
-            for write in _in_chunks(writes):
+            pruned = _pruned_runs(connection, writes)
+            for write in _in_chunks(writes, pruned):
                 _execute(database, connection, write)
+        refused = []
     except Exception as error:
         if not _is_fault_of_a_row(error):
             raise
         with database.write() as connection:
-            return [found for write in _in_chunks(writes) for found in _execute_apart(database, connection, write)]
-    return []
+            pruned = _pruned_runs(connection, writes)
+            chunks = _in_chunks(writes, pruned)
+            refused = [found for write in chunks for found in _execute_apart(database, connection, write)]
+    return refused + [Rejection(run_id, HistoryPrunedError(f"Run {run_id} has been pruned")) for run_id in pruned]
 
 
-def _in_chunks(writes: Sequence[Write]) -> Iterator[Write]:
+def _pruned_runs(connection: sa.Connection, writes: Sequence[Write]) -> set[int]:
+    """Pruning and a commit exclude each other, so the answer holds until this transaction ends."""
+    asked = {row[0] for write in writes if write.statement is _WITH_HISTORY for row in write.rows}
+    return asked and asked.difference(connection.scalars(_WITH_HISTORY.where(tables.runs.c.id.in_(asked))))
+
+
+def _in_chunks(writes: Sequence[Write], without_runs: set[int]) -> Iterator[Write]:
     for write in writes:
-        for start in range(0, len(write.rows), _ROWS_AT_ONCE):
-            yield Write(write.statement, write.columns, write.rows[start : start + _ROWS_AT_ONCE])
+        if write.statement is not _WITH_HISTORY:
+            rows = [row for row in write.rows if write.run_of(row) not in without_runs] if without_runs else write.rows
+            for start in range(0, len(rows), _ROWS_AT_ONCE):
+                yield Write(write.statement, write.columns, rows[start : start + _ROWS_AT_ONCE])
 
 
 def _execute(database: Database, connection: sa.Connection, write: Write) -> None:
@@ -152,8 +176,7 @@ def _execute_apart(database: Database, connection: sa.Connection, write: Write) 
             for rows in (write.rows[:half], write.rows[half:]):
                 yield from _execute_apart(database, connection, write._replace(rows=rows))
         else:
-            row = dict(zip(write.columns, write.rows[0], strict=True))
-            yield Rejection(row["id"] if write.statement is tables.runs else row.get("run_id"), error)
+            yield Rejection(write.run_of(write.rows[0]), error)
 
 
 def _is_fault_of_a_row(error: Exception) -> bool:
