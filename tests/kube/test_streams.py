@@ -39,6 +39,11 @@ def dag(name, spec=None, **metadata):
     return {"metadata": metadata, "spec": spec}
 
 
+def encode(body):
+    """Each "?" becomes a value that is too deep for any JSON reader."""
+    return json.dumps(body).replace('"?"', "[" * 5000 + "]" * 5000)
+
+
 class Server:
     def __init__(self):
         self.events, self.heard, self.requests = asyncio.Queue(), asyncio.Queue(), []
@@ -47,7 +52,7 @@ class Server:
         )
 
     def send(self, kind, body):
-        self.events.put_nowait(json.dumps({"type": kind, "object": body}).replace('"?"', "[" * 5000 + "]" * 5000))
+        self.events.put_nowait(encode({"type": kind, "object": body}))
 
     async def handle(self, request):
         self.requests.append(request)
@@ -55,8 +60,11 @@ class Server:
             return web.json_response(DISCOVERY[request.path])
         if "watch" not in request.query:
             # Two pages, of which the second is empty.
-            items = None if "continue" in request.query else [dag("listed", annotations={"bulky": "x"})]
-            return web.json_response({"metadata": {"resourceVersion": "1", "continue": items and "1"}, "items": items})
+            items = (
+                None if "continue" in request.query else [dag("listed", annotations={"bulky": "x"}, managedFields="?")]
+            )
+            page = {"metadata": {"resourceVersion": "1", "continue": items and "1"}, "items": items}
+            return web.json_response(text=encode(page))
         await (response := web.StreamResponse()).prepare(request)
         while True:
             await response.write(f"{await self.events.get()}\n".encode())
@@ -91,6 +99,14 @@ async def test_a_large_or_deep_object_reaches_the_mirror_as_a_summary(server, sp
         body, *flags = await server.heard.get()
         assert (body["metadata"]["uid"], body.get("spec")) == ("new", None if abridged else spec)
         assert flags == [deleted, abridged]
+
+
+@pytest.mark.parametrize("fields", ["?", json.loads('{"f:a":' * 700 + "{}" + "}" * 700)], ids=["too deep", "deep"])
+async def test_deep_managed_fields_do_not_end_a_watch(server, fields):
+    server.send("ADDED", dag("deep", managedFields=[{"fieldsV1": fields}]))
+    server.send("ADDED", dag("next"))
+
+    assert {(await server.heard.get())[0]["metadata"]["name"] for _ in range(2)} == {"deep", "next"}
 
 
 async def test_a_failed_watch_ends_kopf_and_no_task_of_the_operator(server, caplog):

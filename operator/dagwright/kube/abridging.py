@@ -8,14 +8,13 @@ mirrors fetch the few objects that have changed.
 import asyncio
 import json
 from collections.abc import AsyncIterator
-from functools import partial
 from typing import Any, cast
 
 import aiohttp
 import orjson
 
 from dagwright.kube.api import METADATA_LIST, Api, lines_of
-from dagwright.kube.objects import Object, decode
+from dagwright.kube.objects import Object, decode, without_deep_values
 
 ABRIDGED = "abridged"
 """The key that marks an object as a summary."""
@@ -40,12 +39,19 @@ async def _abridge(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerTy
 
 class _Response(aiohttp.ClientResponse):
     async def json(self, **options: Any) -> Any:
-        """The hook is Python code, so it also lets the engine's thread take the GIL during a large page."""
-        options["loads"] = partial(json.loads, object_hook=_without_bulk)
+        options["loads"] = _load_page
         answer = await super().json(**options)
         if isinstance(answer, dict) and "items" in answer:
             answer["items"] = answer["items"] or []  # An empty list of metadata has null here, which kopf fails on.
         return answer
+
+
+def _load_page(text: str) -> Any:
+    """The hook is Python code, so it also lets the engine's thread take the GIL during a large page."""
+    try:
+        return json.loads(text, object_hook=_without_bulk)
+    except RecursionError:  # `managedFields` is as deep as the spec that it describes.
+        return json.loads(without_deep_values(text.encode()), object_hook=_without_bulk)
 
 
 class _Events:

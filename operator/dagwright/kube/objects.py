@@ -37,10 +37,10 @@ async def decode(text: bytes, in_thread: InThread) -> Any:
     try:
         return orjson.loads(text)
     except orjson.JSONDecodeError:
-        return orjson.loads(await in_thread(_without_deep_values, text))
+        return orjson.loads(await in_thread(without_deep_values, text))
 
 
-def _without_deep_values(text: bytes) -> bytes:
+def without_deep_values(text: bytes) -> bytes:
     kept, start, depth = [], 0, 0
     for token in _STRING_OR_BRACKET.finditer(text):
         if token[0] in (b"[", b"{") and (depth := depth + 1) == 2 * DEEPEST:
