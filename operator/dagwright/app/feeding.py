@@ -4,12 +4,12 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
-from dagwright.core.failures import TaskError
+from dagwright.core.failures import INTERNAL_ERROR, TaskError
 from dagwright.engine.engine import Engine
 from dagwright.engine.ports import Ref
 from dagwright.engine.reporting import condition, stalled
 from dagwright.engine.state import Subject
-from dagwright.kube.isolation import INTERNAL_ERROR, isolated
+from dagwright.kube.isolation import isolated
 from dagwright.kube.mirroring import Kind
 from dagwright.kube.objects import Object, key_of
 from dagwright.kube.parsing import Parser, parse_status

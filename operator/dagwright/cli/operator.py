@@ -17,11 +17,11 @@ from pythonjsonlogger.json import JsonFormatter
 from dagwright.app.home import home
 from dagwright.app.operating import Options, operate
 from dagwright.cli.errors import BadInputError, UnreachableError
+from dagwright.core.failures import FatalError
 from dagwright.kube.api import ApiError, in_cluster
-from dagwright.kube.lease import LeaseLostError
 from dagwright.resources.problems import InvalidError, problems_of
 from dagwright.resources.settings import Settings
-from dagwright.store.database import DeposedError, UnusableDatabaseError
+from dagwright.store.database import DeposedError
 
 # The container ends with the operator, and would take along a `db restore` that has just succeeded in it.
 _RESTORE_EXITS_IN = 5
@@ -83,7 +83,7 @@ def operator(
     _log_as_json()
     try:
         uvloop.run(operate(options))
-    except (UnusableDatabaseError, DeposedError, LeaseLostError) as error:
+    except FatalError as error:
         if isinstance(error, DeposedError) and in_cluster():
             time.sleep(_RESTORE_EXITS_IN)
         raise click.ClickException(str(error)) from None

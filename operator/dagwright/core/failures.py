@@ -1,8 +1,11 @@
-"""The one way in which any layer says that a task cannot go on."""
+"""How any layer says that a task cannot go on, or that the whole replica cannot."""
 
 import traceback
 
 from dagwright.sdk.exceptions import Refused
+
+INTERNAL_ERROR = "InternalError"
+_LONGEST_CAUSE = 500
 
 
 class TaskError(Refused):
@@ -12,9 +15,15 @@ class TaskError(Refused):
     """
 
 
-def internal_error(error: BaseException) -> TaskError:
-    """For a fault in Dagwright itself. The error's text may hold another tenant's data, so only the log has it."""
+class FatalError(Exception):
+    """The replica must stop, whichever object it was handling when it found out. No isolation of errors catches it."""
+
+
+def internal_error(error: BaseException, action: str = "go on") -> TaskError:
+    """Tells an object's owner of a fault in handling it. `action` completes the sentence "Dagwright could not ..."."""
     frames = traceback.extract_tb(error.__traceback__)
     where = f" in {frames[-1].name}" if frames else ""
-    message = f"Dagwright itself has failed, with {type(error).__name__}{where}. The operator's log has the details"
-    return TaskError("InternalError", message)
+    cause = f"{type(error).__name__}{where}: {error}".removesuffix(": ")[:_LONGEST_CAUSE]
+    # The cause may quote a tenant's input, and PostgreSQL stores neither NUL nor a lone surrogate.
+    printable = "".join(character if character.isprintable() else " " for character in cause)
+    return TaskError(INTERNAL_ERROR, f"Dagwright could not {action}: {printable}. The operator's log has the details")

@@ -3,7 +3,7 @@
 import json
 import logging
 
-from dagwright.core.failures import TaskError, internal_error
+from dagwright.core.failures import FatalError, TaskError, internal_error
 from dagwright.core.mapping import Items
 from dagwright.core.plan import Expansion, Plan
 from dagwright.core.progress import Progress
@@ -17,7 +17,7 @@ from dagwright.engine.memory_budget import INSTANCE_LIMIT, MemoryBudget
 from dagwright.engine.runs import Runs
 from dagwright.engine.state import Run
 from dagwright.engine.tries import Tries
-from dagwright.engine.work_queue import FATAL, WorkQueue
+from dagwright.engine.work_queue import WorkQueue
 from dagwright.store import queries, values
 from dagwright.store.changes import ValueGroup
 
@@ -62,7 +62,7 @@ class RunLoader:
             tasks = await self._read_tasks(record, await self._catalog.plan(version))
         except TaskError as error:
             failure = error
-        except FATAL:
+        except FatalError:
             raise
         except Exception as error:
             log.exception("Could not load the run %s/%s", record.namespace, record.name)

@@ -10,12 +10,12 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from dagwright.core.failures import FatalError
 from dagwright.core.pauses import pauses
 from dagwright.core.records import OutboxEntry
 from dagwright.engine.background import Background
 from dagwright.engine.ids import Ids
 from dagwright.engine.journal import Journal
-from dagwright.engine.work_queue import FATAL
 from dagwright.store import queries
 
 Handler = Callable[[OutboxEntry], Awaitable[None]]
@@ -64,7 +64,7 @@ class Outbox:
                 async with self._slots[entry.namespace]:
                     await self._handlers[entry.kind](entry)
                 break
-            except FATAL:
+            except FatalError:
                 raise
             except Exception:
                 log.exception("Could not carry out %s in %s. Trying again in %d s", entry.kind, entry.namespace, delay)

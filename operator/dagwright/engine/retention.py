@@ -11,6 +11,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from dagwright.core.failures import FatalError
 from dagwright.core.pauses import pauses
 from dagwright.engine.background import Background
 from dagwright.engine.journal import Journal
@@ -18,7 +19,6 @@ from dagwright.engine.ports import Cluster
 from dagwright.engine.quotas import Quotas
 from dagwright.engine.signals import Signals
 from dagwright.engine.state import Run
-from dagwright.engine.work_queue import FATAL
 from dagwright.resources.dag import Retention as Policy
 from dagwright.resources.settings import Limits
 from dagwright.store import deleting, pruning
@@ -157,7 +157,7 @@ class Retention:
         try:
             if dag := self._retention_of(key):
                 await self._prune_dag(key, dag, short_of_room, before_commit)
-        except (*FATAL, *UNAVAILABLE, _CommittedError):
+        except (FatalError, *UNAVAILABLE, _CommittedError):
             raise
         except Exception:
             log.exception("Could not prune the history of %s/%s", *key)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from dagwright.core import differences
 from dagwright.core.context import Facts
-from dagwright.core.failures import TaskError, internal_error
+from dagwright.core.failures import FatalError, TaskError, internal_error
 from dagwright.core.launches import launch_environment
 from dagwright.core.lookups import NeedsMoreRoomError, check_room
 from dagwright.core.outcomes import Report
@@ -20,7 +20,7 @@ from dagwright.engine.executors.pod import PodExecutor
 from dagwright.engine.executors.prestarts import Prestarts
 from dagwright.engine.quotas import Quotas
 from dagwright.engine.state import Attempt, Run
-from dagwright.engine.work_queue import FATAL, WorkQueue
+from dagwright.engine.work_queue import WorkQueue
 from dagwright.engine.xcoms import RunLookups, Sources
 from dagwright.resources.task import Task
 from dagwright.store import values
@@ -74,7 +74,7 @@ def _failing_its_run(cls: type[S]) -> type[S]:
         async def call(session: "Session", *args: Any, **kwargs: Any) -> Any:
             try:
                 return await method(session, *args, **kwargs)
-            except (TaskError, NeedsMoreRoomError, *FATAL):
+            except (TaskError, NeedsMoreRoomError, FatalError):
                 raise
             except Exception as error:
                 session._queue.blame(session._run, error)

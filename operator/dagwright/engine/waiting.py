@@ -11,14 +11,14 @@ from typing import TypeVar
 
 from dagwright.core.admission import Admission, Limit, Needs, Ticket
 from dagwright.core.endings import stops_task
-from dagwright.core.failures import TaskError, internal_error
+from dagwright.core.failures import FatalError, TaskError, internal_error
 from dagwright.core.plan import Expansion
 from dagwright.core.records import Instance
 from dagwright.engine.background import Background
 from dagwright.engine.capacity import why_blocked
 from dagwright.engine.state import Hold, Run
 from dagwright.engine.tries import Tries
-from dagwright.engine.work_queue import FATAL, Pending, Step, WorkQueue
+from dagwright.engine.work_queue import Pending, Step, WorkQueue
 from dagwright.resources.status import State
 
 T = TypeVar("T")
@@ -45,7 +45,7 @@ class Waiting:
         async def wait() -> None:
             try:
                 result = await work()
-            except FATAL:
+            except FatalError:
                 raise
             except Exception as error:
                 failure = error if isinstance(error, TaskError) else _unexpected(run, error)

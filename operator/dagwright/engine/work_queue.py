@@ -19,16 +19,12 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeVar, overload
 
-from dagwright.core.failures import TaskError, internal_error
+from dagwright.core.failures import FatalError, TaskError, internal_error
 from dagwright.engine.background import Background
-from dagwright.store.database import DeposedError, UnusableDatabaseError
 
 T = TypeVar("T")
 Pending = Coroutine[Any, Any, None] | None
 Step = Callable[[], Pending]
-
-# After these the replica must not go on, whatever it was working on.
-FATAL = (DeposedError, UnusableDatabaseError)
 
 log = logging.getLogger(__name__)
 
@@ -131,7 +127,7 @@ class WorkQueue:
         """For code outside the queue. An error in it goes to the owner's handler, as a step."""
         try:
             yield
-        except FATAL:
+        except FatalError:
             raise
         except Exception as error:
             self.blame(owner, error)
@@ -195,7 +191,7 @@ class WorkQueue:
             del self._backlogs[backlog.owner]
 
     def _fail(self, owner: Owner, error: Exception) -> None:
-        if isinstance(error, FATAL):
+        if isinstance(error, FatalError):
             raise error
         log.error("Could not handle %s", owner, exc_info=error)
         try:

@@ -4,16 +4,9 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from dagwright.core.failures import INTERNAL_ERROR as INTERNAL_ERROR
+from dagwright.core.failures import FatalError, internal_error
 from dagwright.kube.api import ApiError
-from dagwright.kube.lease import LeaseLostError
-from dagwright.store.database import DeposedError
-from dagwright.store.schema import UnusableDatabaseError
-
-INTERNAL_ERROR = "InternalError"
-
-# These are about the replica, whichever object it was handling when it found out.
-_STOP_THE_REPLICA = (DeposedError, LeaseLostError, UnusableDatabaseError)
-_LONGEST_CAUSE = 500
 
 log = logging.getLogger(__name__)
 
@@ -30,14 +23,11 @@ def isolated(
     try:
         yield
     except Exception as error:
-        if isinstance(error, _STOP_THE_REPLICA + expected):
+        if isinstance(error, (FatalError, *expected)):
             raise
-        cause = f"{type(error).__name__}: {error}"[:_LONGEST_CAUSE]
         if isinstance(error, ApiError):
             log.warning("Cannot %s: %s", action, error.message)
         else:
             log.exception("Cannot %s", action)
         if on_error:
-            # The cause may quote a tenant's input, and PostgreSQL stores neither NUL nor a lone surrogate.
-            printable = "".join(character if character.isprintable() else " " for character in cause)
-            on_error(f"Dagwright could not {action}: {printable}. The operator's log has the details")
+            on_error(internal_error(error, action).message)

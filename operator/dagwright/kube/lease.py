@@ -9,6 +9,7 @@ import logging
 import time
 from datetime import UTC, datetime
 
+from dagwright.core.failures import FatalError
 from dagwright.kube.api import Api, ApiError, path_of
 from dagwright.kube.objects import Object
 from dagwright.resources.base import GROUP
@@ -22,7 +23,7 @@ _PEER = f"{GROUP}/peer-url"
 log = logging.getLogger(__name__)
 
 
-class LeaseLostError(Exception):
+class LeaseLostError(FatalError):
     """Another replica holds the Lease."""
 
 

@@ -6,7 +6,7 @@ import logging
 from collections import defaultdict
 from typing import NoReturn
 
-from dagwright.core.failures import TaskError
+from dagwright.core.failures import INTERNAL_ERROR, TaskError
 from dagwright.core.names import label_value
 from dagwright.core.pauses import pauses
 from dagwright.core.records import RunRecord
@@ -14,7 +14,7 @@ from dagwright.engine.background import Background
 from dagwright.engine.ports import NameTakenError, Ref
 from dagwright.engine.run_status import rfc3339
 from dagwright.kube.api import METADATA_ONLY, Api, ApiError, path_of
-from dagwright.kube.isolation import INTERNAL_ERROR, isolated
+from dagwright.kube.isolation import isolated
 from dagwright.kube.objects import Object
 from dagwright.resources.base import API_VERSION, DAG_LABEL, GROUP, RUN_ID_ANNOTATION
 from dagwright.resources.status import Status

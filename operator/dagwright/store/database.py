@@ -10,6 +10,7 @@ from contextlib import contextmanager, nullcontext
 
 import sqlalchemy as sa
 
+from dagwright.core.failures import FatalError
 from dagwright.store.connecting import connect
 from dagwright.store.encryption import ID_BYTES, SHORTEST_KEY, Cipher, MissingKeyError, split_ids
 from dagwright.store.schema import REVISION, migrate, revision_of
@@ -30,7 +31,7 @@ _END_EARLIER_WRITES = sa.text(
 )
 
 
-class DeposedError(Exception):
+class DeposedError(FatalError):
     """Another replica has become the leader, or a backup was restored."""
 
 

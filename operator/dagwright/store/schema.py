@@ -2,13 +2,14 @@
 
 import sqlalchemy as sa
 
+from dagwright.core.failures import FatalError
 from dagwright.store.tables import metadata
 
 REVISION = "0002"
 VERSION_TABLE = sa.Table("alembic_version", sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True))
 
 
-class UnusableDatabaseError(Exception):
+class UnusableDatabaseError(FatalError):
     """The database cannot be used as it is, and retrying will not help: a wrong key or a newer schema, say."""
 
 
