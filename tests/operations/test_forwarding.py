@@ -5,7 +5,7 @@ import gzip
 from types import SimpleNamespace
 
 import pytest
-from aiohttp import web
+from aiohttp import ClientPayloadError, web
 from aiohttp.test_utils import TestClient, TestServer
 
 from dagwright.resources.settings import MIB, Limits
@@ -27,6 +27,14 @@ async def standby():
         await state.over.wait()
         return web.Response(status=503)
 
+    async def halting(request):
+        response = web.StreamResponse(headers={"Content-Length": str(2 * MIB)})
+        await response.prepare(request)
+        await response.write(bytes(MIB))
+        await state.over.wait()
+        await response.write(bytes(MIB))
+        return response
+
     async def echo(request):
         return web.json_response(await read_json(request, MIB))
 
@@ -36,6 +44,7 @@ async def standby():
 
     leader, own = web.Application(), web.Application(middlewares=[middleware])
     leader.router.add_put(PATH, frozen)
+    leader.router.add_get(PATH, halting)
     own.router.add_put(PATH, echo)
     async with TestServer(leader) as other, TestClient(TestServer(own)) as state.client:
         urls = [str(each.make_url("")) for each in (other, state.client)]
@@ -76,3 +85,17 @@ async def test_the_bodies_that_it_holds_are_bounded_together(standby, monkeypatc
     assert (refused.result().status, refused.result().headers["Retry-After"]) == (503, "1")
     standby.leads = True
     assert [await (await put).json() == text for put in held] == [True, True]
+
+
+async def test_a_large_answer_is_passed_on_as_it_arrives(standby):
+    answer = await standby.client.get(PATH)
+    assert (answer.content_length, await answer.content.readexactly(MIB)) == (2 * MIB, bytes(MIB))
+    standby.over.set()
+    assert await answer.content.read() == bytes(MIB)
+
+
+async def test_an_answer_is_cut_off_if_its_leader_freezes_halfway(standby):
+    answer = await standby.client.get(PATH)
+    standby.leads = True
+    with pytest.raises(ClientPayloadError):
+        await answer.read()

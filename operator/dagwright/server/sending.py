@@ -6,10 +6,10 @@ reads wait. One namespace cannot take so much that another has no room for the l
 
 import asyncio
 import math
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import suppress
 
-from aiohttp import web
+from aiohttp import ClientError, web
 
 from dagwright.core.fair_queue import FairQueue
 from dagwright.core.json_text import batches
@@ -21,7 +21,7 @@ from dagwright.resources.settings import KIB, Limits
 Read = Callable[[float], Awaitable[Sequence[bytes]]]
 
 # An answer up to this size takes no more memory than its connection does, and never waits.
-_SMALL = 64 * KIB
+SMALL_ANSWER = 64 * KIB
 _SECONDS_TO_SEND = 60
 _HEADERS = {"Content-Type": "application/json; charset=utf-8"}
 
@@ -42,26 +42,32 @@ class Sender:
             pieces = await read(math.inf)
             self._pacer.charge(MOST_STEPS // 2)
             lower_to(sum(map(len, pieces)))
-            return await _stream(request, pieces)
+            response = web.StreamResponse(headers=_HEADERS)
+            response.content_length = sum(map(len, pieces))
+            return await stream(request, response, _slices(pieces))
 
     async def _small_answer(self, namespace: str, read: Read) -> web.Response:
         await self._pacer.wait(namespace)
-        pieces = await read(_SMALL)
-        check_room(size := sum(map(len, pieces)), _SMALL)
+        pieces = await read(SMALL_ANSWER)
+        check_room(size := sum(map(len, pieces)), SMALL_ANSWER)
         self._pacer.charge(size)
         return web.Response(body=b"".join(pieces), headers=_HEADERS)
 
 
-async def _stream(request: web.Request, pieces: Sequence[bytes]) -> web.StreamResponse:
-    response = web.StreamResponse(headers=_HEADERS)
-    response.content_length = sum(map(len, pieces))
+async def stream(request: web.Request, response: web.StreamResponse, body: AsyncIterable[bytes]) -> web.StreamResponse:
+    """Writes the body as fast as the pod reads. If that fails it cuts the connection, so the pod asks again."""
     try:
         async with asyncio.timeout(_SECONDS_TO_SEND):
             await response.prepare(request)
-            for batch in batches(pieces):
-                await response.write(batch)
-                await asyncio.sleep(0)  # A write to a fast reader does not suspend.
-    except (ConnectionError, TimeoutError):
+            async for chunk in body:
+                await response.write(chunk)
+    except (ClientError, ConnectionError, TimeoutError):
         if request.transport:
             request.transport.abort()
     return response
+
+
+async def _slices(pieces: Sequence[bytes]) -> AsyncIterator[bytes]:
+    for batch in batches(pieces):
+        yield batch
+        await asyncio.sleep(0)  # A write to a fast reader does not suspend.
