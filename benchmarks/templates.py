@@ -65,7 +65,7 @@ async def longest_stall_ms(renderer: Renderer, script: str) -> float:
     plan = plan_of({"script": script})
 
     async def work() -> None:
-        await renderer.check(plan.spec, plan.tasks, "a/b", asyncio.to_thread)
+        await renderer.check(plan.spec, plan.tasks, "a/b")
         with suppress(TaskError):
             await renderer.render(plan.tasks["load"], plan.spec, FACTS, KNOWN, "a/b")
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dagwright.core import json_text
-from dagwright.core.json_text import JsonText, Parser, batches, splice
+from dagwright.core.json_text import ChunkParser, JsonText, batches, splice
 
 TEXTS = st.text() | st.sampled_from(["[", "]", ",", ":", "a:", "\n", "\ud800", "NaN"])
 VALUES = st.recursive(
@@ -17,7 +17,7 @@ VALUES = st.recursive(
 
 
 def parsed(text):
-    parser = Parser()
+    parser = ChunkParser()
     for chunk in text.chunks:
         assert chunk
         assert b"\n" not in chunk

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from dagwright.core.params import resolve_params
+from dagwright.core.threads import call_inline
 from dagwright.engine.checking import check_dag
 from dagwright.resources.base import API_VERSION
 from dagwright.resources.dag import Dag
@@ -83,7 +84,8 @@ async def test_only_the_first_unknown_params_are_named(renderer):
 async def test_a_dag_is_checked_alike_in_a_thread(renderer):
     dag = dag_with("{{ dz }}" + " {{ ds }}" * 1000, p={"schema": UNIQUE, "default": [1, 1]}, q={"schema": {"type": 5}})
     with pytest.raises(InvalidError) as inline:
-        await check_dag(dag, Settings(), renderer)
+        async with Renderer(Limits(), in_thread=call_inline) as without_threads:
+            await check_dag(dag, Settings(), without_threads)
     with pytest.raises(InvalidError) as threaded:
         await check_dag(dag, Settings(), renderer, asyncio.to_thread)
     assert threaded.value.problems == inline.value.problems

@@ -18,7 +18,7 @@ from dagwright.engine.sessions import Session
 from dagwright.kube.api import Api
 from dagwright.kube.load_budget import LoadBudget
 from dagwright.kube.mirroring import Mirror
-from dagwright.kube.parsing import Parser
+from dagwright.kube.parsing import ObjectParser
 from dagwright.kube.pod_specs import Site
 from dagwright.kube.pods import LogCopier, PodLauncher
 from dagwright.kube.reviews import PodIdentity
@@ -76,7 +76,7 @@ class Replica:
             settings, transports.database, transports.database_worker, renderer, pods, writer, background
         )
         budget, mirrors = LoadBudget(background), dict[str, Mirror]()
-        for kind in kinds(engine, Parser(background.in_thread)):
+        for kind in kinds(engine, ObjectParser(background.in_thread)):
             mirrors[kind.plural] = Mirror(api, kind, mirrors, budget, background, excluded)
         self._watcher = Watcher(
             api,

@@ -12,7 +12,7 @@ from dagwright.engine.state import Subject
 from dagwright.kube.isolation import isolated
 from dagwright.kube.mirroring import Kind
 from dagwright.kube.objects import Object, key_of
-from dagwright.kube.parsing import Parser, parse_status
+from dagwright.kube.parsing import ObjectParser, parse_status
 from dagwright.resources.backfill import Backfill
 from dagwright.resources.base import VARIABLES_LABEL, Metadata, Model
 from dagwright.resources.dag import Dag
@@ -24,7 +24,7 @@ from dagwright.resources.status import FINISHED, DagRunStatus, DagStatus, Phase,
 _UNFINISHED = ",".join(f"status.phase!={phase}" for phase in sorted(FINISHED))
 
 
-def kinds(engine: Engine, parser: Parser) -> list[Kind]:
+def kinds(engine: Engine, parser: ObjectParser) -> list[Kind]:
     """In the order in which a starting engine needs them."""
 
     def custom_resource(

@@ -53,7 +53,7 @@ class JsonText:
         return json.loads(b"".join(self.chunks))
 
 
-class Parser:
+class ChunkParser:
     """Builds a value from its chunks, one at a time."""
 
     def __init__(self) -> None:

@@ -15,16 +15,16 @@ from dagwright.templates.renderer import Renderer
 
 
 async def check_dag(dag: Dag, settings: Settings, renderer: Renderer, in_thread: InThread = call_inline) -> Plan:
-    """Raises InvalidError. All work that grows with the Dag goes through `in_thread`, or to a worker process."""
+    """Raises InvalidError. All work that grows with the Dag goes through `in_thread`, or to the renderer."""
     spec, owner = dag.spec, f"{dag.metadata.namespace}/{dag.metadata.name}"
     if len(spec.tasks) > settings.limits.tasks_per_dag:
         message = f"{len(spec.tasks):,} tasks are over the limit of {settings.limits.tasks_per_dag:,}. Use expand"
         raise InvalidError([Problem(("spec", "tasks"), message)])
     plan, problems = await in_thread(_plan, spec)
-    problems += await renderer.check_declared_params(spec, owner, in_thread)
+    problems += await renderer.check_declared_params(spec, owner)
     problems += await in_thread(_check_settings, spec, settings)
     tasks = plan.tasks if plan else {task.name: task for task in spec.tasks}
-    problems += await renderer.check(spec, tasks, owner, in_thread)
+    problems += await renderer.check(spec, tasks, owner)
     if problems or plan is None:
         raise InvalidError(problems)
     return plan

@@ -5,16 +5,15 @@ object must not keep the operator from listing the others.
 """
 
 import re
-from collections.abc import Awaitable, Callable
 from typing import Any
 
 import orjson
 
+from dagwright.core.threads import InThread as InThread
+
 Object = dict[str, Any]
 Key = tuple[str, str]
 """An object's namespace and name."""
-InThread = Callable[..., Awaitable[Any]]
-"""Calls a function with the given arguments, off the event loop."""
 
 DEEPEST = 120
 _STRING_OR_BRACKET = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"|[][{}]')

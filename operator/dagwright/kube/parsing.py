@@ -8,7 +8,8 @@ from weakref import WeakValueDictionary
 from pydantic import ValidationError
 
 from dagwright.core.nesting import is_deeper
-from dagwright.kube.objects import DEEPEST, InThread, Object, encoded
+from dagwright.core.threads import InThread
+from dagwright.kube.objects import DEEPEST, Object, encoded
 from dagwright.resources.base import API_VERSION, Model
 from dagwright.resources.problems import InvalidError, Problem, problems_of
 from dagwright.resources.status import State, Status
@@ -26,7 +27,7 @@ _TIMES = ("watermark", "startedAt")
 _LARGEST_COUNT = 2**30
 
 
-class Parser:
+class ObjectParser:
     """Parses large objects in a thread, one at a time for each namespace."""
 
     def __init__(self, in_thread: InThread) -> None:
@@ -37,8 +38,7 @@ class Parser:
         if (text := encoded(body)) and len(text) <= _INLINE_BYTES:
             return parse(model, body)
         async with self._locks.setdefault(body["metadata"]["namespace"], asyncio.Lock()):
-            manifest: M = await self._in_thread(parse, model, body)
-        return manifest
+            return await self._in_thread(parse, model, body)
 
 
 def parse(model: type[M], body: Object) -> M:

@@ -11,10 +11,10 @@ from typing import Any, Self, TypeVar
 from dagwright.core import params
 from dagwright.core.context import Facts, as_text
 from dagwright.core.failures import TaskError
-from dagwright.core.json_text import JsonText, Parser
+from dagwright.core.json_text import ChunkParser, JsonText
 from dagwright.core.lookups import Lookups
 from dagwright.core.pacing import Pacer
-from dagwright.core.threads import InThread, call_inline
+from dagwright.core.threads import InThread
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.problems import Problem
 from dagwright.resources.settings import KIB, Limits
@@ -47,7 +47,7 @@ class Renderer:
         new_process: Callable[[], WorkerProcess] = WorkerProcess,
         in_thread: InThread = asyncio.to_thread,
     ) -> None:
-        self._limits = limits
+        self._limits, self._in_thread = limits, in_thread
         self._finder = Finder(in_thread)
         self._workers, self._pacer = Workers(new_process), Pacer()
         self._inline = InlineRenderer(self._pacer, limits.env_bytes)
@@ -59,9 +59,7 @@ class Renderer:
     async def __aexit__(self, *_: object) -> None:
         await self._workers.close()
 
-    async def check(
-        self, spec: DagSpec, tasks: Mapping[str, Task], owner: str, in_thread: InThread = call_inline
-    ) -> list[Problem]:
+    async def check(self, spec: DagSpec, tasks: Mapping[str, Task], owner: str) -> list[Problem]:
         """The problems of a Dag's templates. `tasks` are the spec's, with its defaults merged in."""
         inspections: dict[tuple[str, Mode], Inspection] = {}
         for_workers: set[tuple[str, Mode]] = set()
@@ -77,19 +75,17 @@ class Renderer:
 
         # A pass takes each long template to be fine. It is repeated once workers have inspected those.
         while True:
-            problems = await in_thread(check_templates, spec, tasks, inspect_once)
+            problems = await self._in_thread(check_templates, spec, tasks, inspect_once)
             if not for_workers:
                 return problems
             while for_workers:
                 key = for_workers.pop()
                 inspections[key] = await self._inspect_in_worker(*key, owner)
 
-    async def check_declared_params(
-        self, spec: DagSpec, owner: str, in_thread: InThread = call_inline
-    ) -> list[Problem]:
+    async def check_declared_params(self, spec: DagSpec, owner: str) -> list[Problem]:
         """The problems of a Dag's params, with their schemas and defaults."""
-        findings = await self._param_checks.run(await in_thread(params.checks_of_declarations, spec), owner)
-        return await in_thread(list, params.problems_of_declarations(spec, findings))
+        findings = await self._param_checks.run(await self._in_thread(params.checks_of_declarations, spec), owner)
+        return await self._in_thread(list, params.problems_of_declarations(spec, findings))
 
     async def check_params(self, spec: DagSpec, given: dict[str, Any], owner: str) -> dict[str, Any]:
         """As `resolve_params`, so it raises InvalidError. It does not suspend if no given value has a schema."""
@@ -143,7 +139,7 @@ class Renderer:
         return await self._finder.runner_for(fields)(with_values, holder, placed), variables
 
     async def _parse(self, text: JsonText, namespace: str) -> Any:
-        parser = Parser()
+        parser = ChunkParser()
         for chunk in text.chunks:
             await self._pacer.wait(namespace)
             self._pacer.charge(len(chunk) + _STEPS_PER_CHUNK)

@@ -16,7 +16,7 @@ from functools import lru_cache
 from typing import Any
 
 from dagwright.core.failures import TaskError
-from dagwright.core.json_text import JsonText, Parser
+from dagwright.core.json_text import ChunkParser, JsonText
 from dagwright.core.schemas import Check, run_checks
 from dagwright.shell.places import places_in
 from dagwright.templates.cost import is_read_only
@@ -48,7 +48,7 @@ def _receive_chunks() -> Iterator[bytes]:
 
 def _parse(chunks: Iterable[bytes]) -> tuple[Any, bool]:
     """The value, and whether it has tags."""
-    parser, is_tagged = Parser(), False
+    parser, is_tagged = ChunkParser(), False
     for chunk in chunks:
         parser.feed(chunk)
         is_tagged |= has_tag(chunk)

@@ -4,6 +4,7 @@ import inspect
 from datetime import timedelta
 from pathlib import Path
 
+from dagwright.airflow.compiling.weights import total_weights
 from dagwright.core.merging import merge
 from dagwright.manifests.compiler import expansions
 from dagwright.manifests.compiler.job import Job
@@ -11,7 +12,6 @@ from dagwright.manifests.compiler.kinds import Fields, kind_fields
 from dagwright.manifests.compiler.pods import pod_fields
 from dagwright.manifests.compiler.python_tasks import python_fields
 from dagwright.manifests.compiler.templating import Templates, plain
-from dagwright.manifests.compiler.weights import total_weights
 from dagwright.runtime.declared import enforces_own_timeout
 from dagwright.sdk.assets import Asset
 from dagwright.sdk.dates import as_duration
