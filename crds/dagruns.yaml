@@ -108,8 +108,8 @@ spec:
                       type: string
                       description: What to do.
                     tasks:
-                      description: "The tasks or groups to act on. By default all tasks for `clear`, and open approvals for\
-                        \ `approve` and `reject`.\n    "
+                      description: The tasks or groups to act on. By default all tasks for `clear`, and open approvals for
+                        `approve` and `reject`.
                       items:
                         maxLength: 250
                         pattern: ^[A-Za-z0-9_.-]+$

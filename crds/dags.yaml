@@ -74,10 +74,8 @@ spec:
                       type: string
                     expand:
                       description: 'Run once per item: each name has a list, or a template that gives one. Several names give
-                        every
-
-                        combination, and the last name in alphabetical order varies fastest, since Kubernetes keeps no other
-                        order.'
+                        every combination, and the last name in alphabetical order varies fastest, since Kubernetes keeps
+                        no other order.'
                       minProperties: 1
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -197,9 +195,7 @@ spec:
                           type: boolean
                       type: object
                       description: 'Poll: exit code 75, or a false Python result, means to ask again later, with no pod in
-                        between.
-
-                        On a `wait` task, only its `timeout` and `softFail` count.'
+                        between. On a `wait` task, only its `timeout` and `softFail` count.'
                     pool:
                       description: The Pool whose slots the task takes while its pod exists.
                       type: string
@@ -594,7 +590,6 @@ spec:
                         type: boolean
                     type: object
                     description: 'Poll: exit code 75, or a false Python result, means to ask again later, with no pod in between.
-
                       On a `wait` task, only its `timeout` and `softFail` count.'
                   pool:
                     description: The Pool whose slots the task takes while its pod exists.
@@ -722,10 +717,8 @@ spec:
                       type: string
                     expand:
                       description: 'Run once per item: each name has a list, or a template that gives one. Several names give
-                        every
-
-                        combination, and the last name in alphabetical order varies fastest, since Kubernetes keeps no other
-                        order.'
+                        every combination, and the last name in alphabetical order varies fastest, since Kubernetes keeps
+                        no other order.'
                       minProperties: 1
                       type: object
                       x-kubernetes-preserve-unknown-fields: true

@@ -78,10 +78,8 @@ spec:
                       type: string
                     expand:
                       description: 'Run once per item: each name has a list, or a template that gives one. Several names give
-                        every
-
-                        combination, and the last name in alphabetical order varies fastest, since Kubernetes keeps no other
-                        order.'
+                        every combination, and the last name in alphabetical order varies fastest, since Kubernetes keeps
+                        no other order.'
                       minProperties: 1
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -201,9 +199,7 @@ spec:
                           type: boolean
                       type: object
                       description: 'Poll: exit code 75, or a false Python result, means to ask again later, with no pod in
-                        between.
-
-                        On a `wait` task, only its `timeout` and `softFail` count.'
+                        between. On a `wait` task, only its `timeout` and `softFail` count.'
                     pool:
                       description: The Pool whose slots the task takes while its pod exists.
                       type: string
@@ -598,7 +594,6 @@ spec:
                         type: boolean
                     type: object
                     description: 'Poll: exit code 75, or a false Python result, means to ask again later, with no pod in between.
-
                       On a `wait` task, only its `timeout` and `softFail` count.'
                   pool:
                     description: The Pool whose slots the task takes while its pod exists.
@@ -726,10 +721,8 @@ spec:
                       type: string
                     expand:
                       description: 'Run once per item: each name has a list, or a template that gives one. Several names give
-                        every
-
-                        combination, and the last name in alphabetical order varies fastest, since Kubernetes keeps no other
-                        order.'
+                        every combination, and the last name in alphabetical order varies fastest, since Kubernetes keeps
+                        no other order.'
                       minProperties: 1
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -1114,8 +1107,8 @@ spec:
                       type: string
                       description: What to do.
                     tasks:
-                      description: "The tasks or groups to act on. By default all tasks for `clear`, and open approvals for\
-                        \ `approve` and `reject`.\n    "
+                      description: The tasks or groups to act on. By default all tasks for `clear`, and open approvals for
+                        `approve` and `reject`.
                       items:
                         maxLength: 250
                         pattern: ^[A-Za-z0-9_.-]+$

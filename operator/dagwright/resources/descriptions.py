@@ -21,5 +21,5 @@ def descriptions(model: type[Model]) -> dict[str, str]:
         for pair in pairwise(node.body) if isinstance(node, ast.ClassDef) else ():
             match pair:
                 case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
-                    found[name] = inspect.cleandoc(text)
+                    found[name] = " ".join(text.split())
     return found
