@@ -38,6 +38,27 @@ SCENARIOS = {
     "broken": ["INSERT INTO undone VALUES (1)", "SELECT * FROM nowhere WHERE a = :hostile"],
     "too-large": ["INSERT INTO undone VALUES (2)", f"SELECT '{'x' * 1000}' {ENDLESS}"],
 }
+# Each has bodies in which a word looks like the end of a block, and then a query for what they have done.
+ROUTINES = {
+    "sqlite": [
+        "CREATE TABLE spans (start INTEGER, end INTEGER)",
+        """CREATE TRIGGER widen AFTER INSERT ON spans BEGIN
+            UPDATE spans SET start = end; UPDATE spans SET end = 3 WHERE start <= end; UPDATE spans SET end = end + 1;
+        END;""",
+        "INSERT INTO spans VALUES (1, 2)",
+        "SELECT * FROM spans",
+    ],
+    "mariadb": [
+        "CREATE TABLE spans (start INTEGER, end INTEGER)",
+        """CREATE TRIGGER widen BEFORE INSERT ON spans FOR EACH ROW
+            IF NEW.start THEN BEGIN SET NEW.start = 2; END; SET NEW.end = 3; END IF""",
+        """CREATE PROCEDURE grow() BEGIN
+            work: LOOP LEAVE work; END LOOP; UPDATE spans SET end = end + 1 ORDER BY end; DO 1;
+        END""",
+        "BEGIN; INSERT INTO spans VALUES (1, 2); CALL grow(); COMMIT;",
+        "SELECT * FROM spans",
+    ],
+}
 
 
 def sql(name, database, *statements, **settings):
@@ -53,6 +74,7 @@ def tasks_of(database):
     """In a chain, since SQLite has one writer at a time."""
     slow = f"SELECT SUM(a.n + f.n) AS slow {ENDLESS}"
     tasks = [sql(name, database, *statements) for name, statements in SCENARIOS.items()]
+    tasks += [sql("routines", database, *ROUTINES[database])] if database in ROUTINES else []
     tasks.append(sql("slow", database, "INSERT INTO undone VALUES (3)", slow))
     for before, task in itertools.pairwise(tasks):
         task |= {"dependsOn": [before["name"]], "triggerRule": "all_done"}
@@ -156,6 +178,11 @@ class TestEachDatabase:
     def test_only_a_task_that_succeeds_commits(self, result, urls, database):
         assert query(urls[database], "SELECT COUNT(*) FROM stays") == [(4,)]
         assert query(urls[database], "SELECT n FROM undone") == []
+
+
+@pytest.mark.parametrize("database", ROUTINES)
+def test_triggers_and_procedures_are_not_cut(result, database):
+    assert result.value(f"{database}-routines") == [[2, 4]]
 
 
 def test_postgres_types_and_casts(result):

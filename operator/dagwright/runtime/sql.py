@@ -11,7 +11,7 @@ from dagwright.runtime import values
 from dagwright.runtime.rows import Rows
 from dagwright.sdk.connections import Connection
 from dagwright.sdk.exceptions import Refused
-from dagwright.sdk.sql_scripts import split_script
+from dagwright.sdk.sql_scripts import may_have_body, split_script
 
 try:
     from dagwright.runtime.binding import bind
@@ -55,8 +55,11 @@ def run_sql(sql: dict[str, Any], limit: int, keep: bool) -> Any:
 
 
 def _statements(script: str, dialect: str) -> list[str]:
-    """The drivers of SQLite and MySQL take one statement at a time. Any other gets the whole script."""
-    if dialect not in ("sqlite", "mysql"):
+    """The drivers of SQLite and MySQL take one statement at a time. Any other gets the whole script.
+
+    So do these two if it may be a trigger or a routine, which must never be cut.
+    """
+    if dialect not in ("sqlite", "mysql") or may_have_body(script, dialect):
         return [script]
     return [statement.text for statement in split_script(script, dialect)] or [script]
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 _STANDARD = (r"--[^\n]*", r"/\*.*?\*/", "'[^']*'", '"[^"]*"', "`[^`]*`")
@@ -19,12 +19,14 @@ _OF_DIALECT = {
     "mysql": (r"#[^\n]*", *_BACKSLASH_ESCAPED),
     None: (r"# [^\n]*", r"(?<![\w\])])\[[^][]+\]", _DOLLAR_QUOTED, *_BACKSLASH_ESCAPED),
 }
-_STARTS_TRANSACTION = r"\s*;|\s+(?:TRAN|TRANSACTION|WORK|DEFERRED|IMMEDIATE|EXCLUSIVE|ISOLATION|READ)\b"
+_STARTS_TRANSACTION = r"\s*;|\s+(?:TRAN|TRANSACTION|WORK|DEFERRED|IMMEDIATE|EXCLUSIVE|ISOLATION|READ)\b(?!\s*:)"
 _STRUCTURE = (
     r"(?i)(?P<semicolon>;)|(?P<open>\()|(?P<close>\))|(?<![\w.:@])(?:"
     rf"(?P<begin>BEGIN(?!{_STARTS_TRANSACTION}))|(?P<declare>DECLARE)|(?P<case>CASE)"
     r"|(?P<end>END(?!\s+(?:IF|LOOP|WHILE|REPEAT|FOR)\b)(?:\s+CASE)?))\b"
 )
+_BEGIN, _END = re.compile(r"(?i)\bBEGIN\b(?!\s*;|\s+WORK\s*;)"), re.compile(r"(?i)\bEND\b")
+_CONTINUES_STATEMENT = re.compile(r"(?i)\s*(?:ELSE|ELSEIF|UNTIL|WHEN|END\s+(?:IF|CASE|LOOP|WHILE|REPEAT|FOR))\b")
 _TERMINATOR = r";(?:[ \t]*(?:--|# )[^\n]*\n?)*"
 
 
@@ -41,7 +43,7 @@ def quotes_and_comments(dialect: str | None) -> str:
 
 def split_script(script: str, dialect: str | None) -> list[Statement]:
     """The script's statements, without those that are empty or only a comment."""
-    code = re.sub(quotes_and_comments(dialect), _blank, script, flags=re.DOTALL)
+    code = _code_of(script, dialect)
     statements, start = [], 0
     for end in (*_statement_ends(code), len(code)):
         found = re.compile(_TERMINATOR).match(script, end)
@@ -52,38 +54,61 @@ def split_script(script: str, dialect: str | None) -> list[Statement]:
     return statements
 
 
+def may_have_body(script: str, dialect: str) -> bool:
+    """Whether the script may hold a `BEGIN ... END` body. Only the database can tell for sure where that ends."""
+    code = _code_of(script, dialect)
+    return bool(_BEGIN.search(code) and _END.search(code))
+
+
+def _code_of(script: str, dialect: str | None) -> str:
+    return re.sub(quotes_and_comments(dialect), _blank, script, flags=re.DOTALL)
+
+
 def _blank(found: re.Match[str]) -> str:
     """Spaces for a comment and quotes for a string, of the same length. MySQL runs a `/*!` comment, so it counts."""
     is_comment = found[0].startswith(("--", "#", "/*")) and not found[0].startswith("/*!")
     return (" " if is_comment else "'") * len(found[0])
 
 
-def _statement_ends(code: str) -> Iterator[int]:
+def _statement_ends(code: str) -> list[int]:
     """The positions of the semicolons that are outside parentheses, `BEGIN ... END` and a routine's declarations."""
+    ends, is_balanced = _scan(code, needs_semicolon=True)
+    return ends if is_balanced else _scan(code, needs_semicolon=False)[0]
+
+
+def _scan(code: str, needs_semicolon: bool) -> tuple[list[int], bool]:
+    """Also says whether every block was closed.
+
+    In most dialects a block's END follows a semicolon, which tells it from a column called `end`. Without
+    `needs_semicolon` one that precedes a semicolon counts too, as in SQL Server.
+    """
     start = parentheses = 0
+    ends: list[int] = []
     blocks: list[str] = []
     for token in re.finditer(_STRUCTURE, code):
         kind = token.lastgroup
         parentheses = max(parentheses + (kind == "open") - (kind == "close"), 0)
         if parentheses:
             continue
-        if kind == "semicolon" and not blocks:
+        if kind == "semicolon" and not blocks and not _CONTINUES_STATEMENT.match(code, token.end()):
             start = token.end()
-            yield token.start()
+            ends.append(token.start())
         elif kind == "declare" and not blocks and re.compile(r"(?i)\s*CREATE\b").match(code, start):
-            blocks = [kind]
+            blocks = [kind] if _BEGIN.search(code, token.end()) else []
         # With no END anywhere after it, `begin` is the name of a column.
-        elif kind == "begin" and re.compile(r"(?i)\bEND\b").search(code, token.end()):
+        elif kind == "begin" and _END.search(code, token.end()):
             blocks = [kind] if blocks == ["declare"] else [*blocks, kind]
         elif kind == "case" and blocks:
             blocks.append(kind)
-        elif kind == "end" and blocks and (blocks[-1] == "case" or _closes_block(code, token)):
+        elif kind == "end" and blocks and (blocks[-1] == "case" or _closes_block(code, token, needs_semicolon)):
             blocks.pop()
+    return ends, not blocks
 
 
-def _closes_block(code: str, end: re.Match[str]) -> bool:
-    """A block's END is next to a semicolon, which tells it from a column called `end`."""
-    return code[: end.start()].rstrip().endswith(";") or bool(re.compile(r"\s*;").match(code, end.end()))
+def _closes_block(code: str, end: re.Match[str], needs_semicolon: bool) -> bool:
+    if code[: end.start()].rstrip()[-5:].upper().endswith((";", "BEGIN")):
+        return True
+    return not needs_semicolon and bool(re.compile(r"\s*;").match(code, end.end()))
 
 
 def named_statements(scripts: Iterable[str], parameters: Any, split: bool | None) -> tuple[list[str], Any]:
