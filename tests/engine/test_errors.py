@@ -30,7 +30,7 @@ def test_an_error_fails_its_run_with_the_cause_stops_its_pods_and_leaves_it_fit_
         operator = world.operator
         assert [world.finish(each, within=30) for each in (run, other)] == ["Failed", "Succeeded"]
     assert world.condition(run, "Stalled")["reason"] == "InternalError"
-    assert "ZeroDivisionError in broken: no luck" in world.condition(run, "Stalled")["message"]
+    assert "ZeroDivisionError: no luck (in broken)" in world.condition(run, "Stalled")["message"]
     world.until(lambda: not world.pods, within=30)
     assert world.operator is operator
     assert sorted(then_runs(world, run, "clear", **RETRY)) == ["a", "b", "long"]

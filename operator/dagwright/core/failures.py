@@ -22,8 +22,8 @@ class FatalError(Exception):
 def internal_error(error: BaseException, action: str = "go on") -> TaskError:
     """Tells an object's owner of a fault in handling it. `action` completes the sentence "Dagwright could not ..."."""
     frames = traceback.extract_tb(error.__traceback__)
-    where = f" in {frames[-1].name}" if frames else ""
-    cause = f"{type(error).__name__}{where}: {error}".removesuffix(": ")[:_LONGEST_CAUSE]
+    where = f" (in {frames[-1].name})" if frames else ""
+    cause = f"{type(error).__name__}: {error}".removesuffix(": ")[:_LONGEST_CAUSE] + where
     # The cause may quote a tenant's input, and PostgreSQL stores neither NUL nor a lone surrogate.
     printable = "".join(character if character.isprintable() else " " for character in cause)
     return TaskError(INTERNAL_ERROR, f"Dagwright could not {action}: {printable}. The operator's log has the details")
