@@ -165,5 +165,6 @@ def test_a_namespace_that_is_over_its_quota_is_named_at_the_start(world, caplog)
     store_large(world)
     assert "over its quota" not in caplog.text
     world.limit(namespaceValuesBytes=50_000)
-    world.wait(1)
+    world.restart()
+    world.wait(5)
     assert "Namespace default is over its quota" in caplog.text
