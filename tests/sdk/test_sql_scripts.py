@@ -21,6 +21,8 @@ END"""
         ("sqlite mysql", TRIGGER),
         ("sqlite mysql", "CREATE TABLE spans (begin DATE, end DATE)"),
         ("sqlite mysql", "SELECT begin FROM spans"),
+        ("sqlite mysql", "SELECT * FROM spans ORDER BY begin DESC, end DESC"),
+        ("sqlite mysql", "CREATE VIEW v AS SELECT begin, end FROM spans"),
         ("sqlite", "CREATE TRIGGER t AFTER INSERT ON a BEGIN UPDATE b SET end = 1; DELETE FROM c; END"),
         ("sqlite", "CREATE TRIGGER t AFTER INSERT ON a BEGIN UPDATE b SET start = end; DELETE FROM c; END"),
         ("sqlite", "CREATE VIEW v AS SELECT declare FROM a"),

@@ -26,6 +26,8 @@ _STRUCTURE = (
     r"|(?P<end>END(?!\s+(?:IF|LOOP|WHILE|REPEAT|FOR)\b)(?:\s+CASE)?))\b"
 )
 _BEGIN, _END = re.compile(r"(?i)\bBEGIN\b(?!\s*;|\s+WORK\s*;)"), re.compile(r"(?i)\bEND\b")
+_QUERY = re.compile(r"(?i)\s*(?:SELECT|INSERT|UPDATE|DELETE|WITH)\b")
+_FOLLOWS_COLUMN = re.compile(r"(?i)\s*(?:[,=<>+-]|(?:FROM|AS|IS|AND|OR|TO|DATE|DATETIME|TIMESTAMP)\b(?!\s*:))")
 _CONTINUES_STATEMENT = re.compile(r"(?i)\s*(?:ELSE|ELSEIF|UNTIL|WHEN|END\s+(?:IF|CASE|LOOP|WHILE|REPEAT|FOR))\b")
 _TERMINATOR = r";(?:[ \t]*(?:--|# )[^\n]*\n?)*"
 
@@ -95,14 +97,19 @@ def _scan(code: str, needs_semicolon: bool) -> tuple[list[int], bool]:
             ends.append(token.start())
         elif kind == "declare" and not blocks and re.compile(r"(?i)\s*CREATE\b").match(code, start):
             blocks = [kind] if _BEGIN.search(code, token.end()) else []
-        # With no END anywhere after it, `begin` is the name of a column.
-        elif kind == "begin" and _END.search(code, token.end()):
+        elif kind == "begin" and _opens_block(code, token, start):
             blocks = [kind] if blocks == ["declare"] else [*blocks, kind]
         elif kind == "case" and blocks:
             blocks.append(kind)
         elif kind == "end" and blocks and (blocks[-1] == "case" or _closes_block(code, token, needs_semicolon)):
             blocks.pop()
     return ends, not blocks
+
+
+def _opens_block(code: str, begin: re.Match[str], statement_start: int) -> bool:
+    """`begin` is the name of a column in a query, where it is used like one, and if no END follows."""
+    is_column = _QUERY.match(code, statement_start) or _FOLLOWS_COLUMN.match(code, begin.end())
+    return not is_column and bool(_END.search(code, begin.end()))
 
 
 def _closes_block(code: str, end: re.Match[str], needs_semicolon: bool) -> bool:
