@@ -4,15 +4,15 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
-from dagwright.core.failures import TaskError
+from dagwright.core.failures import INTERNAL_ERROR, TaskError
 from dagwright.engine.engine import Engine
 from dagwright.engine.ports import Ref
 from dagwright.engine.reporting import condition, stalled
 from dagwright.engine.state import Subject
-from dagwright.kube.isolation import INTERNAL_ERROR, isolated
+from dagwright.kube.isolation import isolated
 from dagwright.kube.mirroring import Kind
 from dagwright.kube.objects import Object, key_of
-from dagwright.kube.parsing import Parser, parse_status
+from dagwright.kube.parsing import ObjectParser, parse_status
 from dagwright.resources.backfill import Backfill
 from dagwright.resources.base import VARIABLES_LABEL, Metadata, Model
 from dagwright.resources.dag import Dag
@@ -24,7 +24,7 @@ from dagwright.resources.status import FINISHED, DagRunStatus, DagStatus, Phase,
 _UNFINISHED = ",".join(f"status.phase!={phase}" for phase in sorted(FINISHED))
 
 
-def kinds(engine: Engine, parser: Parser) -> list[Kind]:
+def kinds(engine: Engine, parser: ObjectParser) -> list[Kind]:
     """In the order in which a starting engine needs them."""
 
     def custom_resource(

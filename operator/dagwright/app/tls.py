@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
+from dagwright.core.failures import FatalError
 from dagwright.kube.api import Api, ApiError, path_of
 from dagwright.server.certificates import Authority
 
@@ -19,7 +20,7 @@ _RELOAD_SECRET_SECONDS = 3600
 log = logging.getLogger(__name__)
 
 
-class TlsError(Exception):
+class TlsError(FatalError):
     """There is no usable certificate."""
 
 

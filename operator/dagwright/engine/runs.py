@@ -101,6 +101,7 @@ class Runs:
         if run.record.uid != uid:
             self.by_uid.pop(run.record.uid or "", None)
             run.record.uid, run.record.removed, run.generation = uid, False, 0
+            run.record.removed_by = None
             self.save(run)
         self.by_uid[uid] = run
 
@@ -129,6 +130,8 @@ class Runs:
 
     def save(self, run: Run) -> None:
         self._journal.save(run.record)
+        if run.prunable and run.record.version:
+            self._journal.require_history(run.record)
         self.touch(run, Pace.SOON)
 
     def touch(self, run: Run, pace: Pace = Pace.GATHERING) -> None:

@@ -5,16 +5,15 @@ object must not keep the operator from listing the others.
 """
 
 import re
-from collections.abc import Awaitable, Callable
 from typing import Any
 
 import orjson
 
+from dagwright.core.threads import InThread as InThread
+
 Object = dict[str, Any]
 Key = tuple[str, str]
 """An object's namespace and name."""
-InThread = Callable[..., Awaitable[Any]]
-"""Calls a function with the given arguments, off the event loop."""
 
 DEEPEST = 120
 _STRING_OR_BRACKET = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"|[][{}]')
@@ -37,10 +36,10 @@ async def decode(text: bytes, in_thread: InThread) -> Any:
     try:
         return orjson.loads(text)
     except orjson.JSONDecodeError:
-        return orjson.loads(await in_thread(_without_deep_values, text))
+        return orjson.loads(await in_thread(without_deep_values, text))
 
 
-def _without_deep_values(text: bytes) -> bytes:
+def without_deep_values(text: bytes) -> bytes:
     kept, start, depth = [], 0, 0
     for token in _STRING_OR_BRACKET.finditer(text):
         if token[0] in (b"[", b"{") and (depth := depth + 1) == 2 * DEEPEST:
