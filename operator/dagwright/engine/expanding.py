@@ -15,7 +15,7 @@ from dagwright.engine.inputs import Inputs
 from dagwright.engine.journal import Journal
 from dagwright.engine.memory_budget import INSTANCE_LIMIT, RETRY_SECONDS, MemoryBudget
 from dagwright.engine.quotas import Quotas
-from dagwright.engine.reporting import Reporter
+from dagwright.engine.reporting import Pace, Reporter
 from dagwright.engine.runs import Runs
 from dagwright.engine.state import Run
 from dagwright.engine.tries import Tries
@@ -103,6 +103,7 @@ class Expander:
         run.release(expansion)
         self._explain(run, expansion, INSTANCE_LIMIT, f"{expansion.name} waits for its items: {self._budget.message}")
         run.hold(expansion).append(_MemoryWait(run))
+        self._runs.report(run, Pace.GATHERING)
         self._waiting.at(run, expansion, self._background.now() + RETRY_SECONDS, look_again)
 
     def _explain(self, run: Run, expansion: Expansion, reason: str = "", message: str = "") -> None:
