@@ -36,7 +36,7 @@ def impose_rules(release):
 @contextmanager
 def firewall(address, *ports):
     """The control plane shares this process's network, and pods do not."""
-    rule = ("OUTPUT", "--destination", address, "--protocol", "tcp", *ports, "--jump", "REJECT")
+    rule = ("OUTPUT", "--destination", address, "--protocol", "tcp", "--syn", *ports, "--jump", "REJECT")
     run("iptables", "--wait", "--insert", *rule)
     try:
         yield

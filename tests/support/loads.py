@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from tests.support.kube import Kube, Object, condition
 from tests.support.machine import eventually
 
-_LONGEST = 1800
+_LONGEST = 600
 
 
 def _each(count: int) -> Object:
