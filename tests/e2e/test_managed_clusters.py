@@ -36,7 +36,18 @@ def impose_rules(release):
 @contextmanager
 def firewall(address, *ports):
     """The control plane shares this process's network, and pods do not."""
-    rule = ("OUTPUT", "--destination", address, "--protocol", "tcp", "--syn", *ports, "--jump", "REJECT")
+    rule = (
+        "OUTPUT",
+        "--destination",
+        address,
+        "--protocol",
+        "tcp",
+        *ports,
+        "--jump",
+        "REJECT",
+        "--reject-with",
+        "tcp-reset",
+    )
     run("iptables", "--wait", "--insert", *rule)
     try:
         yield
@@ -54,7 +65,7 @@ def test_tasks_run_and_a_viewer_reads_their_history(release, tmp_path):
     release.wait_ready()
     address, viewer = release.pods()[0]["status"]["podIP"], Cli(tenant, kubeconfig)
 
-    with firewall(address, "--match", "multiport", "!", "--dports", "443,10250"):
+    with firewall(address, "--syn", "--match", "multiport", "!", "--dports", "443,10250"):
         fixed = {"name": "fixed", "script": "true", "podTemplate": {"spec": {"securityContext": {"runAsUser": 1000}}}}
         python = {"name": "python", "python": {"source": "def main(): print('hello')"}}
         tenant.dag("all", python, {"name": "script", "script": "true"}, fixed)

@@ -111,7 +111,7 @@ class Attempts:
 
         if attempt.record.stop:
             self._after_commit(attempt, partial(attempt.backend.stop, attempt))
-        elif attempt.record.uid:
+        elif attempt.record.uid or not attempt.run.started:  # A run that could not be loaded is about to fail.
             attempt.backend.watch(attempt)
         else:
             self._queue.spawn(attempt.run, start_again())

@@ -21,7 +21,8 @@ class RunFiles:
         signals.run_unloaded.connect(self._remove_later)
 
     def _remove_later(self, run: Run) -> None:
-        if run.started and run.plan.spec.files:
+        # A run that could not be loaded has a version and no plan.
+        if run.plan.spec.files if run.started else run.record.version:
             self._outbox.add(run.namespace, _KIND, {"run": run.record.id, "version": run.record.version})
 
     async def _remove(self, entry: OutboxEntry) -> None:
