@@ -1,5 +1,7 @@
 """What happens to tasks as real pods, and to the pods themselves."""
 
+from textwrap import dedent
+
 import pytest
 
 from tests.operations.steps import calling
@@ -165,6 +167,89 @@ def test_a_task_is_judged_by_main_while_a_proxy_runs_on(operator):
     assert "said" in cli_of(operator)("logs", run, "work")
 
 
+def test_a_failure_names_the_other_container_and_the_log_has_them_all(stopped_operator):
+    stopped_operator.settings["limits"] = {"logBytes": 40_000}
+    operator = stopped_operator.start()
+    kube = operator.kube
+
+    def container(name, script, **fields):
+        return {"name": name, "command": ["sh", "-c", script], **BUSYBOX, **fields}
+
+    def beside(name, script, **spec):
+        return {"name": name, "script": script, "podTemplate": {"spec": spec}}
+
+    mesh = container("mesh", "trap 'exit 143' TERM; echo meshed; sleep 600 & wait", restartPolicy="Always")
+    never_ready = {"restartPolicy": "Always", "startupProbe": {"exec": {"command": ["false"]}}}
+    chatty = container("proxy", "seq 4000; sleep 1; exit 5")
+    kube.dag(
+        "others",
+        beside("init", "true", initContainers=[mesh, container("fetch", "echo no such bucket; exit 3")]),
+        beside("native", "true", initContainers=[container("db", "echo bad password; exit 4", **never_ready)])
+        | {"startTimeout": "15s"},
+        beside("plain", 'echo first; sleep 8; echo last; echo 7 rows >"$DAG_RETURN"; exit 1', containers=[chatty]),
+        {"name": "alert", "finally": True, "script": "echo got {{ ti.xcom_pull('plain') }}"},
+        defaults=BUSYBOX,
+    )
+    run = kube.trigger("others")
+
+    tasks = {task["name"]: task for task in kube.finished(run)["tasks"]}
+
+    assert tasks["init"]["message"] == "The init container fetch exited with 3"
+    assert "The sidecar db exited with 4" in tasks["native"]["message"]
+    assert tasks["plain"]["message"] == "Exited with 1. The sidecar proxy exited with 5"
+    assert no_pod_is_left(kube)
+    logs = {name: cli_of(operator)("logs", run, name).splitlines() for name in ("init", "native", "plain", "alert")}
+    assert logs["init"] == ["[mesh] meshed", "[fetch] no such bucket"]
+    assert "[db] bad password" in logs["native"]
+    assert {"first", "last", "[proxy] 4000"} <= set(logs["plain"])
+    assert len("\n".join(logs["plain"])) < 11_000
+    assert logs["alert"] == ["got 7 rows"]
+
+
+def test_a_command_that_its_node_stops_has_not_succeeded_also_if_the_operator_was_down(operator, service):
+    kube = operator.kube
+    limited = main(volumeMounts=[{"name": "small", "mountPath": "/small"}])
+    limited["spec"]["volumes"] = [{"name": "small", "emptyDir": {"sizeLimit": "1Mi"}}]
+    probe = {"exec": {"command": ["test", "!", "-e", "/tmp/go"]}, "periodSeconds": 2, "failureThreshold": 1}
+
+    def command(name, then, **fields):
+        script = f"trap 'exit 0' TERM; wget -qO- {service.url}/hold; {then}"
+        return {"name": name, "command": ["sh", "-c", script], **fields}
+
+    fill = f"head -c 3000000 /dev/zero >/small/file; {SLEEP}"
+    tasks = [
+        command("volume", fill, podTemplate=limited),
+        command("disk", fill.replace("/small", "/tmp"), resources={"limits": {"ephemeral-storage": "1Mi"}}),
+        command("probed", f"touch /tmp/go; {SLEEP}", podTemplate=main(livenessProbe=probe | {"timeoutSeconds": 60})),
+        command("forgotten", fill, podTemplate=limited),
+        command("fits", "true", podTemplate=limited),
+        command("fits-and-forgotten", "true", podTemplate=limited),
+    ]
+    kube.dag("limited", *tasks, defaults=BUSYBOX)
+    run = kube.trigger("limited")
+    eventually(lambda: len(service.bodies("/hold")) == len(tasks))
+    operator.kill()
+    service.release()
+    for task in tasks:
+        kube.wait_for("Pod", pod_of(kube, task["name"]), lambda pod: pod["status"]["phase"] == "Succeeded", 300)
+    # The kubelet drops Events about a pod that has had many.
+    for name in (forgotten := pod_of(kube, "forgotten"), pod_of(kube, "fits-and-forgotten")):
+        for event in kube.list("Event", fields=f"involvedObject.name={name}"):
+            if event["reason"] in ("Evicted", "Killing"):
+                kube.delete("Event", event["metadata"]["name"])
+            elif event["reason"] == "Started":
+                kube.patch("Event", event["metadata"]["name"], {"count": 30})
+    eventually(lambda: "unable to retrieve" in kube.request("GET", kube.path("Pod", f"{forgotten}/log")).text)
+    operator.start()
+
+    status = kube.finished(run)
+
+    reasons = {task["name"]: task["reason"] for task in status["tasks"]}
+    assert reasons == {"volume": "Evicted", "disk": "Evicted", "probed": "Killed", "forgotten": "ContainerLost"}
+    assert status["counts"] == {"failed": 4, "success": 2}
+    assert no_pod_is_left(kube)
+
+
 def test_ten_tasks_share_a_quota_for_two_without_spending_a_retry(operator):
     kube = operator.kube
     hard = {"pods": "2", "requests.memory": "1Gi"}
@@ -265,17 +350,20 @@ def test_a_task_that_is_cancelled_before_its_node_has_seen_it_start_keeps_its_lo
     """
     # The kubelet reports a container as running only once this hook has returned.
     hook = {"exec": {"command": ["python3", "-c", f"import urllib.request as r; r.urlopen('{service.url}/hold')"]}}
-    kube.dag("hooked", python("work", source, podTemplate=main(lifecycle={"postStart": hook})))
+    hooked = {"podTemplate": main(lifecycle={"postStart": hook})}
+    script = {"name": "script", "script": f"#!/usr/bin/env python3\n{dedent(source)}\nmain()", **hooked}
+    kube.dag("hooked", python("work", source, **hooked), script)
     run = kube.trigger("hooked")
-    eventually(lambda: service.bodies("/begun"))
+    eventually(lambda: len(service.bodies("/begun")) == 2)
     kube.patch("DagRun", run, {"spec": {"cancel": True}})
-    stopped = kube.wait_for("Pod", pod_of(kube, "work"), lambda pod: pod["metadata"]["generation"] > 1)
-    assert "deletionTimestamp" not in stopped["metadata"]
+    for name in ("work", "script"):
+        stopped = kube.wait_for("Pod", pod_of(kube, name), lambda pod: pod["metadata"]["generation"] > 1)
+        assert "deletionTimestamp" not in stopped["metadata"]
     service.release()
 
     assert kube.finished(run)["phase"] == "Cancelled"
     assert no_pod_is_left(kube)
-    assert cli_of(operator)("logs", run, "work").startswith("begun\n")
+    assert [cli_of(operator)("logs", run, name)[:6] for name in ("work", "script")] == ["begun\n"] * 2
 
 
 def test_a_prestarted_pod_runs_nothing_early_and_leaves_no_trace_if_it_is_not_needed(operator, service):

@@ -4,6 +4,7 @@ from itertools import count
 
 import pytest
 
+from dagwright.kube.api import FENCE_SECONDS, ApiError
 from tests.engine.world import Act, World, on_both_databases, python, task
 
 PAIR = task("a"), python("b", "a", env={"GOT": "{{ ti.xcom_pull('a') }}"})
@@ -36,6 +37,42 @@ def test_a_deposed_leader_that_lives_on_changes_nothing(world):
     world.depose()
     assert world.finish(run) == "Succeeded"
     assert (world.order(), type(old.background.failure.exception()).__name__) == (["a", "b"], "DeposedError")
+
+
+def die_after_creating_a_pod(world):
+    """Its uid is then in no commit."""
+    world.wait(1)
+    world.restarts_after = None
+    world.faults.kills = lambda: bool(world.pods)
+    run = world.begin(task("a"))
+    world.until(lambda: world.pods)
+    world.faults.kills = bool
+    return run
+
+
+def test_a_pod_that_ran_and_was_removed_by_force_while_the_operator_was_down_is_not_created_again(world):
+    run = die_after_creating_a_pod(world)
+    pod = world.started("a").pod
+    world.server.change("pods", pod, {"finalizers": []})
+    world.server.delete("pods", pod, 0)
+    world.start()
+
+    assert world.finish(run) == "Failed"
+    assert (world.order(), world.instances(run)["a"].reason) == (["a"], "PodLost")
+
+
+def test_after_a_takeover_a_pod_keeps_its_name_for_as_long_as_a_late_create_may_come(world, monkeypatch):
+    run = die_after_creating_a_pod(world)
+    monkeypatch.setattr("tests.engine.world.operators._Lease.took_over", True)
+    took_over_at = world.now()
+    world.start()
+
+    assert world.finish(run) == "Succeeded"
+    world.wait(took_over_at + FENCE_SECONDS - world.now())
+    with pytest.raises(ApiError, match="already exists"):
+        world.server.create("pods", world.nodes.created[0])
+    world.until(lambda: not world.pods, within=5)
+    assert world.order() == ["a"]
 
 
 @pytest.mark.parametrize("outage", ["database_away", "api_away"])

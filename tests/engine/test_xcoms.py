@@ -119,3 +119,29 @@ def test_a_pod_that_claims_after_a_restart_gets_what_was_rendered_before_it(worl
     (start,) = world.executions
     assert (start.rendered.python.kwargs, start.env["V"]) == ({"v": "before", "fixed": 1}, "before")
     assert start.rendered.python.source
+
+
+def test_a_failed_try_keeps_its_value_for_those_who_ask_for_it_alone(world):
+    world.acts["a"] = lambda start: Act(exit=start.index, returns=f"item {start.index}")
+    world.acts.update(json=Act(exit=1, returns="not JSON"), retried=[Act(exit=1, returns="first"), Act()])
+    env = {"ALL": "{{ ti.xcom_pull('a') | list }}", "ONE": "{{ ti.xcom_pull('a', map_indexes=1) }}"}
+    run = world.run(
+        task("a", expand={"n": [0, 1]}),
+        task("json", returns="json"),
+        task("retried", retries=1),
+        task("alert", env=env, **{"finally": True}),
+    )
+
+    got = world.ran("alert")[0].env
+    assert ("item 0" in got["ALL"], "item 1" in got["ALL"], got["ONE"]) == (True, False, "item 1")
+    assert (world.xcom(run, "json"), world.xcom(run, "retried")) == (None, None)
+    assert world.instances(run)["json"].message.startswith("Exited with 1. $DAG_RETURN is not JSON")
+
+
+def test_a_later_run_does_not_go_on_from_the_value_of_a_failed_try(world):
+    world.acts["a"] = [Act(returns="good"), Act(exit=1, returns="bad"), Act()]
+    world.dag(task("a", env={"LAST": "{{ ti.xcom_pull('a', include_prior_dates=True, default='') }}"}))
+    for day in "123":
+        world.finish(world.trigger(logicalDate=f"2026-03-0{day}"))
+
+    assert [each.env["LAST"] for each in world.ran("a")] == ["", "good", "good"]

@@ -11,6 +11,8 @@ from kubernetes.aio.client import Configuration
 
 from dagwright.kube import logs as fetching
 from dagwright.kube.api import Api
+from dagwright.kube.containers import Container
+from dagwright.kube.log_merging import MergedLog
 from dagwright.kube.logs import PodLogs, Source
 from dagwright.resources.settings import Limits
 from dagwright.store import logs as storing
@@ -60,15 +62,16 @@ async def fetch(database, seeder, client, monkeypatch):
     kubelet, app = Kubelet(), web.Application()
     app.router.add_get("/api/v1/namespaces/default/pods/{name}/log", kubelet.handle)
 
-    async def fetch(*answers, followed=False, started_ago=0, inherited=False):
+    async def fetch(*answers, followed=False, started_ago=0, inherited=False, others=(), limits=None):
         run, started_at = seeder.run("etl", None, name="run"), time.time() - started_ago
         attempt = seeder.attempt(seeder.instance(run, "a"), None, started_at=started_at)
         seeder.commit()
         kubelet.answers = list(answers)
         logs, source = (
-            PodLogs(api, database, Limits()),
+            PodLogs(api, database, limits or Limits()),
             Source("default", attempt.name, run.id, inherited, started_at, None if inherited else attempt.name),
         )
+        source = source._replace(others=others)
         if followed:
             logs.running(source)
             await kubelet.served.get()
@@ -90,6 +93,39 @@ async def fetch(database, seeder, client, monkeypatch):
 async def test_a_short_task_costs_one_request(fetch):
     assert await fetch(fetch.kubelet.lines(0, 1)) == ["line 0", "line 1"]
     assert fetch.kubelet.follows == [False]
+
+
+async def test_each_container_is_read_and_a_restarted_one_also_from_before(fetch):
+    lines = fetch.kubelet.lines
+    others = Container("init", True), Container("side", True, True, 1, True), Container("unstarted")
+    found = await fetch(lines(0), lines(1), lines(2), 400, lines(3), others=others)
+    assert [line[:27] for line in found] == [
+        "[init] line 0",
+        "[side] line 1",
+        "the container was restarted",
+        "[side] line 2",
+        "line 3",
+    ]
+
+
+async def test_a_sidecar_that_outgrows_its_share_keeps_its_end_and_leaves_main_whole(fetch):
+    lines, others = fetch.kubelet.lines, (Container("side", True, True),)
+    found = await fetch(lines(*range(2000)), lines(*range(600)), others=others, limits=Limits(logBytes=8000))
+    assert "bytes of the container side are left out" in found[0]
+    assert found[-601:] == ["[side] line 1999", *(f"line {n}" for n in range(600))]
+
+
+async def test_after_a_restart_each_container_goes_on_from_what_was_stored_of_it(database):
+    keeper, log = storing.LogKeeper(database, Limits()), storing.Log(1, "attempt", bookmark="main 0")
+    keeper.append = lambda *_: None
+    before = MergedLog(keeper, log, limit=400, others=1)
+    before.append("side", b"fits\n", "side 1")
+    before.append("side", b"held back\n" * 20, "side 2")
+    before.append("main", b"own\n", "main 1")
+
+    after = MergedLog(keeper, log, limit=400, others=1)
+
+    assert [after.bookmark_of(name) for name in ("main", "side", "new")] == ["main 1", "side 1", ""]
 
 
 async def test_a_broken_stream_and_a_busy_api_server_repeat_and_lose_nothing(fetch):

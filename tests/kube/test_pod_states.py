@@ -6,8 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from dagwright.core.commands import command_line
 from dagwright.core.outcomes import Ending, Stage
+from dagwright.kube.pod_events import is_exit_in_doubt
 from dagwright.kube.pod_states import read_pod, read_refusal
+from dagwright.resources.task import Task
 
 PODS = json.loads((Path(__file__).parent / "pods.json").read_text())
 MEANINGS = {
@@ -60,6 +63,41 @@ def test_many_containers_shrink_the_return_value(containers, kept):
     pod["spec"]["initContainers"] = [{"name": f"c{index}"} for index in range(containers - 1)]
 
     assert read_pod(pod).return_bytes == kept
+
+
+def test_only_a_command_with_a_storage_limit_and_a_stopped_sandbox_needs_its_events_read():
+    def in_doubt(task, limit="1Mi", sandbox="False"):
+        pod = deepcopy(PODS["exited 0"])
+        words, _ = command_line(Task(name="a", **task), "python3", "/scratch")
+        pod["spec"]["containers"][0]["command"] = [word.replace("$", "$$") for word in words]
+        pod["spec"]["volumes"] = [{"name": "v", "emptyDir": {"sizeLimit": limit} if limit else {}}]
+        pod["status"]["conditions"] = [{"type": "PodReadyToStartContainers", "status": sandbox}]
+        return is_exit_in_doubt(pod)
+
+    command = {"command": ["sh", "-c", "work"]}
+    assert in_doubt(command)
+    assert not in_doubt(command, limit=None)
+    assert not in_doubt(command, sandbox="True")
+    assert not in_doubt({"script": "work"})
+    assert not in_doubt({"python": {"source": "def main(): ..."}})
+
+
+@pytest.mark.parametrize(
+    ("exit", "blame"),
+    [
+        ({"exitCode": 3, "finishedAt": "2000-01-01T00:00:00Z"}, "The sidecar proxy exited with 3"),
+        ({"exitCode": 137, "reason": "OOMKilled", "finishedAt": "2000"}, "The sidecar proxy ran out of memory"),
+        ({"exitCode": 143, "finishedAt": "2000-01-01T00:00:00Z"}, ""),
+        ({"exitCode": 3, "finishedAt": "2999-01-01T00:00:00Z"}, ""),
+    ],
+)
+def test_a_sidecar_is_blamed_only_if_it_failed_by_itself_before_main_ended(exit, blame):
+    pod = deepcopy(PODS["exited 0"])
+    pod["spec"]["containers"].append({"name": "proxy"})
+    pod["status"]["containerStatuses"][0]["state"]["terminated"]["finishedAt"] = "2027-01-01T00:00:00Z"
+    pod["status"]["containerStatuses"].append({"name": "proxy", "state": {"terminated": exit}})
+
+    assert read_pod(pod).other_failure == blame
 
 
 def exceeded(requested, limited):

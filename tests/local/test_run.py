@@ -53,6 +53,18 @@ def results(process, exits):
     return found
 
 
+def test_a_finally_task_reads_what_a_failed_task_has_left(start, write):
+    leave = 'echo "$DAG_TASK_ID: 3 rows" >"$DAG_RETURN"; '
+    alert = 'echo {{ ti.xcom_pull(["load", "slow"]) | join("/") }} >"$DAG_RETURN"'
+    file = write(
+        {"name": "load", "script": leave + "exit 1"},
+        {"name": "slow", "script": leave + "sleep 60", "timeout": "2s"},
+        {"name": "alert", "finally": True, "script": alert},
+    )
+
+    assert results(start(file), exits=1)["alert"] == ["load: 3 rows/slow: 3 rows"]
+
+
 def test_the_first_example_passes_values_between_scripts_and_python(start):
     found = results(start(EXAMPLES / "hello.yaml", "-p", "name=you"), exits=0)
 

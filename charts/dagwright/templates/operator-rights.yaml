@@ -2,7 +2,7 @@
 - {apiGroups: [""], resources: [pods], verbs: [create, get, list, watch, patch, delete]}
 - {apiGroups: [""], resources: [pods/log], verbs: [get]}
 - {apiGroups: [""], resources: [configmaps], verbs: [create, get, list, watch, delete]}
-- {apiGroups: [""], resources: [events], verbs: [create]}
+- {apiGroups: [""], resources: [events], verbs: [create, list]}
 - {apiGroups: [dagwright.dev], resources: [dags, pools, backfills], verbs: [get, list, watch]}
 - {apiGroups: [dagwright.dev], resources: [dagruns], verbs: [create, get, list, watch, patch, delete]}
 - {apiGroups: [dagwright.dev], resources: [dags/status, dagruns/status, pools/status, backfills/status], verbs: [patch]}

@@ -35,6 +35,9 @@ class Leadership(Protocol):
     """The part of `kube.lease.Lease` that a replica leads by."""
 
     @property
+    def took_over(self) -> bool: ...
+
+    @property
     def trusted(self) -> bool: ...
 
     async def acquire(self) -> None: ...
@@ -94,6 +97,8 @@ class Replica:
         """Waits for the Lease, rebuilds the engine's state, and then runs it until cancelled."""
         self._api.may_write = self._lease.held
         await self._lease.acquire()
+        if self._lease.took_over:
+            self.pods.expect_late_creates()
         self._background.spawn(self._lease.keep())
         await self._take_database()
         await self.engine.restore()

@@ -4,9 +4,10 @@ from dagwright.resources.task import Task
 from dagwright.runtime.bootstrap import BOOTSTRAP, INTERRUPTED
 
 # As PID 1 a shell ignores SIGTERM, and a script that traps it may exit 0 with half its work done. So the script runs
-# as a child, and this wrapper passes the signal on, waits, and then says what happened.
+# as a child, and this wrapper passes the signal on, waits, and then says what happened, after what $DAG_RETURN held.
 _WRAPPER = f"""\
-trap 'trap "" TERM; kill -TERM 0; wait; printf %s "$mark" >"$DAG_RETURN"; exit 143' TERM
+trap 'trap "" TERM; kept=$(cat "$DAG_RETURN" 2>/dev/null); kill -TERM 0; wait
+printf %s "$kept$mark" >"$DAG_RETURN"; exit 143' TERM
 mark='{INTERRUPTED}'
 %s &
 wait $!"""
@@ -21,6 +22,11 @@ _LAST_LINE = (
 
 def needs_scratch(task: Task) -> bool:
     return task.script is not None and (task.script.startswith("#!") or task.returns == "lastLine")
+
+
+def records_sigterm(command: list[str]) -> bool:
+    """Whether this is the command line of a script or of the runtime, which never exit 0 when they were stopped."""
+    return len(command) > 2 and (command[2] == BOOTSTRAP or command[2].startswith(_WRAPPER.partition("%s &")[0]))
 
 
 def command_line(task: Task, python: str, scratch: str) -> tuple[list[str] | None, list[str] | None]:

@@ -25,8 +25,6 @@ class Handle:
     name: str
     run_id: int
     uid: str | None = None
-    has_started: bool = False
-    """A task's claim can say so before its node does."""
     attempt: str | None = None
     """The attempt that it hosts, whose log it writes. None for a prestarted one, and where that is not known."""
 
@@ -42,6 +40,8 @@ class Launch:
     files: dict[str, str]
     early: bool = False
     """Prestarted: the task is not due yet."""
+    resumed: bool = False
+    """An earlier operator may have started it."""
 
     @property
     def handle(self) -> Handle:

@@ -1,7 +1,7 @@
 """From what was seen of a pod or process to how its attempt ended."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, IntEnum, auto
 from typing import Any, NoReturn
 
@@ -12,8 +12,10 @@ from dagwright.runtime.bootstrap import INTERRUPTED
 
 ASK_AGAIN = 75
 _KILLED = 137
+_BAD_VALUE = ("XComTooLarge", "InvalidXCom")
 # What Kubernetes keeps of a termination message. A message this long may have been cut.
 RETURN_BYTES = 4096
+FAILURES = (Outcome.FAILED, Outcome.FATAL)
 
 
 class Stage(IntEnum):
@@ -47,6 +49,8 @@ class Observation:
     returned: str = ""
     """The content of $DAG_RETURN, with U+FFFD for bytes that are not UTF-8."""
     return_bytes: int = RETURN_BYTES
+    other_failure: str = ""
+    """Which other container of the pod has failed, and how. It may be why the task did."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,13 +68,29 @@ class Report:
     asset_extras: dict[str, dict[str, Any]] = field(default_factory=dict)
     """By outlet, what the runs that its update starts are told."""
 
+    def adding(self, sentence: str) -> "Report":
+        return replace(self, message=f"{self.message}. {sentence}") if sentence else self
+
 
 def judge(task: Task, attempt: AttemptRecord, seen: Observation, last_words: str) -> Report:
     """`last_words` is the last known reason why the attempt had not started."""
     if attempt.outcome:
         return Report(attempt.outcome, reason=attempt.reason, message=attempt.message)
+    report = _judge_ending(task, attempt, seen, last_words)
+    if report.outcome not in FAILURES:
+        return report
+    if seen.other_failure not in report.message:
+        report = report.adding(seen.other_failure)
+    # The last line of a script that failed is no result, and the runtime returns its value through the task API.
+    if report.reason in _BAD_VALUE or task.returns == "lastLine" or task.kind.uses_runtime:
+        return report
+    left = _returned(task, replace(seen, returned=seen.returned.removesuffix(INTERRUPTED)))
+    return replace(report, value=left.value).adding(left.message)
+
+
+def _judge_ending(task: Task, attempt: AttemptRecord, seen: Observation, last_words: str) -> Report:
     ending = seen.ending
-    if ending is Ending.EXITED and seen.returned.strip() == INTERRUPTED.strip():
+    if ending is Ending.EXITED and seen.returned.rstrip().endswith(INTERRUPTED):
         ending = Ending.DISRUPTED
     elif ending is Ending.DISRUPTED and task.script is not None and seen.exit_code == 0:
         ending = Ending.EXITED  # A script's wrapper never exits 0 after SIGTERM, so the script had finished.

@@ -1,7 +1,7 @@
 """Attempts: the executions of a try outside the operator. Whatever hosts one, a crash neither loses nor repeats it.
 
 1. An attempt is committed before its host is created, together with the host's name.
-2. After a crash the same create is made again, and finds the host if there is one.
+2. After a crash the same create is made again, and finds the host if there is one, or a trace of it.
 3. Within a second the host's uid is committed, and then it is never created again. If it vanishes, the try is
    disrupted.
 4. The outcome is committed together with all that follows from it. Only then is the host released.
@@ -90,7 +90,7 @@ class Attempts:
         instance = run.progress.get(record.task, record.map_index) if run.started else None
         instance = instance or Instance(record.run_id, record.task, record.map_index)
         ticket = self._admission.take(run.dag.share, needs(task))
-        attempt = run.attempts[instance.key] = Attempt(record, run, instance, backend, ticket, task)
+        attempt = run.attempts[instance.key] = Attempt(record, run, instance, backend, ticket, task, restored=True)
         return attempt
 
     def resume(self, attempt: Attempt, start: Callable[[Facts], None]) -> None:

@@ -252,6 +252,8 @@ class Attempt:
     for_history: Value | None = None
     """Takes the place of large rendered fields, once no restart can need them."""
     keys: dict[ValueKind, set[str]] = field(default_factory=dict)
+    restored: bool = False
+    """It was begun before the last restart."""
 
     @property
     def rendered_values(self) -> ValueGroup:

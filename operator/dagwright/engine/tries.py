@@ -10,11 +10,11 @@ from dagwright.core import transitions
 from dagwright.core.endings import stops_task
 from dagwright.core.failures import TaskError
 from dagwright.core.footprints import footprint_of_message
-from dagwright.core.outcomes import Report
+from dagwright.core.outcomes import FAILURES, Report
 from dagwright.core.plan import Expansion
 from dagwright.core.progress import Progress
 from dagwright.core.records import Instance, Outcome, Value, ValueKind
-from dagwright.core.results import check_asset_extras, is_sensor_ready, skips_of, xcoms_of
+from dagwright.core.results import RETURN_KEY, check_asset_extras, encode, is_sensor_ready, skips_of, xcoms_of
 from dagwright.core.retries import Step, next_step
 from dagwright.engine.assets import Outlets
 from dagwright.engine.background import Clock
@@ -84,7 +84,9 @@ class Tries:
         self._runs.touch(run)
 
     def accept(self, run: Run, instance: Instance, task: Task, report: Report) -> Report:
-        """Stores all that a success has returned, or nothing and turns it into a failure."""
+        """Stores all that a success has returned, or nothing and turns it into a failure. A failure keeps its value."""
+        if report.outcome in FAILURES and report.value is not None and task.returns != "none":
+            return self._keep_value_of_failure(run, instance, report)
         if report.outcome is not Outcome.SUCCESS:
             return report
         is_done = report.done or (task.python and task.python.declared_task)
@@ -141,6 +143,17 @@ class Tries:
     def cancel(self, run: Run, instance: Instance, reason: str) -> None:
         transitions.abort_try(instance)
         run.progress.move(instance, State.CANCELLED, reason)
+
+    def _keep_value_of_failure(self, run: Run, instance: Instance, report: Report) -> Report:
+        """It is stored whole, since a task that failed may not have written what `multipleOutputs` expects."""
+        group = run.values(ValueKind.XCOM, *instance.key)
+        try:
+            text = encode(RETURN_KEY, report.value, self._limits)
+            self._quotas.reserve(run.namespace, group, {RETURN_KEY: text})
+        except TaskError as error:
+            return report.adding(error.message)
+        self._journal.put_value(group, RETURN_KEY, Value(text, self._now(), report.sensitive))
+        return report
 
     def _charged(self, run: Run, instance: Instance, message: str) -> str:
         """The instance's next message, which is cut where the memory budget has no room for it."""

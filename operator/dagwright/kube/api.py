@@ -29,6 +29,7 @@ from dagwright.resources.base import API_VERSION
 # Headers that ask for only the metadata of an object, or of a list's items.
 METADATA_ONLY = {"Accept": "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"}
 METADATA_LIST = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"}
+FENCE_SECONDS = 30
 
 _OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 _ROOTS = {
@@ -127,12 +128,23 @@ class Api:
         headers: Mapping[str, str] | None = None,
         content_type: str = "application/json",
         timeout: float | None = 30,
+        fenced: bool = False,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """A `fenced` write takes effect within FENCE_SECONDS of a moment at which this replica led, or never.
+
+        The server's time limit runs from the request's first byte, and the Lease is checked again before its last. So
+        this holds wherever the process freezes.
+        """
+        data: bytes | AsyncIterator[bytes] | None = None if body is None else _encode(body)
+        if fenced and self.may_write and isinstance(data, bytes):
+            params = {**(params or {}), "timeout": f"{FENCE_SECONDS}s"}
+            headers = {**(headers or {}), "Content-Length": str(len(data))}
+            data = _with_check(data, self.may_write)
         try:
             async with self._session.request(
                 method,
                 self.configuration.host + path,
-                data=None if body is None else _encode(body),
+                data=data,
                 params=params,
                 headers={"Content-Type": content_type, **(headers or {})},
                 timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=10),
@@ -250,6 +262,12 @@ async def _read_at_most(response: aiohttp.ClientResponse, most_bytes: int) -> by
         if len(text) > most_bytes:
             raise _TooLargeError
     return bytes(text)
+
+
+async def _with_check(data: bytes, check: Callable[[], Awaitable[None]]) -> AsyncIterator[bytes]:
+    yield data[:-1]
+    await check()
+    yield data[-1:]
 
 
 def _encode(body: Any) -> bytes:

@@ -39,6 +39,8 @@ class Lease:
         self.leader_url: str | None = None
         """Where to reach the leader, while it is another replica."""
         self.stood_by = False
+        self.took_over = False
+        """The last holder did not give the Lease up, so it may only be frozen."""
 
     @property
     def trusted(self) -> bool:
@@ -54,6 +56,7 @@ class Lease:
                     version, holder = lease["metadata"]["resourceVersion"], _holder(lease)
                     unchanged_since = time.monotonic()
                 if holder in (None, self._identity) or time.monotonic() - unchanged_since > _DURATION:
+                    self.took_over |= holder not in (None, self._identity)
                     await self._write(lease)
                     self.leader_url = None
                     return

@@ -13,6 +13,8 @@ from dagwright.store.logs import remark
 _STAMP = re.compile(rb"^(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{9}(?:Z|[+-]\d\d:\d\d)) ", re.MULTILINE)
 _LONGEST_STAMP = 36
 ROTATED = remark("lines may be missing here: the node rotated this log before they were read")
+RESTARTED = remark("the container was restarted here, or its log was rotated. Lines may be missing")[1:]
+_LONGEST_LINE = 64 * 1024
 
 
 def seconds_of(stamp: bytes) -> float:
@@ -27,7 +29,9 @@ def _in_utc(stamp: bytes) -> bytes:
 class Lines:
     """One reading of a log, fed in chunks that may end anywhere."""
 
-    def __init__(self, bookmark: str) -> None:
+    def __init__(self, bookmark: str, gap: bytes = ROTATED, whole: bool = False) -> None:
+        """`gap` is put where the bookmark is not found. `whole` keeps lines in one piece, to be merged with others."""
+        self._gap, self._longest_held = gap, _LONGEST_LINE if whole else _LONGEST_STAMP
         stamp, _, taken = bookmark.partition(" ")
         self.latest = stamp.encode()
         self.first: bytes | None = None
@@ -47,7 +51,7 @@ class Lines:
         """Gives the new output. An empty chunk ends the reading."""
         data, self._held = self._held + chunk, b""
         last_line = data.rfind(b"\n") + 1
-        if chunk and len(data) - last_line < _LONGEST_STAMP and (last_line or not self._in_line):
+        if chunk and len(data) - last_line < self._longest_held and (last_line or not self._in_line):
             data, self._held = data[:last_line], data[last_line:]
         if not data:
             return b""
@@ -75,7 +79,7 @@ class Lines:
                 return b""
             lead, stamps, lines, self.seeking = b"", stamps[found:], lines[found:], False
             if stamps[0] != self.latest:
-                gap, self._to_skip = ROTATED, 0
+                gap, self._to_skip = self._gap, 0
         output = lead + b"".join(lines)
         new, self._to_skip = output[self._to_skip :], max(0, self._to_skip - len(output))
         if stamps and (latest := max(stamps)) > self.latest:

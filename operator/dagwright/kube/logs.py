@@ -1,21 +1,26 @@
 """Copying pods' logs to the database before the pods go.
 
-A short task costs one request, after its end. One that lasts is followed, since the node serves only the newest file of
-a rotated log, and drops a deleted pod's within a second. No line is stored twice, also across restarts, and wherever
-lines may be missing the log says so.
+A short task costs one request for each container, after its end. One that lasts is followed, since the node serves only
+the newest file of a rotated log, and drops a deleted pod's within a second. No line is stored twice, also across
+restarts, and wherever lines may be missing the log says so.
 """
 
 import asyncio
 import logging
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from dagwright.core.pauses import pauses
+from dagwright.core.policy import MAIN
 from dagwright.kube.api import Api, ApiError, path_of
+from dagwright.kube.containers import Container
 from dagwright.kube.isolation import isolated
-from dagwright.kube.log_lines import ROTATED, Lines, seconds_of
+from dagwright.kube.log_lines import RESTARTED, ROTATED, Lines, seconds_of
+from dagwright.kube.log_merging import MergedLog
 from dagwright.resources.settings import Limits
 from dagwright.resources.values import format_time
 from dagwright.store.database import Database
@@ -31,6 +36,8 @@ _API_TIMEOUT = 300
 _KUBELET_TRIES = 3
 _SHARE_WRITE = 0.1
 _PAUSE = 1.0
+# Each takes a connection. A pod's further containers are read at its end.
+_MOST_FOLLOWED = 16
 _LATE = remark("this log was first read late. If the task wrote enough to have it rotated, its start is missing")[1:]
 
 
@@ -43,37 +50,78 @@ class Source(NamedTuple):
     started_at: float | None = None
     attempt: str | None = None
     """Whose log it is. None for a pod that was found after a restart."""
+    others: tuple[Container, ...] = ()
+    is_starting: bool = False
+    """`main` is not known to have started."""
 
 
 @dataclass(eq=False)
-class _Pod:
-    source: Source
-    log: Log | None = None
-    timer: asyncio.TimerHandle | None = None
+class _Stream:
+    """The reading of one container's log."""
+
+    container: Container
+    bookmark: str | None = None
+    """None until it has been taken from the stored log."""
+    received: int = 0
     follower: asyncio.Task[None] | None = None
-    finisher: asyncio.Task[None] | None = None
-    ended: asyncio.Event = field(default_factory=asyncio.Event)
+    changed: asyncio.Event = field(default_factory=asyncio.Event)
     drained: bool = False
     """A followed stream came to a proper end, as it does when the container has."""
     opened: bool = False
     behind: bool = False
     """The log has been rotated past the bookmark, and the gap has not been marked yet."""
+    restarts: int = 0
+    """The container's count when it was last read."""
+    complete: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.container.name
+
+
+@dataclass(eq=False)
+class _Pod:
+    source: Source
+    main: _Stream = field(default_factory=lambda: _Stream(Container(MAIN)))
+    others: dict[str, _Stream] = field(default_factory=dict)
+    merged: MergedLog | None = None
+    timer: asyncio.TimerHandle | None = None
+    supervisor: asyncio.Task[None] | None = None
+    """Starts a follower for each container, as that starts."""
+    finisher: asyncio.Task[None] | None = None
+    changed: asyncio.Event = field(default_factory=asyncio.Event)
+    ended: bool = False
+
+    @property
+    def streams(self) -> list[_Stream]:
+        """`main` comes last, so that the end of a short task's log is its own."""
+        return [*self.others.values(), self.main]
+
+    def update(self, source: Source) -> None:
+        self.source = source
+        self.main.container = Container(MAIN, has_started=not source.is_starting, is_running=True)
+        for container in source.others:
+            stream = self.others.setdefault(container.name, _Stream(container))
+            if stream.container != container:
+                stream.container = container
+                stream.changed.set()
+        self.changed.set()
 
 
 class PodLogs:
     def __init__(self, api: Api, database: Database, limits: Limits) -> None:
-        self._api = api
+        self._api, self._limit = api, limits.log_bytes
         self._keeper = LogKeeper(database, limits)
         self._pods: dict[tuple[str, str], _Pod] = {}
         self._requests = asyncio.Semaphore(16)
 
     def running(self, source: Source) -> None:
-        """The container has started."""
+        """A container has started, or the state of one has changed."""
         pod = self._track(source)
         pod.timer = pod.timer or asyncio.get_running_loop().call_later(FOLLOW_AFTER, self._start_following, pod)
 
     async def finish(self, source: Source) -> None:
-        """The container has ended. Returns once all that can be had of its log is stored."""
+        """The attempt has ended. Returns once all that can be had of its log is stored."""
         pod = self._track(source)
         if pod.timer:
             pod.timer.cancel()
@@ -81,17 +129,27 @@ class PodLogs:
         await asyncio.shield(pod.finisher)
 
     async def close(self) -> None:
-        tasks = [task for pod in self._pods.values() for task in (pod.follower, pod.finisher) if task]
+        tasks = []
+        for pod in self._pods.values():
+            tasks += [task for task in (pod.supervisor, pod.finisher, *(each.follower for each in pod.streams)) if task]
+            if pod.timer:
+                pod.timer.cancel()
         for task in tasks:
             task.cancel()
-        for timer in [pod.timer for pod in self._pods.values() if pod.timer]:
-            timer.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
         await self._keeper.close()
 
     def _track(self, source: Source) -> _Pod:
         key = source.namespace, source.name
-        return self._pods.get(key) or self._pods.setdefault(key, _Pod(source))
+        pod = self._pods.get(key) or self._pods.setdefault(key, _Pod(source))
+        if not pod.ended:
+            pod.update(source)
+        return pod
+
+    async def _open(self, pod: _Pod) -> MergedLog:
+        if pod.merged is None:
+            pod.merged = MergedLog(self._keeper, await self._log_of(pod.source), self._limit, len(pod.others))
+        return pod.merged
 
     async def _log_of(self, source: Source) -> Log:
         attempt = source.attempt or await self._keeper.attempt_in(source.namespace, source.run_id, source.name)
@@ -99,102 +157,161 @@ class PodLogs:
             return Log(source.run_id, source.name, ended=True)
         if source.inherited:
             return await self._keeper.resume(source.run_id, attempt)
-        return Log(source.run_id, attempt, started_at=source.started_at)
+        return Log(source.run_id, attempt)
 
     def _start_following(self, pod: _Pod) -> None:
-        async def follow() -> None:
-            with isolated(f"follow the log of pod {pod.source.namespace}/{pod.source.name}"):
-                await self._follow(pod)
+        pod.supervisor = _spawn(pod, partial(self._supervise, pod))
 
-        pod.follower = asyncio.create_task(follow())
+    async def _supervise(self, pod: _Pod) -> None:
+        merged = await self._open(pod)
+        while not (merged.log.ended or pod.ended):
+            pod.changed.clear()
+            for stream in pod.streams:
+                if stream.follower or not stream.container.has_started:
+                    continue
+                followed = sum(not each.follower.done() for each in pod.others.values() if each.follower)
+                if stream is pod.main or followed < _MOST_FOLLOWED:
+                    stream.follower = _spawn(pod, partial(self._follow, pod, merged, stream))
+                    if stream.container.is_over:  # An init container's lines belong before those of the next.
+                        await asyncio.wait([stream.follower], timeout=_PAUSE)
+            await pod.changed.wait()
 
-    async def _follow(self, pod: _Pod) -> None:
-        log = pod.log = await self._log_of(pod.source)
+    async def _follow(self, pod: _Pod, merged: MergedLog, stream: _Stream) -> None:
         delays = pauses(_PAUSE)
-        while not (log.ended or pod.ended.is_set()):
-            trouble = await self._read(pod, log, follow=True)
-            if trouble and trouble.status == 404:
+        while not pod.ended:
+            stream.changed.clear()
+            container = stream.container
+            trouble = await self._read(pod, merged, stream, follow=container.is_running)
+            if stream.complete or (trouble and trouble.status == 404):
                 return
             with suppress(TimeoutError):
-                async with asyncio.timeout(next(delays)):
-                    await pod.ended.wait()
+                async with asyncio.timeout(next(delays) if trouble or container.is_running else None):
+                    await stream.changed.wait()
 
     async def _finish(self, pod: _Pod) -> None:
         try:
-            pod.ended.set()
-            if pod.follower:
-                await _drain(pod, pod.follower)
-            log = pod.log or await self._log_of(pod.source)
-            if not log.ended:
-                await self._read_rest(pod, log)
-                await self._keeper.end(log, _SHARE_WRITE)
+            await _stop_following(pod)
+            merged = await self._open(pod)
+            if not merged.log.ended:
+                has_node = True
+                for stream in pod.streams:
+                    if not stream.complete:
+                        has_node = await self._read_rest(pod, merged, stream, has_node)
+                await self._keeper.end(merged.log, _SHARE_WRITE)
         except Exception:
             logger.exception("The log of pod %s/%s could not be stored", pod.source.namespace, pod.source.name)
         finally:
             del self._pods[pod.source.namespace, pod.source.name]
 
-    async def _read_rest(self, pod: _Pod, log: Log) -> None:
-        """Reads from the bookmark to the end. A followed stream needs this too, since it may have ended early."""
+    async def _read_rest(self, pod: _Pod, merged: MergedLog, stream: _Stream, has_node: bool) -> bool:
+        """Reads from the bookmark to the end. A followed stream needs this too, since it may have ended early.
+
+        Gives whether the node answers. Once it has not, only `main` is worth another wait.
+        """
         give_up, tries = time.monotonic() + _API_TIMEOUT, 0
-        while True:
+        trouble: ApiError | None = ApiError(0, "Unreachable", "the node does not answer")
+        while has_node or stream is pod.main:
             async with self._requests:
-                trouble = await self._read(pod, log, follow=False)
+                trouble = await self._read(pod, merged, stream, follow=False)
             # The pod could not be deleted without the API server either, but a node may be gone for good.
             tries += not (trouble and trouble.status in (0, 429, 503))
             if not (trouble and trouble.transient) or tries == _KUBELET_TRIES or time.monotonic() > give_up:
                 break
             await asyncio.sleep(_PAUSE)
-        ran = pod.timer or log.started_at or log.end
-        if pod.behind:
-            self._keeper.append(log, ROTATED)
-        if trouble and ran and (trouble.transient or not pod.drained):
-            self._keeper.append(log, remark(f"the end of this log may be missing: {trouble.message}"))
+        bookmark = stream.bookmark or merged.bookmark_of(stream.name)
+        ran = stream.container.has_started or bookmark or (stream is pod.main and merged.log.started_at)
+        if stream.behind:
+            merged.append(stream.name, ROTATED, bookmark)
+        if trouble and ran and (trouble.transient or not stream.drained):
+            merged.append(stream.name, remark(f"the end of this log may be missing: {trouble.message}"), bookmark)
+        merged.end(stream.name, bookmark)
+        return not (trouble and trouble.transient)
 
-    async def _read(self, pod: _Pod, log: Log, follow: bool) -> ApiError | None:
+    async def _read(self, pod: _Pod, merged: MergedLog, stream: _Stream, follow: bool) -> ApiError | None:
         """Appends the new output. Returns the error that kept it from reading to the end, if any."""
-        lines = Lines(log.bookmark)
-        params = {"container": "main", "timestamps": "true", "follow": str(follow).lower()}
+        container = stream.container
+        if container.restarts > stream.restarts:  # The node may still have the log from before the last restart.
+            await self._request(pod, merged, stream, follow=False, previous=True)
+            stream.restarts = container.restarts
+        trouble = await self._request(pod, merged, stream, follow)
+        if container.is_over and not (trouble or stream.behind):
+            merged.end(stream.name, stream.bookmark or "")
+            stream.complete = True
+        return trouble
+
+    async def _request(
+        self, pod: _Pod, merged: MergedLog, stream: _Stream, follow: bool, previous: bool = False
+    ) -> ApiError | None:
+        may_restart = stream.container.may_restart
+        stream.bookmark = stream.bookmark or merged.bookmark_of(stream.name)
+        lines = Lines(stream.bookmark, RESTARTED if may_restart else ROTATED, whole=bool(pod.others))
+        params = {"container": stream.name, "timestamps": "true", "follow": str(follow).lower()}
+        if previous:
+            params["previous"] = "true"
         if lines.latest:
             params["sinceTime"] = format_time(seconds_of(lines.latest) - 2)
         path = path_of("pods", pod.source.namespace, pod.source.name) + "/log"
-        asked_at, was_drained = time.time(), pod.drained
+        asked_at, was_drained = time.time(), stream.drained
         try:
             async with self._api.open("GET", path, params=params, timeout=None if follow else 60) as response:
                 async for chunk in response.content.iter_any():
-                    self._take(pod, log, lines, chunk, asked_at)
+                    _take(pod, merged, stream, lines, chunk, asked_at)
                     await self._keeper.room()
         except ApiError as error:
             return error
-        self._take(pod, log, lines, b"", asked_at)
+        _take(pod, merged, stream, lines, b"", asked_at)
         if lines.complaint:
             # "unable to retrieve container logs" comes with status 200.
             return ApiError(410, "Gone", lines.complaint[:300].decode(errors="replace").strip())
-        pod.opened = True
-        pod.behind = lines.seeking and not was_drained
-        pod.drained = pod.drained or follow
+        stream.opened = True
+        stream.behind = lines.seeking and not (was_drained or may_restart)
+        stream.drained = stream.drained or follow or not (previous or stream.container.is_running)
         return None
 
-    def _take(self, pod: _Pod, log: Log, lines: Lines, chunk: bytes, asked_at: float) -> None:
-        output = lines.feed(chunk)
-        if not log.end and not pod.opened and _may_lack_start(log, lines, asked_at, at_end=not chunk):
+
+def _spawn(pod: _Pod, work: Callable[[], Awaitable[None]]) -> asyncio.Task[None]:
+    async def run() -> None:
+        with isolated(f"follow the log of pod {pod.source.namespace}/{pod.source.name}"):
+            await work()
+
+    return asyncio.create_task(run())
+
+
+def _take(pod: _Pod, merged: MergedLog, stream: _Stream, lines: Lines, chunk: bytes, asked_at: float) -> None:
+    output = lines.feed(chunk)
+    if stream is pod.main and not (stream.bookmark or stream.opened):
+        started_at = merged.log.started_at or pod.source.started_at
+        if _may_lack_start(started_at, lines, asked_at, at_end=not chunk):
             output = _LATE + output
-        if output:
-            log.bookmark = lines.bookmark
-            pod.opened, pod.drained, pod.behind = True, False, False
-            self._keeper.append(log, output)
+    if output:
+        stream.bookmark, stream.received = lines.bookmark, stream.received + len(output)
+        stream.opened, stream.drained, stream.behind = True, False, False
+        merged.append(stream.name, output, stream.bookmark)
 
 
-async def _drain(pod: _Pod, follower: asyncio.Task[None]) -> None:
+async def _stop_following(pod: _Pod) -> None:
+    pod.ended = True
+    if pod.supervisor:
+        pod.supervisor.cancel()
+    for stream in pod.streams:
+        stream.changed.set()
+    for stream in reversed(pod.streams):
+        if follower := stream.follower:
+            if stream is pod.main or not stream.container.is_running:  # A sidecar's stream may never end.
+                await _drain(stream, follower)
+            follower.cancel()
+            await asyncio.wait([follower])
+
+
+async def _drain(stream: _Stream, follower: asyncio.Task[None]) -> None:
     """Waits for a lagging follower while it makes progress. It may be in a rotated file that no new request gets."""
     give_up, seen = time.monotonic() + _API_TIMEOUT, -1
-    while seen != (seen := pod.log.end if pod.log else 0) and time.monotonic() < give_up and not follower.done():
+    while seen != (seen := stream.received) and time.monotonic() < give_up and not follower.done():
         await asyncio.wait([follower], timeout=_DRAIN_SECONDS)
-    follower.cancel()
-    await asyncio.wait([follower])
 
 
-def _may_lack_start(log: Log, lines: Lines, asked_at: float, at_end: bool) -> bool:
+def _may_lack_start(started_at: float | None, lines: Lines, asked_at: float, at_end: bool) -> bool:
     """Whether a rotation may have taken the log's start. A task that was silent at first looks the same."""
-    if log.started_at is None or asked_at - log.started_at < _ROTATION_PERIOD or lines.complaint:
+    if started_at is None or asked_at - started_at < _ROTATION_PERIOD or lines.complaint:
         return False
-    return seconds_of(lines.first) - log.started_at > 2 if lines.first else at_end
+    return seconds_of(lines.first) - started_at > 2 if lines.first else at_end

@@ -80,6 +80,8 @@ def build_pod(launch: Launch, site: Site, choose_user: bool = True) -> Object:
     secrets = [{"prefix": prefix, "secretRef": {"name": name}} for prefix, name in launch.connections.items()]
     if env_from := [*(_main(base).get("envFrom") or ()), *task.env_from, *secrets]:
         main["envFrom"] = env_from
+    if "terminationMessagePolicy" in _main(base):
+        main["terminationMessagePolicy"] = "File"  # The other would pass the end of the log off as $DAG_RETURN.
     if task.resources:
         amounts = {"requests": task.resources.requests, "limits": task.resources.limits}
         main["resources"] = {kind: {k: as_text(v) for k, v in each.items()} for kind, each in amounts.items() if each}

@@ -6,18 +6,22 @@ from datetime import datetime
 
 from dagwright.core.outcomes import RETURN_BYTES, Ending, Observation, Stage
 from dagwright.core.policy import MAIN
+from dagwright.kube.containers import failed_init, failed_sidecar, waits
 from dagwright.kube.objects import Object
 
 # Dagwright stops a running pod by giving it this deadline, which keeps its log where deleting it would not.
 STOP_DEADLINE = 1
 _ALL_RETURN_BYTES = 12 * 1024
 _ON_ITS_WAY = ("ContainerCreating", "PodInitializing")
+# With these reasons the termination message is the runtime's or the kubelet's own, and not the task's.
+_NOT_STARTED = ("StartError", "ContainerCannotRun")
+_LOST = ("ContainerStatusUnknown", "Unknown")
 
 
 def read_pod(pod: Object) -> Observation:
     """Judges by the container `main` alone, and at its exit: the pod's phase follows a second or more later."""
     spec, status, uid = pod["spec"], pod.get("status", {}), pod["metadata"]["uid"]
-    state: Object = next((each["state"] for each in status.get("containerStatuses", ()) if each["name"] == MAIN), {})
+    state = main_state(pod)
     over = status.get("phase") in ("Succeeded", "Failed")
     if not spec.get("nodeName") and (over or "deletionTimestamp" in pod["metadata"]):
         return ended(uid, Ending.NEVER_RAN, "PodDeleted", "The pod was deleted before it had a node")
@@ -26,16 +30,24 @@ def read_pod(pod: Object) -> Observation:
     if "terminated" in state:
         return _read_exit(pod, state["terminated"])
     if over:
-        return ended(uid, *(_disturbance(pod) or _failed_start(status)))
+        verdict = _disturbance(pod) or _failed_start(pod)
+        return replace(ended(uid, *verdict), other_failure=failed_init(pod) or failed_sidecar(pod))
     if "running" in state:
         return Observation(Stage.RUNNING, uid, started_at=seconds(state["running"].get("startedAt")))
     if spec.get("nodeName"):
-        states = (state, *(each["state"] for each in status.get("initContainerStatuses", ())))
-        waits = (each["waiting"] for each in states if "waiting" in each)
-        why: Object = next((wait for wait in waits if wait.get("reason") not in _ON_ITS_WAY), {})
-        return Observation(Stage.STARTING, uid, why.get("reason", ""), why.get("message", ""))
-    why = _condition(pod, "PodScheduled", "False")
+        return Observation(Stage.STARTING, uid, *_why_not_started(pod, state.get("waiting", {})))
+    why = condition(pod, "PodScheduled", "False")
     return Observation(Stage.QUEUED, uid, why.get("reason", ""), why.get("message", ""))
+
+
+def main_container(pod: Object) -> Object:
+    containers: list[Object] = pod["spec"]["containers"]
+    return next(container for container in containers if container["name"] == MAIN)
+
+
+def main_state(pod: Object) -> Object:
+    statuses = pod.get("status", {}).get("containerStatuses", ())
+    return next((each["state"] for each in statuses if each["name"] == MAIN), {})
 
 
 def read_refusal(status: int, message: str) -> Observation:
@@ -61,21 +73,28 @@ def seconds(time: str | None) -> float | None:
     return (datetime.fromisoformat(time).timestamp() or None) if time else None
 
 
+def _why_not_started(pod: Object, wait: Object) -> tuple[str, str]:
+    if wait.get("reason") and wait["reason"] not in _ON_ITS_WAY:
+        return wait["reason"], wait.get("message", "")
+    if failure := failed_sidecar(pod):
+        return "SidecarFailed", failure
+    return next((why for why in waits(pod) if why[0] not in _ON_ITS_WAY), ("", ""))
+
+
 def _read_exit(pod: Object, exit: Object) -> Observation:
     spec, reason = pod["spec"], exit.get("reason")
     verdict: tuple[Ending, str, str]
     if reason == "OOMKilled":
-        main = next(container for container in spec["containers"] if container["name"] == MAIN)
-        limit = main.get("resources", {}).get("limits", {}).get("memory")
+        limit = main_container(pod).get("resources", {}).get("limits", {}).get("memory")
         advice = (
             f"Its limit is {limit}: raise resources.limits.memory" if limit else "Give it resources.requests.memory"
         )
         verdict = Ending.BROKEN, reason, f"The task ran out of memory. {advice}"
     elif disturbance := _disturbance(pod, exited=reason in ("Completed", "Error")):
         verdict = disturbance
-    elif reason in ("StartError", "ContainerCannotRun"):
+    elif reason in _NOT_STARTED:
         verdict = Ending.BROKEN, "StartError", exit.get("message", "")
-    elif reason in ("ContainerStatusUnknown", "Unknown"):
+    elif reason in _LOST:
         verdict = Ending.DISRUPTED, "ContainerLost", "The node lost track of the container, perhaps in a restart"
     else:
         verdict = Ending.EXITED, "", ""
@@ -84,14 +103,15 @@ def _read_exit(pod: Object, exit: Object) -> Observation:
         ended(pod["metadata"]["uid"], *verdict),
         started_at=seconds(exit.get("startedAt")),
         exit_code=exit.get("exitCode"),
-        returned=exit.get("message", ""),
+        returned="" if reason in (*_NOT_STARTED, *_LOST) else exit.get("message", ""),
+        other_failure=failed_init(pod) or failed_sidecar(pod, until=exit.get("finishedAt")),
         return_bytes=min(RETURN_BYTES, _ALL_RETURN_BYTES // containers),
     )
 
 
 def _disturbance(pod: Object, exited: bool = False) -> tuple[Ending, str, str] | None:
     """The verdict if the pod shows that its task was told to stop, in which case the exit code proves nothing."""
-    status, target = pod["status"], _condition(pod, "DisruptionTarget", "True")
+    status, target = pod["status"], condition(pod, "DisruptionTarget", "True")
     # Deleting or stopping a pod raises its generation, so a kubelet that reports on the first has not heard of that.
     heard = not exited or status.get("observedGeneration") != 1
     if target and (heard or target.get("reason") == "TerminationByKubelet"):
@@ -107,14 +127,13 @@ def _disturbance(pod: Object, exited: bool = False) -> tuple[Ending, str, str] |
     return None
 
 
-def _failed_start(status: Object) -> tuple[Ending, str, str]:
-    for each in status.get("initContainerStatuses", ()):
-        if code := each["state"].get("terminated", {}).get("exitCode"):
-            return Ending.BROKEN, "InitContainerFailed", f"The init container {each['name']} exited with {code}"
+def _failed_start(pod: Object) -> tuple[Ending, str, str]:
+    if failure := failed_init(pod):
+        return Ending.BROKEN, "InitContainerFailed", failure
     return Ending.DISRUPTED, "PodFailed", "The pod ended without a word on its container"
 
 
-def _condition(pod: Object, kind: str, holds: str) -> Object:
+def condition(pod: Object, kind: str, holds: str) -> Object:
     conditions = pod.get("status", {}).get("conditions") or ()
     return next((each for each in conditions if (each["type"], each["status"]) == (kind, holds)), {})
 

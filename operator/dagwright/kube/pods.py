@@ -22,11 +22,13 @@ from dagwright.core.pauses import pauses
 from dagwright.core.records import RunRecord
 from dagwright.engine.background import Background
 from dagwright.engine.ports import Cancellable, Observer
-from dagwright.kube.api import METADATA_ONLY, Api, ApiError, path_of
+from dagwright.kube.api import FENCE_SECONDS, METADATA_ONLY, Api, ApiError, path_of
+from dagwright.kube.containers import Container, other_containers
 from dagwright.kube.files import RunFiles
 from dagwright.kube.isolation import INTERNAL_ERROR, isolated
 from dagwright.kube.logs import Source
 from dagwright.kube.objects import Key, Object, key_of
+from dagwright.kube.pod_events import confirm_exit, is_exit_in_doubt, uid_once_placed
 from dagwright.kube.pod_specs import FINALIZER, Site, build_pod
 from dagwright.kube.pod_states import STOP_DEADLINE, ended, read_pod, read_refusal, seconds
 from dagwright.kube.removals import Removals
@@ -70,8 +72,15 @@ class _Pod:
     removed: bool = False
     """It is deleted and has no finalizer of ours, so nothing is left to ask about it."""
     gone: bool = False
-    alone: bool = False
-    """It has no container but `main`."""
+    others: tuple[Container, ...] = ()
+    """Its containers besides `main`."""
+    has_run: bool = False
+    in_doubt: bool = False
+    """It has exited, and its Events must tell whether it was stopped."""
+    maybe_created: bool = False
+    """A create may have been carried out, though no answer to it is known."""
+    maybe_late: bool = False
+    """An earlier leader had no answer to its create, and so may still be sending it."""
     grace: int = 30
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Keeps the requests about it in order."""
@@ -85,7 +94,8 @@ class _Pod:
     @property
     def log_source(self) -> Source:
         started_at = self.seen.started_at if self.seen else None
-        return Source(self.namespace, self.name, self.run_id, self.inherited, started_at, self.attempt)
+        identity = self.namespace, self.name, self.run_id, self.inherited
+        return Source(*identity, started_at, self.attempt, self.others, is_starting=not (self.has_run or started_at))
 
     @property
     def stage(self) -> Stage:
@@ -107,13 +117,19 @@ class PodLauncher:
         self._files = RunFiles(api)
         self._creates: WeakValueDictionary[tuple[str, str], asyncio.Semaphore] = WeakValueDictionary()
         self._removals: dict[str, Removals] = defaultdict(partial(Removals, limits.pods))
+        self._late_creates_until = 0.0
 
     def connect(self, observer: Observer) -> None:
         self._observer = observer
 
+    def expect_late_creates(self) -> None:
+        """The last leader may be frozen in the middle of a create. Keeping that pod's name taken makes it fail."""
+        self._late_creates_until = self._background.now() + FENCE_SECONDS
+
     def start(self, launch: Launch) -> None:
         pod = self._track(launch.handle)
         pod.early = launch.early
+        pod.maybe_created = pod.maybe_late = launch.resumed
         self._enqueue(pod, partial(self._create, pod, launch))
 
     def watch(self, handle: Handle) -> None:
@@ -126,7 +142,7 @@ class PodLauncher:
 
     def stop(self, handle: Handle) -> None:
         pod = self._unwanted(handle)
-        self._enqueue(pod, partial(self._stop, pod, handle.has_started))
+        self._enqueue(pod, partial(self._stop, pod))
 
     def release(self, handle: Handle, keep_log: bool = True) -> None:
         pod = self._unwanted(handle)
@@ -189,20 +205,29 @@ class PodLauncher:
             return self._track(handle)
         if FINALIZER in metadata.get("finalizers", ()) or "deletionTimestamp" not in metadata:
             self.release(handle, keep_log=read_pod(body).stage is Stage.ENDED)
-            self._pods[key_of(body)].stray = True
+            pod = self._pods[key_of(body)]
+            pod.stray, pod.others = True, other_containers(body)
         return None
 
     def _read(self, pod: _Pod, body: Object, deleted: bool) -> None:
-        pod.alone = len(body["spec"]["containers"]) == 1 and not body["spec"].get("initContainers")
+        others_before, pod.others = pod.others, other_containers(body)
         pod.grace = body["spec"].get("terminationGracePeriodSeconds", pod.grace)
-        if not pod.released and (seen := read_pod(body)) != pod.seen:
-            self._report(pod, seen)
+        if not (pod.released or pod.in_doubt):
+            seen = read_pod(body)
+            if seen.ending is Ending.EXITED and pod.stage is not Stage.ENDED and is_exit_in_doubt(body):
+                pod.in_doubt = True
+                self._enqueue(pod, partial(self._confirm_exit, pod, body, seen))
+            elif seen != pod.seen or (pod.others != others_before and seen.stage is not Stage.ENDED):
+                self._report(pod, seen)
         if deleted or pod.lost_timer or pod.released:
             return
         if deadline := seconds(body["metadata"].get("deletionTimestamp")):
             lost = ended(pod.uid, Ending.DISRUPTED, "NodeLost", "The pod was told to stop, and its node never answered")
             moment = deadline + self._limits.lost_node.total_seconds()
             pod.lost_timer = self._background.at(moment, partial(self._report, pod, lost))
+
+    async def _confirm_exit(self, pod: _Pod, body: Object, seen: Observation) -> None:
+        self._report(pod, await confirm_exit(self._api, body, seen, self._background.now()))
 
     def _fail(self, pod: _Pod, cause: str) -> None:
         """Ends the attempt without a retry, which would meet the same error and could overlap with this pod."""
@@ -213,7 +238,9 @@ class PodLauncher:
         if seen.stage < pod.stage or (pod.stage is Stage.ENDED and seen is not pod.seen):
             return
         pod.seen = seen
-        if seen.stage is Stage.RUNNING and not pod.early:
+        pod.has_run |= seen.stage is Stage.RUNNING
+        has_output = pod.has_run or any(each.has_started for each in pod.others)
+        if has_output and seen.stage is not Stage.ENDED and not (pod.early or pod.released):
             self._logs.running(pod.log_source)
         if not pod.stray:
             self._observer.observe(pod.name, seen)
@@ -261,6 +288,8 @@ class PodLauncher:
             if pod.wake.is_set():  # A pod has gone, and the quota's count follows within moments.
                 delays = pauses(longest=10)
             pod.wake.clear()
+            if pod.maybe_created and await self._find_trace(pod):
+                break
             try:
                 if launch.files:
                     await self._files.provide(launch)
@@ -270,6 +299,7 @@ class PodLauncher:
                         break
                     await self._after_create(pod, await self._post(launch, body))
             except ApiError as error:
+                pod.maybe_created = error.status in (0, 504)
                 await self._after_failed_create(pod, launch, error, next(delays))
                 if pod.stage is Stage.ENDED:
                     break
@@ -278,7 +308,7 @@ class PodLauncher:
     async def _post(self, launch: Launch, body: Object) -> Object:
         """A pod that admission refuses is offered again without Dagwright's choice of user, which OpenShift refuses."""
         namespace = launch.run.namespace
-        post = partial(self._api.attempt, "POST", path_of("pods", namespace), headers=METADATA_ONLY)
+        post = partial(self._api.attempt, "POST", path_of("pods", namespace), headers=METADATA_ONLY, fenced=True)
         try:
             created: Object = await post(body)
         except ApiError as error:
@@ -292,6 +322,13 @@ class PodLauncher:
                 raise (error if "runAsUser" in second.message else second) from None
             self._assigning_users.add(namespace)
         return created
+
+    async def _find_trace(self, pod: _Pod) -> bool:
+        """Whether the pod has had a node. Someone may have removed it since, finalizer and all, after it had run."""
+        if uid := await uid_once_placed(self._api, pod.namespace, pod.name):
+            pod.uid = pod.uid or uid
+            await self._look_up(pod)
+        return uid is not None
 
     async def _after_create(self, pod: _Pod, created: Object) -> None:
         """Waits until the watch has shown the pod, so that pods are created no faster than their events arrive."""
@@ -326,10 +363,11 @@ class PodLauncher:
             if pod.released:
                 self._forget(pod)
 
-    async def _stop(self, pod: _Pod, has_started: bool) -> None:
+    async def _stop(self, pod: _Pod) -> None:
         if pod.stage is not Stage.ENDED:
             await self._look_up(pod)
-        if pod.stage is Stage.RUNNING or (has_started and pod.stage is not Stage.ENDED):
+        # Once the pod has a node, any of its containers may have written a log that its status does not show yet.
+        if pod.stage in (Stage.STARTING, Stage.RUNNING):
             patch = {"metadata": {"uid": pod.uid}, "spec": {"activeDeadlineSeconds": STOP_DEADLINE}}
             refusals = (400, 403, 404, 409, 422)
             if await self._api.retry_until_done("PATCH", pod.path, patch, content_type=_STRATEGIC, accept=refusals):
@@ -350,6 +388,11 @@ class PodLauncher:
     async def _release(self, pod: _Pod, keep_log: bool) -> None:
         if pod.lost_timer:
             pod.lost_timer.cancel()
+        if pod.uid and pod.maybe_late and (wait := self._late_creates_until - self._background.now()) > 0:
+            if keep_log:
+                await self._logs.finish(pod.log_source)
+            await asyncio.sleep(wait)
+            keep_log = False
         with self._removals[pod.namespace].counting():
             await self._remove(pod, keep_log)
 
@@ -358,7 +401,7 @@ class PodLauncher:
             await self._logs.finish(pod.log_source)
         if pod.uid and not pod.gone:
             # With nothing left to stop, there is no reason to wait for the kubelet.
-            idle = pod.early or (pod.alone and pod.seen and pod.seen.exit_code is not None)
+            idle = pod.early or (not pod.others and pod.seen and pod.seen.exit_code is not None)
             async with self._removals[pod.namespace].limit:
                 # Deleting before the finalizer is removed costs two writes of the pod. The other order costs three.
                 try:

@@ -6,6 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from dagwright.core.records import RunRecord, Value, ValueKind
+from dagwright.core.results import RETURN_KEY
 from dagwright.resources.status import State
 from dagwright.store.changes import ValueGroup
 from dagwright.store.database import Database
@@ -72,7 +73,13 @@ def tasks_with_key(database: Database, run_id: int, key: str) -> set[str]:
 def latest_run_with(database: Database, run: RunRecord, until: datetime, task: str, key: str) -> int | None:
     """The newest run of the same Dag, up to that logical date, in which the task has that XCom."""
     which = values.c.run_id == runs.c.id, values.c.kind == ValueKind.XCOM, values.c.task == task, values.c.key == key
-    has_it = sa.select(values.c.map_index).where(*which).limit(1).scalar_subquery().is_not(None)
+    # What a failed try has left in $DAG_RETURN is no result for a later run to go on from.
+    counts = (
+        (values.c.run_id == run.id) | sa.func.coalesce(_STATE == State.SUCCESS, True)
+        if key == RETURN_KEY
+        else sa.true()
+    )
+    has_it = sa.select(values.c.map_index).where(*which, counts).limit(1).scalar_subquery().is_not(None)
     query = (
         sa.select(runs.c.id)
         .where(runs.c.namespace == run.namespace, runs.c.dag == run.dag, runs.c.logical_date <= until, has_it)

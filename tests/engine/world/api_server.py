@@ -18,6 +18,8 @@ class ApiServer:
     def __init__(self, now):
         self.objects = defaultdict(dict)
         self.events = []
+        self.pod_events = defaultdict(list)
+        """What the scheduler and the kubelets have said, by the pod's name."""
         self.watchers = []
         """Each is called with the plural, the object, and whether it is gone."""
         self.pod_quota = None
@@ -32,6 +34,9 @@ class ApiServer:
             raise ApiError(403, "Forbidden", f"{plural} is forbidden: the operator cannot {method} it")
         if method == "POST":
             return self.create(plural, body | {"metadata": body["metadata"] | {"namespace": namespace}})
+        if plural == "events":
+            name = params["fieldSelector"].rpartition("=")[2]
+            return {"items": self.pod_events[name]}
         if not rest:
             items = [each for each in self.all(plural) if _is_selected(each, params)]
             return {"metadata": {"resourceVersion": str(next(self._serial))}, "items": items}

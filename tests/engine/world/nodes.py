@@ -140,6 +140,8 @@ class Nodes:
             await asyncio.sleep(5)
         ending = {"exitCode": 137, "reason": "ContainerStatusUnknown"}
         try:
+            about = {"uid": pod["metadata"]["uid"]}
+            self._server.pod_events[pod["metadata"]["name"]].append({"reason": "Scheduled", "involvedObject": about})
             self._show(pod, "Pending", {"nodeName": "node"}, waiting={"reason": "ContainerCreating"})
             await asyncio.sleep(self.start_seconds)
             since = {"startedAt": format_time(self._now())}

@@ -53,6 +53,7 @@ class _Lease:
     """It is acquired at once, and held until the world gives it to another replica."""
 
     trusted = True
+    took_over = False
 
     async def acquire(self):
         pass

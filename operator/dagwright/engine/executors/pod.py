@@ -50,7 +50,11 @@ class PodExecutor(AttemptExecutor):
 
     def starter(self, run: Run, task: Task, facts: Facts) -> Starter:
         env, files = launch_environment(task, facts, self._env_bytes), run.plan.spec.files
-        return lambda attempt: self._launcher.start(Launch(attempt.record.host, run.record, task, env, files))
+
+        def start(attempt: Attempt) -> None:
+            self._launcher.start(Launch(attempt.record.host, run.record, task, env, files, resumed=attempt.restored))
+
+        return start
 
     def restore(self, run: Run, record: AttemptRecord) -> Attempt:
         attempt = self._by_pod[record.host] = super().restore(run, record)
@@ -94,6 +98,4 @@ class PodExecutor(AttemptExecutor):
 
 def _handle(attempt: Attempt) -> Handle:
     record = attempt.record
-    return Handle(
-        attempt.run.namespace, record.host, record.run_id, record.uid, record.started_at is not None, record.name
-    )
+    return Handle(attempt.run.namespace, record.host, record.run_id, record.uid, record.name)
