@@ -82,7 +82,7 @@ def test_variables_that_cannot_be_applied_get_an_event(world, monkeypatch):
 @pytest.mark.parametrize(
     ("function", "when"),
     [
-        ("build_pod", lambda launch, _: launch.task.name == "bad"),
+        ("build_pod", lambda launch, *_: launch.task.name == "bad"),
         ("read_pod", lambda pod: pod["metadata"]["labels"][TASK_LABEL] == "bad"),
     ],
 )
