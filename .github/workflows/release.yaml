@@ -19,6 +19,9 @@ env:
   REGISTRY: ${{ vars.REGISTRY }}
 
 jobs:
+  test:
+    uses: ./.github/workflows/test.yaml
+
   build:
     runs-on: ubuntu-latest
     steps:
@@ -32,14 +35,13 @@ jobs:
         run: |
           : "${REGISTRY:?Set the repository variable REGISTRY}"
           python -m tools.release "$GITHUB_REF_NAME" > notes.md
-      - name: Run the linters and the tests that need no cluster
-        run: make test
       - name: Build the wheel, the chart and the CRDs
         run: |
+          make .venv/bin/uv
           .venv/bin/uv build --out-dir dist
           yq --inplace '.image.repository = strenv(REGISTRY) + "/dagwright"' charts/dagwright/values.yaml
           helm package charts/dagwright --destination chart
-          yq crds/*.yaml > dist/crds.yaml
+          yq . crds/*.yaml > dist/crds.yaml
       - uses: actions/upload-artifact@v4
         with:
           name: release
@@ -49,7 +51,7 @@ jobs:
             notes.md
 
   publish:
-    needs: build
+    needs: [test, build]
     runs-on: ubuntu-latest
     permissions:
       contents: write
