@@ -1,6 +1,10 @@
 """What the chart renders, and which values it refuses."""
 
 import json
+import os
+import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import yaml
@@ -45,6 +49,47 @@ def test_it_refuses_what_cannot_work(namespace, options, values, complaint):
     done = helm_template(namespace, *options, check=False, **values)
     assert done.returncode != 0
     assert complaint in done.stderr
+
+
+@pytest.fixture
+def chart_under_helm_3_17(tmp_path):
+    """The chart, told that Helm is 3.17. That Helm's own build crashes under the emulator that Arm needs."""
+    checks = shutil.copytree(CHART, tmp_path / "chart") / "templates/checks.yaml"
+    checks.write_text(checks.read_text().replace(".Capabilities.HelmVersion.Version", '"v3.17.3"'))
+    return tmp_path / "chart"
+
+
+@pytest.mark.parametrize("assumed", ["1.32.0", "1.20.0"])
+def test_the_version_that_helm_assumes_without_a_cluster_is_not_refused(chart_under_helm_3_17, assumed):
+    options = ("--namespace=dagwright", "--set=crds.install=false", f"--kube-version={assumed}")
+    assert "kind: Deployment" in run("helm", "template", "dagwright", chart_under_helm_3_17, *options).stdout
+
+
+class OldCluster(BaseHTTPRequestHandler):
+    """Answers discovery as the very version of Kubernetes that Helm 3.17 assumes without one."""
+
+    def do_GET(self):
+        apps = {"groupVersion": "apps/v1", "version": "v1"}
+        answer = {
+            "/version": {"major": "1", "minor": "32", "gitVersion": "v1.32.0"},
+            "/apis": {"groups": [{"name": "apps", "versions": [apps], "preferredVersion": apps}]},
+            "/apis/apps/v1": {**apps, "resources": [{"name": "deployments", "kind": "Deployment", "verbs": ["get"]}]},
+        }.get(self.path.partition("?")[0], {})
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(answer).encode())
+
+
+def test_nothing_is_installed_on_an_old_cluster(chart_under_helm_3_17, monkeypatch, tmp_path):
+    for name, value in {"HELM_DRIVER": "memory", "KUBECONFIG": os.devnull, "KUBECACHEDIR": str(tmp_path)}.items():
+        monkeypatch.setenv(name, value)
+    with ThreadingHTTPServer(("127.0.0.1", 0), OldCluster) as server:
+        threading.Thread(target=server.serve_forever).start()
+        where = ("--namespace", "dagwright", "--kube-apiserver", f"http://127.0.0.1:{server.server_port}")
+        done = run("helm", "install", "dagwright", chart_under_helm_3_17, *where, check=False)
+        server.shutdown()
+    assert "needs Kubernetes >=1.33, and this is v1.32.0" in done.stderr
 
 
 def test_the_operator_gets_its_settings():

@@ -1,3 +1,16 @@
+{{- /*
+From 1.33 a namespace's pods are deleted before its Roles. Before that, the operator could lose the right to remove its
+finalizer from them, and the namespace would never go away.
+
+Chart.yaml's `kubeVersion` would also refuse the version that `helm template` assumes without a cluster: 1.32 in Helm 3.17,
+one less in each earlier Helm, and 1.20 in some builds. Only a cluster's list of APIs has kinds in it.
+*/}}
+{{- $version := semver .Capabilities.KubeVersion.Version }}
+{{- $isHelmsOwn := or (eq $version.Minor 20) (regexMatch (printf "^v?3\\.%d\\b" (sub $version.Minor 15)) .Capabilities.HelmVersion.Version) }}
+{{- $isAssumed := and $isHelmsOwn (not (.Capabilities.APIVersions.Has "apps/v1/Deployment")) }}
+{{- if not (or $isAssumed (semverCompare ">=1.33.0-0" .Capabilities.KubeVersion.Version)) }}
+{{- fail (printf "Dagwright needs Kubernetes >=1.33, and this is %s." .Capabilities.KubeVersion.Version) }}
+{{- end }}
 {{- if has .Release.Namespace .Values.namespaces }}
 {{- fail (printf "Dagwright cannot run tasks in its own namespace (%s), where they could read its key and its database. Install it with `--namespace dagwright --create-namespace`, or take %s out of `namespaces`." .Release.Namespace .Release.Namespace) }}
 {{- end }}
