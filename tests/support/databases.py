@@ -91,7 +91,7 @@ class Postgres(Server):
         (self.folder / "password").write_text(self.password)
         options = ["--username=test", "--pwfile=password", "--auth=password", "--encoding=UTF8", "--no-locale"]
         assert self._spawn([self.program("initdb"), "--no-sync", *options, "data"]).wait() == 0, self._log()
-        (self.folder / "data/pg_hba.conf").write_text("host all all all password\n")
+        (self.folder / "data/pg_hba.conf").write_text("host all,replication all all password\n")
 
     def _command(self) -> list[str]:
         address = ["-h", HOST_IP, "-p", str(self.port), "-k", ""]
@@ -105,6 +105,22 @@ class Postgres(Server):
         except psycopg.OperationalError:
             return False
         return True
+
+
+class Standby(Postgres):
+    """A streaming replica, which takes connections and no writes."""
+
+    def __init__(self, primary: Postgres) -> None:
+        super().__init__()
+        self._primary, self.password = primary, primary.password
+
+    def promote(self) -> None:
+        self._execute("SELECT pg_promote()")
+
+    def _initialise(self) -> None:
+        options = ["--pgdata=data", "--write-recovery-conf", "--checkpoint=fast", "--no-sync"]
+        copying = self._spawn([self.program("pg_basebackup"), "--dbname", self._primary._url("postgres"), *options])
+        assert copying.wait() == 0, self._log()
 
 
 class MariaDb(Server):

@@ -23,6 +23,7 @@ from dagwright.store.database import UNAVAILABLE, Database, MovedError
 from dagwright.store.encryption import id_of
 from dagwright.store.manual_pruning import Part, Pruned
 from dagwright.store.schema import UnusableDatabaseError
+from dagwright.store.urls import same_database
 
 T = TypeVar("T")
 Command = Callable[..., None]
@@ -126,7 +127,7 @@ def move(database_url: str, to: str, replace: bool) -> None:
     """
     to = sys.stdin.readline() if to == "-" else to
     with _opened(database_url, must_exist=True) as source, _opened(to) as target:
-        if source.engine.url.set(query={}) == target.engine.url.set(query={}):
+        if same_database(source.engine.url, target.engine.url):
             raise BadInputError("--to names the database that is being moved")
         counts = backups.move(source, target, replace)
     click.echo(f"Moved {counts['runs']:,} runs. Now point the operator at the new database", err=True)

@@ -12,6 +12,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from dagwright.store.schema import UnusableDatabaseError
+from dagwright.store.urls import has_several_hosts, parse_url
 from dagwright.store.volume import PAGE_BYTES, Volume
 from dagwright.store.write_lock import LOCK_TIMEOUT
 
@@ -36,11 +37,14 @@ _OLDEST_SQLITE, _OLDEST_POSTGRESQL = (3, 30), 12
 
 def connect(url: str) -> sa.Engine:
     try:
-        parsed = sa.make_url(url.strip())
+        parsed = parse_url(url.strip())
     except (sa.exc.ArgumentError, ValueError):
         parsed = sa.URL.create("unknown")
     if parsed.get_backend_name() in ("postgres", "postgresql"):
-        engine = _postgresql(parsed)
+        try:
+            engine = _postgresql(parsed)
+        except sa.exc.ArgumentError as error:
+            raise UnusableDatabaseError(f"The database URL's hosts and ports cannot be used: {error}") from None
     elif parsed.get_backend_name() == "sqlite" and parsed.database and parsed.database != ":memory:":
         engine = _sqlite(parsed, Path(parsed.database))
     else:
@@ -88,7 +92,7 @@ def _set_up_sqlite(connection: sqlite3.Connection, volume: Volume) -> None:
 
 def _postgresql(url: sa.URL) -> sa.Engine:
     defaults: dict[str, Any] = {**_TIMEOUTS, "application_name": "dagwright"}
-    if "," in ",".join(url.normalized_query.get("host", ())):
+    if has_several_hosts(url):
         defaults["target_session_attrs"] = "read-write"
     engine = sa.create_engine(
         url.set(drivername="postgresql+psycopg"),
