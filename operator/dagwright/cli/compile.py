@@ -52,7 +52,7 @@ def compile_files(
 
 
 def _compile(files: tuple[Path, ...], airflow: int | None, image: str | None) -> list[dict[str, Any]]:
-    found = read(files, suffixes=(".py",), airflow=airflow, image=image)
+    found = read(files, suffixes=(".py",), for_cluster=True, airflow=airflow, image=image)
     for warning in found.warnings:
         click.echo(f"Warning: {warning}", err=True)
     # Only the target cluster's operator knows its pod policy, so check under the most permissive one.

@@ -28,9 +28,11 @@ airflow_option = click.option(
 )
 
 
-def read_files(paths: Iterable[Path], airflow: int | None = None, image: str | None = None) -> Manifests:
+def read_files(
+    paths: Iterable[Path], airflow: int | None = None, image: str | None = None, for_cluster: bool = False
+) -> Manifests:
     """Prints the warnings, and leaves the errors to the caller."""
-    manifests = read(paths, airflow=airflow, image=image)
+    manifests = read(paths, for_cluster=for_cluster, airflow=airflow, image=image)
     for warning in manifests.warnings:
         click.echo(f"Warning: {warning}", err=True)
     return manifests

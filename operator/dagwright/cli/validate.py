@@ -32,7 +32,7 @@ def validate(files: tuple[Path, ...], airflow: int | None, allow_host_access: bo
 
     FILE is YAML, JSON or Python, a folder of those, or - for standard input.
     """
-    manifests = read_files(files, airflow)
+    manifests = read_files(files, airflow, for_cluster=True)
     settings = Settings(pods=PodPolicy.model_validate({"allowHostAccess": allow_host_access}))
     errors = [*manifests.errors, *asyncio.run(dag_errors(manifests, settings)), *_request_errors(manifests)]
     found: dict[str, Sized] = {

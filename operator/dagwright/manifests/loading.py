@@ -15,6 +15,7 @@ from dagwright.manifests.configuration import ConfigMap, Secret
 from dagwright.manifests.documents import Document, DocumentError, Respelling, no_break_space, read_documents
 from dagwright.manifests.folders import files_in
 from dagwright.manifests.python import Compiled, CompileError, Compiler
+from dagwright.manifests.sizes import size_errors, size_warnings
 from dagwright.manifests.validating import GENERATED, dropped_nulls, is_free_form, to_model
 from dagwright.resources.backfill import Backfill
 from dagwright.resources.base import API_VERSION, GROUP
@@ -53,6 +54,8 @@ class Manifests:
     """Why resources could not be read. Those are missing from the lists above."""
     warnings: list[str] = field(default_factory=list)
     """What was read, but perhaps not as its author meant."""
+    for_cluster: bool = False
+    """Whether resources must also be small enough for a cluster to store."""
     _locators: dict[int, Locator] = field(default_factory=dict)
     _names: dict[tuple[type, str, str], Locator] = field(default_factory=dict)
 
@@ -108,12 +111,14 @@ def load(paths: Iterable[Path], **python_options: Any) -> Manifests:
     return manifests
 
 
-def read(paths: Iterable[Path], suffixes: Container[str] = _SUFFIXES, **python_options: Any) -> Manifests:
+def read(
+    paths: Iterable[Path], suffixes: Container[str] = _SUFFIXES, for_cluster: bool = False, **python_options: Any
+) -> Manifests:
     """Reads files and folders, and collects errors in the result. `python_options` go to the compiler.
 
     `-` is standard input, and a folder stands for its files with these suffixes.
     """
-    manifests = Manifests()
+    manifests = Manifests(for_cluster=for_cluster)
     # Each file, with the folder that it was found in.
     found: dict[Path, tuple[Path, Path | None]] = {}
     for path in paths:
@@ -224,6 +229,9 @@ def _add(
     try:
         manifests.add(to_model(model, data), locate)
         manifests.warnings += _explain(locate, dropped_nulls(model, data))
+        if manifests.for_cluster and model in _OWN_KINDS.values():
+            manifests.errors += (too_large := _explain(locate, size_errors(data)))
+            manifests.warnings += [] if too_large else _explain(locate, size_warnings(data))
     except InvalidError as error:
         manifests.errors += _explain(locate, error.problems)
         failed = {problem.path for problem in error.problems}
