@@ -18,6 +18,8 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "alone: on a busy emulated API server, this would pass its 34 s for a request")
     # Nothing that a test starts may find the user's own cluster.
     os.environ["KUBECONFIG"] = KUBECONFIG or os.devnull
+    for name in ("KUBERNETES_SERVICE_HOST", "KUBERNETES_MASTER"):
+        os.environ.pop(name, None)
 
 
 @pytest.hookimpl(tryfirst=True)

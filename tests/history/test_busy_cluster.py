@@ -5,10 +5,10 @@ import asyncio
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
-from kubernetes.aio.client import Configuration
 
 from dagwright.client.cluster import ClusterClient
 from dagwright.client.errors import UnavailableError
+from dagwright.kube.access.configuration import Configuration
 from dagwright.kube.api import Api
 
 

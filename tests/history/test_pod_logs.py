@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
-from kubernetes.aio.client import Configuration
 
 from dagwright.kube import logs as fetching
+from dagwright.kube.access.configuration import Configuration
 from dagwright.kube.api import Api
 from dagwright.kube.containers import Container
 from dagwright.kube.log_merging import MergedLog

@@ -1,9 +1,11 @@
 """Requests to the API server. A small server stands in for it, to rotate tokens and push back on demand."""
 
 import asyncio
+import ssl
 
 import aiohttp
 import pytest
+import trustme
 import yaml
 from aiohttp import web
 from aiohttp.test_utils import TestServer
@@ -37,12 +39,18 @@ def server():
 async def api(server, tmp_path, monkeypatch):
     app = web.Application()
     app.router.add_route("*", "/{rest:.*}", server.handle)
-    async with TestServer(app) as served:
+    authority, tls, served = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), TestServer(app)
+    authority.issue_cert(served.host).configure_cert(tls)
+    authority.cert_pem.write_to_path(tmp_path / "ca.crt")
+    await served.start_server(ssl=tls)
+    async with served:
         (tmp_path / "token").write_text("first\n")
         config = {
             "current-context": "only",
             "contexts": [{"name": "only", "context": {"cluster": "only", "user": "only"}}],
-            "clusters": [{"name": "only", "cluster": {"server": str(served.make_url("")).rstrip("/")}}],
+            "clusters": [
+                {"name": "only", "cluster": {"server": str(served.make_url("")), "certificate-authority": "ca.crt"}}
+            ],
             "users": [{"name": "only", "user": {"tokenFile": str(tmp_path / "token")}}],
         }
         (tmp_path / "config").write_text(yaml.safe_dump(config))

@@ -9,9 +9,9 @@ from types import SimpleNamespace
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
-from kubernetes.aio.client import Configuration
 
 from dagwright.engine.background import Background
+from dagwright.kube.access.configuration import Configuration
 from dagwright.kube.api import Api
 from dagwright.kube.streams import ApiStreams
 from dagwright.resources.base import API_VERSION, GROUP, VERSION

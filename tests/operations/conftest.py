@@ -27,7 +27,7 @@ def proxy(stopped_operator):
         config = {
             "current-context": "test",
             "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
-            "clusters": [{"name": "test", "cluster": {"server": made.url}}],
+            "clusters": [{"name": "test", "cluster": made.cluster}],
             "users": [{"name": "test", "user": {"token": own.token(operator.name)}}],
         }
         (file := operator.folder / "kubeconfig").write_text(json.dumps(config))

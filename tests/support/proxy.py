@@ -1,9 +1,10 @@
 """A TCP proxy between one operator and the API server, on which a test causes the faults of a network.
 
-It holds no credential: the operator's own token passes through. Its near side has no TLS, so that it can tell watches.
+It holds no credential: the operator's own token passes through. It ends TLS itself, so that it can tell watches.
 """
 
 import asyncio
+import base64
 import re
 import ssl
 import threading
@@ -11,6 +12,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Self
 from urllib.parse import urlsplit
+
+import trustme
 
 
 @dataclass(eq=False)
@@ -35,8 +38,14 @@ class ApiProxy:
         self._expiring = False
 
     def __enter__(self) -> Self:
-        self._listener = self._loop.run_until_complete(asyncio.start_server(self._serve, "127.0.0.1", 0))
-        self.url = f"http://127.0.0.1:{self._listener.sockets[0].getsockname()[1]}"
+        authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        authority.issue_cert("127.0.0.1").configure_cert(tls)
+        self._listener = self._loop.run_until_complete(asyncio.start_server(self._serve, "127.0.0.1", 0, ssl=tls))
+        self.cluster = {
+            "server": f"https://127.0.0.1:{self._listener.sockets[0].getsockname()[1]}",
+            "certificate-authority-data": base64.b64encode(authority.cert_pem.bytes()).decode(),
+        }
+        """Its entry in a kubeconfig."""
         self._thread.start()
         return self
 

@@ -17,7 +17,7 @@ from dagwright.app.serving import application
 from dagwright.app.tls import AuthoritySecret, Tls
 from dagwright.engine.background import Background
 from dagwright.engine.journal import Journal, on_own_thread
-from dagwright.kube.api import Api, connect, in_cluster
+from dagwright.kube.api import Api, connect
 from dagwright.kube.keys import KeySecret
 from dagwright.kube.lease import Lease
 from dagwright.kube.logs import PodLogs
@@ -69,7 +69,7 @@ async def operate(options: Options) -> None:
 
     async with AsyncExitStack() as stack:
         api = await stack.enter_async_context(await connect())
-        excluded = options.own_namespace or (api.namespace if in_cluster() else None)
+        excluded = options.own_namespace or (api.namespace if api.configuration.in_cluster else None)
         home = excluded or next(iter(options.namespaces), api.namespace)
         database, keys = Database(options.database_url), KeySecret(api, home, options.key_secret)
         stack.callback(database.close)

@@ -18,7 +18,8 @@ from dagwright.app.home import home
 from dagwright.app.operating import Options, TlsMode, operate
 from dagwright.cli.errors import BadInputError, UnreachableError
 from dagwright.core.failures import FatalError
-from dagwright.kube.api import ApiError, in_cluster
+from dagwright.kube.access.configuration import in_pod
+from dagwright.kube.api import ApiError
 from dagwright.resources.problems import InvalidError, problems_of
 from dagwright.resources.settings import Settings
 from dagwright.store.database import DeposedError
@@ -96,7 +97,7 @@ def operator(
     try:
         uvloop.run(operate(options))
     except FatalError as error:
-        if isinstance(error, DeposedError) and in_cluster():
+        if isinstance(error, DeposedError) and in_pod():
             time.sleep(_RESTORE_EXITS_IN)
         raise click.ClickException(str(error)) from None
     except ApiError as error:

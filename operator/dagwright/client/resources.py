@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from dagwright.client.errors import ClientError, ForbiddenError, MissingError, RefusedError, UnavailableError
-from dagwright.kube.api import Api, ApiError, path_of
+from dagwright.kube.api import NO_ACCESS, Api, ApiError, path_of
 from dagwright.kube.objects import Object
 from dagwright.resources.base import API_VERSION, GROUP
 from dagwright.resources.problems import suggestion
@@ -42,6 +42,8 @@ async def with_retries(call: Callable[[], Awaitable[T]]) -> T:
 
 def as_client_error(error: ApiError) -> ClientError:
     """The error to show the user, with advice on what to do."""
+    if error.reason == NO_ACCESS:
+        return UnavailableError(error.message)
     if error.status == 401:
         return UnavailableError("The cluster refused your credentials. Log in again, or choose another --context")
     if error.status == 403:

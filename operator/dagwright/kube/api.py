@@ -1,28 +1,25 @@
 """Requests to the Kubernetes API server.
 
-The `kubernetes` package finds the credentials. The requests go straight through aiohttp, because that package's typed
-calls cost six times the CPU, and reject fields that are newer than it is.
+They go straight through aiohttp, because the `kubernetes` package's typed calls cost six times the CPU, and reject
+fields that are newer than it is.
 """
 
 import asyncio
 import logging
-import os
-import ssl
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
-from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
 
 import aiohttp
 import orjson
-import yaml
-from kubernetes.aio.client import Configuration
-from kubernetes.aio.config import ConfigException, load_incluster_config, load_kube_config
 from yarl import URL
 
 from dagwright.core.pauses import pauses
+from dagwright.kube.access.configuration import Configuration, load
+from dagwright.kube.access.errors import AccessError
+from dagwright.kube.access.proxies import connection_options
 from dagwright.kube.objects import InThread, Object, decode
 from dagwright.resources.base import API_VERSION
 
@@ -31,7 +28,9 @@ METADATA_ONLY = {"Accept": "application/json;as=PartialObjectMetadata;g=meta.k8s
 METADATA_LIST = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"}
 FENCE_SECONDS = 30
 
-_OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+# The reason of an error that lies in the kubeconfig or its credentials, and not in the cluster.
+NO_ACCESS = "NoAccess"
+
 _ROOTS = {
     **dict.fromkeys(("dags", "dagruns", "backfills", "pools"), f"/apis/{API_VERSION}"),
     "leases": "/apis/coordination.k8s.io/v1",
@@ -66,38 +65,25 @@ def path_of(plural: str, namespace: str | None, name: str = "") -> str:
     return "/".join([_ROOTS.get(plural, "/api/v1"), *(quote(step, safe="") for step in steps)])
 
 
-def in_cluster() -> bool:
-    return "KUBERNETES_SERVICE_HOST" in os.environ and "KUBECONFIG" not in os.environ
-
-
 class Api:
-    def __init__(
-        self, configuration: Configuration, namespace: str, renew: Callable[[], Awaitable[object]] | None = None
-    ) -> None:
-        """`renew` gets a new token into the configuration, where a kubeconfig's plugin gives ones that expire."""
-        self.configuration, self.namespace, self._renew = configuration, namespace, renew
-        self._origin, self._refused = URL(configuration.host).origin(), False
+    def __init__(self, configuration: Configuration, namespace: str) -> None:
+        self.configuration, self.namespace = configuration, namespace
+        self._origin = URL(configuration.host).origin()
         self.errors: Counter[int] = Counter()
         """How often each status has come back."""
         self.may_write: Callable[[], Awaitable[None]] | None = None
         """Awaited before each write of the leader, so that a replica that may no longer lead changes nothing."""
         self.in_thread: InThread = asyncio.to_thread
-        self._tls = ssl.create_default_context(cafile=configuration.ssl_ca_cert)
-        self._tls.verify_flags &= ~ssl.VERIFY_X509_STRICT  # As in Go's clients: many clusters' authorities fail it.
-        if configuration.cert_file:
-            self._tls.load_cert_chain(configuration.cert_file, configuration.key_file)
         self._session = self.new_session()
 
     def new_session(self, *middlewares: aiohttp.ClientMiddlewareType, **options: Any) -> aiohttp.ClientSession:
         """A session on the running event loop that sends the current credentials with each request."""
-        tls = self._tls if self.configuration.verify_ssl else False
         return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(ssl=tls, limit=0, keepalive_timeout=60),
+            **connection_options(self.configuration.proxy, limit=0, keepalive_timeout=60),
             middlewares=[*middlewares, self._authenticate],
             cookie_jar=aiohttp.DummyCookieJar(),
             headers={"User-Agent": "dagwright"},
             skip_auto_headers=["Accept-Encoding"],
-            proxy=self.configuration.proxy,
             **options,
         )
 
@@ -106,15 +92,19 @@ class Api:
     ) -> aiohttp.ClientResponse:
         if request.url.origin() != self._origin:
             raise aiohttp.InvalidURL(request.url, "a redirect may not lead away from the API server")
-        if self._refused and self._renew:
-            self._refused = False
-            await self._renew()
-        # This reads a ServiceAccount's token again each minute, since it is rotated.
-        if authorization := await self.configuration.get_api_key_with_prefix("BearerToken"):
-            request.headers["Authorization"] = authorization.strip()
-        request.server_hostname = self.configuration.tls_server_name
+        configuration = self.configuration
+        credential = await configuration.credentials.get()
+        if credential.authorization:
+            request.headers.setdefault("Authorization", credential.authorization)
+        # A caller's own impersonation replaces all of the kubeconfig's.
+        if "Impersonate-User" not in request.headers:
+            request.headers.extend(configuration.impersonation)
+        if configuration.tls:
+            # aiohttp has no setter for this. It pools connections by it, so none with an earlier certificate is reused.
+            request._ssl = configuration.tls.context(credential.certificate)
         response = await send(request)
-        self._refused |= response.status == 401
+        if response.status == 401:
+            configuration.credentials.discard(credential)
         return response
 
     @asynccontextmanager
@@ -156,8 +146,7 @@ class Api:
                 yield response
         except (aiohttp.ClientError, TimeoutError) as error:
             self.errors[0] += 1
-            cause = str(error) or "no answer in time"
-            raise ApiError(0, "Unreachable", f"Cannot reach {self.configuration.host}: {cause}") from error
+            raise _failure(self.configuration, error) from error
 
     async def request(
         self, method: str, path: str, body: Any = None, *, most_bytes: int | None = None, **options: Any
@@ -232,18 +221,16 @@ class Api:
 
 
 async def connect(context: str | None = None) -> Api:
-    configuration = Configuration()
+    """Reaches the server that kubectl would, as the same user."""
     try:
-        if in_cluster() and context is None:
-            load_incluster_config(configuration)  # type: ignore[no-untyped-call]
-            return Api(configuration, _OWN_NAMESPACE.read_text())
-        files = os.environ.get("KUBECONFIG") or "~/.kube/config"  # Like kubectl, ignore an empty value.
-        loader = await load_kube_config(files, context, configuration, persist_config=False)  # type: ignore[no-untyped-call]
-        namespace = loader.current_context["context"].get("namespace") or "default"
-        return Api(configuration, namespace, lambda: loader.load_and_set(configuration))
-    # The package raises the last three for an empty or malformed kubeconfig.
-    except (ConfigException, OSError, yaml.YAMLError, TypeError, AttributeError, KeyError) as error:
-        raise ApiError(0, "NoKubeconfig", f"Cannot use the kubeconfig: {error}") from error
+        configuration, namespace = load(context)
+        # Before any request, whose timeout would cut short a login that waits for the user.
+        credential = await configuration.credentials.get()
+        if configuration.tls:
+            configuration.tls.context(credential.certificate)
+    except AccessError as error:
+        raise _unusable(error) from error
+    return Api(configuration, namespace)
 
 
 async def lines_of(content: aiohttp.StreamReader) -> AsyncIterator[bytes]:
@@ -275,6 +262,22 @@ def _encode(body: Any) -> bytes:
         return orjson.dumps(body)
     except orjson.JSONEncodeError as error:
         raise ApiError(400, "BadRequest", f"Kubernetes cannot hold this value: {error}") from None
+
+
+def _unusable(error: AccessError) -> ApiError:
+    return ApiError(0, NO_ACCESS, f"Cannot use the kubeconfig: {error}")
+
+
+def _failure(configuration: Configuration, error: Exception) -> ApiError:
+    """The error for a request that got no answer. It never shows a proxy's password."""
+    if isinstance(error, AccessError):
+        return _unusable(error)
+    route = f" through the proxy {configuration.proxy.origin()}" if configuration.proxy else ""
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        cause = f"the proxy answered {error.status} {error.message}"
+    else:
+        cause = str(error) or "no answer in time"
+    return ApiError(0, "Unreachable", f"Cannot reach {configuration.host}{route}: {cause}")
 
 
 def _error_of(response: aiohttp.ClientResponse, body: bytes) -> ApiError:

@@ -1,0 +1,1 @@
+"""Which API server to reach, by which route and as whom. The rules are those of kubectl."""
