@@ -72,6 +72,7 @@ def test_the_limit_of_a_client_side_apply_is_right_to_the_byte(kube):
 def test_the_largest_valid_dag_is_stored_with_room_for_its_status(kube):
     most = most_padding(size_errors, kube.namespace)
     assert not any(size_errors(dag(most, kube.namespace)))
+    # A create parses quicker than an apply, but does without the 6 KiB of managed fields if they do not fit.
     with pytest.raises(ApiError, match="too large"):
-        kube.apply(dag(most + 16 * 1024, kube.namespace))
-    kube.apply(dag(most + 14 * 1024, kube.namespace))
+        kube.create(dag(most + 24 * 1024, kube.namespace))
+    kube.create(dag(most + 14 * 1024, kube.namespace))

@@ -71,6 +71,7 @@ class OldCluster(BaseHTTPRequestHandler):
     def do_GET(self):
         apps = {"groupVersion": "apps/v1", "version": "v1"}
         answer = {
+            "/api/v1/namespaces/dagwright/secrets": {"apiVersion": "v1", "kind": "SecretList"},
             "/version": {"major": "1", "minor": "32", "gitVersion": "v1.32.0"},
             "/apis": {"groups": [{"name": "apps", "versions": [apps], "preferredVersion": apps}]},
             "/apis/apps/v1": {**apps, "resources": [{"name": "deployments", "kind": "Deployment", "verbs": ["get"]}]},
@@ -82,8 +83,8 @@ class OldCluster(BaseHTTPRequestHandler):
 
 
 def test_nothing_is_installed_on_an_old_cluster(chart_under_helm_3_17, monkeypatch, tmp_path):
-    for name, value in {"HELM_DRIVER": "memory", "KUBECONFIG": os.devnull, "KUBECACHEDIR": str(tmp_path)}.items():
-        monkeypatch.setenv(name, value)
+    monkeypatch.setenv("KUBECONFIG", os.devnull)
+    monkeypatch.setenv("KUBECACHEDIR", str(tmp_path))
     with ThreadingHTTPServer(("127.0.0.1", 0), OldCluster) as server:
         threading.Thread(target=server.serve_forever).start()
         where = ("--namespace", "dagwright", "--kube-apiserver", f"http://127.0.0.1:{server.server_port}")

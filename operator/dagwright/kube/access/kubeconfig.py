@@ -87,14 +87,14 @@ class AuthProvider(Section):
 
 class User(Section):
     token: str = ""
-    token_file: _File = Field("", alias="tokenFile")
+    token_file: _File = Field(default="", alias="tokenFile")
     username: str = ""
     password: str = ""
     client_certificate: _File = ""
     client_certificate_data: Base64Bytes = b""
     client_key: _File = ""
     client_key_data: Base64Bytes = b""
-    as_user: str = Field("", alias="as")
+    as_user: str = Field(default="", alias="as")
     as_uid: str = ""
     as_groups: list[str] = []
     as_user_extra: dict[str, list[str] | None] = {}
