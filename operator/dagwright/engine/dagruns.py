@@ -91,7 +91,7 @@ class DagRuns:
         return [Metadata(name=record.name, namespace=record.namespace, uid=record.uid or "") for record in records]
 
     def _resume_without_resource(self, run: Run) -> None:
-        if run.record.uid is None and not run.finished:
+        if run.record.uid is None and not run.record.removed:
             self._creator.create_resource(run)
         else:
             self._remove(run)

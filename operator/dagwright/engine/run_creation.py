@@ -77,8 +77,9 @@ class RunCreator:
 
     def _refused(self, run: Run, error: TaskError) -> None:
         """With no DagRun to show it, the Dag does."""
-        if run.record.uid is None and not run.finished:
+        if run.record.uid is None:
             run.record.removed = True
+            self._journal.save(run.record)
             self._runs.request_failure(run, error)
             if error.reason != Stop.HISTORY_LOST:
                 message = f"The DagRun {run.record.name} could not be created: {error.message}"

@@ -80,10 +80,11 @@ def all_dags(database: Database) -> list[DagRecord]:
 
 
 def live_runs(database: Database) -> list[RunRecord]:
-    """The runs that are unfinished, or still have a pod."""
+    """The runs that are unfinished, still have a pod, or ended before their DagRun was created."""
     unfinished = sa.select(runs.c.id).where(runs.c.finished_at.is_(None)).correlate(None)
     with_pods = sa.select(attempts.c.run_id).where(attempts.c.exited_at.is_(None))
-    return select(database, RunRecord, runs.c.id.in_(sa.union(unfinished, with_pods)), order=[runs.c.id])
+    unannounced = sa.select(runs.c.id).where(runs.c.uid.is_(None), ~runs.c.removed).correlate(None)
+    return select(database, RunRecord, runs.c.id.in_(sa.union(unfinished, with_pods, unannounced)), order=[runs.c.id])
 
 
 def run_by_id(database: Database, run_id: int) -> RunRecord | None:
