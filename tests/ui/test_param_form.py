@@ -60,3 +60,11 @@ def test_a_wrong_value_is_explained_at_its_field(param, form, key, complaint):
 def test_extra_params_join_the_declared_ones():
     spec = spec_with({"default": 1}, extraParams=True)
     assert read_params(spec, {"param.p": "2", "extra": '{"q": "x"}'}) == ({"p": 2, "q": "x"}, {})
+
+
+def test_an_optional_choice_starts_at_null():
+    params = {"tier": {"optional": True, "schema": {"type": "string", "enum": ["gold"]}}}
+    spec = DagSpec.model_validate({"tasks": [{"name": "a", "empty": True}], "params": params})
+    [field] = fields_of(spec)
+    assert (field.initial, list(field.choices)) == ("null", ["null", '"gold"'])
+    assert read_params(spec, {field.key: "null"}) == ({}, {})

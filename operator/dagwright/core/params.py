@@ -47,7 +47,7 @@ def findings_of(checks: dict[str, Check], complaints: Sequence[Complaints] | Non
 
 def checks_of_declarations(spec: DagSpec) -> dict[str, Check]:
     return {
-        name: Check(param.json_schema, [] if param.required else [_typed(param, param.default)], is_new=True)
+        name: Check(param.json_schema, [] if param.required else _to_check(param, param.default), is_new=True)
         for name, param in spec.params.items()
         if param.json_schema
     }
@@ -73,7 +73,7 @@ def problems_of_declarations(spec: DagSpec, findings: Findings) -> Iterator[Prob
 
 def checks_of_values(spec: DagSpec, given: dict[str, Any]) -> dict[str, Check]:
     return {
-        name: Check(param.json_schema, [_typed(param, value)])
+        name: Check(param.json_schema, _to_check(param, value))
         for name, value in given.items()
         if (param := spec.params.get(name)) and param.json_schema
     }
@@ -104,6 +104,11 @@ def _problems_of_values(spec: DagSpec, given: dict[str, Any], findings: Findings
             yield Problem(("spec", "params", name), complaint)
         elif name not in given and param.required:
             yield Problem(("spec", "params", name), "the Dag requires this param")
+
+
+def _to_check(param: Param, value: Any) -> list[Any]:
+    """Null is how an optional param is left out, so the schema has no say in it."""
+    return [] if value is None and param.optional else [_typed(param, value)]
 
 
 def _typed(param: Param, value: Any) -> Any:

@@ -14,7 +14,7 @@ from dagwright.core.summaries import DagSummary
 from dagwright.core.versions import stored_plan
 from dagwright.engine.background import Background
 from dagwright.engine.journal import Journal
-from dagwright.engine.reporting import Reporter, ready, stalled
+from dagwright.engine.reporting import Reporter, condition, ready, stalled
 from dagwright.engine.run_status import rfc3339
 from dagwright.engine.state import DagState
 from dagwright.resources.status import DagStatus
@@ -23,6 +23,7 @@ from dagwright.store import queries
 
 # The footprint of the plans that are kept although no run uses them.
 _CACHED = 20_000
+DOUBTFUL = "DoubtfulValues"
 _BYTES_OF_A_TASK = 10
 
 
@@ -125,7 +126,9 @@ def _describe(dag: DagState) -> DagStatus:
     elif dag.summary and dag.summary.suspend:
         conditions = ready("Suspended", "No run starts until spec.suspend is false")
     else:
-        conditions = ready("Valid", "The Dag can run")
+        conditions = ready("Valid", f"The Dag can run. Check {dag.doubts}" if dag.doubts else "The Dag can run")
+    if dag.doubts:
+        conditions.append(condition("Warning", True, DOUBTFUL, dag.doubts))
     return DagStatus(
         conditions=conditions,
         tasks=dag.summary.task_count if dag.summary else None,

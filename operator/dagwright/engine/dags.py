@@ -6,12 +6,13 @@ from datetime import UTC, datetime
 
 from dagwright.core.admission import Admission
 from dagwright.core.chains import CYCLE_LIMIT, TOO_DEEP, origin_of
+from dagwright.core.doubts import doubts_about
 from dagwright.core.failures import TaskError
 from dagwright.core.summaries import summarize
 from dagwright.core.timetable import Timetable
 from dagwright.core.versions import version_of
 from dagwright.engine.background import Background
-from dagwright.engine.catalog import Catalog
+from dagwright.engine.catalog import DOUBTFUL, Catalog
 from dagwright.engine.checking import check_dag
 from dagwright.engine.journal import Journal
 from dagwright.engine.reporting import Reporter
@@ -24,6 +25,8 @@ from dagwright.resources.settings import Settings
 from dagwright.resources.status import DagStatus
 from dagwright.resources.values import parse_time
 from dagwright.templates.renderer import Renderer
+
+_BYTES_OF_A_VALUE = 20
 
 
 class Dags:
@@ -57,6 +60,7 @@ class Dags:
             self.refuse(metadata, manifest.status, str(error))
             return
         version = await self._background.compute(len(plan.tasks) + plan.edge_count, version_of, plan)
+        doubts = await self._background.compute(len(version.spec) // _BYTES_OF_A_VALUE, doubts_about, spec)
         most, known = self._settings.limits.dags_per_namespace, self._catalog.named(metadata.namespace, metadata.name)
         if known.record.version is None and self._catalog.accepted[metadata.namespace] >= most:
             message = f"The namespace has {most:,} Dags (limits.dagsPerNamespace). Delete some, and create this again"
@@ -69,7 +73,9 @@ class Dags:
             self._journal.save(version)
         self._catalog.set_summary(dag, summarize(plan, version.digest))
         self._catalog.cache(version.digest, plan)
-        dag.problem = _cycle_shown_in(manifest)
+        dag.problem, dag.doubts = _cycle_shown_in(manifest), doubts
+        if doubts and manifest.status.observed_generation != metadata.generation:
+            self._reporter.announce(dag.ref, DOUBTFUL, doubts, warning=True)
         record.scheduled_since = (record.scheduled_since or self._background.now()) if spec.schedule else None
         if spec.schedule and record.scheduled_since:
             since = datetime.fromtimestamp(record.scheduled_since, UTC)
@@ -112,6 +118,7 @@ class Dags:
     def _reset(self, dag: DagState) -> None:
         self._catalog.set_summary(dag, None)
         dag.timetable = dag.next_run = dag.problem = None
+        dag.doubts = ""
 
     def _retire(self, dag: DagState) -> None:
         self._reset(dag)

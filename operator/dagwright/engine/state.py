@@ -56,6 +56,8 @@ class DagState(Subject):
     timetable: Timetable | None = None
     problem: TaskError | None = None
     """Why it is Stalled. With a summary it can still run, and the problem is that of its last automatic run."""
+    doubts: str = ""
+    """Its values that may not arrive as they were meant."""
     next_run: float | None = None
     runs: dict["Run", None] = field(default_factory=dict)
     """All that are unfinished."""

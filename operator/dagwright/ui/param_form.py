@@ -78,6 +78,7 @@ def _field(name: str, param: Param, default: Any) -> Field:
     kind = schema.get("type") or {bool: "boolean", int: "number", float: "number", str: "string"}.get(type(default))
     as_json = "" if param.required else json.dumps(default, ensure_ascii=False)
     if values := schema.get("enum") or ([True, False] if kind == "boolean" else []):
+        values = [None, *values] if param.optional else values
         choices = {json.dumps(value, ensure_ascii=False): value for value in values}
         labels = {text: value if isinstance(value, str) else text for text, value in choices.items()}
         return Field(name, param, "choice", as_json, labels)
