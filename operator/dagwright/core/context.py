@@ -41,6 +41,7 @@ class Facts:
     outcome: str | None = None
     """For `finally` tasks: `Succeeded`, `Failed` or `Cancelled`."""
     failed_tasks: list[str] = field(default_factory=list)
+    """For `finally` tasks of a failed run, and then never empty: the tasks that failed, or that its timeout stopped."""
     previous_success: dict[str, str] | None = None
     """Of the last earlier run that succeeded: `interval_start`, `interval_end`, `started_at` and `finished_at`."""
     asset_events: dict[str, list[dict[str, Any]]] = field(default_factory=dict)

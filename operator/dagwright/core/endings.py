@@ -1,7 +1,7 @@
 """How a run ends."""
 
 from dagwright.core.progress import Progress
-from dagwright.core.records import RunRecord, Stop
+from dagwright.core.records import Instance, RunRecord, Stop
 from dagwright.resources.status import Phase, State
 from dagwright.resources.task import Task
 
@@ -12,9 +12,43 @@ STOPS = {
 }
 
 
+# The message of a `finally` task whose `when` is asked again if the run fails after all.
+NOT_FAILED_YET = "Its `when` is false, and the run has not failed"
+
+
 def stops_task(stop: Stop, task: Task) -> bool:
     """Teardowns and `finally` tasks still run, unless the DagRun is gone or the run is given up."""
     return stop in (Stop.DELETED, Stop.OVERRULED) or not (task.final or task.teardown_for)
+
+
+def has_failed(run: RunRecord, progress: Progress) -> bool:
+    return STOPS[run.stop][0] is Phase.FAILED if run.stop else progress.has_failed()
+
+
+def stopped_tasks(progress: Progress) -> list[str]:
+    """Where a run that failed had got to: the tasks that were under way, or else those that never got to run."""
+    cancelled = progress.in_state[State.CANCELLED]
+    stopped = [each for each in cancelled if each.queued_at] or cancelled or progress.in_state[State.UPSTREAM_FAILED]
+    names = {each.task for each in stopped}
+    return [name for name in progress.plan.tasks if name in names]
+
+
+def last_task(progress: Progress) -> str:
+    """The one that finished last, of those that ran."""
+    return max(progress, key=lambda each: (each.state is not State.SKIPPED, each.finished_at or 0)).task
+
+
+def skipped_too_early(run: RunRecord, progress: Progress) -> list[Instance]:
+    """The `finally` tasks that their `when` skipped before the run failed, and those that were skipped after them."""
+    if not has_failed(run, progress):
+        return []
+    plan = progress.plan
+    skipped = [
+        each for name in plan.finals for each in progress.instances(name).values() if each.state is State.SKIPPED
+    ]
+    early = [each for each in skipped if each.message == NOT_FAILED_YET]
+    after = plan.descendants(*{each.task for each in early})
+    return early + [each for each in skipped if each.task in after and each.reason == "TriggerRule"]
 
 
 def outcome_of(run: RunRecord, progress: Progress) -> tuple[Phase, str, str]:

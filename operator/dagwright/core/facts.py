@@ -11,12 +11,13 @@ from cachetools import LRUCache
 
 from dagwright.core import params
 from dagwright.core.context import Facts
-from dagwright.core.endings import outcome_of
+from dagwright.core.endings import has_failed, last_task, outcome_of, stopped_tasks
 from dagwright.core.names import digest
 from dagwright.core.progress import Progress
 from dagwright.core.records import UNMAPPED, Instance, RunRecord
 from dagwright.core.sharing import SharedDict
 from dagwright.resources.dag import DagSpec
+from dagwright.resources.status import State
 from dagwright.resources.task import Task
 
 _CACHED_TASKS = 16
@@ -46,6 +47,21 @@ class _RunFacts:
         self._defaults = params.defaults(spec)
         self._params: LRUCache[int | None, SharedDict] = LRUCache(_CACHED_TASKS)
         self._upstream: LRUCache[str, _UpstreamStates] = LRUCache(_CACHED_TASKS)
+        self._stopped: tuple[int, list[str]] = (0, [])
+
+    def failed_tasks(self, run: RunRecord, progress: Progress) -> list[str]:
+        """Empty unless the run has failed, and then never, so that it can be an alert's condition."""
+        if not has_failed(run, progress):
+            return []
+        failed = progress.failed_tasks()
+        if failed and not run.stop:
+            return failed
+        count = len(progress.in_state[State.CANCELLED]) + len(progress.in_state[State.UPSTREAM_FAILED])
+        if self._stopped[0] != count:
+            self._stopped = count, stopped_tasks(progress)
+        # Only a timeout that strikes during the cleaning up leaves none of either kind.
+        stopped = self._stopped[1] if progress.in_state[State.CANCELLED] or not failed else []
+        return list(dict.fromkeys(failed + stopped)) or [last_task(progress)]
 
     def params(self, task: Task) -> SharedDict:
         # The tasks that take their params from the Dag's `defaults` all have the same dict.
@@ -91,7 +107,7 @@ def gather_facts(run: RunRecord, progress: Progress, instance: Instance, **more:
         conf=shared.conf,
         upstream_states=shared.upstream_states(progress, name, index),
         outcome=outcome_of(run, progress)[0].value if task.final else None,
-        failed_tasks=progress.failed_tasks() if task.final else [],
+        failed_tasks=shared.failed_tasks(run, progress) if task.final else [],
         asset_events=shared.asset_events,
         **more,
     )

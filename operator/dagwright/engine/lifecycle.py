@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from datetime import timedelta
 from functools import partial
 
-from dagwright.core.endings import STOPS, outcome_of, stops_task
+from dagwright.core import transitions
+from dagwright.core.endings import STOPS, outcome_of, skipped_too_early, stops_task
 from dagwright.core.failures import TaskError, internal_error
 from dagwright.core.footprints import (
     SHORT_MESSAGE,
@@ -32,7 +33,7 @@ from dagwright.engine.state import Attempt, Run
 from dagwright.engine.tries import Tries
 from dagwright.engine.work_queue import WorkQueue
 from dagwright.resources.status import SETTLED, Phase
-from dagwright.store.changes import HistoryPrunedError, cancel_unread_instances
+from dagwright.store.changes import Changes, HistoryPrunedError, cancel_unread_instances
 
 # The holders of the run's own timers.
 _TIMEOUT, _DEADLINE = "timeout", "deadline"
@@ -130,7 +131,15 @@ class Lifecycle:
             self.finish(run)
 
     def finish(self, run: Run) -> None:
-        self._end(run, *outcome_of(run.record, run.progress))
+        """Ends the run, unless it failed only after an alert was skipped. That alert is then due again."""
+        again = {each: transitions.cleared(each) for each in skipped_too_early(run.record, run.progress)}
+        if not again:
+            self._end(run, *outcome_of(run.record, run.progress))
+            return
+        self._tries.attach(run, Progress(run.plan, (again.get(each, each) for each in run.progress)))
+        self._journal.add_frozen(Changes(dict.fromkeys(again.values())).freeze())
+        self._runs.touch(run)
+        self._queue.reconcile(run)
 
     def abandon(self, run: Run, phase: Phase, reason: str, message: str) -> None:
         """Ends the run now, without waiting for its attempts or starting its teardowns.

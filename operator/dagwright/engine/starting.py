@@ -3,6 +3,7 @@
 from functools import partial
 
 from dagwright.core import transitions
+from dagwright.core.endings import NOT_FAILED_YET, has_failed
 from dagwright.core.outcomes import Report
 from dagwright.core.records import Instance, Outcome
 from dagwright.core.results import is_true
@@ -46,16 +47,18 @@ class TaskStarter:
         self.start(run, instance)
 
     def _ask_when(self, run: Run, instance: Instance) -> None:
-        when = run.plan.tasks[instance.task].when
+        task = run.plan.tasks[instance.task]
+        when, may_change = task.when, task.final and not has_failed(run.record, run.progress)
+        message = NOT_FAILED_YET if may_change else "Its `when` is false"
 
         async def holds() -> bool:
             return when is None or is_true(await self._inputs.evaluate(run, instance, when))
 
         self._tries.move(run, instance, State.QUEUED)
-        self._waiting.prepare(run, instance, holds, partial(self._follow_when, run, instance))
+        self._waiting.prepare(run, instance, holds, partial(self._follow_when, run, instance, message))
 
-    def _follow_when(self, run: Run, instance: Instance, holds: bool) -> None:
+    def _follow_when(self, run: Run, instance: Instance, message: str, holds: bool) -> None:
         if holds:
             self._tries.pass_conditions(run, instance)
         else:
-            self._tries.conclude(run, instance, Report(Outcome.SKIPPED, reason="When", message="Its `when` is false"))
+            self._tries.conclude(run, instance, Report(Outcome.SKIPPED, reason="When", message=message))
