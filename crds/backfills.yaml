@@ -132,7 +132,7 @@ spec:
                 items:
                   properties:
                     type:
-                      description: '`Ready`, `Reconciling`, `Stalled`, `Finished` or `Late`.'
+                      description: '`Ready`, `Reconciling`, `Stalled`, `Finished`, `Late` or `Warning`.'
                       type: string
                     status:
                       description: Whether the condition holds.

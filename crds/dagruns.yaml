@@ -142,6 +142,24 @@ spec:
                         verb `approve`.
                       maxLength: 512
                       type: string
+                    seen:
+                      properties:
+                        uid:
+                          description: The DagRun's `metadata.uid`.
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                        revision:
+                          description: Its `status.revision`, which stands for the tries that it had then.
+                          maximum: 9223372036854775807
+                          minimum: 0
+                          type: integer
+                      required:
+                      - uid
+                      - revision
+                      type: object
+                      description: The run as you saw it. The action is refused if this is another run, or if its tasks have
+                        other tries now.
                   required:
                   - id
                   - type
@@ -174,7 +192,7 @@ spec:
                 items:
                   properties:
                     type:
-                      description: '`Ready`, `Reconciling`, `Stalled`, `Finished` or `Late`.'
+                      description: '`Ready`, `Reconciling`, `Stalled`, `Finished`, `Late` or `Warning`.'
                       type: string
                     status:
                       description: Whether the condition holds.
@@ -296,6 +314,9 @@ spec:
                 type: array
               revision:
                 description: Counts the run's changes. A database that has fewer is out of date, and nothing is run from it.
+                type: integer
+              clearedRevision:
+                description: The revision at which tasks were last cleared or marked.
                 type: integer
             type: object
             description: How the run is doing.

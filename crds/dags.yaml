@@ -197,7 +197,7 @@ spec:
                       description: 'Poll: exit code 75, or a false Python result, means to ask again later, with no pod in
                         between. On a `wait` task, only its `timeout` and `softFail` count.'
                     pool:
-                      description: The Pool whose slots the task takes while its pod exists.
+                      description: The Pool whose slots the task takes while its pod exists. A template.
                       type: string
                     poolSlots:
                       description: 'How many slots it takes. Default: `1`.'
@@ -251,7 +251,8 @@ spec:
                       type: string
                     podTemplate:
                       description: '`metadata` and `spec` to merge into the pod by Kubernetes'' rules. The task''s container
-                        is `main`.'
+                        is `main`. Labels, annotations, a `subPath`, and containers'' `env` values and `resources` may be
+                        templates.'
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     params:
@@ -592,7 +593,7 @@ spec:
                     description: 'Poll: exit code 75, or a false Python result, means to ask again later, with no pod in between.
                       On a `wait` task, only its `timeout` and `softFail` count.'
                   pool:
-                    description: The Pool whose slots the task takes while its pod exists.
+                    description: The Pool whose slots the task takes while its pod exists. A template.
                     type: string
                   poolSlots:
                     description: 'How many slots it takes. Default: `1`.'
@@ -646,7 +647,7 @@ spec:
                     type: string
                   podTemplate:
                     description: '`metadata` and `spec` to merge into the pod by Kubernetes'' rules. The task''s container
-                      is `main`.'
+                      is `main`. Labels, annotations, a `subPath`, and containers'' `env` values and `resources` may be templates.'
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   params:
@@ -923,7 +924,7 @@ spec:
                 items:
                   properties:
                     type:
-                      description: '`Ready`, `Reconciling`, `Stalled`, `Finished` or `Late`.'
+                      description: '`Ready`, `Reconciling`, `Stalled`, `Finished`, `Late` or `Warning`.'
                       type: string
                     status:
                       description: Whether the condition holds.

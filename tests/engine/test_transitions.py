@@ -32,7 +32,7 @@ def test_a_move_keeps_only_text_that_a_status_can_hold():
 
 def test_a_try_is_counted_once_however_many_attempts_it_takes():
     instance = Instance(1, "a")
-    assert [transitions.begin_try(instance, now) for now in (10, 20)] == [False, False]
+    assert [transitions.begin_try(instance, now, 1) for now in (10, 20)] == [False, False]
     for _ in range(2):
         transitions.begin_attempt(instance)
     assert (instance.tries, instance.attempts, instance.tried_at) == (1, 2, 10)
@@ -40,7 +40,7 @@ def test_a_try_is_counted_once_however_many_attempts_it_takes():
 
 def test_a_retry_is_a_new_try_without_the_earlier_child():
     instance = worn(in_try=False)
-    assert transitions.begin_try(instance, 50)
+    assert transitions.begin_try(instance, 50, 1)
     assert (instance.tries, instance.tried_at, instance.child, instance.started_at) == (4, 50, None, 3)
 
 

@@ -86,6 +86,12 @@ def test_without_a_terminal_an_approval_needs_the_option(start, write, args, exi
     assert results(start(write({"name": "ask", "wait": {"approval": {}}}), *args), exits) == {"ask": [result]}
 
 
+def test_a_pool_that_a_template_chooses_is_made_when_no_file_has_it(start, write):
+    work = {"name": "work", "script": "true", "pool": "db-{{ item.db }}", "expand": {"db": ["a", "b"]}}
+
+    assert results(start(write(work)), exits=0) == {"work": ["success", "success"]}
+
+
 def test_one_customer_fails_and_the_others_finish(start):
     found = results(start(EXAMPLES / "per-customer.yaml", "--logical-date", "2026-03-01"), exits=1)
 
@@ -216,3 +222,19 @@ def test_every_log_is_stored_by_the_time_that_the_command_ends(start, write, tmp
     result = CliRunner().invoke(main, ["logs", "--local", name], env={"DAGWRIGHT_HOME": str(tmp_path / "home")})
 
     assert (result.stdout, result.stderr) == ("[a] one\n[b] two\n", "")
+
+
+def test_a_callback_is_called_for_a_failure_that_the_run_tolerates(start, tmp_path):
+    (tmp_path / "tolerant.py").write_text(f"""
+from dagwright import DAG, BashOperator
+
+def note(context):
+    open({str(tmp_path / "called")!r}, "w").write(context["ti"].task_id)
+
+with DAG("tolerant"):
+    pod = {{"metadata": {{"labels": {{"day": "{{{{ ds }}}}"}}}}}}
+    bad = BashOperator(task_id="bad", bash_command="false", on_failure_callback=note, pod_template=pod)
+    bad >> BashOperator(task_id="after", bash_command="true", trigger_rule="all_done")
+""")
+    assert results(start(tmp_path / "tolerant.py"), exits=0)["after"] == ["success"]
+    assert (tmp_path / "called").read_text() == "bad"

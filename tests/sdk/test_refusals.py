@@ -108,7 +108,7 @@ def test_one_pass_reports_every_task(errors):
             DateTimeSensor(task_id="macro", target_time="{{ f(ds) }}")
             Own(task_id="own", trigger_dag_id="other")
             BashOperator.partial(task_id="pools", bash_command="x").expand(pool=["a"])
-            KubernetesPodOperator(task_id="label", image="i", labels={"day": "{{ ds }}"})
+            KubernetesPodOperator(task_id="label", image="i", node_selector={"day": "{{ ds }}"})
             task(lambda: 1, task_id="call")(2)
             EmptyOperator(task_id="param", params={"x": object()})
             TimeSensor(task_id="type", target_time="noon")
@@ -122,7 +122,7 @@ def test_one_pass_reports_every_task(errors):
         "9: macro: f is a Python function",
         "10: own: a TriggerDagRunOperator runs no Python",
         "11: pools: pool is the same for all instances",
-        "12: label: the pod's metadata.labels.day cannot be a template",
+        "12: label: the pod's spec.nodeSelector.day: cannot be a template",
         "13: call: cannot call its function: too many positional arguments",
         "14: param: params.x goes in the manifest",
         "15: type: an argument has the wrong type",

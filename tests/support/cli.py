@@ -16,10 +16,12 @@ class Cli:
         self._namespace = kube.namespace
         self._env = os.environ | {"KUBECONFIG": str(kubeconfig or kube.kubeconfig)} | env
 
-    def start(self, command: str, *args: object) -> subprocess.Popen[str]:
+    def start(self, command: str, *args: object, stdin: int = subprocess.DEVNULL) -> subprocess.Popen[str]:
         program = str(Path(sys.executable).with_name("kubectl-dag"))
         words = [program, command, "-n", self._namespace, *map(str, args)]
-        return subprocess.Popen(words, env=self._env, text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        return subprocess.Popen(
+            words, env=self._env, text=True, stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        )
 
     def __call__(self, command: str, *args: object, exits: int = 0) -> str:
         """Gives standard output, and after an error standard error."""

@@ -201,7 +201,7 @@ spec:
                       description: 'Poll: exit code 75, or a false Python result, means to ask again later, with no pod in
                         between. On a `wait` task, only its `timeout` and `softFail` count.'
                     pool:
-                      description: The Pool whose slots the task takes while its pod exists.
+                      description: The Pool whose slots the task takes while its pod exists. A template.
                       type: string
                     poolSlots:
                       description: 'How many slots it takes. Default: `1`.'
@@ -255,7 +255,8 @@ spec:
                       type: string
                     podTemplate:
                       description: '`metadata` and `spec` to merge into the pod by Kubernetes'' rules. The task''s container
-                        is `main`.'
+                        is `main`. Labels, annotations, a `subPath`, and containers'' `env` values and `resources` may be
+                        templates.'
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     params:
@@ -596,7 +597,7 @@ spec:
                     description: 'Poll: exit code 75, or a false Python result, means to ask again later, with no pod in between.
                       On a `wait` task, only its `timeout` and `softFail` count.'
                   pool:
-                    description: The Pool whose slots the task takes while its pod exists.
+                    description: The Pool whose slots the task takes while its pod exists. A template.
                     type: string
                   poolSlots:
                     description: 'How many slots it takes. Default: `1`.'
@@ -650,7 +651,7 @@ spec:
                     type: string
                   podTemplate:
                     description: '`metadata` and `spec` to merge into the pod by Kubernetes'' rules. The task''s container
-                      is `main`.'
+                      is `main`. Labels, annotations, a `subPath`, and containers'' `env` values and `resources` may be templates.'
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   params:
@@ -927,7 +928,7 @@ spec:
                 items:
                   properties:
                     type:
-                      description: '`Ready`, `Reconciling`, `Stalled`, `Finished` or `Late`.'
+                      description: '`Ready`, `Reconciling`, `Stalled`, `Finished`, `Late` or `Warning`.'
                       type: string
                     status:
                       description: Whether the condition holds.
@@ -1141,6 +1142,24 @@ spec:
                         verb `approve`.
                       maxLength: 512
                       type: string
+                    seen:
+                      properties:
+                        uid:
+                          description: The DagRun's `metadata.uid`.
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                        revision:
+                          description: Its `status.revision`, which stands for the tries that it had then.
+                          maximum: 9223372036854775807
+                          minimum: 0
+                          type: integer
+                      required:
+                      - uid
+                      - revision
+                      type: object
+                      description: The run as you saw it. The action is refused if this is another run, or if its tasks have
+                        other tries now.
                   required:
                   - id
                   - type
@@ -1173,7 +1192,7 @@ spec:
                 items:
                   properties:
                     type:
-                      description: '`Ready`, `Reconciling`, `Stalled`, `Finished` or `Late`.'
+                      description: '`Ready`, `Reconciling`, `Stalled`, `Finished`, `Late` or `Warning`.'
                       type: string
                     status:
                       description: Whether the condition holds.
@@ -1295,6 +1314,9 @@ spec:
                 type: array
               revision:
                 description: Counts the run's changes. A database that has fewer is out of date, and nothing is run from it.
+                type: integer
+              clearedRevision:
+                description: The revision at which tasks were last cleared or marked.
                 type: integer
             type: object
             description: How the run is doing.
@@ -1452,7 +1474,7 @@ spec:
                 items:
                   properties:
                     type:
-                      description: '`Ready`, `Reconciling`, `Stalled`, `Finished` or `Late`.'
+                      description: '`Ready`, `Reconciling`, `Stalled`, `Finished`, `Late` or `Warning`.'
                       type: string
                     status:
                       description: Whether the condition holds.
@@ -1601,7 +1623,7 @@ spec:
                 items:
                   properties:
                     type:
-                      description: '`Ready`, `Reconciling`, `Stalled`, `Finished` or `Late`.'
+                      description: '`Ready`, `Reconciling`, `Stalled`, `Finished`, `Late` or `Warning`.'
                       type: string
                     status:
                       description: Whether the condition holds.

@@ -1,17 +1,22 @@
 """The commands that add an entry to a DagRun's `spec.actions`, and wait for the operator's answer."""
 
-from typing import Any
+import sys
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from dagwright.cli.completion import complete_tasks, run_argument
 from dagwright.cli.connecting import Command, Target, target_options
-from dagwright.cli.options import output_option, timeout_option
-from dagwright.cli.printing import plain_lines, print_json
+from dagwright.cli.errors import BadInputError
+from dagwright.cli.options import output_option, seen_option, timeout_option
+from dagwright.cli.printing import instance_name, plain, plain_lines, print_json
 from dagwright.cli.waiting import wait_for_run, wait_option
 from dagwright.client.base import Client
 from dagwright.client.views import RETRY, Request
-from dagwright.resources.dagrun import ActionType
+from dagwright.resources.dagrun import ActionType, Seen
+
+if TYPE_CHECKING:
+    from dagwright.client.cluster import ClusterClient
 
 _tasks = click.argument("tasks", nargs=-1, metavar="[TASK]...", shell_complete=complete_tasks)
 _indexes = click.option(
@@ -21,10 +26,11 @@ _downstream = click.option("--downstream", is_flag=True, help="Also all that fol
 _only_failed = click.option("--only-failed", is_flag=True, help="Only what failed, was cancelled, or was held up.")
 _latest = click.option("--latest-version", is_flag=True, help="Go on with the Dag as it is now, and not as it was.")
 _note = click.option("--note", default="", metavar="TEXT", help="Why. It is recorded, and an approval returns it.")
+_yes = click.option("-y", "--yes", is_flag=True, help="On a terminal, do not show the requests and ask first.")
 
 
 def _shared(command: Command) -> Command:
-    return _note(wait_option(timeout_option(output_option(target_options()(command)))))
+    return _note(seen_option(wait_option(timeout_option(output_option(target_options()(command))))))
 
 
 @click.command()
@@ -69,20 +75,46 @@ def mark(state: str, **given: Any) -> None:
 @run_argument
 @_tasks
 @_indexes
+@_yes
 @_shared
 def approve(**given: Any) -> None:
     """Approve tasks that wait for it, in your name. By default, all that do."""
-    _act(ActionType.APPROVE, **given)
+    _decide(ActionType.APPROVE, **given)
 
 
 @click.command()
 @run_argument
 @_tasks
 @_indexes
+@_yes
 @_shared
 def reject(**given: Any) -> None:
     """Reject tasks that wait for approval, in your name. By default, all that do."""
-    _act(ActionType.REJECT, **given)
+    _decide(ActionType.REJECT, **given)
+
+
+def _decide(action: ActionType, yes: bool, **given: Any) -> None:
+    if not (yes or given["seen"]) and sys.stdin.isatty():
+        request = Request(given["tasks"], given["map_indexes"])
+        given["seen"] = _confirmed(action, given["target"], given["run"], request)
+    _act(action, **given)
+
+
+def _confirmed(action: ActionType, target: Target, run: str, request: Request) -> Seen:
+    """Shows the requests and asks. Gives the run as it was shown."""
+    from dagwright.client.actions import dag_run  # Slow to import.
+    from dagwright.client.looking import open_requests
+
+    async def read(client: "ClusterClient") -> tuple[Seen, list[tuple[str, int, str]]]:
+        return await open_requests(client, await dag_run(client.resources, run), request)
+
+    seen, requests = target.run_in_cluster(read)
+    if not requests:
+        raise BadInputError(f"No such task is waiting for an approval. See `dagwright get {plain(run)}`")
+    for task, index, question in requests:
+        click.echo(f"{instance_name(task, index)}: {plain(question)}", err=True)
+    click.confirm(f"{action.capitalize()}?", abort=True, err=True)
+    return seen
 
 
 def _act(

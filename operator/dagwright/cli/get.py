@@ -29,11 +29,18 @@ def get(target: Target, run: str, task: str | None, map_index: int | None, outpu
     async def work(client: Client) -> None:
         if task:
             detail = await client.task(run, task, map_index)
-            return print_json(as_json(detail, "at")) if output == "json" else _print_task(detail)
+            return (
+                print_json(as_json(detail, "at") | {"seen": detail.run.seen})
+                if output == "json"
+                else _print_task(detail)
+            )
         seen = await snapshot(client, run)
         if seen.history_error and output == "json":
             raise seen.history_error
-        return print_json(await seen.summary(client)) if output == "json" else await _print_run(client, run, seen)
+        if output != "json":
+            return await _print_run(client, run, seen)
+        token = {"seen": seen.detail.run.seen} if seen.detail and not client.is_local else {}
+        return print_json(await seen.summary(client) | token)
 
     target.run(work)
 
@@ -54,6 +61,7 @@ async def _print_run(client: Client, run: str, seen: Snapshot) -> None:
             "Started": moment(row.started_at),
             "Took": span(row.started_at, row.finished_at),
             "Params": json.dumps(params, ensure_ascii=False) if params else "",
+            "Seen": "" if client.is_local else row.seen,
         }
     )
     rows = []
@@ -86,6 +94,7 @@ def _print_task(detail: TaskDetail) -> None:
             "After": ", ".join(task.upstream),
             "Before": ", ".join(detail.downstream),
             "Triggered": detail.child,
+            "Seen": detail.run.seen,
         }
     )
     if detail.attempts:

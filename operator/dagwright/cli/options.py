@@ -8,6 +8,7 @@ import click
 
 from dagwright.cli.errors import BadInputError
 from dagwright.resources.dag import DagSpec, Param
+from dagwright.resources.dagrun import Seen
 from dagwright.resources.values import parse_duration
 
 params_option = click.option(
@@ -38,6 +39,21 @@ timeout_option = click.option(
     metavar="DURATION",
     callback=parse_seconds,
     help="Stop waiting after this long, such as 30m, and exit 1.",
+)
+
+
+def _parse_seen(_context: click.Context, _option: click.Parameter, text: str | None) -> Seen | None:
+    try:
+        return None if text is None else Seen.parse(text)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+seen_option = click.option(
+    "--seen",
+    metavar="UID:REVISION",
+    callback=_parse_seen,
+    help="Refuse if the run or its tries have changed since `get` showed this. By default, since the command began.",
 )
 
 

@@ -28,16 +28,15 @@ from dagwright.core.plan import Plan
 from dagwright.core.records import Instance, Stop
 from dagwright.core.timetable import parse_logical_date
 from dagwright.engine.actions import Actions
-from dagwright.engine.executors.wait import AWAITING_APPROVAL
 from dagwright.engine.runs import Runs
 from dagwright.engine.state import Run
 from dagwright.engine.work_queue import WorkQueue
-from dagwright.local.pools import check_room, missing_pools, needs_of
+from dagwright.local.pools import check_room, make_pools_on_demand, missing_pools, needs_of
 from dagwright.manifests.loading import Manifests
 from dagwright.resources.base import API_VERSION, Metadata
 from dagwright.resources.dag import Dag
-from dagwright.resources.dagrun import Action, ActionType, DagRun, DagRunSpec
-from dagwright.resources.status import Phase, State
+from dagwright.resources.dagrun import Action, ActionType, DagRun, DagRunSpec, Seen
+from dagwright.resources.status import AWAITING_APPROVAL, Phase, State
 from dagwright.store.database import Database, UnusableDatabaseError
 
 Row = dict[str, Any]
@@ -105,7 +104,11 @@ def _settle_pools(manifests: Manifests, dag: Dag, plan: Plan) -> None:
     for pool in missing_pools(manifests.dags, manifests.pools):
         manifests.pools.append(pool)
         if pool.metadata.name in needs_of(plan):
-            click.echo(f'Warning: no file has the Pool "{pool.metadata.name}". It gets slots for one task', err=True)
+            _warn_of_missing_pool(pool.metadata.name)
+
+
+def _warn_of_missing_pool(name: str) -> None:
+    click.echo(f'Warning: no file has the Pool "{name}". It gets slots for one task', err=True)
 
 
 async def _run(manifests: Manifests, request: DagRun, database: Database, view: LiveView, approve: bool) -> Run:
@@ -121,6 +124,7 @@ async def _run(manifests: Manifests, request: DagRun, database: Database, view: 
         engine.signals.run_finished.connect(lambda _: news.set())
         engine.signals.run_unloaded.connect(lambda _: news.set())
         engine.signals.instance_changed.connect(_Approver(engine.queue, engine.actions, approve).notice)
+        make_pools_on_demand(engine.capacity, engine.signals, engine.queue, _warn_of_missing_pool)
         engine.background.failure.add_done_callback(lambda _: news.set())
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, _cancel, engine.runs)
@@ -194,6 +198,7 @@ class _Approver:
 
     async def _decide(self, run: Run, instance: Instance) -> None:
         approved, note = self._approve_all, ""
+        seen = Seen(uid=run.record.uid or "", revision=run.record.revision)
         if not approved and sys.stdin.isatty():
             async with self._one_question:
                 approved = await _confirm(f"{instance_name(*instance.key)}: {plain(instance.message)}")
@@ -202,7 +207,7 @@ class _Approver:
         kind = ActionType.APPROVE if approved else ActionType.REJECT
         indexes = [instance.map_index] if instance.map_index >= 0 else []
         action = {"id": str(uuid.uuid4()), "type": kind, "tasks": [instance.task], "mapIndexes": indexes}
-        decision = Action.model_validate(action | {"by": "dagwright run", "note": note})
+        decision = Action.model_validate(action | {"by": "dagwright run", "note": note, "seen": seen})
         self._queue.add(run, partial(self._actions.apply, run, decision))
 
 

@@ -10,8 +10,9 @@ from pydantic import ValidationError
 from dagwright.client.errors import RefusedError, UnavailableError
 from dagwright.client.resources import Resources, is_observed
 from dagwright.client.views import Request
+from dagwright.core.staleness import ANOTHER_RUN
 from dagwright.kube.objects import Object
-from dagwright.resources.dagrun import MOST_ACTIONS, Action, ActionType
+from dagwright.resources.dagrun import MOST_ACTIONS, Action, ActionType, Seen
 from dagwright.resources.problems import InvalidError, problems_of
 from dagwright.resources.status import FINISHED, Phase
 
@@ -19,38 +20,60 @@ ACKNOWLEDGE_SECONDS = 30
 # How many acknowledged actions stay in the spec. The admission policy compares every pair of entries, so the list is
 # kept short. The history keeps them all.
 _ANSWERS_KEPT = 10
+_STAYS = "The request stays in the DagRun, and is carried out when one does"
 
 
 async def act(resources: Resources, run: str, action: ActionType, request: Request) -> str:
     """Adds the action to the DagRun, waits for the operator's answer, and returns its message."""
-    seen = await dag_run(resources, run)
+    found = await dag_run(resources, run, request.seen)
     entry = _entry(action, request, await _signature(resources, run, action))
-    while not await resources.change("dagruns", seen, _with_action(seen, entry)):
-        seen = await dag_run(resources, run)
-    answer = _answers(await _until(resources, run, lambda now: entry["id"] in _answers(now)))[entry["id"]]
+    while not await resources.change("dagruns", found, _with_action(found, entry)):
+        found = await dag_run(resources, run, request.seen)
+    answer = _answers(await _until(resources, found, lambda now: entry["id"] in _answers(now)))[entry["id"]]
     if answer["result"] != "Applied":
         raise RefusedError(answer.get("message") or f"The operator refused to {action}")
     return str(answer.get("message", ""))
 
 
-async def cancel(resources: Resources, run: str) -> None:
-    seen = await dag_run(resources, run)
-    phase = seen.get("status", {}).get("phase")
+async def cancel(resources: Resources, run: str, seen: Seen) -> None:
+    found = await dag_run(resources, run, seen)
+    phase = found.get("status", {}).get("phase")
     if phase == Phase.CANCELLED:
         return
     if phase in FINISHED:
         raise RefusedError(f"Run {run} has already ended as {phase}")
-    if seen["spec"].get("cancel") and _answers(seen):
+    if found["spec"].get("cancel") and _answers(found):
         # A run that was retried may still have `cancel: true`, and only a change to true cancels it.
-        await resources.set("dagruns", run, cancel=False)
-        await _until(resources, run, is_observed)
-    await resources.set("dagruns", run, cancel=True)
+        await switch(resources, run, seen, cancel=False)
+        await _until(resources, found, is_observed)
+    await switch(resources, run, seen, cancel=True)
 
 
-async def dag_run(resources: Resources, run: str) -> Object:
+async def switch(resources: Resources, run: str, seen: Seen, **fields: bool) -> None:
+    """Sets `cancel` or `suspend`, unless tasks have been cleared or marked since the run was seen.
+
+    Only a change of the spec does that, and the API server refuses the write after any, so there is no race.
+    """
+    while True:
+        found = await dag_run(resources, run, seen)
+        if any(each["id"] not in _answers(found) for each in found["spec"].get("actions", [])):
+            await _until(resources, found, is_observed, "Nothing was changed, since an earlier action still waits")
+            found = await dag_run(resources, run, seen)
+            if not is_observed(found):
+                continue
+        if found.get("status", {}).get("clearedRevision", 0) > seen.revision:
+            raise RefusedError(f"Tasks of {run} have been cleared or marked since you saw it. Look again")
+        if await resources.change("dagruns", found, fields):
+            return
+
+
+async def dag_run(resources: Resources, run: str, seen: Seen | None = None) -> Object:
     if "~" in run:
         raise RefusedError(f"The DagRun of {run} is gone, and only its history is left. Trigger a new run")
-    return await resources.get("dagruns", run)
+    found = await resources.get("dagruns", run)
+    if seen and found["metadata"]["uid"] != seen.uid:
+        raise RefusedError(ANOTHER_RUN)
+    return found
 
 
 async def _signature(resources: Resources, run: str, action: ActionType) -> str:
@@ -60,7 +83,7 @@ async def _signature(resources: Resources, run: str, action: ActionType) -> str:
     """
     if action is ActionType.CLEAR:
         return ""
-    signs = action in (ActionType.APPROVE, ActionType.REJECT) or await resources.may("approve", "dagruns", run)
+    signs = action.decides or await resources.may("approve", "dagruns", run)
     return await resources.user() if signs else ""
 
 
@@ -75,6 +98,7 @@ def _entry(action: ActionType, request: Request, by: str) -> Object:
         "latestVersion": request.latest_version,
         "note": request.note,
         "by": by,
+        "seen": request.seen,
     }
     try:
         return Action.model_validate(given).model_dump(mode="json", exclude_defaults=True)
@@ -98,13 +122,14 @@ def _answers(run: Object) -> dict[str, Object]:
     return {answer["id"]: answer for answer in run.get("status", {}).get("actions", [])}
 
 
-async def _until(resources: Resources, run: str, holds: Callable[[Object], bool]) -> Object:
+async def _until(resources: Resources, run: Object, holds: Callable[[Object], bool], outcome: str = _STAYS) -> Object:
+    name, same = run["metadata"]["name"], Seen(uid=run["metadata"]["uid"], revision=0)
     give_up, pause = time.monotonic() + ACKNOWLEDGE_SECONDS, 0.05
-    while not holds(now := await resources.get("dagruns", run)):
+    while not holds(now := await dag_run(resources, name, same)):
         if time.monotonic() > give_up:
             raise UnavailableError(
-                f"No operator has answered in {ACKNOWLEDGE_SECONDS} s. The request stays in the DagRun, and is "
-                f"carried out when one does. Check that one runs, and that it watches namespace {resources.namespace}"
+                f"No operator has answered in {ACKNOWLEDGE_SECONDS} s. {outcome}. "
+                f"Check that one runs, and that it watches namespace {resources.namespace}"
             )
         await asyncio.sleep(pause := min(1.5 * pause, 0.5))
     return now

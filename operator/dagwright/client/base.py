@@ -1,6 +1,7 @@
 """One interface to the runs of a namespace, whether they are in a cluster or in local history.
 
 Every method raises only `ClientError`. A run is given by its name, or by `RunRow.ref`. Page sizes are capped.
+An action is for the run as it was `seen`, and by default as it is at the call.
 """
 
 import asyncio
@@ -10,7 +11,7 @@ from typing import Any, Self, TypeVar
 
 from dagwright.client.views import RETRY, DagDetail, DagPage, DagRow, PoolRow, Request, Rights
 from dagwright.core.records import UNMAPPED
-from dagwright.resources.dagrun import ActionType
+from dagwright.resources.dagrun import ActionType, Seen
 from dagwright.resources.status import Phase, State
 from dagwright.store.history import views
 
@@ -64,14 +65,14 @@ class Client(ABC):
         """Sends an action, and returns the operator's message. Raises `RefusedError` if the operator refuses it."""
 
     @abstractmethod
-    async def cancel(self, run: str) -> None: ...
+    async def cancel(self, run: str, seen: Seen | None = None) -> None: ...
 
     @abstractmethod
     async def dag_run(self, run: str) -> dict[str, Any] | None:
         """The run's DagRun resource, if it still exists."""
 
     @abstractmethod
-    async def suspend_run(self, run: str, suspend: bool) -> None: ...
+    async def suspend_run(self, run: str, suspend: bool, seen: Seen | None = None) -> None: ...
 
     @abstractmethod
     async def suspend_dag(self, dag: str, suspend: bool) -> None: ...
@@ -80,9 +81,9 @@ class Client(ABC):
         found = await self.dag_run(run)
         return bool(found and found["spec"].get("suspend"))
 
-    async def retry(self, run: str, latest_version: bool = False, note: str = "") -> str:
+    async def retry(self, run: str, latest_version: bool = False, note: str = "", seen: Seen | None = None) -> str:
         """Runs again what failed or was cancelled, and all that it held up."""
-        request = Request(**RETRY, latest_version=latest_version, note=note)
+        request = Request(**RETRY, latest_version=latest_version, note=note, seen=seen)
         return await self.act(run, ActionType.CLEAR, request)
 
     async def dags(self, search: str = "", offset: int = 0, limit: int = 100) -> DagPage:

@@ -1,9 +1,10 @@
 """A namespace of a cluster: its resources by the user's own rights, and its history from the operator."""
 
 import asyncio
+from dataclasses import replace
 from typing import Any, Self
 
-from dagwright.client import actions, creating
+from dagwright.client import actions, creating, looking
 from dagwright.client.base import Client, View
 from dagwright.client.errors import RefusedError
 from dagwright.client.remote_history import RemoteHistory
@@ -11,7 +12,7 @@ from dagwright.client.resources import Resources, condition, raising_client_erro
 from dagwright.client.views import DagDetail, DagRow, PoolRow, Request, Rights
 from dagwright.kube.api import Api, connect
 from dagwright.kube.objects import Object
-from dagwright.resources.dagrun import ActionType
+from dagwright.resources.dagrun import ActionType, Seen
 from dagwright.resources.values import parse_time
 from dagwright.store.history.views import PoolHolder
 
@@ -83,20 +84,23 @@ class ClusterClient(Client):
         return await creating.trigger(self.resources, dag, params, name, logical_date)
 
     async def act(self, run: str, action: ActionType, request: Request) -> str:
+        request = replace(request, seen=request.seen or await self._look(run))
         return await actions.act(self.resources, run, action, request)
 
-    async def cancel(self, run: str) -> None:
-        await actions.cancel(self.resources, run)
+    async def cancel(self, run: str, seen: Seen | None = None) -> None:
+        await actions.cancel(self.resources, run, seen or await self._look(run))
 
     async def dag_run(self, run: str) -> Object | None:
         return await self.resources.find("dagruns", run)
 
-    async def suspend_run(self, run: str, suspend: bool) -> None:
-        await actions.dag_run(self.resources, run)
-        await self.resources.set("dagruns", run, suspend=suspend)
+    async def suspend_run(self, run: str, suspend: bool, seen: Seen | None = None) -> None:
+        await actions.switch(self.resources, run, seen or await self._look(run), suspend=suspend)
 
     async def suspend_dag(self, dag: str, suspend: bool) -> None:
         await self.resources.set("dags", (await self.resources.dag(dag))["metadata"]["name"], suspend=suspend)
+
+    async def _look(self, run: str) -> Seen:
+        return await looking.look(self, await actions.dag_run(self.resources, run))
 
 
 def _row(dag: Object) -> DagRow:

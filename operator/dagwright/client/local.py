@@ -11,7 +11,7 @@ from dagwright.client.errors import MissingError, RefusedError, UnavailableError
 from dagwright.client.views import DagDetail, DagRow, PoolRow, Request, Rights
 from dagwright.core.records import RunRecord
 from dagwright.core.versions import stored_spec
-from dagwright.resources.dagrun import ActionType
+from dagwright.resources.dagrun import ActionType, Seen
 from dagwright.resources.problems import InvalidError, problems_of, suggestion
 from dagwright.store.database import UNAVAILABLE, Database
 from dagwright.store.history.questions import ask
@@ -84,10 +84,10 @@ class LocalClient(Client):
     async def act(self, run: str, action: ActionType, request: Request) -> str:
         _read_only()
 
-    async def cancel(self, run: str) -> None:
+    async def cancel(self, run: str, seen: Seen | None = None) -> None:
         _read_only()
 
-    async def suspend_run(self, run: str, suspend: bool) -> None:
+    async def suspend_run(self, run: str, suspend: bool, seen: Seen | None = None) -> None:
         _read_only()
 
     async def suspend_dag(self, dag: str, suspend: bool) -> None:

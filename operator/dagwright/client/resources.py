@@ -146,9 +146,12 @@ class Resources:
         return True
 
     async def set(self, plural: str, name: str, **fields: Any) -> None:
-        """Sets fields of the spec, and retries on a conflict."""
-        while not await self.change(plural, await self.get(plural, name), fields):
-            pass
+        """Sets fields of the spec, and retries on a conflict unless another resource has taken the name."""
+        found = await self.get(plural, name)
+        uid = found["metadata"]["uid"]
+        while not await self.change(plural, found, fields):
+            if (found := await self.get(plural, name))["metadata"]["uid"] != uid:
+                raise RefusedError(f'The {_KINDS[plural]} "{name}" has just been replaced. Look at it, and ask again')
 
     async def may(self, verb: str, plural: str, name: str = "") -> bool:
         """Whether RBAC lets the user do this."""

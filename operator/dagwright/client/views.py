@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from dagwright.resources.dag import DagSpec
+from dagwright.resources.dagrun import Seen
 from dagwright.store.history.views import PoolHolder, RunRow
 
 
@@ -76,3 +77,4 @@ class Request:
     only_failed: bool = False
     latest_version: bool = False
     note: str = ""
+    seen: Seen | None = None

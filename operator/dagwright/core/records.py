@@ -134,6 +134,11 @@ class RunRecord:
     def note_removal(self) -> None:
         self.removed, self.removed_by = True, self.removed_by or Remover.USER
 
+    @property
+    def cleared_revision(self) -> int | None:
+        """The revision at which tasks were last cleared or marked."""
+        return next((action["revision"] for action in reversed(self.actions) if "revision" in action), None)
+
 
 @dataclass(slots=True, eq=False)
 class Instance:
@@ -163,6 +168,8 @@ class Instance:
     """The run that this try has triggered."""
     torn_down: bool = False
     """True once this setup has been torn down. Kept here because clearing the teardown erases its own state."""
+    revision: int = 0
+    """The run's revision when its latest try began, or it was last cleared or marked."""
 
     @property
     def key(self) -> tuple[str, int]:
@@ -196,6 +203,8 @@ class AttemptRecord:
     reason: str = ""
     message: str = ""
     exit_code: int | None = None
+    pool: str | None = None
+    """The Pool whose slots it holds, where a template chose it."""
 
     def __post_init__(self) -> None:
         self.host = self.host or self.name

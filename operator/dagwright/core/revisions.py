@@ -7,7 +7,7 @@ for a large run can be done on another thread.
 from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from operator import attrgetter
 
-from dagwright.core import clearing, transitions
+from dagwright.core import approvals, clearing, transitions
 from dagwright.core.failures import TaskError
 from dagwright.core.plan import Expansion, Plan
 from dagwright.core.progress import Progress
@@ -82,7 +82,8 @@ class Revision:
 def clear(progress: Progress, action: Action, plan: Plan, dropped_tasks: Mapping[str, list[int]]) -> Revision:
     """`plan` is the version of the Dag that the run goes on with."""
     revision, old_plan = Revision(progress, dropped_tasks), progress.plan
-    cleared = clearing.with_cleanups(progress, _at_least_one(clearing.chosen(progress, action)))
+    chosen = _at_least_one(clearing.chosen(progress, action))
+    cleared = clearing.with_cleanups(progress, chosen | approvals.to_ask_again(progress, chosen))
     # A task whose lists may come out differently, or that has another shape now, starts from one new instance.
     anew = {name for name in old_plan.tasks | plan.tasks if not clearing.keeps_its_shape(old_plan, plan, name)}
     anew.update(_to_expand_again(progress, cleared, is_edited=plan is not old_plan))

@@ -45,12 +45,12 @@ def pass_conditions(instance: Instance, now: float) -> None:
     instance.queued_at = instance.queued_at or now
 
 
-def begin_try(instance: Instance, now: float) -> bool:
+def begin_try(instance: Instance, now: float, revision: int) -> bool:
     """Does nothing within a try. Says whether this is a new try that follows an earlier one."""
     if instance.in_try:
         return False
     instance.in_try, instance.tried_at, instance.child = True, now, None
-    instance.tries += 1
+    instance.tries, instance.revision = instance.tries + 1, revision
     return instance.tries > 1
 
 
@@ -91,7 +91,7 @@ def for_item(placeholder: Instance, map_index: int) -> Instance:
     """It has the placeholder's state, so that a teardown's items do not revive work that was cancelled."""
     old = placeholder
     new = Instance(old.run_id, old.task, map_index, old.state, old.reason, "", old.tries, old.attempts)
-    new.clears, new.finished_at = old.clears, old.finished_at
+    new.clears, new.finished_at, new.revision = old.clears, old.finished_at, old.revision
     return new
 
 
@@ -114,6 +114,10 @@ def marked(old: Instance, state: State, message: str, now: float) -> Instance:
     new.skips = old.skips if state is State.SUCCESS else None
     abort_try(new)
     return new
+
+
+def note_revision(replacement: Instance, revision: int) -> None:
+    replacement.revision = revision
 
 
 def torn_down(setup: Instance) -> Instance:

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from dagwright.core import clearing, revisions
+from dagwright.core import clearing, revisions, staleness, transitions
 from dagwright.core.failures import TaskError
 from dagwright.core.outcomes import Report
 from dagwright.core.records import UNMAPPED, Instance, Outcome, Stop, ValueKind
@@ -11,7 +11,6 @@ from dagwright.core.revisions import NEEDS_NAME, Revision, refusal, signed
 from dagwright.engine.background import Background
 from dagwright.engine.catalog import Catalog
 from dagwright.engine.executors.registry import Executors
-from dagwright.engine.executors.wait import AWAITING_APPROVAL
 from dagwright.engine.journal import Journal
 from dagwright.engine.lifecycle import Lifecycle
 from dagwright.engine.reporting import Reporter
@@ -53,26 +52,31 @@ class Actions:
             ActionType.CLEAR: self._clear,
             ActionType.MARK_SUCCESS: partial(self._mark, State.SUCCESS),
             ActionType.MARK_FAILED: partial(self._mark, State.FAILED),
-            ActionType.APPROVE: self._decide,
-            ActionType.REJECT: self._decide,
         }
 
-    async def apply_new(self, run: Run) -> None:
+    async def apply_new(self, run: Run, shown: int) -> None:
+        """`shown` is the revision in the status of the DagRun that has these actions."""
         async for action in self._background.paced(_new_actions(run)):
-            await self.apply(run, action)
+            await self.apply(run, action, shown)
 
     def refuse_new(self, run: Run, message: str) -> None:
         for action in _new_actions(run):
             self._acknowledge(run, action, "Refused", message)
 
-    async def apply(self, run: Run, action: Action) -> None:
+    async def apply(self, run: Run, action: Action, shown: int = 0) -> None:
         was_finished = run.finished
         try:
             if not (run.started and run.record.version):
                 raise run.failure or refusal(
                     "The run has no tasks to act on: it has not started, or its history is gone"
                 )
-            self._acknowledge(run, action, "Applied", await self._handlers[action.type](run, action))
+            check = partial(staleness.check_unchanged, run.record, run.progress, action, shown)
+            await self._background.compute(len(run.progress), check)
+            if action.type.decides:
+                message = await self._decide(run, action, action.seen.revision if action.seen else shown)
+            else:
+                message = await self._handlers[action.type](run, action)
+            self._acknowledge(run, action, "Applied", message)
         except TaskError as error:
             self._acknowledge(run, action, "Refused", error.message)
         if was_finished and not run.finished:
@@ -82,8 +86,10 @@ class Actions:
     def _acknowledge(self, run: Run, action: Action, result: str, message: str) -> None:
         entry = action.model_dump(mode="json", include={"id", "type", "by", "note"})
         entry |= {"result": result, "message": message, "at": self._background.now()}
-        run.record.actions = [*run.record.actions, entry]
         self._runs.save(run)
+        if result == "Applied" and not action.type.decides:
+            entry["revision"] = run.record.revision
+        run.record.actions = [*run.record.actions, entry]
         self._reporter.announce(run.ref, f"Action{result}", f"{action.type}: {message}", result == "Refused")
 
     async def _clear(self, run: Run, action: Action) -> str:
@@ -138,11 +144,11 @@ class Actions:
             if isinstance(holder, Instance) and run.progress.get(*holder.key) is not holder:
                 run.release(holder)
 
-    async def _decide(self, run: Run, action: Action) -> str:
+    async def _decide(self, run: Run, action: Action, revision: int) -> str:
         if not action.by:
             raise refusal(NEEDS_NAME)
         named = clearing.named(run.progress, action)
-        waiting = [each for each in named if each.state is State.WAITING and each.reason == AWAITING_APPROVAL]
+        waiting = [each for each in named if staleness.is_request(each) and each.revision <= revision]
         if not waiting:
             raise refusal("No such task is waiting for an approval")
         approves = action.type is ActionType.APPROVE
@@ -167,6 +173,8 @@ def _new_actions(run: Run) -> list[Action]:
 
 def _with_writes(run: Run, revise: Callable[[], Revision]) -> tuple[Revision, list[Write]]:
     revision = revise()
+    for instance in revision.changed.values():
+        transitions.note_revision(instance, run.record.revision + 1)
     changes = Changes(dict.fromkeys(revision.changed.values()), dropped=revision.removed)
     for key in revision.emptied:
         changes.emptied.update((run.values(ValueKind.XCOM, *key), run.values(ValueKind.STATE, *key)))

@@ -64,6 +64,7 @@ class Attempts:
         transitions.begin_attempt(instance)
         numbers = instance.attempts, instance.tries
         record = AttemptRecord(name, instance.run_id, *instance.key, *numbers, now, backend.name)
+        record.pool = task.pool if task.pool != written.pool else None
         attempt = run.attempts[instance.key] = Attempt(record, run, instance, backend, ticket, task, facts)
         run.holds[instance].remove(ticket)
         run.release(instance)
@@ -89,7 +90,7 @@ class Attempts:
         task = (run.plan.tasks.get(record.task) if run.started else None) or Task(name=record.task, empty=True)
         instance = run.progress.get(record.task, record.map_index) if run.started else None
         instance = instance or Instance(record.run_id, record.task, record.map_index)
-        ticket = self._admission.take(run.dag.share, needs(task))
+        ticket = self._admission.take(run.dag.share, needs(task.in_pool(record.pool)))
         attempt = run.attempts[instance.key] = Attempt(record, run, instance, backend, ticket, task, restored=True)
         return attempt
 

@@ -12,8 +12,11 @@ from dagwright.resources.base import Metadata
 from dagwright.resources.pool import Pool
 from dagwright.resources.status import PoolStatus
 from dagwright.resources.task import Task
+from dagwright.sdk.template_text import is_template
 
 _POOL_FULL = "PoolFull"
+POOL_NOT_FOUND = "PoolNotFound"
+_POOLS_KEPT = 1000
 
 
 @dataclass(eq=False)
@@ -27,6 +30,7 @@ class Capacity:
         self._admission, self._reporter = admission, reporter
         self.pods = Limit(most_pods, "PodLimit", f"The operator runs {most_pods} task pods at most", Breadth.OPERATOR)
         self.pools: dict[tuple[str, str], PoolState] = {}
+        self._sweep_at = _POOLS_KEPT
         signals.dag_changed.connect(self._follow)
 
     def needs(self, run: Run, task: Task) -> Needs:
@@ -69,6 +73,9 @@ class Capacity:
 
     def _pool(self, namespace: str, name: str) -> PoolState:
         if (namespace, name) not in self.pools:
+            if len(self.pools) >= self._sweep_at:  # Templates can name any number of Pools that do not exist.
+                self.pools = {key: p for key, p in self.pools.items() if p.ref or p.limit.used or p.limit.queued}
+                self._sweep_at = 2 * len(self.pools) + _POOLS_KEPT
             pool = self.pools[namespace, name] = PoolState(Limit(0, *_missing(name), Breadth.POOL))
             pool.limit.changed = partial(self._report, pool)
         return self.pools[namespace, name]
@@ -84,7 +91,8 @@ class Capacity:
 def why_blocked(limit: Limit, task: Task) -> tuple[str, str]:
     """The reason and message of a task that waits at this limit."""
     if limit.reason == _POOL_FULL and task.pool_slots > limit.capacity:
-        sizes = f'it takes {task.pool_slots} slots, and the Pool "{task.pool}" has {limit.capacity}'
+        pool = "its Pool" if is_template(task.pool) else f'the Pool "{task.pool}"'
+        sizes = f"it takes {task.pool_slots} slots, and {pool} has {limit.capacity}"
         return "PoolTooSmall", f"The task can never fit: {sizes}. It starts once the Pool has enough"
     return limit.reason, limit.message
 
@@ -95,4 +103,4 @@ def _newest(dag: DagState, name: str) -> int | None:
 
 
 def _missing(name: str) -> tuple[str, str]:
-    return "PoolNotFound", f'There is no Pool "{name}" in this namespace. The task starts once there is'
+    return POOL_NOT_FOUND, f'There is no Pool "{name}" in this namespace. The task starts once there is'

@@ -116,7 +116,7 @@ class DagRuns:
             self._lifecycle.resume(run)
             if not run.finished and self._follow_cancel(run, spec.cancel):
                 await self._lifecycle.follow_stop(run)
-            await self._actions.apply_new(run)
+            await self._actions.apply_new(run, manifest.status.revision)
             self._follow_cancel(run, spec.cancel)  # The actions may have taken a finished run up again.
         except Exception as error:  # Acknowledged all the same, so that no restart meets them again.
             self._actions.refuse_new(run, internal_error(error).message)

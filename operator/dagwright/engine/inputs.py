@@ -48,6 +48,10 @@ class Inputs:
         task = await self._renderer.render(run.plan.tasks[instance.task], run.plan.spec, facts, lookups, run.dag.owner)
         return task, facts
 
+    async def pool(self, run: Run, instance: Instance) -> str:
+        facts, lookups = await self.facts(run, instance), RunLookups(self._sources, run, instance)
+        return await self._renderer.render_pool(run.plan.tasks[instance.task], facts, lookups, run.dag.owner)
+
     async def evaluate(self, run: Run, instance: Instance, value: Any) -> Any:
         facts, lookups = await self.facts(run, instance), RunLookups(self._sources, run, instance)
         return await self._renderer.evaluate(value, facts, lookups, run.dag.owner)

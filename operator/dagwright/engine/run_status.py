@@ -41,6 +41,7 @@ def describe_run(run: Run) -> DagRunStatus:
         tasks=_tasks(run),
         actions=[ActionStatus.model_validate(action) for action in record.actions if action["id"] in asked],
         revision=record.revision,
+        cleared_revision=record.cleared_revision,
     )
 
 

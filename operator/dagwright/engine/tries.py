@@ -78,10 +78,10 @@ class Tries:
 
     def begin(self, run: Run, instance: Instance) -> None:
         """Begins a try, unless the instance is in one. The XComs of an earlier try go."""
-        if transitions.begin_try(instance, self._now()):
+        self._runs.touch(run)
+        if transitions.begin_try(instance, self._now(), run.record.revision):
             self._journal.drop_values(run.values(ValueKind.XCOM, *instance.key))
         self._journal.save(instance)
-        self._runs.touch(run)
 
     def accept(self, run: Run, instance: Instance, task: Task, report: Report) -> Report:
         """Stores all that a success has returned, or nothing and turns it into a failure. A failure keeps its value."""

@@ -17,7 +17,7 @@ from dagwright.kube.api import METADATA_ONLY, Api, ApiError, path_of
 from dagwright.kube.isolation import isolated
 from dagwright.kube.objects import Object
 from dagwright.resources.base import API_VERSION, DAG_LABEL, GROUP, RUN_ID_ANNOTATION
-from dagwright.resources.status import Status
+from dagwright.resources.status import DagRunStatus, State, Status
 from dagwright.resources.values import format_time
 
 _EVENTS_QUEUED = 1000
@@ -76,9 +76,14 @@ class ResourceWriter:
                 {"op": "test", "path": "/metadata/uid", "value": ref.uid},
                 {"op": "add", "path": "/status", "value": status.model_dump(exclude_none=True)},
             ]
-            kind = "application/json-patch+json"
+            kind, accept = "application/json-patch+json", [404]
+            if isinstance(status, DagRunStatus) and status.counts.get(State.WAITING):
+                # So an action that is still to be handled is newer than every request for approval that the status
+                # covers. If the spec has changed, handling that change writes the status again.
+                patch.insert(1, {"op": "test", "path": "/metadata/generation", "value": status.observed_generation})
+                accept.append(422)
             await self._api.retry_until_done(
-                "PATCH", path, patch, content_type=kind, accept=(404,), headers=METADATA_ONLY
+                "PATCH", path, patch, content_type=kind, accept=tuple(accept), headers=METADATA_ONLY
             )
 
     def announce(self, ref: Ref, reason: str, message: str, warning: bool) -> None:

@@ -1,10 +1,11 @@
 """The DagRun resource."""
 
+import re
 from collections import Counter
 from enum import StrEnum
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, StrictInt
 
 from dagwright.resources.base import Metadata, Model, immutable
 from dagwright.resources.status import DagRunStatus
@@ -19,6 +20,28 @@ class ActionType(StrEnum):
     MARK_FAILED = "markFailed"
     APPROVE = "approve"
     REJECT = "reject"
+
+    @property
+    def decides(self) -> bool:
+        """Whether it answers an approval. The others clear or mark tasks."""
+        return self in (ActionType.APPROVE, ActionType.REJECT)
+
+
+class Seen(Model):
+    uid: Annotated[str, Field(min_length=1, max_length=63)]
+    """The DagRun's `metadata.uid`."""
+    revision: Annotated[StrictInt, Field(ge=0, le=2**63 - 1)]
+    """Its `status.revision`, which stands for the tries that it had then."""
+
+    def __str__(self) -> str:
+        return f"{self.uid}:{self.revision}"
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Reads what `str` gives. Raises ValueError."""
+        if not (found := re.fullmatch(r"([\w-]{1,63}):([0-9]{1,18})", text)):
+            raise ValueError(f"{text[:100]!r} is not UID:REVISION, which `dagwright get` shows as Seen")
+        return cls(uid=found[1], revision=int(found[2]))
 
 
 class Action(Model):
@@ -41,6 +64,8 @@ class Action(Model):
     """Why. An approval returns it."""
     by: Annotated[str, Field(max_length=512)] = ""
     """Your Kubernetes user name. Getting past an approval needs it, and setting it needs the verb `approve`."""
+    seen: Seen | None = None
+    """The run as you saw it. The action is refused if this is another run, or if its tasks have other tries now."""
 
 
 def _check_ids(actions: list[Action]) -> list[Action]:

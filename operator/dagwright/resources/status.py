@@ -23,6 +23,9 @@ class State(StrEnum):
     CANCELLED = "cancelled"
 
 
+# The reason of an instance that waits for someone to approve or reject it.
+AWAITING_APPROVAL = "AwaitingApproval"
+
 FAILURES = frozenset({State.FAILED, State.UPSTREAM_FAILED, State.CANCELLED})
 SETTLED = FAILURES | {State.SUCCESS, State.SKIPPED}
 
@@ -48,7 +51,7 @@ class Reported(Model):
 
 class Condition(Reported):
     type: str
-    """`Ready`, `Reconciling`, `Stalled`, `Finished` or `Late`."""
+    """`Ready`, `Reconciling`, `Stalled`, `Finished`, `Late` or `Warning`."""
     status: Literal["True", "False", "Unknown"]
     """Whether the condition holds."""
     reason: str
@@ -136,6 +139,8 @@ class DagRunStatus(Status):
     """The entries of `spec.actions` that have been handled."""
     revision: int = 0
     """Counts the run's changes. A database that has fewer is out of date, and nothing is run from it."""
+    cleared_revision: int | None = None
+    """The revision at which tasks were last cleared or marked."""
 
 
 class BackfillStatus(Status):

@@ -192,7 +192,7 @@ class TaskSettings(Model):
     On a `wait` task, only its `timeout` and `softFail` count."""
 
     pool: str | None = None
-    """The Pool whose slots the task takes while its pod exists."""
+    """The Pool whose slots the task takes while its pod exists. A template."""
     pool_slots: Positive = 1
     """How many slots it takes."""
     priority: Annotated[StrictInt, Field(ge=-(2**31), le=2**31 - 1)] = 0
@@ -213,7 +213,8 @@ class TaskSettings(Model):
     service_account_name: str | None = None
     """The pod's ServiceAccount. Without one, the pod gets no Kubernetes token."""
     pod_template: JsonObject = Field(default_factory=dict)
-    """`metadata` and `spec` to merge into the pod by Kubernetes' rules. The task's container is `main`."""
+    """`metadata` and `spec` to merge into the pod by Kubernetes' rules. The task's container is `main`.
+    Labels, annotations, a `subPath`, and containers' `env` values and `resources` may be templates."""
 
     params: JsonObject = Field(default_factory=dict)
     """Params for this task alone. They override the Dag's defaults, and a run's own params override them."""
@@ -268,6 +269,10 @@ class Task(TaskSettings, Mapped):
             _ONE_KIND,
         ),
     )
+
+    def in_pool(self, pool: str | None) -> Self:
+        """The task with the Pool that its template has chosen, if any."""
+        return self.model_copy(update={"pool": pool}) if pool else self
 
     def _kinds(self) -> list[TaskKind]:
         return [

@@ -103,6 +103,7 @@ instances = sa.Table(
     *_all(sa.Double, "queued_at", "tried_at", "started_at", "finished_at", "due_at", nullable=True),
     *_all(Document, "skips", nullable=True),
     *_all(sa.BigInteger, "child", nullable=True),
+    *_all(sa.BigInteger, "revision"),
     sqlite_with_rowid=False,
 )
 
@@ -121,6 +122,7 @@ attempts = sa.Table(
     *_all(Prose, "reason", "message"),
     *_all(sa.Integer, "exit_code", nullable=True),
     *_all(Name, "executor", "host"),
+    *_all(Name, "pool", nullable=True),
     sa.Index("attempts_by_name", "name"),
 )
 _only_where("exited_at IS NULL", sa.Index("attempts_live", attempts.c.run_id))

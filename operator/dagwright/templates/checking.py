@@ -6,21 +6,26 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
+from pydantic.alias_generators import to_snake
+
 from dagwright.airflow.compiling.old_names import REPLACEMENTS
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.problems import Problem, suggestion
 from dagwright.resources.task import Mapped, Task, TaskSettings
 from dagwright.sdk.template_text import is_template
+from dagwright.templates import literals
 from dagwright.templates.fields import Field, fields_in, fields_to_expand, fields_to_render, invalid_settings
 from dagwright.templates.inspecting import Inspection, Reference
 from dagwright.templates.modes import Mode
 from dagwright.templates.names import MEMBERS, NAMES
+from dagwright.templates.pod_fields import KEEP_BRACES
 from dagwright.templates.syntax import ENVIRONMENT
 
 Inspect = Callable[[Field], Inspection]
 
 _MOST_PROBLEMS = 1000
 _MOST_PER_TEMPLATE = 10
+_PROGRAM, _LABEL = "what runs here", "a label by which policies may select the pod"
 _NO_CONNECTIONS = (
     "a template cannot use conn, since the operator cannot read Secrets. "
     "List the connection in `connections`, and read $DAG_CONN_<NAME>_<KEY> in the task"
@@ -38,7 +43,8 @@ def check_templates(spec: DagSpec, tasks: Mapping[str, Task], inspect: Inspect) 
 
 
 def _problems(spec: DagSpec, tasks: Mapping[str, Task], inspect: Inspect) -> Iterator[Problem]:
-    groups = {}
+    yield from literals.problems_of_dag(spec)
+    groups, mapped_groups = {}, {group.name: group for group in spec.groups}
     for index, group in enumerate(spec.groups):
         groups[group.name] = _items(spec, group, inspect)
         for field in fields_to_expand(group):
@@ -47,15 +53,19 @@ def _problems(spec: DagSpec, tasks: Mapping[str, Task], inspect: Inspect) -> Ite
     for index, written in enumerate(spec.tasks):
         task = tasks[written.name]
         items = _items(spec, task, inspect) or groups.get(task.group or "")
-        for problem in (*invalid_settings(task, is_rendered=False), *_constant_condition(task)):
+        unrendered = literals.problems_of_task(task, task if task.is_mapped else mapped_groups.get(task.group or ""))
+        for problem in chain(invalid_settings(task, is_rendered=False), _constant_condition(task), unrendered):
             yield _with_full_path(problem, written, index)
+        before_start = chain(fields_in(task.when, ("when",), Mode.ITEMS), fields_in(task.pool, ("pool",), Mode.TEXT))
         for site, fields in (
             (_Site(spec, task, None), fields_to_expand(task)),
-            (_Site(spec, task, items), chain(fields_in(task.when, ("when",), Mode.ITEMS), fields_to_render(task))),
+            (_Site(spec, task, items), chain(before_start, fields_to_render(task))),
         ):
             for field in fields:
-                for message in site.errors(inspect(field)):
-                    yield _with_full_path(Problem(field.path, message), written, index)
+                is_of_pod = field.path[0] == "podTemplate"
+                advice = f". {KEEP_BRACES}" if is_of_pod and inspect(field).error else ""
+                for message in site.errors(inspect(field), _LABEL if is_of_pod else _PROGRAM):
+                    yield _with_full_path(Problem(field.path, message + advice), written, index)
 
 
 @dataclass(frozen=True)
@@ -87,7 +97,7 @@ def _hint(name: str, known: Iterable[str]) -> str:
 
 def _with_full_path(problem: Problem, written: Task, index: int) -> Problem:
     """The problem with its full path: under the task, or under `defaults` if the field comes from there."""
-    field = problem.path[0]
+    field = to_snake(str(problem.path[0]))
     if field == "env":
         is_own = problem.path[1] in written.env
     else:
@@ -108,7 +118,7 @@ class _Site:
     settings: TaskSettings
     items: _Items | None
 
-    def errors(self, inspection: Inspection) -> Iterator[str]:
+    def errors(self, inspection: Inspection, chosen: str = _PROGRAM) -> Iterator[str]:
         if inspection.error:
             yield inspection.error
         for name in inspection.unknown_filters[:_MOST_PER_TEMPLATE]:
@@ -116,7 +126,8 @@ class _Site:
         for name in inspection.unknown_tests[:_MOST_PER_TEMPLATE]:
             yield f'no test "{name}".{_hint(name, ENVIRONMENT.tests)}'
         yield from islice(filter(None, map(self._unknown, inspection.required)), _MOST_PER_TEMPLATE)
-        yield from islice(filter(None, map(self.unrestricted_param, inspection.programs)), _MOST_PER_TEMPLATE)
+        for error in islice(filter(None, map(self.unrestricted_param, inspection.programs)), _MOST_PER_TEMPLATE):
+            yield error.replace(_PROGRAM, chosen)
 
     def _unknown(self, reference: Reference) -> str | None:
         name, *keys = reference
@@ -162,11 +173,11 @@ class _Site:
                 if param and _is_restricted(param.json_schema, keys):
                     return None
                 return (
-                    f'the param "{name}" chooses what runs here, and whoever starts a run can set it to anything. '
+                    f'the param "{name}" chooses {_PROGRAM}, and whoever starts a run can set it to anything. '
                     "Give its schema an enum or a pattern, or add `| safe`"
                 )
             case ["params"] | ["dag_run", "conf"]:
-                return "any param can choose what runs here. Name one whose schema has an enum or a pattern"
+                return f"any param can choose {_PROGRAM}. Name one whose schema has an enum or a pattern"
         return None
 
 

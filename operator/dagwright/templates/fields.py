@@ -1,7 +1,7 @@
 """Which fields of a task are templates, and what each one's result is used as."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from dataclasses import dataclass
 from functools import cache
@@ -16,6 +16,7 @@ from dagwright.resources.values import parse_duration, parse_time
 from dagwright.sdk.fields import SHELL_FIELDS, SQL_FIELDS, field_of
 from dagwright.sdk.template_text import is_template
 from dagwright.shell.programs import HOLE, roles_of
+from dagwright.templates import pod_fields
 from dagwright.templates.modes import Mode
 
 T = TypeVar("T")
@@ -58,6 +59,7 @@ def fields_to_render(task: Task) -> Iterator[Field]:
         texts = {name: value for name, value in task.env.items() if isinstance(value, str)}
         yield from fields_in(texts, ("env",), Mode.ARGUMENT)
         yield from fields_in(task.resources and dict(task.resources), ("resources",), Mode.TEXT)
+        yield from fields_of_pod(task)
     if task.python:
         for name, value in task.python.kwargs.items():
             mode = _CODE_FIELDS.get(field_of(name)) if task.python.declared_task else None
@@ -71,6 +73,23 @@ def fields_to_render(task: Task) -> Iterator[Field]:
             # As data, a timedelta is written as a duration.
             is_data = field.path in _TIMES or field.path[1] == "params"
             yield Field(field.path, field.source, Mode.DATA) if is_data else field
+
+
+def fields_of_pod(task: Task) -> Iterator[Field]:
+    """One that is not allowed stays text, as in a run of a version that was accepted before it was refused."""
+    for path, source, is_key in pod_fields.texts_in(task.pod_template):
+        if not (is_key or pod_fields.refusal(task.pod_template, path, source)):
+            yield Field(("podTemplate", *path), source, Mode.PROGRAM if path[1] == "labels" else Mode.TEXT)
+
+
+def invalid_pod_values(task: Task, fields: Iterable[Field]) -> Iterator[Problem]:
+    """Checks what these fields of a rendered task have become."""
+    for field in (each for each in fields if each.path[0] == "podTemplate"):
+        value: Any = task.pod_template
+        for step in field.path[1:]:
+            value = value[step]
+        if complaint := pod_fields.complaint(field.path[1:], field.source, value):
+            yield Problem(field.path, f"{value[:100]!r} {complaint}")
 
 
 def _command_line(task: Task) -> Iterator[Field]:

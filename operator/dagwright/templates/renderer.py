@@ -5,7 +5,9 @@ time and memory. Both use the same code, and give the same results.
 """
 
 import asyncio
+import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, Self, TypeVar
 
 from dagwright.core import params
@@ -22,7 +24,7 @@ from dagwright.resources.task import Task
 from dagwright.templates.answers import Answers
 from dagwright.templates.checking import check_templates
 from dagwright.templates.cost import is_quick_to_parse
-from dagwright.templates.fields import Field, invalid_settings, with_values
+from dagwright.templates.fields import Field, invalid_pod_values, invalid_settings, with_values
 from dagwright.templates.finding import Finder, Templates
 from dagwright.templates.inline import InlineRenderer
 from dagwright.templates.inspecting import Inspection, inspect
@@ -36,6 +38,7 @@ T = TypeVar("T")
 # A larger argument of a Python or SQL task stays JSON text. The operator only stores it and passes it on.
 _LARGEST_PARSED_ARGUMENT = 16 * KIB
 _STEPS_PER_CHUNK = 100
+_POOL_NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
 
 
 class Renderer:
@@ -101,8 +104,20 @@ class Renderer:
             task, variables = await self._fill_in(task, templates, Answers(facts, lookups), owner)
             if problem := next(invalid_settings(task, is_rendered=True), None):
                 raise TaskError("TemplateError", str(problem))
+            check = partial(next, invalid_pod_values(task, templates.fields), None)
+            if task.pod_template and (problem := await self._finder.runner_for(templates.fields)(check)):
+                raise TaskError("UnsafeValue", str(problem))
         variables |= {name: as_text(value) for name, value in task.env.items() if isinstance(value, int | float)}
         return task.model_copy(update={"env": task.env | variables}) if variables else task
+
+    async def render_pool(self, task: Task, facts: Facts, lookups: Lookups, owner: str) -> str:
+        """The name that the task's `pool` gives. It is needed before the task gets a slot, and so before the rest."""
+        field = Field(("pool",), task.pool or "", Mode.TEXT)
+        templates = Templates([field], [("pool", field.source, field.mode)])
+        name = (await self._fill_in(task, templates, Answers(facts, lookups), owner))[0].pool or ""
+        if not _POOL_NAME.fullmatch(name):
+            raise TaskError("TemplateError", f"pool: {name[:100]!r} cannot be the name of a Pool")
+        return name
 
     async def evaluate(self, value: Any, facts: Facts, lookups: Lookups, owner: str) -> Any:
         """JSON data with its templates filled in. A single expression keeps its type. Raises TaskError."""

@@ -7,7 +7,7 @@ from aiohttp import web
 from dagwright.client.errors import ClientError, RefusedError
 from dagwright.client.views import Request
 from dagwright.core.records import UNMAPPED
-from dagwright.resources.dagrun import ActionType
+from dagwright.resources.dagrun import ActionType, Seen
 from dagwright.ui.visits import Notice, Visit
 
 
@@ -43,21 +43,29 @@ def _request(task: str | None, index: int | None, form: Mapping[str, str]) -> Re
         only_failed="onlyFailed" in form,
         latest_version="latestVersion" in form,
         note=form.get("note", "").strip(),
+        seen=_seen(form),
     )
+
+
+def _seen(form: Mapping[str, str]) -> Seen:
+    try:
+        return Seen.parse(form.get("seen", ""))
+    except ValueError:
+        raise RefusedError("The page did not say which run it showed. Look again, and repeat the action.") from None
 
 
 async def _act(visit: Visit, run: str, request: Request, verb: str) -> str:
     match verb:
         case "retry":
-            return await visit.client.retry(run, request.latest_version, request.note)
+            return await visit.client.retry(run, request.latest_version, request.note, request.seen)
         case "cancel":
-            await visit.client.cancel(run)
+            await visit.client.cancel(run, request.seen)
             return "Cancelling. Teardowns and finally tasks still run."
         case "suspend":
-            await visit.client.suspend_run(run, True)
+            await visit.client.suspend_run(run, True, request.seen)
             return "Suspended. Tasks that are running go on."
         case "resume":
-            await visit.client.suspend_run(run, False)
+            await visit.client.suspend_run(run, False, request.seen)
             return "Resumed."
         case _ if verb in list(ActionType):
             return await visit.client.act(run, ActionType(verb), request)

@@ -41,7 +41,8 @@ class Workload:
         for name, run in world.server.objects["dagruns"].items():
             waiting = [each for each in run["status"].get("tasks", ()) if each["reason"] == "AwaitingApproval"]
             if waiting and run["status"]["observedGeneration"] == run["metadata"]["generation"]:
-                world.ask(name, "approve", by="approver")
+                seen = {"uid": run["metadata"]["uid"], "revision": run["status"]["revision"]}
+                world.ask(name, "approve", by="approver", **({"seen": seen} if seen["revision"] % 2 else {}))
         if not (world.operator and world.operator.is_alive and world.operator.engine.started):
             return False
         resources = [(name, plural) for plural in ("dagruns", "backfills") for name in world.server.objects[plural]]
@@ -79,7 +80,10 @@ class Workload:
         kind = chance.choices(["script", "python", "wait", "approval", "trigger", "empty"], [6, 6, 1, 0.5, 1, 0.5])[0]
         if kind in ("script", "python"):
             fields |= maybe(
-                self._pooled, pool="pool", poolSlots=chance.randint(1, self.slots), priority=chance.randint(0, 2)
+                self._pooled,
+                pool="pool" if after else "{{ 'pool' }}",
+                poolSlots=chance.randint(1, self.slots),
+                priority=chance.randint(0, 2),
             )
             fields |= maybe(0.12, sensor={"interval": "2s", "timeout": "20s"})
             fields |= {"shortCircuit": True} if role == "circuit" else {}

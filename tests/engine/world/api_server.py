@@ -116,6 +116,8 @@ class ApiServer:
     def _patch_status(self, plural, found, operations):
         given = {operation["path"]: operation["value"] for operation in operations}
         _require_uid(found, given["/metadata/uid"], 422)
+        if given.get("/metadata/generation") not in (None, found["metadata"]["generation"]):
+            raise ApiError(422, "Invalid", "The generation does not match")
         return self.change(plural, found["metadata"]["name"], status=given["/status"])
 
     def _patch_pod(self, pod, patch):

@@ -21,6 +21,7 @@ from dagwright.engine.waiting import Waiting
 from dagwright.resources.status import State
 from dagwright.resources.task import Task
 from dagwright.resources.values import format_duration
+from dagwright.sdk.template_text import is_template
 
 # Creates an attempt's host, unless it exists.
 Starter = Callable[[Attempt], None]
@@ -68,9 +69,17 @@ class AttemptExecutor(Executor):
         return self._capacity.needs(run, task)
 
     def start(self, run: Run, instance: Instance) -> None:
-        task = run.plan.tasks[instance.task]
         self._tries.move(run, instance, State.QUEUED)
-        granted, blocked = partial(self._granted, run, instance), partial(self._blocked, run, instance)
+        if is_template(run.plan.tasks[instance.task].pool):
+            render = partial(self._inputs.pool, run, instance)
+            self._waiting.prepare(run, instance, render, partial(self._queue_up, run, instance))
+        else:
+            self._queue_up(run, instance, None)
+
+    def _queue_up(self, run: Run, instance: Instance, pool: str | None) -> None:
+        """`pool` is what the task's template has chosen, if it has one."""
+        task = run.plan.tasks[instance.task].in_pool(pool)
+        granted, blocked = partial(self._granted, run, instance, pool), partial(self._blocked, run, instance)
         needs = (*self.needs(run, task), (run.dag.creating, 1))
         self._waiting.for_capacity(run, instance, needs, granted, blocked, task.priority)
 
@@ -80,10 +89,11 @@ class AttemptExecutor(Executor):
     def resume(self, attempt: Attempt) -> None:
         self._attempts.resume(attempt, lambda facts: self.starter(attempt.run, attempt.task, facts)(attempt))
 
-    def _granted(self, run: Run, instance: Instance, ticket: Ticket) -> None:
+    def _granted(self, run: Run, instance: Instance, pool: str | None, ticket: Ticket) -> None:
         def begin(rendered: tuple[Task, Facts]) -> None:
-            start = self.starter(run, *rendered)
-            self._launch(self._attempts.begin(run, instance, self, ticket, *rendered), start)
+            task, facts = rendered[0].in_pool(pool), rendered[1]
+            start = self.starter(run, task, facts)
+            self._launch(self._attempts.begin(run, instance, self, ticket, task, facts), start)
 
         self._waiting.after(run, instance, partial(self._inputs.render, run, instance), begin)
 

@@ -22,7 +22,7 @@ from dagwright.engine.state import Attempt, Run
 from dagwright.engine.work_queue import WorkQueue
 from dagwright.resources.status import SETTLED, State
 from dagwright.resources.task import Task, TaskKind
-from dagwright.templates.fields import fields_in
+from dagwright.templates.fields import fields_in, fields_of_pod
 from dagwright.templates.modes import Mode
 
 _LONG_POLL = 20
@@ -186,7 +186,7 @@ def _can_prestart(task: Task) -> bool:
     if not (task.prestart and task.kind is TaskKind.PYTHON):
         return False
     resources = task.resources and dict(task.resources)
-    return not _has_template([task.image, resources])
+    return not (_has_template([task.image, resources]) or any(fields_of_pod(task)))
 
 
 def _has_template(value: object) -> bool:

@@ -20,12 +20,11 @@ from dagwright.engine.tries import Tries
 from dagwright.engine.waiting import Waiting
 from dagwright.engine.watchers import Watchers
 from dagwright.resources.kinds import OtherDag
-from dagwright.resources.status import Phase, State
+from dagwright.resources.status import AWAITING_APPROVAL, Phase, State
 from dagwright.resources.task import Task
 from dagwright.resources.values import format_time, parse_duration, parse_time
 from dagwright.store import queries
 
-AWAITING_APPROVAL = "AwaitingApproval"
 _RUN_STATES = {Phase.SUCCEEDED: State.SUCCESS, Phase.FAILED: State.FAILED, Phase.CANCELLED: State.CANCELLED}
 
 

@@ -10,11 +10,13 @@ from dagwright.airflow.operators import Secret
 from dagwright.core.merging import merge
 from dagwright.manifests.compiler.files import read_text
 from dagwright.manifests.compiler.templating import Templates, plain
+from dagwright.resources.problems import Problem
 from dagwright.sdk.declaring import DeclarationError, as_list
-from dagwright.sdk.fields import leaves, replace
+from dagwright.sdk.fields import replace
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.operators.pods import POD_FIELDS
-from dagwright.sdk.template_text import is_template
+from dagwright.templates.fields import with_values
+from dagwright.templates.pod_fields import refusal, texts_in
 
 Fields = dict[str, Any]
 
@@ -24,7 +26,7 @@ def pod_fields(task: BaseOperator, templates: Templates) -> Fields:
     layers = [*_whole_pods(task, arguments), *_pod_parts(arguments), {"": settings.get("pod_template") or {}}]
     pod: Fields = reduce(merge, (_at(path, _data(value)) for layer in layers for path, value in layer.items()), {})
     main: Fields = next((each for each in pod.get("spec", {}).get("containers", ()) if each.get("name") == "main"), {})
-    # Settings that a task has its own field for move out of the pod template, since only those fields are rendered.
+    # Settings that a task has its own field for move out of the pod template.
     fields = {
         "image": main.pop("image", None),
         "env": env(main.pop("env", None), templates),
@@ -40,7 +42,7 @@ def pod_fields(task: BaseOperator, templates: Templates) -> Fields:
     fields["serviceAccountName"] = settings.get("service_account_name") or fields["serviceAccountName"]
     if main.keys() == {"name"}:
         pod["spec"]["containers"].remove(main)
-    fields["podTemplate"] = _checked(pod)
+    fields["podTemplate"] = _checked(pod, templates)
     return {name: value for name, value in fields.items() if value}
 
 
@@ -138,11 +140,14 @@ def _resources(given: Mapping[str, Any], templates: Templates) -> Fields:
     return resources
 
 
-def _checked(pod: Fields) -> Fields:
-    """Refuses templates in the pod, and drops its empty fields."""
-    for path, leaf in leaves(plain(pod, "pod_template")).items():
-        if is_template(leaf):
-            raise DeclarationError(f"the pod's {path} cannot be a template. Only its image, env and resources can")
+def _checked(pod: Fields, templates: Templates) -> Fields:
+    """Writes the pod's templates, refuses those that are not allowed, and drops its empty fields."""
+    data = plain(pod, "pod_template")
+    found = [(path, templates.text(text)) for path, text, is_key in texts_in(data) if not is_key]
+    for path, source in found:
+        if message := refusal(data, path, source):
+            raise DeclarationError(f"the pod's {Problem(('', *path), message)}")
+    pod = with_values(data, found) if found else pod
     sections = {
         name: {key: value for key, value in part.items() if value not in ([], {})} for name, part in pod.items()
     }

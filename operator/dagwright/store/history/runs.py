@@ -94,11 +94,11 @@ def pool_holders(reader: Reader) -> list[PoolHolder]:
     version, name, namespace = (
         sa.select(c).where(run).scalar_subquery() for c in table.c["version", "name", "namespace"]
     )
-    live = sa.select(version.label("version"), name, *attempts.c["task", "map_index", "created_at"])
+    live = sa.select(version.label("version"), name, *attempts.c["task", "map_index", "created_at", "pool"])
     found = reader.connection.execute(live.where(attempts.c.exited_at.is_(None), namespace == reader.namespace)).all()
     plans = {version: reader.plan(version) for version in {row.version for row in found}}
     return [
-        PoolHolder(task.pool, task.pool_slots, *row[1:])
+        PoolHolder(row.pool or task.pool, task.pool_slots, *row[1:-1])
         for row in sorted(found, key=lambda row: row.created_at)
         if (plan := plans[row.version]) and (task := plan.tasks.get(row.task)) and task.pool
     ]

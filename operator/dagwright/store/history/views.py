@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from dagwright.core.records import Outcome, RunType
+from dagwright.resources.dagrun import Seen
 from dagwright.resources.status import Phase, State
 
 
@@ -47,6 +48,11 @@ class RunRow:
     def ref(self) -> str:
         """What finds this very run. A name alone finds the newest run that has it."""
         return ref_of(self.name, self.id, self.removed)
+
+    @property
+    def seen(self) -> str:
+        """Names this run and its tries for an action. Empty while it has no DagRun."""
+        return str(Seen(uid=self.uid, revision=self.revision)) if self.uid and not self.removed else ""
 
 
 @dataclass(slots=True)

@@ -23,6 +23,8 @@ def upgrade() -> None:
     op.add_column("asset_events", sa.Column("origin", sa.Text(), nullable=True))
     op.add_column("attempts", sa.Column("executor", _NAME, nullable=False, server_default="pod"))
     op.add_column("attempts", sa.Column("host", _NAME, nullable=False, server_default=""))
+    op.add_column("attempts", sa.Column("pool", _NAME, nullable=True))
+    op.add_column("instances", sa.Column("revision", sa.BigInteger(), nullable=False, server_default="0"))
     op.create_table(
         "outbox",
         sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),

@@ -1,0 +1,54 @@
+"""A look at a run before acting on it: from the history, or else from the DagRun's status, which lags a little."""
+
+import asyncio
+from contextlib import suppress
+
+from dagwright.client.base import Client
+from dagwright.client.errors import ClientError
+from dagwright.client.views import Request
+from dagwright.core.records import UNMAPPED
+from dagwright.kube.objects import Object
+from dagwright.resources.dagrun import Seen
+from dagwright.resources.status import AWAITING_APPROVAL, State
+
+# An action needs no history, so one that is out of reach must not hold it up.
+_HISTORY_SECONDS = 5
+
+
+async def look(client: Client, run: Object) -> Seen:
+    """The run of this DagRun as it is now."""
+    shown = _in_status(run)
+    with suppress(ClientError, TimeoutError):
+        async with asyncio.timeout(_HISTORY_SECONDS):
+            row = await client.run_row(run["metadata"]["name"])
+        if row.uid == shown.uid and row.revision > shown.revision:
+            return Seen(uid=shown.uid, revision=row.revision)
+    return shown
+
+
+async def open_requests(client: Client, run: Object, request: Request) -> tuple[Seen, list[tuple[str, int, str]]]:
+    """The task, map index and question of each approval that the request would answer."""
+    name, seen = run["metadata"]["name"], await look(client, run)  # First, so that no request is older than it seems.
+    try:
+        groups = {task.name: task.group for task in (await client.run(name)).tasks}
+        rows = await client.all_instances(name, states=[State.WAITING])
+        found = [(row.task, row.map_index, row.message) for row in rows if row.reason == AWAITING_APPROVAL]
+    except ClientError:
+        status, seen, groups = run.get("status", {}), _in_status(run), {}
+        waiting = [task for task in status.get("tasks", []) if task["state"] == State.WAITING]
+        if len(waiting) < status.get("counts", {}).get(State.WAITING, 0):
+            raise
+        asking = [task for task in waiting if task["reason"] == AWAITING_APPROVAL]
+        found = [(task["name"], task.get("mapIndex", UNMAPPED), task["message"]) for task in asking]
+
+    def is_named(task: str, index: int) -> bool:
+        named = not request.tasks or any(
+            each in (task, groups.get(task)) or task.startswith(f"{each}.") for each in request.tasks
+        )
+        return named and (not request.map_indexes or index in request.map_indexes)
+
+    return seen, [each for each in found if is_named(*each[:2])]
+
+
+def _in_status(run: Object) -> Seen:
+    return Seen(uid=run["metadata"]["uid"], revision=run.get("status", {}).get("revision", 0))

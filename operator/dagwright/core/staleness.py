@@ -1,0 +1,64 @@
+"""Keeps an action to the run and the tries that its author saw.
+
+One number names those tries: the run's revision at the time. Each instance has the revision of its own last change.
+"""
+
+from dagwright.core import clearing
+from dagwright.core.failures import TaskError
+from dagwright.core.progress import Progress
+from dagwright.core.records import UNMAPPED, Instance, RunRecord
+from dagwright.resources.dagrun import Action, ActionType
+from dagwright.resources.status import AWAITING_APPROVAL, State
+
+ANOTHER_RUN = "This is another run than the one you saw, under the same name. Look at it, and ask again"
+_LONGEST_QUESTION = 200
+
+
+def is_request(instance: Instance) -> bool:
+    """Whether it waits for an approval."""
+    return instance.state is State.WAITING and instance.reason == AWAITING_APPROVAL
+
+
+def check_unchanged(run: RunRecord, progress: Progress, action: Action, shown: int) -> None:
+    """Raises TaskError. `shown` is the revision in the DagRun's status when the action was written."""
+    if action.seen is None:
+        if action.type is not ActionType.CLEAR:
+            _check_requests_were_made(progress, action, shown)
+        return
+    revision = action.seen.revision
+    if action.seen.uid != run.uid or revision > run.revision:
+        raise TaskError("Refused", ANOTHER_RUN)
+    named = clearing.named(progress, action)
+    was_cleared = (run.cleared_revision or 0) > revision
+    if action.only_failed and was_cleared:  # What had failed may be running again, and so be no longer named.
+        named = clearing.named(progress, action.model_copy(update={"only_failed": False}))
+    changed = [each for each in named if each.revision > revision]
+    if action.type.decides:
+        changed = [each for each in changed if is_request(each) or (action.tasks and was_cleared)]
+    elif len(named) > 1 and not was_cleared:
+        # Among many instances some are always starting, so only a repeated try or a new request is a change.
+        changed = [each for each in changed if each.failures or each.disruptions or is_request(each)]
+    if changed:
+        first = min(changed, key=lambda each: not is_request(each))
+        raise TaskError("Refused", f"{_name(first)} has changed since you saw it: {_now(first)}. Look again")
+
+
+def _check_requests_were_made(progress: Progress, action: Action, shown: int) -> None:
+    """An answer leaves the later requests open, if there is an earlier one for it. A mark is all or nothing."""
+    touched = clearing.named(progress, action) if action.type.decides else clearing.chosen(progress, action)
+    requests = list(filter(is_request, touched))
+    later = [each for each in requests if each.revision > shown]
+    if later and (len(later) == len(requests) or not action.type.decides):
+        raise TaskError("Refused", f"This was written before {_name(later[0])} asked: {_now(later[0])}. Ask again")
+
+
+def _name(instance: Instance) -> str:
+    return instance.task + ("" if instance.map_index == UNMAPPED else f"[{instance.map_index}]")
+
+
+def _now(instance: Instance) -> str:
+    if is_request(instance):
+        return f'try {instance.tries} asks "{instance.message[:_LONGEST_QUESTION]}"'
+    return (
+        "it has been cleared" if instance.state is State.PENDING else f"it is {instance.state}, at try {instance.tries}"
+    )
