@@ -151,7 +151,7 @@ spec:
                           type: string
                         revision:
                           description: Its `status.revision`, which stands for the tries that it had then.
-                          maximum: 9223372036854775807
+                          maximum: 1000000000000000
                           minimum: 0
                           type: integer
                       required:

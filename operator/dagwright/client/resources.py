@@ -135,7 +135,8 @@ class Resources:
         metadata = seen["metadata"]
         steps = [{"op": "test", "path": f"/metadata/{key}", "value": metadata[key]} for key in ("uid", "generation")]
         steps += [{"op": "add", "path": f"/spec/{field}", "value": value} for field, value in fields.items()]
-        path = path_of(plural, self.namespace, metadata["name"])
+        # Strict, since an older CRD would silently drop a field such as an action's `seen`.
+        path = path_of(plural, self.namespace, metadata["name"]) + "?fieldValidation=Strict"
         try:
             await self.request("PATCH", path, steps, content_type="application/json-patch+json")
         except ApiError as error:

@@ -30,7 +30,7 @@ class ActionType(StrEnum):
 class Seen(Model):
     uid: Annotated[str, Field(min_length=1, max_length=63)]
     """The DagRun's `metadata.uid`."""
-    revision: Annotated[StrictInt, Field(ge=0, le=2**63 - 1)]
+    revision: Annotated[StrictInt, Field(ge=0, le=10**15)]
     """Its `status.revision`, which stands for the tries that it had then."""
 
     def __str__(self) -> str:
@@ -39,7 +39,7 @@ class Seen(Model):
     @classmethod
     def parse(cls, text: str) -> Self:
         """Reads what `str` gives. Raises ValueError."""
-        if not (found := re.fullmatch(r"([\w-]{1,63}):([0-9]{1,18})", text)):
+        if not (found := re.fullmatch(r"([\w-]{1,63}):([0-9]{1,15})", text)):
             raise ValueError(f"{text[:100]!r} is not UID:REVISION, which `dagwright get` shows as Seen")
         return cls(uid=found[1], revision=int(found[2]))
 
