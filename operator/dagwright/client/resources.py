@@ -143,6 +143,8 @@ class Resources:
             now = (await self.get(plural, metadata["name"]))["metadata"] if error.status in (409, 422) else metadata
             if (now["uid"], now["generation"]) != (metadata["uid"], metadata["generation"]):
                 return False
+            if unknown := error.message.partition("strict decoding error: ")[2]:
+                raise RefusedError(f"The cluster's CRDs are older than this command: {unknown}. Upgrade them") from None
             raise as_client_error(error) from None
         return True
 
