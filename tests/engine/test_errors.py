@@ -67,7 +67,7 @@ def test_a_row_that_the_database_refuses_fails_its_run_and_no_other_of_the_same_
 
 def test_a_run_whose_version_cannot_be_read_fails_and_the_operator_starts(world):
     world.acts["a"] = Act(600)
-    run = world.begin(task("a"))
+    run = world.begin(task("a"), files={"a.txt": "a"})
     world.started("a")
     world.edit("dag", "dags", description="Another version")
     world.wait(2)
@@ -78,7 +78,7 @@ def test_a_run_whose_version_cannot_be_read_fails_and_the_operator_starts(world)
         )
     world.start()
     assert (world.finish(run, within=30), world.states(run)) == ("Failed", {"a": "cancelled"})
-    world.until(lambda: not world.pods, within=30)
+    world.until(lambda: not (world.pods or world.server.objects["configmaps"]), within=30)
 
 
 def test_a_run_fails_even_if_stopping_its_tasks_meets_an_error_each_time(world, monkeypatch):

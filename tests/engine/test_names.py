@@ -1,5 +1,6 @@
 """No interval is lost to a name, and no name is used for two things."""
 
+from dagwright.core.failures import TaskError
 from dagwright.kube.api import ApiError
 from tests.engine.world import Act, task
 
@@ -83,3 +84,24 @@ def test_a_lost_database_repeats_no_interval_whose_dagrun_exists(world):
     world.wait(120)
     assert len(world.ran("a")) == 3
     assert world.condition("dag", "Ready", "dags")["status"] == "True"
+
+
+def test_a_run_that_fails_before_its_dagrun_is_created_gets_one_after_a_crash(world, monkeypatch):
+    create = world.server.create
+
+    def away(plural, body):
+        if plural == "dagruns":
+            raise ApiError(503, "Unavailable", "try again")
+        return create(plural, body)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(world.server, "create", away)
+        world.dag(task("a"), schedule=HOURLY)
+        world.wait(10)
+        runs = world.operator.engine.runs
+        runs.request_failure(next(iter(runs.live.values())), TaskError("CycleLimit", "Enough"))
+        world.wait(1)
+        world.stop()
+    world.start()
+    world.wait(10)
+    assert [run["status"]["phase"] for run in world.server.objects["dagruns"].values()] == ["Failed"]

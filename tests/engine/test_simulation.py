@@ -36,11 +36,6 @@ def test_no_seed_breaks_a_promise(storage, first):
     simulate_all(range(first, first + AT_ONCE), storage)
 
 
-def test_seeds_that_reach_rare_states(storage):
-    """A run with files that cannot be loaded, one with an attempt, and one that fails before it has a DagRun."""
-    simulate_all([1189, 1261, 1762], storage)
-
-
 def test_nor_does_one_that_once_did(storage):
     """A mapped task is cleared just as a restart takes up its attempt."""
     simulate_all([19841], storage)

@@ -20,11 +20,13 @@ def simulate(seed, storage):
         checks = Checks(world, workload)
         Troublemaker(world, faults, _TROUBLED_SECONDS)
         world.expected_errors = InjectedError
-        bugs = Bugs(random.Random(f"bugs {seed}"), faults.counts, workload.steered.add)
+        bugs = Bugs(random.Random(f"bugs {seed}"), faults.counts)
         # A run that has failed would hold up those that depend on its past, for good.
         with nullcontext() if "past" in workload.tasks else bugs.planted():
             world.wait(_TROUBLED_SECONDS)
             faults.calm_down()
             world.until(workload.is_over, within=7200)
-        checks.at_the_end(bugs.victim)
+        victim = next((record.name for record in world.records() if record.id == bugs.victim), None)
+        workload.steered.add(victim)
+        checks.at_the_end(victim)
         return faults.counts + workload.counts()
