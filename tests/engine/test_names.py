@@ -104,4 +104,4 @@ def test_a_run_that_fails_before_its_dagrun_is_created_gets_one_after_a_crash(wo
         world.stop()
     world.start()
     world.wait(10)
-    assert [run["status"]["phase"] for run in world.server.objects["dagruns"].values()] == ["Failed"]
+    assert world.status(world.records()[0].name)["phase"] == "Failed"

@@ -20,7 +20,8 @@ from dagwright.core.pauses import pauses
 from dagwright.kube.access.configuration import Configuration, load
 from dagwright.kube.access.errors import AccessError
 from dagwright.kube.access.proxies import connection_options
-from dagwright.kube.objects import InThread, Object, decode
+from dagwright.core.threads import InThread
+from dagwright.kube.objects import Object, decode
 from dagwright.resources.base import API_VERSION
 
 # Headers that ask for only the metadata of an object, or of a list's items.

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from dagwright.core.failures import INTERNAL_ERROR as INTERNAL_ERROR
 from dagwright.core.failures import FatalError, internal_error
 from dagwright.kube.api import ApiError
 

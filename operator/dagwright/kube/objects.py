@@ -9,7 +9,7 @@ from typing import Any
 
 import orjson
 
-from dagwright.core.threads import InThread as InThread
+from dagwright.core.threads import InThread
 
 Object = dict[str, Any]
 Key = tuple[str, str]

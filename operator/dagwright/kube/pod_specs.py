@@ -23,6 +23,7 @@ _SCRATCH = "/var/run/dagwright-scratch"
 _BACKSTOP = 60
 # A pod can use a param in a `subPathExpr`, but not one that is longer than a path may be.
 _LONGEST_PATH = 4096
+_NODE_TAINTS = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 
 _DEFAULTS: Object = {
     "metadata": {
@@ -94,6 +95,8 @@ def build_pod(launch: Launch, site: Site, choose_user: bool = True) -> Object:
     if task.timeout and not launch.early and "activeDeadlineSeconds" not in given:
         seconds = math.ceil((task.timeout + task.start_timeout).total_seconds()) + _BACKSTOP
         spec["activeDeadlineSeconds"] = min(seconds, 2**31 - 1)
+    if tolerations := _bounded(given.get("tolerations") or []):
+        spec["tolerations"] = tolerations
     metadata = {
         "name": launch.name,
         "namespace": run.namespace,
@@ -162,6 +165,13 @@ def _is_left_to_the_claim(launch: Launch, name: str) -> bool:
     """A Python task gets long params from the task API. In its pod they would enlarge every watch event."""
     is_param = name == "DAG_PARAMS" or name.startswith("DAG_PARAM_")
     return is_param and launch.task.kind.uses_runtime and len(launch.env[name]) > _LONGEST_PATH
+
+
+def _bounded(tolerations: list[Object]) -> list[Object]:
+    """A toleration of every taint would keep a pod on a dead node for ever. Kubernetes takes the first that matches."""
+    keys = {each.get("key") or "" for each in tolerations if (each.get("effect") or "NoExecute") == "NoExecute"}
+    unnamed = [key for key in _NODE_TAINTS if key not in keys] if "" in keys else []
+    return [{"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300} for key in unnamed] + tolerations
 
 
 def _literal(text: str) -> str:

@@ -25,7 +25,8 @@ from dagwright.engine.ports import Cancellable, Observer
 from dagwright.kube.api import FENCE_SECONDS, METADATA_ONLY, Api, ApiError, path_of
 from dagwright.kube.containers import Container, other_containers
 from dagwright.kube.files import RunFiles
-from dagwright.kube.isolation import INTERNAL_ERROR, isolated
+from dagwright.core.failures import INTERNAL_ERROR
+from dagwright.kube.isolation import isolated
 from dagwright.kube.logs import Source
 from dagwright.kube.objects import Key, Object, key_of
 from dagwright.kube.pod_events import confirm_exit, is_exit_in_doubt, uid_once_placed

@@ -20,7 +20,7 @@ def simulate(seed, storage):
         checks = Checks(world, workload)
         Troublemaker(world, faults, _TROUBLED_SECONDS)
         world.expected_errors = InjectedError
-        bugs = Bugs(random.Random(f"bugs {seed}"), faults.counts)
+        bugs = Bugs(random.Random(f"bugs {seed}"), faults.counts, workload.steered.add)
         # A run that has failed would hold up those that depend on its past, for good.
         with nullcontext() if "past" in workload.tasks else bugs.planted():
             world.wait(_TROUBLED_SECONDS)

@@ -46,10 +46,10 @@ class InjectedError(Exception):
 class Bugs:
     """They strike the first run of `main` that reaches them: now and then, or each time, also after restarts."""
 
-    def __init__(self, chance, counts):
+    def __init__(self, chance, counts, on_strike):
         self.victim = None
         """Its id, since a run may be renamed."""
-        self._chance, self._counts = chance, counts
+        self._chance, self._counts, self._on_strike = chance, counts, on_strike
         self._places = chance.sample(PLACES, chance.choice([0, 0, 1, 3, 8]))
         self._odds = chance.choice([0.3, 1])
 
@@ -79,4 +79,5 @@ class Bugs:
         if record.dag == "main" and self.victim in (None, record.id) and self._chance.random() < self._odds:
             self.victim = record.id
             self._counts["injected errors"] += 1
+            self._on_strike(record.name)
             raise InjectedError
