@@ -159,3 +159,17 @@ def test_nulls_plain_numbers_and_unknown_fields_pass_in_a_pod_template(render):
     assert "enableServiceLinks" not in pod["spec"]
     assert (pod["spec"]["restartPolicy"], pod["spec"]["newField"]) == ("Never", {"a": True})
     assert (container(pod)["resources"], container(pod)["newField"]) == ({"limits": {"cpu": 1}}, [1])
+
+
+def test_a_toleration_of_every_taint_does_not_keep_a_pod_on_a_dead_node(render):
+    def tolerations(*given):
+        pod = render({"script": "true", "podTemplate": {"spec": {"tolerations": given}}})
+        return [
+            (each.get("key", "").rpartition("/")[2], each.get("tolerationSeconds"))
+            for each in pod["spec"]["tolerations"]
+        ]
+
+    every, named = {"operator": "Exists"}, {"key": "node.kubernetes.io/unreachable", "operator": "Exists"}
+    assert tolerations(every) == [("not-ready", 300), ("unreachable", 300), ("", None)]
+    assert tolerations(named, every) == [("not-ready", 300), ("unreachable", None), ("", None)]
+    assert tolerations(every | {"effect": "NoSchedule"}) == [("", None)]

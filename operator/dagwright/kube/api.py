@@ -17,10 +17,10 @@ import orjson
 from yarl import URL
 
 from dagwright.core.pauses import pauses
+from dagwright.core.threads import InThread
 from dagwright.kube.access.configuration import Configuration, load
 from dagwright.kube.access.errors import AccessError
 from dagwright.kube.access.proxies import connection_options
-from dagwright.core.threads import InThread
 from dagwright.kube.objects import Object, decode
 from dagwright.resources.base import API_VERSION
 

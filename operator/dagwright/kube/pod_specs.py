@@ -171,7 +171,9 @@ def _bounded(tolerations: list[Object]) -> list[Object]:
     """A toleration of every taint would keep a pod on a dead node for ever. Kubernetes takes the first that matches."""
     keys = {each.get("key") or "" for each in tolerations if (each.get("effect") or "NoExecute") == "NoExecute"}
     unnamed = [key for key in _NODE_TAINTS if key not in keys] if "" in keys else []
-    return [{"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300} for key in unnamed] + tolerations
+    return [
+        {"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300} for key in unnamed
+    ] + tolerations
 
 
 def _literal(text: str) -> str:

@@ -16,6 +16,7 @@ from functools import partial
 from typing import Protocol
 from weakref import WeakValueDictionary
 
+from dagwright.core.failures import INTERNAL_ERROR
 from dagwright.core.launches import Handle, Launch
 from dagwright.core.outcomes import Ending, Observation, Stage
 from dagwright.core.pauses import pauses
@@ -25,7 +26,6 @@ from dagwright.engine.ports import Cancellable, Observer
 from dagwright.kube.api import FENCE_SECONDS, METADATA_ONLY, Api, ApiError, path_of
 from dagwright.kube.containers import Container, other_containers
 from dagwright.kube.files import RunFiles
-from dagwright.core.failures import INTERNAL_ERROR
 from dagwright.kube.isolation import isolated
 from dagwright.kube.logs import Source
 from dagwright.kube.objects import Key, Object, key_of
