@@ -15,7 +15,7 @@ pytest_plugins = ["tests.support.fixtures"]
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "cluster: needs a real Kubernetes. Using one of its fixtures implies this")
-    config.addinivalue_line("markers", "alone: on a busy emulated API server, this would pass its 34 s for a request")
+    config.addinivalue_line("markers", "alone: would disturb other cluster tests, or time out beside them")
     # Nothing that a test starts may find the user's own cluster.
     os.environ["KUBECONFIG"] = KUBECONFIG or os.devnull
     for name in ("KUBERNETES_SERVICE_HOST", "KUBERNETES_MASTER"):
@@ -24,6 +24,8 @@ def pytest_configure(config: pytest.Config) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    # These take turns and wait long. At the front they go to one worker, and end while the others still have work.
+    items.sort(key=lambda item: "second_node" not in getattr(item, "fixturenames", ()))
     for item in items:
         if "cluster" in getattr(item, "fixturenames", ()):
             item.add_marker("cluster")

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING
 import pytest
 
 from tests.support import images
-from tests.support.machine import KUBECONFIG, unique
+from tests.support.machine import KUBECONFIG, OWN_CLUSTER, unique
 
 # The Kubernetes client is slow to import, and most test runs never need it.
 if TYPE_CHECKING:
     from tests.support.kube import Kube
     from tests.support.operator import Operator
     from tests.support.release import Release
+    from tests.support.second_node import SecondNode
 
 # Made by the main process and inherited by its workers, which so share one release.
 _SHARED_RELEASE = os.environ.setdefault("TEST_SHARED_RELEASE", unique("dagwright"))
@@ -87,6 +88,22 @@ def release(cluster: "Kube", image: str) -> "Iterator[Release]":
     yield made
     print(made.log)
     made.remove()
+
+
+@pytest.fixture
+def second_node(cluster: "Kube") -> "Iterator[SecondNode]":
+    """There is one, so tests wait for each other to have it."""
+    from tests.support.second_node import SecondNode
+
+    if not OWN_CLUSTER:
+        pytest.skip("needs the project's own cluster, to start a second node")
+    node = SecondNode()
+    with images.locked(Path(os.environ["CLUSTER_STATE"], "second-node.lock")):
+        try:
+            node.start()
+            yield node
+        finally:
+            node.stop()
 
 
 def _tenants(session: pytest.Session) -> list[pytest.Item]:
