@@ -62,7 +62,7 @@ async def fetch(database, seeder, client, monkeypatch):
     kubelet, app = Kubelet(), web.Application()
     app.router.add_get("/api/v1/namespaces/default/pods/{name}/log", kubelet.handle)
 
-    async def fetch(*answers, followed=False, started_ago=0, inherited=False, others=(), limits=None):
+    async def fetch(*answers, followed=False, started_ago=0, inherited=False, others=(), limits=None, node_lost=False):
         run, started_at = seeder.run("etl", None, name="run"), time.time() - started_ago
         attempt = seeder.attempt(seeder.instance(run, "a"), None, started_at=started_at)
         seeder.commit()
@@ -75,7 +75,7 @@ async def fetch(database, seeder, client, monkeypatch):
         if followed:
             logs.running(source)
             await kubelet.served.get()
-        await asyncio.gather(*(logs.finish(source) for _ in range(2)))
+        await asyncio.gather(*(logs.finish(source._replace(node_lost=node_lost)) for _ in range(2)))
         # As after a restart.
         await PodLogs(api, database, Limits()).finish(source._replace(inherited=True))
         chunk = await client.log("run", attempt.name)
@@ -126,6 +126,11 @@ async def test_after_a_restart_each_container_goes_on_from_what_was_stored_of_it
     after = MergedLog(keeper, log, limit=400, others=1)
 
     assert [after.bookmark_of(name) for name in ("main", "side", "new")] == ["main 1", "side 1", ""]
+
+
+async def test_a_lost_node_is_asked_once(fetch):
+    found = await fetch([fetch.kubelet.lines(0)], 503, followed=True, node_lost=True)
+    assert found == ["line 0", "the end of this log may be missing"]
 
 
 async def test_a_broken_stream_and_a_busy_api_server_repeat_and_lose_nothing(fetch):

@@ -9,7 +9,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -34,6 +34,7 @@ _ROTATION_PERIOD = 10
 _DRAIN_SECONDS = 10
 _API_TIMEOUT = 300
 _KUBELET_TRIES = 3
+_LOST_NODE_TIMEOUT = 5
 _SHARE_WRITE = 0.1
 _PAUSE = 1.0
 # Each takes a connection. A pod's further containers are read at its end.
@@ -53,6 +54,8 @@ class Source(NamedTuple):
     others: tuple[Container, ...] = ()
     is_starting: bool = False
     """`main` is not known to have started."""
+    node_lost: bool = False
+    """Its node has stopped answering, so a request for its log will most likely hang."""
 
 
 @dataclass(eq=False)
@@ -208,10 +211,12 @@ class PodLogs:
 
         Gives whether the node answers. Once it has not, only `main` is worth another wait.
         """
-        give_up, tries = time.monotonic() + _API_TIMEOUT, 0
+        # A lost node gets one short request, which takes no slot from the pods of other nodes.
+        lost = pod.source.node_lost
+        give_up, tries = time.monotonic() + (0 if lost else _API_TIMEOUT), 0
         trouble: ApiError | None = ApiError(0, "Unreachable", "the node does not answer")
         while has_node or stream is pod.main:
-            async with self._requests:
+            async with nullcontext() if lost else self._requests:
                 trouble = await self._read(pod, merged, stream, follow=False)
             # The pod could not be deleted without the API server either, but a node may be gone for good.
             tries += not (trouble and trouble.status in (0, 429, 503))
@@ -252,8 +257,9 @@ class PodLogs:
             params["sinceTime"] = format_time(seconds_of(lines.latest) - 2)
         path = path_of("pods", pod.source.namespace, pod.source.name) + "/log"
         asked_at, was_drained = time.time(), stream.drained
+        timeout = None if follow else _LOST_NODE_TIMEOUT if pod.source.node_lost else 60
         try:
-            async with self._api.open("GET", path, params=params, timeout=None if follow else 60) as response:
+            async with self._api.open("GET", path, params=params, timeout=timeout) as response:
                 async for chunk in response.content.iter_any():
                     _take(pod, merged, stream, lines, chunk, asked_at)
                     await self._keeper.room()

@@ -42,6 +42,7 @@ _STOP_TIMEOUT = 15
 # For each Dag. Every request under way takes a connection, and a new one costs both sides more than the request.
 _CREATES_AT_ONCE = 8
 _WATCH_TIMEOUT = 5
+_NODE_LOST = "NodeLost"
 _RUN_ID = re.compile(r"[0-9]{1,19}")
 
 log = logging.getLogger(__name__)
@@ -96,7 +97,9 @@ class _Pod:
     def log_source(self) -> Source:
         started_at = self.seen.started_at if self.seen else None
         identity = self.namespace, self.name, self.run_id, self.inherited
-        return Source(*identity, started_at, self.attempt, self.others, is_starting=not (self.has_run or started_at))
+        is_starting = not (self.has_run or started_at)
+        node_lost = self.seen is not None and self.seen.reason == _NODE_LOST
+        return Source(*identity, started_at, self.attempt, self.others, is_starting, node_lost)
 
     @property
     def stage(self) -> Stage:
@@ -223,7 +226,7 @@ class PodLauncher:
         if deleted or pod.lost_timer or pod.released:
             return
         if deadline := seconds(body["metadata"].get("deletionTimestamp")):
-            lost = ended(pod.uid, Ending.DISRUPTED, "NodeLost", "The pod was told to stop, and its node never answered")
+            lost = ended(pod.uid, Ending.DISRUPTED, _NODE_LOST, "The pod was told to stop, and its node never answered")
             moment = deadline + self._limits.lost_node.total_seconds()
             pod.lost_timer = self._background.at(moment, partial(self._report, pod, lost))
 
