@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import os
+import socket
 import sys
 import time
 
@@ -18,7 +19,6 @@ from dagwright.sdk.exceptions import Refused
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from socket import socket
     from typing import Any
 
 # 502 and 504 come from a service mesh's proxy while the operator is away.
@@ -28,6 +28,9 @@ _WARN_AFTER_SECONDS = 1.0
 # How long a 401 is retried. Kubernetes also answers so when it fails to look up the pod, and the kubelet may be about
 # to replace a stale token.
 _RETRY_401_SECONDS = 10
+# A node that dies closes no connection. With these the kernel gives one up after 10 s of silence, and the request goes
+# to another replica. An operator that is only slow is not affected, since its kernel still answers.
+_DEAD_PEER_OPTIONS = {"TCP_KEEPIDLE": 4, "TCP_KEEPINTVL": 2, "TCP_KEEPCNT": 3, "TCP_USER_TIMEOUT": 10_000}
 
 
 def segment(text: str) -> str:
@@ -38,11 +41,11 @@ def segment(text: str) -> str:
 class Api:
     """Safe to use from several threads, and after a fork."""
 
-    def __init__(self, connect: Callable[[], socket], link: socket) -> None:
+    def __init__(self, connect: Callable[[], socket.socket], link: socket.socket) -> None:
         self._connect = connect
         _, _, self._host, self._root = os.environ["DAG_API"].split("/", 3)
         self._token_file = os.environ["DAG_TOKEN_FILE"]
-        self._idle = [link]
+        self._idle = [_with_keepalive(link)]
         os.register_at_fork(after_in_child=self._idle.clear)
 
     def get(self, path: str, default: Any = None) -> Any:
@@ -92,7 +95,7 @@ class Api:
         try:
             link = self._idle.pop()
         except IndexError:
-            link = self._connect()
+            link = _with_keepalive(self._connect())
         try:
             link.sendall(head.encode() + body)
             answer = _read_answer(link)
@@ -104,7 +107,17 @@ class Api:
         return answer
 
 
-def _read_answer(link: socket) -> tuple[int, bytes]:
+def _with_keepalive(link: socket.socket) -> socket.socket:
+    options = [(socket.SOL_SOCKET, "SO_KEEPALIVE", 1), *((socket.IPPROTO_TCP, *o) for o in _DEAD_PEER_OPTIONS.items())]
+    for level, name, value in options:
+        try:  # noqa: SIM105
+            link.setsockopt(level, getattr(socket, name), value)
+        except (AttributeError, OSError):  # macOS and sandboxed kernels lack some. contextlib is slow to import.
+            pass
+    return link
+
+
+def _read_answer(link: socket.socket) -> tuple[int, bytes]:
     with link.makefile("rb") as stream:
         status = stream.readline()[9:12]
         length = 0
