@@ -147,7 +147,7 @@ class Values(Model):
     node_selector: dict[str, str] = {}
     """The nodes that it may run on."""
     tolerations: list[JsonObject] = []
-    """The taints that it tolerates."""
+    """The taints that it tolerates. Unless these say otherwise, it is evicted from a failed node after 20 s."""
     affinity: JsonObject = {}
     """Its affinity rules."""
     priority_class_name: str = ""

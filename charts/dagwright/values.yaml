@@ -161,7 +161,7 @@ extraEnv: []
 # The nodes that it may run on.
 nodeSelector: {}
 
-# The taints that it tolerates.
+# The taints that it tolerates. Unless these say otherwise, it is evicted from a failed node after 20 s.
 tolerations: []
 
 # Its affinity rules.

@@ -105,6 +105,16 @@ def test_the_operator_gets_its_settings():
     assert (given.limits.all_logs_bytes, given.limits.pods) == (768 * 2**20, 7)
 
 
+def test_the_operator_soon_leaves_a_failed_node_unless_that_would_erase_its_database():
+    def tolerations(**values):
+        given = render(**values)["Deployment", "dagwright"]["spec"]["template"]["spec"]["tolerations"]
+        return [(each["key"].removeprefix("node.kubernetes.io/"), each.get("tolerationSeconds")) for each in given]
+
+    own = [{"key": "node.kubernetes.io/unreachable", "operator": "Exists"}]
+    assert tolerations(tolerations=own) == [("unreachable", None), ("unreachable", 20), ("not-ready", 20)]
+    assert tolerations(persistence={"enabled": False}) == []
+
+
 def test_a_cluster_wide_release_with_every_option():
     rendered = render(
         clusterWide=True,

@@ -102,6 +102,20 @@ subjects: {{- toYaml $subjects | nindent 2 }}
 {{- end }}
 {{- end }}
 
+{{/*
+Kubernetes leaves a pod on a dead node for five minutes. That suits only a database in an emptyDir, which an eviction
+erases. The first toleration that matches counts, so the user's own come first.
+*/}}
+{{- define "dagwright.tolerations" -}}
+{{- $tolerations := .Values.tolerations | default list }}
+{{- if or .Values.database.existingSecret .Values.persistence.enabled }}
+{{- range list "node.kubernetes.io/unreachable" "node.kubernetes.io/not-ready" }}
+{{- $tolerations = append $tolerations (dict "key" . "operator" "Exists" "effect" "NoExecute" "tolerationSeconds" 20) }}
+{{- end }}
+{{- end }}
+{{- toYaml $tolerations }}
+{{- end }}
+
 {{/* What the operator's pod and the uninstall hook's pod have in common. */}}
 {{- define "dagwright.podSpec" -}}
 {{- $required := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") "fsGroupChangePolicy" "OnRootMismatch" -}}
@@ -119,7 +133,8 @@ imagePullSecrets:
   - name: {{ quote . }}
   {{- end }}
 {{- end }}
-{{- range $key := list "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+tolerations: {{- include "dagwright.tolerations" . | nindent 2 }}
+{{- range $key := list "nodeSelector" "affinity" "priorityClassName" }}
 {{- with get $.Values $key }}
 {{ dict $key . | toYaml }}
 {{- end }}
