@@ -2,8 +2,10 @@
 
 import re
 
+import pytest
 import yaml
 
+from tests.support.cli import Cli
 from tests.support.kube import condition
 from tests.support.machine import eventually, run
 
@@ -106,3 +108,26 @@ def test_postgresql_two_replicas_and_tls_run_the_dag_in_the_notes(release, postg
     python = {"source": "def main(n, ti): ti.xcom_push('n', n)"}
     tenant.dag("api", {"name": "push", "expand": {"n": [1, 2, 3]}, "python": python})
     assert [tenant.finished(name)["phase"] for name in (tenant.trigger("api"), "first")] == ["Succeeded"] * 2
+
+
+@pytest.mark.alone
+def test_cluster_wide_it_runs_the_dags_of_a_new_namespace_and_not_of_its_own(release):
+    release.install(clusterWide=True)
+    own, later = release.kube, release.kube.within(f"{release.name}-later")
+    own.create_namespaces(later.namespace)
+    # Its own namespace goes first, so the operator has seen that run by the time that the others have ended.
+    for kube in (own, later, *release.watched):
+        kube.dag("hello", {"name": "greet", "python": {"source": "def main(): print('hello')"}})
+        kube.trigger("hello", "first")
+
+    for kube in (later, *release.watched):
+        assert kube.finished("first")["phase"] == "Succeeded"
+        eventually(lambda kube=kube: not kube.list("Pod"), "the pod to be removed")
+    assert "hello" in Cli(release.watched[0])("logs", "first", "greet")
+    assert not is_true("Ready")(own.get("Dag", "hello"))
+    assert not own.get("DagRun", "first")["status"].get("counts")
+    assert not own.list("Pod", "dagwright.dev/task")
+
+    # The uninstall hook also works across namespaces, and the operator must be gone before other tests start.
+    release.uninstall()
+    eventually(lambda: not release.pods(), "the operator to stop")
