@@ -164,8 +164,9 @@ def test_a_standby_finishes_the_run_of_a_leader_whose_node_dies(release, image, 
     # Kubernetes' own default would keep the replica on the dead node for five minutes.
     eventually(lambda: ready() == ["node", "node"], ready)
     assert "started" in Cli(kube)("logs", run, "lost", "--try", 1)
-    # ETIMEDOUT: the kernel found the leader dead, and the call did not have to wait out its own timeout.
-    assert "Connection timed out" in Cli(kube)("logs", run, "survivor")
+    # The kernel ended the connection to the dead leader, so the call did not wait out Python's own timeout.
+    log = Cli(kube)("logs", run, "survivor")
+    assert "waiting for the operator" in log and "TimeoutError('" not in log
 
     second_node.start()
 
