@@ -37,6 +37,21 @@ def test_the_newest_max_active_counts_for_older_runs_too(world):
     assert world.most_at_once() == 3
 
 
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_new_max_active_counts_the_pods_that_are_running_or_queued(world, restarts):
+    world.acts["a"] = Act(30)
+    old = world.begin(many("a", 5), maxActiveTasks=3)
+    world.started("a", 3)
+    world.dag(many("a", 2, maxActive=2))
+    new = world.trigger()
+    if restarts:
+        world.restart(after=2)
+    world.finish(old, new)
+    later = world.executions[3:]
+    assert len(later) == 4
+    assert max(sum(other.started <= each.started < other.ended for other in world.executions) for each in later) == 2
+
+
 def test_max_parallel_holds_for_tasks_without_a_pod(world):
     world.acts["work"] = Act(10)
     world.dag(task("work"), name="child")

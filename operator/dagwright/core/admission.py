@@ -175,6 +175,18 @@ class Admission:
         self._hold(ticket)
         return ticket
 
+    def add_need(self, ticket: Ticket, rank: Rank, limit: Limit) -> Ticket:
+        """Makes a ticket count against one more limit. One that still waits is replaced by the result."""
+        needs = (*ticket.needs, (limit, 1))
+        if granted := ticket.granted:
+            blocked = ticket.blocked
+            ticket.cancel()
+            return self.request(ticket.share, rank, needs, granted, blocked)
+        if ticket.holding:
+            ticket.needs = needs
+            _adjust(needs[-1:], used=+1)
+        return ticket
+
     def free(self, needs: list[tuple[Limit, int]]) -> None:
         _adjust(needs, used=-1)
         self._freed.update((limit, None) for limit, _ in needs if limit.parked)

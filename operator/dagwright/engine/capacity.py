@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from functools import partial
 
-from dagwright.core.admission import Admission, Breadth, Limit, Needs
+from dagwright.core.admission import Admission, Breadth, Limit, Needs, Ticket
+from dagwright.core.records import Instance
 from dagwright.engine.ports import Ref
 from dagwright.engine.reporting import Reporter, ready
 from dagwright.engine.signals import Signals
@@ -70,6 +71,26 @@ class Capacity:
     def _follow(self, dag: DagState) -> None:
         for task, limit in dag.active.items():
             self._admission.resize(limit, _newest(dag, task) or limit.capacity)
+        for run in dag.runs if dag.summary and dag.summary.max_active else ():
+            for attempt in run.attempts.values():
+                self._count_as_active(run, attempt.record.task, attempt.ticket)
+            for holder, hold in run.holds.items():
+                if isinstance(holder, Instance):
+                    hold[:] = [
+                        self._count_as_active(run, holder.task, each) if isinstance(each, Ticket) else each
+                        for each in hold
+                    ]
+
+    def _count_as_active(self, run: Run, name: str, ticket: Ticket) -> Ticket:
+        """For a pod that was queued or started before its task had a `maxActive`. Gives the ticket to keep."""
+        most = _newest(run.dag, name)
+        if not most or (run.dag.pods, 1) not in ticket.needs:
+            return ticket
+        limit = self._active(run.dag, name, most)
+        if (limit, 1) in ticket.needs:
+            return ticket
+        priority = run.plan.tasks[name].priority if ticket.granted else 0
+        return self._admission.add_need(ticket, run.rank(priority), limit)
 
     def _pool(self, namespace: str, name: str) -> PoolState:
         if (namespace, name) not in self.pools:
