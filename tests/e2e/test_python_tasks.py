@@ -39,6 +39,23 @@ def test_values_arrive_as_they_were_by_every_route(operator):
     assert status["phase"] == "Succeeded", status
 
 
+def test_variables_from_secrets_are_masked_however_the_pod_gets_them(operator):
+    kube = operator.kube
+    for name in ("a", "b", "c"):
+        kube.apply({"kind": "Secret", "metadata": {"name": name}, "stringData": {name.upper(): f"hidden-{name}"}})
+    kube.apply({"kind": "ConfigMap", "metadata": {"name": "d"}, "data": {"D": "shown"}})
+    main = {
+        "name": "main",
+        "envFrom": [{"secretRef": {"name": "b"}}, {"secretRef": {"name": "missing", "optional": True}}],
+        "env": [{"name": "C", "valueFrom": {"secretKeyRef": {"name": "c", "key": "C"}}}],
+    }
+    source = "import os\ndef main(): raise ValueError(' '.join(os.environ[name] for name in 'ABCD'))"
+    env_from = [{"secretRef": {"name": "a"}}, {"configMapRef": {"name": "d"}}]
+    kube.dag("masked", python("leak", source, envFrom=env_from, podTemplate={"spec": {"containers": [main]}}))
+    [task] = kube.finished(kube.trigger("masked"))["tasks"]
+    assert "*** *** *** shown" in task["message"]
+
+
 # Hands its token to the test, and goes on when the test answers.
 LEND = """
     import json, os, urllib.request

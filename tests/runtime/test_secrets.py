@@ -4,7 +4,16 @@ import pytest
 
 from tests.runtime.runs import dag, python, run, secret
 
-SECRETS = ["p@ss/word-1", "p%40ss%2Fword-1", "extra-token-2", "first-line-3", "second-line-3", "pushed-4", "returned-5"]
+SECRETS = [
+    "p@ss/word-1",
+    "p%40ss%2Fword-1",
+    "extra-token-2",
+    "first-line-3",
+    "second-line-3",
+    "pushed-4",
+    "returned-5",
+    "whole-6",
+]
 TASKS = [
     python(
         "prints",
@@ -47,6 +56,19 @@ TASKS = [
         env={"KEY": {"secretKeyRef": {"name": "signing", "key": "pem"}}},
     ),
     python(
+        "inherits",
+        """
+        import multiprocessing, os
+        def main():
+            print("from a Secret", os.environ["S_TOKEN"])
+            for method in ("spawn", "forkserver"):
+                with multiprocessing.get_context(method).Pool(1) as pool:
+                    pool.apply(print, [method, os.environ["S_TOKEN"]], {"flush": True})
+            return [name for name in os.environ if name.endswith("_TOKEN") and name.startswith(("S_", "DAG_"))]
+        """,
+        envFrom=[{"prefix": "S_", "secretRef": {"name": "whole"}}],
+    ),
+    python(
         "raises",
         """
         from dagwright import Connection
@@ -87,11 +109,18 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def result(folder):
     api = secret("my-api", uri="https://app:p%40ss%2Fword-1@api/v1?region=europe&api_key=extra-token-2")
-    return run(folder, dag(*TASKS), api, secret("signing", pem="first-line-3\nsecond-line-3\n"))
+    return run(
+        folder,
+        dag(*TASKS),
+        api,
+        secret("whole", TOKEN="whole-6"),
+        secret("signing", pem="first-line-3\nsecond-line-3\n"),
+    )
 
 
 def test_tasks_get_their_secrets(result):
     assert result.value("prints") is True
+    assert result.value("inherits") == ["S_TOKEN"]
     assert result.value("pulls") == [8, 10]
 
 
@@ -113,6 +142,7 @@ def test_programs_keep_their_exit_codes_their_order_and_all_their_output(result)
         "pushed ***",
         "pulled *** ***",
         "xxx***",
+        *(f"{label} ***" for label in ("from a Secret", "spawn", "forkserver")),
         *(f"{label} ***" for label in ("child", "passed on", "merged", "async", "worker", "system")),
     ],
 )

@@ -11,6 +11,7 @@ from dagwright.core.names import digest, kube_name, secret_name
 from dagwright.core.records import UNMAPPED, RunRecord
 from dagwright.core.sharing import cached_if_shared
 from dagwright.resources.task import Task
+from dagwright.runtime.masking import COPY_PREFIX
 
 CONNECTION_KEYS = ("uri", "type", "host", "port", "login", "password", "schema", "extra")
 # What Python needs to hold one variable, besides its text.
@@ -52,6 +53,12 @@ class Launch:
         """The prefix of each connection's environment variables, and its Secret."""
         names = [*self.task.connections, *([self.task.sql.connection] if self.task.sql else [])]
         return {f"DAG_CONN_{variable_name(name)}_": secret_name(name) for name in names}
+
+
+def with_copies_to_mask(task: Task, env_from: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """These `envFrom` entries, and each Secret again under a prefix, by which the runtime knows what to mask."""
+    secrets = [entry for entry in env_from if entry.get("secretRef") and task.kind.uses_runtime]
+    return [*env_from, *(entry | {"prefix": f"{COPY_PREFIX}{index}_"} for index, entry in enumerate(secrets))]
 
 
 def attempt_name(run: RunRecord, task: str, map_index: int, number: object) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from dagwright.core.commands import command_line, needs_scratch
 from dagwright.core.context import as_text
-from dagwright.core.launches import CONNECTION_KEYS, Launch
+from dagwright.core.launches import CONNECTION_KEYS, Launch, with_copies_to_mask
 from dagwright.core.merging import merge
 from dagwright.core.names import digest, kube_name, label_value
 from dagwright.core.policy import MAIN
@@ -14,6 +14,7 @@ from dagwright.core.records import RunRecord
 from dagwright.kube.objects import Object
 from dagwright.resources.base import API_VERSION, DAG_LABEL, GROUP, RUN_ID_ANNOTATION, RUN_LABEL, TASK_LABEL
 from dagwright.resources.settings import PodPolicy
+from dagwright.runtime.masking import COPY_PREFIX
 
 FINALIZER = f"{GROUP}/outcome"
 AUDIENCE = "dagwright"
@@ -69,6 +70,8 @@ def build_pod(launch: Launch, site: Site, choose_user: bool = True) -> Object:
     return_path = _main(base).get("terminationMessagePath") or "/dev/termination-log"
 
     main: Object = {"name": MAIN, "image": image, "env": _env(launch, site, return_path)}
+    if task.kind.uses_runtime:
+        main["env"] += _copies_to_mask(_main(base).get("env") or [])
     main["volumeMounts"] = [{"name": "dagwright", "mountPath": _MOUNT, "readOnly": True}]
     volumes: list[Object] = [{"name": "dagwright", "projected": {"sources": _projections(launch)}}]
     if needs_scratch(task):
@@ -79,7 +82,7 @@ def build_pod(launch: Launch, site: Site, choose_user: bool = True) -> Object:
             main[field] = list(map(_literal, words))
     # Each key of a connection is optional, so this is what makes a missing Secret stop the pod, with its name.
     secrets = [{"prefix": prefix, "secretRef": {"name": name}} for prefix, name in launch.connections.items()]
-    if env_from := [*(_main(base).get("envFrom") or ()), *task.env_from, *secrets]:
+    if env_from := [*with_copies_to_mask(task, [*(_main(base).get("envFrom") or ()), *task.env_from]), *secrets]:
         main["envFrom"] = env_from
     if "terminationMessagePolicy" in _main(base):
         main["terminationMessagePolicy"] = "File"  # The other would pass the end of the log off as $DAG_RETURN.
@@ -159,6 +162,12 @@ def _env(launch: Launch, site: Site, return_path: str) -> list[Object]:
         {"name": name, "value": _literal(value)} if isinstance(value, str) else {"name": name, "valueFrom": value}
         for name, value in env.items()
     ]
+
+
+def _copies_to_mask(env: list[Object]) -> list[Object]:
+    """For the variables that a pod template takes from Secrets. The claim names those of the task's own `env`."""
+    secrets = [entry for entry in env if (entry.get("valueFrom") or {}).get("secretKeyRef")]
+    return [entry | {"name": f"{COPY_PREFIX}{index}"} for index, entry in enumerate(secrets)]
 
 
 def _is_left_to_the_claim(launch: Launch, name: str) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dagwright.core.failures import TaskError
-from dagwright.core.launches import CONNECTION_KEYS, Launch
+from dagwright.core.launches import CONNECTION_KEYS, Launch, with_copies_to_mask
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Sources:
 
 def resolve_environment(launch: Launch, sources: Sources) -> dict[str, str]:
     env: dict[str, str] = {}
-    for entry in launch.task.env_from:
+    for entry in with_copies_to_mask(launch.task, launch.task.env_from):
         for field in entry.keys() & {"secretRef", "configMapRef"}:
             env |= {entry.get("prefix", "") + key: text for key, text in sources.read(field, entry[field]).items()}
     for prefix, name in launch.connections.items():

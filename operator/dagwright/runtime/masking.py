@@ -1,7 +1,7 @@
 """Keeps the secrets that a task is known to hold out of its log and its error message.
 
 It covers what is written through `sys.stdout` and `sys.stderr`, also where a secret is split over several writes, and
-the output of the programs that `subprocess` or `os.system` starts once a secret is known.
+the output of the programs that `subprocess`, `os.system` or `multiprocessing` starts once a secret is known.
 """
 
 from __future__ import annotations
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
     from dagwright.runtime.children import Children
 
+# Starts the name of a second copy of each variable from a Secret. The operator cannot list a Secret's keys.
+COPY_PREFIX = "DAG_MASKED_"
 _MASK = b"***"
 # Masking anything shorter would garble the log, and give the secret away by doing so.
 _SHORTEST = 4
@@ -36,8 +38,12 @@ _children: list[Children] = []
 
 def add(secret: Any) -> None:
     """Masks this text from now on, or every text inside this list or object."""
+    _add_spellings({text.encode(errors="backslashreplace") for text in _spellings(secret)})
+
+
+def _add_spellings(spellings: set[bytes]) -> None:
     global _pattern, _secrets
-    if spellings := {text.encode(errors="backslashreplace") for text in _spellings(secret)} - _secrets:
+    if spellings - _secrets:
         if _outputs and not _secrets:
             _mask_children()
         _secrets = _secrets | spellings
@@ -56,8 +62,9 @@ def _spellings(secret: Any) -> Iterable[str]:
 
 
 def add_environment(names: Iterable[str]) -> None:
-    """Masks the variables with these names, and the secret parts of every connection."""
+    """Masks the variables with these names or with a copy, and the secret parts of every connection."""
     add([os.environ.get(name) for name in names])
+    add([os.environ.pop(name) for name in list(os.environ) if name.startswith(COPY_PREFIX)])
     for name, value in os.environ.items():
         if not name.startswith("DAG_CONN_"):
             continue
@@ -177,7 +184,32 @@ def _mask_children() -> None:
         _children.append(Children(subprocess, writer))
 
     when_imported("subprocess", patch)
+    when_imported("multiprocessing", _mask_workers)
     vars(os)["system"] = _system
+
+
+class _KnownSecrets:
+    """Turns masking on in the process that unpickles it."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _mask_worker, (_secrets,)
+
+
+def _mask_worker(secrets: set[bytes]) -> None:
+    if not _outputs:
+        mask_output()
+    _add_spellings(secrets)
+
+
+def _mask_workers(multiprocessing: Any) -> None:
+    """A worker that is spawned, and not forked, inherits nothing. It is sent its `Process`, with all attributes."""
+    start = multiprocessing.process.BaseProcess.start
+
+    def start_masked(process: Any) -> None:
+        process._dagwright_secrets = _KnownSecrets()
+        start(process)
+
+    multiprocessing.process.BaseProcess.start = start_masked
 
 
 def _system(command: Any) -> int:
