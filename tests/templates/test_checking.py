@@ -1,13 +1,15 @@
 import pytest
 
-from tests.templates.helpers import problems
+from dagwright.core.failures import TaskError
+from tests.templates.helpers import problems, render
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 PARAMS = {
     "free": {"default": "a"},
     "tag": {"default": "1", "schema": {"pattern": "^[0-9]+$"}},
-    "tools": {"default": ["ls"], "schema": {"items": {"enum": ["ls", "cat"]}}},
+    "tools": {"default": ["ls"], "schema": {"type": "array", "items": {"enum": ["ls", "cat"]}}},
+    "untyped": {"default": ["ls"], "schema": {"items": {"enum": ["ls"]}}},
 }
 
 
@@ -102,6 +104,7 @@ async def test_a_literal_that_cannot_be_used_is_found(renderer, task, field):
         {"image": "{{ item.image }}", "args": [], "expandItems": "{{ params.free }}"},
         {"image": "{% macro m(a) %}{{ a }}{% endmacro %}{{ m(params.free) }}", "args": []},
         {"script": "{% for tool in params.free %}\n{{ tool }}\n{% endfor %}"},
+        {"script": "{% for tool in params.untyped %}\n{{ tool }}\n{% endfor %}"},
         {"command": ["{{ params.free }}"]},
         {"command": ["env", "A=b", "/bin/{{ params.free }}"]},
         {"command": ["python", "{{ params.free }}"]},
@@ -137,3 +140,22 @@ async def test_a_free_param_may_not_choose_what_runs(renderer, task):
 )
 async def test_a_param_may_be_an_argument_or_choose_from_a_list(renderer, task):
     assert await problems(renderer, task, params=PARAMS) == []
+
+
+def query(connection):
+    return {"sql": {"connection": connection, "statements": ["SELECT 1"]}}
+
+
+@pytest.mark.parametrize("connection", ["db_{{ params.free }}", "{{ dag_run.conf.db }}", "{{ item.db }}"])
+async def test_a_free_param_may_not_choose_a_connection(renderer, connection):
+    (problem,) = await problems(renderer, query(connection) | {"expand": {"db": "{{ params.free }}"}}, params=PARAMS)
+    assert problem.startswith("tasks[0].sql.connection: ")
+    assert "chooses which Secret the task gets" in problem
+
+
+async def test_a_list_does_not_get_a_connection_past_a_pattern(renderer):
+    task = query("{{ params.tag }}")
+    assert await problems(renderer, task, params=PARAMS) == []
+    assert (await render(renderer, task, params={"tag": "12"})).sql.connection == "12"
+    with pytest.raises(TaskError, match=r"sql\.connection: .* may have only"):
+        await render(renderer, task, params={"tag": ["payroll"]})

@@ -25,7 +25,9 @@ Inspect = Callable[[Field], Inspection]
 
 _MOST_PROBLEMS = 1000
 _MOST_PER_TEMPLATE = 10
-_PROGRAM, _LABEL = "what runs here", "a label by which policies may select the pod"
+_PROGRAM = "what runs here"
+# By a task's field, what a param would choose there if not a program.
+_CHOSEN = {"podTemplate": "a label by which policies may select the pod", "sql": "which Secret the task gets"}
 _NO_CONNECTIONS = (
     "a template cannot use conn, since the operator cannot read Secrets. "
     "List the connection in `connections`, and read $DAG_CONN_<NAME>_<KEY> in the task"
@@ -64,7 +66,7 @@ def _problems(spec: DagSpec, tasks: Mapping[str, Task], inspect: Inspect) -> Ite
             for field in fields:
                 is_of_pod = field.path[0] == "podTemplate"
                 advice = f". {KEEP_BRACES}" if is_of_pod and inspect(field).error else ""
-                for message in site.errors(inspect(field), _LABEL if is_of_pod else _PROGRAM):
+                for message in site.errors(inspect(field), _CHOSEN.get(str(field.path[0]), _PROGRAM)):
                     yield _with_full_path(Problem(field.path, message + advice), written, index)
 
 
@@ -174,7 +176,7 @@ class _Site:
                     return None
                 return (
                     f'the param "{name}" chooses {_PROGRAM}, and whoever starts a run can set it to anything. '
-                    "Give its schema an enum or a pattern, or add `| safe`"
+                    "Give its schema an enum or a pattern (a list needs type: array too), or add `| safe`"
                 )
             case ["params"] | ["dag_run", "conf"]:
                 return f"any param can choose {_PROGRAM}. Name one whose schema has an enum or a pattern"
@@ -191,4 +193,7 @@ def _is_restricted(schema: Any, keys: list[str]) -> bool:
         return all(_is_restricted(choice, keys) for choice in choices)
     if keys and isinstance(properties := schema.get("properties"), dict):
         return _is_restricted(properties.get(keys[0]), keys[1:])
-    return _is_restricted(schema.get("items"), keys)
+    # `items` says nothing of an object, whose keys a loop would go through.
+    return schema.get("type") in ("array", ["array", "null"], ["null", "array"]) and _is_restricted(
+        schema.get("items"), keys
+    )

@@ -22,6 +22,7 @@ from dagwright.templates.modes import Mode
 T = TypeVar("T")
 
 _EXPRESSION = re.compile(r"\{\{.*?(\}\}|\Z)", re.DOTALL)
+_CONNECTION = ("sql", "connection")
 _attribute = cache(to_snake)
 _CODE_FIELDS = dict.fromkeys(SHELL_FIELDS, Mode.BASH) | dict.fromkeys(SQL_FIELDS, Mode.SQL)
 
@@ -65,7 +66,7 @@ def fields_to_render(task: Task) -> Iterator[Field]:
             mode = _CODE_FIELDS.get(field_of(name)) if task.python.declared_task else None
             yield from fields_in(value, ("python", "kwargs", name), mode or Mode.TYPED)
     if task.sql:
-        yield from fields_in(task.sql.connection, ("sql", "connection"), Mode.TEXT)
+        yield from fields_in(task.sql.connection, _CONNECTION, Mode.PROGRAM)
         yield from fields_in(task.sql.statements, ("sql", "statements"), Mode.SQL)
         yield from fields_in(task.sql.parameters, ("sql", "parameters"), Mode.TYPED)
     if not task.kind.needs_pod and isinstance(settings := getattr(task, task.kind), BaseModel):
@@ -84,7 +85,12 @@ def fields_of_pod(task: Task) -> Iterator[Field]:
 
 def invalid_pod_values(task: Task, fields: Iterable[Field]) -> Iterator[Problem]:
     """Checks what these fields of a rendered task have become."""
-    for field in (each for each in fields if each.path[0] == "podTemplate"):
+    for field in fields:
+        # A schema's `pattern` lets a list through, and the name of a Secret would be made of its text.
+        if field.path == _CONNECTION and task.sql and not re.fullmatch(r"[\w.-]+", task.sql.connection):
+            yield Problem(field.path, f"{task.sql.connection[:100]!r} may have only letters, digits, _, . and -")
+        if field.path[0] != "podTemplate":
+            continue
         value: Any = task.pod_template
         for step in field.path[1:]:
             value = value[step]

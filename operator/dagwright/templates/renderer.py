@@ -105,7 +105,7 @@ class Renderer:
             if problem := next(invalid_settings(task, is_rendered=True), None):
                 raise TaskError("TemplateError", str(problem))
             check = partial(next, invalid_pod_values(task, templates.fields), None)
-            if task.pod_template and (problem := await self._finder.runner_for(templates.fields)(check)):
+            if (task.pod_template or task.sql) and (problem := await self._finder.runner_for(templates.fields)(check)):
                 raise TaskError("UnsafeValue", str(problem))
         variables |= {name: as_text(value) for name, value in task.env.items() if isinstance(value, int | float)}
         return task.model_copy(update={"env": task.env | variables}) if variables else task
