@@ -36,10 +36,12 @@ GOOD = [
     task("retries: 0", "wait: {until: 2026-03-01T08:00:00Z}"),
     task("retries: 0", "wait: {approval: {}}"),
     dag("params: {n: {default: 1.0}, s: {default: null}, t: {}, u: {schema: {enum: [1, ~]}}}"),
-    dag("schedule: {cron: '@daily', start: 2026-03-01, end: 2026-04-01T00:00:00+02:00, catchup: Yes}"),
+    dag(
+        "schedule: {cron: '@daily', start: 2026-03-01, end: 2026-04-01T00:00:00+02:00, catchup: Yes, since: 2026-03-02}"
+    ),
     dag("schedule: null, files: {a/b.txt: \"\\u00e9\\r\\n\"}, description: ''"),
     dag("schedule: {once: true, cron: ~, timeZone: Etc/GMT+1}, timeZone: America/Port-au-Prince, files: {.a/..b: x}"),
-    dag("schedule: {once: '2024-02-29 23:59 -0130'}"),
+    dag("schedule: {once: '2024-02-29 23:59 -0130', since: applied}"),
     dag("schedule: {every: 1h, once: ~, start: 2024-02-29t00:00:59.5z}"),
     ("DagRun", "{dag: some_id, logicalDate: 2026-03-01, params: {a: ~, b: 010}}"),
     ("Backfill", "{dag: d, start: 2026-03-01, end: 2026-03-02, rerun: failed}"),
@@ -53,6 +55,7 @@ BAD = [
     *map(task, ["skipOnExitCode: 0", "failOnExitCode: [1, 256]", "failOnExitCode: [a]", "expand: {}"]),
     task("retries: 0", "command: [sleep, 1]"),
     task("retries: 0", "command: []"),
+    *(dag(f"schedule: {{every: 1d, since: {since}}}") for since in ("today", "2026-02-30")),
     task("retries: 0", "python: {source: x, file: y}"),
     task("retries: 0", "wait: {}"),
     task("retries: 0", "sql: {connection: c, statements: []}"),

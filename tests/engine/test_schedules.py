@@ -127,3 +127,64 @@ def test_the_previous_success_is_in_the_context(world):
     world.wait(160)
     seen = [each.facts.previous_success and each.facts.previous_success["interval_end"] for each in world.executions]
     assert seen == [None, "2026-03-10T12:01:00+00:00", "2026-03-10T12:01:00+00:00"]
+
+
+MIGRATED = MINUTELY | {"catchup": True, "start": "2020-01-01", "since": "applied"}
+
+
+@pytest.mark.parametrize("has_run", [False, True])
+@pytest.mark.parametrize("event", ["an outage", "an edit", "a deletion", "a lost database"])
+def test_since_applied_replays_nothing_and_then_catches_up_after(world, event, has_run):
+    world.dag(task("a"), schedule=MIGRATED)
+    world.wait(40 if has_run else 10)
+    assert (minutes(world), world.status("dag", "dags")["scheduledSince"]) == ([0] * has_run, "2026-03-10T12:00:30Z")
+    if event == "a deletion":
+        world.delete("dag", "dags")
+    elif event == "an edit":
+        world.edit("dag", "dags", suspend=True)
+    else:
+        world.stop()
+    world.wait(160 if has_run else 190)
+    if event in ("a deletion", "an edit"):
+        world.dag(task("b"), schedule=MIGRATED)
+    else:
+        if event == "a lost database":
+            world.storage.wipe()
+        world.start()
+    world.wait(25)
+    assert sorted(minutes(world))[:3] == [0, 1, 2]
+    assert len(set(minutes(world))) == len(minutes(world)) <= 4
+
+
+def test_a_dag_that_is_applied_while_no_operator_runs_counts_from_its_creation(world):
+    world.stop()
+    world.dag(task("a"), schedule=MIGRATED)
+    world.wait(100)
+    world.start()
+    world.wait(25)
+    assert sorted(minutes(world)) == [0, 1]
+
+
+def test_a_dag_that_gets_its_schedule_later_counts_from_then(world):
+    world.dag(task("a"))
+    world.wait(120)
+    world.edit("dag", "dags", schedule=MIGRATED)
+    world.wait(40)
+    assert minutes(world) == [2]
+
+
+def test_a_dag_that_gets_since_applied_while_it_catches_up_loses_no_interval(world):
+    world.acts["a"] = Act(3)
+    behind = MINUTELY | {"catchup": True, "start": "2026-03-10T11:55:00Z"}
+    world.dag(task("a"), schedule=behind, maxActiveRuns=1)
+    world.started("a")
+    world.edit("dag", "dags", schedule=behind | {"since": "applied"})
+    world.wait(50)
+    assert minutes(world) == [55, 56, 57, 58, 59, 0]
+
+
+def test_a_backfill_reaches_back_past_since(world):
+    world.dag(task("a"), schedule=MIGRATED)
+    world.apply("Backfill", "old", {"dag": "dag", "start": "2020-01-01", "end": "2020-01-01T00:01:00Z"})
+    world.wait(20)
+    assert [f"{run.logical_date:%Y %H:%M}" for run in world.records()] == ["2020 00:00", "2020 00:01"]

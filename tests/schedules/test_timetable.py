@@ -183,3 +183,36 @@ def test_assets_have_no_intervals():
 def test_a_bad_schedule_names_the_field_and_the_cause(schedule, message):
     with pytest.raises(InvalidError, match=message):
         timetable(**schedule)
+
+
+@pytest.mark.parametrize(
+    ("schedule", "first"),
+    [
+        ({"cron": "@daily"}, "2026-03-10"),
+        ({"cron": "@daily", "window": "instant"}, "2026-03-11"),
+        ({"cron": "@daily", "delay": "11h"}, "2026-03-09"),
+        ({"cron": "@daily", "start": "2026-04-01"}, "2026-04-01"),
+        ({"cron": "@daily", "start": None}, "2026-03-10"),
+        ({"cron": "@daily", "end": "2026-03-09"}, None),
+        ({"cron": "@daily", "since": "2026-03-12"}, "2026-03-11"),
+        ({"cron": "@daily", "since": "2026-03-12T00:00:01Z", "start": None}, "2026-03-12"),
+        ({"cron": "@daily", "since": "9999-12-31"}, "9000-01-01"),
+        ({"every": "7h", "start": "2026-03-09"}, "2026-03-10T04:00"),
+        ({"every": "7h", "start": None}, "2026-03-10T10:17"),
+        ({"once": True}, None),
+        ({"once": "2026-03-10"}, None),
+        ({"once": True, "start": None}, "2026-03-10T10:17"),
+        ({"once": True, "start": "2026-04-01"}, "2026-04-01"),
+        ({"once": True, "since": "2020-01-01"}, "2020-01-01"),
+    ],
+)
+@pytest.mark.parametrize("now", [None, at("2026-03-10T10:17")])
+def test_what_was_due_before_since_is_left_out(schedule, first, now):
+    found = next(runs(timetable(**{"start": "2020-01-01", "since": "applied"} | schedule), now=now), None)
+    assert (found and found.logical_date) == (first and at(first))
+
+
+def test_a_time_as_since_stands_in_for_a_missing_start_and_holds_after_the_first_run():
+    table = timetable(cron="@daily", since="2026-03-05")
+    assert table.after(None) == table.after(at("2026-02-01")) == span("2026-03-04", "2026-03-05")
+    assert table.after(at("2026-03-07")) == span("2026-03-07", "2026-03-08")

@@ -121,3 +121,32 @@ def test_the_files_of_a_folder_are_listed_in_order(tasks, tmp_path):
                 EmptyOperator(task_id=name)
     """)
     assert list(found) == [*sorted(names), *sorted(path.name for path in tmp_path.iterdir())]
+
+
+def test_an_airflow_file_replays_nothing_unless_since_says_so(write):
+    path = write("""
+        from airflow import DAG
+        EmptyOperator(task_id="t", dag=DAG("old", schedule="@daily", start_date=datetime(2020, 1, 1)))
+    """)
+
+    def first(*options):
+        shown = dagwright("schedule", path, "--now", "2026-03-10T09:00", "-o", "json", *options)
+        return yaml.safe_load(shown.stdout)[0]["runAfter"]
+
+    assert (first(), first("--since", "2026-03-01")) == ("2026-03-11T00:00:00Z", "2026-03-01T00:00:00Z")
+    manifest = yaml.safe_load(dagwright("compile", path, "--since", "2026-03-01").stdout)
+    assert manifest["spec"]["schedule"]["since"] == "2026-03-01"
+    assert dagwright("validate", path, "--since", "applied").exit_code == 0
+    refused = dagwright("validate", path, "--since", "today")
+    assert (refused.exit_code, "'today' is not a time" in refused.stderr) == (2, True)
+
+
+def test_a_one_off_airflow_dag_whose_start_moves_is_not_run_again(write, compile_file):
+    [compiled] = compile_file(
+        write("""
+        from airflow.utils.dates import days_ago
+        EmptyOperator(task_id="t", dag=DAG("old", schedule="@once", start_date=days_ago(1)))
+    """)
+    )
+    assert "schedule" not in compiled.manifest["spec"]
+    assert "Trigger the Dag to run it" in compiled.notes[0]

@@ -17,6 +17,7 @@ def test_an_airflow_file_keeps_the_defaults_of_its_version(specs, module, airflo
         "schedule": {
             "cron": "@daily",
             "start": START,
+            "since": "applied",
             "catchup": catchup,
             "window": window,
             "timeZone": "Europe/Berlin",
@@ -50,13 +51,13 @@ def test_schedules(specs):
         }.items():
             EmptyOperator(task_id="t", dag=DAG(name, **options))
     """)
-    interval = {"catchup": True, "window": "interval"}
+    interval = {"since": "applied", "catchup": True, "window": "interval"}
     assert {name: spec.get("schedule") for name, spec in found.items()} == {
         "unsaid": {"every": "1d", "start": "2024-01-01T00:00:00Z", **interval, "catchup": False},
         "none": None,
         "once": {"once": True, **interval, "catchup": False},
         "delta": {"every": "6h", "end": "2030-01-01T00:00:00Z", "delay": "1h30m", **interval},
-        "trigger": {"cron": "0 1 * * 3", "catchup": True, "window": "instant", "timeZone": "Asia/Tokyo"},
+        "trigger": {"cron": "0 1 * * 3", **interval, "window": "instant", "timeZone": "Asia/Tokyo"},
         "all": {"assets": {"all": ["b", "s3://a"]}},
         "any": {"assets": {"any": ["b", "c", "s3://a"]}},
     }

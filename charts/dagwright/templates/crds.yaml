@@ -330,7 +330,7 @@ spec:
                     sql:
                       properties:
                         connection:
-                          description: The Secret that says which database to use.
+                          description: The Secret that says which database to use. A template, restricted as `image` is.
                           type: string
                         statements:
                           description: Run in one transaction. The last one's rows, or its row count, are the return value.
@@ -821,6 +821,18 @@ spec:
                     x-kubernetes-validations:
                     - message: must be a day of the calendar, written as 2026-03-01, or a time such as 2026-03-01T06:30:00Z
                       rule: size(self) >= 10 && !self.startsWith('0000') && !format.date().validate(self.substring(0, 10)).hasValue()
+                  since:
+                    description: Runs that were due before this time are left to a Backfill. `applied` is when the Dag was
+                      first applied.
+                    maxLength: 40
+                    pattern: ^applied$|^[0-9]{4}-[0-9]{2}-[0-9]{2}([Tt ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9](\.[0-9]{1,9})?)?
+                      ?([Zz]|[+-]([01][0-9]|2[0-3]):?[0-5][0-9])?)?$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a day of the calendar, written as 2026-03-01, or a time such as 2026-03-01T06:30:00Z,
+                        or applied
+                      rule: self == 'applied' || (size(self) >= 10 && !self.startsWith('0000') && !format.date().validate(self.substring(0,
+                        10)).hasValue())
                   delay:
                     description: 'How long after its interval''s end a run starts. Default: `0s`.'
                     pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
@@ -836,7 +848,7 @@ spec:
                     - instant
                     type: string
                   timeZone:
-                    description: The zone of the cron line, `start` and `end`, if it is not the Dag's.
+                    description: The zone of the cron line and the schedule's times, if it is not the Dag's.
                     maxLength: 100
                     type: string
                     x-kubernetes-validations:
@@ -964,6 +976,9 @@ spec:
                 type: string
               watermark:
                 description: The schedule has run up to here, and never goes back.
+                type: string
+              scheduledSince:
+                description: 'When the Dag was first seen with a schedule. `since: applied` stands for this time.'
                 type: string
               lastRun:
                 description: The run that finished last.

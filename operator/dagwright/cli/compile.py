@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from dagwright.cli.errors import BadInputError
-from dagwright.cli.files import airflow_option, files_argument
+from dagwright.cli.files import airflow_option, files_argument, since_option
 from dagwright.cli.validate import dag_errors
 from dagwright.manifests.loading import read
 from dagwright.manifests.writing import dump
@@ -20,6 +20,7 @@ HEADER = "# Written by `dagwright compile`. Edit the Python file, and not this o
 @click.command("compile")
 @files_argument
 @airflow_option
+@since_option
 @click.option("--image", help="The image of the Python and Bash tasks that name none. By default, Dagwright's own.")
 @click.option(
     "--out",
@@ -28,7 +29,7 @@ HEADER = "# Written by `dagwright compile`. Edit the Python file, and not this o
 )
 @click.option("--check", is_flag=True, help="Write nothing, and exit with 1 if what is at --out is stale.")
 def compile_files(
-    files: tuple[Path, ...], airflow: int | None, image: str | None, out: Path | None, check: bool
+    files: tuple[Path, ...], airflow: int | None, since: str | None, image: str | None, out: Path | None, check: bool
 ) -> None:
     """Turn Python DAG files into Dag manifests, which are the same bytes each time.
 
@@ -38,7 +39,7 @@ def compile_files(
         raise BadInputError("--check needs --out, the file or folder that holds the manifests")
     if other := next((file for file in files if file.suffix.lower() != ".py" and not file.is_dir()), None):
         raise BadInputError(f"{other}: is neither a .py file nor a folder")
-    manifests = _compile(files, airflow, image)
+    manifests = _compile(files, airflow, since, image)
     if out is None:
         click.echo(dump(manifests).encode(), nl=False)
         return
@@ -51,8 +52,10 @@ def compile_files(
         raise BadInputError(f"{error.filename}: {error.strerror}") from None
 
 
-def _compile(files: tuple[Path, ...], airflow: int | None, image: str | None) -> list[dict[str, Any]]:
-    found = read(files, suffixes=(".py",), for_cluster=True, airflow=airflow, image=image)
+def _compile(
+    files: tuple[Path, ...], airflow: int | None, since: str | None, image: str | None
+) -> list[dict[str, Any]]:
+    found = read(files, suffixes=(".py",), for_cluster=True, airflow=airflow, since=since, image=image)
     for warning in found.warnings:
         click.echo(f"Warning: {warning}", err=True)
     # Only the target cluster's operator knows its pod policy, so check under the most permissive one.

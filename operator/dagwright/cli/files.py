@@ -14,6 +14,7 @@ from dagwright.manifests.loading import ManifestError, Manifests, Resource, read
 from dagwright.resources.dag import Dag
 from dagwright.resources.problems import InvalidError
 from dagwright.resources.settings import Settings
+from dagwright.resources.values import check_since
 from dagwright.templates.renderer import Renderer
 
 _FILE = click.Path(allow_dash=True, path_type=Path)
@@ -26,20 +27,33 @@ airflow_option = click.option(
     type=click.Choice([2, 3]),
     help="Which Airflow's defaults a Python file gets. By default, by its imports.",
 )
+since_option = click.option(
+    "--since",
+    metavar="TIME",
+    type=check_since,
+    help="A Python file's schedule leaves out what was due before this. "
+    "By default, for an Airflow file, when the Dag is first applied.",
+)
 
 
 def read_files(
-    paths: Iterable[Path], airflow: int | None = None, image: str | None = None, for_cluster: bool = False
+    paths: Iterable[Path],
+    airflow: int | None = None,
+    image: str | None = None,
+    for_cluster: bool = False,
+    since: str | None = None,
 ) -> Manifests:
     """Prints the warnings, and leaves the errors to the caller."""
-    manifests = read(paths, for_cluster=for_cluster, airflow=airflow, image=image)
+    manifests = read(paths, for_cluster=for_cluster, airflow=airflow, image=image, since=since)
     for warning in manifests.warnings:
         click.echo(f"Warning: {warning}", err=True)
     return manifests
 
 
-def load_files(paths: Iterable[Path], airflow: int | None = None, image: str | None = None) -> Manifests:
-    manifests = read_files(paths, airflow, image)
+def load_files(
+    paths: Iterable[Path], airflow: int | None = None, image: str | None = None, since: str | None = None
+) -> Manifests:
+    manifests = read_files(paths, airflow, image, since=since)
     if manifests.errors:
         raise BadInputError("\n".join(manifests.errors))
     return manifests

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 import click
 
-from dagwright.cli.files import airflow_option, checked, dag_option, file_argument, load_files, pick_dag
+from dagwright.cli.files import airflow_option, checked, dag_option, file_argument, load_files, pick_dag, since_option
 from dagwright.cli.options import output_option
 from dagwright.cli.printing import print_table, wall_time
 from dagwright.core.timetable import Interval, Timetable
@@ -22,12 +22,15 @@ _COLUMNS = {"logicalDate": "LOGICAL DATE", "intervalStart": "FROM", "intervalEnd
 @file_argument
 @dag_option
 @airflow_option
+@since_option
 @click.option("--now", metavar="TIME", help="When the Dag is applied: a date or an RFC 3339 time. By default, now.")
 @click.option("--count", type=click.IntRange(0, 100_000), default=10, show_default=True, help="How many runs.")
 @output_option
-def schedule(file: Path, dag_name: str | None, airflow: int | None, now: str | None, count: int, output: str) -> None:
+def schedule(
+    file: Path, dag_name: str | None, airflow: int | None, since: str | None, now: str | None, count: int, output: str
+) -> None:
     """Preview the runs that the Dag in FILE would get if it were new, whether they are due or not."""
-    manifests = load_files([file], airflow)
+    manifests = load_files([file], airflow, since=since)
     spec = checked(manifests, pick_dag(manifests, dag_name)).spec
     try:
         applied = datetime.now(UTC) if now is None else parse_time(now, spec.time_zone)
@@ -49,7 +52,7 @@ def schedule(file: Path, dag_name: str | None, airflow: int | None, now: str | N
     elif spec.schedule.assets:
         click.echo(f"The Dag runs on updates of {', '.join(spec.schedule.assets.names)}, at no set time.", err=True)
     elif count:
-        click.echo("The schedule has no runs left. Check its start, end and catchup.", err=True)
+        click.echo("The schedule has no runs left. Check its start, end, since and catchup.", err=True)
 
 
 def _runs(timetable: Timetable, catchup: bool, now: datetime) -> Iterator[Interval]:

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from dagwright.cli.errors import BadInputError
-from dagwright.cli.files import airflow_option, files_argument, read_files
+from dagwright.cli.files import airflow_option, files_argument, read_files, since_option
 from dagwright.core.backfilling import backfill_intervals
 from dagwright.core.params import resolve_params
 from dagwright.engine.checking import check_dag
@@ -25,14 +25,17 @@ from dagwright.templates.renderer import Renderer
 @click.command("validate")
 @files_argument
 @airflow_option
+@since_option
 @click.option("--allow-host-access", is_flag=True, help="Check as an operator does that allows access to the host.")
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
-def validate(files: tuple[Path, ...], airflow: int | None, allow_host_access: bool, strict: bool) -> None:
+def validate(
+    files: tuple[Path, ...], airflow: int | None, since: str | None, allow_host_access: bool, strict: bool
+) -> None:
     """Report every error in Dags, DagRuns, Backfills and Pools, as the cluster would.
 
     FILE is YAML, JSON or Python, a folder of those, or - for standard input.
     """
-    manifests = read_files(files, airflow, for_cluster=True)
+    manifests = read_files(files, airflow, for_cluster=True, since=since)
     settings = Settings(pods=PodPolicy.model_validate({"allowHostAccess": allow_host_access}))
     errors = [*manifests.errors, *asyncio.run(dag_errors(manifests, settings)), *_request_errors(manifests)]
     found: dict[str, Sized] = {

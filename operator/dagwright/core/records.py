@@ -59,7 +59,7 @@ class DagRecord:
     namespace: str
     name: str
     scheduled_since: float | None = None
-    """Stands in for a schedule's `start`."""
+    """Stands in for a schedule's `start`, and for `since: applied`."""
     version: str | None = None
     """None while there is no valid Dag of this name."""
     watermark: datetime | None = None

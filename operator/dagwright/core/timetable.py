@@ -13,7 +13,7 @@ from dagwright.core.firings import READERS, TICK, Calendar
 from dagwright.core.records import RunRecord
 from dagwright.resources.dag import Schedule
 from dagwright.resources.problems import InvalidError, Problem
-from dagwright.resources.values import parse_time
+from dagwright.resources.values import APPLIED, parse_time
 
 T = TypeVar("T")
 
@@ -54,7 +54,8 @@ def parse_logical_date(text: str, zone: str) -> datetime:
 
 
 class Timetable:
-    """`zone` is the Dag's. `created` is when the Dag was first seen, and stands in for a missing `start`.
+    """`zone` is the Dag's. `created` is when the Dag was first seen, and stands in for a missing `start`
+    and for `since: applied`.
 
     A watermark is the `end` of the last interval that ran, or None if none has.
     """
@@ -73,6 +74,7 @@ class Timetable:
                 return None
 
         self._start, self._end = read("start", self._time), read("end", self._time)
+        self._since = None if schedule.since == APPLIED else read("since", self._time)
         if self._start and self._end and self._end < self._start:
             message = f"{schedule.end} is before the start, {schedule.start}"
             problems.append(Problem(("spec", "schedule", "end"), message))
@@ -86,7 +88,14 @@ class Timetable:
 
     def after(self, watermark: datetime | None) -> Interval | None:
         """The next interval to run, due or not."""
-        return self._unless_ended(self._from(self._next_start(watermark)))
+        following, since = self._from(self._next_start(watermark)), self._since
+        if watermark is None and self._schedule.since == APPLIED:
+            # Only until the first run: a Dag that is catching up when it gets this setting goes on.
+            since = self._created
+        is_unbounded = self._since and self.repeats and not (self._start or watermark)
+        if since and (is_unbounded or (following and following.run_after < since)):
+            following = self._first_due(since)
+        return self._unless_ended(following)
 
     def skip_to_latest(self, watermark: datetime | None, now: datetime) -> Interval | None:
         """As `after`, but of the intervals that are due it gives only the latest."""
@@ -132,6 +141,10 @@ class Timetable:
             return None
         end = start if self._instant else self._firings.after(start)
         return Interval(start, end, end + self._schedule.delay) if end else None
+
+    def _first_due(self, since: datetime) -> Interval | None:
+        end = self._firings.after(since - self._schedule.delay - TICK)
+        return self._from(end if self._instant or end is None else self._firings.before(end) or end)
 
     def _ended_by(self, time: datetime) -> Interval | None:
         end = self._firings.before(time + TICK)

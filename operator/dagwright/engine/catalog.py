@@ -135,6 +135,7 @@ def _describe(dag: DagState) -> DagStatus:
         schedule=dag.timetable.summary if dag.timetable else None,
         next_run=format_time(dag.next_run) if dag.next_run else None,
         watermark=rfc3339(dag.record.watermark),
+        scheduled_since=format_time(dag.record.scheduled_since) if dag.record.scheduled_since else None,
         last_run=dag.record.last_run,
         last_result=dag.record.last_result,
     )

@@ -8,6 +8,7 @@ from dagwright.core.admission import Admission
 from dagwright.core.chains import CYCLE_LIMIT, TOO_DEEP, origin_of
 from dagwright.core.doubts import doubts_about
 from dagwright.core.failures import TaskError
+from dagwright.core.records import DagRecord
 from dagwright.core.summaries import summarize
 from dagwright.core.timetable import Timetable
 from dagwright.core.versions import version_of
@@ -23,7 +24,7 @@ from dagwright.resources.dag import Dag
 from dagwright.resources.problems import InvalidError
 from dagwright.resources.settings import Settings
 from dagwright.resources.status import DagStatus
-from dagwright.resources.values import parse_time
+from dagwright.resources.values import APPLIED, parse_time
 from dagwright.templates.renderer import Renderer
 
 _BYTES_OF_A_VALUE = 20
@@ -68,6 +69,7 @@ class Dags:
             return
         dag = self._take(metadata, manifest.status)
         record = dag.record
+        record.scheduled_since = _scheduled_since(manifest, record, self._background.now())
         if record.version != version.digest:
             self._catalog.set_version(dag, version.digest)
             self._journal.save(version)
@@ -76,7 +78,6 @@ class Dags:
         dag.problem, dag.doubts = _cycle_shown_in(manifest), doubts
         if doubts and manifest.status.observed_generation != metadata.generation:
             self._reporter.announce(dag.ref, DOUBTFUL, doubts, warning=True)
-        record.scheduled_since = (record.scheduled_since or self._background.now()) if spec.schedule else None
         if spec.schedule and record.scheduled_since:
             since = datetime.fromtimestamp(record.scheduled_since, UTC)
             dag.timetable = Timetable(spec.schedule, spec.time_zone, since)
@@ -123,7 +124,7 @@ class Dags:
     def _retire(self, dag: DagState) -> None:
         self._reset(dag)
         self._catalog.set_version(dag, None)
-        dag.uid = dag.record.scheduled_since = dag.record.asset_cursor = None
+        dag.uid = dag.record.asset_cursor = None
         self._changed(dag)
 
     def _changed(self, dag: DagState) -> None:
@@ -141,6 +142,21 @@ class Dags:
             run.dag.record.last_run, run.dag.record.last_result = run.record.name, run.record.phase
             self._journal.save(run.dag.record)
             self._catalog.report(run.dag)
+
+
+def _scheduled_since(manifest: Dag, record: DagRecord, now: float) -> float | None:
+    """When the Dag got its schedule. `record` is as it was before this manifest.
+
+    `since: applied` must not move, or the runs that were due in between would be lost. So there the time outlasts
+    a deletion and the loss of the database, and does not depend on when an operator first saw the Dag.
+    """
+    schedule, is_new = manifest.spec.schedule, record.version is None
+    if schedule is None:
+        return None
+    if schedule.since != APPLIED:
+        return now if is_new else record.scheduled_since or now
+    noted = (manifest.status.scheduled_since or manifest.metadata.creation_timestamp) if is_new else None
+    return record.scheduled_since or (min(parse_time(noted).timestamp(), now) if noted else now)
 
 
 def _cycle_shown_in(manifest: Dag) -> TaskError | None:

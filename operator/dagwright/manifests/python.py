@@ -19,7 +19,7 @@ from typing import Any
 from dagwright.manifests.compiler.job import SECONDS
 from dagwright.resources.base import API_VERSION
 from dagwright.resources.problems import FieldPath, Problem
-from dagwright.resources.values import format_duration
+from dagwright.resources.values import APPLIED, format_duration
 
 # For the second import. It changes the year, month, day, hour, minute and second.
 _CLOCK_SHIFT = timedelta(days=400, hours=1, minutes=1, seconds=1)
@@ -64,10 +64,21 @@ class Compiler:
         self._processes.close()
 
     def compile(
-        self, path: Path, image: str | None = None, airflow: int | None = None, root: Path | None = None
+        self,
+        path: Path,
+        image: str | None = None,
+        airflow: int | None = None,
+        root: Path | None = None,
+        since: str | None = None,
     ) -> list[Compiled]:
         """`image` is for the tasks that name none, and `root` is one more folder that helpers are imported from."""
-        request = {"path": _absolute(path), "image": image, "airflow": airflow, "root": root and _absolute(root)}
+        request = {
+            "path": _absolute(path),
+            "image": image,
+            "airflow": airflow,
+            "root": root and _absolute(root),
+            "since": since,
+        }
         answer = self._request(path, {**request, "clock": None})
         compiled = [Compiled(_manifest(dag), path, dag["origin"], dag["origins"]) for dag in answer["dags"]]
         if compiled:
@@ -141,12 +152,21 @@ def _check_reproducible(compiled: Compiled, later: dict[str, Any] | None) -> Non
                 "Use a fixed value, or a template such as {{ ds }}, or compute it inside a task"
             )
             raise CompileError(compiled.explain(path or ("metadata", "name"), message))
-        del compiled.manifest["spec"]["schedule"]["start"]
-        message = (
-            "start_date moves with the clock, so the schedule starts when the Dag is first applied. "
-            "Give a fixed date to have earlier intervals run"
-        )
-        compiled.notes.append(compiled.explain(path, message))
+        compiled.notes.append(compiled.explain(path, _drop_start(compiled.manifest["spec"])))
+
+
+def _drop_start(spec: dict[str, Any]) -> str:
+    """Removes a `start` that moves with the clock, and says what that means."""
+    schedule = spec["schedule"]
+    del schedule["start"]
+    since = schedule.get("since", APPLIED)
+    if schedule.get("once") and schedule.get("since") == APPLIED:
+        del spec["schedule"]  # Without a start it would be due at once.
+        return "start_date moves with the clock, so the one run counts as done by Airflow. Trigger the Dag to run it"
+    return (
+        "start_date moves with the clock, so the schedule starts "
+        f"{'when the Dag is first applied' if since == APPLIED else f'at {since}'}. Earlier intervals need a backfill"
+    )
 
 
 def _differences(first: Any, second: Any, path: FieldPath) -> Iterator[FieldPath]:

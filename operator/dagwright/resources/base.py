@@ -75,5 +75,6 @@ class Metadata(Model):
     namespace: str = "default"
     uid: str = ""
     generation: int = 1
+    creation_timestamp: str | None = None
     labels: dict[str, str] = {}
     annotations: dict[str, str] = {}

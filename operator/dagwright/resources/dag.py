@@ -18,6 +18,7 @@ from dagwright.resources.values import (
     Name,
     Once,
     Positive,
+    Since,
     Time,
     Zone,
     parse_duration,
@@ -65,6 +66,8 @@ class Schedule(Choice):
     """The earliest logical date."""
     end: Time | None = None
     """The latest logical date."""
+    since: Since | None = None
+    """Runs that were due before this time are left to a Backfill. `applied` is when the Dag was first applied."""
     delay: Duration = parse_duration("0s")
     """How long after its interval's end a run starts."""
     catchup: Flag = False
@@ -72,7 +75,7 @@ class Schedule(Choice):
     window: Literal["interval", "instant"] = "interval"
     """`interval`: a run covers the interval that has just ended. `instant`: it stands for its firing time."""
     time_zone: Zone | None = None
-    """The zone of the cron line, `start` and `end`, if it is not the Dag's."""
+    """The zone of the cron line and the schedule's times, if it is not the Dag's."""
 
     choices = ("cron", "every", "once", "assets")
 

@@ -27,7 +27,7 @@ class Python(Choice):
 
 class Sql(Model):
     connection: str
-    """The Secret that says which database to use."""
+    """The Secret that says which database to use. A template, restricted as `image` is."""
     statements: Annotated[list[str], Field(min_length=1)]
     """Run in one transaction. The last one's rows, or its row count, are the return value."""
     parameters: JsonObject = {}

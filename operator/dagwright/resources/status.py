@@ -84,6 +84,8 @@ class DagStatus(Status):
     """When the next scheduled run is due."""
     watermark: str | None = None
     """The schedule has run up to here, and never goes back."""
+    scheduled_since: str | None = None
+    """When the Dag was first seen with a schedule. `since: applied` stands for this time."""
     last_run: str | None = None
     """The run that finished last."""
     last_result: Phase | None = None

@@ -22,6 +22,7 @@ _REAL_DAY = Rule(
     "size(self) >= 10 && !self.startsWith('0000') && !format.date().validate(self.substring(0, 10)).hasValue()",
     "must be a day of the calendar, written as 2026-03-01, or a time such as 2026-03-01T06:30:00Z",
 )
+APPLIED = "applied"
 _ZONE_HINT = "Use a name such as Europe/Berlin or UTC"
 # CEL also takes an offset or the server's own zone, and fails on a name that it does not know.
 _KNOWN_ZONE = Rule(
@@ -78,6 +79,13 @@ def _check_time(text: str) -> str:
     return text
 
 
+def check_since(text: str) -> str:
+    try:
+        return text if text == APPLIED else _check_time(text)
+    except ValueError as error:
+        raise ValueError(f'{error}. Or write "{APPLIED}", for when the Dag is first applied') from None
+
+
 def _check_zone(name: str) -> str:
     # Lower-case names such as `localtime` and `right/UTC` exist on only some machines, so they are refused.
     if name[:1].isupper():
@@ -117,6 +125,14 @@ Time = Annotated[
     str,
     AfterValidator(_check_time),
     WithJsonSchema({"type": "string", "pattern": _TIME, "maxLength": 40, **validations(_REAL_DAY)}),
+]
+_APPLIED_OR_DAY = Rule(f"self == '{APPLIED}' || ({_REAL_DAY.rule})", f"{_REAL_DAY.message}, or {APPLIED}")
+Since = Annotated[
+    str,
+    AfterValidator(check_since),
+    WithJsonSchema(
+        {"type": "string", "pattern": f"^{APPLIED}$|{_TIME}", "maxLength": 40, **validations(_APPLIED_OR_DAY)}
+    ),
 ]
 Zone = Annotated[
     str, AfterValidator(_check_zone), WithJsonSchema({"type": "string", "maxLength": 100, **validations(_KNOWN_ZONE)})

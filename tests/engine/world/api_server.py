@@ -63,6 +63,7 @@ class ApiServer:
         if name in self.objects[plural]:
             raise ApiError(409, "AlreadyExists", f'{plural} "{name}" already exists')
         own = {"uid": f"uid-{next(self._serial)}"} | ({} if plural == "configmaps" else {"generation": 1})
+        own |= {"creationTimestamp": format_time(self._now())} if plural == "dags" else {}
         made = self.store(plural, {"status": {}} | body | {"metadata": body["metadata"] | own})
         owners = {owner["uid"] for owner in body["metadata"].get("ownerReferences", ())}
         if owners and not any(run["metadata"]["uid"] in owners for run in self.objects["dagruns"].values()):

@@ -35,7 +35,7 @@ def compile_request(request: dict[str, Any]) -> dict[str, Any]:
         project.collect()
     except (Exception, SystemExit) as error:
         return {"errors": _errors(error, path)}
-    job = Job(project, request["image"], _airflow_version(request["airflow"]))
+    job = Job(project, request["image"], _airflow_version(request["airflow"]), request["since"])
     named = {value for value in vars(module).values() if isinstance(value, DAG)}
     own = [dag for dag in declared_dags if dag in named or (dag.auto_register and dag.fileloc == str(path))]
     try:

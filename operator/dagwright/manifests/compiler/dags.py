@@ -78,7 +78,7 @@ def _settings(dag: DAG, name: str, job: Job) -> Fields:
     return {
         "dagId": None if name == dag.dag_id else dag.dag_id,
         "description": dag.description or inspect.cleandoc(dag.doc_md or "").partition("\n\n")[0],
-        **schedule_fields(dag, job.airflow),
+        **schedule_fields(dag, job.airflow, job.since),
         "suspend": dag.is_paused_upon_creation,
         "maxActiveRuns": dag.max_active_runs,
         "maxActiveTasks": dag.max_active_tasks,

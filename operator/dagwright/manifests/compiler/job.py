@@ -22,6 +22,8 @@ class Job:
     image: str | None
     airflow: int | None
     """The version whose defaults the file expects: 2 (also for 1.10), 3, or None for Dagwright's own."""
+    since: str | None
+    """The `since` of every schedule, if the user has given one."""
     errors: list[tuple[Origin, str]] = field(default_factory=list)
     notes: dict[str, Origin] = field(default_factory=dict)
 

@@ -12,7 +12,7 @@ from dagwright.sdk.timetables import Timetable
 from dagwright.sdk.zones import start_of, zone_of
 
 
-def schedule_fields(dag: DAG, airflow: int | None) -> dict[str, Any]:
+def schedule_fields(dag: DAG, airflow: int | None, since: str | None) -> dict[str, Any]:
     """`timeZone` and `schedule`. In Airflow the zone decides when runs start, while `ds` is always in UTC."""
     dag_zone = dag.time_zone or ("UTC" if airflow else zone_of(dag))
     fields: dict[str, Any] = {} if dag_zone == "UTC" else {"timeZone": dag_zone}
@@ -31,6 +31,8 @@ def schedule_fields(dag: DAG, airflow: int | None) -> dict[str, Any]:
         **_timing(timetable.when),
         "start": start and _time(start, dag),
         "end": dag.end_date and _time(dag.end_date, dag),
+        # Airflow has run what was due until now.
+        "since": since or ("applied" if airflow else None),
         "delay": dag.schedule_delay,
         "catchup": airflow == 2 if dag.catchup is None else dag.catchup,
         "window": timetable.window,
