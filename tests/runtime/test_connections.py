@@ -1,8 +1,11 @@
 """Reading a connection from the environment."""
 
+import json
+
 import pytest
 
 from dagwright.core.context import variable_name
+from dagwright.runtime import masking
 from dagwright.sdk.connections import BaseHook, Connection
 from dagwright.sdk.exceptions import TaskFailure
 
@@ -30,6 +33,13 @@ def parts(found):
         ),
         ("mysql+pymysql://[::1]:3306", ("mysql+pymysql", None, None, "::1", 3306, None, {})),
         ("postgres://%2Frun%2FPg/sales", ("postgres", None, None, "/run/Pg", None, "sales", {})),
+        ("postgresql://db?connect_timeout=5", ("postgres", None, None, "db", None, None, {"connect_timeout": 5})),
+        ("google-cloud-platform://?project=p", ("google_cloud_platform", *[None] * 5, {"project": "p"})),
+        ("oracle+cx_oracle://me:word@db", ("oracle+cx_oracle", "me", "word", "db", None, None, {})),
+        ("http://https://me:word@api:8443/v1", ("http", "me", "word", "https://api", 8443, "v1", {})),
+        ("http://http://me:word@[::1]", ("http", "me", "word", "http://::1", None, None, {})),
+        ("aws://?endpoint_url=http://minio:9000", ("aws", *[None] * 5, {"endpoint_url": "http://minio:9000"})),
+        ("smtp://mail:587?from_email=a@b.eu", ("smtp", None, None, "mail", 587, None, {"from_email": "a@b.eu"})),
         ("sqlite:////data/a.db", ("sqlite", None, None, None, None, "/data/a.db", {})),
         ("http://:key@api?__extra__=%7B%22n%22%3A+1%7D", ("http", None, "key", "api", None, None, {"n": 1})),
     ],
@@ -50,8 +60,79 @@ def test_a_missing_connection_says_where_to_add_it():
         Connection.get("nowhere")
 
 
-def test_a_badly_escaped_password_is_not_quoted_in_the_error(connection):
-    with pytest.raises(TaskFailure, match="percent-encode") as raised:
-        connection(uri="postgres://app:hunter/2@db/sales")
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        *[("false", False), ("False", False), ("TRUE", True), ("0", 0), ("2.5", 2.5), ("null", None)],
+        ('{"ca":"a.pem"}', {"ca": "a.pem"}),
+        *[(text, text) for text in ("", "no", "0755", "1.10", "1e3", "NaN", "{half", '"quoted"')],
+    ],
+)
+def test_an_option_in_the_query_has_a_type_unless_that_would_change_its_spelling(connection, text, value):
+    found = connection(uri=f"http://api?verify={text}").extra_dejson["verify"]
+    assert (found, type(found)) == (value, type(value))
+
+
+@pytest.mark.parametrize("extra", [{"verify": False}, '{"verify": false}'])
+def test_airflows_json_form_is_read(connection, extra):
+    fields = {"conn_type": "postgresql", "host": "https://db", "login": "me", "password": 12345, "port": "5433"}
+    found = connection(uri="\n" + json.dumps({**fields, "description": "Sales", "schema": None, "extra": extra}))
+    assert parts(found) == ("postgres", "me", "12345", "https://db", 5433, None, {"verify": False})
+    assert parts(Connection("again", uri=found.get_uri())) == parts(found)
+
+
+def test_the_json_form_may_hold_a_uri(connection):
+    found = connection(uri='{"uri": "mysql://me@db/sales\\n"}', password="word")
+    assert found.get_uri() == "mysql://me:word@db/sales"
+
+
+@pytest.mark.parametrize(
+    ("uri", "complaint"),
+    [
+        ("postgres://app:hunter/2@db/sales", "percent-encode"),
+        ("postgres://app:12/hunter@db/sales", "percent-encode"),
+        ("postgres://app:a@b/hunter@db/sales", "percent-encode"),
+        ("postgres://app:?hunter@db/sales", "percent-encode"),
+        ("postgres://app:12#hunter@db/sales", "percent-encode"),
+        ("http://app:hunter@https://api", "scheme in the wrong place"),
+        ("http://a://b://app:hunter@api", "scheme in the wrong place"),
+        ("jdbc:postgresql://app:hunter@db", "neither TYPE://"),
+        ("host=db password=hunter", "neither TYPE://"),
+        ("{'password': 'hunter'}", "is not JSON"),
+        ('{"passwd": "hunter"}', "unknown key 'passwd'"),
+        ('{"password": ["hunter"]}', "needs text"),
+        ('{"port": "hunter"}', "not a number"),
+    ],
+)
+def test_what_could_be_misread_is_refused_without_quoting_the_password(connection, uri, complaint):
+    with pytest.raises(TaskFailure, match=complaint) as raised:
+        connection(uri=uri)
     assert "hunter" not in str(raised.value)
     assert raised.value.__suppress_context__
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"uri": "http://https://me:hunter%2F2@api:8443/v1?mail=a@b"},
+        {"uri": "http://https://me:hunter/2@api"},
+        {"uri": "http://me:hunter/2@https://api"},
+        {"uri": "jdbc:postgresql://me:hunter/2@db"},
+        {"uri": "me:hunter/2@db"},
+        {"uri": "http://https%3A%2F%2Fme%3Ahunter%252F2%40api"},
+        {"uri": "odbc://db?PWD=hunter%2F2"},
+        {"uri": '{"conn_type": "mysql", "password": "hunter/2"}'},
+        {"uri": '{"extra": "{\\"token\\": \\"hunter/2\\"}"}'},
+        {"uri": '{"uri": "mysql://me:hunter%2F2@db"}'},
+        {"uri": "{'password': 'hunter/2'}"},
+        {"host": "https://me:hunter%2F2@api"},
+        {"extra": '{"proxy": "http://me:hunter%2F2@proxy"}'},
+    ],
+)
+def test_the_password_is_masked_in_every_form(monkeypatch, keys):
+    monkeypatch.setattr(masking, "_secrets", set())
+    monkeypatch.setattr(masking, "_pattern", None)
+    for key, value in keys.items():
+        monkeypatch.setenv(f"DAG_CONN_API_{key.upper()}", value)
+    masking.add_environment([])
+    assert masking.mask("me hunter/2 hunter%2F2 https://api") == "me *** *** https://api"

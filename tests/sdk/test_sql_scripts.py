@@ -64,5 +64,5 @@ def test_a_script_stays_whole_if_it_has_a_jinja_block_or_is_not_to_be_split():
 
 
 def test_positional_parameters_get_names():
-    found = named_statements(["SELECT %s, '%s ?', ? -- ?"], ["a", "b"], None)
-    assert found == (["SELECT :p1, '%s ?', :p2 -- ?"], {"p1": "a", "p2": "b"})
+    found = named_statements(["SELECT %s, '%s ?', ?, 7 %%size -- ?"], ["a", "b"], None)
+    assert found == (["SELECT %(p1)s, '%s ?', :p2, 7 %%size -- ?"], {"p1": "a", "p2": "b"})

@@ -10,8 +10,9 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
-from sqlalchemy import URL, NullPool, create_engine
+from sqlalchemy import URL, NullPool, create_engine, event
 
+from dagwright.runtime import driver_options
 from dagwright.sdk.exceptions import Refused
 
 if TYPE_CHECKING:
@@ -32,12 +33,17 @@ _DRIVERS = {
 class Database:
     """One connection with one transaction. This class serves any SQLAlchemy dialect."""
 
-    def __init__(self, url: URL, **connect_args: Any) -> None:
+    restore_options = staticmethod(driver_options.restore_types)
+
+    def __init__(self, url: URL, options: dict[str, Any], **connect_args: Any) -> None:
+        url = url.set(query=driver_options.as_text(options))
         self.engine = create_engine(url, poolclass=NullPool, connect_args=connect_args)
+        event.listen(self.engine, "do_connect", lambda _d, _r, _a, named: self.restore_options(named, options))
         self._connection = self.engine.connect()
         self._connection.begin()
         self._driver: Any = self._connection.connection.driver_connection
         self.dialect = self.engine.dialect.name
+        self.paramstyle = self.engine.dialect.paramstyle
         self._result: CursorResult[Any] | None = None
 
     def execute(self, statement: TextClause, rows: Rows) -> int | None:
@@ -68,6 +74,8 @@ class Database:
 
 
 class Postgres(Database):
+    restore_options = staticmethod(driver_options.restore_for_psycopg)
+
     def execute(self, statement: TextClause, rows: Rows) -> int | None:
         """Uses libpq directly, since a psycopg cursor can stream only a statement that is known to be a query."""
         import psycopg
@@ -112,18 +120,20 @@ class Postgres(Database):
 
 
 class MySql(Database):
+    restore_options = staticmethod(driver_options.restore_for_pymysql)
+
     def cancel(self) -> None:
         with self.engine.connect() as other:
             other.exec_driver_sql(f"KILL QUERY {self._driver.thread_id():d}")
 
 
 class Sqlite(Database):
-    def __init__(self, url: URL) -> None:
+    def __init__(self, url: URL, options: dict[str, Any]) -> None:
         for cls in (date, time, Decimal, UUID):
             sqlite3.register_adapter(cls, str)
         sqlite3.register_adapter(datetime, str)
         # By default the driver would run CREATE and DROP outside the transaction.
-        super().__init__(url, isolation_level=None, check_same_thread=False, timeout=60)
+        super().__init__(url, options, isolation_level=None, check_same_thread=False, timeout=60)
         self._driver.execute("BEGIN")
 
     def execute(self, statement: TextClause, rows: Rows) -> int | None:
@@ -147,11 +157,9 @@ def connect(connection: Connection) -> Database:
             "Give its Secret a `type`, such as postgres, mysql or sqlite, or a `uri` that starts with one",
         )
     driver = _DRIVERS.get(connection.conn_type, connection.conn_type)
-    options = {key: str(value) for key, value in connection.extra_dejson.items()}
+    options = connection.extra_dejson
     if driver.partition("+")[0] == "sqlite":
         # Airflow keeps the path in `host`.
-        return Sqlite(URL.create(driver, database=connection.host or connection.schema, query=options))
-    url = URL.create(
-        driver, connection.login, connection.password, connection.host, connection.port, connection.schema, options
-    )
-    return _DATABASES.get(driver, Database)(url)
+        return Sqlite(URL.create(driver, database=connection.host or connection.schema), options)
+    url = URL.create(driver, connection.login, connection.password, connection.host, connection.port, connection.schema)
+    return _DATABASES.get(driver, Database)(url, options)

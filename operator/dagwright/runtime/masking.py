@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 _MASK = b"***"
 # Masking anything shorter would garble the log, and give the secret away by doing so.
 _SHORTEST = 4
-_SECRET_KEY = r"(?i)pass|secret|token|credential|authorization|keyfile_dict|(api|access|private)_?key"
+_SECRET_KEY = r"(?i)pass|pwd|secret|token|credential|authorization|keyfile_dict|(api|access|private)_?key"
 
 _secrets: set[bytes] = set()
 _pattern: re.Pattern[bytes] | None = None
@@ -66,24 +66,48 @@ def add_environment(names: Iterable[str]) -> None:
         elif name.endswith("_EXTRA"):
             _add_extra(value)
         elif name.endswith("_URI"):
-            _add_uri(value)
+            _add_connection(value)
+        elif name.endswith("_HOST"):
+            _add_passwords_of_urls(value)
 
 
 def _add_password(password: str) -> None:
     from urllib.parse import quote, quote_plus
 
-    add([password, quote(password, safe=""), quote_plus(password)])
+    raw = password.encode(errors="backslashreplace")
+    add([password, quote(raw), quote(raw, safe=""), quote_plus(raw)])
 
 
-def _add_uri(uri: str) -> None:
+def _add_connection(text: str) -> None:
+    """Masks a URI or Airflow's JSON form. The secrets of one that is malformed are secrets all the same."""
     from urllib.parse import parse_qsl, unquote
 
-    # Not `urlsplit`: the password of a URI that is badly escaped is a secret all the same.
-    if password := re.search(r"(?s)://[^:/]*:(.*)@", uri):
-        add([password[1], password[1].partition("@")[0]])
-        _add_password(unquote(password[1]))
-    query = dict(parse_qsl(uri.partition("?")[2]))
-    _add_extra(query.get("__extra__") or json.dumps(query))
+    from dagwright.sdk.connection_forms import MalformedError, read_fields
+
+    if text.lstrip().startswith("{"):
+        _add_extra(text)
+    else:
+        if password := re.search(r"(?s)^(?:[^/@]*://)*[^:]*:(?!//)(.*)@", text):
+            add([password[1], password[1].partition("@")[0]])
+            _add_password(unquote(password[1]))
+        _add_extra(json.dumps(dict(parse_qsl(text.strip().partition("?")[2]))))
+        for name, written in re.findall(r"[?&]([^=&]*)=([^&]*)", text):
+            add(written if re.search(_SECRET_KEY, name) else None)
+    try:
+        fields = read_fields(text)
+    except MalformedError:
+        return
+    _add_password(fields.get("password", ""))
+    _add_passwords_of_urls(fields.get("host", ""))
+    _add_extra(fields.get("extra") or "{}")
+
+
+def _add_passwords_of_urls(text: str) -> None:
+    from urllib.parse import unquote
+
+    for password in re.findall(r"://[^:/\s]*:([^/\s]+)@", text):
+        add(password)
+        _add_password(unquote(password))
 
 
 def _add_extra(text: str) -> None:
@@ -91,12 +115,15 @@ def _add_extra(text: str) -> None:
         for key, value in fields.items():
             if re.search(_SECRET_KEY, key):
                 _add_password(value) if isinstance(value, str) else add(value)
+            elif isinstance(value, str):
+                _add_passwords_of_urls(value)
         return fields
 
     try:
-        json.loads(text, object_hook=visit)
+        json.loads(text, object_hook=visit, parse_int=str)
     except ValueError:
         add(text)
+        visit(dict(re.findall(r"""(\w+)["']\s*:\s*["']([^"']*)""", text)))
 
 
 def mask(text: str) -> str:

@@ -14,7 +14,7 @@ from dagwright.sdk.exceptions import Refused
 from dagwright.sdk.sql_scripts import may_have_body, split_script
 
 try:
-    from dagwright.runtime.binding import bind
+    from dagwright.runtime.binding import bind, escapes_percent
     from dagwright.runtime.databases import Database, connect
 except ImportError as missing:
     raise Refused(
@@ -35,11 +35,12 @@ def run_sql(sql: dict[str, Any], limit: int, keep: bool) -> Any:
 
     result = None
     statements = [statement for script in sql["statements"] for statement in _statements(script, database.dialect)]
+    percent_is_escaped = escapes_percent(statements, parameters, database.dialect, database.paramstyle)
     for number, statement in enumerate(statements, 1):
         print(f"Statement {number}: {statement.strip()}")
         rows = Rows(limit, keep and number == len(statements))
         try:
-            count = _execute(database, bind(statement, parameters, database.dialect), rows)
+            count = _execute(database, bind(statement, parameters, database.dialect, percent_is_escaped), rows)
         except Refused as refusal:
             raise refusal.with_traceback(None) from None
         except Exception as error:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import os
 import re
-from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
+from urllib.parse import quote, urlencode
 
+from dagwright.sdk.connection_forms import MalformedError, read_fields, read_port, type_of
 from dagwright.sdk.exceptions import NotFound, TaskFailure
 
 TYPE_CHECKING = False
@@ -18,7 +19,7 @@ _KEYS = ("uri", "type", "host", "port", "login", "password", "schema", "extra")
 
 
 class Connection:
-    """Has Airflow's attributes. A key given beside `uri` overrides that part of the URI."""
+    """Has Airflow's attributes. `uri` is a URI or Airflow's JSON form, and a key beside it overrides that part."""
 
     def __init__(
         self,
@@ -29,28 +30,22 @@ class Connection:
         password: str | None = None,
         schema: str | None = None,
         port: int | str | None = None,
-        extra: str | None = None,
+        extra: str | dict[str, Any] | None = None,
         uri: str | None = None,
     ) -> None:
         self.conn_id = conn_id
         try:
-            parts = urlsplit(uri or "")
-            self.port = int(port) if port else parts.port
-        except ValueError:
-            # The cause is left out, since it may quote a part of the password.
-            raise TaskFailure(
-                f"the connection {conn_id!r} has no valid host and port. "
-                "In a URI, percent-encode characters such as / ? # and @ in the password"
-            ) from None
-        # `parts.hostname` is in lower case, which would spoil the path of a socket.
-        host_in_uri = re.sub(r":\d*$", "", parts.netloc.rpartition("@")[2]).strip("[]")
-        query = dict(parse_qsl(parts.query, keep_blank_values=True))
-        self.conn_type = conn_type or parts.scheme or None
-        self.host = host or unquote(host_in_uri) or None
-        self.login = login or unquote(parts.username or "") or None
-        self.password = password or unquote(parts.password or "") or None
-        self.schema = schema or unquote(parts.path[1:]) or None
-        self.extra = extra or query.get("__extra__") or (json.dumps(query) if query else None)
+            given = self._given = read_fields(uri) if uri else {}
+            self.port: int | None = read_port(port) or given.get("port")
+        except MalformedError as error:
+            raise TaskFailure(f"the connection {conn_id!r} {error}") from None
+        self.conn_type: str | None = conn_type or given.get("conn_type") or None
+        self.host: str | None = host or given.get("host") or None
+        self.login: str | None = login or given.get("login") or None
+        self.password: str | None = password or given.get("password") or None
+        self.schema: str | None = schema or given.get("schema") or None
+        extra_text = json.dumps(extra) if extra and isinstance(extra, dict) else extra
+        self.extra: str | None = extra_text or given.get("extra") or None
 
     @classmethod
     def get(cls, conn_id: str) -> Connection:
@@ -76,20 +71,30 @@ class Connection:
         return extra
 
     def get_uri(self) -> str:
-        host = self.host or ""
+        """A URI's scheme and query stay as they were written, since other programs may depend on that spelling."""
+        scheme = self._given.get("scheme", "")
+        if type_of(scheme) != self.conn_type:
+            scheme = (self.conn_type or "").replace("_", "-")
+        protocol, host = re.findall(r"(?s)^([\w+.-]+://)?(.*)", self.host or "")[0]
         address = f"[{host}]" if re.fullmatch(r"[0-9a-fA-F.]*(:[0-9a-fA-F.]*){2,}", host) else quote(host, safe="")
         user = quote(self.login or "", safe="") + (f":{quote(self.password, safe='')}" if self.password else "")
-        extra = self.extra_dejson
-        flat = all(isinstance(value, str) for value in extra.values())
+        query = self._query()
         return "".join(
             (
-                f"{self.conn_type or ''}://",
+                f"{scheme}://{protocol}" if scheme else f"//{protocol}",
                 f"{user}@" if user else "",
                 f"{address}:{self.port}" if self.port else address,
                 f"/{quote(self.schema)}" if self.schema else "",
-                f"?{urlencode(extra if flat else {'__extra__': self.extra})}" if extra else "",
+                f"?{query}" if query else "",
             )
         )
+
+    def _query(self) -> str:
+        if self._given.get("query") and self.extra == self._given["extra"]:
+            return str(self._given["query"])
+        extra = self.extra_dejson
+        is_flat = all(isinstance(value, str) for value in extra.values())
+        return urlencode(extra if is_flat else {"__extra__": self.extra})
 
     def __repr__(self) -> str:
         return f"Connection({self.conn_id!r})"

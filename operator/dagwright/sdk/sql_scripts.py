@@ -134,9 +134,12 @@ def _split_template(script: str) -> list[str]:
 
 
 def _number_parameters(statement: str) -> str:
-    """Turns each `%s` and `?` outside quotes and comments into `:p1`, `:p2` and so on."""
+    """Turns `%s` into `%(p1)s` and `?` into `:p1`, and so on. The style decides what `%%` means, so it is kept."""
     numbers = itertools.count(1)
-    pattern = rf"{quotes_and_comments(None)}|(?P<placeholder>%s|(?<!\w)\?(?!\w))"
-    return re.sub(
-        pattern, lambda found: f":p{next(numbers)}" if found["placeholder"] else found[0], statement, flags=re.DOTALL
-    )
+
+    def name(found: re.Match[str]) -> str:
+        if found[0] == "%s":
+            return f"%(p{next(numbers)})s"
+        return f":p{next(numbers)}" if found[0] == "?" else found[0]
+
+    return re.sub(rf"{quotes_and_comments(None)}|%%|%s|(?<!\w)\?(?!\w)", name, statement, flags=re.DOTALL)
