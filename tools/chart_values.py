@@ -113,7 +113,7 @@ class Values(Model):
     persistence: Persistence = Persistence()
     """SQLite's volume. Uninstalling keeps it."""
     encryption_key: EncryptionKey = EncryptionKey()
-    """The key with which XComs and task state are encrypted. Uninstalling keeps it."""
+    """The key with which XComs, task state, logs and params are encrypted. Uninstalling keeps it."""
     pods: PodPolicy = PodPolicy()
     """What task pods get, and what they may ask for."""
     limits: Limits = Limits()

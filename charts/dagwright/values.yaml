@@ -38,7 +38,7 @@ persistence:
   # Use this PersistentVolumeClaim, and create none.
   existingClaim: ""
 
-# The key with which XComs and task state are encrypted. Uninstalling keeps it.
+# The key with which XComs, task state, logs and params are encrypted. Uninstalling keeps it.
 encryptionKey:
   # A Secret with the key `key`. Without one, the operator makes a Secret at its first start.
   existingSecret: ""

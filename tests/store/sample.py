@@ -5,7 +5,11 @@ schema, its file stays as it is: every later migration is tested against it.
 """
 
 import asyncio
+import base64
+import gzip
+import subprocess
 import tempfile
+import zlib
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -20,13 +24,17 @@ from dagwright.store import backups, tables
 from dagwright.store.changes import Changes, ValueGroup, commit
 from dagwright.store.database import Database
 from dagwright.store.schema import REVISION
+from dagwright.store.sealing import SEALED
 from dagwright.store.values import open_value
 from tests.history.seeding import Seeder, open_database
+from tests.support.databases import Postgres
 
 FIXTURES = Path(__file__).with_name("fixtures")
 PARAMS = {"z": 2**63 + 1, "a": "nul \0, quote ', emoji 🦆"}
 VALUES = {"return_value": '{"iban":"secret-xcom","n":9223372036854775809}', "job": '"secret-state"'}
 LOG = b"paid \xff\n"
+MESSAGE, NOTE, DETAILS = "no account secret-message", "secret-note", {"rows": "secret-details"}
+ATTEMPT = "pod-1b15d5d79c"
 WATERMARK = datetime(2026, 3, 1, tzinfo=UTC)
 
 
@@ -35,12 +43,14 @@ def fill(database: Database) -> None:
     version = seeder.version({"name": "pay", "script": "true"})
     seeder.save(DagRecord("default", "payouts", version=version, watermark=WATERMARK))
     seeder.save(BackfillRecord("backfill-uid", "default", "march"))
-    done = seeder.run("payouts", version, conf=PARAMS, uid="run-uid")
-    paid = seeder.instance(done, "pay")
-    attempt = seeder.attempt(paid)
+    done = seeder.run(
+        "payouts", version, conf=PARAMS, uid="run-uid", message=MESSAGE, actions=[{"id": "a", "note": NOTE}]
+    )
+    paid = seeder.instance(done, "pay", message=MESSAGE)
+    attempt = seeder.attempt(paid, message=MESSAGE)
     seeder.xcom(paid, {"iban": "secret-xcom", "n": 2**63 + 1})
     seeder.xcom(paid, "secret-state", "job", kind=ValueKind.STATE)
-    seeder.save(AssetEvent(7, "default", "ledger", "payouts", done.name, "pay", -1, 1_772_323_200.25))
+    seeder.save(AssetEvent(7, "default", "ledger", "payouts", done.name, "pay", -1, 1_772_323_200.25, DETAILS))
     seeder.attempt(seeder.instance(seeder.run("payouts", version, Phase.RUNNING), "pay", State.RUNNING), None)
     seeder.save(OutboxEntry(8, "default", "remove-files", {"name": "payouts-files"}))
     seeder.commit()
@@ -61,6 +71,29 @@ def freeze(database: Database, texts: dict[str, str]):
 def values_of(database: Database) -> dict[str, str]:
     with database.read() as connection:
         return {row.key: open_value(database, row).text for row in connection.execute(sa.select(tables.values))}
+
+
+def logs_of(database: Database) -> list[bytes]:
+    with database.read() as connection:
+        pieces = connection.execute(tables.logs.select().order_by(*tables.logs.primary_key)).mappings().all()
+    return [zlib.decompress(SEALED[tables.logs].open(database.cipher, piece, "data")) for piece in pieces]
+
+
+def dumps_of(database: Database, url: str) -> list[bytes]:
+    """SQLite's files or the output of pg_dump, and a backup."""
+    if database.volume:
+        file = Path(database.engine.url.database)
+        # By another process: closing the file in this one would drop SQLite's locks on it.
+        dump = subprocess.check_output(["cat", *file.parent.glob(f"{file.name}*")])
+    else:
+        dump = subprocess.check_output([Postgres.program("pg_dump"), url])
+    return [dump, gzip.decompress(db("backup", url).stdout_bytes)]
+
+
+def shows(dump: bytes, secret: bytes) -> bool:
+    """Whether the secret is there as it is, in hex or in base64."""
+    in_base64 = (base64.b64encode(secret[start : start + 9]) for start in range(3))
+    return any(spelling in dump for spelling in (secret, secret.hex().encode(), *in_base64))
 
 
 def rows_of(database: Database) -> dict[str, list[tuple[object, ...]]]:

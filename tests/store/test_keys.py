@@ -1,22 +1,36 @@
 """Encryption, and changing the key."""
 
-import base64
-import gzip
 import itertools
-from pathlib import Path
+import zlib
 
 import pytest
 import sqlalchemy as sa
 from cryptography.exceptions import InvalidTag
 
-from dagwright.store import rotation, tables
+from dagwright.core.records import AssetEvent
+from dagwright.store import queries, resealing, rotation, tables
 from dagwright.store.database import UNAVAILABLE, Database
 from dagwright.store.encryption import ID_BYTES, id_of, new_key, split_ids
+from dagwright.store.history.questions import ask
 from dagwright.store.schema import UnusableDatabaseError
 from tests.history.seeding import KEY
-from tests.store.sample import VALUES, db, freeze, put, rows_of, values_of
-from tests.support.databases import Postgres
-from tests.support.machine import run
+from tests.store.sample import (
+    ATTEMPT,
+    DETAILS,
+    LOG,
+    MESSAGE,
+    NOTE,
+    PARAMS,
+    VALUES,
+    db,
+    dumps_of,
+    freeze,
+    logs_of,
+    put,
+    rows_of,
+    shows,
+    values_of,
+)
 
 NEW = b"another key that only tests use"
 
@@ -39,16 +53,10 @@ def test_a_short_key_is_refused(connect):
 
 
 def test_no_dump_holds_a_value_or_the_key_in_the_clear(database, database_url):
-    if database.engine.dialect.name == "sqlite":
-        file = Path(database.engine.url.database)
-        dump = b"".join(part.read_bytes() for part in file.parent.glob(f"{file.name}*"))
-    else:
-        dump = run(Postgres.program("pg_dump"), database_url).stdout.encode()
-    for text in (dump, gzip.decompress(db("backup", database_url).stdout_bytes)):
-        assert b"run-uid" in text
-        for secret in (b"secret-xcom", b"secret-state", KEY):
-            spellings = secret, secret.hex().encode(), *(base64.b64encode(secret[n : n + 9]) for n in range(3))
-            assert not [spelling for spelling in spellings if spelling in text]
+    secrets = [b"secret-xcom", b"secret-state", b"secret-message", b"secret-note", b"secret-details", b"quote ', emoji"]
+    for dump in dumps_of(database, database_url):
+        assert b"run-uid" in dump
+        assert not [secret for secret in (*secrets, zlib.compress(LOG, 3), KEY) if shows(dump, secret)]
 
 
 def test_a_value_cannot_be_put_in_the_place_of_another(database):
@@ -56,22 +64,50 @@ def test_a_value_cannot_be_put_in_the_place_of_another(database):
         connection.execute(tables.values.update().values(run_id=2))
     with pytest.raises(InvalidTag):
         values_of(database)
-    with pytest.raises(UnusableDatabaseError, match="The value 2/state/pay/-1/job is damaged"):
+    with pytest.raises(UnusableDatabaseError, match="The row 2/state/pay/-1/job is damaged"):
         rotation.rotate(database, NEW)
+
+
+@pytest.mark.parametrize(
+    ("change", "question", "arguments"),
+    [
+        ("UPDATE runs SET conf = actions", "run", {}),
+        ("UPDATE runs SET id = 3 WHERE id = 1", "run_row", {}),
+        ("UPDATE instances SET map_index = 0", "run", {}),
+        ("UPDATE instances SET message = (SELECT max(message) FROM attempts) WHERE run_id = 1", "instances", {}),
+        ("UPDATE attempts SET number = 2", "attempts", {}),
+        ("UPDATE logs SET start = 1", "log", {"attempt": ATTEMPT}),
+    ],
+)
+def test_params_messages_and_logs_are_tied_to_their_place(database, change, question, arguments):
+    ask(database, "default", question, {"run": "payouts-1", **arguments})
+    with database.write() as connection:
+        connection.exec_driver_sql(change)
+    with pytest.raises(InvalidTag):
+        ask(database, "default", question, {"run": "payouts-1", **arguments})
 
 
 def test_after_a_rotation_only_the_new_key_is_needed(database, database_url, connect, key_file, tmp_path):
     (new_file := tmp_path / "new").write_bytes(NEW)
     assert "key is not the one" in db("rotate-key", database_url, f"--key-file={new_file}", exits=2).stderr
-    assert "Encrypted 2 values" in db("rotate-key", database_url, f"--key-file={new_file}", key_file).stderr
+    assert "Encrypted 7 rows" in db("rotate-key", database_url, f"--key-file={new_file}", key_file).stderr
     (restarted := connect(NEW)).lead()
     assert values_of(restarted) == VALUES
+    assert logs_of(restarted) == [LOG]
+    found = ask(restarted, "default", "run", {"run": "payouts-1"})
+    assert (found.params, found.actions[0]["note"]) == (PARAMS, NOTE)
+    detail = ask(restarted, "default", "task", {"run": "payouts-1", "task": "pay"})
+    assert {detail.run.message, detail.task.message, detail.instance.message, detail.attempt.message} == {MESSAGE}
+    assert [event.extra for event in queries.select(restarted, AssetEvent)] == [DETAILS]
     with pytest.raises(UnusableDatabaseError, match="key is not the one"):
         connect(KEY).lead()
 
 
 def test_a_rotation_may_crash_before_any_statement(database, connect, monkeypatch):
-    monkeypatch.setattr(rotation, "_ROWS", 1)
+    monkeypatch.setattr(resealing, "_ROWS", 1)
+    with database.write() as connection:  # Each row adds several statements, and these two tables stand for all.
+        for table in (tables.runs, tables.instances, tables.attempts, tables.asset_events):
+            connection.execute(table.delete())
     keys, half_done = [KEY], 0
     for crash_at in itertools.count():
         keys.append(new_key())
@@ -91,7 +127,7 @@ def test_a_rotation_may_crash_before_any_statement(database, connect, monkeypatc
         listed = split_ids(database.look()[1])
         half_done += len(listed) > 1
         restarted = connect(*(key for key in keys if id_of(key) in listed))
-        assert values_of(restarted) == VALUES
+        assert (values_of(restarted), logs_of(restarted)) == (VALUES, [LOG])
         restarted.close()
     assert half_done > 5
     assert database.look()[1] == id_of(keys[-1])
@@ -99,7 +135,7 @@ def test_a_rotation_may_crash_before_any_statement(database, connect, monkeypatc
 
 
 def test_an_operator_that_writes_between_all_steps_of_a_rotation_loses_nothing(database, connect, monkeypatch):
-    monkeypatch.setattr(rotation, "_ROWS", 1)
+    monkeypatch.setattr(resealing, "_ROWS", 1)
     database.cipher.more_keys = lambda: [NEW, KEY]
     rotating, expected, numbers = connect(), dict(VALUES), itertools.count()
     frozen_before = freeze(database, {"frozen": '"long ago"'})

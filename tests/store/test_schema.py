@@ -1,7 +1,6 @@
 """Migrations, and the databases that must be refused."""
 
 import gzip
-import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -76,8 +75,7 @@ def test_the_data_of_each_schema_is_migrated(revision, database_url, connect, ke
     [live] = queries.live_runs(database)
     assert [(each.task, each.host == each.name) for each in queries.live_attempts(database, live.id)] == [("pay", True)]
     assert list(stored_plan(queries.version(database, live.version)).tasks) == ["pay"]
-    with database.read() as connection:
-        assert zlib.decompress(connection.scalar(sa.select(tables.logs.c.data))) == sample.LOG
+    assert sample.logs_of(database) == [sample.LOG]
 
 
 def test_a_database_of_a_newer_release_is_refused_untouched(database, database_url, connect, key_file):

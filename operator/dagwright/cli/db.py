@@ -18,7 +18,7 @@ import sqlalchemy as sa
 from dagwright.cli.errors import BadInputError, UnreachableError
 from dagwright.cli.options import parse_seconds
 from dagwright.cli.printing import print_table
-from dagwright.store import backups, deleting, manual_pruning, rotation
+from dagwright.store import backups, clear_rows, deleting, manual_pruning, rotation
 from dagwright.store.database import UNAVAILABLE, Database, MovedError
 from dagwright.store.encryption import id_of
 from dagwright.store.manual_pruning import Part, Pruned
@@ -87,11 +87,15 @@ def db() -> None:
 @db.command()
 @_database_option
 def backup(database_url: str) -> None:
-    """Write a backup to standard output. Values stay encrypted, so keep the key's Secret too."""
+    """Write a backup to standard output. Nothing is decrypted, so keep the key's Secret too."""
     if sys.stdout.isatty():
         raise BadInputError("A backup is binary. Send it to a file, and do not give `kubectl exec` the option -t")
     with _opened(database_url, must_exist=True) as database, closing(backups.back_up(database)) as lines:
         header = next(lines)
+        if clear_rows.has_clear_rows(database):
+            click.echo(
+                "This backup may have logs and params in the clear: the operator is still encrypting old ones", err=True
+            )
         with gzip.open(sys.stdout.buffer, "wb", compresslevel=1) as packed:
             packed.write(header)
             packed.writelines(lines)
@@ -196,14 +200,14 @@ def _print_pruned(pruned: list[Pruned], dry_run: bool) -> None:
 @_key_options
 @_option("existing-key", is_flag=True, help="Change no Secret, and take the `key` that it has as the new one.")
 def rotate_key(database_url: str, existing_key: bool, **keys: Any) -> None:
-    """Add a new key to the Secret, and encrypt every value with it. If this is interrupted, run it again."""
+    """Add a new key to the Secret, and encrypt the database with it. If this is interrupted, run it again."""
     source = _Keys(**keys)
     with _opened(database_url, must_exist=True) as database:
         database.add_keys(known := source.read())
         rotation.check_rotatable(database)
         key = known[0] if existing_key or source.key_file else source.in_secret(lambda secret: secret.renew())
         count = rotation.rotate(database, key)
-    click.echo(f"Encrypted {count:,} values again. The database now needs only the key {id_of(key).hex()}", err=True)
+    click.echo(f"Encrypted {count:,} rows again. The database now needs only the key {id_of(key).hex()}", err=True)
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from dagwright.engine.catalog import Catalog
 from dagwright.engine.dagruns import DagRuns
 from dagwright.engine.dags import Dags
 from dagwright.engine.depends_on_past import PreviousRuns
+from dagwright.engine.encrypting import encrypt_clear_rows
 from dagwright.engine.executors.base import Executor
 from dagwright.engine.executors.empty import EmptyExecutor
 from dagwright.engine.executors.pod import PodExecutor
@@ -181,6 +182,7 @@ class Engine:
     def start(self, unseen: Collection[str] = ()) -> None:
         self.drop_missing(unseen)
         self.started = True
+        self.background.spawn(encrypt_clear_rows(self.journal, self.background))
 
     def drop_missing(self, unseen: Collection[str] = ()) -> None:
         """Whatever has not been applied by now no longer exists. Harmless to repeat.

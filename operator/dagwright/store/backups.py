@@ -1,6 +1,6 @@
 """Copying a whole database, as lines of JSON that are the same for SQLite and PostgreSQL.
 
-A copy is of one moment, holds a few rows in memory at a time, and leaves values encrypted. It is loaded in one
+A copy is of one moment, holds a few rows in memory at a time, and decrypts nothing. It is loaded in one
 transaction, into the schema that it was made from, and then migrated. So one that is cut short changes nothing.
 """
 

@@ -14,6 +14,7 @@ from dagwright.core.records import Instance, OutboxEntry, Record, RunRecord, Val
 from dagwright.resources.status import SETTLED, State
 from dagwright.store import tables
 from dagwright.store.database import Database
+from dagwright.store.sealing import SEALED
 
 Row = dict[str, Any]
 
@@ -34,7 +35,8 @@ def _matching(table: sa.Table, names: Iterable[str]) -> list[sa.ColumnElement[bo
     return [table.c[name] == sa.bindparam(name) for name in names]
 
 
-_LAYOUTS = {kind: (table, attrgetter(*table.c.keys())) for kind, table in tables.TABLE_OF.items()}
+_FIELDS = {table: [each.name for each in table.c if each.name != "key_id"] for table in tables.TABLE_OF.values()}
+_LAYOUTS = {kind: (table, attrgetter(*_FIELDS[table])) for kind, table in tables.TABLE_OF.items()}
 _INSTANCE_KEY = ("run_id", "task", "map_index")
 _VALUE_KEY = (*ValueGroup._fields, "key")
 _DROP_INSTANCE = tables.instances.delete().where(*_matching(tables.instances, _INSTANCE_KEY))
@@ -107,7 +109,7 @@ class Changes:
             Write(_EMPTY_GROUP, ValueGroup._fields, list(self.emptied)),
             Write(_COUNT_RUN, ("run_id", "counts", "revision"), counted),
             # A run comes before its values, which count against the quota of its namespace.
-            *(Write(table, table.c.keys(), rows) for table, rows in upserts.items()),
+            *(Write(table, _FIELDS[table], rows) for table, rows in upserts.items()),
             Write(_DROP_VALUE, _VALUE_KEY, [row[:-1] for row in values if row[-1] is None]),
             Write(tables.values, (*_VALUE_KEY, "value"), [row for row in values if row[-1] is not None]),
             Write(_DROP_ENTRY, ("id",), [(entry.id,) for entry in self.delivered]),
@@ -157,8 +159,11 @@ def _in_chunks(writes: Sequence[Write], without_runs: set[int]) -> Iterator[Writ
 
 def _execute(database: Database, connection: sa.Connection, write: Write) -> None:
     statement, rows = write.statement, [dict(zip(write.columns, row, strict=True)) for row in write.rows]
+    # Only in the transaction is it known which key is in use.
     if statement is tables.values:
-        rows = [_encrypted(database, row) for row in rows]  # Only in the transaction is it known which key is in use.
+        rows = [_encrypted(database, row) for row in rows]
+    elif isinstance(statement, sa.Table) and (sealed := SEALED.get(statement)):
+        rows = [sealed.seal(database.cipher, row) for row in rows]
     connection.execute(
         upsert(statement, connection.dialect.name) if isinstance(statement, sa.Table) else statement, rows
     )

@@ -1,9 +1,10 @@
 """Column types that behave the same in SQLite and PostgreSQL."""
 
 import json
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -12,6 +13,20 @@ _MICROSECOND = timedelta(microseconds=1)
 
 # Compared by its bytes, as in SQLite. A locale's order is slower, and a change of it under an index corrupts that.
 Name = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
+
+def _storable(text: str) -> str:
+    return text and text.replace("\0", "\ufffd").encode(errors="replace").decode()
+
+
+class Codec(NamedTuple):
+    """How a field of an encrypted column becomes the text or bytes to encrypt, and back. See `sealing.py`."""
+
+    encode: Callable[[Any], str | bytes]
+    decode: Callable[[Any], Any]
+
+
+AS_PROSE, AS_JSON, AS_BYTES = Codec(_storable, str), Codec(json.dumps, json.loads), Codec(bytes, bytes)
 
 
 class Instant(sa.TypeDecorator[datetime]):
@@ -34,7 +49,7 @@ class Prose(sa.TypeDecorator[str]):
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
-        return value and value.replace("\0", "\ufffd").encode(errors="replace").decode()
+        return value and _storable(value)
 
 
 class Document(sa.TypeDecorator[Any]):

@@ -6,7 +6,7 @@ follow.
 """
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import sqlalchemy as sa
 
@@ -16,12 +16,12 @@ from dagwright.store.encryption import ID_BYTES, SHORTEST_KEY, Cipher, MissingKe
 from dagwright.store.schema import REVISION, migrate, revision_of
 from dagwright.store.schema import UnusableDatabaseError as UnusableDatabaseError
 from dagwright.store.tables import leadership
-from dagwright.store.volume import Volume, checkpoint, is_full
+from dagwright.store.volume import Volume, checkpoint, is_full, overwriting_freed_pages
 from dagwright.store.write_lock import WriteLock
 
 _LEADERSHIP = sa.select(leadership.c.epoch, leadership.c.key_check)
-_LOCK_LEADERSHIP = _LEADERSHIP.with_for_update(read=True)
-_LOCK_LEADERSHIP_ALONE = _LEADERSHIP.with_for_update()
+_LOCK_LEADERSHIP = _LEADERSHIP.add_columns(leadership.c.has_clear_rows).with_for_update(read=True)
+_LOCK_LEADERSHIP_ALONE = _LOCK_LEADERSHIP.with_for_update()
 _SOLE_WRITER_LOCK = 0x64616777
 # A leader that froze in the middle of a statement would hold the row for good: no timeout of PostgreSQL's covers that.
 _END_EARLIER_WRITES = sa.text(
@@ -121,15 +121,22 @@ class Database:
     def write(self) -> Iterator[sa.Connection]:
         """An ordinary write transaction. Encrypt values inside it: only there is the current key known."""
         with self._begin() as connection:
-            self.cipher.current = self._lock_leadership(connection, _LOCK_LEADERSHIP)[:ID_BYTES]
-            yield connection
+            key_ids, has_clear_rows = self._lock_leadership(connection, _LOCK_LEADERSHIP)
+            self.cipher.current = key_ids[:ID_BYTES]
+            with self.erasing(connection, has_clear_rows):
+                yield connection
 
     @contextmanager
     def delete(self) -> Iterator[sa.Connection]:
         """A transaction that frees room. It works on a full volume, if it is small. Other writes wait for it."""
         with self._begin(may_use_reserve=True) as connection:
-            self._lock_leadership(connection, _LOCK_LEADERSHIP_ALONE)
-            yield connection
+            _, has_clear_rows = self._lock_leadership(connection, _LOCK_LEADERSHIP_ALONE)
+            with self.erasing(connection, has_clear_rows and not (self.volume and self.volume.is_nearly_full)):
+                yield connection
+
+    def erasing(self, connection: sa.Connection, applies: bool) -> AbstractContextManager[None]:
+        """Within it, what is replaced or deleted leaves no copy in SQLite's file. For rows that were in the clear."""
+        return overwriting_freed_pages(connection) if applies and self.volume else nullcontext()
 
     def checkpoint(self) -> None:
         """Empties SQLite's WAL into its file, which only then shrinks."""
@@ -171,11 +178,13 @@ class Database:
         ):
             yield connection
 
-    def _lock_leadership(self, connection: sa.Connection, lock: sa.Executable) -> bytes:
-        """Starts a write, if this process may write. Returns the ids of the keys in use."""
+    def _lock_leadership(self, connection: sa.Connection, lock: sa.Executable) -> tuple[bytes, bool]:
+        """Starts a write, if this process may write. Returns the ids of the keys in use, and `has_clear_rows`."""
         if connection.dialect.name == "sqlite":
             connection.exec_driver_sql("BEGIN IMMEDIATE")
-        return self._check_may_write(*connection.execute(lock).one())[1]
+        epoch, key_ids, has_clear_rows = connection.execute(lock).one()
+        self._check_may_write(epoch, key_ids)
+        return key_ids, has_clear_rows
 
     def _check_may_write(self, epoch: int, key_ids: bytes) -> tuple[int, bytes]:
         if epoch < 0:
@@ -189,7 +198,9 @@ class Database:
         self.check_keys(key_ids)
         migrate(connection)
         if not key_ids:
-            connection.execute(leadership.insert().values(id=1, epoch=0, key_check=self.cipher.current))
+            connection.execute(
+                leadership.insert().values(id=1, epoch=0, key_check=self.cipher.current, has_clear_rows=False)
+            )
 
 
 def read_leadership(connection: sa.Connection) -> tuple[int, bytes]:

@@ -30,7 +30,7 @@ def delete_runs(database: Database, run_ids: Collection[int]) -> None:
     while not is_done:
         with database.delete() as connection:
             finished = _still_finished(connection, run_ids)
-            if is_done := _delete_batch(connection, HISTORY_TABLES, finished, _batch_size(database)):
+            if is_done := _delete_batch(connection, HISTORY_TABLES, finished, batch_size(database)):
                 connection.execute(runs.delete().where(runs.c.id.in_(finished), ROW_CAN_GO))
             left = runs.c.id.in_(finished), runs.c.version.is_not(None)
             connection.execute(runs.update().where(*left).values(version=None))
@@ -41,7 +41,7 @@ def delete_rows(database: Database, table: sa.Table, run_ids: Collection[int]) -
     is_done = not run_ids
     while not is_done:
         with database.delete() as connection:
-            is_done = _delete_batch(connection, [table], _still_finished(connection, run_ids), _batch_size(database))
+            is_done = _delete_batch(connection, [table], _still_finished(connection, run_ids), batch_size(database))
 
 
 def reclaim_space(database: Database) -> None:
@@ -54,7 +54,7 @@ def reclaim_space(database: Database) -> None:
         return
     while _can_shrink(database):
         with database.delete() as connection:
-            for _ in range(_batch_size(database) or 1):  # The driver stops this pragma after its first page.
+            for _ in range(batch_size(database) or 1):  # The driver stops this pragma after its first page.
                 connection.exec_driver_sql("PRAGMA incremental_vacuum(1)")
         let_others_write()
     database.checkpoint()
@@ -84,7 +84,7 @@ def _can_shrink(database: Database) -> bool:
         return all(connection.exec_driver_sql(f"PRAGMA {name}").scalar() for name in ("auto_vacuum", "freelist_count"))
 
 
-def _batch_size(database: Database) -> int | None:
+def batch_size(database: Database) -> int | None:
     """How many rows half of the reserve has room to delete, if each changes a page of its table and one of an index.
 
     PostgreSQL gets no limit. There deleting needs no room, while marking a run as partly deleted would.

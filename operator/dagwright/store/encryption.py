@@ -14,6 +14,8 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 ID_BYTES = 8
 SHORTEST_KEY = 16
 _HEAD = ID_BYTES + 12
+# What sealing adds: the key's id, the nonce and the tag.
+OVERHEAD = _HEAD + 16
 
 
 class MissingKeyError(Exception):

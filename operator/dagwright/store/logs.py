@@ -1,4 +1,4 @@
-"""Storing logs: compressed, within their limits, and in writes that many logs share.
+"""Storing logs: compressed, encrypted, within their limits, and in writes that many logs share.
 
 A log past its limit keeps its first and its latest half of that limit, in memory as in the database, so it can still be
 followed. While the database is away, output waits here and is cut by the same rule. Compression and the search for room
@@ -18,6 +18,7 @@ from dagwright.core.pauses import pauses
 from dagwright.resources.settings import KIB, MIB, Limits
 from dagwright.store.changes import upsert
 from dagwright.store.database import UNAVAILABLE, Database, DeposedError
+from dagwright.store.sealing import SEALED
 from dagwright.store.tables import attempts, logs, runs
 
 logger = logging.getLogger(__name__)
@@ -207,7 +208,8 @@ class LogKeeper:
         with self._database.write() as connection:
             if cuts:
                 connection.execute(_DROP_MIDDLE, cuts)
-            connection.execute(upsert(logs, connection.dialect.name), pieces)
+            sealed = [SEALED[logs].seal(self._database.cipher, piece) for piece in pieces]
+            connection.execute(upsert(logs, connection.dialect.name), sealed)
         self._total += added
         if added > self._capacity:
             self._total = self._make_room(0)

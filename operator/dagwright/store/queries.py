@@ -24,6 +24,7 @@ from dagwright.core.records import (
 from dagwright.resources.status import Phase, State
 from dagwright.store.columns import Prose
 from dagwright.store.database import Database
+from dagwright.store.sealing import SEALED, clear_length
 from dagwright.store.tables import (
     TABLE_OF,
     asset_events,
@@ -49,7 +50,9 @@ def select(
     with database.read() as connection:
         result = connection.execute(query)
         names = list(result.keys())
-        return [kind(**dict(zip(names, row, strict=True))) for row in result]
+        rows = (dict(zip(names, row, strict=True)) for row in result)
+        sealed = SEALED.get(TABLE_OF[kind])
+        return [kind(**(sealed.open_row(database.cipher, row) if sealed else row)) for row in rows]
 
 
 def first(database: Database, kind: type[R], *where: Any, order: Collection[Any] = ()) -> R | None:
@@ -137,11 +140,11 @@ def events_after(database: Database, namespace: str, assets: list[str], cursor: 
     """
     event, untaken = asset_events.c, [_untaken(namespace, name, cursor) for name in set(assets)]
     with database.read() as connection:
-        sizes = (connection.execute(sa.select(event.id, sa.func.length(event.extra)).where(each)) for each in untaken)
+        sizes = (connection.execute(sa.select(event.id, clear_length(event.extra)).where(each)) for each in untaken)
         found = sorted(map(tuple, chain.from_iterable(sizes)))
         fitting = bisect_right(list(accumulate(size for _, size in found)), EXTRAS_OF_A_RUN)
         last = found[max(fitting, 1) - 1][0] if found else cursor
-        bare = sa.select(*(column for column in event if column is not event.extra)).where(event.id > last)
+        bare = sa.select(*(column for column in event if column.name not in ("extra", "key_id"))).where(event.id > last)
         rest = [connection.execute(bare.where(each)).all() for each in untaken if whole]
     events = [AssetEvent(**row._asdict(), extra=None) for row in chain.from_iterable(rest)]
     for each in untaken:

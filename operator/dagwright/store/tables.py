@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from dagwright.core import records
 from dagwright.resources.status import Phase, State
-from dagwright.store.columns import Document, Instant, Name, Prose, choice
+from dagwright.store.columns import AS_BYTES, AS_JSON, AS_PROSE, Codec, Document, Instant, Name, Prose, choice
 from dagwright.store.usage_triggers import create_triggers
 
 metadata = sa.MetaData()
@@ -18,6 +18,18 @@ def _key(name: str, kind: Any) -> sa.Column[Any]:
 
 def _all(kind: Any, *names: str, nullable: bool = False) -> list[sa.Column[Any]]:
     return [sa.Column(name, kind, nullable=nullable) for name in names]
+
+
+def _encrypted(codec: Codec, *names: str) -> list[sa.Column[Any]]:
+    """Columns that are written and read through `sealing.py`."""
+    return [
+        sa.Column(name, sa.LargeBinary if codec is AS_BYTES else sa.Text, nullable=False, info={"codec": codec})
+        for name in names
+    ]
+
+
+def _key_id() -> sa.Column[bytes]:
+    return sa.Column("key_id", sa.LargeBinary, nullable=True)
 
 
 def _instance_key() -> list[sa.Column[Any]]:
@@ -38,9 +50,14 @@ def _only_where(condition: str, index: sa.Index) -> None:
 
 
 # One row. `epoch` rises with each new leader, and is negative once the data has moved elsewhere. `key_check` holds the
-# ids of the keys that values may have, and the one for new values comes first.
+# ids of the keys that rows may have, and the one for new rows comes first. `clear_rows.py` explains `has_clear_rows`.
 leadership = sa.Table(
-    "leadership", metadata, _key("id", sa.Integer), *_all(sa.BigInteger, "epoch"), *_all(sa.LargeBinary, "key_check")
+    "leadership",
+    metadata,
+    _key("id", sa.Integer),
+    *_all(sa.BigInteger, "epoch"),
+    *_all(sa.LargeBinary, "key_check"),
+    *_all(sa.Boolean, "has_clear_rows"),
 )
 
 dags = sa.Table(
@@ -68,15 +85,18 @@ runs = sa.Table(
     *_all(choice(records.RunType), "run_type"),
     *_all(choice(Phase), "phase"),
     *_all(choice(records.Stop), "stop", nullable=True),
-    *_all(Prose, "reason", "message"),
+    *_all(Prose, "reason"),
+    *_encrypted(AS_PROSE, "message"),
     *_all(sa.Boolean, "disposable", "removed", "cancel_seen", "late"),
     *_all(Instant, "logical_date", "interval_start", "interval_end", "run_after", nullable=True),
     *_all(sa.Double, "created_at"),
     *_all(sa.Double, "started_at", "resumed_at", "finished_at", nullable=True),
-    *_all(Document, "conf", "asset_events", "actions", "counts"),
+    *_encrypted(AS_JSON, "conf", "asset_events", "actions"),
+    *_all(Document, "counts"),
     *_all(sa.BigInteger, "depth", "revision"),
     *_all(Document, "origin", "dropped_tasks", nullable=True),
     *_all(choice(records.Remover), "removed_by", nullable=True),
+    _key_id(),
     sa.Index("runs_by_uid", "uid"),
     sa.Index("runs_by_name", "namespace", "name", "id"),
     sa.Index("runs_by_date", "namespace", "dag", "logical_date", "id"),
@@ -97,13 +117,15 @@ instances = sa.Table(
     metadata,
     *_instance_key(),
     *_all(choice(State), "state"),
-    *_all(Prose, "reason", "message"),
+    *_all(Prose, "reason"),
+    *_encrypted(AS_PROSE, "message"),
     *_all(sa.Integer, "tries", "attempts", "failures", "disruptions", "clears"),
     *_all(sa.Boolean, "in_try", "torn_down"),
     *_all(sa.Double, "queued_at", "tried_at", "started_at", "finished_at", "due_at", nullable=True),
     *_all(Document, "skips", nullable=True),
     *_all(sa.BigInteger, "child", nullable=True),
     *_all(sa.BigInteger, "revision"),
+    _key_id(),
     sqlite_with_rowid=False,
 )
 
@@ -119,10 +141,12 @@ attempts = sa.Table(
     *_all(sa.Double, "placed_at", "started_at", "exited_at", nullable=True),
     *_all(choice(records.Stop), "stop", nullable=True),
     *_all(choice(records.Outcome), "outcome", nullable=True),
-    *_all(Prose, "reason", "message"),
+    *_all(Prose, "reason"),
+    *_encrypted(AS_PROSE, "message"),
     *_all(sa.Integer, "exit_code", nullable=True),
     *_all(Name, "executor", "host"),
     *_all(Name, "pool", nullable=True),
+    _key_id(),
     sa.Index("attempts_by_name", "name"),
 )
 _only_where("exited_at IS NULL", sa.Index("attempts_live", attempts.c.run_id))
@@ -138,7 +162,7 @@ values = sa.Table(
     *_all(sa.Integer, "size"),
     *_all(sa.Boolean, "sensitive"),
     *_all(sa.Double, "at"),
-    *_all(sa.LargeBinary, "sealed"),
+    *_encrypted(AS_BYTES, "sealed"),
 )
 
 # The bytes of a namespace's values are the sum over its shards. Triggers on `task_values` keep them up to date.
@@ -165,8 +189,9 @@ asset_events = sa.Table(
     *_all(Prose, "asset"),
     *_all(sa.Integer, "map_index"),
     *_all(sa.Double, "at"),
-    *_all(Document, "extra"),
+    *_encrypted(AS_JSON, "extra"),
     *_all(Document, "origin", nullable=True),
+    _key_id(),
 )
 sa.Index("asset_events_by_asset", asset_events.c.namespace, asset_start(asset_events.c.asset), asset_events.c.id)
 
@@ -181,7 +206,8 @@ logs = sa.Table(
     *_all(sa.Double, "at"),
     *_all(sa.Boolean, "last"),
     *_all(sa.Text, "bookmark"),
-    *_all(sa.LargeBinary, "data"),
+    *_encrypted(AS_BYTES, "data"),
+    _key_id(),
     sa.Index("logs_by_age", "at", "stored"),
 )
 

@@ -134,6 +134,18 @@ class Volume:
             return 0
 
 
+@contextmanager
+def overwriting_freed_pages(connection: sa.Connection) -> Iterator[None]:
+    """Has SQLite fill the pages that it frees with zeros, which takes as much room in the WAL."""
+    driver: Any = connection.connection.driver_connection
+    driver.execute("PRAGMA secure_delete=ON").fetchall()
+    try:
+        yield
+    finally:
+        with suppress(sqlite3.ProgrammingError):  # An error has closed the connection.
+            driver.execute("PRAGMA secure_delete=FAST").fetchall()
+
+
 def checkpoint(driver: Any) -> None:
     """Copies the WAL into the file and truncates it. If that fails the WAL stays, and the next one tries again."""
     driver.rollback()

@@ -11,6 +11,7 @@ from pydantic import Field
 from dagwright.store.history.reading import Reader, Text
 from dagwright.store.history.views import LogChunk, NotFoundError
 from dagwright.store.logs import LARGEST_PIECE, remark
+from dagwright.store.sealing import SEALED
 from dagwright.store.tables import attempts, logs
 
 _CHUNK = 2 * LARGEST_PIECE
@@ -51,7 +52,8 @@ def log(reader: Reader, run: Text, attempt: Text, offset: Annotated[int, Field(g
             break
         if piece.start > position:
             data += remark(f"{piece.start - position:,} bytes are left out here, to keep within the limits on logs")
-        data += zlib.decompress(piece.data)[max(0, position - piece.start) :]
+        compressed = SEALED[logs].open(reader.database.cipher, piece._mapping, "data")
+        data += zlib.decompress(compressed)[max(0, position - piece.start) :]
         position, finished = max(position, piece.start + piece.size), piece.last
     if not (finished or more) and found.exited_at and time.time() - found.exited_at > _END_EXPECTED_WITHIN:
         what = "the rest of this log" if position else "this log"

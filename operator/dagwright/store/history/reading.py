@@ -13,10 +13,11 @@ from dagwright.core.plan import Plan
 from dagwright.core.records import VersionRecord
 from dagwright.core.versions import stored_plan
 from dagwright.store.database import Database
-from dagwright.store.history.views import NotFoundError, RunRow
-from dagwright.store.tables import runs, versions
+from dagwright.store.history.views import AttemptRow, InstanceRow, NotFoundError, RunRow
+from dagwright.store.sealing import SEALED
+from dagwright.store.tables import attempts, instances, runs, versions
 
-View = TypeVar("View")
+View = TypeVar("View", RunRow, InstanceRow, AttemptRow)
 Row = sa.Row[*tuple[Any, ...]]
 
 # What both databases can take as a parameter.
@@ -35,12 +36,18 @@ Some = Annotated[int, Field(ge=1), AfterValidator(_capped(1000))]
 Many = Annotated[int, Field(ge=1), AfterValidator(_capped(10_000))]
 
 
-def select_view(view: Any, table: sa.Table) -> sa.Select[*tuple[Any, ...]]:
-    """The columns that are named like the view's fields, in their order."""
-    return sa.select(*(table.c[field.name] for field in fields(view)))
+_TABLE_OF = {RunRow: runs, InstanceRow: instances, AttemptRow: attempts}
+_WIDTH = {view: len(fields(view)) for view in _TABLE_OF}
 
 
-RUN_ROWS = select_view(RunRow, runs)
+def select_view(view: type[View]) -> sa.Select[*tuple[Any, ...]]:
+    """The columns that are named like the view's fields, in their order, and then what decrypting its message needs."""
+    table = _TABLE_OF[view]
+    names = [*(field.name for field in fields(view)), "key_id", *table.primary_key.columns.keys()]
+    return sa.select(*(table.c[name] for name in dict.fromkeys(names)))
+
+
+RUN_ROWS = select_view(RunRow)
 _NAMED = RUN_ROWS.add_columns(runs.c.version).order_by(runs.c.id.desc()).limit(1)
 _NAMED = _NAMED.where(runs.c.namespace == sa.bindparam("namespace"), runs.c.name == sa.bindparam("name"))
 _EXACT = _NAMED.where(runs.c.id == sa.bindparam("id"))
@@ -63,8 +70,15 @@ class Reader:
         self.namespace = namespace
         self.here = runs.c.namespace == namespace
 
-    def all(self, view: Callable[..., View], query: sa.Executable, **parameters: Any) -> list[View]:
-        return [view(*row) for row in self.connection.execute(query, parameters).all()]
+    def all(self, view: type[View], query: sa.Executable, **parameters: Any) -> list[View]:
+        return [self.view(view, row) for row in self.connection.execute(query, parameters).all()]
+
+    def view(self, view: type[View], row: Row) -> View:
+        """Makes the view of a row that `select_view` has selected."""
+        made = view(*row[: _WIDTH[view]])
+        if made.message:
+            made.message = SEALED[_TABLE_OF[view]].open(self.database.cipher, row._mapping, "message")
+        return made
 
     def count(self, table: sa.Table, *where: Any) -> int:
         return self.connection.scalar(sa.select(sa.func.count()).select_from(table).where(*where)) or 0
@@ -76,7 +90,7 @@ class Reader:
         found = self.connection.execute(query, {"namespace": self.namespace, **which}).first()
         if found is None:
             raise NotFoundError(f'No run "{ref}" in namespace {self.namespace}. `dagwright list runs` shows the runs')
-        return Run(RunRow(*found[:-1]), found[-1])
+        return Run(self.view(RunRow, found), found[-1])
 
     def spec(self, version: str | None) -> str | None:
         spec: str | None = self.connection.scalar(sa.select(versions.c.spec).where(versions.c.digest == version))

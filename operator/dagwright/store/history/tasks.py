@@ -16,21 +16,27 @@ from dagwright.store import tables
 from dagwright.store.history import views
 from dagwright.store.history.reading import RUN_ROWS, Many, MapIndex, Offset, Reader, Row, Run, Some, Text, select_view
 from dagwright.store.history.xcoms import xcoms
+from dagwright.store.sealing import SEALED
 from dagwright.store.values import open_value
 
 _I, _A = tables.instances.c, tables.attempts.c
-_INSTANCES = select_view(views.InstanceRow, tables.instances)
-_ATTEMPTS = select_view(views.AttemptRow, tables.attempts)
+_INSTANCES = select_view(views.InstanceRow)
+_ATTEMPTS = select_view(views.AttemptRow)
 _LATER_ATTEMPTS = _ATTEMPTS.where(
     *(_A[name] == sa.bindparam(name) for name in ("run_id", "task", "map_index")), _A.number > sa.bindparam("after")
 ).order_by(_A.number)
+# Counting down from here gives every map index ten digits, and the first instance the greatest text.
+_COUNTDOWN = 9_000_000_000
+_SOURCE = sa.cast(sa.literal_column(str(_COUNTDOWN), sa.BigInteger) - _I.map_index, sa.Text) + sa.case(
+    (_I.key_id.is_(None), "-"), else_="+"
+)
 _FOLDED = sa.select(
     _I.task,
     _I.state,
     sa.func.count(),
     sa.func.max(_I.tries),
-    # Joined, so that both come from one instance.
-    sa.func.max(_I.reason + "\n" + _I.message),
+    # Joined, so that all come from one instance: its reason, what decrypting its message needs, and that message.
+    sa.func.max(_I.reason + "\n" + sa.case((_I.message == "", ""), else_=_SOURCE + _I.message)),
     sa.func.min(_I.queued_at),
     sa.func.min(_I.started_at),
     sa.func.max(_I.finished_at),
@@ -40,8 +46,9 @@ _MOST_NAMED = 5
 
 def run(reader: Reader, run: Text) -> views.RunDetail:
     found = reader.find(run)
-    given = sa.select(tables.runs.c.conf, tables.runs.c.actions).where(tables.runs.c.id == found.id)
-    params, actions = reader.connection.execute(given).first() or ({}, [])
+    given = sa.select(*tables.runs.c["id", "key_id", "conf", "actions"]).where(tables.runs.c.id == found.id)
+    row = reader.connection.execute(given).mappings().first() or {"key_id": None, "conf": "{}", "actions": "[]"}
+    params, actions = (SEALED[tables.runs].open(reader.database.cipher, row, name) for name in ("conf", "actions"))
     plan = reader.plan(found.version)
     return views.RunDetail(found.row, params, actions, _folded(reader, found, plan) if plan else [])
 
@@ -77,8 +84,8 @@ def timeline(reader: Reader, run: Text, offset: Offset = 0, limit: Some = 100) -
     query = _INSTANCES.add_columns(_I.attempts).where(_I.run_id == run_id)
     query = query.order_by(_I.queued_at.nulls_last(), _I.task, _I.map_index).offset(offset).limit(limit)
     rows = []
-    for *cells, tried in reader.connection.execute(query).all():
-        instance = views.InstanceRow(*cells)
+    for row in reader.connection.execute(query).all():
+        instance, tried = reader.view(views.InstanceRow, row), row.attempts
         which = {"run_id": run_id, "task": instance.task, "map_index": instance.map_index, "after": tried - 20}
         rows.append(
             views.TimelineRow(instance, reader.all(views.AttemptRow, _LATER_ATTEMPTS, **which) if tried else [])
@@ -141,7 +148,17 @@ def _folded(reader: Reader, run: Run, plan: Plan, only: str | None = None) -> li
     groups: dict[str, dict[State, Row]] = defaultdict(dict)
     for row in reader.connection.execute(query).all():
         groups[row[0]][row[1]] = row
-    return [_fold(plan, name, groups[name]) for name in plan.tasks if name in groups]
+    folded = [_fold(plan, name, groups[name]) for name in plan.tasks if name in groups]
+    for task in folded:
+        task.message = task.message and _open_folded_message(reader, run, task.name, task.message)
+    return folded
+
+
+def _open_folded_message(reader: Reader, run: Run, task: str, text: str) -> str:
+    """`text` is `_SOURCE`, and then the message as it is stored."""
+    countdown, mark, stored = text[:10], text[10], text[11:]
+    row = {"run_id": run.id, "task": task, "map_index": _COUNTDOWN - int(countdown), "key_id": mark, "message": stored}
+    return stored if mark == "-" else str(SEALED[tables.instances].open(reader.database.cipher, row, "message"))
 
 
 def _fold(plan: Plan, name: str, rows: dict[State, Row]) -> views.TaskRow:

@@ -69,7 +69,8 @@ def xcom_usage(reader: Reader, dag: Text | None = None, run: Text | None = None,
     size = sa.cast(sa.func.sum(values.c.size), sa.BigInteger)
     query = sa.select(runs.c.dag, values.c.task, sa.func.count(), size, sa.func.max(values.c.size))
     query = query.join_from(runs, values, _IS_XCOM).where(*where).group_by(runs.c.dag, values.c.task)
-    users = reader.all(XComUser, query.order_by(size.desc(), runs.c.dag, values.c.task).limit(limit))
+    largest = query.order_by(size.desc(), runs.c.dag, values.c.task).limit(limit)
+    users = [XComUser(*row) for row in reader.connection.execute(largest).all()]
     return XComUsage(users, None if boundary is None else RUNS_ADDED_UP)
 
 

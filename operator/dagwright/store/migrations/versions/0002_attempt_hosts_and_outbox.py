@@ -1,6 +1,7 @@
 """Separates an attempt from its pod, and adds the outbox, edges of versions, origins of runs and usage of values.
 
-It changes no existing row, so it needs only a few pages of free space.
+It changes no existing row, so it needs only a few pages of free space. Logs, params and messages get a column for
+their key, and the operator encrypts the existing ones later.
 """
 
 import sqlalchemy as sa
@@ -25,6 +26,9 @@ def upgrade() -> None:
     op.add_column("attempts", sa.Column("host", _NAME, nullable=False, server_default=""))
     op.add_column("attempts", sa.Column("pool", _NAME, nullable=True))
     op.add_column("instances", sa.Column("revision", sa.BigInteger(), nullable=False, server_default="0"))
+    for table in ("runs", "instances", "attempts", "asset_events", "logs"):
+        op.add_column(table, sa.Column("key_id", sa.LargeBinary(), nullable=True))
+    op.add_column("leadership", sa.Column("has_clear_rows", sa.Boolean(), nullable=False, server_default=sa.true()))
     op.create_table(
         "outbox",
         sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
