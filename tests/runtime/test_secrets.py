@@ -1,8 +1,14 @@
 """A secret that the runtime knows of reaches the task, and not its log, its status or the database."""
 
+from contextlib import closing
+
 import pytest
 
+from dagwright.core.records import AttemptRecord, Instance, RunRecord
+from dagwright.store.database import Database
+from dagwright.store.queries import select
 from tests.runtime.runs import dag, python, run, secret
+from tests.store.sample import logs_of
 
 SECRETS = ["p@ss/word-1", "p%40ss%2Fword-1", "extra-token-2", "first-line-3", "second-line-3", "pushed-4", "returned-5"]
 TASKS = [
@@ -123,6 +129,9 @@ def test_only_the_secret_is_masked(result, line):
 @pytest.mark.parametrize("text", [*SECRETS, "xp@ss"])
 def test_no_secret_is_shown_or_stored(result, folder, text):
     stored = b"".join(path.read_bytes() for path in (folder / "home").rglob("*") if path.is_file())
+    with closing(Database(f"sqlite:///{folder}/home/history.db", (folder / "home/key").read_bytes())) as database:
+        messages = [each.message for kind in (RunRecord, Instance, AttemptRecord) for each in select(database, kind)]
+        stored += b"".join([*logs_of(database), *map(str.encode, messages)])
     assert b"xxx***" in stored
     assert text.encode() not in stored + result.log.encode() + result.output.encode()
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import sqlite3
 import subprocess
 import sys
 from contextlib import closing
@@ -12,7 +11,10 @@ import pytest
 import yaml
 
 from dagwright.core.context import Facts
+from dagwright.core.records import AssetEvent
 from dagwright.server.task_context import context_values
+from dagwright.store.database import Database
+from dagwright.store.queries import select
 from tests.runtime.runs import Result, in_python, secret, variables
 from tests.runtime.runs import run as run_manifests
 
@@ -160,10 +162,9 @@ def test_operators_mapped_over_results_and_an_update_with_details(tmp_path):
     assert values(result, "by_file")[0].startswith("BANNER FOR 2025")
     assert values(result, "label") == ["day 2025-03-01"]
     assert result.ending("stray") == ("failed", "NoSuchOutlet")
-    [file] = (tmp_path / "home").rglob("*.db")
-    with closing(sqlite3.connect(file)) as database:
-        [(asset, extra)] = database.execute("SELECT asset, extra FROM asset_events")
-    assert (asset, json.loads(extra)) == ("orders", {"rows": 2, "format": "csv"})
+    with closing(Database(f"sqlite:///{tmp_path}/home/history.db", (tmp_path / "home/key").read_bytes())) as database:
+        [event] = select(database, AssetEvent)
+    assert (event.asset, event.extra) == ("orders", {"rows": 2, "format": "csv"})
 
 
 def test_sql_scripts_and_checks_of_quality(tmp_path):

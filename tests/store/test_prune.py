@@ -124,7 +124,7 @@ def test_a_run_that_is_partly_deleted_counts_as_gone_and_the_rest_goes_next_time
         seeder.xcom(seeder.instance(run, "task", map_index=index), index)
     seeder.commit()
     sizes = iter([3])
-    monkeypatch.setattr(deleting, "_batch_size", lambda _: next(sizes))
+    monkeypatch.setattr(deleting, "batch_size", lambda _: next(sizes))
     with pytest.raises(StopIteration):
         deleting.delete_runs(seeder.database, [run.id])
     assert len(rows_of(seeder.database)["task_values"]) == 4

@@ -44,8 +44,9 @@ class Connection:
         self.login: str | None = login or given.get("login") or None
         self.password: str | None = password or given.get("password") or None
         self.schema: str | None = schema or given.get("schema") or None
-        extra_text = json.dumps(extra) if extra and isinstance(extra, dict) else extra
-        self.extra: str | None = extra_text or given.get("extra") or None
+        if isinstance(extra, dict):
+            extra = json.dumps(extra) if extra else None
+        self.extra: str | None = extra or given.get("extra") or None
 
     @classmethod
     def get(cls, conn_id: str) -> Connection:

@@ -208,7 +208,8 @@ class LogKeeper:
         with self._database.write() as connection:
             if cuts:
                 connection.execute(_DROP_MIDDLE, cuts)
-            sealed = [SEALED[logs].seal(self._database.cipher, piece) for piece in pieces]
+            # Copies, since a write that fails is repeated.
+            sealed = [SEALED[logs].seal(self._database.cipher, {**piece}) for piece in pieces]
             connection.execute(upsert(logs, connection.dialect.name), sealed)
         self._total += added
         if added > self._capacity:

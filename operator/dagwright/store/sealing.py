@@ -41,13 +41,14 @@ class SealedColumns:
     def place(self, row: Cells, name: str) -> str:
         return "/".join([self.table.name, name, *[str(row[part]) for part in self._key]])
 
-    def seal(self, cipher: Cipher, row: Cells) -> dict[str, Any]:
-        """A record's fields as the row to store. Call it in a write transaction, where the current key is known."""
+    def seal(self, cipher: Cipher, row: dict[str, Any]) -> dict[str, Any]:
+        """Changes a record's fields into the row to store. Call it in a write transaction, which knows the key."""
         try:
-            encoded = {name: codec.encode(row[name]) for name, codec in self.codecs.items()}
+            for name, codec in self.codecs.items():
+                row[name] = codec.encode(row[name])
         except (TypeError, ValueError, RecursionError) as error:
             raise sa.exc.StatementError(f"A row of {self.table.name} cannot be stored", None, None, error) from error
-        return {**row, **self._encrypt(cipher, row, encoded)}
+        return self._encrypt(cipher, row)
 
     def open(self, cipher: Cipher, row: Cells, name: str) -> Any:
         """One field of a stored row."""
@@ -61,19 +62,20 @@ class SealedColumns:
 
     def reseal(self, cipher: Cipher, row: Cells) -> dict[str, Any]:
         """The cells that put a stored row under the current key."""
-        return self._encrypt(cipher, row, {name: self._decrypt(cipher, row, name) for name in self.codecs})
+        sealed = self._encrypt(cipher, {**row, **{name: self._decrypt(cipher, row, name) for name in self.codecs}})
+        return {name: sealed[name] for name in (*self.codecs, "key_id")}
 
-    def _encrypt(self, cipher: Cipher, row: Cells, clear: dict[str, str | bytes]) -> dict[str, Any]:
-        cells: dict[str, Any] = {**clear, "key_id": None}
-        for name, cell in clear.items():
-            if isinstance(cell, bytes):
-                cells[name] = cipher.seal(cell, self.place(row, name))
+    def _encrypt(self, cipher: Cipher, row: dict[str, Any]) -> dict[str, Any]:
+        row["key_id"] = None
+        for name in self.codecs:
+            if isinstance(cell := row[name], bytes):
+                row[name] = cipher.seal(cell, self.place(row, name))
             elif cell not in _EMPTY:
-                cells[name] = b2a_base64(cipher.seal(cell.encode(), self.place(row, name)), newline=False).decode()
+                row[name] = b2a_base64(cipher.seal(cell.encode(), self.place(row, name)), newline=False).decode()
             else:
                 continue
-            cells["key_id"] = cipher.current
-        return cells
+            row["key_id"] = cipher.current
+        return row
 
     def _decrypt(self, cipher: Cipher, row: Cells, name: str) -> str | bytes:
         cell: str | bytes = row[name]

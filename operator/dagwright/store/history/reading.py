@@ -36,13 +36,13 @@ Some = Annotated[int, Field(ge=1), AfterValidator(_capped(1000))]
 Many = Annotated[int, Field(ge=1), AfterValidator(_capped(10_000))]
 
 
-_TABLE_OF = {RunRow: runs, InstanceRow: instances, AttemptRow: attempts}
+_TABLE_OF: dict[type, sa.Table] = {RunRow: runs, InstanceRow: instances, AttemptRow: attempts}
 _WIDTH = {view: len(fields(view)) for view in _TABLE_OF}
 
 
 def select_view(view: type[View]) -> sa.Select[*tuple[Any, ...]]:
     """The columns that are named like the view's fields, in their order, and then what decrypting its message needs."""
-    table = _TABLE_OF[view]
+    table: sa.Table = _TABLE_OF[view]
     names = [*(field.name for field in fields(view)), "key_id", *table.primary_key.columns.keys()]
     return sa.select(*(table.c[name] for name in dict.fromkeys(names)))
 
