@@ -75,6 +75,19 @@ TASKS = [
         envFrom=[{"prefix": "S_", "secretRef": {"name": "whole"}}],
     ),
     python(
+        "crashes",
+        """
+        import ctypes, os
+        def main():
+            libc, token = ctypes.PyDLL(None), os.environ["TOKEN"]  # These calls hold the GIL.
+            os.waitpid(os.posix_spawnp("echo", ["echo", "spawned", token], os.environ), 0)
+            text = b"." * 200_000 + b"\\nlast words " + token.encode()
+            libc.write(2, text, len(text))
+            libc.abort()
+        """,
+        envFrom=[{"secretRef": {"name": "whole"}}],
+    ),
+    python(
         "raises",
         """
         from dagwright import Connection
@@ -136,6 +149,10 @@ def test_programs_keep_their_exit_codes_their_order_and_all_their_output(result)
     assert lines.index("child ***") < lines.index("after the child") < lines.index("30000") < lines.index("system")
 
 
+def test_a_task_that_crashes_has_the_exit_code_of_its_signal(result):
+    assert "134" in result.lines("crashes")
+
+
 @pytest.mark.parametrize(
     "line",
     [
@@ -148,7 +165,7 @@ def test_programs_keep_their_exit_codes_their_order_and_all_their_output(result)
         "pushed ***",
         "pulled *** ***",
         "xxx***",
-        *(f"{label} ***" for label in ("from a Secret", "spawn", "forkserver")),
+        *(f"{label} ***" for label in ("from a Secret", "spawn", "forkserver", "spawned", "last words")),
         *(f"{label} ***" for label in ("child", "passed on", "merged", "async", "worker", "system")),
     ],
 )

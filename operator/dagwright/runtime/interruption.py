@@ -1,4 +1,4 @@
-"""Handles SIGTERM, which a container's first process ignores unless it installs a handler.
+"""Handles SIGTERM in the task's process.
 
 The signal raises `Interrupted` in the main thread, so that `finally` blocks run. It is remembered even if the task
 catches that or installs a handler of its own: a try that was told to stop may have done half of its work.

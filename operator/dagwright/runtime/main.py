@@ -6,7 +6,6 @@ its report, and reports nothing after SIGTERM. The log is flushed before the rep
 
 from __future__ import annotations
 
-import atexit
 import os
 import sys
 
@@ -16,6 +15,7 @@ from dagwright.runtime.context import Context
 from dagwright.runtime.instances import task_names
 from dagwright.runtime.interruption import EXIT_CODE, Interrupted, Interruption
 from dagwright.runtime.python import run_python
+from dagwright.runtime.relay import Output, fork_task
 from dagwright.runtime.stores import within_limit
 from dagwright.sdk.context import set_current_context
 from dagwright.sdk.exceptions import NotReady, Refused, SkipTask
@@ -32,24 +32,21 @@ _WARM = ("asyncio", "dataclasses", "logging", "typing", "pendulum", "dagwright.r
 
 def main(connect: Callable[[], socket], link: socket, home: str) -> NoReturn:
     """Called by the bootstrap, which has fetched the runtime over the connection `link` and unpacked it in `home`."""
-    atexit.register(_remove, home, os.getpid())
-    masking.mask_output()
-    atexit.register(masking.flush_output)
+    output = fork_task(after_fork=link.close, before_exit=lambda: _remove(home))
     logs.show_logging()
     interruption = Interruption()
     try:
-        sys.exit(_attempt(Api(connect, link), home, interruption))
+        sys.exit(_attempt(Api(connect, link), home, interruption, output))
     except Refused as refusal:
         sys.exit(f"dagwright: {refusal.reason}: {refusal}")
     finally:
         if interruption.happened:
-            masking.flush_output()
-            _remove(home, os.getpid())
+            output.flush()
             # An ordinary exit would wait for the task's threads.
             os._exit(EXIT_CODE)
 
 
-def _attempt(api: Api, home: str, interruption: Interruption) -> int:
+def _attempt(api: Api, home: str, interruption: Interruption, output: Output) -> int:
     work = _claim(api)
     os.environ.update(work["env"])
     masking.add_environment(work["secretEnv"])
@@ -72,7 +69,7 @@ def _attempt(api: Api, home: str, interruption: Interruption) -> int:
 
     if os.getpid() != process:
         return 1  # A forked child that ran on past the task's function does not speak for the task.
-    masking.flush_output()
+    output.flush()
     if interruption.happened:
         return EXIT_CODE
     try:
@@ -166,9 +163,7 @@ def _failure(error: BaseException) -> dict[str, Any]:
     return report_failure(error)
 
 
-def _remove(home: str, process: int) -> None:
-    if os.getpid() != process:
-        return
+def _remove(home: str) -> None:
     # Not `shutil.rmtree`, whose import takes longer than the work.
     for directory, _, names in os.walk(home, topdown=False):
         for name in names:

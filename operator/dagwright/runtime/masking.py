@@ -1,27 +1,17 @@
-"""Keeps the secrets that a task is known to hold out of its log and its error message.
-
-It covers what is written through `sys.stdout` and `sys.stderr`, also where a secret is split over several writes, and
-the output of the programs that `subprocess`, `os.system` or `multiprocessing` starts once a secret is known.
-"""
+"""Finds the secrets that a task holds, and masks them in text. `relay.py` applies this to the task's log."""
 
 from __future__ import annotations
 
-import io
 import json
 import os
 import re
-import sys
-from _thread import RLock
 
-from dagwright.runtime.importing import when_imported
 from dagwright.runtime.values import TAG
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
     from typing import Any
-
-    from dagwright.runtime.children import Children
 
 # Starts the name of a second copy of each variable from a Secret. The operator cannot list a Secret's keys.
 COPY_PREFIX = "DAG_MASKED_"
@@ -32,20 +22,20 @@ _SECRET_KEY = r"(?i)pass|pwd|secret|token|credential|authorization|keyfile_dict|
 
 _secrets: set[bytes] = set()
 _pattern: re.Pattern[bytes] | None = None
-_outputs: list[_MaskedOutput] = []
-_children: list[Children] = []
+# Each is called with the spellings of a new secret.
+listeners: list[Callable[[set[bytes]], None]] = []
 
 
 def add(secret: Any) -> None:
     """Masks this text from now on, or every text inside this list or object."""
-    _add_spellings({text.encode(errors="backslashreplace") for text in _spellings(secret)})
+    add_spellings({text.encode(errors="backslashreplace") for text in _spellings(secret)})
 
 
-def _add_spellings(spellings: set[bytes]) -> None:
+def add_spellings(spellings: set[bytes]) -> None:
     global _pattern, _secrets
-    if spellings - _secrets:
-        if _outputs and not _secrets:
-            _mask_children()
+    if new := spellings - _secrets:
+        for listener in listeners:
+            listener(new)
         _secrets = _secrets | spellings
         _pattern = re.compile(b"|".join(map(re.escape, sorted(_secrets, key=len, reverse=True))))
 
@@ -135,14 +125,14 @@ def _add_extra(text: str) -> None:
 
 def mask(text: str) -> str:
     """The text with its secrets masked, and with invalid Unicode escaped."""
-    return _masked(text.encode(errors="backslashreplace")).decode()
+    return mask_bytes(text.encode(errors="backslashreplace")).decode()
 
 
-def _masked(data: bytes) -> bytes:
+def mask_bytes(data: bytes) -> bytes:
     return _pattern.sub(_MASK, data) if _pattern else data
 
 
-def _safe_length(data: bytes) -> int:
+def safe_length(data: bytes) -> int:
     """How many bytes can be written now. The rest could be the start of a secret, and waits for the next write."""
     end = len(data)
     for secret in _secrets:
@@ -154,106 +144,3 @@ def _safe_length(data: bytes) -> int:
         # A whole secret may end with the start of another, and must not be cut in two.
         end = next((match.start() for match in _pattern.finditer(data) if match.start() < end < match.end()), end)
     return end
-
-
-class _MaskedOutput(io.BufferedIOBase):
-    def __init__(self, descriptor: int, name: str) -> None:
-        self.name = name
-        self._descriptor = descriptor
-        self._reset()
-        os.register_at_fork(after_in_child=self._reset)
-
-    def _reset(self) -> None:
-        self._held = b""
-        self._lock = RLock()
-
-    def writable(self) -> bool:
-        return True
-
-    def fileno(self) -> int:
-        return self._descriptor
-
-    def write(self, data: Any) -> int:
-        data = bytes(data)
-        with self._lock:
-            self._held += data
-            self._send(_safe_length(self._held))
-        return len(data)
-
-    def release(self) -> None:
-        with self._lock:
-            self._send(len(self._held))
-
-    def _send(self, length: int) -> None:
-        ready, self._held = _masked(self._held[:length]), self._held[length:]
-        while ready:
-            ready = ready[os.write(self._descriptor, ready) :]
-
-
-def mask_output() -> None:
-    """Replaces stdout and stderr with masking streams. They are UTF-8 and line-buffered, whatever the image sets."""
-    for descriptor, name in ((1, "stdout"), (2, "stderr")):
-        _outputs.append(output := _MaskedOutput(descriptor, f"<{name}>"))
-        stream = io.TextIOWrapper(output, "utf-8", "backslashreplace", line_buffering=True)
-        setattr(sys, name, stream)
-        setattr(sys, f"__{name}__", stream)
-
-
-def _mask_children() -> None:
-    def writer(descriptor: int) -> Callable[[bytes], object]:
-        # Children get a separate buffer, so that the task's own lines cannot land in the middle of a secret.
-        _outputs.append(output := _MaskedOutput(descriptor, "<children>"))
-        return output.write
-
-    def patch(subprocess: Any) -> None:
-        from dagwright.runtime.children import Children
-
-        _children.append(Children(subprocess, writer))
-
-    when_imported("subprocess", patch)
-    when_imported("multiprocessing", _mask_workers)
-    vars(os)["system"] = _system
-
-
-class _KnownSecrets:
-    """Turns masking on in the process that unpickles it."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _mask_worker, (_secrets,)
-
-
-def _mask_worker(secrets: set[bytes]) -> None:
-    if not _outputs:
-        mask_output()
-    _add_spellings(secrets)
-
-
-def _mask_workers(multiprocessing: Any) -> None:
-    """A worker that is spawned, and not forked, inherits nothing. It is sent its `Process`, with all attributes."""
-    start = multiprocessing.process.BaseProcess.start
-
-    def start_masked(process: Any) -> None:
-        process._dagwright_secrets = _KnownSecrets()
-        start(process)
-
-    multiprocessing.process.BaseProcess.start = start_masked
-
-
-def _system(command: Any) -> int:
-    """`os.system` by way of `subprocess`, with the same wait status."""
-    import subprocess
-
-    code = subprocess.call(os.fsdecode(command), shell=True, close_fds=False)
-    return code << 8 if code >= 0 else -code
-
-
-def flush_output() -> None:
-    for children in _children:
-        children.drain()
-    for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
-        try:  # noqa: SIM105
-            stream.flush()  # type: ignore[union-attr]
-        except (AttributeError, ValueError):
-            pass  # The task has closed it, or put something else in its place.
-    for output in _outputs:
-        output.release()
