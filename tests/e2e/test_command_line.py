@@ -119,6 +119,15 @@ def test_backfilling_marking_and_suspending(tenant):
     assert (listed["dags"][0]["suspended"], [run["phase"] for run in listed["runs"]].count("Failed")) == (True, 1)
 
 
+def test_a_backfill_over_removed_history_says_so_and_stops_waiting(operator):
+    schedule = {"cron": "@daily", "start": "2026-03-01", "end": "2026-03-02", "catchup": True}
+    operator.kube.dag("daily", {"name": "a", "empty": True}, schedule=schedule, retention={"history": "1s"})
+    cli, days = cli_of(operator), ("backfill", "daily", "--start", "2026-03-01", "--end", "2026-03-02")
+    eventually(lambda: cli.start(*days, "--dry-run").wait() == 2, "the removal of the first run")
+    assert "from 2026-03-01T00:00:00+00:00 to 2026-03-01T00:00:00+00:00 has been removed" in cli(*days, exits=2)
+    assert cli.json(*days, "--rerun", "all")["succeeded"] == 2
+
+
 def test_a_log_survives_restarts_and_a_rotation_is_marked(operator):
     """While the operator is away, the node rotates one task's log and not the other's."""
     kube = operator.kube

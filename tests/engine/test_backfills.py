@@ -52,6 +52,30 @@ def test_rerun_chooses_among_the_intervals_that_have_a_run(world, rerun, again):
     assert days(world)[5:] == again
 
 
+@on_both_databases
+def test_intervals_whose_history_was_removed_run_again_only_when_asked(world):
+    world.dag(task("a"), schedule=DAILY, retention={"history": "5m"})
+    assert tally(world, backfill(world, start="2026-03-03")) == ["Succeeded", 3, 3, 0, 0]
+    world.until(lambda: not any(run.logical_date.day in (3, 4) for run in world.records()))
+    world.restart()
+    backfill(world, "again")
+    world.wait(30)
+    (stalled,) = (each for each in world.status("again", "backfills")["conditions"] if each["type"] == "Stalled")
+    assert stalled["reason"] == "HistoryRemoved"
+    assert "from 2026-03-03T00:00:00+00:00 to 2026-03-04T00:00:00+00:00" in stalled["message"]
+    assert sorted(each.env["DAG_DS"][-1] for each in world.executions) == list("12345")
+    world.edit("again", "backfills", rerun="all")
+    assert tally(world, "again") == ["Succeeded", 5, 5, 0, 0]
+
+
+def test_a_backfill_is_not_stopped_by_the_removal_of_runs_on_both_sides(world):
+    world.acts["a"] = Act(600)
+    world.dag(task("a"), schedule=DAILY, retention={"history": "5m"})
+    assert tally(world, backfill(world, "later", start="2026-03-07", end="2026-03-08"))[0] == "Succeeded"
+    assert tally(world, backfill(world, maxActiveRuns=1)) == ["Succeeded", 5, 5, 0, 0]
+    assert {1, 7}.isdisjoint(run.logical_date.day for run in world.records())
+
+
 def test_a_backfill_does_not_delay_todays_run(world):
     world.acts["a"] = Act(10)
     world.dag(task("a"), schedule=DAILY, maxActiveRuns=3, maxActiveTasks=1)

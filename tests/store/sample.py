@@ -18,9 +18,9 @@ import sqlalchemy as sa
 from click.testing import CliRunner
 
 from dagwright.cli.main import main
-from dagwright.core.records import AssetEvent, BackfillRecord, DagRecord, OutboxEntry, Value, ValueKind
+from dagwright.core.records import AssetEvent, BackfillRecord, DagRecord, OutboxEntry, RunType, Value, ValueKind
 from dagwright.resources.status import Phase, State
-from dagwright.store import backups, tables
+from dagwright.store import backups, removed_spans, tables
 from dagwright.store.changes import Changes, ValueGroup, commit
 from dagwright.store.database import Database
 from dagwright.store.schema import REVISION
@@ -43,9 +43,8 @@ def fill(database: Database) -> None:
     version = seeder.version({"name": "pay", "script": "true"})
     seeder.save(DagRecord("default", "payouts", version=version, watermark=WATERMARK))
     seeder.save(BackfillRecord("backfill-uid", "default", "march"))
-    done = seeder.run(
-        "payouts", version, conf=PARAMS, uid="run-uid", message=MESSAGE, actions=[{"id": "a", "note": NOTE}]
-    )
+    private = {"conf": PARAMS, "message": MESSAGE, "actions": [{"id": "a", "note": NOTE}]}
+    done = seeder.run("payouts", version, uid="run-uid", run_type=RunType.SCHEDULED, **private)
     paid = seeder.instance(done, "pay", message=MESSAGE)
     attempt = seeder.attempt(paid, message=MESSAGE)
     seeder.xcom(paid, {"iban": "secret-xcom", "n": 2**63 + 1})
@@ -54,6 +53,7 @@ def fill(database: Database) -> None:
     seeder.attempt(seeder.instance(seeder.run("payouts", version, Phase.RUNNING), "pay", State.RUNNING), None)
     seeder.save(OutboxEntry(8, "default", "remove-files", {"name": "payouts-files"}))
     seeder.commit()
+    removed_spans.extend(database, [done.id])
     asyncio.run(seeder.log(attempt, LOG))
 
 

@@ -12,7 +12,8 @@ from dagwright.client.cluster import ClusterClient
 from dagwright.client.errors import RefusedError, UnavailableError
 from dagwright.client.resources import is_observed
 from dagwright.client.watching import OUTAGE_SECONDS, poll_interval
-from dagwright.core.backfilling import backfill_intervals, should_run
+from dagwright.core.backfilling import RemovedSpan, backfill_intervals, should_run
+from dagwright.core.failures import TaskError
 from dagwright.core.timetable import Interval
 from dagwright.kube.objects import Object
 from dagwright.resources.backfill import BackfillSpec
@@ -47,6 +48,7 @@ class BackfillDraft:
         """Each interval of the range, with the run that it already has and whether it would run again."""
         known: deque[RunRow] = deque()
         exhausted = False
+        removed = await self._client.ask(list[RemovedSpan], "removed_dates", dag=self._spec.dag)
         for interval in self._intervals:
             while known and known[0].logical_date and known[0].logical_date < interval.logical_date:
                 known.popleft()
@@ -55,7 +57,11 @@ class BackfillDraft:
                 known.extend((await self._client.ask(RunPage, "covering", dag=self._spec.dag, first=first)).runs)
                 exhausted = not known
             existing = known[0] if known and known[0].logical_date == interval.logical_date else None
-            yield PlannedInterval(interval, existing, should_run(self._spec, existing.phase if existing else None))
+            try:
+                will_run = should_run(self._spec, interval.logical_date, existing.phase if existing else None, removed)
+            except TaskError as error:
+                raise RefusedError(error.message) from None
+            yield PlannedInterval(interval, existing, will_run)
 
     async def create(self, name: str | None) -> str:
         defining = "start", "end", "params"
@@ -63,7 +69,7 @@ class BackfillDraft:
 
 
 async def statuses(client: ClusterClient, name: str) -> AsyncIterator[BackfillStatus]:
-    """Polls the Backfill, and yields its status until it has finished. The last status is the final one."""
+    """Polls the Backfill, and yields its status until it has finished. Raises if it stalls."""
     began = last_success = time.monotonic()
     while True:
         try:
@@ -76,4 +82,9 @@ async def statuses(client: ClusterClient, name: str) -> AsyncIterator[BackfillSt
             yield status
             if status.phase in FINISHED and is_observed(found):
                 return
+            stalled = next(
+                (each for each in status.conditions if each.type == "Stalled" and each.status == "True"), None
+            )
+            if stalled and is_observed(found):
+                raise RefusedError(f"The Backfill {name} makes no more runs until it is edited. {stalled.message}")
         await asyncio.sleep(poll_interval(time.monotonic() - began))

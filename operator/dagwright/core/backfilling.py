@@ -1,15 +1,25 @@
 """Which intervals a backfill covers, and which of them it runs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from itertools import takewhile
 
+from dagwright.core.failures import TaskError
 from dagwright.core.timetable import Interval, Timetable
 from dagwright.resources.backfill import BackfillSpec
 from dagwright.resources.dag import Schedule
 from dagwright.resources.problems import InvalidError, Problem
 from dagwright.resources.status import FINISHED, Phase
 from dagwright.resources.values import parse_time
+
+
+@dataclass(frozen=True)
+class RemovedSpan:
+    """The first and the last logical date of runs whose history has been removed."""
+
+    first: datetime
+    last: datetime
 
 
 def backfill_intervals(
@@ -31,9 +41,21 @@ def backfill_intervals(
     return takewhile(lambda interval: interval.run_after <= now, intervals)
 
 
-def should_run(spec: BackfillSpec, existing: Phase | None) -> bool:
-    """`existing` is the phase of the interval's newest run. An unfinished one is never run beside."""
+def should_run(
+    spec: BackfillSpec, logical_date: datetime, existing: Phase | None, removed: Iterable[RemovedSpan]
+) -> bool:
+    """`existing` is the phase of the interval's newest run. An unfinished one is never run beside.
+
+    Raises `TaskError` where the answer depends on a run that may have been removed.
+    """
     if existing is None:
+        span = next((each for each in removed if each.first <= logical_date <= each.last), None)
+        if span and spec.rerun != "all":
+            raise TaskError(
+                "HistoryRemoved",
+                f"The history of the runs from {span.first.isoformat()} to {span.last.isoformat()} has been removed, "
+                "so those intervals may have run. Set rerun to all to run them, or backfill only the later ones",
+            )
         return True
     return existing in FINISHED and (
         spec.rerun == "all" or (spec.rerun == "failed" and existing is not Phase.SUCCEEDED)

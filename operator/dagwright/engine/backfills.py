@@ -29,7 +29,7 @@ from dagwright.resources.base import Metadata
 from dagwright.resources.problems import InvalidError
 from dagwright.resources.status import FINISHED, BackfillStatus, Phase
 from dagwright.resources.values import parse_time
-from dagwright.store import queries
+from dagwright.store import queries, removed_spans
 from dagwright.templates.renderer import Renderer
 
 _RETRY_SECONDS = 5
@@ -173,13 +173,12 @@ class Backfills:
             if backfill.total is None:
                 backfill.total = await self._count_intervals(intervals())
                 self._save(backfill)
+            if not spec.suspend:
+                await self._create_runs(backfill, dag, summary.time_zone, left)
         except InvalidError as error:
             self._stall(backfill, TaskError("InvalidSpec", str(error)))
         except TaskError as error:
             self._stall(backfill, error)
-        else:
-            if not spec.suspend:
-                await self._create_runs(backfill, dag, summary.time_zone, left)
 
     async def _count_intervals(self, intervals: Iterator[Interval]) -> int:
         total = 0
@@ -205,7 +204,8 @@ class Backfills:
             backfill.problem = None
             async with dag.choosing_interval:
                 existing = await self._journal.call(queries.run_for_date, *dag.key, interval.logical_date)
-                if should_run(spec, existing.phase if existing else None):
+                removed = await self._journal.call(removed_spans.of_dag, *dag.key)
+                if should_run(spec, interval.logical_date, existing.phase if existing else None, removed):
                     name = run_name(dag.record.name, interval.logical_date, zone, digest(record.uid, length=5))
                     fields = {"conf": spec.params, "backfill": record.uid}
                     backfill.runs[self._creator.create(dag, name, RunType.BACKFILL, interval, **fields)] = None

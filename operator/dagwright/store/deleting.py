@@ -9,6 +9,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from dagwright.store import removed_spans
 from dagwright.store.database import Database
 from dagwright.store.tables import attempts, instances, logs, runs, values
 from dagwright.store.volume import PAGE_BYTES
@@ -26,6 +27,7 @@ def delete_runs(database: Database, run_ids: Collection[int]) -> None:
     A run whose row outlasts a transaction loses its version, which marks its history as gone. So if this is
     interrupted, no action can reopen a run that has only some of its rows, and a later call deletes the rest.
     """
+    removed_spans.extend(database, run_ids)
     is_done = False
     while not is_done:
         with database.delete() as connection:

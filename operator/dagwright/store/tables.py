@@ -181,6 +181,16 @@ backfills = sa.Table(
     *_all(sa.BigInteger, "succeeded", "failed", "skipped"),
 )
 
+# `backfill` is a Backfill's uid, or empty for the Dag's schedule.
+removed_spans = sa.Table(
+    "removed_spans",
+    metadata,
+    _key("namespace", Name),
+    _key("dag", Name),
+    _key("backfill", Name),
+    *_all(Instant, "first", "last"),
+)
+
 asset_events = sa.Table(
     "asset_events",
     metadata,

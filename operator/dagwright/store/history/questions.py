@@ -12,7 +12,8 @@ from dagwright.store.history.reading import Reader
 from dagwright.store.history.views import NotFoundError
 
 _ALL: list[Callable[..., Any]] = [
-    *(runs.runs, runs.recent, runs.run_row, runs.grid, runs.covering, runs.pool_holders, runs.stored_dags),
+    *(runs.runs, runs.recent, runs.run_row, runs.grid, runs.pool_holders, runs.stored_dags),
+    *(runs.covering, runs.removed_dates),
     *(tasks.run, tasks.instances, tasks.attempts, tasks.timeline, tasks.task),
     *(xcoms.xcoms, xcoms.xcom, xcoms.xcom_usage),
     logs.log,

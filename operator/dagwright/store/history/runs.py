@@ -7,8 +7,10 @@ from typing import Annotated, Any
 import sqlalchemy as sa
 from pydantic import AwareDatetime, Field
 
+from dagwright.core.backfilling import RemovedSpan
 from dagwright.core.trigger_rules import summary
 from dagwright.resources.status import Phase, State
+from dagwright.store import removed_spans
 from dagwright.store.history.reading import RUN_ROWS, Few, Id, Offset, Reader, Some, Text
 from dagwright.store.history.views import Grid, GridRow, PoolHolder, RunPage, RunRow, StoredDag
 from dagwright.store.tables import attempts, instances
@@ -86,6 +88,10 @@ def covering(reader: Reader, dag: Text, first: AwareDatetime) -> RunPage:
     newest = sa.select(sa.func.max(table.c.id)).where(reader.here, *within).group_by(table.c.logical_date)
     newest = newest.order_by(table.c.logical_date).limit(2000).correlate(None)
     return RunPage(reader.all(RunRow, RUN_ROWS.where(table.c.id.in_(newest)).order_by(table.c.logical_date)), None)
+
+
+def removed_dates(reader: Reader, dag: Text) -> list[RemovedSpan]:
+    return removed_spans.read(reader.connection, reader.namespace, dag)
 
 
 def pool_holders(reader: Reader) -> list[PoolHolder]:

@@ -1,4 +1,6 @@
-"""Separates an attempt from its pod, and adds the outbox, edges of versions, origins of runs and usage of values.
+"""Separates an attempt from its pod, and adds the outbox, edges of versions, origins of runs and two tallies.
+
+Those are the usage of values, and the dates of removed runs.
 
 It changes no existing row, so it needs only a few pages of free space. Logs, params and messages get a column for
 their key, and the operator encrypts the existing ones later.
@@ -43,6 +45,13 @@ def upgrade() -> None:
         sa.Column("shard", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("bytes", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("namespace", "shard"),
+    )
+    op.create_table(
+        "removed_spans",
+        *(sa.Column(name, _NAME, nullable=False) for name in ("namespace", "dag", "backfill")),
+        sa.Column("first", sa.BigInteger(), nullable=False),
+        sa.Column("last", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("namespace", "dag", "backfill"),
     )
     count_existing_values(op.get_bind())
     create_triggers(op.get_bind())
