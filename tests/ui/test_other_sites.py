@@ -28,7 +28,8 @@ def other_site():
 
 SEND_FORM = """address => {
     const form = Object.assign(document.createElement("form"), {method: "post", action: address});
-    form.append(Object.assign(document.createElement("input"), {name: "do", value: "retry"}));
+    for (const [name, value] of [["do", "retry"], ["seen", "uid:1"]])
+        form.append(Object.assign(document.createElement("input"), {name, value}));
     document.body.appendChild(form).submit();
 }"""
 READ = "address => fetch(address).then(response => response.text(), () => 'blocked')"
