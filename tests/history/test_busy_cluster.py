@@ -9,7 +9,12 @@ from aiohttp.test_utils import TestServer
 from dagwright.client.cluster import ClusterClient
 from dagwright.client.errors import UnavailableError
 from dagwright.kube.access.configuration import Configuration
+from dagwright.kube.access.errors import AccessError
 from dagwright.kube.api import Api
+
+OPERATOR = {"data": dict.fromkeys(("namespace", "scheme", "service", "port"), "x")}
+TOKEN, NO_RUNS = {"status": {"token": "viewer"}}, {"runs": [], "next": None}
+DEAD_REPLICA = [OPERATOR, TOKEN, 503]
 
 
 def page(name, more=""):
@@ -54,9 +59,23 @@ async def test_a_list_whose_next_page_has_expired_starts_again(client, answers):
 
 
 async def test_history_is_read_although_the_token_expires_and_the_proxy_is_busy(client, answers):
-    operator = {"data": dict.fromkeys(("namespace", "scheme", "service", "port"), "x")}
-    answers += [operator, 401, {"status": {"token": "viewer"}}, 429, {"runs": [], "next": None}]
+    answers += [OPERATOR, 401, TOKEN, 429, NO_RUNS]
     assert (await client.runs()).runs == []
+
+
+async def test_history_is_asked_again_with_a_new_token_if_a_replica_is_dead(client, answers):
+    answers += [*DEAD_REPLICA * 2, OPERATOR, TOKEN, NO_RUNS]
+    assert (await client.runs()).runs == []
+
+
+async def test_history_that_stays_out_of_reach_is_asked_only_once_until_it_has_answered(client, answers):
+    for tries in (3, 1):
+        answers += DEAD_REPLICA * tries
+        with pytest.raises(UnavailableError, match="firewall"):
+            await client.runs()
+        assert answers == []
+    answers += [OPERATOR, TOKEN, NO_RUNS, 503, OPERATOR, TOKEN, NO_RUNS]
+    assert await client.runs() == await client.runs()
 
 
 @pytest.mark.parametrize(
@@ -67,3 +86,14 @@ async def test_it_gives_up_and_never_repeats_a_write_that_may_have_happened(clie
     with pytest.raises(UnavailableError, match=message):
         await client.resources.create("dagruns", {}, {})
     assert answers == []
+
+
+async def test_a_login_that_fails_before_history_is_read_is_not_blamed_on_a_firewall(client, answers, monkeypatch):
+    async def fail():
+        raise AccessError("the credential plugin has failed")
+
+    answers += [OPERATOR, TOKEN, NO_RUNS]
+    await client.runs()
+    monkeypatch.setattr(client.resources.api.configuration.credentials, "get", fail)
+    with pytest.raises(UnavailableError, match=r"^Cannot use the kubeconfig: the credential plugin has failed$"):
+        await client.runs()

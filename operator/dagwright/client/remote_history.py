@@ -18,7 +18,7 @@ from pydantic import ValidationError
 from dagwright.client.base import View
 from dagwright.client.errors import ClientError, ForbiddenError, MissingError, RefusedError, UnavailableError
 from dagwright.client.resources import Resources, as_client_error, is_name, with_retries
-from dagwright.kube.api import ApiError
+from dagwright.kube.api import NO_ACCESS, ApiError
 from dagwright.server.history_protocol import AUDIENCE, ROOT, TOKEN_HEADER, Refusal, adapter
 
 URL_VARIABLE = "DAGWRIGHT_HISTORY_URL"
@@ -26,6 +26,8 @@ CONFIG_MAP = "dagwright"
 VIEWER = "dagwright-viewer"
 _TOKEN_SECONDS = 600
 _RENEW_SECONDS = 60
+# A request to a replica on a dead node takes 30 s to fail, and that replica stays behind the Service for 50 s.
+_RETRIES = 2
 _ERRORS: dict[str, type[ClientError]] = {
     Refusal.FORBIDDEN: ForbiddenError,
     Refusal.MISSING: MissingError,
@@ -41,20 +43,16 @@ class RemoteHistory:
         self._proxy = self._token = ""
         self._account = f"system:serviceaccount:{resources.namespace}:{VIEWER}"
         self._impersonates = True
+        self._retries = _RETRIES
         self._renew_at = 0.0
         self._renewing = asyncio.Lock()
 
     async def ask(self, answer: type[View], question: str, arguments: dict[str, Any]) -> View:
-        await self._renew()
         path = f"{ROOT}/{self._resources.namespace}/{question}"
         params = {"arguments": json.dumps({name: each for name, each in arguments.items() if each is not None})}
-        headers = {TOKEN_HEADER: self._token, "Accept-Encoding": "gzip"}
         try:
-            body = await with_retries(partial(self._directly if self._url else self._by_proxy, path, params, headers))
-            found: View = adapter(answer).validate_json(body)
+            found: View = adapter(answer).validate_json(await self._from_any_replica(path, params))
         except ApiError as error:
-            if error.reason not in (Refusal.MISSING, Refusal.BAD_QUESTION):
-                self._renew_at = 0
             raise self._as_client_error(error) from None
         except (aiohttp.ClientError, OSError) as error:
             raise UnavailableError(f"The operator's history does not answer: {error or 'timed out'}") from None
@@ -63,6 +61,26 @@ class RemoteHistory:
                 "The history's answer cannot be read. Use a dagwright of the operator's version"
             ) from None
         return found
+
+    async def _from_any_replica(self, path: str, params: dict[str, str]) -> bytes:
+        """Once all tries have failed, there are no more retries until an answer comes, so that polling stays quick."""
+        while True:
+            try:
+                body = await with_retries(partial(self._get, path, params))
+            except ApiError as error:
+                if error.reason not in (Refusal.MISSING, Refusal.BAD_QUESTION):
+                    self._renew_at = 0
+                if not (self._retries and _reached_no_replica(error)):
+                    raise
+                self._retries -= 1
+            else:
+                self._retries = _RETRIES
+                return body
+
+    async def _get(self, path: str, params: dict[str, str]) -> bytes:
+        await self._renew()
+        headers = {TOKEN_HEADER: self._token, "Accept-Encoding": "gzip"}
+        return await (self._directly if self._url else self._by_proxy)(path, params, headers)
 
     async def _by_proxy(self, path: str, params: dict[str, str], headers: dict[str, str]) -> bytes:
         """A gateway in front of the API server may refuse impersonation. The user's own rights may then do."""
@@ -91,7 +109,7 @@ class RemoteHistory:
     def _as_client_error(self, error: ApiError) -> ClientError:
         if error.reason in _ERRORS:
             return _ERRORS[error.reason](error.message)
-        if error.status in (401, 403, 429):
+        if error.status in (401, 403, 429) or error.reason == NO_ACCESS:
             return as_client_error(error)
         # The API server has just answered other requests, so the kubeconfig is not the cause.
         advice = "Check that its pod is ready"
@@ -129,3 +147,7 @@ class RemoteHistory:
             f'Namespace {namespace} has no ServiceAccount "{VIEWER}", as which history is read. '
             "The chart makes one. Without the chart, create it and let it get dagruns"
         )
+
+
+def _reached_no_replica(error: ApiError) -> bool:
+    return error.status in (0, 502, 503, 504) and error.reason not in (*_ERRORS, NO_ACCESS)
