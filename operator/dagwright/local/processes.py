@@ -22,6 +22,8 @@ from dagwright.local.references import Sources, resolve_environment
 from dagwright.store.logs import Log, LogKeeper
 
 _GRACE = 10
+# `dagwright run` may itself run in a task's pod. These would mislead the runtime, and not every launch sets them.
+_OF_AN_OUTER_TASK = ("DAG_API_CA", "DAG_PRESTARTED")
 _LONGEST_LINE = 65536
 # No task waits for another's log to be stored, and those that end within this many seconds share one write.
 _LOGS_GATHER = 0.5
@@ -48,7 +50,7 @@ class ProcessLauncher:
         """`folder` is private, and `show` gets each line that a task prints."""
         self._folder, self._task_api, self._sources = folder, task_api, sources
         self._background, self._logs, self._show = background, logs, show
-        self._inherited = dict(os.environ)
+        self._inherited = {name: value for name, value in os.environ.items() if name not in _OF_AN_OUTER_TASK}
         self._processes: dict[str, _Process] = {}
         self.by_token: dict[str, Handle] = {}
 
