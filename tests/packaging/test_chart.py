@@ -145,3 +145,10 @@ def test_it_binds_only_accounts_and_the_subjects_that_it_is_given():
     bindings = render(history={"proxySubjects": [finance]}).values()
     subjects = [subject for each in bindings for subject in each.get("subjects", ())]
     assert [subject for subject in subjects if subject["kind"] != "ServiceAccount"] == [finance]
+
+
+def test_an_upgrade_may_reuse_the_values_of_a_chart_that_lacked_some():
+    """`--reuse-values` also replaces the new chart's defaults. A null removes one in the same way."""
+    monitor = {"enabled": True}
+    older = render(history=None, tls={"mode": None}, serviceMonitor=monitor | {"tokenSecret": None})
+    assert older == render(serviceMonitor=monitor)

@@ -13,7 +13,7 @@ health and totals.
 {{- end }}
 
 {{- $name := include "dagwright.name" . }}
-{{- $readers := .Values.history.proxySubjects | default list }}
+{{- $readers := (.Values.history).proxySubjects | default list }}
 {{- range .Values.namespaces }}
 ---
 apiVersion: v1
