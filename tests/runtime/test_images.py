@@ -16,6 +16,18 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.runtime.runs import before_start, dag, in_python, python, run
 
+# On a clock that only sleeping moves.
+AWAY_FOR_100_SECONDS = """
+import atexit, socket, time
+slept, connect = [], socket.create_connection
+time.sleep, time.monotonic = slept.append, lambda: sum(slept)
+def connect_late(*arguments):
+    if sum(slept) < 100: raise ConnectionRefusedError
+    return connect(*arguments)
+socket.create_connection = connect_late
+atexit.register(lambda: print("gave up after", int(sum(slept)) // 10 * 10, "s"))
+"""
+
 EVERYTHING = """
     import dataclasses, datetime, decimal, importlib.util, logging, sys
     from dagwright import Variable, get_current_context
@@ -70,9 +82,9 @@ def relay(*faults):
     return server
 
 
-def through(folder, server, scheme="http"):
+def through(folder, server, scheme="http", then=""):
     prefix = f"{scheme}://127.0.0.1:{server.server_port}/"
-    return before_start(folder, f"os.environ['DAG_API'] = {prefix!r} + os.environ['DAG_API'].rpartition(':')[2]")
+    return before_start(folder, f"os.environ['DAG_API'] = {prefix!r} + os.environ['DAG_API'].rpartition(':')[2]{then}")
 
 
 def certificate(file):
@@ -106,6 +118,7 @@ def result(folder, pythons, flaky):
     tls.load_cert_chain(folder / "server.pem")
     secure.socket = tls.wrap_socket(secure.socket, server_side=True)
     over_tls = through(folder / "tls", secure, "https")
+    late_over_tls = through(folder / "late-tls", secure, "https", then=AWAY_FOR_100_SECONDS)
 
     stale = before_start(folder / "stale", "import dagwright")
     (folder / "stale/dagwright").mkdir()
@@ -121,7 +134,7 @@ def result(folder, pythons, flaky):
         python("flaky", ONCE, env=through(folder / "relay", flaky)),
         python("tls-trusted", ONCE, env=over_tls | {"DAG_API_CA": trusted}),
         python("tls-newest", "def main(): return 1", env=newest | over_tls | {"DAG_API_CA": trusted}),
-        python("tls-untrusted", ONCE, env=over_tls | {"DAG_API_CA": untrusted}, timeout="2s"),
+        python("tls-untrusted", ONCE, env=late_over_tls | {"DAG_API_CA": untrusted}),
     ]
     database = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db"}, "stringData": {"uri": "sqlite://"}}
     for server in (flaky, secure):
@@ -168,3 +181,8 @@ def test_tls_is_checked_against_the_given_authority(result, folder):
     assert result.value("tls-newest") == 1
     assert result["tls-untrusted"]["state"] == "failed"
     assert not (folder / "tls-untrusted").exists()
+
+
+def test_the_time_for_an_untrusted_certificate_counts_from_when_it_is_first_seen(result):
+    assert "CERTIFICATE_VERIFY_FAILED" in result.log
+    assert "gave up after 120 s" in result.log

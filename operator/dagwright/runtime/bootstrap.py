@@ -9,7 +9,8 @@ INTERRUPTED = "dagwright:interrupted"
 
 # For how many seconds a task keeps trying to reach an operator that is away.
 RETRY_SECONDS = 3600
-# And one whose certificate it does not trust, which a rolling update may still replace.
+# And one whose certificate it does not trust, which a rolling update may still replace. Each counts from its
+# first error.
 _UNTRUSTED_SECONDS = 20
 
 # It is in every pod's spec, so it is kept short. The working directory leaves `sys.path` until the task's code is
@@ -38,7 +39,7 @@ def connect():
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     return context.wrap_socket(link, server_hostname=host)
 with open(env["DAG_TOKEN_FILE"]) as file: token = file.read().strip()
-began, delay = time.monotonic(), 0.05
+since, delay = {{}}, 0.05
 while True:
     try:
         link = connect()
@@ -53,7 +54,7 @@ while True:
     except (OSError, EOFError) as error:
         if delay == 0.4: print("dagwright: waiting for", env["DAG_API"], repr(error), file=sys.stderr)
         longest = {_UNTRUSTED_SECONDS} if hasattr(error, "verify_code") else {RETRY_SECONDS}
-        if time.monotonic() - began > longest: raise
+        if time.monotonic() - since.setdefault(longest, time.monotonic()) > longest: raise
         time.sleep(delay)
         delay = min(delay * 2, 2)
 home = next(each for each in (env.get("TMPDIR", ""), "/tmp", "/dev/shm") if os.access(each, os.W_OK))
