@@ -53,6 +53,8 @@ class Tls(Model):
 
 
 class History(Model):
+    port: Annotated[int, Field(ge=1024, le=65535)] = 10250
+    """The pod's port for history and probes. Private GKE and EKS open few others to the control plane."""
     proxy_subjects: list[JsonObject] = []
     """RBAC subjects who may use the service proxy as themselves, where a gateway blocks impersonation."""
 

@@ -96,6 +96,8 @@ approvals:
 
 # How viewers reach the operator.
 history:
+  # The pod's port for history and probes. Private GKE and EKS open few others to the control plane.
+  port: 10250
   # RBAC subjects who may use the service proxy as themselves, where a gateway blocks impersonation.
   proxySubjects: []
 

@@ -152,3 +152,8 @@ def test_an_upgrade_may_reuse_the_values_of_a_chart_that_lacked_some():
     monitor = {"enabled": True}
     older = render(history=None, tls={"mode": None}, serviceMonitor=monitor | {"tokenSecret": None})
     assert older == render(serviceMonitor=monitor)
+
+
+def test_the_history_port_changes_in_the_pod_and_its_policy():
+    rendered = str(render(history={"port": 10260}, networkPolicy={"enabled": True}))
+    assert all(each in rendered for each in ("--history-port=10260", "'containerPort': 10260", "'port': 10260"))

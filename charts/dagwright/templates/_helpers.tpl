@@ -153,3 +153,8 @@ securityContext:
   readOnlyRootFilesystem: true
   capabilities: {drop: [ALL]}
 {{- end }}
+
+{{/* The default is repeated here, since `--reuse-values` may leave it out. */}}
+{{- define "dagwright.historyPort" -}}
+{{ (.Values.history).port | default 10250 }}
+{{- end }}

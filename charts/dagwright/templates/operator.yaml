@@ -60,8 +60,7 @@ spec:
             - --own-namespace={{ .Release.Namespace }}
             - --config=/etc/dagwright/settings/settings.json
             - --listen=:8080
-            # Private GKE and EKS let the control plane reach pods on the kubelet's port, and on few others.
-            - --history-port=10250
+            - --history-port={{ include "dagwright.historyPort" . }}
             - --api-url=http://{{ include "dagwright.host" . }}:8080
             - --peer-url=http://$(POD_IP):8080
             - --tls={{ $tls }}
@@ -91,7 +90,7 @@ spec:
             {{- end }}
           ports:
             - {name: http, containerPort: 8080, protocol: TCP}
-            - {name: history, containerPort: 10250, protocol: TCP}
+            - {name: history, containerPort: {{ include "dagwright.historyPort" . }}, protocol: TCP}
           {{- if not $sqlite }}
           # The Service must stop sending requests here before the port closes.
           lifecycle: {preStop: {sleep: {seconds: 2}}}

@@ -114,7 +114,9 @@ class RemoteHistory:
         # The API server has just answered other requests, so the kubeconfig is not the cause.
         advice = "Check that its pod is ready"
         if not self._url and "no endpoints" not in error.message:
-            advice += ", and that no firewall or NetworkPolicy keeps the API server from its port 10250"
+            advice += (
+                ", and that no firewall or NetworkPolicy keeps the API server from its history.port, usually 10250"
+            )
         return UnavailableError(f"The operator's history does not answer: {error.message}. {advice}")
 
     async def _renew(self) -> None:
