@@ -171,5 +171,8 @@ def test_a_toleration_of_every_taint_does_not_keep_a_pod_on_a_dead_node(render):
 
     every, named = {"operator": "Exists"}, {"key": "node.kubernetes.io/unreachable", "operator": "Exists"}
     assert tolerations(every) == [("not-ready", 300), ("unreachable", 300), ("", None)]
-    assert tolerations(named, every) == [("not-ready", 300), ("unreachable", None), ("", None)]
+    # Kubernetes takes the first that matches, so a limit that the author gave must precede both.
+    bounds = [("not-ready", 300), ("unreachable", 300), ("", None)]
+    assert tolerations(every, named | {"tolerationSeconds": 900}) == [("unreachable", 900), *bounds]
+    assert tolerations(every | {"effect": "NoExecute", "tolerationSeconds": 30}) == [("", 30)]
     assert tolerations(every | {"effect": "NoSchedule"}) == [("", None)]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import filterfalse
 
 from dagwright.core.commands import command_line, needs_scratch
 from dagwright.core.context import as_text
@@ -178,11 +179,15 @@ def _is_left_to_the_claim(launch: Launch, name: str) -> bool:
 
 def _bounded(tolerations: list[Object]) -> list[Object]:
     """A toleration of every taint would keep a pod on a dead node for ever. Kubernetes takes the first that matches."""
-    keys = {each.get("key") or "" for each in tolerations if (each.get("effect") or "NoExecute") == "NoExecute"}
-    unnamed = [key for key in _NODE_TAINTS if key not in keys] if "" in keys else []
-    return [
-        {"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300} for key in unnamed
-    ] + tolerations
+    if not (endless := list(filter(_tolerates_all_for_ever, tolerations))):
+        return tolerations
+    bounds = [{"key": k, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300} for k in _NODE_TAINTS]
+    return [*filterfalse(_tolerates_all_for_ever, tolerations), *bounds, *endless]
+
+
+def _tolerates_all_for_ever(toleration: Object) -> bool:
+    is_for_all = not toleration.get("key") and (toleration.get("effect") or "NoExecute") == "NoExecute"
+    return is_for_all and toleration.get("tolerationSeconds") is None
 
 
 def _literal(text: str) -> str:
