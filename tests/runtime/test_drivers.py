@@ -128,6 +128,15 @@ def test_postgres_gets_its_flags_as_numbers_and_its_text_as_text(hook, urls):
         assert connection.prepare_threshold is None
 
 
+def test_postgres_takes_a_list_of_servers(hook, urls, monkeypatch):
+    url = sqlalchemy.make_url(urls["postgres"])
+    server, absent = f"{url.host}:{url.port}", "%2Fno%2Fsocket"
+    for servers in (f"{absent}:1,{server}", f"{server},{absent}"):
+        assert hook(urls["postgres"].replace(server, servers)).get_first("SELECT 1") == (1,)
+    monkeypatch.setenv("DAG_CONN_DB_PORT", str(url.port))
+    assert hook(urls["postgres"].replace(server, f"{absent},{url.host}")).get_first("SELECT 1") == (1,)
+
+
 def test_sqlite_gets_its_options(hook, urls):
     assert hook(f"{urls['sqlite']}?uri=false&cached_statements=5").get_first("SELECT 1") == (1,)
 

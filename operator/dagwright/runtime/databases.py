@@ -13,6 +13,7 @@ from uuid import UUID
 from sqlalchemy import URL, NullPool, create_engine, event
 
 from dagwright.runtime import driver_options
+from dagwright.sdk.connection_forms import host_and_port, is_host_list
 from dagwright.sdk.exceptions import Refused
 
 if TYPE_CHECKING:
@@ -161,5 +162,11 @@ def connect(connection: Connection) -> Database:
     if driver.partition("+")[0] == "sqlite":
         # Airflow keeps the path in `host`.
         return Sqlite(URL.create(driver, database=connection.host or connection.schema), options)
-    url = URL.create(driver, connection.login, connection.password, connection.host, connection.port, connection.schema)
+    host, port = connection.host, connection.port
+    if host and is_host_list(host) and driver.partition("+")[0] == "postgresql":
+        # SQLAlchemy takes libpq's list of servers only as options.
+        hosts, ports = zip(*map(host_and_port, host.split(",")))
+        options = {"host": ",".join(hosts), "port": ",".join(each or str(port or "") for each in ports), **options}
+        host = port = None
+    url = URL.create(driver, connection.login, connection.password, host, port, connection.schema)
     return _DATABASES.get(driver, Database)(url, options)

@@ -17,6 +17,8 @@ _TEXT_FIELDS = ("conn_type", "host", "login", "password", "schema")
 _JSON_KEYS = (*_TEXT_FIELDS, "port", "extra", "uri", "description", "conn_id")
 # The second scheme belongs to the host, as in http://https://example.com.
 _URI = r"(?s)(?:(?P<scheme>[\w+.-]+):)?//(?P<protocol>[\w+.-]+://)?(?P<rest>.*)"
+_HOST = r"(?:\[(?P<address>[^\]]+)\]|(?P<name>[^:\[\]]*))(?::(?P<port>[0-9]*))?"
+_HOST_LIST = r"(?s)(?P<user>(?:[^/?#]*@)?)(?P<hosts>[^/?#@]*,[^/?#@]*)(?P<tail>(?:[/?#].*)?)"
 _ESCAPE_IT = "In a URI, percent-encode characters such as / ? # and @ in the password and the path"
 
 
@@ -34,6 +36,20 @@ def read_port(port: object) -> int | None:
     if port and not re.fullmatch(r"\s*[0-9]{1,5}\s*", str(port)):
         raise MalformedError("has a port that is not a number")
     return int(str(port)) if port else None
+
+
+def host_and_port(text: str) -> tuple[str, str]:
+    """Reads one server of a list such as `a:5432,b,[::1]:5433`. Raises ValueError."""
+    if not (found := re.fullmatch(_HOST, text)):
+        raise ValueError("a port is not a number")
+    return found["address"] or found["name"], found["port"] or ""
+
+
+def is_host_list(host: str) -> bool:
+    try:
+        return len([host_and_port(each) for each in host.split(",")]) > 1
+    except ValueError:
+        return False
 
 
 def type_of(scheme: str) -> str:
@@ -68,8 +84,12 @@ def _from_uri(uri: str) -> dict[str, Any]:
     found = re.fullmatch(_URI, uri)
     if not found:
         raise MalformedError("has a `uri` that is neither TYPE://LOGIN:PASSWORD@HOST:PORT/SCHEMA nor a JSON object")
+    # `urlsplit` knows only one server, so it gets a stand-in for a list. That stays whole, with its ports.
+    listed = re.fullmatch(_HOST_LIST, found["rest"])
+    servers = listed["hosts"] if listed and is_host_list(listed["hosts"]) else ""
+    rest = f"{listed['user']}list{':' * (':' in servers)}{listed['tail']}" if listed and servers else found["rest"]
     try:
-        parts = urlsplit(f"//{found['rest']}")
+        parts = urlsplit(f"//{rest}")
         port = parts.port
     except ValueError:
         raise MalformedError(f"has no valid host and port. {_ESCAPE_IT}") from None
@@ -78,7 +98,7 @@ def _from_uri(uri: str) -> dict[str, Any]:
     if _may_be_cut_in_password(parts):
         raise MalformedError(f"has an @ after its host. {_ESCAPE_IT}")
     # `parts.hostname` is in lower case, which would spoil the path of a socket.
-    host = unquote(re.sub(r":\d*$", "", parts.netloc.rpartition("@")[2]).strip("[]"))
+    host = unquote(servers or re.sub(r":\d*$", "", parts.netloc.rpartition("@")[2]).strip("[]"))
     scheme = (found["scheme"] or "").lower()
     return {
         "scheme": scheme,

@@ -5,9 +5,10 @@ from urllib.parse import unquote
 
 import sqlalchemy as sa
 
+from dagwright.sdk.connection_forms import host_and_port
+
 # What comes before the hosts, the hosts, and the rest. A password may have any character but `@`.
 _POSTGRESQL = re.compile(r"(postgres(?:ql)?(?:\+\w+)?://(?:[^:/]*(?::[^@]*)?@)?)([^/?]*)(.*)", re.DOTALL)
-_HOST = re.compile(r"(?:\[(?P<address>[^\]]+)\]|(?P<name>[^:\[\]]*))(?::(?P<port>[0-9]*))?")
 
 
 def parse_url(text: str) -> sa.URL:
@@ -16,11 +17,11 @@ def parse_url(text: str) -> sa.URL:
         return sa.make_url(text)
     url = sa.make_url(parts[1] + parts[3])
     options = {name: ",".join(values) for name, values in url.normalized_query.items()}
-    hosts, ports = zip(*(_host_and_port(each) for each in parts[2].split(",")), strict=True)
+    hosts, ports = zip(*(host_and_port(each) for each in parts[2].split(",")), strict=True)
     hosts = tuple(map(unquote, hosts))
     # As in libpq, the options come first. `host=a:1&host=b:2` is SQLAlchemy's own way to write a list.
     if "host" in options:
-        listed = (_host_and_port(each) if each.count(":") == 1 else (each, "") for each in options["host"].split(","))
+        listed = (host_and_port(each) if each.count(":") == 1 else (each, "") for each in options["host"].split(","))
         hosts, own_ports = zip(*listed, strict=True)
         ports = own_ports if any(own_ports) else ports
     if "port" in options:
@@ -41,9 +42,3 @@ def same_database(one: sa.URL, other: sa.URL) -> bool:
     places = ("host", "hostaddr", "port")
     first, second = (url.difference_update_query(url.query.keys() - places) for url in (one, other))
     return first == second
-
-
-def _host_and_port(text: str) -> tuple[str, str]:
-    if not (found := _HOST.fullmatch(text)):
-        raise ValueError("a port is not a number")
-    return found["address"] or found["name"], found["port"] or ""
