@@ -153,6 +153,49 @@ async def test_a_free_param_may_not_choose_a_connection(renderer, connection):
     assert "chooses which Secret the task gets" in problem
 
 
+PULLED = "{{ ti.xcom_pull('a') }}"
+
+
+def labelled(value):
+    return {"args": [], "podTemplate": {"metadata": {"labels": {"role": value}}}}
+
+
+@pytest.mark.parametrize(
+    ("task", "cause"),
+    [
+        ({"image": f"app:{PULLED}", "args": []}, "an XCom chooses what runs"),
+        (query("{{ task_instance.xcom_pull('a')['db'] }}"), "an XCom chooses which Secret"),
+        (query("{{ item.db }}") | {"expandItems": PULLED}, "an XCom chooses which Secret"),
+        (labelled(PULLED), "an XCom chooses a label"),
+        ({"command": [PULLED]}, "an XCom chooses what runs"),
+        ({"script": f"python {PULLED}"}, "an XCom chooses what runs"),
+        ({"image": "{% set t = ti %}{{ t.xcom_pull('a') }}", "args": []}, "an XCom chooses what runs"),
+        (query("{{ triggering_asset_events['a'][0].extra.db }}"), "an asset update chooses which Secret"),
+        ({"image": "app:{{ run_id }}", "args": []}, "the run's name chooses what runs"),
+        (query("db-{{ dag_run.run_id }}"), "the run's name chooses which Secret"),
+        (query("{% set r = dag_run %}{{ r.conf.db }}"), "any param can choose which Secret"),
+    ],
+)
+async def test_nor_may_another_value_that_comes_from_whoever_starts_the_run(renderer, task, cause):
+    (problem,) = await problems(renderer, task)
+    assert cause in problem
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        {"image": "app:{{ ti.xcom_pull('a') | safe }}-{{ run_id | safe }}-{{ ds }}-{{ ti.try_number }}", "args": []},
+        query("{{ {'eu': 'sales_eu', 'us': 'sales_us'}[ti.xcom_pull('a')] }}"),
+        query("{{ item.db | safe }}") | {"expandItems": PULLED},
+        {"command": ["/work/{{ run_id }}/load", PULLED]},
+        {"script": f"sh /work/{{{{ ti.run_id }}}}/load.sh {PULLED}"},
+        labelled("{{ run_id }}"),
+    ],
+)
+async def test_such_a_value_may_be_vouched_for_or_pick_from_literals(renderer, task):
+    assert await problems(renderer, task) == []
+
+
 async def test_a_list_does_not_get_a_connection_past_a_pattern(renderer):
     task = query("{{ params.tag }}")
     assert await problems(renderer, task, params=PARAMS) == []

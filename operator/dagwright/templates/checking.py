@@ -28,6 +28,9 @@ _MOST_PER_TEMPLATE = 10
 _PROGRAM = "what runs here"
 # By a task's field, what a param would choose there if not a program.
 _CHOSEN = {"podTemplate": "a label by which policies may select the pod", "sql": "which Secret the task gets"}
+# Whoever starts a run names it. That is harmless in a program's path, since a name has no slash, and usual in a label.
+_NOT_BY_RUN_NAME = ("image", "sql")
+_RUN_NAMES = (["run_id"], ["dag_run", "run_id"], ["ti", "run_id"], ["task_instance", "run_id"])
 _NO_CONNECTIONS = (
     "a template cannot use conn, since the operator cannot read Secrets. "
     "List the connection in `connections`, and read $DAG_CONN_<NAME>_<KEY> in the task"
@@ -46,7 +49,7 @@ def check_templates(spec: DagSpec, tasks: Mapping[str, Task], inspect: Inspect) 
 
 def _problems(spec: DagSpec, tasks: Mapping[str, Task], inspect: Inspect) -> Iterator[Problem]:
     yield from literals.problems_of_dag(spec)
-    groups, mapped_groups = {}, {group.name: group for group in spec.groups}
+    groups = {}
     for index, group in enumerate(spec.groups):
         groups[group.name] = _items(spec, group, inspect)
         for field in fields_to_expand(group):
@@ -55,7 +58,7 @@ def _problems(spec: DagSpec, tasks: Mapping[str, Task], inspect: Inspect) -> Ite
     for index, written in enumerate(spec.tasks):
         task = tasks[written.name]
         items = _items(spec, task, inspect) or groups.get(task.group or "")
-        unrendered = literals.problems_of_task(task, task if task.is_mapped else mapped_groups.get(task.group or ""))
+        unrendered = literals.problems_of_task(task)
         for problem in chain(invalid_settings(task, is_rendered=False), _constant_condition(task), unrendered):
             yield _with_full_path(problem, written, index)
         before_start = chain(fields_in(task.when, ("when",), Mode.ITEMS), fields_in(task.pool, ("pool",), Mode.TEXT))
@@ -66,7 +69,7 @@ def _problems(spec: DagSpec, tasks: Mapping[str, Task], inspect: Inspect) -> Ite
             for field in fields:
                 is_of_pod = field.path[0] == "podTemplate"
                 advice = f". {KEEP_BRACES}" if is_of_pod and inspect(field).error else ""
-                for message in site.errors(inspect(field), _CHOSEN.get(str(field.path[0]), _PROGRAM)):
+                for message in site.errors(inspect(field), str(field.path[0])):
                     yield _with_full_path(Problem(field.path, message + advice), written, index)
 
 
@@ -87,7 +90,7 @@ def _items(spec: DagSpec, mapped: Mapped, inspect: Inspect) -> _Items | None:
     for field in fields_to_expand(mapped):
         name = next(iter(field.path[1 if mapped.expand else 2 :]), None)
         for reference in inspect(field).printed:
-            if error := _Site(spec, spec.defaults, None).unrestricted_param(reference):
+            if error := _Site(spec, spec.defaults, None).unrestricted_value(reference):
                 free[name] = error
     return _Items(mapped.expand, free)
 
@@ -120,7 +123,8 @@ class _Site:
     settings: TaskSettings
     items: _Items | None
 
-    def errors(self, inspection: Inspection, chosen: str = _PROGRAM) -> Iterator[str]:
+    def errors(self, inspection: Inspection, field: str = "") -> Iterator[str]:
+        """`field` is the task's field that has the template."""
         if inspection.error:
             yield inspection.error
         for name in inspection.unknown_filters[:_MOST_PER_TEMPLATE]:
@@ -128,8 +132,9 @@ class _Site:
         for name in inspection.unknown_tests[:_MOST_PER_TEMPLATE]:
             yield f'no test "{name}".{_hint(name, ENVIRONMENT.tests)}'
         yield from islice(filter(None, map(self._unknown, inspection.required)), _MOST_PER_TEMPLATE)
-        for error in islice(filter(None, map(self.unrestricted_param, inspection.programs)), _MOST_PER_TEMPLATE):
-            yield error.replace(_PROGRAM, chosen)
+        choosers = (each for each in inspection.programs if field in _NOT_BY_RUN_NAME or each not in _RUN_NAMES)
+        for error in islice(filter(None, map(self.unrestricted_value, choosers)), _MOST_PER_TEMPLATE):
+            yield error.replace(_PROGRAM, _CHOSEN.get(field, _PROGRAM))
 
     def _unknown(self, reference: Reference) -> str | None:
         name, *keys = reference
@@ -160,10 +165,11 @@ class _Site:
             return sorted({*vars(MACROS), "dateutil"})
         return self.items.names if name == "item" and self.items else MEMBERS.get(name)
 
-    def unrestricted_param(self, reference: Reference) -> str | None:
+    def unrestricted_value(self, reference: Reference) -> str | None:
         """An error if the reference is to a value that a run can set to anything. Call it for one that picks a program.
 
-        Whoever may trigger a run gives its params, and that must not amount to the right to run any code.
+        Whoever may trigger a run gives its params and its name, which tasks may pass on. That must not amount to the
+        right to run any code.
         """
         match reference:
             case ["item", name, *_] if self.items:
@@ -178,9 +184,20 @@ class _Site:
                     f'the param "{name}" chooses {_PROGRAM}, and whoever starts a run can set it to anything. '
                     "Give its schema an enum or a pattern (a list needs type: array too), or add `| safe`"
                 )
-            case ["params"] | ["dag_run", "conf"]:
+            case ["params"] | ["dag_run", "conf"] | ["dag_run"]:
                 return f"any param can choose {_PROGRAM}. Name one whose schema has an enum or a pattern"
-        return None
+            case ["ti" | "task_instance"] | ["ti" | "task_instance", "xcom_pull", *_]:
+                return _unvouched("an XCom")
+            case ["triggering_asset_events", *_]:
+                return _unvouched("an asset update")
+        return _unvouched("the run's name") if reference in _RUN_NAMES else None
+
+
+def _unvouched(value: str) -> str:
+    return (
+        f"{value} chooses {_PROGRAM}, and it may come from whoever starts a run. "
+        "Let it pick from a mapping of literals, or add `| safe` if you trust it"
+    )
 
 
 def _is_restricted(schema: Any, keys: list[str]) -> bool:

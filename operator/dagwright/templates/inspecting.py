@@ -16,7 +16,7 @@ from dagwright.templates.syntax import ENVIRONMENT, Code, outputs, parse
 Reference = list[str]
 
 _IMPLICIT = {"loop", "caller", "varargs", "kwargs", "self", *ENVIRONMENT.globals}
-_SET_BY_A_RUN = ("params", "dag_run", "item")
+_SET_BY_A_RUN = ("params", "dag_run", "item", "ti", "task_instance", "triggering_asset_events")
 _LOADS = (nodes.Include, nodes.Import, nodes.FromImport, nodes.Extends)
 
 

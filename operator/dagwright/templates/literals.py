@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.problems import Problem
-from dagwright.resources.task import Mapped, Task
-from dagwright.templates.pod_fields import names_given_in, refusal, texts_in
+from dagwright.resources.task import Task
+from dagwright.templates.pod_fields import refusal, texts_in
 
 _NOT_HERE = "cannot be a template"
 _KEY = "a key cannot be a template"
@@ -20,8 +20,7 @@ def problems_of_dag(spec: DagSpec) -> Iterator[Problem]:
         yield from (Problem(path, _KEY) for path, _, is_key in texts_in(lists, ("spec", "groups", index)) if is_key)
 
 
-def problems_of_task(task: Task, mapped: Mapped | None) -> Iterator[Problem]:
-    """`mapped` is the task or group that gives it its items."""
+def problems_of_task(task: Task) -> Iterator[Problem]:
     fixed = {
         "serviceAccountName": task.service_account_name,
         "connections": task.connections,
@@ -40,17 +39,6 @@ def problems_of_task(task: Task, mapped: Mapped | None) -> Iterator[Problem]:
         "trigger": task.trigger and {"params": task.trigger.params},
     }
     yield from (Problem(path, _KEY) for path, _, is_key in texts_in(data) if is_key)
-    of_items = _refusal_of_items(mapped) if "metadata" in task.pod_template else None
     for path, source, is_key in texts_in(task.pod_template):
-        message = _KEY if is_key else refusal(task.pod_template, path, source)
-        if not message and path[:2] == ("metadata", "labels") and "item" in names_given_in(source):
-            message = of_items
-        if message:
+        if message := _KEY if is_key else refusal(task.pod_template, path, source):
             yield Problem(("podTemplate", *path), message)
-
-
-def _refusal_of_items(mapped: Mapped | None) -> str | None:
-    sources = texts_in([mapped.expand, mapped.expand_items]) if mapped else ()
-    if any(names_given_in(source) - {"params", "conf"} for _, source, _ in sources):
-        return "cannot use items that a task or variable gives, since policies select pods by labels. Use an annotation"
-    return None

@@ -45,7 +45,7 @@ def texts_in(value: Any, path: FieldPath = ()) -> Iterator[tuple[FieldPath, str,
             yield from texts_in(child, (*path, step))
 
 
-def names_given_in(source: str) -> set[str]:
+def _names_given_in(source: str) -> set[str]:
     """The names in a template whose values are not the Dag's own."""
     return {name for tag in _TAG.findall(_RAW.sub("", source)) for name in _GIVEN.findall(tag)}
 
@@ -55,8 +55,8 @@ def refusal(pod: dict[str, Any], path: FieldPath, source: str) -> str | None:
     if _only_keeps_braces(source):
         return None
     match path:
-        case ("metadata", "labels" | "annotations" as kind, str(key)):
-            return _refusal_in_metadata(kind, key, names_given_in(source))
+        case ("metadata", "labels" | "annotations", str(key)):
+            return _refusal_in_metadata(key, _names_given_in(source))
         case ("spec", str(kind), int(at), "volumeMounts", int(mount), "subPath") if kind in _CONTAINERS:
             name = pod["spec"][kind][at]["volumeMounts"][mount].get("name")
             volumes = pod["spec"].get("volumes")
@@ -106,11 +106,9 @@ def _only_keeps_braces(source: str) -> bool:
     return has_braces and not re.search(r"\{[{%#]", _RAW.sub("", source))
 
 
-def _refusal_in_metadata(kind: str, key: str, given: set[str]) -> str | None:
+def _refusal_in_metadata(key: str, given: set[str]) -> str | None:
     if _RESERVED.match(key):
         return f"cannot be a template, since keys of this domain can grant privileges. {KEEP_BRACES}"
     if "/" in key and given:
         return f"cannot use {min(given)}, since another tool may act on a key with a prefix. Use one without"
-    if kind == "labels" and (free := given - {"params", "conf", "item"}):
-        return f"cannot use {min(free)}, since policies and Services select pods by their labels. Use an annotation"
     return None
