@@ -233,6 +233,35 @@ def test_mapping(specs):
     assert (pod["image"], pod["args"]) == ("{{ item.image }}", ["{{ item.arguments[0] }}", "{{ item.arguments[1] }}"])
 
 
+def test_a_whole_result_is_trusted_as_code_or_an_image_and_a_param_is_not(tasks):
+    found = tasks("""
+        @dag
+        def d(given="a"):
+            made = task(lambda: "a", task_id="make")()
+            for name, value in (("result", made), ("param", given)):
+                SQLExecuteQueryOperator(task_id=f"sql_{name}", conn_id="db", sql=value)
+                BashOperator(task_id=f"bash_{name}", bash_command=value, image=value)
+                KubernetesPodOperator.partial(task_id=f"pod_{name}").expand(image=value)
+                BashOperator.partial(task_id=f"each_{name}").expand(bash_command=value)
+        d()
+    """)
+
+    def trusted(name):
+        sql, bash = found[f"sql_{name}"]["sql"], found[f"bash_{name}"]
+        texts = *sql["statements"], bash["script"], bash["image"], found[f"pod_{name}"]["image"]
+        return ["| safe }}" in text for text in (*texts, found[f"each_{name}"]["script"])]
+
+    assert (trusted("result"), trusted("param")) == ([True] * 5, [False] * 5)
+
+
+@pytest.mark.parametrize(
+    "rest", ["(task_id='t', bash_command=given, {})", ".partial(task_id='t', {}).expand(bash_command=given)"]
+)
+def test_nor_is_a_param_the_code_of_a_task_that_runs_in_python(errors, rest):
+    [error] = errors(f"\n@dag\ndef d(given='a'): BashOperator{rest.format('output_processor=str')}\nd()")
+    assert 'bash_command is code, and whoever starts a run can set the param "given"' in error
+
+
 def test_setup_and_teardown(tasks):
     found = tasks("""
         with DAG("d"):

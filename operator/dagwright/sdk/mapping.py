@@ -155,8 +155,12 @@ class ItemValue(Reference):
         self._expansion = expansion
         self._path = path
 
+    @property
+    def source(self) -> Source:
+        return self._expansion.kwargs or self._expansion.named[str(self._path[0])]
+
     def expression(self, group: TaskGroup | None) -> str:
-        source = self._expansion.kwargs or self._expansion.named[str(self._path[0])]
+        source = self.source
         if group is not None and source.by_position:
             raise DeclarationError(
                 f"only Python tasks can read {self._path[0]}, as its values are not plain JSON. "

@@ -23,7 +23,7 @@ from dagwright.sdk.operators.python import PythonOperator
 from dagwright.sdk.operators.sensors import BashSensor
 from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
 from dagwright.sdk.operators.waits import ApprovalOperator, TriggerDagRunOperator, WaitOperator
-from dagwright.sdk.references import as_constant
+from dagwright.sdk.references import ParamValue, as_constant
 
 _CALLBACKS = tuple(f"on_{event}_callback" for event in ("execute", "success", "failure", "retry", "skipped"))
 _NEVER_IN_PYTHON = (KubernetesPodOperator, WaitOperator, ApprovalOperator, TriggerDagRunOperator)
@@ -31,6 +31,7 @@ _NEVER_IN_PYTHON = (KubernetesPodOperator, WaitOperator, ApprovalOperator, Trigg
 
 def python_fields(task: BaseOperator, templates: Templates, job: Job) -> dict[str, Any]:
     _check(task)
+    _check_code(task)
     python: dict[str, Any] = {"file": job.project.key(job.project.path), "declaredTask": task.task_id}
     kwargs: dict[str, Any] = {}
     for path, leaf, condition in _leaves(task):
@@ -123,6 +124,19 @@ def _check(task: BaseOperator) -> None:
             signature.bind_partial(*task.op_args, **({**task.op_kwargs, **mapped} if task.passes_all_kwargs else {}))
         except TypeError as error:
             raise DeclarationError(f"cannot call its function: {error}") from None
+
+
+def _check_code(task: BaseOperator) -> None:
+    """A pod would put such a param in its place as it is, where a template's value stays data."""
+    expansion = task.declaration.expansion if isinstance(task, MappedOperator) else None
+    mapped = {name: source.values for name, source in expansion.named.items()} if expansion else {}
+    mapped = {name: values for name, values in mapped.items() if name in as_list(task.operator_class.template_fields)}
+    for path, leaf in leaves({**task.templated_values, **mapped}).items():
+        if isinstance(leaf, ParamValue) and field_of(path) in (*SHELL_FIELDS, "sql"):
+            raise DeclarationError(
+                f'{field_of(path)} is code, and whoever starts a run can set the param "{leaf.name}" to anything. '
+                f'If that is meant, write "{{{{ {leaf.expression(None)} | safe }}}}"'
+            )
 
 
 def _signature(task: PythonOperator) -> inspect.Signature | None:

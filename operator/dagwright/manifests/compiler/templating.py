@@ -21,9 +21,10 @@ from dagwright.manifests.compiler.variables import Deferred
 from dagwright.sdk.calls import definitions
 from dagwright.sdk.dates import make_aware
 from dagwright.sdk.declaring import DeclarationError, as_list
-from dagwright.sdk.fields import jinja
+from dagwright.sdk.fields import jinja, leaves, producers
+from dagwright.sdk.mapping import ItemValue
 from dagwright.sdk.operators.base import BaseOperator
-from dagwright.sdk.references import Reference
+from dagwright.sdk.references import ParamValue, Reference
 from dagwright.sdk.template_text import is_template
 
 _ONE_EXPRESSION = re.compile(r"\s*\{\{-?\s*((?:(?!\{\{).)*?)\s*-?\}\}\s*", re.DOTALL)
@@ -63,6 +64,19 @@ def plain(value: Any, field: str = "") -> Any:
 def _keeping_trim(before: bool, text: str, after: bool) -> str:
     """Text to replace a tag with. Empty Jinja comments keep the whitespace control of the tag's `-` signs."""
     return "{#- #}" * before + text + "{# -#}" * after
+
+
+def _origins(value: Reference) -> list[Any]:
+    """For an item, all that its list is made of."""
+    return list(leaves([value.source.values]).values()) if isinstance(value, ItemValue) else [value]
+
+
+def _may_be_param(value: Reference) -> bool:
+    """Whoever starts a run sets a param, so only the Dag's author can vouch for one."""
+    return any(
+        isinstance(each, ParamValue) or (is_template(each) and re.search(r"\b(params|conf)\b", each))
+        for each in _origins(value)
+    )
 
 
 class Templates:
@@ -106,10 +120,19 @@ class Templates:
         return self._with_macros(self._with_includes(text))
 
     def code(self, value: Any) -> str:
-        """The template for a script or a statement. If that is wholly another task's result, the result is trusted."""
-        if isinstance(value, Reference):
-            return f"{{{{ {value.expression(self._group)} | safe }}}}"
+        """The template for a script or a statement. One that is wholly a result or an item is trusted."""
+        if isinstance(value, Reference) and not _may_be_param(value):
+            return self._trusted(value)
         return self._job.project.relocate(self.text(value), self._files)
+
+    def image(self, value: Any) -> str:
+        """The template for an image. One that is wholly another task's result is trusted."""
+        if isinstance(value, Reference) and producers(_origins(value)) and not _may_be_param(value):
+            return self._trusted(value)
+        return self.text(value)
+
+    def _trusted(self, value: Reference) -> str:
+        return f"{{{{ {value.expression(self._group)} | safe }}}}"
 
     def only_if(self, condition: str, template: str, is_code: bool) -> str:
         """Wraps a template so that it renders as empty, and so cannot fail, unless the condition holds."""
