@@ -133,8 +133,11 @@ def test_postgres_takes_a_list_of_servers(hook, urls, monkeypatch):
     server, absent = f"{url.host}:{url.port}", "%2Fno%2Fsocket"
     for servers in (f"{absent}:1,{server}", f"{server},{absent}"):
         assert hook(urls["postgres"].replace(server, servers)).get_first("SELECT 1") == (1,)
+    portless = urls["postgres"].replace(server, f"{absent},{url.host}")
+    for ports in (url.port, f"1,{url.port}"):
+        assert hook(portless, {"port": ports}).get_first("SELECT 1") == (1,)
     monkeypatch.setenv("DAG_CONN_DB_PORT", str(url.port))
-    assert hook(urls["postgres"].replace(server, f"{absent},{url.host}")).get_first("SELECT 1") == (1,)
+    assert hook(portless).get_first("SELECT 1") == (1,)
 
 
 def test_sqlite_gets_its_options(hook, urls):

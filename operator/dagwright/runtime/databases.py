@@ -166,7 +166,9 @@ def connect(connection: Connection) -> Database:
     if host and is_host_list(host) and driver.partition("+")[0] == "postgresql":
         # SQLAlchemy takes libpq's list of servers only as options.
         hosts, ports = zip(*map(host_and_port, host.split(",")))
-        options = {"host": ",".join(hosts), "port": ",".join(each or str(port or "") for each in ports), **options}
+        given = str(options.get("port") or port or "")
+        listed = given if "," in given else ",".join(each or given for each in ports)
+        options = {"host": ",".join(hosts), **options, "port": listed}
         host = port = None
     url = URL.create(driver, connection.login, connection.password, host, port, connection.schema)
     return _DATABASES.get(driver, Database)(url, options)
