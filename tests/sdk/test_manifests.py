@@ -233,25 +233,24 @@ def test_mapping(specs):
     assert (pod["image"], pod["args"]) == ("{{ item.image }}", ["{{ item.arguments[0] }}", "{{ item.arguments[1] }}"])
 
 
-def test_a_whole_result_is_trusted_as_code_or_an_image_and_a_param_is_not(tasks):
+def test_a_whole_result_is_trusted_as_code_and_a_param_is_not(tasks):
     found = tasks("""
         @dag
         def d(given="a"):
             made = task(lambda: "a", task_id="make")()
             for name, value in (("result", made), ("param", given)):
                 SQLExecuteQueryOperator(task_id=f"sql_{name}", conn_id="db", sql=value)
-                BashOperator(task_id=f"bash_{name}", bash_command=value, image=value)
-                KubernetesPodOperator.partial(task_id=f"pod_{name}").expand(image=value)
+                BashOperator(task_id=f"bash_{name}", bash_command=value)
                 BashOperator.partial(task_id=f"each_{name}").expand(bash_command=value)
         d()
     """)
 
     def trusted(name):
         sql, bash = found[f"sql_{name}"]["sql"], found[f"bash_{name}"]
-        texts = *sql["statements"], bash["script"], bash["image"], found[f"pod_{name}"]["image"]
+        texts = *sql["statements"], bash["script"]
         return ["| safe }}" in text for text in (*texts, found[f"each_{name}"]["script"])]
 
-    assert (trusted("result"), trusted("param")) == ([True] * 5, [False] * 5)
+    assert (trusted("result"), trusted("param")) == ([True] * 3, [False] * 3)
 
 
 @pytest.mark.parametrize(

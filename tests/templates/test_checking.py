@@ -163,13 +163,9 @@ def labelled(value):
 @pytest.mark.parametrize(
     ("task", "cause"),
     [
-        ({"image": f"app:{PULLED}", "args": []}, "an XCom chooses what runs"),
-        (query("{{ task_instance.xcom_pull('a')['db'] }}"), "an XCom chooses which Secret"),
-        (query("{{ item.db }}") | {"expandItems": PULLED}, "an XCom chooses which Secret"),
         (labelled(PULLED), "an XCom chooses a label"),
-        ({"command": [PULLED]}, "an XCom chooses what runs"),
-        ({"script": f"python {PULLED}"}, "an XCom chooses what runs"),
-        ({"image": "{% set t = ti %}{{ t.xcom_pull('a') }}", "args": []}, "an XCom chooses what runs"),
+        (labelled("{{ item.role }}") | {"expandItems": PULLED}, "an XCom chooses a label"),
+        (labelled("{% set t = ti %}{{ t.xcom_pull('a') }}"), "an XCom chooses a label"),
         (query("{{ triggering_asset_events['a'][0].extra.db }}"), "an asset update chooses which Secret"),
         ({"image": "app:{{ run_id }}", "args": []}, "the run's name chooses what runs"),
         (query("db-{{ dag_run.run_id }}"), "the run's name chooses which Secret"),
@@ -184,15 +180,15 @@ async def test_nor_may_another_value_that_comes_from_whoever_starts_the_run(rend
 @pytest.mark.parametrize(
     "task",
     [
-        {"image": "app:{{ ti.xcom_pull('a') | safe }}-{{ run_id | safe }}-{{ ds }}-{{ ti.try_number }}", "args": []},
-        query("{{ {'eu': 'sales_eu', 'us': 'sales_us'}[ti.xcom_pull('a')] }}"),
-        query("{{ item.db | safe }}") | {"expandItems": PULLED},
+        {"image": "app:{{ ti.xcom_pull('a') }}-{{ run_id | safe }}-{{ ds }}-{{ ti.try_number }}", "args": []},
+        labelled("{{ {'eu': 'sales_eu', 'us': 'sales_us'}[ti.xcom_pull('a')] }}"),
+        query("{{ item.db }}") | {"expandItems": PULLED},
         {"command": ["/work/{{ run_id }}/load", PULLED]},
         {"script": f"sh /work/{{{{ ti.run_id }}}}/load.sh {PULLED}"},
         labelled("{{ run_id }}"),
     ],
 )
-async def test_such_a_value_may_be_vouched_for_or_pick_from_literals(renderer, task):
+async def test_a_result_or_a_value_that_is_vouched_for_or_picks_from_literals_may_choose(renderer, task):
     assert await problems(renderer, task) == []
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Any
 
@@ -51,13 +51,13 @@ def _problems(spec: DagSpec, tasks: Mapping[str, Task], inspect: Inspect) -> Ite
     yield from literals.problems_of_dag(spec)
     groups = {}
     for index, group in enumerate(spec.groups):
-        groups[group.name] = _items(spec, group, inspect)
+        groups[group.name] = _items(group, inspect)
         for field in fields_to_expand(group):
             for message in _Site(spec, spec.defaults, None).errors(inspect(field)):
                 yield Problem(("spec", "groups", index, *field.path), message)
     for index, written in enumerate(spec.tasks):
         task = tasks[written.name]
-        items = _items(spec, task, inspect) or groups.get(task.group or "")
+        items = _items(task, inspect) or groups.get(task.group or "")
         unrendered = literals.problems_of_task(task)
         for problem in chain(invalid_settings(task, is_rendered=False), _constant_condition(task), unrendered):
             yield _with_full_path(problem, written, index)
@@ -79,20 +79,18 @@ class _Items:
 
     names: Collection[str] | None
     """The keys of an item, or None if only a run can tell."""
-    free: dict[str | int | None, str]
-    """The keys that a run can set to anything, each with its error message. The key None stands for all keys."""
+    sources: dict[str | int | None, list[Reference]]
+    """The values that each key is made from. The key None stands for all keys."""
 
 
-def _items(spec: DagSpec, mapped: Mapped, inspect: Inspect) -> _Items | None:
+def _items(mapped: Mapped, inspect: Inspect) -> _Items | None:
     if not mapped.is_mapped:
         return None
-    free = {}
+    sources: dict[str | int | None, list[Reference]] = {}
     for field in fields_to_expand(mapped):
         name = next(iter(field.path[1 if mapped.expand else 2 :]), None)
-        for reference in inspect(field).printed:
-            if error := _Site(spec, spec.defaults, None).unrestricted_value(reference):
-                free[name] = error
-    return _Items(mapped.expand, free)
+        sources.setdefault(name, []).extend(inspect(field).printed)
+    return _Items(mapped.expand, sources)
 
 
 def _hint(name: str, known: Iterable[str]) -> str:
@@ -132,8 +130,8 @@ class _Site:
         for name in inspection.unknown_tests[:_MOST_PER_TEMPLATE]:
             yield f'no test "{name}".{_hint(name, ENVIRONMENT.tests)}'
         yield from islice(filter(None, map(self._unknown, inspection.required)), _MOST_PER_TEMPLATE)
-        choosers = (each for each in inspection.programs if field in _NOT_BY_RUN_NAME or each not in _RUN_NAMES)
-        for error in islice(filter(None, map(self.unrestricted_value, choosers)), _MOST_PER_TEMPLATE):
+        refusals = (self._refusal_of_choice(reference, field) for reference in inspection.programs)
+        for error in islice(filter(None, refusals), _MOST_PER_TEMPLATE):
             yield error.replace(_PROGRAM, _CHOSEN.get(field, _PROGRAM))
 
     def _unknown(self, reference: Reference) -> str | None:
@@ -165,17 +163,18 @@ class _Site:
             return sorted({*vars(MACROS), "dateutil"})
         return self.items.names if name == "item" and self.items else MEMBERS.get(name)
 
-    def unrestricted_value(self, reference: Reference) -> str | None:
-        """An error if the reference is to a value that a run can set to anything. Call it for one that picks a program.
+    def _refusal_of_choice(self, reference: Reference, field: str) -> str | None:
+        """An error if this value may not pick a program, an image, a connection or a label.
 
-        Whoever may trigger a run gives its params and its name, which tasks may pass on. That must not amount to the
-        right to run any code.
+        Whoever may trigger a run gives its params and its name, and that must not amount to the right to run any code.
+        An XCom comes from the Dag's own code, which may choose all but the labels that cluster policies go by.
         """
         match reference:
-            case ["item", name, *_] if self.items:
-                return self.items.free.get(name) or self.items.free.get(None)
-            case ["item"] if self.items:
-                return next(iter(self.items.free.values()), None)
+            case ["item", *keys] if self.items:
+                by_key = self.items.sources
+                sources = (each for key in ([keys[0], None] if keys else by_key) for each in by_key.get(key, ()))
+                outside = replace(self, items=None)
+                return next(filter(None, (outside._refusal_of_choice(each, field) for each in sources)), None)
             case ["params", name, *keys] | ["dag_run", "conf", name, *keys]:
                 param = self.spec.params.get(name)
                 if param and _is_restricted(param.json_schema, keys):
@@ -186,11 +185,11 @@ class _Site:
                 )
             case ["params"] | ["dag_run", "conf"] | ["dag_run"]:
                 return f"any param can choose {_PROGRAM}. Name one whose schema has an enum or a pattern"
-            case ["ti" | "task_instance"] | ["ti" | "task_instance", "xcom_pull", *_]:
+            case ["ti" | "task_instance"] | ["ti" | "task_instance", "xcom_pull", *_] if field == "podTemplate":
                 return _unvouched("an XCom")
             case ["triggering_asset_events", *_]:
                 return _unvouched("an asset update")
-        return _unvouched("the run's name") if reference in _RUN_NAMES else None
+        return _unvouched("the run's name") if reference in _RUN_NAMES and field in _NOT_BY_RUN_NAME else None
 
 
 def _unvouched(value: str) -> str:

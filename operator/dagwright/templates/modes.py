@@ -9,7 +9,7 @@ class Mode(StrEnum):
     ARGUMENT = "argument"
     """An argument or an environment value."""
     PROGRAM = "program"
-    """What a param or an XCom may not choose freely: an image, a program, a connection or a label."""
+    """What a param may not choose freely: an image, a program, a connection or a label."""
     SCRIPT = "script"
     """Code for a shell, or for the interpreter on its `#!` line."""
     SHELL = "shell"

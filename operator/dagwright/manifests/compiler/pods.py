@@ -35,7 +35,7 @@ def pod_fields(task: BaseOperator, templates: Templates) -> Fields:
         "serviceAccountName": pod.get("spec", {}).pop("serviceAccountName", None),
     }
     if settings.get("image") is not None:
-        fields["image"] = templates.image(settings["image"])
+        fields["image"] = templates.text(settings["image"])
     if settings.get("resources"):
         fields["resources"] = _resources(_data(settings["resources"]), templates)
     fields["env"] |= env(arguments.get("env_vars"), templates) | env(settings.get("env"), templates)

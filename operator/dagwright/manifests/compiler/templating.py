@@ -21,7 +21,7 @@ from dagwright.manifests.compiler.variables import Deferred
 from dagwright.sdk.calls import definitions
 from dagwright.sdk.dates import make_aware
 from dagwright.sdk.declaring import DeclarationError, as_list
-from dagwright.sdk.fields import jinja, leaves, producers
+from dagwright.sdk.fields import jinja, leaves
 from dagwright.sdk.mapping import ItemValue
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.references import ParamValue, Reference
@@ -122,17 +122,8 @@ class Templates:
     def code(self, value: Any) -> str:
         """The template for a script or a statement. One that is wholly a result or an item is trusted."""
         if isinstance(value, Reference) and not _may_be_param(value):
-            return self._trusted(value)
+            return f"{{{{ {value.expression(self._group)} | safe }}}}"
         return self._job.project.relocate(self.text(value), self._files)
-
-    def image(self, value: Any) -> str:
-        """The template for an image. One that is wholly another task's result is trusted."""
-        if isinstance(value, Reference) and producers(_origins(value)) and not _may_be_param(value):
-            return self._trusted(value)
-        return self.text(value)
-
-    def _trusted(self, value: Reference) -> str:
-        return f"{{{{ {value.expression(self._group)} | safe }}}}"
 
     def only_if(self, condition: str, template: str, is_code: bool) -> str:
         """Wraps a template so that it renders as empty, and so cannot fail, unless the condition holds."""
