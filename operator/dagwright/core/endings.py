@@ -1,5 +1,7 @@
 """How a run ends."""
 
+from collections.abc import Collection
+
 from dagwright.core.progress import Progress
 from dagwright.core.records import Instance, RunRecord, Stop
 from dagwright.resources.status import Phase, State
@@ -25,11 +27,14 @@ def has_failed(run: RunRecord, progress: Progress) -> bool:
     return STOPS[run.stop][0] is Phase.FAILED if run.stop else progress.has_failed()
 
 
-def stopped_tasks(progress: Progress) -> list[str]:
-    """Where a run that failed had got to: the tasks that were under way, or else those that never got to run."""
+def stopped_instances(progress: Progress) -> Collection[Instance]:
+    """Where a run that failed had got to: the instances that were under way, or else those that never got to run."""
     cancelled = progress.in_state[State.CANCELLED]
-    stopped = [each for each in cancelled if each.queued_at] or cancelled or progress.in_state[State.UPSTREAM_FAILED]
-    names = {each.task for each in stopped}
+    return [each for each in cancelled if each.queued_at] or cancelled or progress.in_state[State.UPSTREAM_FAILED]
+
+
+def stopped_tasks(progress: Progress) -> list[str]:
+    names = {each.task for each in stopped_instances(progress)}
     return [name for name in progress.plan.tasks if name in names]
 
 

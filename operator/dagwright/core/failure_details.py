@@ -1,0 +1,95 @@
+"""Why a run and its tasks failed, in the one form that notifications, `finally` tasks and the task API all give.
+
+The details of a run have a bounded size, however many of its instances have failed.
+"""
+
+import heapq
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import chain, islice, zip_longest
+from operator import attrgetter
+from typing import TypedDict
+
+from dagwright.core.endings import has_failed, outcome_of, stopped_instances
+from dagwright.core.progress import Progress
+from dagwright.core.records import UNMAPPED, Instance, RunRecord
+from dagwright.resources.status import FINISHED, Phase, State
+
+MOST_FAILURES = 20
+LONGEST_MESSAGE = 1000
+# No process can be given a NUL, and the others would garble a terminal or a chat.
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+
+
+class TaskDetails(TypedDict):
+    name: str
+    mapIndex: int | None
+    """None unless it is one item of a mapped task."""
+    state: str
+    reason: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class RunDetails:
+    reason: str
+    message: str
+    tasks: list[TaskDetails]
+    """See `failures_of`."""
+
+
+def run_details(run: RunRecord, progress: Progress | None) -> RunDetails:
+    """Why the run has ended, or would if it ended now. `progress` is None for a run that never started."""
+    tasks = failures_of(run, progress) if progress is not None else []
+    return RunDetails(*cause_of(run, progress), tasks)
+
+
+def cause_of(run: RunRecord, progress: Progress | None) -> tuple[str, str]:
+    """The reason and message of `run_details`, which take no work to find."""
+    if progress is None or run.phase in FINISHED:
+        reason, message = run.reason, run.message
+    else:
+        _, reason, message = outcome_of(run, progress)
+    return str(reason), _readable(message)
+
+
+def failures_of(run: RunRecord, progress: Progress) -> list[TaskDetails]:
+    """The instances that failed, also where the run tolerates that, and then those that a failed run stopped."""
+    picked = sample(progress, progress.in_state[State.FAILED])
+    is_failure = run.phase is Phase.FAILED or has_failed(run, progress)
+    if is_failure and (progress.in_state[State.CANCELLED] or not picked):
+        picked += sample(progress, stopped_instances(progress))
+    return [task_details(each) for each in picked[:MOST_FAILURES]]
+
+
+def task_details(instance: Instance) -> TaskDetails:
+    return TaskDetails(
+        name=instance.task,
+        mapIndex=None if instance.map_index == UNMAPPED else instance.map_index,
+        state=instance.state.value,
+        reason=_readable(str(instance.reason)),
+        message=_readable(instance.message),
+    )
+
+
+def sample(progress: Progress, instances: Iterable[Instance]) -> list[Instance]:
+    """At most `MOST_FAILURES` of them: one of each task and reason before a second, so that no cause is crowded out.
+
+    The order is that of the Dag's tasks and their items, so it is the same after a restart.
+    """
+    alike: dict[tuple[str, str], list[Instance]] = defaultdict(list)
+    for each in instances:
+        alike[each.task, each.reason].append(each)
+    by_task: dict[str, list[list[Instance]]] = defaultdict(list)
+    for (name, _), group in alike.items():
+        by_task[name].append(heapq.nsmallest(MOST_FAILURES, group, key=attrgetter("map_index")))
+    names = islice((name for name in progress.plan.tasks if name in by_task), MOST_FAILURES)
+    reasons = (sorted(by_task[name], key=lambda group: group[0].map_index) for name in names)
+    groups = islice(filter(None, chain.from_iterable(zip_longest(*reasons))), MOST_FAILURES)
+    return list(islice(filter(None, chain.from_iterable(zip_longest(*groups))), MOST_FAILURES))
+
+
+def _readable(text: str) -> str:
+    return _CONTROLS.sub(" ", text if len(text) <= LONGEST_MESSAGE else text[: LONGEST_MESSAGE - 3] + "...")
