@@ -129,7 +129,7 @@ async def build_pods(spec, renderer):
     dag = parse(Dag, {"metadata": {"name": "any", "namespace": "default"}, "spec": spec})
     plan = await check_dag(dag, Settings(), renderer)
     date = datetime(2026, 3, 1, tzinfo=UTC)
-    names = [name for name, task in plan.tasks.items() if task.kind.needs_pod]
+    names = [name for name, task in plan.tasks.items() if task.kind.runs_in_pod]
     return [await preview_pod(dag, plan, name, 0, {}, date, {}) for name in names]
 
 

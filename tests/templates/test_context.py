@@ -6,8 +6,8 @@ import pytest
 
 from dagwright.core.failures import TaskError
 from dagwright.core.lookups import Pull
+from dagwright.resources.modes import Mode
 from dagwright.runtime.values import decode, encode
-from dagwright.templates.modes import Mode
 from dagwright.templates.names import RenderContext
 from dagwright.templates.rendering import render_all
 from tests.conformance import cases

@@ -47,7 +47,7 @@ def render(
     plan = checked(manifests, dag)
     if task not in plan.tasks:
         raise BadInputError(f'The Dag has no task "{task}".{suggestion(task, plan.tasks)}')
-    if not plan.tasks[task].kind.needs_pod:
+    if not plan.tasks[task].kind.runs_in_pod:
         raise BadInputError(f"{task} has no pod, since its kind is `{plan.tasks[task].kind}`")
     conf = parse_params(params, dag.spec)
     resolve_params(dag.spec, conf)

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from dagwright.core.json_text import JsonText, splice
+from dagwright.resources.modes import Mode
 from dagwright.resources.task import Task
 
 M = TypeVar("M", bound=BaseModel)
@@ -50,7 +51,7 @@ def load(task: Task, stored: str) -> Task:
 def unloaded_size(task: Task) -> int:
     """The bytes that `load` would add."""
     sizes: list[int] = []
-    arguments = task.python and task.python.kwargs, task.sql and task.sql.parameters
+    arguments = [value for _, value, template in task.settings.templated() if template.mode is Mode.TYPED]
     json.dumps(arguments, default=lambda unloaded: sizes.append(unloaded.size))
     return sum(sizes)
 

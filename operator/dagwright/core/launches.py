@@ -51,7 +51,7 @@ class Launch:
     @property
     def connections(self) -> dict[str, str]:
         """The prefix of each connection's environment variables, and its Secret."""
-        names = [*self.task.connections, *([self.task.sql.connection] if self.task.sql else [])]
+        names = [*self.task.connections, *self.task.settings.connections()]
         return {f"DAG_CONN_{variable_name(name)}_": secret_name(name) for name in names}
 
 

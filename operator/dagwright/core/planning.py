@@ -46,13 +46,13 @@ class _Misuses:
             yield "expand", "a mapped task cannot choose what follows. Put it in a mapped group with those tasks"
         if task.branch and task.short_circuit:
             yield "branch", "set branch or shortCircuit, not both"
-        if (task.branch or task.short_circuit) and not task.kind.needs_pod:
+        if (task.branch or task.short_circuit) and not task.kind.has_attempts:
             yield task.kind, "this kind of task has no return value to choose by"
-        if task.sensor and not (task.kind.needs_pod or task.wait):
+        if task.sensor and not (task.kind.runs_in_pod or task.settings.accepts_sensor):
             yield "sensor", "this kind of task has nothing to poll"
-        if task.max_active and not task.kind.needs_pod:
+        if task.max_active and not task.kind.takes_slots:
             yield "maxActive", "it counts pods, and this kind of task has none. Limit the Dag's maxActiveRuns"
-        if task.max_parallel and task.group and not (task.kind.needs_pod or task.is_mapped):
+        if task.max_parallel and task.group and not (task.kind.takes_slots or task.is_mapped):
             yield "maxParallel", "in a group it counts pods, and this kind of task has none. Set it on the group"
         if task.prestart and task.kind is not TaskKind.PYTHON:
             yield "prestart", "only a python task can be prestarted"

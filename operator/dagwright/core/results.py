@@ -89,11 +89,3 @@ def _downstream_named(plan: Plan, task: Task, names: list[str]) -> set[str]:
             "InvalidBranch", f'"{name}" does not follow {task.name}.{suggestion(name, plan.downstream[task.name])}'
         )
     return named
-
-
-def is_sensor_ready(task: Task, value: object) -> bool:
-    """A query is satisfied by a first cell that is true, as in Airflow's SqlSensor."""
-    if task.sql and isinstance(value, list) and value:
-        row = value[0]
-        return bool(next(iter(row.values() if isinstance(row, dict) else row), None))
-    return bool(value)

@@ -112,7 +112,7 @@ class Engine:
         prestarts = Prestarts(launcher, inputs, admission, capacity, queue, signals, ids, limits.env_bytes)
         pods = PodExecutor(attempts, tries, waiting, inputs, capacity, launcher, prestarts, limits.env_bytes)
         by_kind: dict[TaskKind, Executor] = {
-            **{kind: pods for kind in TaskKind if kind.needs_pod},
+            **{kind: pods for kind in TaskKind if kind.runs_in_pod},
             TaskKind.EMPTY: EmptyExecutor(tries, waiting),
             TaskKind.WAIT: WaitExecutor(tries, waiting, inputs, now, catalog, reads, watchers, signals),
             TaskKind.TRIGGER: TriggerExecutor(
@@ -120,7 +120,7 @@ class Engine:
             ),
         }
         executors = Executors(by_kind, attempts)
-        self.sessions = Sessions(pods, prestarts, attempts, sources, quotas, queue, now)
+        self.sessions = Sessions(pods, prestarts, attempts, inputs, sources, quotas, queue, now)
 
         # Runs.
         previous = PreviousRuns(tries, waiting, reads, watchers, queue, signals)

@@ -1,5 +1,6 @@
 """What a try is given: its facts, answers to its lookups, and its task with the templates filled in."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -55,6 +56,12 @@ class Inputs:
     async def evaluate(self, run: Run, instance: Instance, value: Any) -> Any:
         facts, lookups = await self.facts(run, instance), RunLookups(self._sources, run, instance)
         return await self._renderer.evaluate(value, facts, lookups, run.dag.owner)
+
+    async def evaluate_late(self, run: Run, instance: Instance, field: str, values: Mapping[str, Any]) -> Any:
+        """Renders a field of the task's kind that needs further names, given their values."""
+        facts, lookups = await self.facts(run, instance), RunLookups(self._sources, run, instance)
+        task = run.plan.tasks[instance.task]
+        return await self._renderer.evaluate_late(task, field, values, facts, lookups, run.dag.owner)
 
     async def lists(self, run: Run, expansion: Expansion) -> tuple[Any, Any]:
         placeholder = run.progress.instances(expansion.roots[0])[UNMAPPED]

@@ -18,6 +18,7 @@ from dagwright.engine.attempts import Attempts
 from dagwright.engine.background import Clock
 from dagwright.engine.executors.pod import PodExecutor
 from dagwright.engine.executors.prestarts import Prestarts
+from dagwright.engine.inputs import Inputs
 from dagwright.engine.quotas import Quotas
 from dagwright.engine.state import Attempt, Run
 from dagwright.engine.work_queue import WorkQueue
@@ -45,13 +46,14 @@ class Sessions:
         pods: PodExecutor,
         prestarts: Prestarts,
         attempts: Attempts,
+        inputs: Inputs,
         sources: Sources,
         quotas: Quotas,
         queue: WorkQueue,
         now: Clock,
     ) -> None:
         self._pods, self._prestarts = pods, prestarts
-        self._open = partial(Session, pods, prestarts, attempts, sources, quotas, queue, now)
+        self._open = partial(Session, pods, prestarts, attempts, inputs, sources, quotas, queue, now)
 
     def open(self, namespace: str, pod: str, uid: str | None) -> "Session":
         attempt, spare = self._pods.attempt_in(pod), self._prestarts.live.get(pod)
@@ -97,6 +99,7 @@ class Session(RunLookups):
         pods: PodExecutor,
         prestarts: Prestarts,
         attempts: Attempts,
+        inputs: Inputs,
         sources: Sources,
         quotas: Quotas,
         queue: WorkQueue,
@@ -108,7 +111,7 @@ class Session(RunLookups):
         super().__init__(sources, run, instance)
         self._pods, self._prestarts, self._attempts, self._queue, self._now = pods, prestarts, attempts, queue, now
         self._pod, self._journal, self.limits = pod, sources.journal, sources.limits
-        self._quotas = quotas
+        self._inputs, self._quotas = inputs, quotas
         self.served_sensitive = 0
 
     async def facts(self) -> Facts:
@@ -143,6 +146,10 @@ class Session(RunLookups):
         self._attempt()  # The end of an attempt abridges what is stored.
         assert stored, "The rendered fields are committed with their attempt"
         return differences.load(task, stored.text)
+
+    async def evaluate(self, field: str, values: dict[str, Any]) -> Any:
+        self._attempt()
+        return await self._inputs.evaluate_late(self._run, self._instance, field, values)
 
     async def finish(self, report: Report) -> None:
         def finish() -> Report:

@@ -36,7 +36,7 @@ class TaskStarter:
             self._waiting.after(run, instance, until_free, lambda _: self._ask_when(run, instance))
         elif instance.queued_at is None and task.when is not None:
             self._ask_when(run, instance)
-        elif instance.due_at and instance.due_at > now and (task.kind.needs_pod or not instance.in_try):
+        elif instance.due_at and instance.due_at > now and (task.kind.has_attempts or not instance.in_try):
             self._waiting.at(run, instance, instance.due_at, partial(self._start_again, run, instance))
         else:
             transitions.pass_conditions(instance, now)

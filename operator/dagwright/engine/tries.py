@@ -14,7 +14,7 @@ from dagwright.core.outcomes import FAILURES, Report
 from dagwright.core.plan import Expansion
 from dagwright.core.progress import Progress
 from dagwright.core.records import Instance, Outcome, Value, ValueKind
-from dagwright.core.results import RETURN_KEY, check_asset_extras, encode, is_sensor_ready, skips_of, xcoms_of
+from dagwright.core.results import RETURN_KEY, check_asset_extras, encode, skips_of, xcoms_of
 from dagwright.core.retries import Step, next_step
 from dagwright.engine.assets import Outlets
 from dagwright.engine.background import Clock
@@ -89,8 +89,7 @@ class Tries:
             return self._keep_value_of_failure(run, instance, report)
         if report.outcome is not Outcome.SUCCESS:
             return report
-        is_done = report.done or (task.python and task.python.declared_task)
-        if task.sensor and task.kind.uses_runtime and not (is_done or is_sensor_ready(task, report.value)):
+        if task.sensor and task.kind.uses_runtime and not (report.done or task.settings.is_ready(report.value)):
             return Report(Outcome.AGAIN)
         group = run.values(ValueKind.XCOM, *instance.key)
         try:

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, StrictInt, WithJsonSchema, model_validator
 
 from dagwright.resources.base import Model, Rule
+from dagwright.resources.kind_settings import KindSettings
 from dagwright.resources.kinds import Backoff, Python, Sensor, Sql, Trigger, Wait
 from dagwright.resources.values import (
     SCHEMALESS,
@@ -49,6 +50,8 @@ class Place(Enum):
     CONTAINER = auto()
     RUNTIME = auto()
     """In a container too, under Dagwright's own code, which claims the attempt and reports its end."""
+    OUTSIDE = auto()
+    """In something that is no pod of Dagwright's, which the operator starts and watches."""
     OPERATOR = auto()
 
 
@@ -63,18 +66,25 @@ class TaskKind(StrEnum):
     TRIGGER = "trigger", Place.OPERATOR
     EMPTY = "empty", Place.OPERATOR
 
-    needs_pod: bool
+    has_attempts: bool
+    """A try runs as attempts, each with a log and a return value."""
+    takes_slots: bool
+    """It counts against its Pool, `maxActive` and `maxParallel` for as long as an attempt lives."""
+    runs_in_pod: bool
+    """In a pod that Dagwright builds, from `image`, `env` and the like."""
     uses_runtime: bool
 
     def __new__(cls, field: str, place: Place = Place.CONTAINER) -> Self:
         kind = str.__new__(cls, field)
         kind._value_ = field
-        kind.needs_pod, kind.uses_runtime = place is not Place.OPERATOR, place is Place.RUNTIME
+        kind.has_attempts = kind.takes_slots = place is not Place.OPERATOR
+        kind.runs_in_pod, kind.uses_runtime = place in (Place.CONTAINER, Place.RUNTIME), place is Place.RUNTIME
         return kind
 
 
 _NAMED = ["command (or args)" if kind is TaskKind.COMMAND else kind for kind in TaskKind]
 _ONE_KIND = f"a task needs exactly one of {', '.join(_NAMED[:-1])} and {_NAMED[-1]}"
+_NO_SETTINGS = KindSettings.model_construct()
 
 
 def _is_reference(value: Any, sources: tuple[str, ...]) -> bool:
@@ -284,6 +294,12 @@ class Task(TaskSettings, Mapped):
     @cached_property
     def kind(self) -> TaskKind:
         return self._kinds()[0]
+
+    @property
+    def settings(self) -> KindSettings:
+        """The model in the field that names its kind, or one without fields if that field is a plain value."""
+        given = getattr(self, self.kind)
+        return given if isinstance(given, KindSettings) else _NO_SETTINGS
 
     @model_validator(mode="after")
     def _does_one_thing(self) -> Self:

@@ -1,4 +1,4 @@
-"""One attempt of a Python or SQL task: claim it, run it, report its end.
+"""One attempt of a task that runs under the runtime: claim it, run it, report its end.
 
 None of the user's code is loaded before the claim is granted. The process exits 0 only once the operator has accepted
 its report, and reports nothing after SIGTERM. The log is flushed before the report, on which the pod may be removed.
@@ -14,7 +14,7 @@ from dagwright.runtime.api import Api
 from dagwright.runtime.context import Context
 from dagwright.runtime.instances import task_names
 from dagwright.runtime.interruption import EXIT_CODE, Interrupted, Interruption
-from dagwright.runtime.python import run_python
+from dagwright.runtime.job import Job
 from dagwright.runtime.relay import Output, fork_task
 from dagwright.runtime.stores import within_limit
 from dagwright.sdk.context import set_current_context
@@ -27,7 +27,15 @@ if TYPE_CHECKING:
     from typing import Any, NoReturn
 
 # What tasks commonly import, loaded while a prestarted pod has nothing else to do.
-_WARM = ("asyncio", "dataclasses", "logging", "typing", "pendulum", "dagwright.runtime.declared")
+_WARM = (
+    "asyncio",
+    "dataclasses",
+    "logging",
+    "typing",
+    "pendulum",
+    "dagwright.runtime.python",
+    "dagwright.runtime.declared",
+)
 
 
 def main(connect: Callable[[], socket], link: socket, home: str) -> NoReturn:
@@ -106,18 +114,9 @@ def _run(api: Api, work: dict[str, Any], home: str) -> dict[str, Any]:
     """Runs the task's code, and returns the report of its success."""
     context = Context(api, work)
     set_current_context(context)
-    python = work["python"]
-    if python is None:
-        from dagwright.runtime.sql import run_sql
+    value = Job(api, work, context, home).run()
 
-        value = run_sql(
-            work["sql"], work["limit"], any(work[use] for use in ("keepsValue", "branch", "shortCircuit", "sensor"))
-        )
-    else:
-        value = run_python(python, context, home)
-
-    # A declared sensor raises NotReady, so whatever it returns is its result.
-    done = work["sensor"] and python is not None and python["declared_task"] is not None
+    done = work["sensor"] and work["pollsItself"]
     if work["sensor"] and hasattr(value, "is_done") and hasattr(value, "xcom_value"):
         if not value.is_done:
             raise NotReady

@@ -13,16 +13,18 @@ from dagwright.sdk.exceptions import Refused
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import MutableMapping
     from typing import Any
+
+    from dagwright.runtime.job import Job
 
 # The module name is the same in every task. So a task that declares the same dataclass as its upstream task receives an
 # instance of it.
 SOURCE_FILE = "task_source.py"
 
 
-def run_python(python: dict[str, Any], context: MutableMapping[str, Any], home: str) -> Any:
-    """Loads the task's code and calls it. A `source` is saved in `home`, so tracebacks and workers can find it."""
+def run(job: Job) -> Any:
+    """Loads the task's code and calls it. A `source` is saved as a file, so tracebacks and workers can find it."""
+    python, context, home = job.settings, job.context, job.home
     files = os.environ["DAG_FILES"]
     # Last, as in Airflow, so that a file called token.py does not break the standard library.
     sys.path += [files, ""]

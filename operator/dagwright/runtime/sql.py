@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from dagwright.runtime import values
+from dagwright.runtime.job import Job
 from dagwright.runtime.rows import Rows
 from dagwright.sdk.connections import Connection
 from dagwright.sdk.exceptions import Refused
@@ -20,6 +21,10 @@ except ImportError as missing:
     raise Refused(
         "NoSqlDriver", f"{missing}. A sql task needs SQLAlchemy 2: leave `image` out, or derive yours from Dagwright's"
     ) from None
+
+
+def run(job: Job) -> Any:
+    return run_sql(job.settings, job.limit, job.needs_value or job.is_sensor)
 
 
 def run_sql(sql: dict[str, Any], limit: int, keep: bool) -> Any:

@@ -40,6 +40,11 @@ class _Pull(_Body):
     after: _Index = UNMAPPED
 
 
+class _Evaluate(_Body):
+    field: str
+    names: dict[str, Any]
+
+
 class _Finish(_Body):
     outcome: Literal["success", "failed", "fatal", "skipped", "again"]
     value: Any = None
@@ -82,15 +87,21 @@ def _describe_work(work: Work, task: Task, limits: Limits) -> dict[str, Any]:
         "downstream": work.downstream,
         "outlets": task.outlets,
         "limit": limits.value_bytes,
+        "kind": task.kind.value,
         # Not `model_dump`, which would copy arguments that may be large.
-        "python": task.python and dict(task.python),
-        "sql": task.sql and dict(task.sql),
+        "settings": dict(task.settings),
+        "pollsItself": task.settings.polls_itself,
         "keepsValue": task.returns != "none",
         "multipleOutputs": task.multiple_outputs,
         "branch": task.branch,
         "shortCircuit": task.short_circuit,
         "sensor": task.sensor is not None,
     }
+
+
+async def evaluate(request: web.Request, session: Session) -> str:
+    body = await _read(request, _Evaluate, session.limits.value_bytes + MIB)
+    return as_json({"value": await session.evaluate(body.field, body.names)})
 
 
 async def finish(request: web.Request, session: Session) -> None:

@@ -37,6 +37,7 @@ _ROUTES: list[tuple[str, str, Route]] = [
     ("PUT POST", f"/state/{_KEY}", task_routes.put_state),
     ("DELETE", f"/state/{_KEY}", task_routes.delete_state),
     ("POST", "/runtime/claim", runtime_routes.claim),
+    ("POST", "/runtime/evaluate", runtime_routes.evaluate),
     ("POST", "/runtime/finish", runtime_routes.finish),
     ("POST", "/runtime/pull", runtime_routes.pull),
     ("GET", f"/runtime/variables/{_KEY}", runtime_routes.get_variable),

@@ -1,6 +1,7 @@
 """Answers what the templates of one task ask for: its large facts, XComs, variables and states."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import fields
 from operator import attrgetter
 from typing import Any
@@ -21,8 +22,10 @@ _all_facts = attrgetter(*_FACT_NAMES)
 class Answers:
     """For one rendering. No answer is kept here, so a rendering that waits for a worker holds none."""
 
-    def __init__(self, facts: Facts, lookups: Lookups) -> None:
-        self._facts, self._lookups = facts, lookups
+    def __init__(self, facts: Facts, lookups: Lookups, extra: Mapping[str, Any] | None = None) -> None:
+        """`extra` has the values of further names, which are asked for as facts are."""
+        self._facts, self._lookups, self._extra = facts, lookups, extra or {}
+        self.extra_names = list(self._extra)
         self._questions: set[int] = set()
 
     def small_facts(self) -> dict[str, Any]:
@@ -31,7 +34,8 @@ class Answers:
         return {name: value for name, value in values if not isinstance(value, _CONTAINERS)}
 
     def fact(self, name: str) -> JsonText:
-        return json_text_of(getattr(self._facts, name))
+        value = self._extra[name] if name in self._extra else getattr(self._facts, name)
+        return value if isinstance(value, JsonText) else json_text_of(value)
 
     async def fetch(self, method: str, arguments: dict[str, Any], room: float) -> JsonText:
         """Raises TaskError, or NeedsMoreRoomError if the answer has over `room` bytes."""

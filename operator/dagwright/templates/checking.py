@@ -10,13 +10,22 @@ from pydantic.alias_generators import to_snake
 
 from dagwright.airflow.compiling.old_names import REPLACEMENTS
 from dagwright.resources.dag import DagSpec
+from dagwright.resources.kind_settings import Privilege
+from dagwright.resources.modes import Mode
 from dagwright.resources.problems import Problem, suggestion
 from dagwright.resources.task import Mapped, Task, TaskSettings
 from dagwright.sdk.template_text import is_template
 from dagwright.templates import literals
-from dagwright.templates.fields import Field, fields_in, fields_to_expand, fields_to_render, invalid_settings
+from dagwright.templates.fields import (
+    PROGRAM,
+    Field,
+    fields_in,
+    fields_to_expand,
+    fields_to_render,
+    invalid_settings,
+    late_fields,
+)
 from dagwright.templates.inspecting import Inspection, Reference
-from dagwright.templates.modes import Mode
 from dagwright.templates.names import MEMBERS, NAMES
 from dagwright.templates.pod_fields import KEEP_BRACES
 from dagwright.templates.syntax import ENVIRONMENT
@@ -25,12 +34,8 @@ Inspect = Callable[[Field], Inspection]
 
 _MOST_PROBLEMS = 1000
 _MOST_PER_TEMPLATE = 10
-_PROGRAM = "what runs here"
-# By a task's field, what a param would choose there if not a program.
-_CHOSEN = {"podTemplate": "a label by which policies may select the pod", "sql": "which Secret the task gets"}
-# Whoever starts a run names it. That is harmless in a program's path, since a name has no slash, and usual in a label.
-_NOT_BY_RUN_NAME = ("image", "sql")
 _RUN_NAMES = (["run_id"], ["dag_run", "run_id"], ["ti", "run_id"], ["task_instance", "run_id"])
+_PLAIN_CONDITION = 'this is plain text, which is always true. Write the condition as "{{ ... }}"'
 _NO_CONNECTIONS = (
     "a template cannot use conn, since the operator cannot read Secrets. "
     "List the connection in `connections`, and read $DAG_CONN_<NAME>_<KEY> in the task"
@@ -53,23 +58,26 @@ def _problems(spec: DagSpec, tasks: Mapping[str, Task], inspect: Inspect) -> Ite
     for index, group in enumerate(spec.groups):
         groups[group.name] = _items(group, inspect)
         for field in fields_to_expand(group):
-            for message in _Site(spec, spec.defaults, None).errors(inspect(field)):
+            for message in _Site(spec, spec.defaults, None).errors(inspect(field), field):
                 yield Problem(("spec", "groups", index, *field.path), message)
     for index, written in enumerate(spec.tasks):
         task = tasks[written.name]
         items = _items(task, inspect) or groups.get(task.group or "")
         unrendered = literals.problems_of_task(task)
-        for problem in chain(invalid_settings(task, is_rendered=False), _constant_condition(task), unrendered):
+        misuses = (problem.under(task.kind.value) for problem in task.settings.misuses(task))
+        for problem in chain(
+            invalid_settings(task, is_rendered=False), misuses, _constant_conditions(task), unrendered
+        ):
             yield _with_full_path(problem, written, index)
         before_start = chain(fields_in(task.when, ("when",), Mode.ITEMS), fields_in(task.pool, ("pool",), Mode.TEXT))
         for site, fields in (
             (_Site(spec, task, None), fields_to_expand(task)),
-            (_Site(spec, task, items), chain(before_start, fields_to_render(task))),
+            (_Site(spec, task, items), chain(before_start, fields_to_render(task), late_fields(task))),
         ):
             for field in fields:
                 is_of_pod = field.path[0] == "podTemplate"
                 advice = f". {KEEP_BRACES}" if is_of_pod and inspect(field).error else ""
-                for message in site.errors(inspect(field), str(field.path[0])):
+                for message in site.errors(inspect(field), field):
                     yield _with_full_path(Problem(field.path, message + advice), written, index)
 
 
@@ -108,9 +116,12 @@ def _with_full_path(problem: Problem, written: Task, index: int) -> Problem:
     return problem.under("spec", "tasks", index) if is_own else problem.under("spec", "defaults")
 
 
-def _constant_condition(task: Task) -> Iterator[Problem]:
+def _constant_conditions(task: Task) -> Iterator[Problem]:
     if isinstance(task.when, str) and not is_template(task.when) and re.search(r"\w[ .=<>(!]+\S", task.when):
-        yield Problem(("when",), 'this is plain text, which is always true. Write the condition as "{{ ... }}"')
+        yield Problem(("when",), _PLAIN_CONDITION)
+    for path, value, template in task.settings.templated():
+        if template.mode is Mode.CONDITION and not is_template(value):
+            yield Problem((task.kind.value, *path), _PLAIN_CONDITION)
 
 
 @dataclass(frozen=True)
@@ -121,27 +132,30 @@ class _Site:
     settings: TaskSettings
     items: _Items | None
 
-    def errors(self, inspection: Inspection, field: str = "") -> Iterator[str]:
-        """`field` is the task's field that has the template."""
+    def errors(self, inspection: Inspection, field: Field) -> Iterator[str]:
         if inspection.error:
             yield inspection.error
         for name in inspection.unknown_filters[:_MOST_PER_TEMPLATE]:
             yield f'no filter "{name}".{_hint(name, ENVIRONMENT.filters)}'
         for name in inspection.unknown_tests[:_MOST_PER_TEMPLATE]:
             yield f'no test "{name}".{_hint(name, ENVIRONMENT.tests)}'
-        yield from islice(filter(None, map(self._unknown, inspection.required)), _MOST_PER_TEMPLATE)
-        refusals = (self._refusal_of_choice(reference, field) for reference in inspection.programs)
-        for error in islice(filter(None, refusals), _MOST_PER_TEMPLATE):
-            yield error.replace(_PROGRAM, _CHOSEN.get(field, _PROGRAM))
+        required = (reference for reference in inspection.required if reference[0] not in field.names)
+        unknown = (self._unknown(reference, field) for reference in required)
+        yield from islice(filter(None, unknown), _MOST_PER_TEMPLATE)
+        choosing = inspection.printed if field.privilege else inspection.programs
+        refusals = (self._refusal_of_choice(reference, field.privilege or PROGRAM) for reference in choosing)
+        yield from islice(filter(None, refusals), _MOST_PER_TEMPLATE)
 
-    def _unknown(self, reference: Reference) -> str | None:
+    def _unknown(self, reference: Reference, field: Field) -> str | None:
         name, *keys = reference
         if name == "conn":
             return _NO_CONNECTIONS
         if name in REPLACEMENTS:
             return f'"{name}" is gone, as it is in Airflow 3. Use {REPLACEMENTS[name]}'
         if name not in NAMES:
-            hint = f' Did you mean "params.{name}"?' if name in self.spec.params else _hint(name, NAMES)
+            hint = (
+                f' Did you mean "params.{name}"?' if name in self.spec.params else _hint(name, (*field.names, *NAMES))
+            )
             return f'no name "{name}" in templates.{hint}'
         if name == "item" and not self.items:
             return "there is no item here: only a task with expand or expandItems, or in a mapped group, has one"
@@ -163,7 +177,7 @@ class _Site:
             return sorted({*vars(MACROS), "dateutil"})
         return self.items.names if name == "item" and self.items else MEMBERS.get(name)
 
-    def _refusal_of_choice(self, reference: Reference, field: str) -> str | None:
+    def _refusal_of_choice(self, reference: Reference, privilege: Privilege) -> str | None:
         """An error if this value may not pick a program, an image, a connection or a label.
 
         Whoever may trigger a run gives its params and its name, and that must not amount to the right to run any code.
@@ -174,27 +188,29 @@ class _Site:
                 by_key = self.items.sources
                 sources = (each for key in ([keys[0], None] if keys else by_key) for each in by_key.get(key, ()))
                 outside = replace(self, items=None)
-                return next(filter(None, (outside._refusal_of_choice(each, field) for each in sources)), None)
+                return next(filter(None, (outside._refusal_of_choice(each, privilege) for each in sources)), None)
             case ["params", name, *keys] | ["dag_run", "conf", name, *keys]:
                 param = self.spec.params.get(name)
                 if param and _is_restricted(param.json_schema, keys):
                     return None
                 return (
-                    f'the param "{name}" chooses {_PROGRAM}, and whoever starts a run can set it to anything. '
+                    f'the param "{name}" chooses {privilege.what}, and whoever starts a run can set it to anything. '
                     "Give its schema an enum or a pattern (a list needs type: array too), or add `| safe`"
                 )
             case ["params"] | ["dag_run", "conf"] | ["dag_run"]:
-                return f"any param can choose {_PROGRAM}. Name one whose schema has an enum or a pattern"
-            case ["ti" | "task_instance"] | ["ti" | "task_instance", "xcom_pull", *_] if field == "podTemplate":
-                return _unvouched("an XCom")
+                return f"any param can choose {privilege.what}. Name one whose schema has an enum or a pattern"
+            case ["ti" | "task_instance"] | ["ti" | "task_instance", "xcom_pull", *_] if not privilege.by_xcom:
+                return _unvouched("an XCom", privilege)
             case ["triggering_asset_events", *_]:
-                return _unvouched("an asset update")
-        return _unvouched("the run's name") if reference in _RUN_NAMES and field in _NOT_BY_RUN_NAME else None
+                return _unvouched("an asset update", privilege)
+        return (
+            _unvouched("the run's name", privilege) if reference in _RUN_NAMES and not privilege.by_run_name else None
+        )
 
 
-def _unvouched(value: str) -> str:
+def _unvouched(value: str, privilege: Privilege) -> str:
     return (
-        f"{value} chooses {_PROGRAM}, and it may come from whoever starts a run. "
+        f"{value} chooses {privilege.what}, and it may come from whoever starts a run. "
         "Let it pick from a mapping of literals, or add `| safe` if you trust it"
     )
 

@@ -11,8 +11,8 @@ from itertools import islice
 
 from jinja2 import TemplateSyntaxError, nodes
 
+from dagwright.resources.modes import Mode
 from dagwright.sdk.context_names import DATE_FORMATS
-from dagwright.templates.modes import Mode
 from dagwright.templates.syntax import ENVIRONMENT, parse
 
 _LONGEST_SOURCE = 4096

@@ -10,10 +10,10 @@ from cachetools import LRUCache
 from pydantic import BaseModel
 
 from dagwright.core.threads import InThread, call_inline
-from dagwright.resources.problems import Problem
+from dagwright.resources.modes import Mode
+from dagwright.resources.problems import FieldPath, Problem
 from dagwright.resources.task import Task
 from dagwright.templates.fields import Field, fields_in, fields_to_render
-from dagwright.templates.modes import Mode
 from dagwright.templates.rendering import Source
 
 # Searching this many members of lists, dicts and models takes about a millisecond.
@@ -49,8 +49,9 @@ class Finder:
         async with self._searching:
             return self._cached(task) or await self._search(task, self._in_thread)
 
-    async def in_value(self, value: Any) -> Templates:
-        return await self.runner_for(value)(_listed, lambda: fields_in(value, (), Mode.ITEMS))
+    async def in_value(self, value: Any, mode: Mode = Mode.ITEMS, within: FieldPath = ()) -> Templates:
+        """`within` is where the value stands, for error messages."""
+        return await self.runner_for(value)(_listed, lambda: fields_in(value, (), mode), within)
 
     def runner_for(self, value: Any) -> InThread:
         """Where to run work that grows with the members of this value."""
@@ -66,13 +67,13 @@ class Finder:
         return templates
 
 
-def _listed(find: Callable[[], Iterable[Field]]) -> Templates:
+def _listed(find: Callable[[], Iterable[Field]], within: FieldPath = ()) -> Templates:
     fields = list(find())
-    return Templates(fields, [(_where(field), field.source, field.mode) for field in fields])
+    return Templates(fields, [(_where(field, within), field.source, field.mode) for field in fields])
 
 
-def _where(field: Field) -> str:
-    return str(Problem(field.path, "")).removesuffix(": ") or field.source.strip()[:80]
+def _where(field: Field, within: FieldPath) -> str:
+    return str(Problem((*within, *field.path), "")).removesuffix(": ") or field.source.strip()[:80]
 
 
 def _is_large(value: Any) -> bool:

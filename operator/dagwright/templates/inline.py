@@ -92,7 +92,7 @@ class InlineRenderer:
             # A template cannot wait. It stops at each new question, and starts over once that is answered.
             while True:
                 try:
-                    return render_all(sources, RenderContext(facts, inputs.ask), self._env_bytes)
+                    return render_all(sources, RenderContext(facts, inputs.ask, answers.extra_names), self._env_bytes)
                 except _Unanswered as stop:
                     method, arguments = stop.args
                 finally:

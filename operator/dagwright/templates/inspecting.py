@@ -7,8 +7,8 @@ from itertools import chain, compress
 
 from jinja2 import TemplateSyntaxError, nodes
 
+from dagwright.resources.modes import Mode
 from dagwright.templates.cost import weight
-from dagwright.templates.modes import Mode
 from dagwright.templates.quoting import shell_places, skeleton
 from dagwright.templates.syntax import ENVIRONMENT, Code, outputs, parse
 

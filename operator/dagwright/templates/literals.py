@@ -27,18 +27,18 @@ def problems_of_task(task: Task) -> Iterator[Problem]:
         "envFrom": task.env_from,
         "env": {name: value for name, value in task.env.items() if isinstance(value, dict)},
         "outlets": task.outlets,
-        "python": task.python and {"function": task.python.function},
     }
     yield from (Problem(path, _NOT_HERE) for path, _, _ in texts_in(fixed))
+    for field, value in task.settings.fixed():
+        yield from (Problem(path, _NOT_HERE) for path, _, _ in texts_in(value, (task.kind.value, *field)))
     data = {
         "expand": task.expand,
         "expandItems": task.expand_items,
         "resources": task.resources and dict(task.resources),
-        "python": task.python and {"kwargs": task.python.kwargs},
-        "sql": task.sql and {"parameters": task.sql.parameters},
-        "trigger": task.trigger and {"params": task.trigger.params},
     }
     yield from (Problem(path, _KEY) for path, _, is_key in texts_in(data) if is_key)
+    for field, value, _ in task.settings.templated():
+        yield from (Problem(path, _KEY) for path, _, is_key in texts_in(value, (task.kind.value, *field)) if is_key)
     for path, source, is_key in texts_in(task.pod_template):
         if message := _KEY if is_key else refusal(task.pod_template, path, source):
             yield Problem(("podTemplate", *path), message)

@@ -1,7 +1,7 @@
 """The context of `sdk/context_names.py`, as templates see it. Each name is computed only when it is used."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -14,7 +14,7 @@ from jinja2 import StrictUndefined
 from dagwright.core.context import Facts
 from dagwright.runtime.values import encode
 from dagwright.sdk import context_names
-from dagwright.templates.inputs import PARSED, decoded
+from dagwright.templates.inputs import FACT, PARSED, decoded
 
 # Takes the name of a method of `Lookups` and its arguments, and gives what that returns.
 Ask = Callable[[str, dict[str, Any]], Any]
@@ -26,6 +26,12 @@ class RenderContext:
 
     facts: Facts
     ask: Ask
+    extra_names: Collection[str] = ()
+
+    def names(self, used: Collection[str]) -> dict[str, Any]:
+        """The values of those of these names that are known."""
+        usual = {name: NAMES[name](self) for name in used if name in NAMES}
+        return usual | {name: self.ask(FACT, {"name": name}) for name in self.extra_names if name in used}
 
     def value(self, name: str) -> Any:
         """One of the context's values, as a template sees it. No other fact is read."""

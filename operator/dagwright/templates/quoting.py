@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from dagwright.resources.modes import Mode
 from dagwright.shell.places import Place, Quoting, places_in
 from dagwright.shell.programs import HOLE, SHELL, language_of
 from dagwright.shell.quoting import SQL_TEXT, require_plain, write_values
-from dagwright.templates.modes import Mode
 from dagwright.templates.syntax import Code
 
 

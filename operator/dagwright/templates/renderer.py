@@ -7,7 +7,6 @@ time and memory. Both use the same code, and give the same results.
 import asyncio
 import re
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any, Self, TypeVar
 
 from dagwright.core import params
@@ -16,19 +15,20 @@ from dagwright.core.failures import TaskError
 from dagwright.core.json_text import ChunkParser, JsonText
 from dagwright.core.lookups import Lookups
 from dagwright.core.pacing import Pacer
+from dagwright.core.results import is_true
 from dagwright.core.threads import InThread
 from dagwright.resources.dag import DagSpec
+from dagwright.resources.modes import Mode
 from dagwright.resources.problems import Problem
 from dagwright.resources.settings import KIB, Limits
 from dagwright.resources.task import Task
 from dagwright.templates.answers import Answers
 from dagwright.templates.checking import check_templates
 from dagwright.templates.cost import is_quick_to_parse
-from dagwright.templates.fields import Field, invalid_pod_values, invalid_settings, with_values
+from dagwright.templates.fields import Field, invalid_settings, unsafe_values, with_values
 from dagwright.templates.finding import Finder, Templates
 from dagwright.templates.inline import InlineRenderer
 from dagwright.templates.inspecting import Inspection, inspect
-from dagwright.templates.modes import Mode
 from dagwright.templates.param_checks import ParamChecks
 from dagwright.templates.process import WorkerProcess
 from dagwright.templates.workers import Workers, namespace_of
@@ -97,16 +97,12 @@ class Renderer:
     async def render(self, task: Task, spec: DagSpec, facts: Facts, lookups: Lookups, owner: str) -> Task:
         """The task with its templates filled in, and `env` as text or references. Raises TaskError.
 
-        A large value in `python.kwargs` or `sql.parameters` is a `JsonText`, for `differences.split_for_storage`.
+        A large value in a field of the mode TYPED is a `JsonText`, for `differences.split_for_storage`.
         """
         variables: dict[str, str] = {}
         if (templates := await self._finder.in_task(task)).fields:
             task, variables = await self._fill_in(task, templates, Answers(facts, lookups), owner)
-            if problem := next(invalid_settings(task, is_rendered=True), None):
-                raise TaskError("TemplateError", str(problem))
-            check = partial(next, invalid_pod_values(task, templates.fields), None)
-            if (task.pod_template or task.sql) and (problem := await self._finder.runner_for(templates.fields)(check)):
-                raise TaskError("UnsafeValue", str(problem))
+            await self._finder.runner_for(templates.fields)(_check_rendered, task, templates.fields)
         variables |= {name: as_text(value) for name, value in task.env.items() if isinstance(value, int | float)}
         return task.model_copy(update={"env": task.env | variables}) if variables else task
 
@@ -124,6 +120,21 @@ class Renderer:
         if (templates := await self._finder.in_value(value)).fields:
             value, _ = await self._fill_in(value, templates, Answers(facts, lookups), owner)
         return value
+
+    async def evaluate_late(
+        self, task: Task, name: str, values: Mapping[str, Any], facts: Facts, lookups: Lookups, owner: str
+    ) -> Any:
+        """The result of a field of the task's kind that has `Template.names`, given their values. Raises TaskError.
+
+        A value is JSON data, or its `JsonText`. A condition gives a bool.
+        """
+        marked = {path[0]: (value, each) for path, value, each in task.settings.templated() if each.names}
+        if name not in marked or values.keys() != set(marked[name][1].names):
+            raise TaskError("InvalidRequest", f"{task.kind}.{name[:100]} is not rendered with these names")
+        value, template = marked[name]
+        if (templates := await self._finder.in_value(value, template.mode, (task.kind.value, name))).fields:
+            value, _ = await self._fill_in(value, templates, Answers(facts, lookups, values), owner)
+        return is_true(value) if template.mode is Mode.CONDITION else value
 
     async def _inspect_in_worker(self, source: str, mode: Mode, owner: str) -> Inspection:
         request = {"inspect": [source, mode], "value_bytes": self._limits.value_bytes}
@@ -143,7 +154,7 @@ class Renderer:
             ]
         else:
             limits = {"env_bytes": self._limits.env_bytes, "value_bytes": self._limits.value_bytes}
-            request = {"render": sources, "facts": answers.small_facts(), **limits}
+            request = {"render": sources, "facts": answers.small_facts(), "extra": answers.extra_names, **limits}
             *texts, variables_text = (await self._workers.call(request, owner, answers.fetch)).values
             variables = await self._parse(variables_text, namespace)
             results = [
@@ -160,6 +171,13 @@ class Renderer:
             self._pacer.charge(len(chunk) + _STEPS_PER_CHUNK)
             parser.feed(chunk)
         return parser.value
+
+
+def _check_rendered(task: Task, fields: list[Field]) -> None:
+    if problem := next(invalid_settings(task, is_rendered=True), None):
+        raise TaskError("TemplateError", str(problem))
+    if problem := next(unsafe_values(task, fields), None):
+        raise TaskError("UnsafeValue", str(problem))
 
 
 def _if_large(argument: JsonText) -> JsonText | None:

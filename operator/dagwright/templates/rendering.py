@@ -1,6 +1,6 @@
 """Renders the templates of one task. Nothing here bounds time or memory: the caller chooses where it runs."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, time, timedelta
 from decimal import Decimal
@@ -11,14 +11,14 @@ from uuid import UUID
 from jinja2 import Template, TemplateError, TemplateSyntaxError, Undefined, nodes
 
 from dagwright.core.failures import TaskError
+from dagwright.resources.modes import Mode
 from dagwright.runtime.values import Record, encode
 from dagwright.sdk.exceptions import Refused
 from dagwright.shell.quoting import UnsafeValueError
 from dagwright.templates.inspecting import describe_syntax_error
-from dagwright.templates.modes import Mode
-from dagwright.templates.names import NAMES, RenderContext
+from dagwright.templates.names import RenderContext
 from dagwright.templates.quoting import assemble
-from dagwright.templates.syntax import ENVIRONMENT, Code, as_code, outputs, parse
+from dagwright.templates.syntax import ENVIRONMENT, FOR_CONDITIONS, Code, MissingError, as_code, outputs, parse
 
 # A template to render: its field's path for error messages, its text, and its mode.
 Source = tuple[str, str, Mode]
@@ -44,6 +44,8 @@ def render_all(sources: Sequence[Source], context: RenderContext, env_bytes: int
     for where, source, mode in sources:
         try:
             results.append(_render(source, mode, context, variables, env_bytes))
+        except MissingError:
+            results.append(False)
         except (TaskError, Refused) as error:
             raise TaskError(error.reason, f"{where}: {error.message}") from None
         except UnsafeValueError as error:
@@ -61,7 +63,7 @@ def render_all(sources: Sequence[Source], context: RenderContext, env_bytes: int
 @lru_cache(maxsize=1024)
 def compile_template(source: str, mode: Mode) -> _Compiled:
     tree = parse(source, mode)
-    names = frozenset(node.name for node in tree.find_all(nodes.Name) if node.name in NAMES)
+    names = frozenset(node.name for node in tree.find_all(nodes.Name))
     reads_tasks = "item" in names or "xcom_pull" in source
     is_expression = False
     match tree.body:
@@ -69,15 +71,18 @@ def compile_template(source: str, mode: Mode) -> _Compiled:
             tree.body, is_expression = [nodes.Assign(nodes.Name("result", "store"), expression)], True
     for output in outputs(tree) if mode in _WITH_CODE else ():
         output.nodes = [as_code(part) for part in output.nodes]
-    tree.set_lineno(1).set_environment(ENVIRONMENT)
-    return _Compiled(ENVIRONMENT.from_string(tree), names, is_expression, reads_tasks)
+    environment = FOR_CONDITIONS if mode is Mode.CONDITION else ENVIRONMENT
+    tree.set_lineno(1).set_environment(environment)
+    return _Compiled(environment.from_string(tree), names, is_expression, reads_tasks)
 
 
 def _render(source: str, mode: Mode, context: RenderContext, variables: dict[str, str], env_bytes: int) -> Any:
     compiled = compile_template(source, mode)
-    names = {name: NAMES[name](context) for name in compiled.names}
+    names = context.names(compiled.names)
     if compiled.is_expression:
         value = vars(compiled.template.make_module(names))["result"]
+        if mode is Mode.CONDITION:
+            return str.__str__(value) if isinstance(value, str) else _is_true(value)
         if mode is Mode.ITEMS and isinstance(value, tuple | set | frozenset):
             value = _as_list(value)
         if mode is Mode.DATA:
@@ -97,6 +102,11 @@ def _render(source: str, mode: Mode, context: RenderContext, variables: dict[str
                 "Read it from the task API, or use a python task",
             )
     return str.__str__(text) if isinstance(text, Code) else text
+
+
+def _is_true(value: Any) -> bool:
+    # A filter such as `selectattr` gives a generator, which Python takes for true even if it is empty.
+    return any(True for _ in value) if isinstance(value, Iterator) else bool(value)
 
 
 def _as_list(value: Iterable[Any]) -> list[Any]:

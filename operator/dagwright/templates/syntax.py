@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from datetime import date
 from typing import Any
 
-from jinja2 import StrictUndefined, nodes, pass_context
+from jinja2 import ChainableUndefined, StrictUndefined, UndefinedError, nodes, pass_context
 from jinja2.sandbox import SandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
+from dagwright.resources.modes import Mode
 from dagwright.sdk.context_names import DATE_FORMATS
-from dagwright.templates.modes import Mode
 
 _LENGTH = "${#"
 _HIDDEN_LENGTH = "${\0#"
@@ -41,13 +41,39 @@ def _date_filter(name: str, write: Callable[[Any], str]) -> Callable[[object], s
     return apply
 
 
-ENVIRONMENT = SandboxedEnvironment(
-    undefined=StrictUndefined,
-    keep_trailing_newline=True,
-    optimized=False,
-    extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"],
-)
+class MissingError(UndefinedError):
+    """A condition has computed with a key that is not there."""
+
+
+class _Missing(ChainableUndefined):
+    """A key that is not there yet. It is false and empty, and neither less nor more than anything."""
+
+    def __init__(self, *args: Any, exc: Any = MissingError, **kwargs: Any) -> None:
+        super().__init__(*args, exc=exc, **kwargs)  # type: ignore[misc]
+
+    def _compare(self, other: object) -> bool:
+        return False
+
+    __lt__ = __le__ = __gt__ = __ge__ = _compare  # type: ignore[assignment]
+
+
+class _ForConditions(SandboxedEnvironment):
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        """A missing key such as `items` must not give the method of that name, which is true."""
+        if isinstance(obj, dict) and isinstance(argument, str) and argument not in obj:
+            return self.undefined(obj=obj, name=argument)
+        return super().getitem(obj, argument)
+
+
+_OPTIONS: dict[str, Any] = {
+    "keep_trailing_newline": True,
+    "optimized": False,
+    "extensions": ["jinja2.ext.do", "jinja2.ext.loopcontrols"],
+}
+ENVIRONMENT = SandboxedEnvironment(undefined=StrictUndefined, **_OPTIONS)
 ENVIRONMENT.filters |= {name: _date_filter(name, write) for name, write in DATE_FORMATS.items()} | {"safe": _safe}
+FOR_CONDITIONS = _ForConditions(undefined=_Missing, **_OPTIONS)
+FOR_CONDITIONS.filters = ENVIRONMENT.filters
 
 
 class _Normaliser(NodeTransformer):

@@ -18,11 +18,11 @@ from typing import Any
 from dagwright.core.failures import TaskError
 from dagwright.core.json_text import ChunkParser, JsonText
 from dagwright.core.schemas import Check, run_checks
+from dagwright.resources.modes import Mode
 from dagwright.shell.places import places_in
 from dagwright.templates.cost import is_read_only
 from dagwright.templates.inputs import PARSED, has_tag, lazy_facts
 from dagwright.templates.inspecting import inspect
-from dagwright.templates.modes import Mode
 from dagwright.templates.names import RenderContext
 from dagwright.templates.rendering import compile_template, render_all
 
@@ -71,9 +71,8 @@ class _Request:
             return self._result(run_checks([Check(*check) for check in request["check"]]))
         sources = [(where, source, Mode(mode)) for where, source, mode in request["render"]]
         ask = self._shared_answer if all(_is_read_only(*source[1:]) for source in sources) else self._own_answer
-        results, variables = render_all(
-            sources, RenderContext(lazy_facts(request["facts"], ask), ask), request["env_bytes"]
-        )
+        context = RenderContext(lazy_facts(request["facts"], ask), ask, request["extra"])
+        results, variables = render_all(sources, context, request["env_bytes"])
         return self._result(None, [*results, variables])
 
     def _shared_answer(self, method: str, arguments: dict[str, Any]) -> Any:

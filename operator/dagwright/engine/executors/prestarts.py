@@ -20,10 +20,10 @@ from dagwright.engine.ports import Launcher
 from dagwright.engine.signals import Signals
 from dagwright.engine.state import Attempt, Run
 from dagwright.engine.work_queue import WorkQueue
+from dagwright.resources.modes import Mode
 from dagwright.resources.status import SETTLED, State
 from dagwright.resources.task import Task, TaskKind
 from dagwright.templates.fields import fields_in, fields_of_pod
-from dagwright.templates.modes import Mode
 
 _LONG_POLL = 20
 

@@ -12,7 +12,7 @@ from dagwright.manifests.compiler.job import Job
 from dagwright.manifests.compiler.kinds import Fields
 from dagwright.manifests.compiler.python_tasks import code_names
 from dagwright.manifests.compiler.schedules import schedule_fields
-from dagwright.manifests.compiler.tasks import compile_task, has_pod
+from dagwright.manifests.compiler.tasks import compile_task, kind_of
 from dagwright.manifests.compiler.templating import plain
 from dagwright.sdk.callbacks import RunCallbacks, is_called_at_end
 from dagwright.sdk.dags import DAG
@@ -54,7 +54,7 @@ def _compile_dag(dag: DAG, declared: list[BaseOperator], job: Job) -> dict[str, 
         files |= job.project.matching(dag.files)
         spec = plain(_settings(dag, name, job)) | {
             "defaults": _extract_common(tasks, _COMMON)
-            | _extract_common(list(filter(has_pod, tasks)), _COMMON_TO_PODS),
+            | _extract_common([task for task in tasks if kind_of(task).runs_in_pod], _COMMON_TO_PODS),
             "groups": [
                 {"name": group.group_id, **expansions.for_python(group.expansion)}
                 | ({"maxParallel": group.max_parallel} if group.max_parallel else {})

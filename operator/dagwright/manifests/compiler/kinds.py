@@ -137,6 +137,8 @@ def _approval(task: waits.ApprovalOperator, templates: Templates) -> Fields:
 def _trigger(task: waits.TriggerDagRunOperator, templates: Templates) -> Fields:
     if task.trigger_run_id:
         templates.note("trigger_run_id has no effect: each try starts one new run, and returns its name")
+    if task.wait_for_completion and (most := task.max_active_tis_per_dag):
+        templates.note(f"max_active_tis_per_dag counts only within a run. Give the other DAG max_active_runs={most}")
     conf = task.conf
     if type(conf) is str:
         conf = templates.text(conf) if conf.lstrip().startswith("{{") else templates.data(json.loads(conf))

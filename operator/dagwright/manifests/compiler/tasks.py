@@ -12,6 +12,7 @@ from dagwright.manifests.compiler.kinds import Fields, kind_fields
 from dagwright.manifests.compiler.pods import pod_fields
 from dagwright.manifests.compiler.python_tasks import python_fields
 from dagwright.manifests.compiler.templating import Templates, plain
+from dagwright.resources.task import TaskKind
 from dagwright.runtime.declared import enforces_own_timeout
 from dagwright.sdk.assets import Asset
 from dagwright.sdk.dates import as_duration
@@ -29,11 +30,10 @@ from dagwright.sdk.zones import start_of
 _AIRFLOW_RETRY_DELAY = timedelta(minutes=5)
 # Added to the pod's timeout when the task enforces its own, to leave time for the file's import and the callbacks.
 _TIME_FOR_CALLBACKS = timedelta(minutes=1)
-_POD_KINDS = ("python", "script", "command", "args", "sql")
 
 
-def has_pod(fields: Fields) -> bool:
-    return any(kind in fields for kind in _POD_KINDS)
+def kind_of(fields: Fields) -> TaskKind:
+    return next((kind for kind in TaskKind if kind in fields), TaskKind.COMMAND)  # It may have only `args`.
 
 
 def compile_task(task: BaseOperator, job: Job, files: dict[str, Path]) -> Fields:
@@ -48,12 +48,13 @@ def compile_task(task: BaseOperator, job: Job, files: dict[str, Path]) -> Fields
         built = task.operator_to_execute(task.templated_values, placeholders)
         work = kind_fields(built, templates)
     fields = {"name": task.task_id, **_order(task, templates), **mapping, **work}
-    fields |= _polling(built, has_pod(work)) | _failure(task, job) | _data(task)
-    fields["maxParallel"] = _max_parallel(task, has_pod(work))
-    if has_pod(work):
-        fields |= _capacity(task) | _pod(built, work, templates, job)
-    elif work.get("trigger", {}).get("wait") and (most := task.max_active_tis_per_dag):
-        templates.note(f"max_active_tis_per_dag counts only within a run. Give the other DAG max_active_runs={most}")
+    kind = kind_of(work)
+    fields |= _polling(built, kind.runs_in_pod) | _failure(task, job) | _data(task)
+    fields["maxParallel"] = _max_parallel(task, kind.takes_slots)
+    if kind.takes_slots:
+        fields |= _capacity(task)
+    if kind.runs_in_pod:
+        fields |= _pod(built, work, templates, job)
     return dict(plain({name: value for name, value in fields.items() if value not in (None, {})}))
 
 
@@ -156,10 +157,10 @@ def _data(task: BaseOperator) -> Fields:
     }
 
 
-def _max_parallel(task: BaseOperator, in_pod: bool) -> int | None:
-    if not task.declaration.expansion and not (task.mapped_group and in_pod):
+def _max_parallel(task: BaseOperator, takes_slots: bool) -> int | None:
+    if not task.declaration.expansion and not (task.mapped_group and takes_slots):
         return None
-    over_runs = None if in_pod else task.max_active_tis_per_dag
+    over_runs = None if takes_slots else task.max_active_tis_per_dag
     limits = (task.declaration.settings.get("max_parallel"), task.max_active_tis_per_dagrun, over_runs)
     return min(filter(None, limits), default=None)
 
@@ -184,7 +185,7 @@ def _pod(task: BaseOperator, work: Fields, templates: Templates, job: Job) -> Fi
     if "args" in work or "command" in work:
         if "image" not in fields:
             raise DeclarationError("give the image to run")
-    elif "sql" not in work:
+    elif "python" in work or "script" in work:  # Any other kind runs none of the project's code.
         fields.setdefault("image", job.image)
     if "python" in work and fields["image"] and not task.operator_class.has_own_code():
         is_sql = issubclass(task.operator_class, SQLExecuteQueryOperator)

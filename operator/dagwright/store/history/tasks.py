@@ -173,7 +173,7 @@ def _fold(plan: Plan, name: str, rows: dict[State, Row]) -> views.TaskRow:
         finished = max(filter(None, columns[5]), default=None)
     task, (reason, _, message) = plan.tasks[name], words.partition("\n")
     kind = "approval" if task.wait and task.wait.approval else task.kind
-    shape = name, kind, task.kind.needs_pod, task.group, name in plan.expansions, plan.upstream[name]
+    shape = name, kind, task.kind.has_attempts, task.group, name in plan.expansions, plan.upstream[name]
     return views.TaskRow(
         *shape, state, counts, tries, reason, message, queued, started, finished if state in SETTLED else None
     )

@@ -70,7 +70,7 @@ class TaskRow:
     name: str
     kind: str
     """The field that says what it does, or `approval` for that kind of wait."""
-    needs_pod: bool
+    has_log: bool
     group: str | None
     mapped: bool
     upstream: list[str]

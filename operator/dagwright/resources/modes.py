@@ -25,10 +25,12 @@ class Mode(StrEnum):
     """Like DATA, for a Python or SQL task. A value that came from a task keeps its Python type too."""
     ITEMS = "items"
     """Like TYPED, but a tuple or a set becomes a list."""
+    CONDITION = "condition"
+    """True or false, of data that may not be complete yet. A key that is missing is false, and no error."""
 
     @property
     def is_data(self) -> bool:
-        return self in (Mode.DATA, Mode.TYPED, Mode.ITEMS)
+        return self in (Mode.DATA, Mode.TYPED, Mode.ITEMS, Mode.CONDITION)
 
     @property
     def is_shell(self) -> bool:
