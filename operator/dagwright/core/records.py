@@ -67,6 +67,12 @@ class DagRecord:
     """The id of the last asset event that a run has taken."""
     last_run: str | None = None
     last_result: Phase | None = None
+    expected_at: float | None = None
+    """When the scheduled run is due that must start next, or else be reported as missed."""
+    is_failing: bool = False
+    """A run has failed, and none has succeeded since."""
+    stalled_uid: str | None = None
+    """The Dag's uid, while it is stalled and that has been announced."""
 
 
 @dataclass(slots=True, eq=False)
@@ -126,6 +132,8 @@ class RunRecord:
     cancel_seen: bool = False
     """`spec.cancel` acts when it turns true, so that a cancelled run can be retried."""
     late: bool = False
+    notified: dict[str, int] | None = None
+    """The events of mapped tasks that have been announced, each with the `cleared_revision` of that time."""
     actions: list[dict[str, Any]] = field(default_factory=list)
     """Replace it to change it: a commit that is under way may still read the old list."""
     counts: dict[str, int] = field(default_factory=dict)

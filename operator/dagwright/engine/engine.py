@@ -33,6 +33,7 @@ from dagwright.engine.journal import Journal, Worker
 from dagwright.engine.lifecycle import Lifecycle
 from dagwright.engine.loading import RunLoader
 from dagwright.engine.memory_budget import MemoryBudget
+from dagwright.engine.misses import Misses
 from dagwright.engine.outbox import Outbox
 from dagwright.engine.ports import Cluster, Launcher
 from dagwright.engine.quotas import Quotas
@@ -139,6 +140,8 @@ class Engine:
         self._schedules = Schedules(
             schedules_runs, catalog, creator, runs, chains, journal, watchers, queue, signals, ids, background
         )
+        if schedules_runs:
+            Misses(journal, reporter, queue, signals, background)
         self.backfills = Backfills(
             limits.backfill_runs,
             catalog,

@@ -20,6 +20,7 @@ from dagwright.engine.background import Background
 from dagwright.engine.catalog import Catalog
 from dagwright.engine.ids import Ids
 from dagwright.engine.journal import Journal
+from dagwright.engine.misses import MISSED_AFTER
 from dagwright.engine.run_creation import RunCreator
 from dagwright.engine.runs import Runs
 from dagwright.engine.signals import Signals
@@ -29,10 +30,9 @@ from dagwright.engine.work_queue import WorkQueue
 from dagwright.resources.dag import Assets
 from dagwright.store import queries
 
-# Without catch-up, this many ticks queue behind slow runs. Later ones count as missed.
+# Without catch-up, this many ticks queue behind slow runs. Later ones are skipped, as is a tick that is noticed
+# MISSED_AFTER seconds late, after a pause of the process or an outage of the database.
 _QUEUED_TICKS = 100
-# So does a tick that is noticed this many seconds late, after a pause of the process or an outage of the database.
-_MISSED_AFTER = 60
 # However high maxActiveRuns is. More could only wait for memory.
 _MOST_UNFINISHED = 1000
 
@@ -94,7 +94,7 @@ class Schedules:
             if interval is None:
                 return
             await self._background.sleep_until(interval.run_after.timestamp())
-            is_late = not catchup and now() > max(chosen_at, interval.run_after.timestamp()) + _MISSED_AFTER
+            is_late = not catchup and now() > max(chosen_at, interval.run_after.timestamp()) + MISSED_AFTER
             if may_have_missed := await self._wait_for_room(dag, room) or is_late:
                 continue
             async with dag.choosing_interval:

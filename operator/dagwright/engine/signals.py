@@ -1,7 +1,7 @@
 """What the engine tells its own parts and the metrics. A listener that wants to change a run adds a step for it."""
 
 from collections.abc import Callable
-from typing import Generic, ParamSpec
+from typing import Generic, NamedTuple, ParamSpec
 
 from dagwright.core.records import Instance
 from dagwright.engine.state import Attempt, DagState, Run
@@ -28,9 +28,21 @@ class Signal(Generic[P]):
             raise errors[0]
 
 
+class Miss(NamedTuple):
+    """A scheduled run that has not started when it should have."""
+
+    due: float
+    reason: str
+    message: str
+    run: Run | None
+    """None if there is no such run yet."""
+
+
 class Signals:
     def __init__(self) -> None:
         self.dag_changed = Signal[[DagState]]()
+        self.schedule_missed = Signal[[DagState, Miss]]()
+        """Once for a schedule that stands still, and never for a suspended one. `misses.py` says what counts."""
         self.run_created = Signal[[Run]]()
         """Dagwright has decided on a run of its own."""
         self.run_started = Signal[[Run]]()

@@ -65,8 +65,9 @@ dags = sa.Table(
     metadata,
     _key("namespace", Name),
     _key("name", Name),
-    *_all(sa.Double, "scheduled_since", nullable=True),
-    *_all(Name, "version", "last_run", nullable=True),
+    *_all(sa.Double, "scheduled_since", "expected_at", nullable=True),
+    *_all(Name, "version", "last_run", "stalled_uid", nullable=True),
+    *_all(sa.Boolean, "is_failing"),
     *_all(Instant, "watermark", nullable=True),
     *_all(sa.BigInteger, "asset_cursor", nullable=True),
     *_all(choice(Phase), "last_result", nullable=True),
@@ -94,7 +95,7 @@ runs = sa.Table(
     *_encrypted(AS_JSON, "conf", "asset_events", "actions"),
     *_all(Document, "counts"),
     *_all(sa.BigInteger, "depth", "revision"),
-    *_all(Document, "origin", "dropped_tasks", nullable=True),
+    *_all(Document, "origin", "dropped_tasks", "notified", nullable=True),
     *_all(choice(records.Remover), "removed_by", nullable=True),
     _key_id(),
     sa.Index("runs_by_uid", "uid"),
@@ -222,7 +223,12 @@ logs = sa.Table(
 )
 
 outbox = sa.Table(
-    "outbox", metadata, _key("id", sa.BigInteger), *_all(Name, "namespace", "kind"), *_all(Document, "payload")
+    "outbox",
+    metadata,
+    _key("id", sa.BigInteger),
+    *_all(Name, "namespace", "kind"),
+    *_encrypted(AS_JSON, "payload"),
+    _key_id(),
 )
 
 TABLE_OF: dict[type, sa.Table] = {

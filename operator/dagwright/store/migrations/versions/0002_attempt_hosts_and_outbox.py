@@ -22,6 +22,10 @@ def upgrade() -> None:
     op.add_column("versions", sa.Column("edges", sa.Text(), nullable=True))
     op.add_column("runs", sa.Column("origin", sa.Text(), nullable=True))
     op.add_column("runs", sa.Column("dropped_tasks", sa.Text(), nullable=True))
+    op.add_column("runs", sa.Column("notified", sa.Text(), nullable=True))
+    op.add_column("dags", sa.Column("expected_at", sa.Double(), nullable=True))
+    op.add_column("dags", sa.Column("stalled_uid", _NAME, nullable=True))
+    op.add_column("dags", sa.Column("is_failing", sa.Boolean(), nullable=False, server_default=sa.false()))
     op.add_column("runs", sa.Column("removed_by", sa.String(32), nullable=True))
     op.add_column("asset_events", sa.Column("origin", sa.Text(), nullable=True))
     op.add_column("attempts", sa.Column("executor", _NAME, nullable=False, server_default="pod"))
@@ -37,6 +41,7 @@ def upgrade() -> None:
         sa.Column("namespace", _NAME, nullable=False),
         sa.Column("kind", _NAME, nullable=False),
         sa.Column("payload", sa.Text(), nullable=False),
+        sa.Column("key_id", sa.LargeBinary(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
