@@ -33,7 +33,7 @@ class Misses:
         self._timers: dict[DagState, Timer] = {}
         signals.dag_changed.connect(self._follow_dag)
         signals.run_started.connect(self._follow_run)
-        signals.run_finished.connect(lambda run: run.record.started_at or self._follow_run(run))
+        signals.run_finished.connect(lambda run: None if run.record.started_at else self._follow_run(run))
 
     def _follow_dag(self, dag: DagState) -> None:
         """A broken Dag keeps the time that its last good version gave."""
