@@ -97,12 +97,14 @@ def test_a_short_circuit_in_a_group_skips_only_its_own_item(world):
 
 def test_a_task_is_told_the_state_and_tries_of_instances_that_exist(world):
     async def ask(api):
-        told.extend([(await api.task_state("each", i), await api.task_tries("each", i)) for i in (None, 0, 1, 2)])
+        for index in (None, 0, 1, 2):
+            found = await api.task_details("each", index)
+            told.append(found and (found["state"], found["message"], await api.task_tries("each", index)))
 
     told = []
     world.acts.update(each=lambda started: Act(exit=started.index), after=Act(first=ask))
     world.run(task("each", expand={"n": [0, 1]}, retries=1), python("after", "each", triggerRule="all_done"))
-    assert told == [("failed", 2), ("success", 1), ("failed", 2), (None, 0)]
+    assert told == [("failed", "Exited with 1", 2), ("success", "", 1), ("failed", "Exited with 1", 2), None]
 
 
 def test_a_large_mapped_task_waits_while_the_operator_has_its_fill_of_instances(world):

@@ -80,7 +80,9 @@ def test_the_context_has_airflows_names(api):
 
 def test_states_and_xcoms_of_other_tasks(api):
     assert list(api.get("/tasks").items())[:3] == [("first", "success"), ("mapped", "success"), ("mine", "running")]
-    assert api.get("/tasks/first") == {"name": "first", "state": "success", "tries": 1}
+    details = {"name": "first", "mapIndex": None, "state": "success", "reason": "", "message": "", "tries": 1}
+    assert api.get("/tasks/first") == details
+    assert api.get("/tasks/mapped?mapIndex=1") == details | {"name": "mapped", "mapIndex": 1}
     assert api.get("/tasks/first/xcoms/return_value") == "of first"
     assert api.get("/tasks/mapped/xcoms/return_value") == [10, 20]
     assert api.get("/tasks/mapped/xcoms/return_value?mapIndex=1") == 20

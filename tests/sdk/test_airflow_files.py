@@ -110,12 +110,20 @@ def test_callbacks_and_skipping(tmp_path):
         "failure broken failed",
         "failure fatal failed",
         "failure slow failed",
+        "failure killed failed",
+        "failure items failed",
         "kill slow running",
         "failure late failed",
         "failure shell failed",
         "success gate success",
     }
     assert sent["failure broken failed"].startswith("no rows")
+    assert [name for name, text in sent.items() if text.count("\n") != 1] == []
+    assert sent[of_dag].startswith("ValueError: alerts_2.py:")
+    assert sent["failure shell failed"].startswith("ExitCode: Exited with 2")
+    assert sent["failure killed failed"].startswith("ExitCode: Exited with 137")
+    assert sent["failure items failed"].startswith("ExitCode: Exited with 3")
+    assert sent["failure late failed"].startswith("SensorTimeout: Still not ready")
     assert "execution_timeout" in sent["failure slow failed"]
     assert result["fatal"]["tries"] == 1
     assert result.value("gate") == "last"

@@ -36,8 +36,8 @@ class Known:
     async def variable(self, name: str) -> str | None:
         return self.variables.get(name)
 
-    async def task_state(self, task: str, map_index: int | None = None) -> str | None:
-        return self.states.get(task)
+    async def task_details(self, task: str, map_index: int | None = None) -> dict[str, Any] | None:
+        return {"state": self.states[task], "reason": "", "message": ""} if task in self.states else None
 
 
 def facts(**given: Any) -> Facts:

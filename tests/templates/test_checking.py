@@ -170,6 +170,9 @@ def labelled(value):
         ({"image": "app:{{ run_id }}", "args": []}, "the run's name chooses what runs"),
         (query("db-{{ dag_run.run_id }}"), "the run's name chooses which Secret"),
         (query("{% set r = dag_run %}{{ r.conf.db }}"), "any param can choose which Secret"),
+        ({"script": "{{ run.message }}"}, "a failure's message chooses what runs"),
+        (query("{{ item.f.reason }}") | {"expand": {"f": "{{ run.failures }}"}}, "a failure's message chooses"),
+        (labelled("{{ dag_run.get_task_instance('a').message }}"), "a failure's message chooses a label"),
     ],
 )
 async def test_nor_may_another_value_that_comes_from_whoever_starts_the_run(renderer, task, cause):
@@ -186,6 +189,8 @@ async def test_nor_may_another_value_that_comes_from_whoever_starts_the_run(rend
         {"command": ["/work/{{ run_id }}/load", PULLED]},
         {"script": f"sh /work/{{{{ ti.run_id }}}}/load.sh {PULLED}"},
         labelled("{{ run_id }}"),
+        labelled("{{ run.outcome }}-{{ dag_run.get_task_instance('a').state }}"),
+        {"script": "echo {{ run.message }} {{ dag_run.get_task_instance('a').message }}"},
     ],
 )
 async def test_a_result_or_a_value_that_is_vouched_for_or_picks_from_literals_may_choose(renderer, task):

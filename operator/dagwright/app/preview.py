@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from dagwright.core.facts import gather_facts
+from dagwright.core.failure_details import TaskDetails
 from dagwright.core.failures import TaskError
 from dagwright.core.json_text import JsonText
 from dagwright.core.launches import Launch, attempt_name, launch_environment
@@ -52,8 +53,8 @@ class _NoRun:
     async def variable(self, name: str) -> str | None:
         return self._variables.get(name)
 
-    async def task_state(self, task: str, map_index: int | None = None) -> str | None:
-        return State.SUCCESS.value
+    async def task_details(self, task: str, map_index: int | None = None) -> TaskDetails | None:
+        return TaskDetails(name=task, mapIndex=map_index, state=State.SUCCESS.value, reason="", message="")
 
 
 async def preview_pod(

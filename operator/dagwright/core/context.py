@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -42,6 +43,11 @@ class Facts:
     """For `finally` tasks: `Succeeded`, `Failed` or `Cancelled`."""
     failed_tasks: list[str] = field(default_factory=list)
     """For `finally` tasks of a failed run, and then never empty: the tasks that failed, or that its timeout stopped."""
+    reason: str | None = None
+    message: str | None = None
+    """For `finally` tasks: why the run has that outcome."""
+    failures: Sequence[Mapping[str, Any]] = field(default_factory=list)
+    """For `finally` tasks: some of the instances that failed, and why. See `failure_details.py`."""
     previous_success: dict[str, str] | None = None
     """Of the last earlier run that succeeded: `interval_start`, `interval_end`, `started_at` and `finished_at`."""
     asset_events: dict[str, list[dict[str, Any]]] = field(default_factory=dict)

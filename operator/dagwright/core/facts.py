@@ -12,6 +12,7 @@ from cachetools import LRUCache
 from dagwright.core import params
 from dagwright.core.context import Facts
 from dagwright.core.endings import has_failed, last_task, outcome_of, stopped_tasks
+from dagwright.core.failure_details import MOST_FAILURES, TaskDetails, cause_of, failures_of
 from dagwright.core.names import digest
 from dagwright.core.progress import Progress
 from dagwright.core.records import UNMAPPED, Instance, RunRecord
@@ -48,6 +49,23 @@ class _RunFacts:
         self._params: LRUCache[int | None, SharedDict] = LRUCache(_CACHED_TASKS)
         self._upstream: LRUCache[str, _UpstreamStates] = LRUCache(_CACHED_TASKS)
         self._stopped: tuple[int, list[str]] = (0, [])
+        self._failures: tuple[object, list[TaskDetails]] = (None, [])
+
+    def ending(self, run: RunRecord, progress: Progress) -> dict[str, Any]:
+        """The facts that only `finally` tasks have."""
+        (reason, message), failed_tasks = cause_of(run, progress), self.failed_tasks(run, progress)
+        # The items of a mapped `finally` task may fail one by one, and must not each cause a search of them all.
+        failed, cancelled = (len(progress.in_state[state]) for state in (State.FAILED, State.CANCELLED))
+        key = failed_tasks, progress.failed_tasks(), min(failed, MOST_FAILURES), cancelled
+        if self._failures[0] != key:
+            self._failures = key, failures_of(run, progress)
+        return {
+            "outcome": outcome_of(run, progress)[0].value,
+            "reason": reason,
+            "message": message,
+            "failed_tasks": failed_tasks,
+            "failures": self._failures[1],
+        }
 
     def failed_tasks(self, run: RunRecord, progress: Progress) -> list[str]:
         """Empty unless the run has failed, and then never, so that it can be an alert's condition."""
@@ -106,9 +124,8 @@ def gather_facts(run: RunRecord, progress: Progress, instance: Instance, **more:
         params=shared.params(task),
         conf=shared.conf,
         upstream_states=shared.upstream_states(progress, name, index),
-        outcome=outcome_of(run, progress)[0].value if task.final else None,
-        failed_tasks=shared.failed_tasks(run, progress) if task.final else [],
         asset_events=shared.asset_events,
+        **(shared.ending(run, progress) if task.final else {}),
         **more,
     )
 

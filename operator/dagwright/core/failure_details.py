@@ -74,6 +74,14 @@ def task_details(instance: Instance) -> TaskDetails:
     )
 
 
+def summed_up_details(progress: Progress, task: str) -> TaskDetails:
+    """Of a whole task, mapped or not. The reason and message are those of its first instance, or first failure."""
+    state, first = progress.state(task), next(iter(progress.instances(task).values()))
+    example = (state is State.FAILED and progress.first_failure(task)) or first
+    details = task_details(example if example.state is state else Instance(first.run_id, task, state=state))
+    return details | {"mapIndex": None}
+
+
 def sample(progress: Progress, instances: Iterable[Instance]) -> list[Instance]:
     """At most `MOST_FAILURES` of them: one of each task and reason before a second, so that no cause is crowded out.
 

@@ -73,6 +73,7 @@ def launch_environment(task: Task, facts: Facts, largest: int) -> dict[str, Any]
     own = _identity_variables(facts) | _param_variables(facts.params)
     if len(states := _shared_text(facts.upstream_states)) <= largest:
         own["DAG_UPSTREAM_STATES"] = states
+    own |= {name: text for name, text in _ending_variables(facts).items() if not _complaint(text, largest)}
     if task.kind.uses_runtime:  # Its context has the params, however large.
         own = {name: text for name, text in own.items() if len(text) <= largest and not _complaint(text, largest)}
     env = {name: value if isinstance(value, dict) else as_text(value) for name, value in task.env.items()} | own
@@ -100,6 +101,17 @@ def _identity_variables(facts: Facts) -> dict[str, str]:
         "DAG_INTERVAL_START": datetime.fromisoformat(facts.interval_start).astimezone(zone).isoformat(),
         "DAG_INTERVAL_END": datetime.fromisoformat(facts.interval_end).astimezone(zone).isoformat(),
         "DAG_IDEMPOTENCY_KEY": facts.idempotency_key,
+    }
+
+
+def _ending_variables(facts: Facts) -> dict[str, str]:
+    if facts.outcome is None:
+        return {}
+    return {
+        "DAG_RUN_OUTCOME": facts.outcome,
+        "DAG_RUN_REASON": facts.reason or "",
+        "DAG_RUN_MESSAGE": facts.message or "",
+        "DAG_RUN_FAILURES": as_text(facts.failures),
     }
 
 

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from dagwright.core.failure_details import TaskDetails
 from dagwright.core.json_text import JsonText
 
 # The most that one read may join, in multiples of the limit on one XCom.
@@ -39,5 +40,5 @@ class Lookups(Protocol):
     async def variable(self, name: str) -> str | None:
         """A variable's text, or None if there is no such variable."""
 
-    async def task_state(self, task: str, map_index: int | None = None) -> str | None:
-        """The present state of a task of the same run, or None if there is no such task."""
+    async def task_details(self, task: str, map_index: int | None = None) -> TaskDetails | None:
+        """The present state of a task of the same run and its cause, or None if there is no such task."""

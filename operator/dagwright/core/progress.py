@@ -50,7 +50,7 @@ class Progress:
         self.in_state: dict[State, dict[Instance, None]] = {state: {} for state in State}
         self.on_move: Callable[[Instance], None] = lambda _: None
         self._nodes = {name: _Node(place) for place, name in enumerate(plan.tasks)}
-        self._failed: set[str] = set()
+        self._failed: dict[str, Instance] = {}
         self._skipped_by: dict[tuple[str, int], str] = {}
         self._windows: dict[Expansion, _Window] = {}
         self._decided: set[Expansion] = set()
@@ -109,6 +109,10 @@ class Progress:
 
     def failed_tasks(self) -> list[str]:
         return sorted(self._failed, key=lambda name: self._nodes[name].place)
+
+    def first_failure(self, task: str) -> Instance | None:
+        """The task's failed instance with the lowest index."""
+        return self._failed.get(task)
 
     def move(self, instance: Instance, state: State, reason: str = "", message: str = "") -> None:
         """Gives an unsettled instance another state."""
@@ -222,6 +226,9 @@ class Progress:
     def _count(self, instance: Instance, step: int) -> None:
         if step > 0:
             self.in_state[instance.state][instance] = None
+            if instance.state is State.FAILED:
+                first = self._failed.get(instance.task, instance)
+                self._failed[instance.task] = first if first.map_index < instance.map_index else instance
         else:
             del self.in_state[instance.state][instance]
         self._tally(instance.task, instance.state, step)
@@ -235,8 +242,6 @@ class Progress:
             self._unsettled_work += 0 if self.plan.tasks[task].final else step
         elif state in FAILURES:
             self._failed_leaves += step if task in self.plan.leaves else 0
-            if state is State.FAILED:
-                self._failed.add(task)
 
     def _connect(self, name: str) -> None:
         node, plan = self._nodes[name], self.plan

@@ -8,6 +8,7 @@ import math
 from collections.abc import Collection
 from typing import NamedTuple
 
+from dagwright.core.failure_details import TaskDetails, summed_up_details, task_details
 from dagwright.core.failures import TaskError
 from dagwright.core.json_text import JsonText
 from dagwright.core.lookups import LARGEST_JOIN, Pull, check_room
@@ -67,15 +68,17 @@ class RunLookups:
     async def variable(self, name: str) -> str | None:
         return self._sources.variables.get(self.namespace, name)
 
-    async def task_state(self, task: str, map_index: int | None = None) -> str | None:
+    async def task_details(self, task: str, map_index: int | None = None) -> TaskDetails | None:
         if not self._instances(task, map_index):
             return None
-        state = self._state(task, map_index)
+        progress = self._run.progress
+        instance = progress.get(task, self._own_index(task) if map_index is None else map_index)
+        details = task_details(instance) if instance else summed_up_details(progress, task)
         await self._sources.journal.committed()
-        return state
+        return details
 
     async def task_states(self) -> dict[str, str]:
-        states = {task: self._state(task, None) for task in self._run.plan.tasks}
+        states = {task: self._run.progress.state(task, self._own_index(task)).value for task in self._run.plan.tasks}
         await self._sources.journal.committed()
         return states
 
@@ -133,9 +136,6 @@ class RunLookups:
             self._on_sensitive(task, key)
         check_room(found.size, room)
         return found.text
-
-    def _state(self, task: str, map_index: int | None) -> str:
-        return self._run.progress.state(task, self._own_index(task) if map_index is None else map_index).value
 
     def _own_index(self, task: str) -> int:
         return self._instance.map_index if self._run.plan.together(task, self._instance.task) else UNMAPPED

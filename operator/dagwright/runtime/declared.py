@@ -20,7 +20,7 @@ from dagwright.runtime import values
 from dagwright.runtime.interruption import Interrupted
 from dagwright.runtime.listings import sorted_listings
 from dagwright.runtime.queries import execute_sql
-from dagwright.sdk.callbacks import CALLBACKS_TASK, RunCallbacks, call_back, is_called_at_end
+from dagwright.sdk.callbacks import CALLBACKS_TASK, CALLED_BACK, RunCallbacks, call_back, is_called_at_end
 from dagwright.sdk.calls import evaluate_calls
 from dagwright.sdk.declaring import as_list, declared_dags
 from dagwright.sdk.exceptions import FailTask, NotReady, Refused, SkipTask, Timeout
@@ -148,3 +148,6 @@ def _call_back_on(error: Exception, task: BaseOperator, context: MutableMapping[
         ti.state, callbacks = "up_for_retry", task.on_retry_callback
     context["exception"] = error
     call_back(callbacks, context)
+    if callbacks and ti.state == "failed":
+        with contextlib.suppress(Refused):  # They are then called again when the run ends.
+            ti.xcom_push(CALLED_BACK, True)

@@ -166,6 +166,28 @@ class TaskInstance(_ContextObject):
         return f"<TaskInstance {self.dag_id}.{self.task_id} {self.run_id}>"
 
 
+def _details(api: Api, task_id: str, map_index: int) -> dict[str, Any]:
+    query = "" if map_index < 0 else f"?mapIndex={map_index}"
+    found = api.call("GET", f"/tasks/{segment(task_id)}{query}")
+    return {"try_number": found["tries"], **{name: found[name] for name in ("state", "reason", "message")}}
+
+
+class _OtherInstance(SimpleNamespace):
+    """Another task of the run. One from a list of all tasks asks for its details when they are first read."""
+
+    __slots__ = ("_api",)
+
+    def __init__(self, api: Api | None = None, **attributes: Any) -> None:
+        super().__init__(**attributes)
+        self._api = api
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("try_number", "reason", "message") or self._api is None:
+            raise AttributeError(f"a task instance has no attribute {name!r}")
+        vars(self).update(_details(self._api, self.task_id, self.map_index))
+        return vars(self)[name]
+
+
 class DagRun(_ContextObject):
     """Serves as both `dag_run` and `run`."""
 
@@ -183,20 +205,21 @@ class DagRun(_ContextObject):
         return self.state
 
     def get_task_instance(self, task_id: str, *, map_index: int | None = None) -> SimpleNamespace | None:
-        """Another task of the run, with its present state. None if the run has no such task."""
-        query = "" if map_index is None or map_index < 0 else f"?mapIndex={map_index}"
+        """Another task of the run, with its present state, reason and message. None if the run has no such task."""
+        index = -1 if map_index is None else map_index
         try:
-            found = self._api.call("GET", f"/tasks/{segment(task_id)}{query}")
+            found = _details(self._api, task_id, index)
         except Refused as refusal:
             if refusal.reason != "NoSuchTask":
                 raise
             return None
-        instance = self._instance(task_id, -1 if map_index is None else map_index, found["state"])
-        instance.try_number = found["tries"]
+        instance = self._instance(task_id, index, found["state"])
+        vars(instance).update(found)
         return instance
 
     def _instance(self, task_id: str, map_index: int, state: str) -> SimpleNamespace:
-        return SimpleNamespace(
+        return _OtherInstance(
+            self._api,
             dag_id=self.dag_id,
             run_id=self.run_id,
             task_id=task_id,

@@ -1,5 +1,7 @@
 """Callbacks. A Python task calls its own in its pod; all others are called by one `finally` task of the Dag.
 
+That task also calls the failure callbacks of a Python task whose pod was killed or never started.
+
 As in Airflow, a callback that raises is logged and changes no state.
 """
 
@@ -17,6 +19,8 @@ from dagwright.sdk.fields import fields_of, rendered_in_pod
 from dagwright.sdk.operators.base import DETACHED, BaseOperator, LoggingMixin
 
 CALLBACKS_TASK = "dag_callbacks"
+# The XCom by which a try says that it has called its own failure callbacks.
+CALLED_BACK = "failure_callback_called"
 CALLBACK_OF_STATE = {"success": "on_success_callback", "failed": "on_failure_callback"}
 _POD_SETTINGS = ("image", "env", "env_from", "resources", "connections", "service_account_name", "pod_template")
 
@@ -63,31 +67,52 @@ class RunCallbacks(BaseOperator):
         self.declaration.origin = dag.origin
 
     def callbacks(self, name: str) -> list[Any]:
-        owners = [task for task in self.dag.tasks if is_called_at_end(task, name)]
+        """Any task's failure callback may be among them, since a pod that is killed calls nothing."""
+        owners = [task for task in self.dag.tasks if name == "on_failure_callback" or is_called_at_end(task, name)]
         return [callback for owner in (*owners, self.dag) for callback in as_list(getattr(owner, name))]
 
     def execute(self, context: Any) -> None:
         run, own = context["dag_run"], context["ti"]
+        states = {each.task_id: each.state for each in run.get_task_instances()}
         for task in self.dag.tasks:
-            for state, name in CALLBACK_OF_STATE.items():
-                wanted = getattr(task, name) and is_called_at_end(task, name)
-                if wanted and run.get_task_instance(task.task_id).state == state:
-                    _point_at(task, state, own, context)
-                    call_back(getattr(task, name), context)
+            state = states.get(task.task_id, "")
+            name = CALLBACK_OF_STATE.get(state)
+            if name and getattr(task, name) and (instance := _owed(task, name, run, own)):
+                _point_at(task, instance, state, own, context)
+                call_back(getattr(task, name), context)
         succeeded = run.outcome == "Succeeded"
         run.state = "success" if succeeded else "failed"
         # Airflow gives these the context of a task that decided the outcome.
         culprit = self.dag.get_task(run.failed_tasks[0]) if run.failed_tasks else self.dag.leaves[-1]
-        _point_at(culprit, run.state, own, context)
-        context["reason"] = "success" if succeeded else "task_failure"
+        _point_at(culprit, run.get_task_instance(culprit.task_id), run.state, own, context)
+        if not succeeded and run.reason != "TaskFailed":
+            context["exception"] = _failure(run.reason, run.message)
+        context["reason"] = "success" if succeeded else "timed_out" if run.reason == "RunTimeout" else "task_failure"
         call_back(getattr(self.dag, CALLBACK_OF_STATE[run.state]), context)
 
 
-def _point_at(task: BaseOperator, state: str, own: Any, context: Any) -> None:
-    """Makes the context describe `task`, in place of the callbacks task whose `ti` is `own`."""
+def _owed(task: BaseOperator, name: str, run: Any, own: Any) -> Any:
+    """The instance for which the task's callback `name` has yet to be called, if there is one."""
+    if is_called_at_end(task, name):
+        return run.get_task_instance(task.task_id)
+    if name != "on_failure_callback":
+        return None
+    listed = [each["mapIndex"] for each in run.failures if (each["name"], each["state"]) == (task.task_id, "failed")]
+    for index in listed or [None]:
+        if not own.xcom_pull(task.task_id, key=CALLED_BACK, map_indexes=index):
+            return run.get_task_instance(task.task_id, map_index=index)
+    return None
+
+
+def _failure(reason: str, message: str) -> TaskFailure:
+    return TaskFailure(": ".join(filter(None, (reason, message))))
+
+
+def _point_at(task: BaseOperator, theirs: Any, state: str, own: Any, context: Any) -> None:
+    """Makes the context describe the instance `theirs` of `task`, in place of the callbacks task's `own`."""
     ti = copy.copy(own)
     ti.task_id, ti.state, ti.max_tries = task.task_id, state, task.retries or 0
-    theirs = context["dag_run"].get_task_instance(task.task_id)
-    ti.log_url, ti.try_number = theirs.log_url, theirs.try_number
-    failure = TaskFailure(f"{task.task_id} failed. Its log has the cause") if state == "failed" else None
+    for name in ("map_index", "log_url", "try_number", "reason", "message"):
+        setattr(ti, name, getattr(theirs, name))
+    failure = _failure(theirs.reason, theirs.message) if state == "failed" else None
     context.update(task=task, ti=ti, task_instance=ti, exception=failure)

@@ -92,11 +92,14 @@ _TOP_LEVEL = {
 # The names that are values themselves.
 NAMES = tuple(_TOP_LEVEL)
 
+# What a `finally` task knows of how its run ends.
+_ENDING = ("outcome", "reason", "message", "failed_tasks", "failures")
+
 # Those, and the values that a context has only as attributes of its objects.
 VALUES = {
     **_TOP_LEVEL,
     **{name: _fact(name) for name in ("namespace", "dag_id", "time_zone", "task_id", "map_index", "retries")},
-    **{name: _fact(name) for name in ("run_type", "conf", "is_latest", "outcome", "failed_tasks")},
+    **{name: _fact(name) for name in ("run_type", "conf", "is_latest", *_ENDING)},
     "run_after": _fact("run_after", "time"),
     "started_at": _fact("started_at", "time"),
     "upstream_task_ids": Value(lambda facts: list(facts.upstream_states), "set"),
@@ -114,5 +117,5 @@ OBJECTS = {
         **_same_names("logical_date", "data_interval_start", "data_interval_end", "run_after"),
         "start_date": "started_at",
     },
-    "run": _same_names("outcome", "failed_tasks"),
+    "run": _same_names(*_ENDING),
 }

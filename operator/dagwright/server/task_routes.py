@@ -33,10 +33,10 @@ async def get_tasks(request: web.Request, session: Session) -> str:
 
 async def get_task(request: web.Request, session: Session) -> str:
     task, index = request.match_info["task"], _map_index(request)
-    state = await session.task_state(task, index)
-    if state is None:
+    details = await session.task_details(task, index)
+    if details is None:
         raise TaskError("NoSuchTask", f"this run has no task {task!r}, or no such instance of it")
-    return as_json({"name": task, "state": state, "tries": await session.task_tries(task, index)})
+    return as_json({**details, "tries": await session.task_tries(task, index)})
 
 
 async def get_xcom(request: web.Request, session: Session) -> Read:

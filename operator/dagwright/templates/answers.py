@@ -52,4 +52,4 @@ class Answers:
             return await self._lookups.pull(Pull(**arguments), room)
         if method == "variable":
             return JsonText.of(await self._lookups.variable(**arguments))
-        return JsonText.of(await self._lookups.task_state(**arguments))
+        return JsonText.of(await self._lookups.task_details(**arguments))

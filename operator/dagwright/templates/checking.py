@@ -203,6 +203,8 @@ class _Site:
                 return _unvouched("an XCom", privilege)
             case ["triggering_asset_events", *_]:
                 return _unvouched("an asset update", privilege)
+            case ["run"] | ["run", "reason" | "message" | "failures", *_] | ["dag_run", "get_task_instance", *_]:
+                return _unvouched("a failure's message", privilege)
         return (
             _unvouched("the run's name", privilege) if reference in _RUN_NAMES and not privilege.by_run_name else None
         )

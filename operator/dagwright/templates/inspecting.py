@@ -16,7 +16,7 @@ from dagwright.templates.syntax import ENVIRONMENT, Code, outputs, parse
 Reference = list[str]
 
 _IMPLICIT = {"loop", "caller", "varargs", "kwargs", "self", *ENVIRONMENT.globals}
-_SET_BY_A_RUN = ("params", "dag_run", "item", "ti", "task_instance", "triggering_asset_events")
+_SET_BY_A_RUN = ("params", "dag_run", "run", "item", "ti", "task_instance", "triggering_asset_events")
 _LOADS = (nodes.Include, nodes.Import, nodes.FromImport, nodes.Extends)
 
 
@@ -162,6 +162,14 @@ def _bindings(every_node: list[nodes.Node]) -> dict[str, list[nodes.Node]]:
     return bindings
 
 
+def _is_state_of_a_task(node: nodes.Node) -> bool:
+    """A state is one of a few words, where the same task's message may hold any text."""
+    match node:
+        case nodes.Getattr(attr="state", node=call) | nodes.Getitem(arg=nodes.Const(value="state"), node=call):
+            return isinstance(call, nodes.Call) and _reference(call.node) == ["dag_run", "get_task_instance"]
+    return False
+
+
 def _printed(node: nodes.Node, unvisited: dict[str, list[nodes.Node]]) -> Iterator[Reference]:
     """The references whose values may end up in the node's output. One that only picks among literals does not."""
     children = list(node.iter_child_nodes())
@@ -173,6 +181,8 @@ def _printed(node: nodes.Node, unvisited: dict[str, list[nodes.Node]]) -> Iterat
         children = []
     elif isinstance(node, nodes.CondExpr):
         children.remove(node.test)
+    elif _is_state_of_a_task(node):
+        children = []
     elif isinstance(node, nodes.Getitem) and isinstance(node.node, nodes.Dict | nodes.List):
         children = [node.node]
     for child in children:

@@ -84,8 +84,10 @@ class RenderContext:
         return decoded(self.ask("pull", pull))
 
     def get_task_instance(self, task_id: str, map_index: int = -1) -> dict[str, Any] | None:
-        state = self.ask("task_state", {"task": str(task_id), "map_index": None if map_index < 0 else int(map_index)})
-        return None if state is None else {"task_id": task_id, "map_index": map_index, "state": state}
+        found = self.ask("task_details", {"task": str(task_id), "map_index": None if map_index < 0 else int(map_index)})
+        if found is None:
+            return None
+        return {"task_id": task_id, "map_index": map_index, **{k: found[k] for k in ("state", "reason", "message")}}
 
 
 def _one_or_many(value: Any, kind: type, name: str) -> Any:

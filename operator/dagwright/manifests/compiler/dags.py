@@ -14,7 +14,7 @@ from dagwright.manifests.compiler.python_tasks import code_names
 from dagwright.manifests.compiler.schedules import schedule_fields
 from dagwright.manifests.compiler.tasks import compile_task, kind_of
 from dagwright.manifests.compiler.templating import plain
-from dagwright.sdk.callbacks import RunCallbacks, is_called_at_end
+from dagwright.sdk.callbacks import RunCallbacks
 from dagwright.sdk.dags import DAG
 from dagwright.sdk.declaring import DeclarationError
 from dagwright.sdk.operators.base import BaseOperator
@@ -23,7 +23,6 @@ from dagwright.sdk.template_text import is_template
 
 # These fields move to `defaults` if all tasks have the same value. For the second list, only tasks with a pod count.
 _COMMON = ("dependsOnPast", "retries", "retryDelay", "retryBackoff", "maxRetryDelay", "timeout", "params")
-_MOST_STATES_ASKED = 50
 _COMMON_TO_PODS = ("pool", "priority", "image", "env", "envFrom", "resources", "serviceAccountName", "podTemplate")
 
 
@@ -118,12 +117,9 @@ def _callbacks_task(dag: DAG) -> list[BaseOperator]:
 
 def _after_a_failure(dag: DAG) -> str:
     """A run can succeed though a task has failed, and that task's callback is still owed."""
-    callback = "on_failure_callback"
-    names = [task.task_id for task in dag.tasks if getattr(task, callback) and is_called_at_end(task, callback)]
-    if len(names) > _MOST_STATES_ASKED:
-        return "true"
-    failures = "".join(f' or dag_run.get_task_instance("{name}").state == "failed"' for name in names)
-    return f'{{{{ run.outcome != "Succeeded"{failures} }}}}'
+    conditions = ['run.outcome != "Succeeded"'] if dag.on_failure_callback else []
+    conditions += ["run.failures"] if any(task.on_failure_callback for task in dag.tasks) else []
+    return f"{{{{ {' or '.join(conditions)} }}}}"
 
 
 def _fix_set_order(python_tasks: list[Fields], job: Job) -> None:

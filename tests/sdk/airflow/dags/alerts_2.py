@@ -16,8 +16,8 @@ from airflow.sensors.python import PythonSensor
 def alert(kind):
     def send(context):
         ti = context["task_instance"]
-        with open(os.path.join(context["params"]["folder"], f"{kind} {ti.task_id} {ti.state}"), "w") as file:  # noqa: PTH118, PTH123
-            file.write(f"{context.get('exception')} {ti.log_url}")
+        with open(os.path.join(context["params"]["folder"], f"{kind} {ti.task_id} {ti.state}"), "a") as file:  # noqa: PTH118, PTH123
+            file.write(f"{context.get('exception')} {ti.log_url}\n")
 
     return send
 
@@ -55,6 +55,10 @@ with DAG(
         on_retry_callback=alert("retry"),
     )
     PythonOperator(task_id="fatal", python_callable=fail, op_kwargs={"error": AirflowFailException("stop")}, retries=3)
+    PythonOperator(task_id="killed", python_callable=lambda: os.kill(os.getpid(), 9))
+    PythonOperator.partial(task_id="items", python_callable=lambda code: code and os._exit(code)).expand(
+        op_args=[[0], [3]]
+    )
     SlowOperator(task_id="slow", execution_timeout=timedelta(seconds=0.05))
     PythonSensor(task_id="late", python_callable=lambda: False, poke_interval=0.01, timeout=0.001)
     BashOperator(task_id="shell", bash_command="exit 2")
