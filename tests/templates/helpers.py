@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dagwright.core.context import Facts
+from dagwright.core.failure_details import TaskDetails
 from dagwright.core.failures import TaskError
 from dagwright.core.json_text import JsonText
 from dagwright.core.lookups import Pull
@@ -36,8 +37,10 @@ class Known:
     async def variable(self, name: str) -> str | None:
         return self.variables.get(name)
 
-    async def task_details(self, task: str, map_index: int | None = None) -> dict[str, Any] | None:
-        return {"state": self.states[task], "reason": "", "message": ""} if task in self.states else None
+    async def task_details(self, task: str, map_index: int | None = None) -> TaskDetails | None:
+        if task not in self.states:
+            return None
+        return TaskDetails(name=task, mapIndex=map_index, state=self.states[task], reason="", message="")
 
 
 def facts(**given: Any) -> Facts:
