@@ -21,6 +21,8 @@ _NUMBERS = {
     "Pending runs": f'sum(dagwright_runs{{{_DAGS}, phase="Pending"}})',
     "Late runs": f"sum(dagwright_late_runs{{{_DAGS}}})",
     "Dags whose last run failed": f"sum(dagwright_dag_last_run_failed{{{_DAGS}}})",
+    "Stalled Dags": f"sum(dagwright_dag_stalled{{{_DAGS}}})",
+    "Dags that missed a run": f"sum(dagwright_dag_schedule_missed{{{_DAGS}}})",
 }
 # Title, unit, and the query of each line by its legend.
 _CHARTS: list[tuple[str, str, dict[str, str]]] = [
@@ -30,6 +32,14 @@ _CHARTS: list[tuple[str, str, dict[str, str]]] = [
     ("Queue time", "s", _quantiles("queue_seconds")),
     ("Hand-off time", "s", _quantiles("dispatch_seconds")),
     ("Schedule lag", "s", _quantiles("schedule_lag_seconds")),
+    (
+        "Stalled Dags and missed runs",
+        "short",
+        {
+            f"{{{{namespace}}}}/{{{{dag}}}} {word}: {{{{reason}}}}": f"dagwright_dag_{metric}{{{_DAGS}}} == 1"
+            for word, metric in (("stalled", "stalled"), ("missed", "schedule_missed"))
+        },
+    ),
     (
         "Pools",
         "short",
@@ -60,8 +70,9 @@ def _choice(label: str, metric: str) -> dict[str, Any]:
 
 
 def dashboard() -> dict[str, Any]:
+    width = 24 // len(_NUMBERS)
     panels = [
-        _panel("stat", title, "short", {"": f"{query} or vector(0)"}, (6 * index, 0, 6, 4))
+        _panel("stat", title, "short", {"": f"{query} or vector(0)"}, (width * index, 0, width, 4))
         for index, (title, query) in enumerate(_NUMBERS.items())
     ]
     panels += [

@@ -24,7 +24,7 @@ def _type(schema: Schema) -> str:
     if "enum" in schema:
         return ", ".join(f"`{value}`" for value in schema["enum"] if value)
     if "items" in schema:
-        return f"list of {_type(schema['items'])}"
+        return f"{'' if 'type' in schema else 'one or a '}list of {_type(schema['items'])}"
     if "additionalProperties" in schema:
         return f"map of {_type(schema['additionalProperties'])}"
     if "anyOf" in schema:

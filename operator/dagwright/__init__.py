@@ -59,10 +59,12 @@ if TYPE_CHECKING:
     from dagwright.sdk.states import State as State
     from dagwright.sdk.states import TriggerRule as TriggerRule
     from dagwright.sdk.states import WeightRule as WeightRule
+    from dagwright.sdk.timetables import AssetOrTimeSchedule as AssetOrTimeSchedule
     from dagwright.sdk.timetables import CronDataIntervalTimetable as CronDataIntervalTimetable
     from dagwright.sdk.timetables import CronTriggerTimetable as CronTriggerTimetable
     from dagwright.sdk.timetables import DeltaDataIntervalTimetable as DeltaDataIntervalTimetable
     from dagwright.sdk.timetables import DeltaTriggerTimetable as DeltaTriggerTimetable
+    from dagwright.sdk.timetables import MultipleCronTriggerTimetable as MultipleCronTriggerTimetable
     from dagwright.sdk.variables import Variable as Variable
 
 _EXPORTS = {
@@ -90,7 +92,10 @@ _EXPORTS = {
     "relations": "Label chain chain_linear cross_downstream",
     "results": "XComArg",
     "states": "State TriggerRule WeightRule",
-    "timetables": "CronDataIntervalTimetable CronTriggerTimetable DeltaDataIntervalTimetable DeltaTriggerTimetable",
+    "timetables": (
+        "AssetOrTimeSchedule CronDataIntervalTimetable CronTriggerTimetable DeltaDataIntervalTimetable "
+        "DeltaTriggerTimetable MultipleCronTriggerTimetable"
+    ),
     "variables": "Variable",
 }
 _HOMES = {name: f"dagwright.sdk.{module}" for module, names in _EXPORTS.items() for name in names.split()}

@@ -57,7 +57,7 @@ def scrape_config(installed, monitor, address, folder):
     }
 
 
-def test_the_rules_fire_for_a_failed_and_a_late_run_and_strangers_see_no_names(installed, tenant, tmp_path):
+def test_the_rules_fire_for_bad_runs_and_a_stalled_dag_and_strangers_see_no_names(installed, tenant, tmp_path):
     enabled = {"enabled": True}
     rendered = installed.helm("template", alerts=enabled, serviceMonitor=enabled).stdout
     by_kind = {each["kind"]: each for each in yaml.safe_load_all(rendered) if each}
@@ -71,6 +71,7 @@ def test_the_rules_fire_for_a_failed_and_a_late_run_and_strangers_see_no_names(i
     each = {"name": "each", "expand": {"n": [1]}, "empty": True}
     tenant.dag("failing", each, {"name": "a", "trigger": {"dag": "absent"}})
     tenant.dag("slow", {"name": "a", "wait": {"approval": {}}}, deadline="1s")
+    tenant.dag("typo", {"name": "a", "empty": True}, schedule={"cron": ["@daily", "61 * * * *"]})
     tenant.trigger("slow")
     tenant.finished(tenant.trigger("failing"))
 
@@ -80,7 +81,11 @@ def test_the_rules_fire_for_a_failed_and_a_late_run_and_strangers_see_no_names(i
             own = [each for each in ask("alerts")["alerts"] if each["labels"].get("namespace") == tenant.namespace]
             return sorted(each["annotations"]["summary"] for each in own if each["state"] == "firing")
 
-        expected = ["A run of Dag slow is past its deadline.", "The last run of Dag failing failed."]
+        expected = [
+            "A run of Dag slow is past its deadline.",
+            "Dag typo is stalled as InvalidSpec.",
+            "The last run of Dag failing failed.",
+        ]
         eventually(lambda: firing() == expected, lambda: (firing(), ask("targets")))
         [group] = ask("rules")["groups"]
         assert {rule["health"] for rule in group["rules"]} == {"ok"}

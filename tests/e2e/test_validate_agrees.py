@@ -43,6 +43,8 @@ GOOD = [
     dag("schedule: {once: true, cron: ~, timeZone: Etc/GMT+1}, timeZone: America/Port-au-Prince, files: {.a/..b: x}"),
     dag("schedule: {once: '2024-02-29 23:59 -0130', since: applied}"),
     dag("schedule: {every: 1h, once: ~, start: 2024-02-29t00:00:59.5z}"),
+    dag("schedule: {cron: ['0 6 * * *', '@weekly'], assets: {all: [a, {any: [b, {all: [c, d]}]}]}}"),
+    dag("schedule: {assets: {any: [a]}, cron: ~}"),
     ("DagRun", "{dag: some_id, logicalDate: 2026-03-01, params: {a: ~, b: 010}}"),
     ("Backfill", "{dag: d, start: 2026-03-01, end: 2026-03-02, rerun: failed}"),
     ("Pool", "{slots: 0}"),
@@ -66,7 +68,12 @@ BAD = [
     *map(dag, ["schedule: '@daily'", "maxActiveRuns: 0"]),
     *map(dag, ["files: {a: 1}", "params: {a: 1}", "suspend: 'no'"]),
     *(("DagRun", f"{{dag: d, logicalDate: {date}}}") for date in ("20260301", "01/03/2026", "2026-3-1")),
-    *(dag(f"schedule: {{{each}}}") for each in ("", "once: ~", "cron: a, every: 1h", "once: true, assets: {any: [a]}")),
+    *(
+        dag(f"schedule: {{{each}}}")
+        for each in ("", "once: ~", "cron: a, every: 1h", "cron: a, once: true, assets: {any: [a]}")
+    ),
+    *(dag(f"schedule: {{cron: {lines}}}") for lines in ("[]", "[1]", str(["@daily"] * 21))),
+    *(dag(f"schedule: {{assets: {each}}}") for each in ("{all: []}", "{all: [~]}", "{all: [a], any: [b]}")),
     *(dag(f"timeZone: '{zone}'") for zone in ("Europe/Berln", "Europe", "", "Local", "localtime", "+01:00")),
     *(dag(f"files: {{'{path}': x}}") for path in ("", "/a", "a/", "a//b", "./a", "a/../b", "..a")),
     *(("DagRun", f"{{dag: d, logicalDate: {date}}}") for date in ("2026-02-29", "0000-01-01", "2026-03-01T24:00")),
@@ -81,7 +88,9 @@ BAD_METADATA = ["A", "a, labels: {a b: c}", "a, labels: {A.com/b: c}", "a, label
 BAD_ONCE_STORED = [
     *map(task, ["env: {A B: 1}", "env: {A: [1]}", "when: [a]", "resources: {limits: {cpu: [1]}}"]),
     *map(task, ["skipOnExitCode: a", "expand: {a: [1]}, expandItems: [{}]", "timeout: 99999w", "envFrom: [{}]"]),
-    *map(dag, ["chains: [[1]]", "files: {a: x, a/b: x}"]),
+    *map(
+        dag, ["chains: [[1]]", "files: {a: x, a/b: x}", "schedule: {cron: 5}", "schedule: {assets: {all: [{any: []}]}}"]
+    ),
 ]
 # Only kubectl takes a key that overrides a merged one.
 MERGED = "Dag", "{tasks: [&a {name: a, script: x}, {<<: *a, name: b}], chains: [[a, [b]]]}"

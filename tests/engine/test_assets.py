@@ -5,6 +5,7 @@ import pytest
 from dagwright.core.outcomes import Report
 from dagwright.core.records import AssetEvent, Outcome
 from dagwright.store import queries
+from tests.conformance import cases
 from tests.engine.world import Act, on_both_databases, python, task
 
 
@@ -93,3 +94,84 @@ def test_a_dag_that_never_runs_keeps_only_the_newest_of_an_assets_old_events(wor
     other = produce(world, "b")
     world.started("use")
     assert sources(world) == [{"a": [newest], "b": [other]}]
+
+
+@pytest.mark.parametrize("case", cases("asset_conditions"))
+def test_runs_take_the_same_updates_as_in_airflow(world, case):
+    world.dag(python("use"), schedule={"assets": case["condition"]})
+    places = {}
+    for place, asset in enumerate(case["updates"]):
+        places[produce(world, asset)] = place
+        if place == 2:
+            world.restart()
+    world.wait(30)
+    assert [sorted(places[run] for runs in each.values() for run in runs) for each in sources(world)] == case["runs"]
+
+
+def kinds(world):
+    return [(run.run_type.value, f"{run.logical_date:%M}") for run in world.records("dag")]
+
+
+@on_both_databases
+def test_times_and_assets_keep_their_own_books(world):
+    world.dag(python("use"), schedule={"cron": "* * * * *", "assets": {"all": ["a", "b"]}})
+    first = produce(world, "a")
+    world.wait(40)
+    second = produce(world, "b")
+    world.wait(10)
+    status = world.status("dag", "dags")
+    assert (status["watermark"], status["nextRun"]) == ("2026-03-10T12:01:00Z", "2026-03-10T12:02:00Z")
+    assert status["schedule"] == "* * * * *, or on a and 1 more"
+    world.restart()
+    world.wait(120)
+    assert kinds(world) == [("scheduled", "00"), ("asset_triggered", "01"), ("scheduled", "01"), ("scheduled", "02")]
+    assert sources(world) == [{}, {"a": [first], "b": [second]}, {}, {}]
+    facts = [each.facts for each in world.ran("use")]
+    assert facts[1].previous_success is None
+    assert [each.previous_success["interval_end"] for each in facts[2:]] == [each.interval_start for each in facts[2:]]
+
+
+def test_a_failure_of_one_kind_does_not_block_the_other_under_depends_on_past(world):
+    world.acts["use"] = lambda started: Act(exit=started.env["DAG_RUN_TYPE"] == "scheduled")
+    world.dag(task("use", dependsOnPast=True), schedule={"once": True, "assets": {"any": ["a"]}})
+    world.wait(10)
+    produce(world, "a")
+    world.wait(10)
+    assert [run.phase for run in world.records("dag")] == ["Failed", "Succeeded"]
+
+
+@pytest.mark.parametrize("catchup", [True, False])
+def test_ticks_that_keep_the_dag_full_do_not_starve_its_assets(world, catchup):
+    world.acts["use"] = Act(90)
+    schedule = {"cron": "* * * * *", "catchup": catchup, "assets": {"any": ["a"]}}
+    world.dag(python("use"), schedule=schedule, maxActiveRuns=1)
+    world.wait(40)
+    both = [produce(world, "a"), produce(world, "a")]
+    world.wait(600)
+    assert [each for each in sources(world) if each] == [{"a": both}]
+    ticks = [minute for kind, minute in kinds(world) if kind == "scheduled"]
+    assert ticks == [f"{minute:02}" for minute in range(len(ticks))]
+
+
+def test_times_that_are_added_to_a_schedule_count_from_then_and_its_updates_stay(world):
+    assets = {"assets": {"all": ["a", "b"]}}
+    world.dag(python("use"), schedule=assets)
+    first = produce(world, "a")
+    world.wait(600)
+    world.dag(python("use"), schedule=assets | {"cron": "* * * * *", "catchup": True})
+    second = produce(world, "b")
+    world.wait(40)
+    assert sources(world) == [{"a": [first], "b": [second]}, {}]
+
+
+@on_both_databases
+def test_retention_keeps_the_last_success_of_each_kind(world):
+    world.limit(history="1m")
+    world.dag(python("use"), schedule={"cron": "0 * * * *", "assets": {"any": ["a"]}})
+    world.started("use")
+    for _ in range(2):
+        produce(world, "a")
+    third = world.until(lambda: world.ran("use")[3:], within=4000)[0]
+    world.wait(1000)
+    assert third.facts.previous_success["interval_end"] == third.facts.interval_start
+    assert [kind for kind, _ in kinds(world)] == ["asset_triggered", "scheduled"]

@@ -188,3 +188,16 @@ def test_a_backfill_reaches_back_past_since(world):
     world.apply("Backfill", "old", {"dag": "dag", "start": "2020-01-01", "end": "2020-01-01T00:01:00Z"})
     world.wait(20)
     assert [f"{run.logical_date:%Y %H:%M}" for run in world.records()] == ["2020 00:00", "2020 00:01"]
+
+
+def test_several_lines_catch_up_and_are_backfilled_with_one_run_for_a_shared_time(world):
+    world.dag(task("a"), schedule={"cron": ["*/2 * * * *", "*/3 * * * *"], "catchup": True})
+    world.wait(5)
+    world.restart(after=460)
+    world.wait(10)
+    assert windows(world) == ["00-02", "02-03", "03-04", "04-06", "06-08"]
+    assert world.status("dag", "dags")["schedule"] == "*/2 * * * *; */3 * * * *"
+    world.apply("Backfill", "old", {"dag": "dag", "start": "2026-03-10T11:54:00Z", "end": "2026-03-10T12:02:00Z"})
+    world.until(lambda: world.is_finished("old", "backfills"))
+    backfilled = [each for each, run in zip(windows(world), world.records(), strict=True) if run.backfill]
+    assert backfilled == ["54-56", "56-57", "57-58", "58-00"]

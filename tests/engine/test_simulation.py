@@ -15,6 +15,7 @@ from dagwright.engine.journal import Journal
 from dagwright.engine.lifecycle import Lifecycle
 from dagwright.engine.outbox import Outbox
 from dagwright.kube.pods import PodLauncher
+from dagwright.resources.asset_conditions import names_in
 from dagwright.store.database import Database
 from tests.engine.simulation import simulate
 
@@ -133,6 +134,10 @@ def forgets_its_outbox_in_a_restart(patch):
     patch.setattr(Outbox, "restore", do_nothing)
 
 
+def takes_any_update_for_enough(patch):
+    patch.setattr("dagwright.engine.schedules.awaited", lambda part, updated: [] if updated else list(names_in(part)))
+
+
 def keeps_its_finalizers(patch):
     async def do_nothing(*_):
         pass
@@ -153,6 +158,7 @@ def keeps_its_finalizers(patch):
         (fails_every_run_for_an_error_in_one, "has spread to"),
         (gives_up_on_a_name_that_is_taken, "The interval of .* is lost|has stalled"),
         (forgets_its_outbox_in_a_restart, "An effect was never carried out"),
+        (takes_any_update_for_enough, "updates that do not call for it"),
         (keeps_its_finalizers, r"Not within .* pods \['"),
     ],
 )

@@ -37,7 +37,7 @@ def test_mistakes_are_refused_when_applied(kube):
         ({"tasks": [{"name": "a", "python": {}}]}, "exactly one of source, file"),
         ({"tasks": [{"name": "a", "empty": True, "triggerRule": "some"}]}, "all_success"),
         ({"tasks": ONE_TASK, "timeout": "5 minutes"}, "spec.timeout"),
-        ({"tasks": ONE_TASK, "schedule": {"cron": "@daily", "once": True}}, "exactly one of cron, every, once, assets"),
+        ({"tasks": ONE_TASK, "schedule": {"cron": "@daily", "once": True}}, "exactly one of cron, every, once, or"),
         ({"tasks": ONE_TASK, "schedule": {"every": "1h", "start": "2026-02-30"}}, "must be a day of the calendar"),
         ({"tasks": ONE_TASK, "timeZone": "Berlin"}, "Use a name such as Europe/Berlin"),
         ({"tasks": ONE_TASK, "shedule": {}}, "unknown field"),

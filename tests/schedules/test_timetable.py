@@ -216,3 +216,65 @@ def test_a_time_as_since_stands_in_for_a_missing_start_and_holds_after_the_first
     table = timetable(cron="@daily", since="2026-03-05")
     assert table.after(None) == table.after(at("2026-02-01")) == span("2026-03-04", "2026-03-05")
     assert table.after(at("2026-03-07")) == span("2026-03-07", "2026-03-08")
+
+
+@pytest.mark.parametrize("case", cases("several_lines"))
+def test_several_lines_fire_as_in_airflow(case):
+    table = timetable(case["timezone"], cron=case["cron"], start=case["start_date"], window="instant")
+    found = islice(runs(table, now=None if case["catchup"] else at(case["now"])), len(case["runs"]))
+    # Airflow loses the 2:30 that a clock change moves to 3:30, if another line fires at 3:00. Dagwright runs it.
+    moved = {"2026-03-28": ["2026-03-29T01:30:00Z"], "2026-03-08": ["2026-03-08T07:30:00Z"]}
+    lost = moved.get(case["start_date"][:10], []) if "30 1,2 * * *" in case["cron"] else []
+    assert [run.run_after for run in found] == sorted(map(at, case["runs"] + lost))[: len(case["runs"])]
+
+
+@pytest.mark.parametrize(("zone", "year"), ZONES[:5])
+def test_the_intervals_of_several_lines_lie_between_the_firings_of_any(zone, year):
+    lines = ["30 2 * * *", "30 3 * * *", "0,30 * * * *", "15 0-3 * * *"]
+    for change in clock_changes(ZoneInfo(zone), year):
+        first, last = change - timedelta(hours=6), change + timedelta(hours=12)
+        alone = (timetable(zone, cron=line).between(first, last) for line in lines)
+        table = timetable(zone, cron=lines)
+        found = list(table.between(first, last))
+        assert [each.start for each in found] == sorted({each.start for intervals in alone for each in intervals})
+        for each in reversed(found):
+            assert table.after(each.start) == table.manual(each.end) == each
+
+
+def nested(depth):
+    return {"any" if depth % 2 else "all": [f"a{depth}", *([nested(depth - 1)] if depth > 1 else [])]}
+
+
+@pytest.mark.parametrize(
+    ("schedule", "summary"),
+    [
+        ({"cron": ["@daily"], "timeZone": "Asia/Tokyo"}, "@daily (Asia/Tokyo)"),
+        ({"cron": [f"{minute} 1 * * *" for minute in range(20)]}, "0 1 * * *; 1 1 * * *; 2 1 * * *; 17 more"),
+        ({"every": "1h", "assets": nested(3)}, "every 1h, or on a3 or (a2 and (a1))"),
+        ({"assets": nested(8)}, "on a condition of 8 assets"),
+        ({"assets": {"all": [f"a{index}" for index in range(1000)]}}, "on a0 and 999 more"),
+    ],
+)
+def test_the_summary_stays_short(schedule, summary):
+    assert timetable(**schedule).summary == summary
+
+
+@pytest.mark.parametrize(
+    ("schedule", "complaint"),
+    [
+        ({"cron": []}, "or a list of them"),
+        ({"cron": 5}, "a cron line in quotes"),
+        ({"cron": ["@daily"] * 21}, "over the limit of 20"),
+        ({"cron": ["@daily", "61 * * * *"]}, "cannot be the minute in '61 "),
+        ({"cron": ["@daily", "* 2 * * * *"]}, "these match 3,601"),
+        ({"cron": "@daily", "every": "1h", "assets": nested(1)}, "exactly one of cron, every, once, or assets"),
+        ({"assets": nested(9)}, "limit of 8 levels"),
+        ({"assets": {"all": ["a", {"any": ["b"] * 200}]}}, "names 201"),
+        ({"assets": {"all": ["a", {"any": []}]}}, "any must be a list of at least one"),
+        ({"assets": {"all": [{"any": ["a", {"one": ["b"]}]}]}}, "exactly one of all, any"),
+        ({"assets": {"all": [["a", "b"]]}}, "must be an asset's name"),
+    ],
+)
+def test_a_schedule_past_a_limit_or_of_a_wrong_shape_says_so(schedule, complaint):
+    with pytest.raises((InvalidError, ValueError), match=complaint):
+        timetable(**schedule)

@@ -314,6 +314,59 @@ def test_a_task_gets_only_the_connections_that_its_code_asks_for(tasks):
     assert connections == {"fetch": ["api_default"], "given": ["crm"], "export": ["s3"], "none": None}
 
 
+def test_several_lines_nested_assets_and_both_together(specs):
+    found = specs("""
+        a, b, c = map(Asset, "abc")
+        for name, schedule in {
+            "lines": ["0 6 * * *", "@weekly"],
+            "nested": a & (c | b),
+            "listed": [b | c, a],
+            "wrapped": AssetAll(AssetAny(a, AssetAll(b, c))),
+            "both": AssetOrTimeSchedule(timetable=timedelta(hours=1), assets=[a, b]),
+        }.items():
+            EmptyOperator(task_id="t", dag=DAG(name, schedule=schedule))
+    """)
+    usual, nested = {"catchup": False, "window": "interval"}, {"assets": {"all": ["a", {"any": ["b", "c"]}]}}
+    assert {name: spec["schedule"] for name, spec in found.items()} == {
+        "lines": {"cron": ["0 6 * * *", "@weekly"], **usual},
+        "nested": nested,
+        "listed": nested,
+        "wrapped": {"assets": {"any": ["a", {"all": ["b", "c"]}]}},
+        "both": {"every": "1h", "assets": {"all": ["a", "b"]}, **usual},
+    }
+
+
+@pytest.mark.parametrize(
+    ("imports", "keyword"),
+    [
+        ("from airflow.sdk import DAG, Asset, AssetAll, AssetAny, AssetOrTimeSchedule", "assets"),
+        (
+            "from airflow import DAG; "
+            "from airflow.datasets import Dataset as Asset, DatasetAll as AssetAll, DatasetAny as AssetAny; "
+            "from airflow.timetables.datasets import DatasetOrTimeSchedule as AssetOrTimeSchedule",
+            "datasets",
+        ),
+    ],
+)
+def test_airflows_schedules_on_times_and_assets(specs, imports, keyword):
+    text = f"""
+        from airflow.operators.empty import EmptyOperator
+        from airflow.timetables.trigger import MultipleCronTriggerTimetable
+        times = MultipleCronTriggerTimetable("10 1 * * *", "40 2 * * *", timezone="Europe/Berlin")
+        condition = AssetAny(Asset("a"), AssetAll(Asset("b"), Asset("c")))
+        dag = DAG("both", schedule=AssetOrTimeSchedule(timetable=times, {keyword}=condition), catchup=False)
+        EmptyOperator(task_id="t", dag=dag)
+    """
+    assert specs(text, imports=imports)["both"]["schedule"] == {
+        "cron": ["10 1 * * *", "40 2 * * *"],
+        "assets": {"any": ["a", {"all": ["b", "c"]}]},
+        "since": "applied",
+        "catchup": False,
+        "window": "instant",
+        "timeZone": "Europe/Berlin",
+    }
+
+
 def test_an_asset_function_is_a_dag_that_updates_it(specs):
     found = specs("""
         @asset(schedule="@daily")

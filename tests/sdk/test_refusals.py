@@ -151,7 +151,9 @@ def work(x=None):
         (lambda: work.expand(x={1, 2}), "cannot map x over a set"),
         (lambda: work.partial(x=1).expand(x=[2]), "both partial"),
         (lambda: task.virtualenv, "Use @task.image="),
-        (lambda: dagwright.Asset("a") & (dagwright.Asset("b") | dagwright.Asset("c")), "cannot mix"),
+        (lambda: dagwright.Asset("a") & "b", "is not an Asset"),
+        (lambda: dagwright.MultipleCronTriggerTimetable(timezone="UTC"), "at least one cron line"),
+        (lambda: dagwright.AssetOrTimeSchedule(timetable="@daily", assets=[], batch_asset_events=False), "Loop over"),
     ],
 )
 def test_a_declaration_that_is_refused_at_once(declare, words):

@@ -20,6 +20,18 @@ groups:
         annotations:
           summary: A run of Dag {{ $labels.dag }} is past its deadline.
           description: Find it with `dagwright list -n {{ $labels.namespace }} --dag {{ $labels.dag }}`.
+      - alert: DagwrightDagIsStalled
+        expr: dagwright_dag_stalled{job="@JOB@"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: Dag {{ $labels.dag }} is stalled as {{ $labels.reason }}.
+          description: Its runs may not start. `kubectl get dag -n {{ $labels.namespace }} {{ $labels.dag }} -o wide` says why.
+      - alert: DagwrightScheduleMissed
+        expr: dagwright_dag_schedule_missed{job="@JOB@"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: A scheduled run of Dag {{ $labels.dag }} did not start in time, for the reason {{ $labels.reason }}.
+          description: See what has run with `dagwright list -n {{ $labels.namespace }} --dag {{ $labels.dag }}`, and backfill what is lacking.
       - alert: DagwrightTasksQueueForLong
         expr: histogram_quantile(0.9, sum by (le) (rate(dagwright_queue_seconds_bucket{job="@JOB@"}[30m]))) > 900
         for: 30m

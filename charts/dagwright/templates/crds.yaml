@@ -776,8 +776,13 @@ spec:
                   - assets
                 properties:
                   cron:
-                    description: A cron line, or a preset such as `@daily`.
-                    type: string
+                    description: A cron line or a preset such as `@daily`, or a list of them. A time that several lines share
+                      fires once.
+                    items:
+                      type: string
+                    maxItems: 20
+                    minItems: 1
+                    x-kubernetes-preserve-unknown-fields: true
                   every:
                     description: A fixed interval, counted from `start`.
                     pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
@@ -789,22 +794,24 @@ spec:
                   assets:
                     properties:
                       all:
-                        description: Run once each of these has been updated.
+                        description: Run once each of these has been updated. Each is an asset's name, or another `all` or
+                          `any`.
                         items:
-                          type: string
+                          x-kubernetes-preserve-unknown-fields: true
                         minItems: 1
                         type: array
                       any:
-                        description: Run when one of these is updated.
+                        description: Run when one of these is updated. Each is an asset's name, or another `all` or `any`.
                         items:
-                          type: string
+                          x-kubernetes-preserve-unknown-fields: true
                         minItems: 1
                         type: array
                     type: object
                     x-kubernetes-validations:
                     - message: set exactly one of all, any
                       rule: '(has(self.all) ? 1 : 0) + (has(self.any) ? 1 : 0) == 1'
-                    description: Run when tasks of other Dags in the namespace update these assets.
+                    description: Run when tasks of other Dags in the namespace update these assets, besides any runs by the
+                      clock.
                   start:
                     description: The earliest logical date.
                     maxLength: 40
@@ -857,9 +864,9 @@ spec:
                         >= 0
                 type: object
                 x-kubernetes-validations:
-                - message: set exactly one of cron, every, once, assets
-                  rule: '(has(dyn(self).cron) ? 1 : 0) + (has(dyn(self).every) ? 1 : 0) + (has(dyn(self).once) ? 1 : 0) +
-                    (has(dyn(self).assets) ? 1 : 0) <= 1'
+                - message: set exactly one of cron, every, once, or assets with at most one of those
+                  rule: '(has(dyn(self).cron) ? 1 : 0) + (has(dyn(self).every) ? 1 : 0) + (has(dyn(self).once) ? 1 : 0) <=
+                    1'
                 description: When runs start by themselves.
               timeZone:
                 description: 'The zone of `ds`, `ts`, and dates that are written without one. Default: `UTC`.'

@@ -29,6 +29,7 @@ OTHER_NAMES = {
     "Dataset": "dagwright:Asset",
     "DatasetAll": "dagwright:AssetAll",
     "DatasetAny": "dagwright:AssetAny",
+    "DatasetOrTimeSchedule": "dagwright.airflow.timetables:DatasetOrTimeSchedule",
     "DummyOperator": "dagwright:EmptyOperator",
     "DagRunState": "dagwright:State",
     "TaskInstanceState": "dagwright:State",
@@ -56,7 +57,7 @@ _ERRORS = " ".join(name for name in OTHER_NAMES if name.startswith("Airflow"))
 _SENSOR = "BaseSensorOperator PokeReturnValue"
 _ASSETS = "Asset AssetAll AssetAny"
 _DECORATORS = "dag task task_group setup teardown"
-_TRIGGER = "CronTriggerTimetable DeltaTriggerTimetable"
+_TRIGGER = "CronTriggerTimetable DeltaTriggerTimetable MultipleCronTriggerTimetable"
 _HANDLERS = "fetch_all_handler fetch_one_handler"
 _INTERVAL = "CronDataIntervalTimetable DeltaDataIntervalTimetable"
 
@@ -90,7 +91,7 @@ _MODULES = {
         f"DAG {_DECORATORS} {_ORDER} {_SENSOR} {_ASSETS} {_TRIGGER} {_INTERVAL} asset BaseOperator BaseBranchOperator "
         "BaseHook Connection Variable Context Param ParamsDict TaskGroup XComArg Label EdgeModifier SkipMixin "
         "TaskInstance TriggerRule WeightRule DagRunState TaskInstanceState get_current_context literal macros "
-        f"BaseOperatorLink BaseNotifier Metadata get_parsing_context timezone {_ERRORS}"
+        f"AssetOrTimeSchedule BaseOperatorLink BaseNotifier Metadata get_parsing_context timezone {_ERRORS}"
     ),
     "airflow.decorators": _DECORATORS,
     "airflow.sdk.definitions.decorators": _DECORATORS,
@@ -112,8 +113,10 @@ _MODULES = {
     "airflow.{datasets,sdk.definitions.asset}.metadata": "Metadata",
     "airflow.{notifications.basenotifier,sdk.bases.notifier}": "BaseNotifier",
     "airflow.utils.dag_parsing_context": "get_parsing_context",
-    "airflow.timetables.trigger": _TRIGGER,
-    "airflow.timetables.interval": _INTERVAL,
+    "airflow.{timetables,sdk.definitions.timetables}.trigger": _TRIGGER,
+    "airflow.{timetables,sdk.definitions.timetables}.interval": _INTERVAL,
+    "airflow.{timetables,sdk.definitions.timetables}.assets": "AssetOrTimeSchedule",
+    "airflow.timetables.datasets": "DatasetOrTimeSchedule",
     "airflow.macros": "ds_add ds_format",
     "airflow.{utils.task_group,sdk.definitions.taskgroup}": "TaskGroup",
     "airflow.{utils.context,sdk.definitions.context}": "Context get_current_context",
@@ -156,7 +159,7 @@ ALTERNATIVES = {
     "externalpython": "Use PythonOperator or @task with image=, and an image that has the packages",
     "docker": "Use KubernetesPodOperator, which runs any image",
     "deadline": "Give the DAG deadline=timedelta(...), and alert on the Event or the metric that a late run gets",
-    "timeschedule": "Use one DAG on the assets and another on the time",
+    "timeschedule": "Use AssetOrTimeSchedule, or a schedule by time whose first task waits for the data",
     "xcom": "Use ti.xcom_push and ti.xcom_pull. Old XComs go with their run, by the Dag's retention",
     "plugin": "Import your operators and hooks from their own modules, which may stay in the plugins folder",
     "hitl": "Use ApprovalOperator, or give the run a param",

@@ -13,6 +13,7 @@ from dagwright.cli.files import airflow_option, checked, dag_option, file_argume
 from dagwright.cli.options import output_option
 from dagwright.cli.printing import print_table, wall_time
 from dagwright.core.timetable import Interval, Timetable
+from dagwright.resources.asset_conditions import spelled_out
 from dagwright.resources.values import parse_time
 
 _COLUMNS = {"logicalDate": "LOGICAL DATE", "intervalStart": "FROM", "intervalEnd": "TO", "runAfter": "RUNS AT"}
@@ -49,10 +50,11 @@ def schedule(
         print_table(list(_COLUMNS.values()), ([wall_time(time, zone) for time in row] for row in rows))
     elif spec.schedule is None:
         click.echo("The Dag has no schedule. It runs when it is triggered.", err=True)
-    elif spec.schedule.assets:
-        click.echo(f"The Dag runs on updates of {', '.join(spec.schedule.assets.names)}, at no set time.", err=True)
-    elif count:
+    elif count and spec.schedule.has_times:
         click.echo("The schedule has no runs left. Check its start, end, since and catchup.", err=True)
+    if output != "json" and spec.schedule and (assets := spec.schedule.assets):
+        runs = "also runs" if rows else "runs"
+        click.echo(f"The Dag {runs} on updates of {spelled_out(assets.condition)}, at no set time.", err=True)
 
 
 def _runs(timetable: Timetable, catchup: bool, now: datetime) -> Iterator[Interval]:

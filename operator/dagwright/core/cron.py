@@ -12,6 +12,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from math import prod
 from zoneinfo import ZoneInfo
 
 from croniter import CroniterBadDateError, CroniterError, croniter
@@ -41,13 +42,20 @@ class Cron:
     repeats = True
 
     def __init__(self, line: str, zone: str) -> None:
-        self.summary = " ".join(line.split()) + ("" if zone == "UTC" else f" ({zone})")
+        self.line, self.zone_note = " ".join(line.split()), "" if zone == "UTC" else f" ({zone})"
+        self.summary = self.line + self.zone_note
         self._zone = ZoneInfo(zone)
         # croniter fires twice in a repeated hour, so it gets wall times only.
         self._walls = _parse(line.strip())
         self._every_hour = self._walls.expanded[1] == ["*"]
         if self.after(_EPOCH) is None:
             raise ValueError(f"{line!r} never fires: there is no such date. Check its day and month")
+
+    @property
+    def times_of_day(self) -> int:
+        """How many it matches."""
+        minutes, hours, _, _, _, seconds, *_ = *self._walls.expanded, [0]
+        return prod(most if each == ["*"] else len(each) for each, most in ((hours, 24), (minutes, 60), (seconds, 60)))
 
     def after(self, time: datetime) -> datetime | None:
         """The first firing later than `time`."""

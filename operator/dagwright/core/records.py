@@ -25,6 +25,12 @@ class RunType(StrEnum):
 INTERVAL_RUNS = (RunType.SCHEDULED, RunType.BACKFILL)
 
 
+def related_types(run_type: RunType) -> tuple[RunType, ...]:
+    """The runs that one of this type may look back at. Those of intervals and of assets ignore each other."""
+    unrelated = {RunType.ASSET_TRIGGERED: INTERVAL_RUNS, **dict.fromkeys(INTERVAL_RUNS, (RunType.ASSET_TRIGGERED,))}
+    return tuple(each for each in RunType if each not in unrelated.get(run_type, ()))
+
+
 class Stop(StrEnum):
     """Why a run or an attempt was told to end early."""
 
@@ -69,6 +75,8 @@ class DagRecord:
     last_result: Phase | None = None
     expected_at: float | None = None
     """When the scheduled run is due that must start next, or else be reported as missed."""
+    missed_reason: str | None = None
+    """Why a scheduled run was missed, until a later one starts in time."""
     is_failing: bool = False
     """A run has failed, and none has succeeded since."""
     stalled_uid: str | None = None

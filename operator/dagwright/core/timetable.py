@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import MAXYEAR, MINYEAR, UTC, datetime, timedelta
 from typing import Any, TypeVar
 
-from dagwright.core.firings import READERS, TICK, Calendar
+from dagwright.core.firings import READERS, TICK, Calendar, assets_summary
 from dagwright.core.records import RunRecord
 from dagwright.resources.dag import Schedule
 from dagwright.resources.problems import InvalidError, Problem
@@ -84,6 +84,8 @@ class Timetable:
         if problems or firings is None:
             raise InvalidError(problems)
         self._firings, self.summary, self.repeats = firings, firings.summary, firings.repeats
+        if schedule.assets and schedule.has_times:
+            self.summary += f", or {assets_summary(schedule.assets)}"
         self._instant = schedule.window == "instant" or not firings.repeats
 
     def after(self, watermark: datetime | None) -> Interval | None:

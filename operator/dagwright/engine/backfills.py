@@ -9,7 +9,7 @@ from functools import partial
 from dagwright.core.backfilling import backfill_intervals, should_run
 from dagwright.core.failures import TaskError
 from dagwright.core.names import digest, run_name
-from dagwright.core.records import BackfillRecord, RunType, Stop
+from dagwright.core.records import BackfillRecord, RunType, Stop, related_types
 from dagwright.core.summaries import DagSummary
 from dagwright.core.timetable import Interval
 from dagwright.engine.background import Background
@@ -203,7 +203,8 @@ class Backfills:
                 await asyncio.sleep(_RETRY_SECONDS)
             backfill.problem = None
             async with dag.choosing_interval:
-                existing = await self._journal.call(queries.run_for_date, *dag.key, interval.logical_date)
+                types = related_types(RunType.BACKFILL)
+                existing = await self._journal.call(queries.run_for_date, *dag.key, interval.logical_date, types)
                 removed = await self._journal.call(removed_spans.of_dag, *dag.key)
                 if should_run(spec, interval.logical_date, existing.phase if existing else None, removed):
                     name = run_name(dag.record.name, interval.logical_date, zone, digest(record.uid, length=5))

@@ -78,8 +78,8 @@ class Dags:
         dag.problem, dag.doubts = _cycle_shown_in(manifest), doubts
         if doubts and manifest.status.observed_generation != metadata.generation:
             self._reporter.announce(dag.ref, DOUBTFUL, doubts, warning=True)
-        if spec.schedule and record.scheduled_since:
-            since = datetime.fromtimestamp(record.scheduled_since, UTC)
+        if spec.schedule:
+            since = datetime.fromtimestamp(record.scheduled_since or self._background.now(), UTC)
             dag.timetable = Timetable(spec.schedule, spec.time_zone, since)
         self._admission.resize(dag.pods, spec.max_active_tasks or math.inf)
         self._changed(dag)
@@ -145,13 +145,13 @@ class Dags:
 
 
 def _scheduled_since(manifest: Dag, record: DagRecord, now: float) -> float | None:
-    """When the Dag got its schedule. `record` is as it was before this manifest.
+    """When the Dag got a schedule with times. `record` is as it was before this manifest.
 
     `since: applied` must not move, or the runs that were due in between would be lost. So there the time outlasts
     a deletion and the loss of the database, and does not depend on when an operator first saw the Dag.
     """
     schedule, is_new = manifest.spec.schedule, record.version is None
-    if schedule is None:
+    if schedule is None or not schedule.has_times:
         return None
     if schedule.since != APPLIED:
         return now if is_new else record.scheduled_since or now

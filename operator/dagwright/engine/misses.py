@@ -38,10 +38,11 @@ class Misses:
     def _follow_dag(self, dag: DagState) -> None:
         """A broken Dag keeps the time that its last good version gave."""
         expected, now = dag.record.expected_at, self._background.now()
-        if dag.uid is None or (dag.summary and (dag.summary.suspend or not dag.timetable)):
+        if dag.uid is None or (dag.summary and (dag.summary.suspend or not dag.record.scheduled_since)):
             expected = None
+            self._remember(dag, None)
         elif dag.summary and not (expected and expected <= now):
-            is_behind = expected is None and any(map(self._is_overdue, dag.automatic_runs))
+            is_behind = expected is None and any(map(self._is_overdue, dag.scheduled_runs))
             expected = None if is_behind else _due_after(dag, dag.record.watermark, now)
         self._expect(dag, expected)
 
@@ -54,7 +55,15 @@ class Misses:
         if dag.summary.suspend or (due < expected if expected else run.is_backfill):
             return
         self._report_if_overdue(dag)
+        if record.started_at and now < due + MISSED_AFTER:
+            self._remember(dag, None)
         self._expect(dag, _due_after(dag, record.interval_end, now, grace=MISSED_AFTER))
+
+    def _remember(self, dag: DagState, missed_reason: str | None) -> None:
+        """For the metrics, whose alert must outlast a restart."""
+        if missed_reason != dag.record.missed_reason:
+            dag.record.missed_reason = missed_reason
+            self._journal.save(dag.record)
 
     def _is_overdue(self, run: Run) -> bool:
         due = run.record.run_after
@@ -75,12 +84,13 @@ class Misses:
         if due is None or self._background.now() < due + MISSED_AFTER:
             return
         self._expect(dag, None)
-        runs = (each for each in dag.automatic_runs if each.record.phase is Phase.PENDING)
+        runs = (each for each in dag.scheduled_runs if each.record.phase is Phase.PENDING)
         run = next((each for each in runs if each.record.run_after and each.record.run_after.timestamp() == due), None)
         if run and run.suspended:
             return
         reason, cause = _cause(dag, run)
         miss = Miss(due, reason, f"The run that was due at {format_time(due)} did not start in time. {cause}", run)
+        self._remember(dag, reason)
         self._reporter.announce(dag.ref, "ScheduleMissed", miss.message, warning=True)
         self._signals.schedule_missed.send(dag, miss)
 

@@ -61,15 +61,18 @@ class Runs:
             self.by_uid[run.record.uid] = run
         if not run.finished:
             run.dag.runs[run] = None
-            if run.record.run_type in (RunType.SCHEDULED, RunType.ASSET_TRIGGERED):
-                run.dag.automatic_runs.add(run)
+            if run.record.run_type is RunType.SCHEDULED:
+                run.dag.scheduled_runs.add(run)
+            elif run.record.run_type is RunType.ASSET_TRIGGERED:
+                run.dag.asset_runs.add(run)
         if run.running:
             run.dag.running[run.is_backfill].add(run)
 
     def leave_dag(self, run: Run) -> None:
         self.dequeue(run)
         run.dag.runs.pop(run, None)
-        run.dag.automatic_runs.discard(run)
+        run.dag.scheduled_runs.discard(run)
+        run.dag.asset_runs.discard(run)
         run.dag.running[run.is_backfill].discard(run)
         self._queue.reconcile(run.dag)
 

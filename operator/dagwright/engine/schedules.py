@@ -2,6 +2,7 @@
 
 Each is committed together with the watermark or the cursor that it moves, so none is lost and none is made twice.
 Runs are made as there is room for them, so a long catch-up takes no more memory than a short one.
+A Dag with both times and assets has a follower for each. They share nothing but the places under `maxActiveRuns`.
 """
 
 import asyncio
@@ -24,9 +25,10 @@ from dagwright.engine.misses import MISSED_AFTER
 from dagwright.engine.run_creation import RunCreator
 from dagwright.engine.runs import Runs
 from dagwright.engine.signals import Signals
-from dagwright.engine.state import DagState
+from dagwright.engine.state import DagState, Run
 from dagwright.engine.watchers import Watchers
 from dagwright.engine.work_queue import WorkQueue
+from dagwright.resources.asset_conditions import awaited, has_all
 from dagwright.resources.dag import Assets
 from dagwright.store import queries
 
@@ -55,7 +57,7 @@ class Schedules:
         self._catalog, self._creator, self._runs, self._chains = catalog, creator, runs, chains
         self._journal, self._watchers, self._queue = journal, watchers, queue
         self._ids, self._background, self._makes_runs = ids, background, makes_runs
-        self._following: dict[DagState, asyncio.Task[None]] = {}
+        self._following: dict[DagState, list[asyncio.Task[None]]] = {}
         signals.dag_changed.connect(self._dag_changed)
         for signal in (signals.run_started, signals.run_finished):
             signal.connect(lambda run: watchers.notify(run.dag.key))
@@ -67,16 +69,15 @@ class Schedules:
         self.follow(dag)
 
     def follow(self, dag: DagState) -> None:
-        if earlier := self._following.pop(dag, None):
+        for earlier in self._following.pop(dag, ()):
             earlier.cancel()
         summary = dag.summary
         is_on = self._makes_runs and self._catalog.is_loaded(dag.namespace)
         if is_on and summary and summary.schedule and dag.timetable and not summary.suspend:
-            assets = summary.schedule.assets
-            work = (
-                self._follow_assets(dag, summary, assets) if assets else self._follow_clock(dag, summary, dag.timetable)
-            )
-            self._following[dag] = self._queue.spawn(dag, work)
+            work = [self._follow_clock(dag, summary, dag.timetable)] if summary.schedule.has_times else []
+            if assets := summary.schedule.assets:
+                work.append(self._follow_assets(dag, summary, assets))
+            self._following[dag] = [self._queue.spawn(dag, each) for each in work]
 
     async def _follow_clock(self, dag: DagState, summary: DagSummary, timetable: Timetable) -> None:
         record, now = dag.record, self._background.now
@@ -95,7 +96,7 @@ class Schedules:
                 return
             await self._background.sleep_until(interval.run_after.timestamp())
             is_late = not catchup and now() > max(chosen_at, interval.run_after.timestamp()) + MISSED_AFTER
-            if may_have_missed := await self._wait_for_room(dag, room) or is_late:
+            if may_have_missed := await self._wait_for_room(dag, dag.scheduled_runs, room) or is_late:
                 continue
             async with dag.choosing_interval:
                 if not await self._journal.call(queries.run_for_date, *dag.key, interval.logical_date, INTERVAL_RUNS):
@@ -110,19 +111,23 @@ class Schedules:
 
     async def _follow_assets(self, dag: DagState, summary: DagSummary, assets: Assets) -> None:
         record, call = dag.record, self._journal.call
+        room = min(summary.max_active_runs, _MOST_UNFINISHED)
+        all_names, is_whole = assets.names, has_all(assets.condition)
 
-        async def until_updated(names: list[str]) -> None:
+        async def until_updated(names: list[str]) -> str:
             ask = partial(call, queries.first_updated, record.namespace, names, record.asset_cursor or 0)
-            await self._watchers.until(ask, *(asset_key(record.namespace, name) for name in names))
+            return await self._watchers.until(ask, *(asset_key(record.namespace, name) for name in names))
 
         while True:
-            # One at a time, so that an update wakes only the Dags that it brings nearer to a run.
-            for names in [[name] for name in assets.all] if assets.all else [assets.names]:
-                await until_updated(names)
-            await self._wait_for_room(dag, min(summary.max_active_runs, _MOST_UNFINISHED))
+            # One part at a time, so that an update wakes only the Dags that it brings nearer to a run.
+            updated: set[str] = set()
+            for part in assets.all or [assets.condition]:
+                while names := awaited(part, updated):
+                    updated.add(await until_updated(names))
+            await self._wait_for_a_place(dag, room)
             # Under `all`, updates that were left over would lack an asset, or wait for it to be updated again.
             cursor = record.asset_cursor or 0
-            if events := await call(queries.events_after, record.namespace, assets.names, cursor, bool(assets.all)):
+            if events := await call(queries.events_after, record.namespace, all_names, cursor, is_whole):
                 await self._run_on(dag, events, summary.time_zone)
 
     async def _run_on(self, dag: DagState, events: list[AssetEvent], zone: str) -> None:
@@ -144,12 +149,26 @@ class Schedules:
             self._runs.request_failure(run, failure)
             self._catalog.note_problem(dag, failure)
 
-    async def _wait_for_room(self, dag: DagState, room: int) -> bool:
-        """Says whether there was any waiting to do."""
+    async def _wait_for_a_place(self, dag: DagState, room: int) -> None:
+        """Lets updates add up while the Dag is full.
+
+        Ticks may keep it full for good, so the run on assets joins their queue once one of them has ended.
+        """
+        ahead = set(dag.scheduled_runs)
+
+        async def is_due() -> bool | None:
+            is_full = len(dag.scheduled_runs) + len(dag.asset_runs) >= room
+            return not (is_full and ahead and ahead <= dag.scheduled_runs) or None
+
+        await self._watchers.until(is_due, dag.key)
+        await self._wait_for_room(dag, dag.asset_runs, room)
+
+    async def _wait_for_room(self, dag: DagState, runs: set[Run], room: int) -> bool:
+        """Waits until `runs`, the Dag's unfinished ones of one type, are fewer. Says whether there was any waiting."""
 
         async def has_room() -> bool | None:
-            holds_back = self._runs.is_crowded(dag.namespace) and not all(run.started for run in dag.automatic_runs)
-            return (len(dag.automatic_runs) < room and not holds_back) or None
+            holds_back = self._runs.is_crowded(dag.namespace) and not all(run.started for run in runs)
+            return (len(runs) < room and not holds_back) or None
 
         return not await has_room() and await self._watchers.until(has_room, dag.key)
 

@@ -61,8 +61,9 @@ class DagState(Subject):
     next_run: float | None = None
     runs: dict["Run", None] = field(default_factory=dict)
     """All that are unfinished."""
-    automatic_runs: set["Run"] = field(default_factory=set)
-    """Those of them that its schedule made."""
+    scheduled_runs: set["Run"] = field(default_factory=set)
+    asset_runs: set["Run"] = field(default_factory=set)
+    """Those of them that its schedule made: by the clock, and on updates of assets."""
     queued: dict[bool, dict["Run", None]] = field(default_factory=lambda: {False: {}, True: {}})
     running: dict[bool, set["Run"]] = field(default_factory=lambda: {False: set(), True: set()})
     """Both by whether a backfill made the run."""

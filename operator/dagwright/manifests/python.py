@@ -162,6 +162,8 @@ def _drop_start(spec: dict[str, Any]) -> str:
     since = schedule.get("since", APPLIED)
     if schedule.get("once") and schedule.get("since") == APPLIED:
         del spec["schedule"]  # Without a start it would be due at once.
+        if "assets" in schedule:
+            spec["schedule"] = {"assets": schedule["assets"]}
         return "start_date moves with the clock, so the one run counts as done by Airflow. Trigger the Dag to run it"
     return (
         "start_date moves with the clock, so the schedule starts "

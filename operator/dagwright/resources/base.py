@@ -53,17 +53,20 @@ class Model(BaseModel):
 
 
 class Choice(Model):
-    """Exactly one of its `choices` is set. The CRD gets the same rule."""
+    """Exactly one of its `choices` is set, or its `extra_choice` with at most one. The CRD gets the same rule."""
 
     choices: ClassVar[tuple[str, ...]]
+    extra_choice: ClassVar[str | None] = None
 
     @classmethod
     def choice_error(cls) -> str:
-        return f"set exactly one of {', '.join(cls.choices)}"
+        extra = f", or {cls.extra_choice} with at most one of those" if cls.extra_choice else ""
+        return f"set exactly one of {', '.join(cls.choices)}{extra}"
 
     @model_validator(mode="after")
     def _has_one(self) -> Self:
-        if sum(getattr(self, field) is not None for field in self.choices) != 1:
+        count = sum(getattr(self, field) is not None for field in self.choices)
+        if count > 1 or not (count or (self.extra_choice and getattr(self, self.extra_choice))):
             raise ValueError(self.choice_error())
         return self
 

@@ -140,11 +140,11 @@ class _Structural(GenerateJsonSchema):
 def _one_of(model: type[Choice], fields: dict[str, Schema]) -> Schema:
     is_typed = all("type" in fields[name] or "$ref" in fields[name] for name in model.choices)
     count = " + ".join(f"(has({'self' if is_typed else 'dyn(self)'}.{name}) ? 1 : 0)" for name in model.choices)
-    if is_typed:
+    if is_typed and not model.extra_choice:
         return validations(Rule(f"{count} == 1", model.choice_error()))
     # CEL can reach an untyped field only through `dyn`, and Kubernetes does not guarantee even that. So CEL checks only
     # "at most one", which passes if it sees none, and `anyOf` checks "at least one".
-    some = {"anyOf": [{"required": [name]} for name in model.choices]}
+    some = {"anyOf": [{"required": [name]} for name in (*model.choices, model.extra_choice) if name]}
     return some | validations(Rule(f"{count} <= 1", model.choice_error()))
 
 

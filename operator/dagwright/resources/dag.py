@@ -6,11 +6,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
+from dagwright.resources.asset_conditions import Condition, Parts, names_in
 from dagwright.resources.base import Choice, Metadata, Model, Rule, validations
 from dagwright.resources.status import DagStatus
 from dagwright.resources.task import Group, Task, TaskSettings
 from dagwright.resources.values import (
     Count,
+    CronLines,
     Duration,
     Flag,
     Json,
@@ -41,27 +43,31 @@ class Param(Model):
 
 
 class Assets(Choice):
-    all: Annotated[list[str], Field(min_length=1)] | None = None
-    """Run once each of these has been updated."""
-    any: Annotated[list[str], Field(min_length=1)] | None = None
-    """Run when one of these is updated."""
+    all: Parts | None = None
+    """Run once each of these has been updated. Each is an asset's name, or another `all` or `any`."""
+    any: Parts | None = None
+    """Run when one of these is updated. Each is an asset's name, or another `all` or `any`."""
 
     choices = ("all", "any")
 
     @property
+    def condition(self) -> Condition:
+        return {"all": self.all} if self.all else {"any": self.any or []}
+
+    @property
     def names(self) -> list[str]:
-        return self.all or self.any or []
+        return list(dict.fromkeys(names_in(self.condition)))
 
 
 class Schedule(Choice):
-    cron: str | None = None
-    """A cron line, or a preset such as `@daily`."""
+    cron: CronLines | None = None
+    """A cron line or a preset such as `@daily`, or a list of them. A time that several lines share fires once."""
     every: Duration | None = None
     """A fixed interval, counted from `start`."""
     once: Once = None
     """`true` to run once at `start`, or the time at which to run once."""
     assets: Assets | None = None
-    """Run when tasks of other Dags in the namespace update these assets."""
+    """Run when tasks of other Dags in the namespace update these assets, besides any runs by the clock."""
     start: Time | None = None
     """The earliest logical date."""
     end: Time | None = None
@@ -77,7 +83,12 @@ class Schedule(Choice):
     time_zone: Zone | None = None
     """The zone of the cron line and the schedule's times, if it is not the Dag's."""
 
-    choices = ("cron", "every", "once", "assets")
+    choices = ("cron", "every", "once")
+    extra_choice = "assets"
+
+    @property
+    def has_times(self) -> bool:
+        return any(getattr(self, field) is not None for field in self.choices)
 
 
 class Retention(Model):

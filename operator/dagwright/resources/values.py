@@ -23,6 +23,7 @@ _REAL_DAY = Rule(
     "must be a day of the calendar, written as 2026-03-01, or a time such as 2026-03-01T06:30:00Z",
 )
 APPLIED = "applied"
+MOST_CRON_LINES = 20
 _ZONE_HINT = "Use a name such as Europe/Berlin or UTC"
 # CEL also takes an offset or the server's own zone, and fails on a name that it does not know.
 _KNOWN_ZONE = Rule(
@@ -112,6 +113,15 @@ def _check_scalar(value: Any) -> Any:
     return value
 
 
+def _check_cron(value: Any) -> Any:
+    lines = value if isinstance(value, list) else [value]
+    if not (lines and all(isinstance(line, str) for line in lines)):
+        raise ValueError("must be a cron line in quotes, or a list of them")
+    if len(lines) > MOST_CRON_LINES:
+        raise ValueError(f"{len(lines):,} lines are over the limit of {MOST_CRON_LINES}")
+    return value
+
+
 SCHEMALESS = {"x-kubernetes-preserve-unknown-fields": True}
 
 Duration = Annotated[
@@ -142,6 +152,12 @@ JsonObject = Annotated[dict[str, Any], AfterValidator(_check_numbers), WithJsonS
 Scalar = Annotated[Json, AfterValidator(_check_scalar), WithJsonSchema(SCHEMALESS)]
 # `true` or a time. A pattern applies only to text. A null is dropped, so that it does not count as a choice.
 Once = Annotated[Json, WithJsonSchema({**SCHEMALESS, "pattern": _TIME})]
+# One line or several. The API server checks only a list.
+CronLines = Annotated[
+    Any,
+    AfterValidator(_check_cron),
+    WithJsonSchema({**SCHEMALESS, "items": {"type": "string"}, "minItems": 1, "maxItems": MOST_CRON_LINES}),
+]
 Flag = StrictBool
 Count = Annotated[StrictInt, Field(ge=0, le=2**31 - 1)]
 Positive = Annotated[StrictInt, Field(ge=1, le=2**31 - 1)]

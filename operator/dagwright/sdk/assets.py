@@ -51,19 +51,18 @@ class Asset(_Combinable):
 
 class AssetCondition(_Combinable):
     def __init__(self, *parts: _Combinable) -> None:
-        self.assets: list[Asset] = []
+        self.parts: list[Asset | AssetCondition] = []
         for part in parts:
-            if isinstance(part, Asset):
-                self.assets.append(part)
-            elif isinstance(part, type(self)):
-                self.assets += part.assets
-            elif isinstance(part, AssetCondition):
-                raise DeclarationError(
-                    "a schedule waits for all of its assets or for any, and cannot mix & with |. "
-                    "Give the inner condition a DAG of its own, whose task updates another asset"
-                )
+            if isinstance(part, type(self)):
+                self.parts += part.parts
+            elif isinstance(part, (Asset, AssetCondition)):
+                self.parts.append(part)
             else:
                 raise DeclarationError(f"{part!r} is not an Asset. Write Asset(NAME)")
+
+    @property
+    def assets(self) -> list[Asset]:
+        return [each for part in self.parts for each in (part.assets if isinstance(part, AssetCondition) else [part])]
 
 
 class AssetAll(AssetCondition):

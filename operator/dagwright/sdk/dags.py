@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
     from dagwright.sdk.operators.base import BaseOperator
 
-Schedule = Union[str, timedelta, Timetable, Asset, AssetCondition, Sequence[Asset], None]
+Schedule = Union[str, timedelta, Timetable, Asset, AssetCondition, Sequence[Union[Asset, AssetCondition, str]], None]
 
 
 class DAG:
@@ -90,7 +90,7 @@ class DAG:
 
     @property
     def scheduling_assets(self) -> list[Asset]:
-        parts = as_list(self.schedule)
+        parts = as_list(self.schedule.assets if isinstance(self.schedule, Timetable) else self.schedule)
         assets = (each for part in parts for each in (part.assets if isinstance(part, AssetCondition) else [part]))
         return [each for each in assets if isinstance(each, Asset)]
 

@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from datetime import timedelta, tzinfo
+from typing import Any
 
-from dagwright.sdk.declaring import refuse
+from dagwright.sdk.assets import Asset, AssetAll, AssetCondition
+from dagwright.sdk.declaring import DeclarationError, as_list, refuse
 
 
 class Timetable:
-    def __init__(self, when: str | timedelta, window: str, timezone: str | tzinfo | None = None) -> None:
+    assets: AssetCondition | None = None
+    """Their updates start runs as well."""
+
+    def __init__(
+        self, when: str | list[str] | timedelta, window: str | None, timezone: str | tzinfo | None = None
+    ) -> None:
+        """Without a `window`, the DAG's counts."""
         self.when = when
         self.window = window
         self.timezone = timezone
@@ -39,10 +48,39 @@ class CronTriggerTimetable(Timetable):
         super().__init__(cron, "instant", timezone)
 
 
+class MultipleCronTriggerTimetable(CronTriggerTimetable):
+    """Fires whenever one of the lines does, and once at a time that several share."""
+
+    def __init__(self, *crons: str, **options: Any) -> None:
+        if not crons:
+            raise DeclarationError("MultipleCronTriggerTimetable needs at least one cron line")
+        super().__init__(crons[0], **options)
+        self.when = list(crons)
+
+
 class DeltaTriggerTimetable(Timetable):
     def __init__(self, delta: timedelta, *, interval: timedelta | None = None) -> None:
         _refuse_interval(self, interval)
         super().__init__(delta, "instant")
+
+
+class AssetOrTimeSchedule(Timetable):
+    """Runs at the times of `timetable`, which may also be cron lines or a timedelta, and on updates of `assets`."""
+
+    def __init__(
+        self,
+        *,
+        timetable: Timetable | str | list[str] | timedelta,
+        assets: Asset | AssetCondition | Collection[Asset | AssetCondition],
+        batch_asset_events: bool = True,
+    ) -> None:
+        advice = "A run takes all the updates that wait. Loop over triggering_asset_events"
+        refuse(type(self).__name__, {"batch_asset_events=False": (not batch_asset_events, advice)})
+        times = timetable if isinstance(timetable, Timetable) else Timetable(timetable, None)
+        if times.assets:
+            raise DeclarationError("timetable= cannot have assets of its own. Combine them in assets= with & and |")
+        super().__init__(times.when, times.window, times.timezone)
+        self.assets = AssetAll(*as_list(assets))
 
 
 def _refuse_interval(timetable: Timetable, interval: timedelta | None) -> None:

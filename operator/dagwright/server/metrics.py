@@ -43,6 +43,7 @@ class Metrics:
         self._api_errors = api_errors
         self._runs: Counter[tuple[str, ...]] = Counter()
         self._attempts: Counter[tuple[str, ...]] = Counter()
+        self._misses: Counter[tuple[str, ...]] = Counter()
         self._last_end: WeakKeyDictionary[Run, float] = WeakKeyDictionary()
         self._registry = CollectorRegistry()
         ProcessCollector(registry=self._registry)
@@ -56,6 +57,7 @@ class Metrics:
         signals.dag_changed.connect(self._dag_changed)
         signals.run_created.connect(self._run_created)
         signals.run_finished.connect(self._run_finished)
+        signals.schedule_missed.connect(lambda dag, miss: self._misses.update([(*dag.key, miss.reason)]))
         signals.instance_settled.connect(self._instance_settled)
         signals.attempt_launched.connect(self._attempt_launched)
         signals.attempt_started.connect(self._attempt_started)
@@ -66,7 +68,7 @@ class Metrics:
 
     def _dag_changed(self, dag: DagState) -> None:
         """A deleted Dag's series go with it, so that their number does not grow for ever."""
-        for counts in (self._runs, self._attempts) if dag.uid is None else ():
+        for counts in (self._runs, self._attempts, self._misses) if dag.uid is None else ():
             for labels in [labels for labels in counts if labels[:2] == dag.key]:
                 del counts[labels]
 
@@ -136,6 +138,14 @@ class Metrics:
         yield family("tasks", "Unsettled instances.", (*_OF_DAG, "state"), tasks)
         failed = {dag.key: dag.record.last_result is Phase.FAILED for dag in engine.catalog.all.values() if dag.uid}
         yield family("dag_last_run_failed", "Whether the run that ended last failed.", _OF_DAG, failed)
+
+        # A healthy Dag has a 0, with no reason.
+        dags, why = [dag for dag in engine.catalog.all.values() if dag.uid], (*_OF_DAG, "reason")
+        stalled = {(*dag.key, dag.problem.reason if dag.problem else ""): bool(dag.problem) for dag in dags}
+        yield family("dag_stalled", "Whether the Dag is Stalled.", why, stalled)
+        missed = {(*dag.key, dag.record.missed_reason or ""): bool(dag.record.missed_reason) for dag in dags}
+        yield family("dag_schedule_missed", "Whether a run was missed, and none was on time since.", why, missed)
+        yield family("schedules_missed_total", "Scheduled runs that were reported as missed.", why, self._misses)
 
         usage = {(name,): used for name, used in engine.quotas.usage.items()}
         yield family("values_bytes", "Stored XComs and other values.", ("namespace",), usage)

@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dagwright.core.records import INTERVAL_RUNS
+from dagwright.core.records import INTERVAL_RUNS, RunType, related_types
 from dagwright.resources.status import Phase
 from dagwright.store.queries import NEWEST, of_dag
 from dagwright.store.tables import attempts, instances, runs
@@ -31,14 +31,18 @@ def predecessors(
 ) -> set[int]:
     """The runs that `dependsOnPast` and `prev_*_success` look at, for the Dag's unfinished runs and for its next one.
 
-    Those are the latest earlier run, the latest earlier run of an interval, and the latest earlier success. Only the
-    kinds that occur `among` the given rows are looked for: a search for a kind that the Dag lacks reads all its runs.
+    Those are the latest earlier run and the latest earlier success: of all runs, and as a run of an interval or of
+    assets sees them. Only the kinds that occur `among` the given rows are looked for: a search for a kind that the Dag
+    lacks reads all its runs.
     """
     kinds: list[sa.ColumnElement[bool]] = [sa.true()]
     if any(run.run_type in INTERVAL_RUNS for run in among):
         kinds.append(runs.c.run_type.in_(INTERVAL_RUNS))
-    if any(run.phase is Phase.SUCCEEDED for run in among):
-        kinds.append(runs.c.phase == Phase.SUCCEEDED)
+    if any(run.run_type is RunType.ASSET_TRIGGERED for run in among):
+        kinds.append(runs.c.run_type.in_(related_types(RunType.ASSET_TRIGGERED)))
+    if views := {related_types(run.run_type) for run in among if run.phase is Phase.SUCCEEDED}:
+        views.add(tuple(RunType))
+    kinds += [(runs.c.phase == Phase.SUCCEEDED) & runs.c.run_type.in_(types) for types in views]
     unfinished = connection.scalars(sa.select(runs.c.logical_date).where(of_dag(namespace, dag), _UNFINISHED))
     dates: list[datetime | None] = [None] if of_next_run else []
     dates += sorted(filter(None, unfinished), reverse=True)

@@ -20,6 +20,7 @@ from dagwright.core.records import (
     RunRecord,
     RunType,
     VersionRecord,
+    related_types,
 )
 from dagwright.resources.status import Phase, State
 from dagwright.store.columns import Prose
@@ -162,20 +163,23 @@ def run_for_date(
 def previous_run(database: Database, run: RunRecord) -> RunRecord | None:
     """The run that `dependsOnPast` looks at: the latest started one with an earlier logical date.
 
-    For a scheduled or backfill run, only such runs count, including those that have yet to start.
+    For a scheduled or backfill run, only such runs count, including those that have yet to start. For a run
+    that assets started, they do not.
     """
-    counts: sa.ColumnElement[bool] = runs.c.version.is_not(None)
+    counts = runs.c.version.is_not(None) & runs.c.run_type.in_(related_types(run.run_type))
     if run.run_type in INTERVAL_RUNS:
         counts = (counts | runs.c.finished_at.is_(None)) & runs.c.run_type.in_(INTERVAL_RUNS)
     earlier = runs.c.logical_date < run.logical_date, counts
     return first(database, RunRecord, of_dag(run.namespace, run.dag), *earlier, order=NEWEST)
 
 
-def last_success(database: Database, namespace: str, dag: str, before: datetime | None) -> RunRecord | None:
+def last_success(
+    database: Database, namespace: str, dag: str, before: datetime | None, types: Collection[RunType] = tuple(RunType)
+) -> RunRecord | None:
     """The latest successful run by logical date. Runs whose history was lost are left out, as they lack times."""
     dated = runs.c.logical_date < before if before else runs.c.logical_date.is_not(None)
     where = of_dag(namespace, dag), runs.c.phase == Phase.SUCCEEDED, dated, runs.c.started_at.is_not(None)
-    return first(database, RunRecord, *where, order=NEWEST[:1])
+    return first(database, RunRecord, *where, runs.c.run_type.in_(types), order=NEWEST[:1])
 
 
 def states_of(database: Database, run_id: int, task: str) -> set[State]:

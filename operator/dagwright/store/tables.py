@@ -66,7 +66,7 @@ dags = sa.Table(
     _key("namespace", Name),
     _key("name", Name),
     *_all(sa.Double, "scheduled_since", "expected_at", nullable=True),
-    *_all(Name, "version", "last_run", "stalled_uid", nullable=True),
+    *_all(Name, "version", "last_run", "missed_reason", "stalled_uid", nullable=True),
     *_all(sa.Boolean, "is_failing"),
     *_all(Instant, "watermark", nullable=True),
     *_all(sa.BigInteger, "asset_cursor", nullable=True),

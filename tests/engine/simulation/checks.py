@@ -5,10 +5,27 @@ from itertools import pairwise
 
 from dagwright.core.outcomes import ASK_AGAIN
 from dagwright.core.records import UNMAPPED, AssetEvent, RunType
+from dagwright.engine.run_status import rfc3339
 from dagwright.resources.status import FINISHED, SETTLED, State
 from dagwright.store import queries
+from tests.engine.simulation.workload import TICK
 
 _ENDS = {0: State.SUCCESS, 99: State.SKIPPED}
+
+
+def _taken_by(run):
+    return [
+        (asset, event["source_run_id"], event["source_task_id"], event["source_map_index"])
+        for asset, events in run.asset_events.items()
+        for event in events
+    ]
+
+
+def _is_met(condition, updates):
+    if isinstance(condition, str):
+        return any(update[0] == condition for update in updates)
+    [(word, parts)] = condition.items()
+    return {"all": all, "any": any}[word](_is_met(part, updates) for part in parts)
 
 
 class Checks:
@@ -30,6 +47,7 @@ class Checks:
         self._nothing_is_held()
         self._an_error_harms_only_its_run(victim)
         self._each_cause_has_one_run()
+        self._times_and_assets_keep_their_own_books()
         self._runs_kept_their_limit()
         for name, record in self._runs.items():
             if record.dag == "main" and name not in self._workload.steered and not record.stop:
@@ -89,6 +107,7 @@ class Checks:
     def _every_due_interval_has_a_run(self):
         workload = self._workload
         due = {(dag, RunType.SCHEDULED): workload.intervals for dag in ("main", *workload.twins)}
+        due["mixed", RunType.SCHEDULED] = workload.mixed_intervals
         for (dag, kind), dates in (due | {("main", RunType.BACKFILL): workload.backfilled}).items():
             runs = [run for run in self._world.records(dag) if run.run_type is kind]
             assert [run.logical_date for run in runs] == dates, f"The {kind} runs of {dag} are wrong"
@@ -102,22 +121,35 @@ class Checks:
         if workload.backfilled:
             status = world.status("old", "backfills")
             assert status["succeeded"] + status["failed"] == len(workload.backfilled), "The backfill has lost count"
-        taken = Counter(
-            (event["source_run_id"], event["source_task_id"], event["source_map_index"])
-            for run in runs
-            for event in run.asset_events.get("asset", ())
-        )
-        events = queries.select(world.storage.database, AssetEvent)
-        assert taken == Counter((each.run, each.task, each.map_index) for each in events), "Asset events are miscounted"
+        taken = Counter(update for run in runs if run.dag == "consumer" for update in _taken_by(run))
+        assert taken == Counter(self._updates()), "Asset events are miscounted"
         if not workload.steered:
             work = [(name, each) for name, found in self._instances.items() for each in found.values()]
             work = [(name, each, workload.tasks.get(each.task, {})) for name, each in work]
-            done = [(name, *each.key) for name, each, spec in work if "outlets" in spec and each.state is State.SUCCESS]
+            succeeded = [(name, each, spec) for name, each, spec in work if each.state is State.SUCCESS]
+            done = [(asset, name, *each.key) for name, each, spec in succeeded for asset in spec.get("outlets", ())]
             assert taken == Counter(done), "An asset event is lost or made up"
             tries = sum(each.tries for _, each, spec in work if "trigger" in spec)
             assert tries == sum(run.dag == "child" for run in runs), "A trigger has not started exactly one run"
         past = [each for each in world.ran("past") if each.completed]
         assert [each.run for each in past] == sorted(each.run for each in past), "dependsOnPast was overtaken"
+
+    def _updates(self):
+        events = sorted(queries.select(self._world.storage.database, AssetEvent), key=lambda each: each.id)
+        return [(each.asset, each.run, each.task, each.map_index) for each in events]
+
+    def _times_and_assets_keep_their_own_books(self):
+        condition, intervals = self._workload.condition, self._workload.mixed_intervals
+        waiting = [update for update in self._updates() if repr(update[0]) in repr(condition)]
+        for run in self._world.records("mixed"):
+            taken = _taken_by(run)
+            assert Counter(taken) == Counter(waiting[: len(taken)]), f"{run.name} has not taken the oldest updates"
+            is_due = _is_met(condition, taken) if run.run_type is RunType.ASSET_TRIGGERED else not taken
+            assert is_due, f"{run.name} has taken updates that do not call for it"
+            del waiting[: len(taken)]
+        assert not _is_met(condition, waiting), "A condition is met, and has started no run"
+        watermark = rfc3339(intervals[-1] + TICK) if intervals else None
+        assert self._world.status("mixed", "dags").get("watermark") == watermark, "The watermark is not the last tick's"
 
     def _runs_kept_their_limit(self):
         runs = [run for run in self._runs.values() if run.dag == "main" and run.started_at]

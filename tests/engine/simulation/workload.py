@@ -14,10 +14,16 @@ from tests.engine.world import Act, python, task
 from tests.engine.world.world import START
 
 TICK = timedelta(seconds=10)
+# Both fire at every tick. The lines share the full minute.
+_TIMES = ({"every": "10s"}, {"cron": ["* 11,12 * * * */20", "* 11,12 * * * 0,10,30,50"]})
+_ASSETS = ("asset", "second", "third")
 
 
 class Workload:
-    """The Dag `main` is random. `child` is what it triggers, and `consumer` runs on its asset."""
+    """The Dag `main` is random. `child` is what it triggers, and `consumer` runs on its asset.
+
+    `mixed` runs on a random condition of its assets, and mostly by the clock as well.
+    """
 
     def __init__(self, world, chance, seconds):
         self._world, self._chance, self._seconds = world, chance, seconds
@@ -35,6 +41,8 @@ class Workload:
         self._add_dag_settings()
         self._ungroup_if_invalid()
         self._apply_all()
+        self.condition, self.mixed_intervals = self._condition(3), []
+        self._add_mixed()
 
     def is_over(self):
         world = self._world
@@ -66,7 +74,7 @@ class Workload:
         after = [other for other, each in self.tasks.items() if not each.get("finally") and chance.random() < 0.35]
         fields = maybe(0.15, triggerRule=chance.choice(list(TriggerRule)))
         fields |= maybe(0.45, retries=chance.randint(1, 2), retryDelay="2s") | maybe(0.05, when="{{ 1 > 2 }}")
-        fields |= maybe(0.15, outlets=["asset"]) | maybe(0.08, timeout="4s")
+        fields |= maybe(0.3, outlets=chance.sample(_ASSETS, chance.randint(1, 2))) | maybe(0.08, timeout="4s")
         role = chance.choice(["mapped", "grouped", "finally", "teardown", "circuit", *["plain"] * 5])
         if role == "mapped":
             fields |= {"expand": {"n": list(range(chance.choice([0, 1, 3, 3])))}} | maybe(0.5, maxParallel=1)
@@ -119,12 +127,29 @@ class Workload:
         if chance.random() < 0.3:
             self.intervals = [START + TICK * step for step in range(-2, chance.randint(-1, 1))]
             first, last = self.intervals[0].isoformat(), self.intervals[-1].isoformat()
-            self.spec["schedule"] = {"every": "10s", "start": first, "end": last, "catchup": True}
+            self.spec["schedule"] = chance.choice(_TIMES) | {"start": first, "end": last, "catchup": True}
             if chance.random() < 0.4:
                 self.backfilled = [START - TICK * 4, START - TICK * 3]
             elif chance.random() < 0.6:
                 self.tasks["past"] = task("past", dependsOnPast=True, retries=9, retryDelay="1s", disruptionRetries=9)
                 self.spec.pop("timeout", None)
+
+    def _condition(self, depth):
+        chance = self._chance
+        parts = [
+            self._condition(depth - 1) if depth > 1 and chance.random() < 0.5 else chance.choice(_ASSETS)
+            for _ in range(2)
+        ]
+        return {chance.choice(["all", "any"]): parts}
+
+    def _add_mixed(self):
+        chance, schedule = self._chance, {"assets": self.condition}
+        if chance.random() < 0.7:
+            self.mixed_intervals = [START + TICK * step for step in range(-1, chance.randint(0, 2))]
+            first, last = self.mixed_intervals[0].isoformat(), self.mixed_intervals[-1].isoformat()
+            schedule |= chance.choice(_TIMES) | {"start": first, "end": last, "catchup": True}
+        work = task("mix", wait={"duration": chance.choice(["1s", "12s"])})
+        self._world.dag(work, name="mixed", schedule=schedule, maxActiveRuns=chance.choice([1, 16]))
 
     def _ungroup_if_invalid(self):
         """Random edges may lead out of the mapped group and back into it."""
@@ -140,7 +165,7 @@ class Workload:
         self._quiet_since = None
         later = world.loop.call_later
         world.dag(task("inner", retries=1, retryDelay="1s"), name="child")
-        world.dag(task("consume", empty=True), name="consumer", schedule={"assets": {"any": ["asset"]}})
+        world.dag(task("consume", empty=True), name="consumer", schedule={"assets": {"any": _ASSETS}})
         later(chance.uniform(0, 2), world.apply, "Pool", "pool", {"slots": self.slots})
         later(chance.uniform(0, 2), lambda: world.dag(*self.tasks.values(), name="main", **self.spec))
         for _ in range(0 if self.intervals else chance.randint(1, 2)):

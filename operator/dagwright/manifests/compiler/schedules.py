@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, cast
 
 from dagwright.sdk.assets import Asset, AssetAll, AssetAny, AssetCondition
 from dagwright.sdk.dags import DAG
-from dagwright.sdk.declaring import DeclarationError
+from dagwright.sdk.declaring import DeclarationError, as_list
 from dagwright.sdk.params import NOT_SET
 from dagwright.sdk.timetables import Timetable
 from dagwright.sdk.zones import start_of, zone_of
@@ -21,21 +21,22 @@ def schedule_fields(dag: DAG, airflow: int | None, since: str | None) -> dict[st
         given = timedelta(days=1) if airflow == 2 and start else None
     if given is None:
         return fields
-    if isinstance(given, Sequence | set | Asset | AssetCondition) and not isinstance(given, str):
-        return {**fields, "schedule": {"assets": _assets(given)}}
+    if isinstance(given, Sequence | set | Asset | AssetCondition) and not (isinstance(given, str) or _is_lines(given)):
+        return {**fields, "schedule": {"assets": _assets(AssetAll(*as_list(given)))}}
 
     window = dag.window or ("instant" if airflow == 3 else "interval")
-    timetable = given if isinstance(given, Timetable) else Timetable(given, window)
+    timetable = given if isinstance(given, Timetable) else Timetable(cast(Any, given), None)
     zone = zone_of(dag, timetable.timezone)
     schedule = {
         **_timing(timetable.when),
+        "assets": timetable.assets and _assets(timetable.assets),
         "start": start and _time(start, dag),
         "end": dag.end_date and _time(dag.end_date, dag),
         # Airflow has run what was due until now.
         "since": since or ("applied" if airflow else None),
         "delay": dag.schedule_delay,
         "catchup": airflow == 2 if dag.catchup is None else dag.catchup,
-        "window": timetable.window,
+        "window": timetable.window or window,
         "timeZone": None if zone == dag_zone else zone,
     }
     return {**fields, "schedule": {name: value for name, value in schedule.items() if value is not None}}
@@ -44,6 +45,8 @@ def schedule_fields(dag: DAG, airflow: int | None, since: str | None) -> dict[st
 def _timing(when: object) -> dict[str, Any]:
     if isinstance(when, timedelta):
         return {"every": when}
+    if isinstance(when, list | tuple) and all(isinstance(line, str) for line in when):
+        return {"cron": list(when)}
     if when == "@continuous":
         raise DeclarationError("@continuous is not supported. Use a short timedelta with max_active_runs=1")
     if not isinstance(when, str):
@@ -51,10 +54,20 @@ def _timing(when: object) -> dict[str, Any]:
     return {"once": True} if when == "@once" else {"cron": when}
 
 
-def _assets(given: Any) -> dict[str, list[str]]:
-    parts = list(given) if isinstance(given, list | tuple | set) else [given]
-    condition = parts[0] if len(parts) == 1 and isinstance(parts[0], AssetCondition) else AssetAll(*parts)
-    return {"any" if isinstance(condition, AssetAny) else "all": sorted({asset.name for asset in condition.assets})}
+def _is_lines(given: object) -> bool:
+    """Whether it is a list of cron lines, and not of names that should have been assets."""
+    items = given if isinstance(given, list | tuple) else ()
+    return bool(items) and all(isinstance(each, str) and (" " in each or each.startswith("@")) for each in items)
+
+
+def _assets(condition: AssetCondition) -> dict[str, list[Any]]:
+    """In a fixed order, since a set of assets has none."""
+    parts = condition.parts
+    if len(parts) == 1 and isinstance(parts[0], AssetCondition):
+        return _assets(parts[0])
+    names = sorted({part.name for part in parts if isinstance(part, Asset)})
+    inner = sorted((_assets(part) for part in parts if isinstance(part, AssetCondition)), key=repr)
+    return {"any" if isinstance(condition, AssetAny) else "all": [*names, *inner]}
 
 
 def _time(time: datetime | str, dag: DAG) -> str:

@@ -24,6 +24,7 @@ def upgrade() -> None:
     op.add_column("runs", sa.Column("dropped_tasks", sa.Text(), nullable=True))
     op.add_column("runs", sa.Column("notified", sa.Text(), nullable=True))
     op.add_column("dags", sa.Column("expected_at", sa.Double(), nullable=True))
+    op.add_column("dags", sa.Column("missed_reason", _NAME, nullable=True))
     op.add_column("dags", sa.Column("stalled_uid", _NAME, nullable=True))
     op.add_column("dags", sa.Column("is_failing", sa.Boolean(), nullable=False, server_default=sa.false()))
     op.add_column("runs", sa.Column("removed_by", sa.String(32), nullable=True))

@@ -1,0 +1,68 @@
+"""The shipped rules for stalled Dags and missed runs, evaluated by Prometheus on the metrics of a troubled morning."""
+
+from collections import Counter, defaultdict
+
+import yaml
+
+from dagwright.server.metrics import Metrics
+from tests.engine.world import task
+from tests.support.machine import ROOT, program, run
+
+HOURLY = {"cron": "0 * * * *"}
+STALLED = {"alertname": "DagwrightDagIsStalled", "reason": "InvalidSpec"}
+MISSED = {"alertname": "DagwrightScheduleMissed", "reason": "InvalidSpec"}
+
+
+def scrape(metrics):
+    samples = (each for family in metrics.families(named=True) for each in family.samples)
+    return {series(each.name, job="dagwright", **each.labels): int(each.value) for each in samples}
+
+
+def series(name, **labels):
+    return name + "{" + ",".join(f'{label}="{value}"' for label, value in labels.items() if value) + "}"
+
+
+def test_they_fire_for_a_typo_outlast_a_restart_and_end_with_a_run_in_time(world, tmp_path):
+    scrapes, expected = [], []
+
+    def after(seconds, *alerts):
+        metrics = Metrics(world.operator.engine, Counter())
+        world.wait(seconds)
+        scrapes.append(scrape(metrics))
+        expected.append(alerts)
+
+    world.resync_seconds = 3600
+    world.dag(task("a"), schedule=HOURLY)
+    world.wait(1)
+    after(10)
+    world.dag(task("a"), schedule={"cron": "0 * * *"})
+    after(10, STALLED)
+    after(3700, STALLED, MISSED)
+    own = {"job": "dagwright", "namespace": "default", "dag": "dag"}
+    assert scrapes[-1][series("dagwright_schedules_missed_total", **own, reason="InvalidSpec")] == 1
+    world.restart()
+    world.dag(task("a"), schedule=HOURLY)
+    after(10, MISSED)
+    after(3600)
+
+    values = defaultdict(lambda: ["stale"] * len(scrapes))
+    for minute, found in enumerate(scrapes):
+        for name, value in found.items():
+            values[name][minute] = str(value)
+    checks = [
+        {
+            "expr": 'ALERTS{alertstate="firing"}',
+            "eval_time": f"{minute}m",
+            "exp_samples": [
+                {"labels": series("ALERTS", alertstate="firing", severity="warning", **own, **alert), "value": 1}
+                for alert in alerts
+            ],
+        }
+        for minute, alerts in enumerate(expected)
+    ]
+    inputs = [{"series": name, "values": " ".join(each)} for name, each in values.items()]
+    rules = (ROOT / "charts/dagwright/files/alerts.yaml").read_text()
+    (tmp_path / "rules.yaml").write_text(rules.replace("@JOB@", "dagwright"))
+    test = {"interval": "1m", "input_series": inputs, "promql_expr_test": checks}
+    (tmp_path / "test.yaml").write_text(yaml.safe_dump({"rule_files": ["rules.yaml"], "tests": [test]}))
+    run(program("promtool"), "test", "rules", tmp_path / "test.yaml")
