@@ -792,6 +792,11 @@ spec:
                     pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}([Tt ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9](\.[0-9]{1,9})?)? ?([Zz]|[+-]([01][0-9]|2[0-3]):?[0-5][0-9])?)?$
                     x-kubernetes-preserve-unknown-fields: true
                   assets:
+                    anyOf:
+                    - required:
+                      - all
+                    - required:
+                      - any
                     properties:
                       all:
                         description: Run once each of these has been updated. Each is an asset's name, or another `all` or
@@ -809,7 +814,7 @@ spec:
                     type: object
                     x-kubernetes-validations:
                     - message: set exactly one of all, any
-                      rule: '(has(self.all) ? 1 : 0) + (has(self.any) ? 1 : 0) == 1'
+                      rule: '(has(dyn(self).all) ? 1 : 0) + (has(dyn(self).any) ? 1 : 0) <= 1'
                     description: Run when tasks of other Dags in the namespace update these assets, besides any runs by the
                       clock.
                   start:

@@ -137,8 +137,13 @@ class _Structural(GenerateJsonSchema):
         return result | validations(*model.rules) if model.rules else result
 
 
+def _is_typed(field: Schema) -> bool:
+    """To CEL, a list of untyped items is untyped too."""
+    return "$ref" in field or ("type" in field and ("items" not in field or _is_typed(field["items"])))
+
+
 def _one_of(model: type[Choice], fields: dict[str, Schema]) -> Schema:
-    is_typed = all("type" in fields[name] or "$ref" in fields[name] for name in model.choices)
+    is_typed = all(_is_typed(fields[name]) for name in model.choices)
     count = " + ".join(f"(has({'self' if is_typed else 'dyn(self)'}.{name}) ? 1 : 0)" for name in model.choices)
     if is_typed and not model.extra_choice:
         return validations(Rule(f"{count} == 1", model.choice_error()))
