@@ -90,7 +90,7 @@ def test_params_messages_and_logs_are_tied_to_their_place(database, change, ques
 def test_after_a_rotation_only_the_new_key_is_needed(database, database_url, connect, key_file, tmp_path):
     (new_file := tmp_path / "new").write_bytes(NEW)
     assert "key is not the one" in db("rotate-key", database_url, f"--key-file={new_file}", exits=2).stderr
-    assert "Encrypted 7 rows" in db("rotate-key", database_url, f"--key-file={new_file}", key_file).stderr
+    assert "Encrypted 8 rows" in db("rotate-key", database_url, f"--key-file={new_file}", key_file).stderr
     (restarted := connect(NEW)).lead()
     assert values_of(restarted) == VALUES
     assert logs_of(restarted) == [LOG]
