@@ -73,7 +73,7 @@ BAD = [
         for each in ("", "once: ~", "cron: a, every: 1h", "cron: a, once: true, assets: {any: [a]}")
     ),
     *(dag(f"schedule: {{cron: {lines}}}") for lines in ("[]", "[1]", str(["@daily"] * 21))),
-    *(dag(f"schedule: {{assets: {each}}}") for each in ("{all: []}", "{all: [~]}", "{all: [a], any: [b]}")),
+    *(dag(f"schedule: {{assets: {each}}}") for each in ("{all: []}", "{}", "{all: [a], any: [b]}")),
     *(dag(f"timeZone: '{zone}'") for zone in ("Europe/Berln", "Europe", "", "Local", "localtime", "+01:00")),
     *(dag(f"files: {{'{path}': x}}") for path in ("", "/a", "a/", "a//b", "./a", "a/../b", "..a")),
     *(("DagRun", f"{{dag: d, logicalDate: {date}}}") for date in ("2026-02-29", "0000-01-01", "2026-03-01T24:00")),

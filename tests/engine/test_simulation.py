@@ -61,7 +61,7 @@ def test_an_instance_changes_only_through_its_transitions(storage, monkeypatch):
 def complaint_of(seed, storage):
     try:
         simulate(seed, storage)
-    except AssertionError as error:
+    except Exception as error:  # A sabotaged engine may also trip over itself.
         return str(error)
     return ""
 

@@ -26,7 +26,7 @@ with DAG("both", schedule=AssetOrTimeSchedule(timetable=times, assets=a & (b | c
         task_id="grow", python_callable=grow, resources={"limits": {"memory": "64Mi"}}, on_failure_callback=note
     )
     report = 'wget -qO- --post-data "$DAG_RUN_FAILURES" SERVICE/report'
-    BashOperator(task_id="report", bash_command=report, image="busybox:1.36", final=True)
+    KubernetesPodOperator(task_id="report", cmds=["sh", "-c", report], image="busybox:1.36", final=True)
 """
 
 
@@ -45,8 +45,8 @@ def test_a_callback_and_a_finally_task_hear_that_a_task_ran_out_of_memory(operat
     [made] = eventually(lambda: kube.list("DagRun", labels="dagwright.dev/dag=both"), "a run on the assets")
     name = made["metadata"]["name"]
     status = kube.finished(name)
+    assert (status["runType"], [task["name"] for task in status["tasks"]]) == ("asset_triggered", ["grow"]), status
     [failed] = status["tasks"]
-    assert (status["runType"], failed["name"]) == ("asset_triggered", "grow")
     assert "out of memory" in failed["message"]
 
     cause = {field: failed[field] for field in ("name", "state", "reason", "message")}
