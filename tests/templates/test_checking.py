@@ -103,6 +103,13 @@ async def test_a_literal_that_cannot_be_used_is_found(renderer, task, field):
         {"image": "{{ item.image }}", "args": [], "expand": {"image": "{{ params.free }}"}},
         {"image": "{{ item.image }}", "args": [], "expandItems": "{{ params.free }}"},
         {"image": "{% macro m(a) %}{{ a }}{% endmacro %}{{ m(params.free) }}", "args": []},
+        {"image": "{% filter lower %}{{ params.free }}{% endfilter %}", "args": []},
+        {"image": "{% block name %}{{ params.free }}{% endblock %}", "args": []},
+        {"image": "{% autoescape false %}{{ params.free }}{% endautoescape %}", "args": []},
+        {
+            "image": "{% macro m() %}{{ caller() }}{% endmacro %}{% call m() %}{{ params.free }}{% endcall %}",
+            "args": [],
+        },
         {"script": "{% for tool in params.free %}\n{{ tool }}\n{% endfor %}"},
         {"script": "{% for tool in params.untyped %}\n{{ tool }}\n{% endfor %}"},
         {"command": ["{{ params.free }}"]},

@@ -12,7 +12,6 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from dagwright.core.json_text import JsonText, splice
-from dagwright.resources.modes import Mode
 from dagwright.resources.task import Task
 
 M = TypeVar("M", bound=BaseModel)
@@ -51,7 +50,7 @@ def load(task: Task, stored: str) -> Task:
 def unloaded_size(task: Task) -> int:
     """The bytes that `load` would add."""
     sizes: list[int] = []
-    arguments = [value for _, value, template in task.settings.templated() if template.mode is Mode.TYPED]
+    arguments = [value for _, value, template in task.settings.templated() if template.mode.may_be_large]
     json.dumps(arguments, default=lambda unloaded: sizes.append(unloaded.size))
     return sum(sizes)
 

@@ -87,6 +87,10 @@ class KindSettings(Model):
             if template is CONNECTION and path in rendered and not re.fullmatch(r"[\w.-]+", name):
                 yield Problem(path, f"{name[:100]!r} may have only letters, digits, _, . and -")
 
+    def for_runner(self, task: "Task") -> dict[str, Any]:
+        """As JSON data for the claim. Not `model_dump`, which would copy arguments that may be large."""
+        return dict(self)
+
     @property
     def polls_itself(self) -> bool:
         """Whether, as a sensor, its runner raises NotReady until it is satisfied, so that any value is its result."""

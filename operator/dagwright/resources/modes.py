@@ -19,6 +19,12 @@ class Mode(StrEnum):
     CODE = "code"
     """An argument that is code in another language."""
     SQL = "sql"
+    URL = "url"
+    """Values in its path and query are percent-encoded. Only one in its host can carry a privilege."""
+    URL_PATH = "path"
+    """What follows a URL's host."""
+    DOCUMENT = "document"
+    """Text that the runtime sends on. It keeps its last newline."""
     DATA = "data"
     """JSON. A single expression keeps its type."""
     TYPED = "typed"
@@ -31,6 +37,11 @@ class Mode(StrEnum):
     @property
     def is_data(self) -> bool:
         return self in (Mode.DATA, Mode.TYPED, Mode.ITEMS, Mode.CONDITION)
+
+    @property
+    def may_be_large(self) -> bool:
+        """Whether a large result stays JSON text, which the operator only stores and passes on."""
+        return self in (Mode.TYPED, Mode.DOCUMENT)
 
     @property
     def is_shell(self) -> bool:

@@ -1,18 +1,21 @@
 """The task API's routes for Dagwright's own runtime. It comes from the same operator, so these may change freely."""
 
+import asyncio
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Annotated, Any, Literal, TypeVar
 
 from aiohttp import web
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from dagwright.core.failures import TaskError
+from dagwright.core.fair_queue import FairQueue
 from dagwright.core.json_text import JsonText, splice
 from dagwright.core.lookups import Pull
 from dagwright.core.outcomes import Report
 from dagwright.core.records import UNMAPPED, Outcome
 from dagwright.engine.sessions import Session, Work
-from dagwright.resources.settings import MIB, Limits
+from dagwright.resources.settings import KIB, MIB, Limits
 from dagwright.resources.task import Task
 from dagwright.runtime.values import DEPTH
 from dagwright.server.bodies import read_json
@@ -21,6 +24,11 @@ from dagwright.server.task_context import context_values
 from dagwright.server.task_routes import as_json, found, with_shared_texts
 
 _Index = Annotated[int, Field(ge=-1, lt=2**31)]
+
+_SMALL_BYTES = 32 * KIB
+_READ_SECONDS = 10
+# A request to evaluate is held while it waits for a template worker, so large ones wait before they are read.
+_large_evaluations = FairQueue(4, share=1)
 
 
 class _Body(BaseModel):
@@ -42,7 +50,7 @@ class _Pull(_Body):
 
 class _Evaluate(_Body):
     field: str
-    names: dict[str, Any]
+    names: Annotated[dict[str, Any], Field(max_length=10)]
 
 
 class _Finish(_Body):
@@ -88,8 +96,7 @@ def _describe_work(work: Work, task: Task, limits: Limits) -> dict[str, Any]:
         "outlets": task.outlets,
         "limit": limits.value_bytes,
         "kind": task.kind.value,
-        # Not `model_dump`, which would copy arguments that may be large.
-        "settings": dict(task.settings),
+        "settings": task.settings.for_runner(task),
         "pollsItself": task.settings.polls_itself,
         "keepsValue": task.returns != "none",
         "multipleOutputs": task.multiple_outputs,
@@ -100,8 +107,19 @@ def _describe_work(work: Work, task: Task, limits: Limits) -> dict[str, Any]:
 
 
 async def evaluate(request: web.Request, session: Session) -> str:
-    body = await _read(request, _Evaluate, session.limits.value_bytes + MIB)
-    return as_json({"value": await session.evaluate(body.field, body.names)})
+    is_small = request.content_length is not None and request.content_length <= _SMALL_BYTES
+    async with nullcontext() if is_small else _large_evaluations.hold(session.namespace):
+        return as_json({"value": await session.evaluate(*await _read_evaluation(request, session.limits))})
+
+
+async def _read_evaluation(request: web.Request, limits: Limits) -> tuple[str, dict[str, JsonText]]:
+    """The values are kept as text, which takes a fraction of the memory."""
+    try:
+        async with asyncio.timeout(_READ_SECONDS):
+            body = await _read(request, _Evaluate, limits.value_bytes + 4 * _SMALL_BYTES)
+    except TimeoutError:
+        raise TaskError("Unavailable", f"the body did not arrive within {_READ_SECONDS} s") from None
+    return body.field, {name: JsonText.of(value) for name, value in body.names.items()}
 
 
 async def finish(request: web.Request, session: Session) -> None:

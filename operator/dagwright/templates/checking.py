@@ -142,7 +142,7 @@ class _Site:
         required = (reference for reference in inspection.required if reference[0] not in field.names)
         unknown = (self._unknown(reference, field) for reference in required)
         yield from islice(filter(None, unknown), _MOST_PER_TEMPLATE)
-        choosing = inspection.printed if field.privilege else inspection.programs
+        choosing = inspection.printed if field.privilege and field.mode is not Mode.URL else inspection.programs
         refusals = (self._refusal_of_choice(reference, field.privilege or PROGRAM) for reference in choosing)
         yield from islice(filter(None, refusals), _MOST_PER_TEMPLATE)
 

@@ -10,7 +10,8 @@ from jinja2 import TemplateSyntaxError, nodes
 from dagwright.resources.modes import Mode
 from dagwright.templates.cost import weight
 from dagwright.templates.quoting import shell_places, skeleton
-from dagwright.templates.syntax import ENVIRONMENT, Code, outputs, parse
+from dagwright.templates.syntax import ENVIRONMENT, Code, parse, printed_parts
+from dagwright.templates.urls import ends_host
 
 # A name and the constant keys after it, such as ["params", "limit"].
 Reference = list[str]
@@ -32,7 +33,7 @@ class Inspection:
     printed: list[Reference] = field(default_factory=list)
     """The references whose values may end up in the result, except those marked `| safe`."""
     programs: list[Reference] = field(default_factory=list)
-    """Those of `printed` that may name an image or a program."""
+    """Those of `printed` that may name an image, a program or a URL's host."""
     unknown_filters: list[str] = field(default_factory=list)
     unknown_tests: list[str] = field(default_factory=list)
 
@@ -66,7 +67,7 @@ def _inspect(tree: nodes.Template, mode: Mode) -> Inspection:
         and reference[0] not in _IMPLICIT
         and not any(tuple(reference[:length]) in guarded for length in (1, 2))
     ]
-    parts = [part for output in outputs(tree) for part in output.nodes]
+    parts = list(printed_parts(tree))
     printed = [list(_printed(part, dict(local))) for part in parts if not isinstance(part, nodes.TemplateData)]
     is_program = [mode is Mode.PROGRAM] * len(printed)
     if mode.is_shell and any(reference[0] in _SET_BY_A_RUN for reference in chain.from_iterable(printed)):
@@ -74,6 +75,8 @@ def _inspect(tree: nodes.Template, mode: Mode) -> Inspection:
             [Code(part.data.replace("\0", "")) if isinstance(part, nodes.TemplateData) else "" for part in parts]
         )
         is_program = [place.is_program for place in shell_places(code, mode) or ()]
+    elif mode is Mode.URL:
+        is_program = list(_may_be_in_host(tree, parts))
     return Inspection(
         weight=weight(every_node),
         required=required,
@@ -84,6 +87,17 @@ def _inspect(tree: nodes.Template, mode: Mode) -> Inspection:
         ],
         unknown_tests=[n.name for n in every_node if isinstance(n, nodes.Test) and n.name not in ENVIRONMENT.tests],
     )
+
+
+def _may_be_in_host(tree: nodes.Template, parts: list[nodes.Node]) -> Iterator[bool]:
+    """For each value of a URL. Only text outside every block is sure to be written, and so to end the host."""
+    certain = {id(part) for output in tree.body if isinstance(output, nodes.Output) for part in output.nodes}
+    in_host = True
+    for part in parts:
+        if not isinstance(part, nodes.TemplateData):
+            yield in_host
+        elif id(part) in certain and ends_host(part.data):
+            in_host = False
 
 
 def _reference(node: nodes.Node | None) -> Reference | None:

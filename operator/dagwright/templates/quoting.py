@@ -7,6 +7,7 @@ from dagwright.shell.places import Place, Quoting, places_in
 from dagwright.shell.programs import HOLE, SHELL, language_of
 from dagwright.shell.quoting import SQL_TEXT, require_plain, write_values
 from dagwright.templates.syntax import Code
+from dagwright.templates.urls import join_url
 
 
 def skeleton(parts: Sequence[str]) -> str:
@@ -24,6 +25,8 @@ def assemble(parts: Sequence[str], mode: Mode, variables: dict[str, str]) -> str
     values = [part for part in parts if not isinstance(part, Code)]
     if not values:
         return "".join(parts)
+    if mode in (Mode.URL, Mode.URL_PATH):
+        return join_url(parts, has_host=mode is Mode.URL)
     code = skeleton(parts)
     places = shell_places(code, mode)
     if places is None:

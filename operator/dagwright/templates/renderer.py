@@ -97,7 +97,7 @@ class Renderer:
     async def render(self, task: Task, spec: DagSpec, facts: Facts, lookups: Lookups, owner: str) -> Task:
         """The task with its templates filled in, and `env` as text or references. Raises TaskError.
 
-        A large value in a field of the mode TYPED is a `JsonText`, for `differences.split_for_storage`.
+        A large value in a field whose mode `may_be_large` is a `JsonText`, for `differences.split_for_storage`.
         """
         variables: dict[str, str] = {}
         if (templates := await self._finder.in_task(task)).fields:
@@ -149,7 +149,7 @@ class Renderer:
         if rendered := await self._inline.render(sources, answers, namespace):
             values, variables = rendered
             results = [
-                (field.mode is Mode.TYPED and _if_large(JsonText.of(value, ensure_ascii=True))) or value
+                (field.mode.may_be_large and _if_large(JsonText.of(value, ensure_ascii=True))) or value
                 for field, value in zip(fields, values, strict=True)
             ]
         else:
@@ -158,7 +158,7 @@ class Renderer:
             *texts, variables_text = (await self._workers.call(request, owner, answers.fetch)).values
             variables = await self._parse(variables_text, namespace)
             results = [
-                (field.mode is Mode.TYPED and _if_large(text)) or await self._parse(text, namespace)
+                (field.mode.may_be_large and _if_large(text)) or await self._parse(text, namespace)
                 for field, text in zip(fields, texts, strict=True)
             ]
         placed = [(field.path, result) for field, result in zip(fields, results, strict=True)]

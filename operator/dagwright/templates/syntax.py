@@ -12,6 +12,7 @@ from dagwright.resources.modes import Mode
 from dagwright.sdk.context_names import DATE_FORMATS
 
 _LENGTH = "${#"
+_TRANSPARENT = (nodes.If, nodes.For, nodes.With, nodes.Scope)
 _HIDDEN_LENGTH = "${\0#"
 
 
@@ -100,8 +101,8 @@ class _Normaliser(NodeTransformer):
 
 
 def parse(source: str, mode: Mode) -> nodes.Template:
-    """As in Airflow, one trailing newline is dropped, except from code for a shell."""
-    source = source if mode.is_shell else source.removesuffix("\n")
+    """As in Airflow, one trailing newline is dropped, except from code for a shell and from a document."""
+    source = source if mode.is_shell or mode is Mode.DOCUMENT else source.removesuffix("\n")
     tree = ENVIRONMENT.parse(source.replace(_LENGTH, _HIDDEN_LENGTH))
     _Normaliser().visit(tree)
     return tree
@@ -112,8 +113,19 @@ def outputs(node: nodes.Node) -> Iterator[nodes.Output]:
     for child in node.iter_child_nodes():
         if isinstance(child, nodes.Output):
             yield child
-        elif isinstance(child, nodes.If | nodes.For | nodes.With | nodes.Scope):
+        elif isinstance(child, _TRANSPARENT):
             yield from outputs(child)
+
+
+def printed_parts(node: nodes.Node) -> Iterator[nodes.Node]:
+    """All that goes into the result, in order. A block such as `filter` or `call` counts as one value."""
+    for child in node.iter_child_nodes():
+        if isinstance(child, nodes.Output):
+            yield from child.nodes
+        elif isinstance(child, _TRANSPARENT):
+            yield from printed_parts(child)
+        elif isinstance(child, nodes.FilterBlock | nodes.CallBlock | nodes.Block | nodes.ScopedEvalContextModifier):
+            yield child
 
 
 def as_code(node: nodes.Expr, is_choice: bool = False) -> nodes.Expr:
