@@ -34,7 +34,7 @@ def next_step(task: Task, instance: Instance, report: Report, now: float) -> Ste
         case Outcome.CANCELLED:
             return Step(State.CANCELLED, *why)
         case Outcome.AGAIN if task.sensor:
-            return _poll(task.sensor, instance, now)
+            return _poll(task.sensor, instance, report.message, now)
         case Outcome.NEVER_RAN if now - (instance.tried_at or now) <= _patience(task):
             # The longer pods keep being lost, the slower they are replaced.
             delay = min((now - (instance.tried_at or now)) / 4, _LONGEST_REPLACEMENT_DELAY)
@@ -79,11 +79,13 @@ def _interval(sensor: Sensor, waited: float) -> float:
     return _backed_off(sensor.interval, factor, polls, sensor.max_interval, "max_interval" in sensor.model_fields_set)
 
 
-def _poll(sensor: Sensor, instance: Instance, now: float) -> Step:
+def _poll(sensor: Sensor, instance: Instance, why: str, now: float) -> Step:
+    """`why` is what the poll has said of itself, if anything."""
     since = instance.started_at or instance.tried_at or now
     give_up_at = since + sensor.timeout.total_seconds()
     if now >= give_up_at:
-        report = giving_up(sensor)
+        report = giving_up(sensor).adding(why)
         return Step(State.SKIPPED if sensor.soft_fail else State.FAILED, report.reason, report.message)
     due_at = min(now + _interval(sensor, now - since), give_up_at)
-    return Step(State.WAITING, "Polling", f"Not ready. Asks again at {format_time(due_at)}", due_at, same_try=True)
+    message = f"Not ready. Asks again at {format_time(due_at)}. {why}".removesuffix(". ")
+    return Step(State.WAITING, "Polling", message, due_at, same_try=True)

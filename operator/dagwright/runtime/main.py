@@ -64,8 +64,8 @@ def _attempt(api: Api, home: str, interruption: Interruption, output: Output) ->
     except SkipTask as skip:
         print(f"Skipped: {skip}")
         report = {"outcome": "skipped", "message": masking.mask(str(skip))[:1000]}
-    except NotReady:
-        report = {"outcome": "again"}
+    except NotReady as why:
+        report = {"outcome": "again", "message": masking.mask(str(why))[:300]}
     except Interrupted:
         raise
     except SystemExit as exit_request:
