@@ -343,6 +343,64 @@ spec:
                       - statements
                       type: object
                       description: Run statements in a database.
+                    http:
+                      properties:
+                        connection:
+                          description: The Secret that has the service's address and credentials. A template, restricted as
+                            `image` is.
+                          type: string
+                        url:
+                          description: The address, for a service that needs no credentials. A template, whose host is restricted
+                            as `image` is.
+                          type: string
+                        method:
+                          description: By default GET, or POST if there is a body.
+                          enum:
+                          - GET
+                          - HEAD
+                          - POST
+                          - PUT
+                          - PATCH
+                          - DELETE
+                          - OPTIONS
+                          type: string
+                        path:
+                          description: Added to the address. A template, whose values are percent-encoded.
+                          type: string
+                        query:
+                          description: The query's parameters. Their values are templates. A list repeats its name, and a
+                            null leaves it out.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        headers:
+                          description: Headers to add or replace. Their values are templates.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        json:
+                          description: Data to send as JSON. Its texts are templates.
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                        body:
+                          description: Text to send, in place of `json`. A template.
+                          type: string
+                        expect:
+                          description: The status that counts as success, or a list such as `[2xx, 409]`. By default any 2xx.
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                        until:
+                          description: With `sensor`, poll until this template is true. It has `response.status`, `.headers`,
+                            `.json` and `.text`.
+                          type: string
+                        timeout:
+                          description: How long one request may take, to the end of the answer. By default the connection's,
+                            the task's, or 1m.
+                          pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of connection, url
+                        rule: '(has(self.connection) ? 1 : 0) + (has(self.url) ? 1 : 0) == 1'
+                      description: Call a service, and return the body of its answer.
                     wait:
                       properties:
                         duration:
@@ -470,10 +528,10 @@ spec:
                   - name
                   type: object
                   x-kubernetes-validations:
-                  - message: a task needs exactly one of command (or args), script, python, sql, wait, trigger and empty
+                  - message: a task needs exactly one of command (or args), script, python, sql, http, wait, trigger and empty
                     rule: '(has(self.command) || has(self.args) ? 1 : 0) + (has(self.empty) && self.empty ? 1 : 0) + (has(self.script)
-                      ? 1 : 0) + (has(self.python) ? 1 : 0) + (has(self.sql) ? 1 : 0) + (has(self.wait) ? 1 : 0) + (has(self.trigger)
-                      ? 1 : 0) == 1'
+                      ? 1 : 0) + (has(self.python) ? 1 : 0) + (has(self.sql) ? 1 : 0) + (has(self.http) ? 1 : 0) + (has(self.wait)
+                      ? 1 : 0) + (has(self.trigger) ? 1 : 0) == 1'
                 maxItems: 20000
                 minItems: 1
                 type: array

@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from dagwright.sdk.operators.branching import LatestOnlyOperator as LatestOnlyOperator
     from dagwright.sdk.operators.branching import ShortCircuitOperator as ShortCircuitOperator
     from dagwright.sdk.operators.branching import SkipMixin as SkipMixin
+    from dagwright.sdk.operators.http import HttpOperator as HttpOperator
+    from dagwright.sdk.operators.http import HttpSensor as HttpSensor
     from dagwright.sdk.operators.pods import KubernetesPodOperator as KubernetesPodOperator
     from dagwright.sdk.operators.python import PythonOperator as PythonOperator
     from dagwright.sdk.operators.sensors import BaseSensorOperator as BaseSensorOperator
@@ -80,6 +82,7 @@ _EXPORTS = {
     "operators.base": "BaseOperator EmptyOperator",
     "operators.bash": "BashOperator",
     "operators.branching": "BaseBranchOperator BranchPythonOperator LatestOnlyOperator ShortCircuitOperator SkipMixin",
+    "operators.http": "HttpOperator HttpSensor",
     "operators.pods": "KubernetesPodOperator",
     "operators.python": "PythonOperator",
     "operators.sensors": "BaseSensorOperator BashSensor FileSensor PokeReturnValue PythonSensor",

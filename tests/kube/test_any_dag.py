@@ -25,7 +25,7 @@ CRD = yaml.safe_load((Path(__file__).parents[2] / "crds/dags.yaml").read_text())
 SPEC = CRD["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
 TASK, DEFAULTS = SPEC["properties"]["tasks"]["items"], SPEC["properties"]["defaults"]
 POD_FIELDS = ["podTemplate", "env", "envFrom", "resources", "expand", "expandItems", "params", "image", "connections"]
-KINDS = ["script", "command", "args", "python", "sql", "wait", "trigger", "empty"]
+KINDS = ["script", "command", "args", "python", "sql", "http", "wait", "trigger", "empty"]
 
 WORDS = st.sampled_from(["a", "main", "name", "key", "cpu", "type", "secretRef", "secretKeyRef", "prefix", "spec"])
 TEXTS = WORDS | st.sampled_from(["", "1Gi", "{{ ds }}", "{{ [1] }}", "{{ none }}", "{{", "\0"]) | st.text(max_size=5)

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, StrictInt, WithJsonSchema, model_validator
 
 from dagwright.resources.base import Model, Rule
+from dagwright.resources.http import Http
 from dagwright.resources.kind_settings import KindSettings
 from dagwright.resources.kinds import Backoff, Python, Sensor, Sql, Trigger, Wait
 from dagwright.resources.values import (
@@ -62,6 +63,7 @@ class TaskKind(StrEnum):
     SCRIPT = "script", Place.CONTAINER
     PYTHON = "python", Place.RUNTIME
     SQL = "sql", Place.RUNTIME
+    HTTP = "http", Place.RUNTIME
     WAIT = "wait", Place.OPERATOR
     TRIGGER = "trigger", Place.OPERATOR
     EMPTY = "empty", Place.OPERATOR
@@ -249,6 +251,8 @@ class Task(TaskSettings, Mapped):
     """Call a Python function, in any image that has Python 3.9 or later."""
     sql: Sql | None = None
     """Run statements in a database."""
+    http: Http | None = None
+    """Call a service, and return the body of its answer."""
     wait: Wait | None = None
     """Wait, with no pod."""
     trigger: Trigger | None = None

@@ -10,14 +10,16 @@ from dagwright.airflow.environment import AIRFLOW_ENVIRONMENT
 from dagwright.airflow.operators import ExternalTaskMarker
 from dagwright.manifests.compiler import pods
 from dagwright.manifests.compiler.templating import Templates
+from dagwright.sdk.dates import as_duration
 from dagwright.sdk.declaring import DeclarationError, as_list
 from dagwright.sdk.operators import waits
 from dagwright.sdk.operators.base import BaseOperator, EmptyOperator
 from dagwright.sdk.operators.bash import BashOperator
+from dagwright.sdk.operators.http import HttpOperator, HttpSensor
 from dagwright.sdk.operators.pods import KubernetesPodOperator
 from dagwright.sdk.operators.sensors import BashSensor
 from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
-from dagwright.sdk.references import as_constant
+from dagwright.sdk.references import Reference, as_constant
 from dagwright.sdk.sql_scripts import named_statements
 from dagwright.sdk.zones import zone_of
 
@@ -86,6 +88,26 @@ def _sql(task: SQLExecuteQueryOperator, templates: Templates) -> Fields:
     texts, parameters = named_statements(scripts, task.parameters, task.split_statements)
     sql = {"connection": task.conn_id, "statements": texts}
     return {"sql": {**sql, "parameters": templates.data(parameters)} if parameters else sql}
+
+
+@kind_fields.register
+def _http(task: HttpOperator, templates: Templates) -> Fields:
+    texts = {"connection": task.http_conn_id, "url": task.url, "path": task.path, "body": task.body}
+    texts["until"] = task.until if isinstance(task, HttpSensor) else None
+    if not isinstance(task.body, str | Reference | None):
+        raise DeclarationError("body is text. Give data as json=")
+    http: Fields = {name: templates.text(value) for name, value in texts.items() if value is not None}
+    if isinstance(task.path, Reference):  # A whole path keeps its slashes, unless a param may give it.
+        http["path"] = templates.code(task.path)
+    http |= {
+        "method": task.method.upper() if isinstance(task.method, str) else task.method,
+        "query": templates.data(task.query),
+        "headers": templates.data(task.headers),
+        "json": templates.data(task.json),
+        "expect": task.expect,
+        "timeout": None if task.request_timeout is None else as_duration(task.request_timeout),
+    }
+    return {"http": {name: value for name, value in http.items() if value is not None}}
 
 
 @kind_fields.register

@@ -17,6 +17,7 @@ from dagwright.sdk.fields import SHELL_FIELDS, SQL_FIELDS, field_of, leaves
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.operators.bash import BashOperator, is_value_from
 from dagwright.sdk.operators.branching import BaseBranchOperator, ShortCircuitOperator
+from dagwright.sdk.operators.http import HttpOperator
 from dagwright.sdk.operators.mapped import MappedOperator
 from dagwright.sdk.operators.pods import KubernetesPodOperator
 from dagwright.sdk.operators.python import PythonOperator
@@ -26,7 +27,7 @@ from dagwright.sdk.operators.waits import ApprovalOperator, TriggerDagRunOperato
 from dagwright.sdk.references import ParamValue, as_constant
 
 _CALLBACKS = tuple(f"on_{event}_callback" for event in ("execute", "success", "failure", "retry", "skipped"))
-_NEVER_IN_PYTHON = (KubernetesPodOperator, WaitOperator, ApprovalOperator, TriggerDagRunOperator)
+_NEVER_IN_PYTHON = (HttpOperator, KubernetesPodOperator, WaitOperator, ApprovalOperator, TriggerDagRunOperator)
 
 
 def python_fields(task: BaseOperator, templates: Templates, job: Job) -> dict[str, Any]:
