@@ -132,7 +132,7 @@ spec:
                 items:
                   properties:
                     type:
-                      description: '`Ready`, `Reconciling`, `Stalled`, `Finished`, `Late` or `Warning`.'
+                      description: '`Ready`, `Reconciling`, `Stalled`, `Finished`, `Late`, `Undelivered` or `Warning`.'
                       type: string
                     status:
                       description: Whether the condition holds.

@@ -956,6 +956,51 @@ spec:
                 description: How long after it was due a run counts as late. It gets an Event and a condition, and goes on.
                 pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
                 type: string
+              notify:
+                description: Whom to tell of failures and other events. A Notifier does the same for many Dags.
+                items:
+                  properties:
+                    events:
+                      description: 'What to tell of. Default: `["failed", "late", "missed", "stalled"]`.'
+                      items:
+                        enum:
+                        - failed
+                        - succeeded
+                        - recovered
+                        - taskFailed
+                        - taskRetry
+                        - late
+                        - missed
+                        - stalled
+                        - approval
+                        type: string
+                      maxItems: 9
+                      minItems: 1
+                      type: array
+                    connection:
+                      description: 'The Secret whose `uri` is the receiver: an address that Apprise knows, or any other `http`
+                        or `https` one.'
+                      maxLength: 250
+                      pattern: ^[A-Za-z0-9_.-]+$
+                      type: string
+                    to:
+                      description: Mail addresses, channels or phone numbers, in place of the `to` in that address.
+                      items:
+                        maxLength: 254
+                        pattern: ^[^\s,]+$
+                        type: string
+                      maxItems: 20
+                      type: array
+                    message:
+                      description: A template for the text. By default it names the Dag, the run, the tasks, the cause and
+                        the command to run.
+                      maxLength: 2000
+                      type: string
+                  required:
+                  - connection
+                  type: object
+                maxItems: 10
+                type: array
               files:
                 additionalProperties:
                   type: string
@@ -1006,7 +1051,7 @@ spec:
                 items:
                   properties:
                     type:
-                      description: '`Ready`, `Reconciling`, `Stalled`, `Finished`, `Late` or `Warning`.'
+                      description: '`Ready`, `Reconciling`, `Stalled`, `Finished`, `Late`, `Undelivered` or `Warning`.'
                       type: string
                     status:
                       description: Whether the condition holds.

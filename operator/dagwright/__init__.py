@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from dagwright.sdk.exceptions import TaskFailure as TaskFailure
     from dagwright.sdk.groups import TaskGroup as TaskGroup
     from dagwright.sdk.groups import task_group as task_group
+    from dagwright.sdk.notify import Notify as Notify
     from dagwright.sdk.operators.base import BaseOperator as BaseOperator
     from dagwright.sdk.operators.base import EmptyOperator as EmptyOperator
     from dagwright.sdk.operators.bash import BashOperator as BashOperator
@@ -79,6 +80,7 @@ _EXPORTS = {
     "decorators": "asset setup task teardown",
     "exceptions": "FailTask NotReady SkipTask TaskFailure",
     "groups": "TaskGroup task_group",
+    "notify": "Notify",
     "operators.base": "BaseOperator EmptyOperator",
     "operators.bash": "BashOperator",
     "operators.branching": "BaseBranchOperator BranchPythonOperator LatestOnlyOperator ShortCircuitOperator SkipMixin",

@@ -10,7 +10,7 @@ GATED = [{"name": "gate", "wait": {"approval": {}}}, {"name": "pay", "dependsOn"
 
 def can(user: Kube, verb, resource, name=""):
     resource, _, subresource = resource.partition("/")
-    group = "dagwright.dev" if resource in ("dags", "dagruns", "backfills", "pools") else ""
+    group = "dagwright.dev" if resource in ("dags", "dagruns", "backfills", "pools", "notifiers") else ""
     asked = {"verb": verb, "group": group, "resource": resource, "subresource": subresource, "name": name}
     review = {"kind": "SelfSubjectAccessReview", "spec": {"resourceAttributes": asked | {"namespace": user.namespace}}}
     return user.create(review)["status"]["allowed"]

@@ -138,6 +138,11 @@ def takes_any_update_for_enough(patch):
     patch.setattr("dagwright.engine.schedules.awaited", lambda part, updated: [] if updated else list(names_in(part)))
 
 
+def keeps_notifications_only_in_memory(patch):
+    save = Journal.save
+    patch.setattr(Journal, "save", lambda self, record: getattr(record, "kind", "") == "notify" or save(self, record))
+
+
 def keeps_its_finalizers(patch):
     async def do_nothing(*_):
         pass
@@ -159,6 +164,7 @@ def keeps_its_finalizers(patch):
         (gives_up_on_a_name_that_is_taken, "The interval of .* is lost|has stalled"),
         (forgets_its_outbox_in_a_restart, "An effect was never carried out"),
         (takes_any_update_for_enough, "updates that do not call for it"),
+        (keeps_notifications_only_in_memory, "A notification of .* is lost"),
         (keeps_its_finalizers, r"Not within .* pods \['"),
     ],
 )

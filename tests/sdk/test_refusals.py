@@ -115,7 +115,7 @@ def test_one_pass_reports_every_task(errors):
         DAG("empty")
     """)
     expected = [
-        "5: mail: Dagwright sends no email",
+        "5: mail: a task's own email is not supported",
         "6: later: a task has no start_date or end_date of its own",
         "7: retry: a WaitSensor runs no Python, so it cannot have on_retry_callback",
         "8: file: found no template missing.sh",

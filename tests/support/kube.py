@@ -20,7 +20,7 @@ Object = dict[str, Any]
 _GROUPS = {
     "v1": "ConfigMap Event LimitRange Namespace Node PersistentVolume PersistentVolumeClaim Pod ResourceQuota Secret "
     "Service ServiceAccount",
-    API_VERSION: "Backfill Dag DagRun Pool",
+    API_VERSION: "Backfill Dag DagRun Notifier Pool",
     "apps/v1": "Deployment",
     "batch/v1": "Job",
     "coordination.k8s.io/v1": "Lease",

@@ -32,6 +32,19 @@ groups:
         annotations:
           summary: A scheduled run of Dag {{ $labels.dag }} did not start in time, for the reason {{ $labels.reason }}.
           description: See what has run with `dagwright list -n {{ $labels.namespace }} --dag {{ $labels.dag }}`, and backfill what is lacking.
+      - alert: DagwrightNotificationsUndelivered
+        expr: dagwright_notifications_undelivered{job="@JOB@"} > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Notifications of namespace {{ $labels.namespace }} do not arrive.
+          description: They are tried again for three days. `kubectl get events -n {{ $labels.namespace }} --field-selector reason=DeliveryFailed` and the status of its Notifiers and Dags say why.
+      - alert: DagwrightNotificationsDropped
+        expr: increase(dagwright_notifications_dropped_total{job="@JOB@"}[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Notifications of namespace {{ $labels.namespace }} were given up.
+          description: Nobody may have heard of a failure. See `dagwright list -n {{ $labels.namespace }} --phase Failed`.
       - alert: DagwrightTasksQueueForLong
         expr: histogram_quantile(0.9, sum by (le) (rate(dagwright_queue_seconds_bucket{job="@JOB@"}[30m]))) > 900
         for: 30m

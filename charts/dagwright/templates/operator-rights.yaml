@@ -3,9 +3,9 @@
 - {apiGroups: [""], resources: [pods/log], verbs: [get]}
 - {apiGroups: [""], resources: [configmaps], verbs: [create, get, list, watch, delete]}
 - {apiGroups: [""], resources: [events], verbs: [create, list]}
-- {apiGroups: [dagwright.dev], resources: [dags, pools, backfills], verbs: [get, list, watch]}
+- {apiGroups: [dagwright.dev], resources: [dags, pools, backfills, notifiers], verbs: [get, list, watch]}
 - {apiGroups: [dagwright.dev], resources: [dagruns], verbs: [create, get, list, watch, patch, delete]}
-- {apiGroups: [dagwright.dev], resources: [dags/status, dagruns/status, pools/status, backfills/status], verbs: [patch]}
+- {apiGroups: [dagwright.dev], resources: [dags/status, dagruns/status, pools/status, backfills/status, notifiers/status], verbs: [patch]}
 {{- end }}
 
 {{- /* RBAC cannot limit `create` by name. */}}

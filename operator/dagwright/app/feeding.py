@@ -12,11 +12,12 @@ from dagwright.engine.state import Subject
 from dagwright.kube.isolation import isolated
 from dagwright.kube.mirroring import Kind
 from dagwright.kube.objects import Object, key_of
-from dagwright.kube.parsing import ObjectParser, parse_status
+from dagwright.kube.parsing import ObjectParser, parse_notify, parse_status
 from dagwright.resources.backfill import Backfill
 from dagwright.resources.base import VARIABLES_LABEL, Metadata, Model
 from dagwright.resources.dag import Dag
 from dagwright.resources.dagrun import DagRun
+from dagwright.resources.notifier import Notifier
 from dagwright.resources.pool import Pool
 from dagwright.resources.problems import InvalidError
 from dagwright.resources.status import FINISHED, DagRunStatus, DagStatus, Phase, Status
@@ -52,7 +53,8 @@ def kinds(engine: Engine, parser: ObjectParser) -> list[Kind]:
     return [
         _variables(engine),
         custom_resource(Pool, engine.capacity.apply, engine.capacity.gone),
-        custom_resource(Dag, engine.dags.apply, engine.dags.gone),
+        custom_resource(Notifier, engine.audience.apply, engine.audience.gone),
+        custom_resource(Dag, engine.dags.apply, engine.dags.gone, labelled=engine.dags.note_labels),
         custom_resource(
             DagRun,
             engine.dagruns.apply,
@@ -83,12 +85,14 @@ def _refuse(engine: Engine, model: type[Model], body: Object, problem: str) -> N
     """Reports a spec that the CRD's schema accepts and the model does not."""
     metadata, shown = Metadata.model_validate(body["metadata"]), parse_status(model, body)
     if isinstance(shown, DagStatus):
-        engine.dags.refuse(metadata, shown, problem)
+        engine.dags.refuse(metadata, shown, parse_notify(body), problem)
     elif shown.observed_generation != metadata.generation:
         status = Status(conditions=stalled("InvalidSpec", problem))
         if model is DagRun:  # The fields that can be wrong are immutable, so the run can never start.
             finished = condition("Finished", True, "InvalidSpec", problem)
             status = DagRunStatus(conditions=[*status.conditions, finished], phase=Phase.FAILED)
+            if isinstance(shown, DagRunStatus) and shown.phase not in FINISHED:
+                engine.notifications.run_refused(metadata.namespace, body["spec"]["dag"][:253], metadata.name, problem)
         ref = _ref(model.__name__, body)
         engine.reporter.touch(ref, Subject(generation=metadata.generation), lambda: status)
         engine.reporter.announce(ref, "InvalidSpec", problem, warning=True)
@@ -100,9 +104,8 @@ def _stall(engine: Engine, model: type[Model], body: Object, cause: str) -> None
     if isinstance(shown, DagStatus):
         # So that no run starts from an earlier version. This may meet the same error again.
         with isolated(f"withdraw the Dag {metadata.namespace}/{metadata.name}"):
-            engine.dags.refuse(
-                metadata, shown.model_copy(update={"observed_generation": metadata.generation}), cause, INTERNAL_ERROR
-            )
+            seen = shown.model_copy(update={"observed_generation": metadata.generation})
+            engine.dags.refuse(metadata, seen, parse_notify(body), cause, INTERNAL_ERROR)
     elif model is Backfill:
         engine.backfills.note_unreadable(metadata)
     elif model is DagRun and engine.dagruns.fail_unreadable(metadata, TaskError(INTERNAL_ERROR, cause)):

@@ -17,18 +17,20 @@ from dagwright.engine.background import Background
 from dagwright.engine.engine import Engine
 from dagwright.engine.journal import on_own_thread
 from dagwright.engine.sessions import Session
+from dagwright.local.notifying import ShownSender
 from dagwright.local.processes import ProcessLauncher
 from dagwright.local.references import Sources
 from dagwright.local.resources import NoCluster
 from dagwright.manifests.loading import Manifests
 from dagwright.resources.dag import Dag
+from dagwright.resources.notifier import Notifier
 from dagwright.resources.pool import Pool
 from dagwright.resources.settings import Settings
 from dagwright.store.database import Database
 from dagwright.store.logs import LogKeeper
 from dagwright.templates.renderer import Renderer
 
-R = TypeVar("R", Dag, Pool)
+R = TypeVar("R", Dag, Pool, Notifier)
 
 _CERTIFICATES = "SSL_CERT_FILE"
 
@@ -38,9 +40,17 @@ SETTINGS = Settings.model_validate({"limits": {"pods": 32}, "pods": {"allowHostA
 
 @asynccontextmanager
 async def local_engine(
-    manifests: Manifests, namespace: str, database: Database, show: Callable[[Launch, str], None]
+    manifests: Manifests,
+    namespace: str,
+    database: Database,
+    show: Callable[[Launch, str], None],
+    show_notice: Callable[[str, str], None] = lambda *_: None,
+    sends: bool = False,
 ) -> AsyncIterator[Engine]:
-    """A started engine that knows the files' Dags, Pools and variables, all in one namespace."""
+    """A started engine that knows the files' Dags, Pools, Notifiers and variables, all in one namespace.
+
+    Notifications are only shown, unless it `sends`. Then each is tried once.
+    """
     async with AsyncExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="dagwright-")))
         listener = stack.enter_context(socket.create_server(("127.0.0.1", 0), backlog=128))
@@ -60,8 +70,13 @@ async def local_engine(
         engine.variables.apply(namespace, "", manifests.variables)
         for pool in manifests.pools:
             await engine.capacity.apply(_placed(pool, namespace))
+        engine.deliveries.sender = ShownSender(show_notice, engine.deliveries.sender if sends else None)
+        engine.deliveries.patience = 0
         for dag in manifests.dags:
+            engine.catalog.named(namespace, dag.metadata.name).labels = dag.metadata.labels
             await engine.dags.apply(_placed(_runnable(dag), namespace))
+        for notifier in manifests.notifiers:
+            await engine.audience.apply(_placed(notifier, namespace))
         engine.start()
         yield engine
 

@@ -61,7 +61,7 @@ async def preview_pod(
     dag: Dag, plan: Plan, name: str, map_index: int, conf: dict[str, Any], date: datetime, variables: dict[str, str]
 ) -> dict[str, Any]:
     spec, metadata, limits, lookups = dag.spec, dag.metadata, Settings().limits, _NoRun(variables)
-    run = RunRecord(0, metadata.namespace, f"{metadata.name}-preview", metadata.name, RunType.MANUAL, date.timestamp())
+    run = RunRecord(1, metadata.namespace, f"{metadata.name}-preview", metadata.name, RunType.MANUAL, date.timestamp())
     run.uid, run.conf, run.logical_date, run.started_at = "preview", conf, date, date.timestamp()
     cover(run, manual_interval(Timetable(spec.schedule, spec.time_zone, date) if spec.schedule else None, date, date))
     progress = Progress(plan, [Instance(0, task, state=State.SUCCESS) for task in plan.tasks])

@@ -75,7 +75,10 @@ def _print_dags(dags: list[DagRow]) -> None:
     print_table(
         ["DAG", "TASKS", "SCHEDULE", "NEXT RUN", "LAST", "PROBLEM"],
         (
-            [d.name, d.tasks, d.schedule, "suspended" if d.suspended else moment(d.next_run), d.last_result, d.problem]
+            [
+                *(d.name, d.tasks, d.schedule, "suspended" if d.suspended else moment(d.next_run), d.last_result),
+                d.problem or d.undelivered,
+            ]
             for d in dags
         ),
     )

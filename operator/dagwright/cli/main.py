@@ -31,6 +31,7 @@ COMMANDS = {
     "suspend": ("dagwright.cli.switches", "Pause a Dag, a run or a Backfill."),
     "resume": ("dagwright.cli.switches", "Undo `suspend`."),
     "backfill": ("dagwright.cli.backfill", "Run a Dag for past intervals."),
+    "notify": ("dagwright.cli.notify", "Send a test message, to prove a connection."),
     "completion": ("dagwright.cli.completion", "Print the script for shell completion."),
     "ui": ("dagwright.cli.ui", "Serve the web UI on this machine."),
     "db": ("dagwright.cli.db", "Back up, restore or move the database, or rotate its key."),

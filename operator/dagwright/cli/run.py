@@ -51,6 +51,7 @@ _LISTED_INSTANCES = 20
 @params_option
 @click.option("--logical-date", metavar="DATE", help="The time that the run stands for. By default, now.")
 @click.option("--approve", is_flag=True, help="Grant every approval. Otherwise you are asked, on a terminal.")
+@click.option("--notify", is_flag=True, help="Send notifications. Otherwise they are only printed.")
 @airflow_option
 @output_option
 def run(
@@ -59,13 +60,14 @@ def run(
     params: tuple[str, ...],
     logical_date: str | None,
     approve: bool,
+    notify: bool,
     airflow: int | None,
     output: str,
 ) -> None:
     """Run a Dag here, on the operator's engine, with tasks as local processes.
 
-    Dags, Secrets, ConfigMaps and Pools in any FILE count. Images, `suspend` and `dependsOnPast` do not. Ctrl-C cancels
-    the run, and a second one skips its `finally` tasks. History goes under DAGWRIGHT_HOME.
+    Dags, Secrets, ConfigMaps, Pools and Notifiers in any FILE count. Images, `suspend` and `dependsOnPast` do not.
+    Ctrl-C cancels the run, and a second one skips its `finally` tasks. History goes under DAGWRIGHT_HOME.
     """
     manifests = load_files(files, airflow)
     dag = pick_dag(manifests, dag_name)
@@ -85,7 +87,7 @@ def run(
     request = DagRun.model_construct(api_version=API_VERSION, kind="DagRun", metadata=metadata, spec=spec)
     with contextlib.closing(database):
         with LiveView() as view:
-            record = asyncio.run(_run(manifests, request, database, view, approve)).record
+            record = asyncio.run(_run(manifests, request, database, view, approve, notify)).record
         if output == "json":
             from dagwright.client.summary import run_summary  # Only this format has to wait for its import.
 
@@ -111,11 +113,13 @@ def _warn_of_missing_pool(name: str) -> None:
     click.echo(f'Warning: no file has the Pool "{name}". It gets slots for one task', err=True)
 
 
-async def _run(manifests: Manifests, request: DagRun, database: Database, view: LiveView, approve: bool) -> Run:
+async def _run(
+    manifests: Manifests, request: DagRun, database: Database, view: LiveView, approve: bool, notify: bool
+) -> Run:
     def show(launch: Launch, lines: str) -> None:
         view.log(instance_name(launch.task.name, int(launch.env["DAG_MAP_INDEX"])), lines)
 
-    async with local_engine(manifests, request.metadata.namespace, database, show) as engine:
+    async with local_engine(manifests, request.metadata.namespace, database, show, view.log, notify) as engine:
         started: list[Run] = []
         news = asyncio.Event()
         engine.signals.run_started.connect(started.append)
@@ -139,6 +143,7 @@ async def _run(manifests: Manifests, request: DagRun, database: Database, view: 
             table.draw()
             _raise_failure(engine.background.failure)
             if not engine.runs.live:
+                await engine.deliveries.drain()
                 await engine.outbox.drain()
                 return main
             news.clear()

@@ -31,7 +31,7 @@ from dagwright.templates.renderer import Renderer
 def validate(
     files: tuple[Path, ...], airflow: int | None, since: str | None, allow_host_access: bool, strict: bool
 ) -> None:
-    """Report every error in Dags, DagRuns, Backfills and Pools, as the cluster would.
+    """Report every error in Dags, DagRuns, Backfills, Pools and Notifiers, as the cluster would.
 
     FILE is YAML, JSON or Python, a folder of those, or - for standard input.
     """
@@ -43,6 +43,7 @@ def validate(
         "DagRun": manifests.runs,
         "Backfill": manifests.backfills,
         "Pool": manifests.pools,
+        "Notifier": manifests.notifiers,
     }
     counts = [_count(len(resources), kind) for kind, resources in found.items() if resources]
     if not errors and not counts:
@@ -66,6 +67,9 @@ async def dag_errors(manifests: Manifests, settings: Settings) -> list[str]:
                 await check_dag(dag, settings, renderer)
             except InvalidError as error:
                 errors += manifests.explain(dag, error.problems)
+        for notifier in manifests.notifiers:
+            problems = await renderer.check_message(notifier.spec.message, "validate/notifier")
+            errors += manifests.explain(notifier, (problem.under("spec") for problem in problems))
     return errors
 
 

@@ -110,5 +110,6 @@ def _row(dag: Object) -> DagRow:
     row.next_run = parse_time(status["nextRun"]).timestamp() if status.get("nextRun") else None
     row.suspended = dag["spec"].get("suspend", False)
     row.problem = "" if ready.get("status") == "True" else ready.get("message", "")
+    row.undelivered = condition(dag, "Undelivered").get("message", "")
     row.last_result = status.get("lastResult", "")
     return row

@@ -19,7 +19,7 @@ T = TypeVar("T")
 _RETRIES = {401: 1, 410: 2, 429: 10}
 _LONGEST_PAUSE = 10
 _NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
-_KINDS = {"dags": "Dag", "dagruns": "DagRun", "backfills": "Backfill", "pools": "Pool", "configmaps": "ConfigMap"}
+_KINDS = {f"{kind.lower()}s": kind for kind in ("Dag", "DagRun", "Backfill", "Pool", "Notifier", "ConfigMap")}
 
 
 def is_name(text: str) -> bool:
@@ -129,6 +129,10 @@ class Resources:
                 return None
             raise as_client_error(error) from None
         return created
+
+    async def delete(self, plural: str, name: str) -> None:
+        with raising_client_errors():
+            await self.request("DELETE", path_of(plural, self.namespace, name))
 
     async def change(self, plural: str, seen: Object, fields: Object) -> bool:
         """Sets fields of the spec, unless the spec has changed since `seen` was read. Returns whether it did."""

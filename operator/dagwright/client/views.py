@@ -19,6 +19,8 @@ class DagRow:
     suspended: bool = False
     problem: str = ""
     """Why it is not Ready. Empty if it is."""
+    undelivered: str = ""
+    """Why one of its notifications has not arrived."""
     last_result: str = ""
     recent: list[RunRow] = field(default_factory=list)
     """Up to ten, newest first."""

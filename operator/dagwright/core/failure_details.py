@@ -52,7 +52,7 @@ def cause_of(run: RunRecord, progress: Progress | None) -> tuple[str, str]:
         reason, message = run.reason, run.message
     else:
         _, reason, message = outcome_of(run, progress)
-    return str(reason), _readable(message)
+    return str(reason), readable(message)
 
 
 def failures_of(run: RunRecord, progress: Progress) -> list[TaskDetails]:
@@ -69,8 +69,8 @@ def task_details(instance: Instance) -> TaskDetails:
         name=instance.task,
         mapIndex=None if instance.map_index == UNMAPPED else instance.map_index,
         state=instance.state.value,
-        reason=_readable(str(instance.reason)),
-        message=_readable(instance.message),
+        reason=readable(str(instance.reason)),
+        message=readable(instance.message),
     )
 
 
@@ -99,5 +99,5 @@ def sample(progress: Progress, instances: Iterable[Instance]) -> list[Instance]:
     return list(islice(filter(None, chain.from_iterable(zip_longest(*groups))), MOST_FAILURES))
 
 
-def _readable(text: str) -> str:
+def readable(text: str) -> str:
     return _CONTROLS.sub(" ", text if len(text) <= LONGEST_MESSAGE else text[: LONGEST_MESSAGE - 3] + "...")

@@ -13,6 +13,8 @@ from dagwright.core.sharing import cached_if_shared
 from dagwright.resources.task import Task
 from dagwright.runtime.masking import COPY_PREFIX
 
+# The run id of a pod that belongs to no run. It has no owner, no token and no stored log.
+NO_RUN = 0
 CONNECTION_KEYS = ("uri", "type", "host", "port", "login", "password", "schema", "extra")
 # What Python needs to hold one variable, besides its text.
 _VARIABLE_BYTES = 150
@@ -43,6 +45,10 @@ class Launch:
     """Prestarted: the task is not due yet."""
     resumed: bool = False
     """An earlier operator may have started it."""
+
+    @property
+    def has_run(self) -> bool:
+        return self.run.id != NO_RUN
 
     @property
     def handle(self) -> Handle:

@@ -16,6 +16,7 @@ from dagwright.engine.background import Background
 from dagwright.engine.journal import Journal
 from dagwright.engine.reporting import Reporter, condition, ready, stalled
 from dagwright.engine.run_status import rfc3339
+from dagwright.engine.signals import Signals
 from dagwright.engine.state import DagState
 from dagwright.resources.status import DagStatus
 from dagwright.resources.values import format_time
@@ -24,12 +25,13 @@ from dagwright.store import queries
 # The footprint of the plans that are kept although no run uses them.
 _CACHED = 20_000
 DOUBTFUL = "DoubtfulValues"
+UNDELIVERED = "DeliveryFailed"
 _BYTES_OF_A_TASK = 10
 
 
 class Catalog:
-    def __init__(self, journal: Journal, background: Background, reporter: Reporter) -> None:
-        self._journal, self._background, self._reporter = journal, background, reporter
+    def __init__(self, journal: Journal, background: Background, reporter: Reporter, signals: Signals) -> None:
+        self._journal, self._background, self._reporter, self._signals = journal, background, reporter, signals
         self.all: dict[tuple[str, str], DagState] = {}
         self.accepted: Counter[str] = Counter()
         """How many Dags of each namespace have a version."""
@@ -58,8 +60,11 @@ class Catalog:
     def named(self, namespace: str, name: str) -> DagState:
         """Also for a name that no Dag has yet."""
         if (namespace, name) not in self.all:
-            self.all[namespace, name] = DagState(DagRecord(namespace, name))
+            self.all[namespace, name] = self.blank(namespace, name)
         return self.all[namespace, name]
+
+    def blank(self, namespace: str, name: str) -> DagState:
+        return DagState(DagRecord(namespace, name))
 
     def forget_if_unused(self, dag: DagState) -> None:
         """For a name that only a DagRun has used."""
@@ -108,6 +113,7 @@ class Catalog:
                 self._reporter.announce(dag.ref, problem.reason, problem.message, warning=True)
             dag.problem = problem
             self.report(dag)
+            self._signals.dag_problem_changed.send(dag)
 
     def report(self, dag: DagState) -> None:
         self._reporter.touch(dag.ref, dag, lambda: _describe(dag))
@@ -129,6 +135,8 @@ def _describe(dag: DagState) -> DagStatus:
         conditions = ready("Valid", f"The Dag can run. Check {dag.doubts}" if dag.doubts else "The Dag can run")
     if dag.doubts:
         conditions.append(condition("Warning", True, DOUBTFUL, dag.doubts))
+    if dag.undelivered:
+        conditions.append(condition("Undelivered", True, UNDELIVERED, dag.undelivered))
     return DagStatus(
         conditions=conditions,
         tasks=dag.summary.task_count if dag.summary else None,

@@ -1,7 +1,8 @@
 """Every check that a Dag must pass, the same for the operator and for `dagwright validate`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import accumulate
 
 from dagwright.core.plan import Plan
 from dagwright.core.planning import plan_dag
@@ -9,9 +10,13 @@ from dagwright.core.policy import violations
 from dagwright.core.threads import InThread, call_inline
 from dagwright.core.timetable import Timetable
 from dagwright.resources.dag import Dag, DagSpec
+from dagwright.resources.notifier import Notify
 from dagwright.resources.problems import InvalidError, Problem
-from dagwright.resources.settings import MIB, Settings
+from dagwright.resources.settings import KIB, MIB, Settings
 from dagwright.templates.renderer import Renderer
+
+# It stays in memory while the Dag is idle.
+_NOTIFY_BYTES = 8 * KIB
 
 
 async def check_dag(dag: Dag, settings: Settings, renderer: Renderer, in_thread: InThread = call_inline) -> Plan:
@@ -25,9 +30,18 @@ async def check_dag(dag: Dag, settings: Settings, renderer: Renderer, in_thread:
     problems += await in_thread(_check_settings, spec, settings)
     tasks = plan.tasks if plan else {task.name: task for task in spec.tasks}
     problems += await renderer.check(spec, tasks, owner)
+    for index, rule in enumerate(spec.notify):
+        problems += (each.under("spec", "notify", index) for each in await renderer.check_message(rule.message, owner))
+    if len(fitting_rules(spec.notify)) < len(spec.notify):
+        problems.append(Problem(("spec", "notify"), "its texts are over the limit of 8 KiB. Move some to a Notifier"))
     if problems or plan is None:
         raise InvalidError(problems)
     return plan
+
+
+def fitting_rules(rules: Sequence[Notify]) -> Sequence[Notify]:
+    totals = accumulate(rule.size for rule in rules)
+    return tuple(rule for rule, total in zip(rules, totals, strict=True) if total <= _NOTIFY_BYTES)
 
 
 def _plan(spec: DagSpec) -> tuple[Plan | None, list[Problem]]:

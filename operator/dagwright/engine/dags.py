@@ -1,8 +1,10 @@
 """Follows the Dag resources: checks each one, stores its version, and tells the other parts."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
+from itertools import islice
+from typing import Any
 
 from dagwright.core.admission import Admission
 from dagwright.core.chains import CYCLE_LIMIT, TOO_DEEP, origin_of
@@ -14,13 +16,14 @@ from dagwright.core.timetable import Timetable
 from dagwright.core.versions import version_of
 from dagwright.engine.background import Background
 from dagwright.engine.catalog import DOUBTFUL, Catalog
-from dagwright.engine.checking import check_dag
+from dagwright.engine.checking import check_dag, fitting_rules
 from dagwright.engine.journal import Journal
 from dagwright.engine.reporting import Reporter
 from dagwright.engine.signals import Signals
 from dagwright.engine.state import DagState, Run
 from dagwright.resources.base import Metadata
 from dagwright.resources.dag import Dag
+from dagwright.resources.notifier import Notify
 from dagwright.resources.problems import InvalidError
 from dagwright.resources.settings import Settings
 from dagwright.resources.status import DagStatus
@@ -28,6 +31,7 @@ from dagwright.resources.values import APPLIED, parse_time
 from dagwright.templates.renderer import Renderer
 
 _BYTES_OF_A_VALUE = 20
+_MOST_LABELS = 64
 
 
 class Dags:
@@ -58,16 +62,16 @@ class Dags:
         try:
             plan = await check_dag(manifest, self._settings, self._renderer, self._background.in_thread)
         except InvalidError as error:
-            self.refuse(metadata, manifest.status, str(error))
+            self.refuse(metadata, manifest.status, spec.notify, str(error))
             return
         version = await self._background.compute(len(plan.tasks) + plan.edge_count, version_of, plan)
         doubts = await self._background.compute(len(version.spec) // _BYTES_OF_A_VALUE, doubts_about, spec)
         most, known = self._settings.limits.dags_per_namespace, self._catalog.named(metadata.namespace, metadata.name)
         if known.record.version is None and self._catalog.accepted[metadata.namespace] >= most:
             message = f"The namespace has {most:,} Dags (limits.dagsPerNamespace). Delete some, and create this again"
-            self.refuse(metadata, manifest.status, message, "TooManyDags")
+            self.refuse(metadata, manifest.status, spec.notify, message, "TooManyDags")
             return
-        dag = self._take(metadata, manifest.status)
+        dag = self._take(metadata, manifest.status, spec.notify)
         record = dag.record
         record.scheduled_since = _scheduled_since(manifest, record, self._background.now())
         if record.version != version.digest:
@@ -84,9 +88,16 @@ class Dags:
         self._admission.resize(dag.pods, spec.max_active_tasks or math.inf)
         self._changed(dag)
 
-    def refuse(self, metadata: Metadata, status: DagStatus, problem: str, reason: str = "InvalidSpec") -> None:
+    def note_labels(self, metadata: dict[str, Any]) -> None:
+        dag, version = self._catalog.named(metadata["namespace"], metadata["name"]), int(metadata["resourceVersion"])
+        if version > dag.labels_version:
+            dag.labels, dag.labels_version = dict(islice((metadata.get("labels") or {}).items(), _MOST_LABELS)), version
+
+    def refuse(
+        self, metadata: Metadata, status: DagStatus, notify: Sequence[Notify], problem: str, reason: str = "InvalidSpec"
+    ) -> None:
         """A broken Dag starts nothing, not even in its last good version. Runs that have started go on."""
-        dag = self._take(metadata, status)
+        dag = self._take(metadata, status, notify)
         dag.problem = TaskError(reason, problem)
         if status.observed_generation != metadata.generation:
             self._reporter.announce(dag.ref, reason, problem, warning=True)
@@ -105,12 +116,13 @@ class Dags:
         if dag and dag.uid == metadata.uid:
             self._retire(dag)
 
-    def _take(self, metadata: Metadata, status: DagStatus) -> DagState:
+    def _take(self, metadata: Metadata, status: DagStatus, notify: Sequence[Notify]) -> DagState:
         dag = self._catalog.named(metadata.namespace, metadata.name)
         self._reset(dag)
         if dag.uid != metadata.uid:
             dag.shown = status
         dag.uid, dag.generation = metadata.uid, metadata.generation
+        dag.notify, dag.undelivered = fitting_rules(notify), ""
         if status.watermark:  # The status remembers what an empty or older database does not.
             mirrored = parse_time(status.watermark)
             dag.record.watermark = max(dag.record.watermark or mirrored, mirrored)
@@ -125,6 +137,7 @@ class Dags:
         self._reset(dag)
         self._catalog.set_version(dag, None)
         dag.uid = dag.record.asset_cursor = None
+        dag.notify, dag.labels_version = (), 0
         self._changed(dag)
 
     def _changed(self, dag: DagState) -> None:

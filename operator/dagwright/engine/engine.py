@@ -11,12 +11,15 @@ from dagwright.core.chains import Chains
 from dagwright.engine.actions import Actions
 from dagwright.engine.assets import Outlets
 from dagwright.engine.attempts import Attempts
+from dagwright.engine.audience import Audience
 from dagwright.engine.backfills import Backfills
 from dagwright.engine.background import Background
 from dagwright.engine.capacity import Capacity
 from dagwright.engine.catalog import Catalog
+from dagwright.engine.courier import Courier
 from dagwright.engine.dagruns import DagRuns
 from dagwright.engine.dags import Dags
+from dagwright.engine.deliveries import Deliveries
 from dagwright.engine.depends_on_past import PreviousRuns
 from dagwright.engine.encrypting import encrypt_clear_rows
 from dagwright.engine.executors.base import Executor
@@ -34,6 +37,7 @@ from dagwright.engine.lifecycle import Lifecycle
 from dagwright.engine.loading import RunLoader
 from dagwright.engine.memory_budget import MemoryBudget
 from dagwright.engine.misses import Misses
+from dagwright.engine.notifying import Notifications
 from dagwright.engine.outbox import Outbox
 from dagwright.engine.ports import Cluster, Launcher
 from dagwright.engine.quotas import Quotas
@@ -98,7 +102,7 @@ class Engine:
         admission = Admission(background.coalesced(lambda: admission.grant()), lambda at: prestarts.evict_one(at))
         capacity = self.capacity = Capacity(limits.pods, admission, reporter, signals)
         budget = self.budget = MemoryBudget(limits.active_instances, now)
-        catalog = self.catalog = Catalog(journal, background, reporter)
+        catalog = self.catalog = Catalog(journal, background, reporter, signals)
         runs = self.runs = Runs(limits.pending_runs, catalog, budget, admission, journal, reporter, queue, signals)
         creator = RunCreator(runs, catalog, cluster, journal, queue, signals, ids, now)
 
@@ -133,6 +137,14 @@ class Engine:
         reconciler = Reconciler(runs, self._run_queue, lifecycle, starter, expander, queue, background)
         self.actions = Actions(catalog, runs, tries, executors, lifecycle, renderer, journal, reporter, background)
         loader = RunLoader(catalog, runs, tries, executors, lifecycle, budget, journal, queue, background)
+
+        # Notifications.
+        courier = Courier(launcher, pods)
+        audience = self.audience = Audience(catalog, renderer, reporter, signals, now)
+        self.deliveries = Deliveries(
+            courier, audience, catalog, renderer, self.variables, self.outbox, journal, signals, background
+        )
+        self.notifications = Notifications(audience, self.deliveries, catalog, journal, signals, now)
 
         # What follows the resources and the clock.
         self.dags = Dags(settings, catalog, renderer, admission, journal, reporter, signals, background)

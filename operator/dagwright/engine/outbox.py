@@ -31,20 +31,38 @@ class Outbox:
     def __init__(self, journal: Journal, background: Background, ids: Ids) -> None:
         self._journal, self._background, self._ids = journal, background, ids
         self._handlers: dict[str, Handler] = {}
+        self._takers: dict[str, Callable[[OutboxEntry], None]] = {}
         self._slots: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_AT_ONCE))
         self._deliveries: set[asyncio.Task[None]] = set()
 
     def register(self, kind: str, handler: Handler) -> None:
         self._handlers[kind] = handler
 
+    def hand_over(self, kind: str, take: Callable[[OutboxEntry], None]) -> None:
+        """For effects that are batched and retried by a part of their own, which calls `keep`, `update` and `finish`.
+
+        After a restart, `take` gets the entries that it had not finished.
+        """
+        self._takers[kind] = take
+
     def add(self, namespace: str, kind: str, payload: dict[str, Any]) -> None:
+        self._deliver_soon(self.keep(namespace, kind, payload))
+
+    def keep(self, namespace: str, kind: str, payload: dict[str, Any]) -> OutboxEntry:
         entry = OutboxEntry(self._ids.next(), namespace, kind, payload)
         self._journal.save(entry)
-        self._deliver_soon(entry)
+        return entry
+
+    def update(self, entry: OutboxEntry, payload: dict[str, Any]) -> None:
+        entry.payload = payload
+        self._journal.save(entry)
+
+    def finish(self, entry: OutboxEntry) -> None:
+        self._journal.drop_entry(entry)
 
     async def restore(self) -> None:
         for entry in await self._journal.call(queries.outbox_entries):
-            self._deliver_soon(entry)
+            self._takers.get(entry.kind, self._deliver_soon)(entry)
 
     async def drain(self) -> None:
         """Returns once every entry is carried out and deleted, for a process that no restart will follow."""
@@ -70,4 +88,4 @@ class Outbox:
                 log.exception("Could not carry out %s in %s. Trying again in %d s", entry.kind, entry.namespace, delay)
             await asyncio.sleep(delay)
         with self._journal.deferred():
-            self._journal.drop_entry(entry)
+            self.finish(entry)

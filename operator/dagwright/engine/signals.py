@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Generic, NamedTuple, ParamSpec
 
 from dagwright.core.records import Instance
-from dagwright.engine.state import Attempt, DagState, Run
+from dagwright.engine.state import Attempt, DagState, NotifierState, Run
 
 P = ParamSpec("P")
 
@@ -41,6 +41,11 @@ class Miss(NamedTuple):
 class Signals:
     def __init__(self) -> None:
         self.dag_changed = Signal[[DagState]]()
+        self.dag_problem_changed = Signal[[DagState]]()
+        """A valid Dag has stalled or recovered, because of one of its runs."""
+        self.notifier_changed = Signal[[NotifierState, int]]()
+        """With the generation that its status had observed before."""
+        self.notifier_gone = Signal[[NotifierState]]()
         self.schedule_missed = Signal[[DagState, Miss]]()
         """Once for a schedule that stands still, and never for a suspended one. `misses.py` says what counts."""
         self.run_created = Signal[[Run]]()

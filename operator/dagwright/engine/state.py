@@ -3,6 +3,7 @@
 import asyncio
 import math
 from collections import Counter, deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -28,6 +29,7 @@ from dagwright.core.summaries import DagSummary
 from dagwright.core.timetable import Timetable
 from dagwright.engine.ports import Cancellable, Ref
 from dagwright.resources.dagrun import DagRunSpec
+from dagwright.resources.notifier import Event, NotifierSpec, Notify
 from dagwright.resources.status import FINISHED, Phase, Status
 from dagwright.resources.task import Task
 from dagwright.store.changes import ValueGroup
@@ -58,6 +60,12 @@ class DagState(Subject):
     """Why it is Stalled. With a summary it can still run, and the problem is that of its last automatic run."""
     doubts: str = ""
     """Its values that may not arrive as they were meant."""
+    notify: Sequence[Notify] = ()
+    """Also while the Dag is broken."""
+    undelivered: str = ""
+    """Why a message for its `notify` has not arrived."""
+    labels: dict[str, str] = field(default_factory=dict)
+    labels_version: int = 0
     next_run: float | None = None
     runs: dict["Run", None] = field(default_factory=dict)
     """All that are unfinished."""
@@ -113,6 +121,19 @@ class DagState(Subject):
     @property
     def ref(self) -> Ref | None:
         return Ref("Dag", *self.key, self.uid) if self.uid else None
+
+
+@dataclass(eq=False)
+class NotifierState(Subject):
+    ref: Ref
+    spec: NotifierSpec
+    problem: str = ""
+    undelivered: str = ""
+    waiting: int = 0
+    last_delivery: str | None = None
+
+    def hears(self, dag: DagState, event: Event) -> bool:
+        return event in self.spec.events and not self.spec.test and self.spec.selector.matches(dag.labels)
 
 
 class Hold(list[Cancellable]):

@@ -76,6 +76,7 @@ async def log_in(memo: Any, **_: Any) -> kopf.AiohttpSession:
 @kopf.on.event(API_VERSION, "dagruns", registry=registry)
 @kopf.on.event(API_VERSION, "backfills", registry=registry)
 @kopf.on.event(API_VERSION, "pools", registry=registry)
+@kopf.on.event(API_VERSION, "notifiers", registry=registry)
 @kopf.on.event("v1", "configmaps", registry=registry)
 async def resource_changed(event: kopf.RawEvent, resource: kopf.Resource, memo: Any, **_: Any) -> None:
     memo.deliver(resource.plural, event)

@@ -42,6 +42,8 @@ class Kind:
     """Objects that the operator has created and no watch has shown yet. A resync checks that they still exist."""
     refers_to: Callable[[Object], Iterable[tuple[str, str]]] = lambda _: ()
     """The plurals and names of objects whose edits, if any has been seen, are applied before this object."""
+    labelled: Callable[[Object], None] = lambda _: None
+    """Gets each object's metadata whenever it is seen, in any order. A change of labels is no new generation."""
 
 
 class _Known(NamedTuple):
@@ -77,8 +79,10 @@ class Mirror:
             return
         if deleted or _is_terminating(body):
             self._queue.add(key, _deletion(key, body["metadata"]["uid"]))
+            return
+        self._note_labels(body)
         # Most events only echo a write of the status, and are dropped here.
-        elif self._is_new(body) or self._known[key].finished != _is_finished(body):
+        if self._is_new(body) or self._known[key].finished != _is_finished(body):
             self._queue.add(key, None if abridged else Event(body))
 
     def on_listed(self, body: Object) -> None:
@@ -87,6 +91,8 @@ class Mirror:
             self.on_event(body)
         elif self._is_new(body):
             self.on_event(body, abridged=True)
+        else:
+            self._note_labels(body)
 
     async def load(self, namespace: str | None, within_budget: bool = False) -> None:
         """Returns once every object that exists has been applied. Holds one page of them at a time."""
@@ -120,6 +126,7 @@ class Mirror:
             if _is_terminating(body):
                 continue
             suspects.discard(key)
+            self._note_labels(body)
             if self._is_new(body) and key not in self._queue and key[0] not in self._budget.late:
                 missed += 1
                 self._queue.add(key)
@@ -175,7 +182,15 @@ class Mirror:
             with isolated(f"apply {self.kind.plural} {'/'.join(key)}", lambda cause: self.kind.failed(body, cause)):
                 for plural, name in self.kind.refers_to(body):
                     await self._others[plural].catch_up((key[0], name))
+                self._note_labels(body)
                 await self.kind.apply(body)
+        else:
+            self._note_labels(body)
+
+    def _note_labels(self, body: Object) -> None:
+        known, metadata = self._known.get(key := key_of(body)), body["metadata"]
+        if known and known.uid == metadata["uid"] and key[0] != self._excluded:
+            self.kind.labelled(metadata)
 
     async def _remove(self, key: Key) -> None:
         uid = self._known.pop(key).uid

@@ -1,6 +1,7 @@
 """Turns an object from the API server into its model, whatever a tenant has managed to store in it."""
 
 import asyncio
+from contextlib import suppress
 from datetime import MAXYEAR, MINYEAR
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
@@ -11,6 +12,7 @@ from dagwright.core.nesting import is_deeper
 from dagwright.core.threads import InThread
 from dagwright.kube.objects import DEEPEST, Object, encoded
 from dagwright.resources.base import API_VERSION, Model
+from dagwright.resources.notifier import MOST_RULES, Notify
 from dagwright.resources.problems import InvalidError, Problem, problems_of
 from dagwright.resources.status import State, Status
 from dagwright.resources.values import parse_time
@@ -64,6 +66,15 @@ def parse_status(model: type[Model], body: Object) -> Status:
     except ValidationError as error:
         wrong = {problem.path[0] for problem in problems_of(error)}
         return status_model.model_validate({name: value for name, value in fields.items() if name not in wrong})
+
+
+def parse_notify(body: Object) -> list[Notify]:
+    """Those entries of a Dag's `notify` that can be read, where the Dag as a whole cannot."""
+    rules, given = [], (body.get("spec") or {}).get("notify")
+    for entry in given[:MOST_RULES] if isinstance(given, list) else ():
+        with suppress(ValidationError):
+            rules.append(Notify.model_validate(entry))
+    return rules
 
 
 def _is_plausible(field: str, value: Any) -> bool:

@@ -101,7 +101,7 @@ def build_pod(launch: Launch, site: Site, choose_user: bool = True) -> Object:
         spec["activeDeadlineSeconds"] = min(seconds, 2**31 - 1)
     if tolerations := _bounded(given.get("tolerations") or []):
         spec["tolerations"] = tolerations
-    metadata = {
+    metadata: Object = {
         "name": launch.name,
         "namespace": run.namespace,
         "labels": {
@@ -113,6 +113,10 @@ def build_pod(launch: Launch, site: Site, choose_user: bool = True) -> Object:
         "finalizers": [FINALIZER],
         "ownerReferences": _owner(run),
     }
+    if not launch.has_run:
+        metadata |= {"labels": {TASK_LABEL: label_value(task.name)}, "ownerReferences": []}
+        spec |= {"automountServiceAccountToken": False, "volumes": []}
+        main["volumeMounts"] = []
     return merge({"apiVersion": "v1", "kind": "Pod", **base}, {"metadata": metadata, "spec": spec})
 
 
@@ -155,7 +159,7 @@ def _env(launch: Launch, site: Site, return_path: str) -> list[Object]:
         "DAG_API": site.task_api,
         "DAG_TOKEN_FILE": f"{_MOUNT}/token",
     }
-    if authority := site.authority():
+    if launch.has_run and (authority := site.authority()):
         env["DAG_API_CA"] = authority
     if launch.early:
         env["DAG_PRESTARTED"] = "1"

@@ -17,7 +17,7 @@ from typing import Protocol
 from weakref import WeakValueDictionary
 
 from dagwright.core.failures import INTERNAL_ERROR
-from dagwright.core.launches import Handle, Launch
+from dagwright.core.launches import NO_RUN, Handle, Launch
 from dagwright.core.outcomes import Ending, Observation, Stage
 from dagwright.core.pauses import pauses
 from dagwright.core.records import RunRecord
@@ -208,7 +208,7 @@ class PodLauncher:
         if self._observer.knows(handle.namespace, handle.name):
             return self._track(handle)
         if FINALIZER in metadata.get("finalizers", ()) or "deletionTimestamp" not in metadata:
-            self.release(handle, keep_log=read_pod(body).stage is Stage.ENDED)
+            self.release(handle, keep_log=handle.run_id != NO_RUN and read_pod(body).stage is Stage.ENDED)
             pod = self._pods[key_of(body)]
             pod.stray, pod.others = True, other_containers(body)
         return None
@@ -244,7 +244,7 @@ class PodLauncher:
         pod.seen = seen
         pod.has_run |= seen.stage is Stage.RUNNING
         has_output = pod.has_run or any(each.has_started for each in pod.others)
-        if has_output and seen.stage is not Stage.ENDED and not (pod.early or pod.released):
+        if has_output and seen.stage is not Stage.ENDED and not (pod.early or pod.released or pod.run_id == NO_RUN):
             self._logs.running(pod.log_source)
         if not pod.stray:
             self._observer.observe(pod.name, seen)
@@ -345,7 +345,7 @@ class PodLauncher:
     async def _after_failed_create(self, pod: _Pod, launch: Launch, error: ApiError, delay: float) -> None:
         # Admission comes before the check of the name, so any refusal may hide that the pod exists.
         found = None if error.transient else await self._api.retry_until_done("GET", pod.path, accept=(403, 404))
-        if found and any(owner["uid"] == launch.run.uid for owner in found["metadata"].get("ownerReferences", ())):
+        if found and _is_pod_of(launch, found["metadata"]):
             self.on_event(found)
         elif found:
             self._report(pod, ended(None, Ending.REFUSED, "NameTaken", f"Another pod is called {pod.name}"))
@@ -417,6 +417,12 @@ class PodLauncher:
             pod.removed = True
         if pod.gone or not pod.uid:
             self._forget(pod)
+
+
+def _is_pod_of(launch: Launch, metadata: Object) -> bool:
+    if not launch.has_run:
+        return (metadata.get("annotations") or {}).get(RUN_ID_ANNOTATION) == str(NO_RUN)
+    return any(owner["uid"] == launch.run.uid for owner in metadata.get("ownerReferences", ()))
 
 
 async def remove_finalizer(api: Api, path: str, uid: str) -> None:

@@ -111,6 +111,8 @@ class ProcessLauncher:
             raise TaskError(
                 "NoCommand", "`args` alone needs the image's entrypoint. Give `command` to run the task here"
             )
+        if not launch.has_run:  # Its program needs the packages that are installed with Dagwright.
+            command = [sys.executable, *command[1:]]
         env = self._prepare(process, launch, scratch)
         output, into = os.pipe()
         reader = asyncio.StreamReader()
@@ -164,7 +166,7 @@ class ProcessLauncher:
     async def _copy_output(self, process: _Process, launch: Launch, reader: asyncio.StreamReader) -> None:
         log, rest = None, b""
         while chunk := await reader.read(_LONGEST_LINE):
-            if log := log or _log_of(process):
+            if launch.has_run and (log := log or _log_of(process)):
                 self._logs.append(log, chunk)
                 await self._logs.room()
                 lines, newline, rest = (rest + chunk).rpartition(b"\n")
@@ -174,7 +176,7 @@ class ProcessLauncher:
                     self._show(launch, lines.decode(errors="replace"))
         if rest:
             self._show(launch, rest.decode(errors="replace"))
-        if log := log or _log_of(process):
+        if launch.has_run and (log := log or _log_of(process)):
             self._background.spawn(self._logs.end(log, within=_LOGS_GATHER))
 
 

@@ -22,16 +22,17 @@ from dagwright.resources.backfill import Backfill
 from dagwright.resources.base import API_VERSION, GROUP
 from dagwright.resources.dag import Dag
 from dagwright.resources.dagrun import DagRun
+from dagwright.resources.notifier import Notifier
 from dagwright.resources.pool import Pool
 from dagwright.resources.problems import FieldPath, InvalidError, Problem, suggestion
 
-Resource = Dag | DagRun | Pool | Backfill | Secret | ConfigMap
+Resource = Dag | DagRun | Pool | Backfill | Notifier | Secret | ConfigMap
 # Gives the file and line of a field.
 Locator = Callable[[FieldPath], tuple[str, int]]
 
 STDIN = Path("-")
 _SUFFIXES = (".yaml", ".yml", ".json", ".py")
-_OWN_KINDS: dict[str, type[Resource]] = {"Dag": Dag, "DagRun": DagRun, "Pool": Pool, "Backfill": Backfill}
+_OWN_KINDS: dict[str, type[Resource]] = {kind.__name__: kind for kind in (Dag, DagRun, Pool, Backfill, Notifier)}
 _CORE_KINDS: dict[str, type[Resource]] = {"Secret": Secret, "ConfigMap": ConfigMap}
 
 
@@ -46,6 +47,7 @@ class Manifests:
     runs: list[DagRun] = field(default_factory=list)
     pools: list[Pool] = field(default_factory=list)
     backfills: list[Backfill] = field(default_factory=list)
+    notifiers: list[Notifier] = field(default_factory=list)
     secrets: dict[str, dict[str, str]] = field(default_factory=dict)
     config_maps: dict[str, dict[str, str]] = field(default_factory=dict)
     variables: dict[str, str] = field(default_factory=dict)
@@ -95,6 +97,8 @@ class Manifests:
                 self.runs.append(resource)
             case Pool():
                 self.pools.append(resource)
+            case Notifier():
+                self.notifiers.append(resource)
             case Backfill():
                 self.backfills.append(resource)
         first = self._names.setdefault((type(resource), resource.metadata.namespace, name), locate)

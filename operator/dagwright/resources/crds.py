@@ -18,6 +18,7 @@ from dagwright.resources.base import GROUP, VERSION, Choice, Model, Rule, valida
 from dagwright.resources.dag import Dag
 from dagwright.resources.dagrun import DagRun
 from dagwright.resources.descriptions import descriptions
+from dagwright.resources.notifier import Notifier
 from dagwright.resources.pool import Pool
 from dagwright.resources.status import Reported
 from dagwright.resources.values import format_duration
@@ -39,7 +40,7 @@ _PHASE = _column("Phase", ".status.phase")
 
 @dataclass(frozen=True)
 class Kind:
-    model: type[Dag | DagRun | Backfill | Pool]
+    model: type[Dag | DagRun | Backfill | Pool | Notifier]
     short_name: str
     columns: tuple[Schema, ...]
     selectable: tuple[str, ...] = ()
@@ -100,6 +101,17 @@ KINDS = (
             _column("Slots", ".spec.slots", "integer"),
             _column("Used", ".status.used", "integer"),
             _column("Queued", ".status.queued", "integer"),
+        ),
+    ),
+    Kind(
+        Notifier,
+        "dnotifier",
+        (
+            _READY,
+            _REASON,
+            _column("Connection", ".spec.connection"),
+            _column("Waiting", ".status.waiting", "integer"),
+            _column("Last delivery", ".status.lastDelivery", "date"),
         ),
     ),
 )

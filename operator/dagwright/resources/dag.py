@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field
 
 from dagwright.resources.asset_conditions import Condition, Parts, names_in
 from dagwright.resources.base import Choice, Metadata, Model, Rule, validations
+from dagwright.resources.notifier import MOST_RULES, Notify
 from dagwright.resources.status import DagStatus
 from dagwright.resources.task import Group, Task, TaskSettings
 from dagwright.resources.values import (
@@ -161,6 +162,8 @@ class DagSpec(Model):
     """How long a run may take before its tasks are stopped and it fails."""
     deadline: Duration | None = None
     """How long after it was due a run counts as late. It gets an Event and a condition, and goes on."""
+    notify: Annotated[list[Notify], Field(max_length=MOST_RULES)] = []
+    """Whom to tell of failures and other events. A Notifier does the same for many Dags."""
     files: Annotated[dict[str, str], AfterValidator(_check_paths), Field(json_schema_extra=validations(_PATHS))] = {}
     """Text files, by path, that every task can read under `$DAG_FILES`."""
     retention: Retention = Retention()

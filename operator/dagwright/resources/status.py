@@ -51,7 +51,7 @@ class Reported(Model):
 
 class Condition(Reported):
     type: str
-    """`Ready`, `Reconciling`, `Stalled`, `Finished`, `Late` or `Warning`."""
+    """`Ready`, `Reconciling`, `Stalled`, `Finished`, `Late`, `Undelivered` or `Warning`."""
     status: Literal["True", "False", "Unknown"]
     """Whether the condition holds."""
     reason: str
@@ -160,6 +160,13 @@ class BackfillStatus(Status):
     """Intervals that already had a run."""
     watermark: str | None = None
     """The logical date of the last interval that was handled."""
+
+
+class NotifierStatus(Status):
+    waiting: int = 0
+    """Messages that have not arrived yet."""
+    last_delivery: str | None = None
+    """When the receiver last took one."""
 
 
 class PoolStatus(Status):

@@ -31,6 +31,7 @@ from dagwright.sdk.timetables import Timetable
 if TYPE_CHECKING:
     from typing import Unpack
 
+    from dagwright.sdk.notify import Notify
     from dagwright.sdk.operators.base import BaseOperator
 
 Schedule = Union[str, timedelta, Timetable, Asset, AssetCondition, Sequence[Union[Asset, AssetCondition, str]], None]
@@ -59,6 +60,7 @@ class DAG:
     schedule_delay: timedelta | None = None
     extra_params: bool | None = None
     retention: dict[str, Any] | None = None
+    notify: Notify | Sequence[Notify] = ()
     files: Sequence[str] = ()
     doc_md: str | None = None
     tags: Sequence[str] | None = ()

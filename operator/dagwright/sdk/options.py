@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from dagwright.sdk.assets import Asset
     from dagwright.sdk.dags import DAG
     from dagwright.sdk.groups import TaskGroup
+    from dagwright.sdk.notify import Notify
 
 Callbacks = Union[Callable[[Any], object], Sequence[Callable[[Any], object]], None]
 
@@ -141,6 +142,7 @@ class DagOptions(TypedDict, total=False):
     schedule_delay: timedelta
     extra_params: bool
     retention: Mapping[str, int | timedelta]
+    notify: Notify | Sequence[Notify]
     files: Sequence[str]
     # For display.
     doc_md: str | None

@@ -147,6 +147,16 @@ class Metrics:
         yield family("dag_schedule_missed", "Whether a run was missed, and none was on time since.", why, missed)
         yield family("schedules_missed_total", "Scheduled runs that were reported as missed.", why, self._misses)
 
+        # Every namespace with a Dag has these from the start, so that a rate sees their first increase.
+        namespaces, counts = {namespace for namespace, _ in engine.catalog.all}, engine.deliveries.counts
+        for name, what, found in (
+            ("notifications_delivered_total", "Messages that a receiver has taken.", counts["delivered"]),
+            ("notification_failures_total", "Tries of a message that failed.", counts["failed"]),
+            ("notifications_dropped_total", "Messages that were given up.", counts["dropped"]),
+            ("notifications_undelivered", "Messages that wait behind a failure.", engine.deliveries.undelivered()),
+        ):
+            yield family(name, what, ("namespace",), {(each,): found[each] for each in namespaces | found.keys()})
+
         usage = {(name,): used for name, used in engine.quotas.usage.items()}
         yield family("values_bytes", "Stored XComs and other values.", ("namespace",), usage)
         if named:  # The quotas overlap, so their sum would mean nothing.

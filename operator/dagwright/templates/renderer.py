@@ -7,6 +7,7 @@ time and memory. Both use the same code, and give the same results.
 import asyncio
 import re
 from collections.abc import Callable, Mapping
+from itertools import islice
 from typing import Any, Self, TypeVar
 
 from dagwright.core import params
@@ -29,6 +30,7 @@ from dagwright.templates.fields import Field, invalid_settings, unsafe_values, w
 from dagwright.templates.finding import Finder, Templates
 from dagwright.templates.inline import InlineRenderer
 from dagwright.templates.inspecting import Inspection, inspect
+from dagwright.templates.messages import OnlyVariables, errors_of_message
 from dagwright.templates.param_checks import ParamChecks
 from dagwright.templates.process import WorkerProcess
 from dagwright.templates.workers import Workers, namespace_of
@@ -135,6 +137,23 @@ class Renderer:
         if (templates := await self._finder.in_value(value, template.mode, (task.kind.value, name))).fields:
             value, _ = await self._fill_in(value, templates, Answers(facts, lookups, values), owner)
         return is_true(value) if template.mode is Mode.CONDITION else value
+
+    async def check_message(self, source: str, owner: str) -> list[Problem]:
+        """The problems of a notification's template."""
+        if not source:
+            return []
+        key = source, Mode.TEXT
+        found = inspect(*key) if is_quick_to_parse(source) else await self._inspect_in_worker(*key, owner)
+        return [Problem(("message",), error) for error in islice(errors_of_message(found), 10)]
+
+    async def render_message(
+        self, source: str, facts: Facts, event: dict[str, Any], variable: Callable[[str], str | None], owner: str
+    ) -> str:
+        """The text of a notification. Raises TaskError."""
+        if (templates := await self._finder.in_value(source, Mode.TEXT, ("message",))).fields:
+            answers = Answers(facts, OnlyVariables(variable), {"event": event})
+            source, _ = await self._fill_in(source, templates, answers, owner)
+        return source
 
     async def _inspect_in_worker(self, source: str, mode: Mode, owner: str) -> Inspection:
         request = {"inspect": [source, mode], "value_bytes": self._limits.value_bytes}

@@ -17,6 +17,7 @@ def simulate(seed, storage):
     faults = RandomFaults(random.Random(f"faults {seed}"))
     with World(storage, faults) as world:
         workload = Workload(world, random.Random(f"workload {seed}"), _TROUBLED_SECONDS)
+        workload.add_listeners(random.Random(f"listeners {seed}"))
         checks = Checks(world, workload)
         Troublemaker(world, faults, _TROUBLED_SECONDS)
         world.expected_errors = InjectedError

@@ -28,6 +28,9 @@ def _is_met(condition, updates):
     return {"all": all, "any": any}[word](_is_met(part, updates) for part in parts)
 
 
+_ONCE = ("failed", "succeeded", "late", "taskFailed")
+
+
 class Checks:
     def __init__(self, world, workload):
         self._world, self._workload = world, workload
@@ -49,6 +52,7 @@ class Checks:
         self._each_cause_has_one_run()
         self._times_and_assets_keep_their_own_books()
         self._runs_kept_their_limit()
+        self._no_notification_is_lost(victim)
         for name, record in self._runs.items():
             if record.dag == "main" and name not in self._workload.steered and not record.stop:
                 for instance in self._instances[name].values():
@@ -158,6 +162,31 @@ class Checks:
             at_once = sum(other.resumed_at <= run.resumed_at < other.finished_at for other in beside)
             is_reopened = any(other.name in self._workload.steered for other in beside)
             assert is_reopened or at_once <= self._workload.spec["maxActiveRuns"], "maxActiveRuns is exceeded"
+
+    def _no_notification_is_lost(self, victim):
+        """A message may arrive again, with the same key and the same content. No event gets a second key."""
+        for connection, dags in self._workload.listeners.items():
+            bodies = {}
+            for each in self._world.receivers.taken:
+                if each.connection == connection:
+                    assert bodies.setdefault(each.key, each.body) == each.body, "A key has had two messages"
+            for name, record in self._runs.items():
+                if name == victim or (dags and record.dag not in dags):
+                    continue
+                own = [body for body in bodies.values() if body["run"] == name]
+                heard = Counter(
+                    (body["event"], body["tasks"][0]["name"] if "task" in body["event"] else "") for body in own
+                )
+                failed = {each.task for each in self._instances[name].values() if each.state is State.FAILED}
+                due = {("taskFailed", task) for task in failed} | ({("late", "")} if record.late else set())
+                due |= set() if record.phase == "Cancelled" else {(record.phase.lower(), "")}
+                if name in self._workload.steered:
+                    # A run may end before its Dag exists, and one mark may fail many instances.
+                    due = {each for each in due if record.started_at and each[0] != "taskFailed"}
+                else:
+                    told = {each: count for each, count in heard.items() if each[0] in _ONCE}
+                    assert all(count == 1 and each in due for each, count in told.items()), f"{name}: made up: {told}"
+                assert due <= heard.keys(), f"A notification of {name} is lost: {due - heard.keys()}"
 
     def _nothing_is_lost(self, run, instance):
         spec, starts = self._workload.tasks[instance.task], self._starts.get((run, *instance.key))

@@ -8,6 +8,7 @@ from dagwright.core.names import run_name
 from dagwright.core.outcomes import ASK_AGAIN
 from dagwright.core.planning import plan_dag
 from dagwright.resources.dag import DagSpec
+from dagwright.resources.notifier import Event
 from dagwright.resources.problems import InvalidError
 from dagwright.resources.task import TriggerRule
 from tests.engine.world import Act, python, task
@@ -44,6 +45,22 @@ class Workload:
         self.condition, self.mixed_intervals = self._condition(3), []
         self._add_mixed()
 
+    def add_listeners(self, chance):
+        """With a `chance` of their own, so that a seed's Dags are the same with and without them."""
+        self.listeners = {}
+        """By connection, the Dags that it hears of. None is all."""
+        events = list(Event)
+        if chance.random() < 0.3:
+            self.spec["notify"] = [{"connection": "own", "events": events, "message": "{{ event.text }}"}]
+            self.spec["deadline"] = chance.choice(["5s", "1h"])
+            self.listeners["own"] = ["main"]
+        if chance.random() < 0.15:
+            self._world.apply("Notifier", "all", {"connection": "shared", "events": events})
+            self.listeners["shared"] = None
+        odds = chance.choice([0, 0.3])
+        for name in self.listeners:
+            self._world.receivers.errors[name] = lambda _: "it is away" * (chance.random() < odds)
+
     def is_over(self):
         world = self._world
         for name, run in world.server.objects["dagruns"].items():
@@ -57,14 +74,16 @@ class Workload:
         is_quiet = all(world.is_finished(*each) for each in resources) and not world.operator.engine.runs.live
         # A Dag whose event was dropped is found by the next resync, and may then start runs.
         is_seen = all(dag["status"].get("observedGeneration", -1) > 0 for dag in world.server.objects["dags"].values())
-        if not (is_quiet and is_seen) or world.pods:
+        if not (is_quiet and is_seen) or world.pods or world.operator.engine.deliveries.waiting:
             self._quiet_since = None
             return False
         self._quiet_since = self._quiet_since or world.now()
         return world.now() > self._quiet_since + 2
 
     def counts(self):
-        return Counter({"runs": len(self._world.records()), "task starts": len(self._world.executions)})
+        world = self._world
+        heard = len(world.receivers.taken)
+        return Counter({"runs": len(world.records()), "task starts": len(world.executions), "notifications": heard})
 
     def _maybe(self, odds, **fields):
         return fields if self._chance.random() < odds else {}

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from operator import methodcaller
@@ -15,6 +16,7 @@ from dagwright.kube.pod_states import STOP_DEADLINE
 from dagwright.resources.values import format_time
 from dagwright.runtime.bootstrap import BOOTSTRAP, INTERRUPTED
 from tests.engine.world.api_server import is_over
+from tests.engine.world.receivers import Receivers
 
 _OUTCOMES = {0: Outcome.SUCCESS, 99: Outcome.SKIPPED, ASK_AGAIN: Outcome.AGAIN}
 
@@ -79,6 +81,7 @@ class Nodes:
         self.executions = []
         self.running = {}
         self.created = []
+        self.receivers = Receivers(now)
         self.has_room = True
         self.start_seconds = 0.5
         self.on_start = lambda execution: None
@@ -157,6 +160,9 @@ class Nodes:
     async def _run(self, pod):
         main, api = pod["spec"]["containers"][0], TaskApi(self._reach, pod)
         env = {each["name"]: each["value"].replace("$$", "$") for each in main["env"] if "value" in each}
+        if "DAG_LETTERS" in env:
+            receipts = await self.receivers.take(env["DAG_CONNECTION"], json.loads(env["DAG_LETTERS"]))
+            return {"exitCode": 0, "message": json.dumps(receipts)}
         work = None
         try:
             while main["command"][-1] == BOOTSTRAP.replace("$", "$$") and work is None:

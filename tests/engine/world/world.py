@@ -60,6 +60,7 @@ class World:
         self.server = ApiServer(self.now)
         self.nodes = Nodes(self.server, self.loop, self.now, self._reach)
         self.acts, self.executions = self.nodes.acts, self.nodes.executions
+        self.receivers = self.nodes.receivers
         self.operator, self.deposed = None, []
         self.processes = Processes()
         self.restarts_after = 1

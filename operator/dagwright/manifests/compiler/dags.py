@@ -16,7 +16,8 @@ from dagwright.manifests.compiler.tasks import compile_task, kind_of
 from dagwright.manifests.compiler.templating import plain
 from dagwright.sdk.callbacks import RunCallbacks
 from dagwright.sdk.dags import DAG
-from dagwright.sdk.declaring import DeclarationError
+from dagwright.sdk.declaring import DeclarationError, as_list
+from dagwright.sdk.notify import Notify
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.params import NOT_SET, Param
 from dagwright.sdk.template_text import is_template
@@ -84,6 +85,7 @@ def _settings(dag: DAG, name: str, job: Job) -> Fields:
         "timeout": dag.dagrun_timeout,
         "deadline": dag.deadline or _shared_sla(dag),
         "retention": dag.retention,
+        "notify": [_notify(rule) for rule in as_list(dag.notify)],
         "params": {name: _param(given) for name, given in dag.params.items()},
         "extraParams": bool(job.airflow) if dag.extra_params is None else dag.extra_params,
     }
@@ -98,6 +100,12 @@ def _shared_sla(dag: DAG) -> timedelta | None:
     if len(slas) > 1 or (slas and not all(task.sla for task in dag.leaves)):
         raise DeclarationError("an sla is supported only if it is the same for all tasks. Set deadline= on the DAG")
     return slas.pop() if slas else None
+
+
+def _notify(rule: object) -> Fields:
+    if not isinstance(rule, Notify | dict):
+        raise DeclarationError('notify takes Notify("CONNECTION", events=[...]), or a list of those')
+    return rule if isinstance(rule, dict) else {name: value for name, value in vars(rule).items() if value is not None}
 
 
 def _param(given: Any) -> Fields:

@@ -62,8 +62,8 @@ def _refuse_unsupported(task: BaseOperator) -> None:
     dag, cls = task.dag, task.operator_class
     if task.email and (task.email_on_failure or (task.email_on_retry and task.retries)):
         raise DeclarationError(
-            "Dagwright sends no email. Set email_on_failure and email_on_retry to False, "
-            "and send the alert from on_failure_callback"
+            "a task's own email is not supported. Set email_on_failure and email_on_retry to False, "
+            'and give the DAG notify=Notify("CONNECTION", "taskFailed", to=[...])'
         )
     if task.queue not in ("default", "kubernetes", None):
         raise DeclarationError("queue is not supported. Choose nodes with pod_template=, or limit tasks with pool=")

@@ -1,0 +1,75 @@
+"""How long a failure takes to reach its receiver, against the start of one bare pod.
+
+tests/cluster/cluster exec .venv/bin/python -m benchmarks.notifying
+"""
+
+import time
+from collections import defaultdict
+from functools import partial
+from statistics import median
+
+import click
+
+from benchmarks.staging import staged_operator
+from tests.support.kube import Kube
+from tests.support.machine import HOST_IP, eventually, unique
+from tests.support.receivers import HttpReceiver
+
+_GOAL = 0.2
+_BARE = "a bare pod"
+# The least that a pod can do to be heard.
+_CALL = r"import socket; socket.create_connection({}).sendall(b'POST / HTTP/1.0\r\nContent-Length: 2\r\n\r\n{{}}')"
+_SCHEMES = {"plain": "http", "apprise": "json"}
+
+
+@click.command()
+@click.option("--rounds", type=click.IntRange(1), default=15, show_default=True, help="Messages of each kind.")
+def main(rounds: int) -> None:
+    """Each clock starts as the API server is asked: to create the bare pod, or to reject a run's approval.
+
+    Exits with 1 if the plain POST's median is more than 200 ms behind the bare pod's.
+    """
+    seconds: dict[str, list[float]] = defaultdict(list)
+    with HttpReceiver(HOST_IP) as receiver, staged_operator(postgresql=False) as operator:
+        kube = operator.start().kube
+        for name, scheme in _SCHEMES.items():
+            uri = f"{scheme}://{receiver.address}/"
+            kube.apply({"kind": "Secret", "metadata": {"name": name}, "stringData": {"uri": uri}})
+            kube.dag(name, {"name": "ask", "wait": {"approval": {}}}, notify=[{"connection": name}])
+        host, _, port = receiver.address.rpartition(":")
+        bare = partial(_start_bare_pod, kube, operator.settings["pods"]["image"], _CALL.format((host, int(port))))
+        contestants = {_BARE: bare, **{name: partial(_fail_a_run, kube, name) for name in _SCHEMES}}
+        for _ in range(rounds + 1):
+            for name, start in contestants.items():
+                began = start()
+                seconds[name].append(eventually(lambda: receiver.posts).pop().at - began)
+                if name == _BARE:
+                    kube.delete("Pod")
+                eventually(lambda: not kube.list("Pod"))
+
+    medians = {name: median(found[1:]) for name, found in seconds.items()}  # The first round only warms up.
+    click.echo("| Until the receiver hears | Median | Range | Behind a bare pod |\n|---|---|---|---|")
+    for name, (_, *found) in seconds.items():
+        behind = f"{(medians[name] - medians[_BARE]) * 1000:.0f} ms"
+        click.echo(f"| {name} | {medians[name]:.2f} s | {min(found):.2f} to {max(found):.2f} s | {behind} |")
+    raise SystemExit(medians["plain"] > medians[_BARE] + _GOAL)
+
+
+def _start_bare_pod(kube: Kube, image: str, source: str) -> float:
+    main = {"name": "main", "image": image, "command": ["python3", "-c", source]}
+    spec = {"restartPolicy": "Never", "automountServiceAccountToken": False, "containers": [main]}
+    began = time.time()
+    kube.create({"kind": "Pod", "metadata": {"name": unique("bare")}, "spec": spec})
+    return began
+
+
+def _fail_a_run(kube: Kube, dag: str) -> float:
+    run = kube.trigger(dag)
+    kube.wait_for("DagRun", run, lambda found: found["status"].get("counts", {}).get("waiting"))
+    began = time.time()
+    kube.patch("DagRun", run, {"spec": {"actions": [{"id": "no", "type": "reject", "by": "benchmark"}]}})
+    return began
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,144 @@
+"""`dagwright notify`."""
+
+import asyncio
+import secrets
+import sys
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from pydantic import ValidationError
+
+from dagwright.cli.connecting import Target, target_options
+from dagwright.cli.errors import RUN_FAILED, BadInputError
+from dagwright.cli.options import timeout_option
+from dagwright.cli.printing import plain
+from dagwright.client.errors import ClientError, ForbiddenError
+from dagwright.resources.base import API_VERSION
+from dagwright.resources.notifier import Notifier, NotifierSpec
+from dagwright.resources.problems import InvalidError, problems_of
+
+if TYPE_CHECKING:
+    from dagwright.client.cluster import ClusterClient
+    from dagwright.client.resources import Resources
+
+# The entries of `notify`, or the one spec, by the kind and name of a resource.
+Rules = dict[str, list[dict[str, Any]]]
+
+_KINDS = ("notifier", "dag", "connection")
+_TIMEOUT = 120
+_POLL_SECONDS = 0.3
+
+
+@click.command()
+@click.argument("name", metavar="CONNECTION|NOTIFIER|DAG")
+@click.option("--test", is_flag=True, help="Send a test message. Required.")
+@click.option("--to", multiple=True, metavar="RECIPIENT", help="In place of the recipients that it has.")
+@click.option(
+    "-f",
+    "--file",
+    "files",
+    multiple=True,
+    metavar="FILE",
+    type=click.Path(allow_dash=True, path_type=Path),
+    help="Send from this machine, with the Secret in these files, and use no cluster.",
+)
+@timeout_option
+@target_options()
+def notify(
+    target: Target, name: str, test: bool, to: tuple[str, ...], files: tuple[Path, ...], timeout: float | None
+) -> None:
+    """Send a test message as the operator sends any other: from a pod in the namespace. Exit 1 unless it arrives.
+
+    A name is looked up as a Notifier, then as a Dag with `notify`, and is otherwise a connection. To choose, write
+    notifier/NAME, dag/NAME or connection/NAME. It takes the right to create Notifiers, and none to read Secrets.
+    """
+    if not test:
+        raise click.UsageError("Give --test")
+    prefix, _, name = name.rpartition("/")
+    if prefix and prefix not in _KINDS:
+        raise BadInputError(f"Write NAME, or {' or '.join(f'{kind}/NAME' for kind in _KINDS)}")
+
+    async def in_cluster(client: "ClusterClient") -> bool:
+        rules: Rules = {}
+        if prefix in ("", "notifier") and (found := await client.resources.find("notifiers", name)):
+            rules["notifier"] = [found["spec"]]
+        if prefix in ("", "dag") and (found := await client.resources.find("dags", name)):
+            rules["dag"] = found["spec"].get("notify", [])
+        tests = _tests(rules, prefix, name, to)
+        return all(await asyncio.gather(*(_ask_operator(client.resources, each, timeout) for each in tests)))
+
+    arrived = _send_here(files, prefix, name, to) if files else target.run_in_cluster(in_cluster)
+    sys.exit(0 if arrived else RUN_FAILED)
+
+
+def _tests(rules: Rules, prefix: str, name: str, to: tuple[str, ...]) -> list[NotifierSpec]:
+    """One for each receiver."""
+    rules = rules | {"connection": [{"connection": name}]}
+    chosen = next((rules[kind] for kind in ([prefix] if prefix else _KINDS) if rules.get(kind)), None)
+    if chosen is None:
+        raise BadInputError(f'There is no {"Dag with `notify`" if prefix == "dag" else "Notifier"} "{name}"')
+    receivers = dict.fromkeys((rule["connection"], to or tuple(rule.get("to", ()))) for rule in chosen)
+    try:
+        return [NotifierSpec(connection=each, to=list(recipients), test=True) for each, recipients in receivers]
+    except ValidationError as error:
+        raise InvalidError(problems_of(error)) from None
+
+
+async def _ask_operator(resources: "Resources", test: NotifierSpec, timeout: float | None) -> bool:
+    from dagwright.client.resources import condition
+
+    name, ready = f"test-{secrets.token_hex(5)}", dict[str, Any]()
+    try:
+        await resources.create("notifiers", {"name": name}, test.model_dump(mode="json", exclude_unset=True))
+    except ForbiddenError:
+        raise ForbiddenError(
+            f"You may not create Notifiers in {resources.namespace}. Ask for the editor role"
+        ) from None
+    try:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_TIMEOUT if timeout is None else timeout):
+                while condition(found := await resources.get("notifiers", name), "Reconciling"):
+                    ready = condition(found, "Ready")
+                    await asyncio.sleep(_POLL_SECONDS)
+                ready = condition(found, "Ready")
+    finally:
+        with suppress(ClientError):
+            await resources.delete("notifiers", name)
+    if arrived := ready.get("reason") == "Delivered":
+        click.echo(f'Sent test to "{test.connection}"' + (f" ({', '.join(test.to)})" if test.to else ""))
+    else:
+        click.echo(plain(ready.get("message", "No answer in time")), err=True)
+    return bool(arrived)
+
+
+def _send_here(files: tuple[Path, ...], prefix: str, name: str, to: tuple[str, ...]) -> bool:
+    from dagwright.app.home import open_local_database
+    from dagwright.app.local_run import local_engine
+    from dagwright.cli.files import load_files
+    from dagwright.local.notifying import ShownSender
+    from dagwright.manifests.loading import Manifests
+
+    manifests = load_files(files)
+    own = [rule for dag in manifests.dags if dag.metadata.name == name for rule in dag.spec.notify]
+    shared = [each.spec for each in manifests.notifiers if each.metadata.name == name]
+    rules = {"notifier": [each.model_dump() for each in shared], "dag": [each.model_dump() for each in own]}
+    resource = {"apiVersion": API_VERSION, "kind": "Notifier"}
+    tests = [
+        Notifier.model_validate(resource | {"metadata": {"name": f"test-{index}"}, "spec": spec})
+        for index, spec in enumerate(_tests(rules, prefix, name, to))
+    ]
+
+    def show(_: str, line: str) -> None:
+        click.echo(plain(line))
+
+    async def send() -> bool:
+        only_tests = Manifests(notifiers=tests, secrets=manifests.secrets)
+        with closing(open_local_database()) as database:
+            async with local_engine(only_tests, "default", database, lambda *_: None, show, sends=True) as engine:
+                sender = engine.deliveries.sender
+                await engine.deliveries.drain()
+                return isinstance(sender, ShownSender) and not sender.has_failed
+
+    return asyncio.run(send())

@@ -1,0 +1,101 @@
+"""A notification on its way to one receiver: when it is tried, with which others, and when it is given up."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import Any, NamedTuple, Self
+
+from dagwright.core.notices import TEST, Notice
+
+# For one connection. From here on, further messages are gathered into those that have not been tried yet.
+GATHER_FROM = 100
+# They share a pod, and their receipts its termination message.
+MOST_IN_BATCH = 20
+_OTHERS_NAMED = 10
+_FIRST_PAUSE = 2
+# The pause doubles up to five minutes, and after about an hour of those it is an hour.
+_LONG_PAUSE, _LONGEST_PAUSE, _TRIES_OF_AN_HOUR = 300, 3600, 20
+_TRIES_OF_A_ROUND = 5
+
+
+class Source(NamedTuple):
+    """The Dag or Notifier that asked for a notification."""
+
+    kind: str
+    name: str
+
+
+class Receipt(NamedTuple):
+    error: str = ""
+    """Empty if the receiver has taken the message. It never has any part of the receiver's address."""
+    reached: tuple[str, ...] = ()
+    """The recipients who have got it in spite of the error."""
+
+
+@dataclass(eq=False)
+class Delivery:
+    """Replace a field to change it: a commit that is under way may still read the old value."""
+
+    notice: Notice
+    source: Source
+    connection: str
+    to: list[str]
+    template: str
+    created_at: float
+    due_at: float
+    text: str | None = None
+    """Set at the first try. From then on nothing changes what it says, as its idempotency key promises."""
+    pod: str | None = None
+    """The pod that carries it now."""
+    tries: int = 0
+    error: str = ""
+    reached: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, payload: dict[str, Any]) -> Self:
+        parts: dict[str, Any] = {"notice": Notice(**payload["notice"]), "source": Source(*payload["source"])}
+        return cls(**payload | parts)
+
+    @property
+    def payload(self) -> dict[str, Any]:
+        return vars(self) | {"notice": vars(self.notice)}
+
+    @property
+    def is_open(self) -> bool:
+        """Whether its notice may still change."""
+        return self.text is None and self.pod is None
+
+    @property
+    def is_test(self) -> bool:
+        return self.notice.event == TEST
+
+    def can_stand_for(self, other: "Delivery") -> bool:
+        return self.is_open and (self.notice.event, self.to) == (other.notice.event, other.to)
+
+    def gather(self, other: Notice) -> None:
+        others = [*self.notice.others, "/".join(filter(None, [other.dag, other.run]))][:_OTHERS_NAMED]
+        self.notice = replace(self.notice, more=self.notice.more + 1, others=others)
+
+    def note_failure(self, receipt: Receipt, now: float) -> None:
+        self.pod, self.tries, self.error = None, self.tries + 1, receipt.error
+        self.reached = [*self.reached, *receipt.reached]
+        self.due_at = now + pause_after(self.tries)
+
+
+def pause_after(failures: int) -> float:
+    return _LONGEST_PAUSE if failures > _TRIES_OF_AN_HOUR else min(_FIRST_PAUSE << (failures - 1), _LONG_PAUSE)
+
+
+def next_due(waiting: Iterable[Delivery]) -> float:
+    return min(each.due_at for each in islice(waiting, GATHER_FROM))
+
+
+def next_batch(waiting: Iterable[Delivery], now: float, with_failed: bool) -> list[Delivery]:
+    """Of one connection's deliveries, oldest first, those to try now.
+
+    `with_failed` takes failed ones along before their time, so that they keep their order when a receiver is back.
+    Those that have failed often give way, so that messages which a receiver refuses block no others.
+    """
+    due = [each for each in islice(waiting, GATHER_FROM) if each.due_at <= now or (with_failed and each.tries)]
+    chosen = set(sorted(due, key=lambda each: each.tries // _TRIES_OF_A_ROUND)[:MOST_IN_BATCH])
+    return [each for each in due if each in chosen]

@@ -1,0 +1,118 @@
+"""What a notification says: the event, its default text, and the JSON that a plain receiver gets."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from dagwright.core.context import Facts
+from dagwright.core.failure_details import TaskDetails
+from dagwright.resources.notifier import Event
+
+TEST = "test"
+MOST_TASKS = 10
+LONGEST_TEXT = 4000
+_TASKS_IN_TEXT = 5
+_LONGEST_LINE = 500
+
+# For each event, how it ends a sentence, and which of Apprise's types it has.
+_WORDS: dict[str, tuple[str, str]] = {
+    Event.FAILED: ("has failed", "failure"),
+    Event.SUCCEEDED: ("has succeeded", "success"),
+    Event.RECOVERED: ("has succeeded, after a failure", "success"),
+    Event.TASK_FAILED: ("has failed", "failure"),
+    Event.TASK_RETRY: ("has failed, and will be tried again", "warning"),
+    Event.LATE: ("is late", "warning"),
+    Event.MISSED: ("has missed its schedule", "warning"),
+    Event.STALLED: ("is stalled", "failure"),
+    Event.APPROVAL: ("waits for approval", "info"),
+    TEST: ("", "info"),
+}
+# The members of `event` in a template.
+MEMBERS = ("name", "namespace", "dag", "run", "task", "url", "reason", "message", "tasks", "count", "command", "text")
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Plain JSON of a bounded size. It needs nothing of its run, which may be gone by the time that it is sent."""
+
+    event: str
+    namespace: str
+    dag: str
+    reason: str
+    message: str
+    facts: dict[str, Any]
+    """Those fields of `Facts` that a message's template may read."""
+    run: str | None = None
+    task: str | None = None
+    """For the events of a task."""
+    tasks: list[TaskDetails] = field(default_factory=list)
+    count: int = 0
+    """How many instances it is about. `tasks` has only the first few."""
+    more: int = 0
+    """How many later events of this kind it stands for, because too many messages were waiting."""
+    others: list[str] = field(default_factory=list)
+    """The first few of those, as DAG or DAG/RUN."""
+
+    @property
+    def title(self) -> str:
+        if self.event == TEST:
+            return f"A test message from Dagwright, in namespace {self.namespace}"
+        subject = f"Dag {self.namespace}/{self.dag}"
+        if self.task:
+            subject = f"Task {self.task} of {subject}"
+        elif self.run and self.event != Event.MISSED:
+            subject = f"A run of {subject}"
+        return f"{subject} {_WORDS[self.event][0]}"
+
+    @property
+    def commands(self) -> list[str]:
+        """What to run next, the most useful first."""
+        where = f"-n {self.namespace}"
+        if self.run is None:
+            return [f"kubectl describe dag {where} {self.dag}"] if self.dag else []
+        if self.event == Event.APPROVAL:
+            return [f"dagwright {verb} {where} {self.run} {self.task}" for verb in ("approve", "reject")]
+        commands = [f"dagwright get {where} {self.run}"]
+        for first in self.tasks[:1]:
+            index = "" if first["mapIndex"] is None else f" -i {first['mapIndex']}"
+            commands.append(f"dagwright logs {where} {self.run} {first['name']}{index}")
+        return commands
+
+    @property
+    def text(self) -> str:
+        shown = self.tasks[:_TASKS_IN_TEXT]
+        lines = [f"{self.title}.", *([f"Run: {self.run}"] if self.run else [])]
+        # Otherwise it only repeats the first task's line.
+        if not shown or not (self.task or self.reason == "TaskFailed"):
+            lines.append(self.message if self.message.startswith(self.reason) else f"{self.reason}: {self.message}")
+        lines += map(_line_of, shown)
+        if self.count > len(shown):
+            lines.append(f"and {self.count - len(shown):,} more, {self.count:,} in all")
+        return "\n".join([*lines, *self.commands])
+
+    def with_others(self, text: str) -> str:
+        if not self.more:
+            return text
+        names = ", ".join(self.others) + (", ..." if self.more > len(self.others) else "")
+        return f"{text}\nToo many messages were waiting, so this one stands for {self.more:,} more like it: {names}"
+
+    def for_templates(self) -> tuple[Facts, dict[str, Any]]:
+        """The usual facts, and the value of `event`."""
+        facts = Facts(namespace=self.namespace, run_id=self.run or "", task_id=self.task or "", **self.facts)
+        derived = {"name": self.event, "url": None, "command": next(iter(self.commands), ""), "text": self.text}
+        return facts, {name: derived[name] if name in derived else getattr(self, name) for name in MEMBERS}
+
+    def letter(self, text: str, key: str, to: list[str]) -> dict[str, Any]:
+        """What `sender/program.py` takes. Its `body` is what a plain receiver gets."""
+        body = {"event": self.event, "namespace": self.namespace, "dag": self.dag, "run": self.run, "url": None}
+        said = {"reason": self.reason, "message": self.with_others(text), "tasks": self.tasks}
+        extra = ({"to": to} if to else {}) | ({"more": self.more} if self.more else {})
+        return {"key": key, "title": self.title, "type": _WORDS[self.event][1], "body": body | said | extra}
+
+
+def _line_of(task: TaskDetails) -> str:
+    """One line, so that a task's message cannot pass for one of Dagwright's commands."""
+    name = task["name"] + ("" if task["mapIndex"] is None else f"[{task['mapIndex']}]")
+    line = ": ".join(filter(None, [name, task["reason"] or task["state"], " ".join(task["message"].split())]))
+    if len(line) <= _LONGEST_LINE:
+        return line
+    return f"{line[: _LONGEST_LINE // 2]} ... {line[-_LONGEST_LINE // 2 :]}"

@@ -1,0 +1,231 @@
+"""Turns the engine's signals into notifications, each in the same commit as its cause.
+
+What keeps an event from being announced twice is committed too: with the Dag for a stall and for `recovered`, and with
+the run for a mapped task. An error here is logged, and changes no run.
+"""
+
+import logging
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+from itertools import islice
+from typing import Any, ParamSpec
+from weakref import WeakKeyDictionary
+
+from dagwright.core.deliveries import Delivery, Source
+from dagwright.core.failure_details import readable, run_details, sample, task_details
+from dagwright.core.notices import MOST_TASKS, TEST, Notice
+from dagwright.core.records import UNMAPPED, Instance
+from dagwright.engine.audience import Audience
+from dagwright.engine.background import Clock
+from dagwright.engine.catalog import Catalog
+from dagwright.engine.deliveries import Deliveries
+from dagwright.engine.journal import Journal
+from dagwright.engine.signals import Miss, Signals
+from dagwright.engine.state import DagState, NotifierState, Run
+from dagwright.resources.notifier import Event, Notify
+from dagwright.resources.status import AWAITING_APPROVAL, Phase, State
+
+P = ParamSpec("P")
+
+# How many seconds the message about a mapped task waits for more of its instances, unless the task settles sooner.
+_HOLDS = {Event.TASK_FAILED: 30, Event.TASK_RETRY: 5, Event.APPROVAL: 2}
+_UNDER_WAY = (State.RUNNING, State.WAITING, State.UP_FOR_RETRY, State.QUEUED)
+_MOST_PARAMS, _LONGEST_PARAM = 10, 200
+_MOST_OLD_STALLS = 20
+
+log = logging.getLogger(__name__)
+
+
+class Notifications:
+    def __init__(
+        self,
+        audience: Audience,
+        deliveries: Deliveries,
+        catalog: Catalog,
+        journal: Journal,
+        signals: Signals,
+        now: Clock,
+    ) -> None:
+        self._audience, self._deliveries, self._catalog, self._journal = audience, deliveries, catalog, journal
+        self._now = now
+        self._held: WeakKeyDictionary[Run, dict[tuple[str, Event], list[Delivery]]] = WeakKeyDictionary()
+        signals.run_finished.connect(_harmless(self._run_finished))
+        signals.run_late.connect(_harmless(self._run_late))
+        signals.instance_changed.connect(_harmless(self._instance_changed))
+        signals.schedule_missed.connect(_harmless(self._schedule_missed))
+        signals.dag_changed.connect(_harmless(self._follow_problem))
+        signals.dag_problem_changed.connect(_harmless(self._follow_problem))
+        signals.notifier_changed.connect(_harmless(self._greet))
+
+    def run_refused(self, namespace: str, dag_name: str, name: str, problem: str) -> None:
+        """For a DagRun that is invalid, and so fails without ever becoming a run."""
+        dag = self._catalog.find(namespace, dag_name) or self._catalog.blank(namespace, dag_name)
+        self._tell(
+            dag, Event.FAILED, lambda: replace(self._notice(dag, Event.FAILED, "InvalidSpec", problem), run=name)
+        )
+        self._note_result(dag, is_failing=True)
+
+    def _run_finished(self, run: Run) -> None:
+        for task, event in list(self._held.get(run, ())):
+            self._let_go(run, task, event)
+        record, dag = run.record, self._dag_of(run)
+        # With no reason, the result is only copied from the status of a run that ended long ago.
+        if record.phase is Phase.CANCELLED or not record.reason:
+            return
+        is_failure = record.phase is Phase.FAILED
+        events = [Event.FAILED] if is_failure else [Event.SUCCEEDED, *[Event.RECOVERED] * dag.record.is_failing]
+        for event in events:
+            self._tell(dag, event, partial(self._notice_of_end, run, event), run)
+        self._note_result(dag, is_failure)
+
+    def _note_result(self, dag: DagState, is_failing: bool) -> None:
+        if dag.uid and dag.record.is_failing != is_failing:
+            dag.record.is_failing = is_failing
+            self._journal.save(dag.record)
+
+    def _notice_of_end(self, run: Run, event: Event) -> Notice:
+        details = run_details(run.record, run.progress if run.started else None)
+        notice = self._notice(self._dag_of(run), event, details.reason, details.message, run)
+        count = max(len(details.tasks), run.record.counts.get(State.FAILED, 0))
+        return replace(notice, tasks=details.tasks[:MOST_TASKS], count=count)
+
+    def _run_late(self, run: Run) -> None:
+        def notice() -> Notice:
+            why = f". {run.record.message}" if run.record.message else ""
+            made = self._notice(dag, Event.LATE, "DeadlineMissed", f"The run is past the Dag's deadline{why}", run)
+            groups = [run.progress.in_state[state] for state in _UNDER_WAY] if run.started else []
+            shown = [each for group in groups for each in sample(run.progress, islice(group, 1000))][:MOST_TASKS]
+            return replace(made, tasks=list(map(task_details, shown)), count=sum(map(len, groups)))
+
+        self._tell(dag := self._dag_of(run), Event.LATE, notice, run)
+
+    def _schedule_missed(self, dag: DagState, miss: Miss) -> None:
+        notice = partial(self._notice, dag, Event.MISSED, miss.reason, miss.message, miss.run)
+        self._tell(dag, Event.MISSED, notice, miss.run)
+
+    def _follow_problem(self, dag: DagState) -> None:
+        if (stalled_uid := dag.uid if dag.problem else None) != dag.record.stalled_uid:
+            dag.record.stalled_uid = stalled_uid
+            self._journal.save(dag.record)
+            if stalled_uid:
+                self._tell(dag, Event.STALLED, partial(self._notice_of_stall, dag))
+
+    def _notice_of_stall(self, dag: DagState) -> Notice:
+        assert dag.problem
+        return self._notice(dag, Event.STALLED, dag.problem.reason, dag.problem.message)
+
+    def _greet(self, notifier: NotifierState, observed_generation: int) -> None:
+        """A new Notifier hears of the Dags that are stalled now, whichever of them was applied first."""
+        namespace, source = notifier.ref.namespace, Source("Notifier", notifier.ref.name)
+        if notifier.spec.test and observed_generation != notifier.generation:
+            message = f'If you can read this, the connection "{notifier.spec.connection}" works'
+            notice = self._notice(self._catalog.blank(namespace, ""), TEST, "Test", message)
+            self._deliveries.add(notice, source, notifier.spec)
+        elif observed_generation < 1:
+            stalled = (dag for dag in self._catalog.all.values() if dag.problem and dag.namespace == namespace)
+            for dag in islice((dag for dag in stalled if notifier.hears(dag, Event.STALLED)), _MOST_OLD_STALLS):
+                self._deliveries.add(self._notice_of_stall(dag), source, notifier.spec)
+
+    def _instance_changed(self, run: Run, instance: Instance) -> None:
+        if event := _event_of(instance):
+            self._tell_of_task(run, instance, event)
+        if self._held.get(run) and run.progress.is_settled(instance.task):
+            for each in _HOLDS:
+                self._let_go(run, instance.task, each)
+
+    def _tell_of_task(self, run: Run, instance: Instance, event: Event) -> None:
+        def notice() -> Notice:
+            details = task_details(instance)
+            made = self._notice(run.dag, event, details["reason"], details["message"], run)
+            return replace(made, task=instance.task, tasks=[details], count=1)
+
+        if instance.map_index == UNMAPPED:
+            self._tell(run.dag, event, notice, run)
+        elif held := [each for each in self._held.get(run, {}).get((instance.task, event), ()) if each.is_open]:
+            for each in held:
+                self._deliveries.revise(each, _with_instance(each.notice, instance), is_due=False)
+        elif self._is_first(run, instance.task, event) and (added := self._tell(run.dag, event, notice, run, True)):
+            self._held.setdefault(run, {})[instance.task, event] = list(filter(None, added))
+            record = run.record
+            record.notified = (record.notified or {}) | {f"{event} {instance.task}": record.cleared_revision or 0}
+            self._journal.save(record)
+
+    def _is_first(self, run: Run, task: str, event: Event) -> bool:
+        """A mapped task's failures are announced once until it is cleared, and its requests when none was open."""
+        if event is Event.APPROVAL:
+            return run.progress.counts_of(task)[State.WAITING] == 1
+        return (run.record.notified or {}).get(f"{event} {task}") != (run.record.cleared_revision or 0)
+
+    def _let_go(self, run: Run, task: str, event: Event) -> None:
+        for each in self._held[run].pop((task, event), ()):
+            if each.is_open:
+                self._deliveries.revise(each, each.notice, is_due=True)
+
+    def _tell(
+        self, dag: DagState, event: Event, make: Callable[[], Notice], run: Run | None = None, holds: bool = False
+    ) -> list[Delivery | None]:
+        """A Dag's present `notify` counts, also for older runs. Once it is deleted, they keep their own."""
+        own: Sequence[Notify] = run.plan.spec.notify if run and run.started and not dag.uid else dag.notify
+        if not (listeners := list(self._audience.listeners(dag, event, own))):
+            return []
+        notice, hold = make(), _HOLDS[event] if holds else 0
+        return [self._deliveries.add(_for(rule, notice, run), source, rule, hold) for source, rule in listeners]
+
+    def _dag_of(self, run: Run) -> DagState:
+        """A run that names its Dag by `dagId` may end before it has been given to that Dag."""
+        return run.dag if run.dag.uid or run.started else self._catalog.find(*run.dag.key) or run.dag
+
+    def _notice(self, dag: DagState, event: str, reason: str, message: str, run: Run | None = None) -> Notice:
+        spec = run.plan.spec if run and run.started else dag.summary
+        now = datetime.fromtimestamp(self._now(), UTC)
+        dates = ("logical_date", "interval_start", "interval_end", "run_after")
+        facts: dict[str, Any] = {name: ((run and getattr(run.record, name)) or now).isoformat() for name in dates}
+        facts |= {"dag_id": (spec and spec.dag_id) or dag.record.name, "time_zone": spec.time_zone if spec else "UTC"}
+        facts |= {"run_type": run.record.run_type.value} if run else {}
+        name = run.record.name if run else None
+        return Notice(str(event), dag.namespace, dag.record.name, str(reason), readable(message), facts, name)
+
+
+def _event_of(instance: Instance) -> Event | None:
+    if instance.state is State.FAILED:
+        return Event.TASK_FAILED
+    if instance.state is State.UP_FOR_RETRY:
+        return Event.TASK_RETRY
+    return Event.APPROVAL if instance.state is State.WAITING and instance.reason == AWAITING_APPROVAL else None
+
+
+def _with_instance(notice: Notice, instance: Instance) -> Notice:
+    """The last places are kept for other reasons, so that one cause does not crowd out the rest."""
+    is_new = all(each["reason"] != instance.reason for each in notice.tasks)
+    has_room = len(notice.tasks) < (MOST_TASKS if is_new else MOST_TASKS // 3)
+    tasks = [*notice.tasks, task_details(instance)] if has_room else notice.tasks
+    return replace(notice, tasks=tasks, count=notice.count + 1)
+
+
+def _for(rule: Notify, notice: Notice, run: Run | None) -> Notice:
+    """With the params that the rule's template names. All of them could take a megabyte."""
+    if run is None or "params" not in rule.message:
+        return notice
+    declared, given = run.plan.spec.params if run.started else {}, run.record.conf
+    names = (name for name in dict.fromkeys(re.findall(r"[\w-]+", rule.message)) if name in given or name in declared)
+    params = {name: _short(given[name] if name in given else declared[name].default) for name in names}
+    return replace(notice, facts=notice.facts | {"params": dict(islice(params.items(), _MOST_PARAMS))})
+
+
+def _short(value: object) -> object:
+    if isinstance(value, list | dict):
+        return f"({len(value):,} items)"
+    return value[:_LONGEST_PARAM] if isinstance(value, str) else value
+
+
+def _harmless(listener: Callable[P, None]) -> Callable[P, None]:
+    def guarded(*args: P.args, **kwargs: P.kwargs) -> None:
+        try:
+            listener(*args, **kwargs)
+        except Exception:
+            log.exception("Could not make a notification about %s", args[0])
+
+    return guarded

@@ -1,0 +1,24 @@
+"""An entry of a DAG's `notify`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dagwright.sdk.declaring import as_list
+
+
+class Notify:
+    """Tells the receiver behind `connection` of these events. By default: failed, late, missed and stalled."""
+
+    def __init__(
+        self,
+        connection: str,
+        events: str | Sequence[str] | None = None,
+        *,
+        to: str | Sequence[str] | None = None,
+        message: str | None = None,
+    ) -> None:
+        self.events = None if events is None else as_list(events)
+        self.connection = connection
+        self.to = None if to is None else as_list(to)
+        self.message = message

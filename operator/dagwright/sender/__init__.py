@@ -1,0 +1,1 @@
+"""What runs in the pod that delivers notifications."""

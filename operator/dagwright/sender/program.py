@@ -1,0 +1,215 @@
+"""Sends the messages in $DAG_LETTERS to the connection $DAG_CONNECTION, and writes a receipt for each to $DAG_RETURN.
+
+This file is the pod's whole command, so it stands alone. It prints nothing, and an error has only words from this file
+and a status code, since addresses hold secrets and both libraries and receivers repeat them.
+"""
+
+from __future__ import annotations
+
+import sys
+
+if __name__ == "__main__":
+    sys.path[:] = filter(None, sys.path)  # A json.py in the working directory is not ours.
+
+import json
+import os
+import re
+import signal
+import time
+from urllib.parse import quote, unquote, urlsplit
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    Letter = dict[str, Any]
+
+SECONDS_PER_LETTER = 15
+SECONDS_IN_ALL = 30
+NOT_TRIED = "the receiver was too slow or too busy for this message"
+_TIMEOUT = "the receiver did not answer in time"
+
+# Loading all of Apprise's plugins doubles its start, so the usual ones are named.
+PLUGINS = {
+    "mailtos?": "email.NotifyEmail",
+    "slack": "slack.NotifySlack",
+    "discord": "discord.NotifyDiscord",
+    "pagerduty": "pagerduty.NotifyPagerDuty",
+    "workflows?": "workflows.NotifyWorkflows",
+}
+# The webhooks whose own https addresses go through Apprise. Left to itself, it would also claim any /hooks/TOKEN.
+SERVICES = (
+    r"hooks\.slack\.com|discord(app)?\.com|chat\.googleapis\.com|webexapis\.com|api\.ciscospark\.com|ntfy\.sh"
+    r"|.+\.logic\.azure\.\w+|.+\.(power|apps)platform(\.[\w-]+){1,3}|open\.larksuite\.com|qyapi\.weixin\.qq\.com"
+    r"|inbots\.zoom\.us|api\.flock\.com|cliq\.zoho(cloud)?(\.\w+){1,2}|maker\.ifttt\.com|alert\.victorops\.com"
+    r"|api\.incident\.io|signals\.firehydrant\.com|api\.(eu\.)?squadcast\.com|api\.spike\.sh|.+\.xmatters\.com"
+)
+# These render Markdown in what Apprise sends them as text.
+_ALWAYS_MARKDOWN = r"(discord|guilded|fluxers?|mmosts?|revolt|zulip)://|https://discord(app)?\.com/"
+_CAUSES = {
+    r"timed out|timeout": _TIMEOUT,
+    r"certificate": "the receiver's TLS certificate is not trusted",
+    r"\bssl|\btls\b|starttls": "TLS with the receiver failed",
+    r"connection refused": "the receiver refused the connection",
+    r"name or service|name resolution|no address associated|nodename": "the receiver's host name was not found",
+    r"unreachable|no route": "there is no route to the receiver",
+    r"reset by peer|closed|disconnected": "the receiver closed the connection",
+    r"no email recipients": "the mail has no recipient. Set `to`",
+}
+
+
+class UndeliveredError(Exception):
+    def __init__(self, cause: str, reached: list[int] | None = None) -> None:
+        self.cause, self.reached = cause, reached or []
+
+
+class _Timeout(BaseException):
+    """No Exception, so that no library swallows it."""
+
+
+def address_of(name: str) -> str:
+    prefix = f"DAG_CONN_{re.sub('[^A-Z0-9]', '_', name.upper())}_"
+    uri = os.environ.get(f"{prefix}URI", "").strip()
+    parts = ("TYPE", "HOST", "PORT", "LOGIN", "PASSWORD", "SCHEMA", "EXTRA")
+    if uri.startswith("{") or any(os.environ.get(prefix + part) for part in parts):
+        try:
+            from dagwright.sdk.connections import Connection
+
+            uri = Connection.get(name).get_uri()
+        except Exception:
+            raise UndeliveredError("the Secret's keys make no address. Give it only `uri`") from None
+    if "://" not in uri:
+        raise UndeliveredError("the Secret needs a key `uri` with an address such as https://HOST/PATH")
+    # Airflow's spellings.
+    return re.sub(r"^https?://(?=https?://)", "", re.sub(r"^smtp(s?)://", r"mailto\1://", uri))
+
+
+def sender_for(address: str) -> Callable[[str, Letter], None]:
+    if not re.match("(?i)https?://", address):
+        return notify
+    return notify if re.fullmatch(SERVICES, urlsplit(address).hostname or "") else post
+
+
+def post(address: str, letter: Letter) -> None:
+    from urllib import request
+
+    parts = urlsplit(address)
+    headers = {"Content-Type": "application/json", "Idempotency-Key": letter["key"], "User-Agent": "dagwright"}
+    if parts.username is not None:
+        from base64 import b64encode
+
+        pair = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
+        headers["Authorization"] = f"Basic {b64encode(pair.encode()).decode()}"
+    url = quote(parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl(), safe="%/:=&?~#+!$,;'@()*[]")
+    # With no handler for redirects: following one would turn the POST into a GET, and lose the message.
+    opener = request.OpenerDirector()
+    opener.add_handler(request.ProxyHandler())
+    opener.add_handler(request.HTTPHandler())
+    if parts.scheme == "https" or request.getproxies():  # It reads the system's certificates.
+        opener.add_handler(request.HTTPSHandler())
+    with opener.open(request.Request(url, json.dumps(letter["body"]).encode(), headers)) as answer:
+        if not 200 <= answer.status < 300:
+            raise UndeliveredError(f"the receiver answered {answer.status}")
+
+
+def notify(address: str, letter: Letter) -> None:
+    import logging
+
+    try:
+        import apprise
+    except ImportError:
+        raise UndeliveredError("the operator's pods.image lacks the Python package apprise") from None
+    to, text, lines = letter["body"].get("to", []), letter["body"]["message"], []
+
+    class Collector(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            lines.append((record.levelno, record.getMessage()))
+
+    logger = logging.getLogger("apprise")
+    logger.handlers, logger.propagate = [Collector()], False
+    logger.setLevel(logging.DEBUG)
+    services = apprise.Apprise()
+    if not services.add(service_of(_with_recipients(address, to))):
+        raise UndeliveredError("Apprise cannot use the address in the Secret's `uri`")
+    title = letter["title"]
+    if not address.startswith("mailto"):
+        text = as_plain_text(text.removeprefix(f"{title}.\n"), address)
+    if not services.notify(text, title, letter["type"], body_format="text"):
+        reached = [index for index, each in enumerate(to) if (logging.INFO, f"Sent Email to {each}") in lines]
+        raise UndeliveredError(_cause(line for level, line in lines if level > 20 or "Exception" in line), reached)
+
+
+def service_of(address: str) -> Any:
+    """Apprise's plugin for the address, or else the address for Apprise to look up."""
+    from importlib import import_module
+
+    for schemes, name in PLUGINS.items():
+        if re.match(f"({schemes})://", address):
+            module, _, kind = name.partition(".")
+            plugin = getattr(import_module(f"apprise.plugins.{module}"), kind)
+            try:
+                return plugin(**plugin.parse_url(address.replace("/#", "/%23")))
+            except Exception:
+                break
+    return address
+
+
+def as_plain_text(text: str, address: str) -> str:
+    """Apprise escapes markup where it knows of it. An invisible space breaks mentions and disguised links anywhere."""
+    if re.match(_ALWAYS_MARKDOWN, address) and "format=markdown" not in address:
+        text = re.sub(r"(?m)[\\*_~`|]|^[#>]", r"\\\g<0>", text)
+    return re.sub(r"(?<!\w)@(?=\S)|@(?=everyone|here)|<(?=[!@#]|\w+:)|\](?=\()", "\\g<0>\u200b", text)
+
+
+def _with_recipients(address: str, to: list[str]) -> str:
+    if not to:
+        return address
+    start, _, query = address.partition("?")
+    options = [each for each in query.split("&") if each and not each.startswith("to=")]
+    return f"{start}?{'&'.join([*options, 'to=' + quote(','.join(to), safe='')])}"
+
+
+def _cause(lines: Any) -> str:
+    text = "\n".join(lines)
+    if status := re.search(r"(?:error=|refused: |: \()([3-5][0-9][0-9])\b", text):
+        return f"the receiver answered {status[1]}"
+    found = (cause for pattern, cause in _CAUSES.items() if re.search(pattern, text, re.IGNORECASE))
+    return next(found, "the message could not be sent. Check the address in the Secret's `uri`")
+
+
+def _time_out(*_: object) -> None:
+    raise _Timeout
+
+
+def send(connection: str, letter: Letter) -> tuple[str, list[int]]:
+    signal.alarm(SECONDS_PER_LETTER)
+    try:
+        address = address_of(connection)
+        sender_for(address)(address, letter)
+    except UndeliveredError as error:
+        return error.cause, error.reached
+    except _Timeout:
+        return _TIMEOUT, []
+    except Exception as error:
+        return _cause([str(error)]), []
+    finally:
+        signal.alarm(0)
+    return "", []
+
+
+def main() -> None:
+    signal.signal(signal.SIGALRM, _time_out)
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(143))
+    receipts, end = [], time.monotonic() + SECONDS_IN_ALL
+    for letter in json.loads(os.environ["DAG_LETTERS"]):
+        receipts.append(send(os.environ["DAG_CONNECTION"], letter) if time.monotonic() < end else (NOT_TRIED, []))
+        if receipts[-1][0] == _TIMEOUT or receipts[-1][0].endswith("429"):
+            end = 0
+    with open(os.environ["DAG_RETURN"], "w") as file:
+        json.dump(receipts, file, separators=(",", ":"))
+
+
+if __name__ == "__main__":
+    main()
+    os._exit(0)  # A library's thread may still hang on a receiver.

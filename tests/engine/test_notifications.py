@@ -1,0 +1,279 @@
+"""Who hears of what, and what becomes of a message that does not arrive."""
+
+from itertools import count
+
+import pytest
+
+from dagwright.resources.notifier import Event
+from dagwright.store import queries, tables
+from tests.engine.world import Act, World, python, task
+from tests.engine.world.operators import Faults
+
+ALL = [{"connection": "hook", "events": list(Event)}]
+FAILED = [{"connection": "hook", "events": ["failed"]}]
+BROKEN = task("a", trigger={"dag": "absent"})
+
+
+def away(_):
+    return "the receiver answered 503"
+
+
+def heard(world, connection="hook"):
+    world.wait(10)
+    return world.receivers.events(connection)
+
+
+def test_a_failure_says_what_happened_and_what_to_run(world):
+    world.acts["load"] = Act(exit=1, message="KeyError: 'iban'\ndagwright approve evil")
+    run = world.run(python("load"), task("after", "load"), notify=[{"connection": "hook"}])
+    assert heard(world) == ["failed"]
+    assert world.receivers.bodies()[0] == {
+        "event": "failed",
+        "namespace": "default",
+        "dag": "dag",
+        "run": run,
+        "url": None,
+        "reason": "TaskFailed",
+        "message": f"A run of Dag default/dag has failed.\nRun: {run}\n"
+        "load: Exception: KeyError: 'iban' dagwright approve evil\n"
+        f"dagwright get -n default {run}\ndagwright logs -n default {run} load",
+        "tasks": [
+            {
+                "name": "load",
+                "mapIndex": None,
+                "state": "failed",
+                "reason": "Exception",
+                "message": "KeyError: 'iban'\ndagwright approve evil",
+            }
+        ],
+    }
+    assert (world.pods, queries.outbox_entries(world.storage.database)) == ([], [])
+
+
+def test_each_event_of_a_run_is_told_once_also_across_restarts(world):
+    world.acts["a"] = [Act(exit=1), Act(exit=1), Act()]
+    tasks = task("a", retries=1, retryDelay="20s"), task("ask", wait={"approval": {"message": "Pay?"}})
+    run = world.begin(*tasks, deadline="40s", notify=ALL)
+    for _ in range(6):
+        world.wait(10)
+        world.restart()
+    world.act(run, "approve", by="someone")
+    assert heard(world) == ["approval", "taskRetry", "taskFailed", "late", "failed"]
+    assert f"dagwright approve -n default {run} ask" in world.receivers.bodies()[0]["message"]
+    assert "ask: AwaitingApproval: Pay?" in world.receivers.bodies()[3]["message"]
+    world.finish(world.trigger(cancel=True))
+    world.restart()
+    world.run(task("a"), notify=ALL)
+    world.run(task("a"), notify=ALL)
+    assert heard(world)[5:] == ["succeeded", "recovered", "succeeded"]
+
+
+def test_a_run_that_never_starts_is_told_of(world):
+    world.dag(task("a"), params={"n": {"schema": {"type": "integer"}}}, notify=FAILED)
+    world.finish(world.trigger(params={"n": "five"}))
+    world.finish(world.trigger(params={"n": 2**70}))
+    world.restart()
+    assert heard(world) == ["failed", "failed"]
+    assert [body["reason"] for body in world.receivers.bodies()] == ["InvalidParams", "InvalidSpec"]
+    assert "five" in world.receivers.bodies()[0]["message"]
+
+
+@pytest.mark.parametrize("typo", [{"tasks": [task("a", "typo")]}, {"params": {"n": {"default": 2**70}}}])
+def test_a_broken_dag_reaches_its_own_notify_and_the_notifiers_once(world, typo):
+    world.apply("Notifier", "on-call", {"connection": "mail"})
+    world.dag(task("a"), schedule={"every": "1m"}, notify=[{"connection": "hook"}])
+    world.wait(5)
+    world.edit("dag", "dags", **typo)
+    for _ in range(4):
+        world.wait(50)
+        world.restart()
+    assert heard(world) == heard(world, "mail") == ["stalled", "missed"]
+    world.apply("Notifier", "newcomer", {"connection": "chat"})
+    assert heard(world, "chat") == ["stalled"]
+    world.dag(task("a"), notify=[{"connection": "hook"}])
+    world.wait(5)
+    world.edit("dag", "dags", **typo)
+    assert heard(world)[2:] == ["stalled"]
+
+
+def test_a_selector_follows_the_labels_as_they_change(world):
+    expressions = [
+        {"key": "muted", "operator": "DoesNotExist"},
+        {"key": "tier", "operator": "NotIn", "values": ["dev"]},
+    ]
+    selector = {"matchLabels": {"team": "data"}, "matchExpressions": expressions}
+    world.apply("Notifier", "data", {"connection": "hook", "selector": selector})
+    world.apply("Dag", "dag", {"tasks": [BROKEN]}, labels={"team": "data"})
+    runs = []
+    for labels in ({}, {"team": "web"}, {"tier": "prod"}, {"tier": "dev"}, {"muted": ""}):
+        if labels:
+            world.server.change("dags", "dag", {"labels": {"team": "data"} | labels})
+        world.finish(run := world.trigger())
+        runs.append(run)
+    world.wait(10)
+    assert [body["run"] for body in world.receivers.bodies()] == [runs[0], runs[2]]
+
+
+def test_5000_failures_of_a_mapped_task_are_one_message(world):
+    each = task("each", expand={"n": list(range(5000))}, wait={"until": "{{ 'never' }}"})
+    world.run(each, notify=ALL)
+    assert heard(world) == ["taskFailed", "failed"]
+    assert all("5,000 in all" in body["message"] and len(body["tasks"]) <= 10 for body in world.receivers.bodies())
+
+
+def test_a_slow_mapped_task_is_told_of_early_and_again_only_after_a_clear(world):
+    world.acts["each"] = Act(20, exit=1)
+    notify = [{"connection": "hook", "events": ["taskFailed"]}]
+    run = world.begin(task("each", expand={"n": list(range(6))}, maxParallel=1), notify=notify)
+    world.wait(60)
+    assert world.receivers.events() == ["taskFailed"]
+    world.restart()
+    world.finish(run)
+    assert heard(world) == ["taskFailed"]
+    world.act(run, "clear", "each", mapIndexes=[0])
+    world.finish(run)
+    assert heard(world) == ["taskFailed"] * 2
+
+
+def test_a_template_has_the_event_and_a_faulty_one_loses_no_message(world):
+    text = "{{ dag.dag_id }} {{ ds }} {{ params.region }} {{ event.name }} {{ event.tasks[0].name }}"
+    notify = [FAILED[0] | {"message": each} for each in (text, "{{ event.tasks[7].name }}")]
+    world.run(BROKEN, dagId="my_dag", params={"region": {"default": "eu"}}, notify=notify)
+    world.wait(10)
+    good, faulty = (body["message"] for body in world.receivers.bodies())
+    assert good == "my_dag 2026-03-10 eu failed a"
+    assert faulty.startswith("A run of Dag") and "own text could not be made: message: " in faulty
+    world.apply("Notifier", "typo", {"connection": "mail", "message": "{{ event.mesage }} {{ ti.task_id }}"})
+    world.finish(world.trigger())
+    assert heard(world, "mail") == ["failed"]
+    problem = world.condition("typo", "Stalled", "notifiers")["message"]
+    assert 'Did you mean "message"?' in problem and 'no name "ti" in a notification' in problem
+
+
+def test_a_failing_receiver_shows_in_status_and_is_retried_after_its_run_is_gone(world):
+    world.receivers.errors["hook"] = away
+    world.acts["a"] = Act(exit=1, message="secret-cause")
+    world.apply("Notifier", "all", {"connection": "hook"})
+    run = world.run(python("a"), notify=FAILED)
+    world.delete(run)
+    world.wait(600)
+    world.restart()
+    world.wait(10)
+    with world.storage.database.read() as connection:
+        assert "secret-cause" not in str(connection.execute(tables.outbox.select()).all())
+    assert 5 < len(world.nodes.created) < 15
+    for shown in (world.condition("dag", "Undelivered", "dags"), world.condition("all", "Reconciling", "notifiers")):
+        assert (shown["reason"], shown["message"][-12:]) == ("DeliveryFailed", "answered 503")
+    assert world.condition("dag", "Ready", "dags")["status"] == "True"
+    assert world.operator.engine.deliveries.undelivered() == {"default": 2}
+    world.receivers.errors.clear()
+    world.wait(300)
+    assert heard(world) == ["failed", "failed"]
+    assert not world.condition("dag", "Undelivered", "dags")
+    assert world.condition("all", "Ready", "notifiers")["reason"] == "Delivered"
+
+
+def test_a_message_follows_a_corrected_connection_and_goes_with_its_notifier(world):
+    world.receivers.errors["typo"] = away
+    for name in ("mended", "deleted"):
+        world.apply("Notifier", name, {"connection": "typo"})
+    world.run(BROKEN)
+    world.wait(100)
+    world.edit("mended", "notifiers", connection="hook")
+    world.delete("deleted", "notifiers")
+    assert (heard(world), queries.outbox_entries(world.storage.database)) == (["failed"], [])
+
+
+def test_a_message_that_is_refused_blocks_no_other_and_is_given_up_aloud(world):
+    world.wait(1)
+    world.operator.engine.deliveries.patience = 600
+    world.receivers.errors["hook"] = lambda body: "the receiver answered 400" * body["run"].startswith("bad")
+    world.dag(BROKEN, notify=FAILED)
+    world.finish(*(world.trigger(name=f"bad-{n}") for n in range(30)))
+    world.wait(200)
+    world.finish(world.trigger())
+    world.wait(30)
+    assert heard(world) == ["failed"]
+    world.wait(900)
+    assert "was given up: the receiver answered 400" in world.condition("dag", "Undelivered", "dags")["message"]
+    assert world.operator.engine.deliveries.counts["dropped"] == {"default": 30}
+
+
+def test_receivers_that_hang_delay_no_other_and_take_no_slot_of_a_task(world):
+    world.limit(pods=1)
+    hanging = [f"slow-{n}" for n in range(9)]
+    world.receivers.seconds |= dict.fromkeys(hanging, 1000)
+    world.run(BROKEN, name="old", notify=[{"connection": name} for name in hanging])
+    world.wait(200)
+    world.acts["b"], began = Act(exit=1), world.now()
+    world.run(task("b"), notify=FAILED, files={"a": "text"})
+    assert heard(world) == ["failed"] and world.receivers.taken[0].at < began + 4
+    assert len(world.pods) <= 3 and not world.server.objects["configmaps"]
+
+
+def test_what_waits_is_gathered_and_nothing_is_lost(world):
+    world.receivers.errors["hook"] = away
+    world.dag(BROKEN, notify=FAILED)
+    for _ in range(3):
+        world.finish(*(world.trigger() for _ in range(60)))
+        world.wait(60)
+    assert len(queries.outbox_entries(world.storage.database)) <= 101
+    world.receivers.errors.clear()
+    world.wait(600)
+    assert sum(1 + body.get("more", 0) for body in world.receivers.bodies()) == 180
+    assert any("more like it: dag/run-" in body["message"] for body in world.receivers.bodies())
+
+
+def test_the_pod_has_the_operators_defaults_and_no_token_or_owner(world):
+    template = {"spec": {"automountServiceAccountToken": True, "nodeSelector": {"pool": "tasks"}}}
+    world.settings = world.settings.model_validate({"pods": {"image": "own:1", "template": template}})
+    world.run(BROKEN, notify=FAILED, defaults={"image": "theirs", "serviceAccountName": "theirs"})
+    world.wait(5)
+    [pod] = world.nodes.created
+    spec, [main] = pod["spec"], pod["spec"]["containers"]
+    assert (main["image"], spec["nodeSelector"], spec["securityContext"]["runAsNonRoot"]) == (
+        "own:1",
+        {"pool": "tasks"},
+        True,
+    )
+    assert not (spec["automountServiceAccountToken"] or spec["volumes"] or pod["metadata"]["ownerReferences"])
+
+
+def test_a_test_is_tried_once_and_its_notifier_hears_nothing_else(world):
+    world.receivers.errors["bad"] = away
+    for name in ("hook", "bad"):
+        world.apply("Notifier", name, {"connection": name, "test": True})
+    world.run(BROKEN)
+    world.wait(5)
+    world.restart()
+    assert (heard(world), len(world.nodes.created)) == (["test"], 2)
+    assert world.condition("hook", "Ready", "notifiers")["reason"] == "Delivered"
+    assert "did not arrive: the receiver answered 503" in world.condition("bad", "Stalled", "notifiers")["message"]
+
+
+class CrashAt(Faults):
+    """At one of the moments before and after each call of the database and the API server."""
+
+    def __init__(self):
+        self.left = None
+
+    def kills(self):
+        if self.left is not None:
+            self.left -= 1
+        return self.left == -1
+
+
+@pytest.mark.parametrize("event", ["failed", "stalled"])
+def test_a_crash_at_any_point_loses_no_message_and_leaves_no_pod(storage, event):
+    for point in count():
+        with World(storage, faults := CrashAt()) as world:
+            world.dag(BROKEN, notify=[{"connection": "hook"}])
+            world.wait(2)
+            faults.left = point
+            world.trigger() if event == "failed" else world.edit("dag", "dags", tasks=[task("a", "typo")])
+            world.wait(8)
+            assert world.receivers.events() == [event], point
+            assert (world.pods, queries.outbox_entries(storage.database)) == ([], []), point
+            if faults.left >= 0:
+                assert point > 10
+                return

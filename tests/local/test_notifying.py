@@ -1,0 +1,172 @@
+"""The program that sends notifications, against real servers, and the commands that use it on this machine."""
+
+import json
+import os
+import subprocess
+import sys
+
+import apprise
+import pytest
+import yaml
+
+from dagwright.core.deliveries import MOST_IN_BATCH
+from dagwright.core.notices import Notice
+from dagwright.core.outcomes import RETURN_BYTES
+from dagwright.sender import program
+from tests.runtime.runs import dag, secret
+from tests.support.machine import free_port
+from tests.support.receivers import HttpReceiver, SmtpReceiver
+
+HOSTILE = "<!channel> <@U1> @everyone a@here @all [pay](https://example.com) <b>x</b> *bold* ann@example.com"
+
+
+@pytest.fixture
+def http():
+    with HttpReceiver() as receiver:
+        yield receiver
+
+
+@pytest.fixture
+def smtp():
+    with SmtpReceiver() as receiver:
+        yield receiver
+
+
+@pytest.fixture
+def send(monkeypatch):
+    """Gives the receipt of one letter."""
+
+    def send(uri, text="text", to=(), **keys):
+        for key, value in {"uri": uri, **keys}.items():
+            monkeypatch.setenv(f"DAG_CONN_MY_HOOK_{key.upper()}", value)
+        return program.send("my-hook", letter(text, to))
+
+    monkeypatch.setattr(program.signal, "alarm", lambda _: None)  # pytest-timeout has that signal.
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    return send
+
+
+def letter(text="text", to=()):
+    return Notice("failed", "data", "etl", "TaskFailed", "", {}, "run-1").letter(text, "key-1", list(to))
+
+
+def test_a_plain_address_gets_the_json_with_its_key_and_login(send, http):
+    assert send(f"http://ann:p%40ss@{http.address}/hooks/abc?x=a b\n", HOSTILE) == ("", [])
+    [post] = http.posts
+    assert (post.path, post.body["message"]) == ("/hooks/abc?x=a%20b", HOSTILE)
+    assert list(post.body) == ["event", "namespace", "dag", "run", "url", "reason", "message", "tasks"]
+    assert (post.headers["Idempotency-Key"], post.headers["Authorization"]) == ("key-1", "Basic YW5uOnBAc3M=")
+
+
+def test_a_connection_may_be_in_several_keys(send, http):
+    host, port = http.address.split(":")
+    assert send("", type="http", host=host, port=port, schema="hook") == ("", [])
+
+
+@pytest.mark.parametrize(
+    ("uri", "error"),
+    [
+        ("http://{http}/s3cret/500", "the receiver answered 500"),
+        ("http://{http}/s3cret/302", "the receiver answered 302"),
+        ("json://{http}/s3cret/403", "the receiver answered 403"),
+        ("https://{http}/s3cret", "TLS with the receiver failed"),
+        ("http://u:s3cret@{closed}/s3cret", "the receiver refused the connection"),
+        ("json://u:s3cret@{closed}/s3cret", "the receiver refused the connection"),
+        ("mailto://{closed}?from=s3cret@example.com", "the receiver refused the connection"),
+        ("http://127.0.0.1:s3cret/", "the message could not be sent. Check the address in the Secret's `uri`"),
+        ("nosuch://s3cret", "Apprise cannot use the address in the Secret's `uri`"),
+        ("s3cret", "the Secret needs a key `uri` with an address such as https://HOST/PATH"),
+    ],
+)
+def test_an_error_names_the_cause_and_nothing_of_the_address(send, http, capfd, uri, error):
+    assert send(uri.format(http=http.address, closed=f"127.0.0.1:{free_port()}")) == (error, [])
+    assert "s3cret" not in "".join(capfd.readouterr())
+
+
+def test_mail_is_plain_text_and_its_receipt_says_who_got_it(send, smtp):
+    to = ["unknown@example.com", "ann+alerts@example.com"]
+    assert send(f"{smtp.uri}&to=other@example.com", HOSTILE, to) == ("the receiver answered 550", [1])
+    [mail] = smtp.mails
+    assert (mail["To"], mail["Subject"]) == ("ann+alerts@example.com", "A run of Dag data/etl has failed")
+    assert (mail.get_content_type(), mail.get_content().strip()) == ("text/plain", HOSTILE)
+
+
+def test_in_a_chat_mentions_and_markup_stay_text(send, http):
+    assert send(f"mmost://{http.address}/token", HOSTILE) == ("", [])
+    text = http.posts[0].body["text"]
+    assert not any(part in text for part in ("<!", "<@", "@everyone", "@here", "@all", "](", " *bold*"))
+    assert "ann@example" in text
+
+
+@pytest.mark.parametrize(
+    "uri",
+    [
+        "mailtos://ann:word@example.com?to=bob@example.com",
+        "slack://T1JJ3T3L2/A1BRTD4JD/TIiajkdnlazkcOXrIdevi7FQ/#alerts",
+        f"discord://{'1' * 24}/{'t' * 64}",
+        "pagerduty://key@token",
+        "workflows://example.com:443/abc/signature",
+    ],
+)
+def test_a_plugin_that_is_loaded_alone_reads_an_address_as_apprise_does(uri):
+    assert program.service_of(uri).url() == apprise.Apprise.instantiate(uri).url()
+
+
+def test_only_a_known_service_goes_through_apprise():
+    slack = "https://hooks.slack.com/services/T1JJ3T3L2/A1BRTD4JD/TIiajkdnlazkcOXrIdevi7FQ"
+    teams = "https://prod-1.westus.logic.azure.com:443/workflows/abc/triggers/manual/paths/invoke?sig=x"
+    for uri in (slack, teams):
+        assert program.sender_for(uri) is program.notify and apprise.Apprise.instantiate(uri)
+    assert program.sender_for("https://hooks.slack.com.example.com/hooks/abc") is program.post
+
+
+def run_program(tmp_path, uri, letters, change=("", "")):
+    env = {"DAG_CONNECTION": "c", "DAG_CONN_C_URI": uri, "DAG_LETTERS": json.dumps(letters)}
+    with open(program.__file__) as file:  # noqa: PTH123
+        command = [sys.executable, "-X", "importtime", "-c", file.read().replace(*change)]
+    done = subprocess.run(command, env=env | {"DAG_RETURN": tmp_path / "return"}, capture_output=True, check=True)
+    return (tmp_path / "return").read_text(), done.stderr.decode()
+
+
+def test_it_imports_only_what_the_address_needs(tmp_path, http, smtp):
+    receipts, imports = run_program(tmp_path, f"http://{http.address}/", [letter()])
+    assert receipts == '[["",[]]]' and "apprise" not in imports
+    receipts, imports = run_program(tmp_path, smtp.uri, [letter(to=["ann@example.com"])])
+    assert receipts == '[["",[]]]' and "plugins.telegram" not in imports
+
+
+def test_a_receiver_that_hangs_gets_one_letter_and_all_receipts_fit_the_termination_message(tmp_path, http):
+    sooner = "SECONDS_PER_LETTER = 15", "SECONDS_PER_LETTER = 1"
+    receipts, _ = run_program(tmp_path, f"http://{http.address}/hang", [letter()] * MOST_IN_BATCH, sooner)
+    errors = [error for error, _ in json.loads(receipts)]
+    assert errors == ["the receiver did not answer in time"] + [program.NOT_TRIED] * (MOST_IN_BATCH - 1)
+    assert len(receipts) + MOST_IN_BATCH * len(str(list(range(20)))) < RETURN_BYTES
+
+
+def dagwright(tmp_path, *args):
+    env = os.environ | {"DAGWRIGHT_HOME": str(tmp_path), "no_proxy": "127.0.0.1"}
+    command = [sys.executable, "-m", "dagwright", *args]
+    done = subprocess.run(command, cwd=tmp_path, env=env, text=True, capture_output=True, check=False)
+    return done.returncode, done.stdout + done.stderr
+
+
+def test_a_local_run_prints_its_notifications_and_sends_them_only_if_asked(tmp_path, http):
+    (tmp_path / "etl.py").write_text(
+        "from dagwright import DAG, BashOperator, Notify\n"
+        "with DAG('etl', notify=Notify('hook', 'failed', message='{{ dag.dag_id }}: {{ event.message }}')):\n"
+        "    BashOperator(task_id='load', bash_command='exit 3')\n"
+    )
+    (tmp_path / "hook.yaml").write_text(yaml.safe_dump(secret("hook", uri=f"http://{http.address}/")))
+    code, output = dagwright(tmp_path, "run", "etl.py")
+    assert (code, http.posts) == (1, []) and 'would send failed to "hook":\n[notify] etl: load failed' in output
+    assert 'Sent failed to "hook"' in dagwright(tmp_path, "run", "etl.py", "hook.yaml", "--notify")[1]
+    assert [post.body["message"] for post in http.posts] == ["etl: load failed: Exited with 3"]
+
+
+def test_a_dags_connections_are_tested_from_files(tmp_path, http):
+    manifest = dag({"name": "a", "empty": True}, notify=[{"connection": "good"}, {"connection": "bad"}])
+    secrets = secret("good", uri=f"http://{http.address}/"), secret("bad", uri=f"http://{http.address}/404")
+    (tmp_path / "all.yaml").write_text(yaml.safe_dump_all([manifest, *secrets]))
+    code, output = dagwright(tmp_path, "notify", "--test", manifest["metadata"]["name"], "-f", "all.yaml")
+    said = ['Could not send test to "bad": the receiver answered 404', 'Sent test to "good"']
+    assert (code, sorted(output.splitlines())) == (1, said)
