@@ -137,12 +137,16 @@ def test_each_way_for_a_container_to_fail_has_its_reason(operator):
         {"name": "memory", "script": "sleep 3; tail /dev/zero", "resources": {"limits": {"memory": "24Mi"}}},
         {"name": "program", "command": ["/no/such/program"]},
         {"name": "slow", "script": SLEEP, "timeout": "1s"},
-        {"name": "invalid", "script": "true", "resources": {"limits": {"memory": "lots"}}, "retries": 3},
+        {"name": "invalid", "script": "true", "resources": {"limits": {"memory": "{{ 'lots' }}"}}, "retries": 3},
+        {"name": "typo", "script": "true", "podTemplate": {"spec": {"nodeSelectors": {"a": "b"}}}},
+        {"name": "base", "script": "true", "podTemplate": {"spec": {"containers": [{"name": "base"}]}}},
         defaults=BUSYBOX,
     )
 
     tasks = {task["name"]: task for task in kube.finished(kube.trigger("broken"))["tasks"]}
 
+    assert 'unknown field "spec.nodeSelectors"' in tasks.pop("typo")["message"]
+    assert tasks.pop("base")["message"].endswith("name it main")
     reasons = {name: (task["reason"], task["tries"]) for name, task in tasks.items()}
     # containerd may miss the kernel's word, and report only the exit code.
     assert reasons.pop("memory") == ("OOMKilled" if "24Mi" in tasks["memory"]["message"] else "ExitCode", 1)

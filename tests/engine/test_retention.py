@@ -54,13 +54,13 @@ def test_logs_can_go_before_the_history(world, monkeypatch):
     assert len(world.records()) == 4
 
 
-def test_nothing_but_the_watermark_is_left_of_a_deleted_dag(world):
+def test_nothing_but_the_dates_that_it_has_run_is_left_of_a_deleted_dag(world):
     world.limit(history="5m")
     world.dag(task("a", outlets=["asset"]), schedule=FIVE_BEHIND)
     world.wait(30)
     world.delete("dag", "dags")
     world.wait(PAST_A_SWEEP)
-    assert [table.name for table, rows in world.storage.backup().items() if rows] == ["dags"]
+    assert [table.name for table, rows in world.storage.backup().items() if rows] == ["dags", "removed_spans"]
     assert not world.server.objects["dagruns"]
 
 

@@ -143,11 +143,18 @@ def test_an_xcom_is_shown_as_a_placeholder(render):
         ({"containers": [{"name": "main", "envFrom": True}]}, "spec.containers[0].envFrom: must be a list, not true"),
         ({"containers": [{"image": "a"}]}, "spec.containers[0]: needs a name"),
         ({"containers": [{"name": "main"}, {"name": "main", "args": ["x"]}]}, "the task itself sets args"),
+        ({"nodeselector": {"a": "b"}}, 'spec.nodeselector: is not a field. Did you mean "nodeSelector"?'),
+        ({"resources": {"limits": {"memory": "1GB"}}}, "limits.memory: must be a quantity, such as 2, 500m or 1Gi"),
         ({"nodeSelector": {"gpu": True}}, "spec.nodeSelector.gpu: must be text, not true. Write it in quotes"),
     ],
 )
 def test_a_pod_template_that_is_unsafe_or_wrongly_typed_is_refused(render, spec, complaint):
     assert complaint in render({"script": "true", "podTemplate": {"spec": spec}}, exits=2)
+
+
+def test_a_malformed_quantity_is_refused(render):
+    task = {"script": "true", "resources": {"requests": {"cpu": "{{ 1 }}", "memory": "1GB"}}}
+    assert 'resources: requests.memory: must be a quantity, such as 2, 500m or 1Gi, not "1GB"' in render(task, exits=2)
 
 
 def test_nulls_plain_numbers_and_unknown_fields_pass_in_a_pod_template(render):

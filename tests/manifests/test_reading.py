@@ -140,6 +140,7 @@ TOWER = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in rang
         ("a: &a [*a]", 1, "no earlier anchor"),
         ("a: 1\nb: {{ ds }}", 2, "needs quotes"),
         ("a: 1\nb: {{ ds }}/file", 2, "needs quotes"),
+        ("a: b?\nc: [{d: 'e?'},\n  f?]", 3, "kubectl cannot read a bare ?"),
         ("a:\n\tb: 1", 2, "Indent with spaces"),
         ("a:\xa01\nb: 2", 2, "no-break space"),
         ("```yaml\na: 1\n```", 1, "Remove the ``` lines"),

@@ -41,6 +41,7 @@ def test_it_gives_the_same_bytes_every_time():
         ("default", [], {}, "cannot run tasks in its own namespace (default)"),
         ("dagwright", [], {"replicas": 2}, "Several replicas cannot share SQLite"),
         ("dagwright", [], {"namespaces": []}, "no namespace to watch"),
+        ("dagwright", [], {"history": {"port": 8080}}, "Tasks use port 8080"),
         ("dagwright", [], {"replicaCount": 2}, "replicaCount"),
         ("dagwright", ["--kube-version=1.32.0"], {}, ">=1.33"),
     ],

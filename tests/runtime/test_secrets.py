@@ -34,6 +34,7 @@ TASKS = [
             for letter in "slowly " + found.password + "\\n":
                 print(letter, end="", flush=True)
             print("key", os.environ["KEY"], repr(os.environ["KEY"]))
+            print("rejoined", *os.environ["KEY"].split())
             print("almost p@ss", end="")
             return found.password == "p@ss/" + "word-1"
         """,
@@ -69,7 +70,7 @@ TASKS = [
             print("from a Secret", os.environ["S_TOKEN"])
             for method in ("spawn", "forkserver"):
                 with multiprocessing.get_context(method).Pool(1) as pool:
-                    pool.apply(print, [method, os.environ["S_TOKEN"]], {"flush": True})
+                    pool.apply(print, [method, os.environ["S_TOKEN"]])
             return [name for name in os.environ if name.endswith("_TOKEN") and name.startswith(("S_", "DAG_"))]
         """,
         envFrom=[{"prefix": "S_", "secretRef": {"name": "whole"}}],
@@ -149,8 +150,9 @@ def test_programs_keep_their_exit_codes_their_order_and_all_their_output(result)
     assert lines.index("child ***") < lines.index("after the child") < lines.index("30000") < lines.index("system")
 
 
-def test_a_task_that_crashes_has_the_exit_code_of_its_signal(result):
-    assert "134" in result.lines("crashes")
+def test_a_task_that_crashes_has_its_signal_and_a_traceback(result):
+    assert "134, as after SIGABRT" in result.lines("crashes")
+    assert "in main" in result.lines("[crashes]")
 
 
 @pytest.mark.parametrize(
@@ -161,6 +163,7 @@ def test_a_task_that_crashes_has_the_exit_code_of_its_signal(result):
         "bytes ***",
         "slowly ***",
         "key ***",
+        "rejoined *** ***",
         "almost p@ss",
         "pushed ***",
         "pulled *** ***",

@@ -20,3 +20,6 @@ one less in each earlier Helm, and 1.20 in some builds. Only a cluster's list of
 {{- if and (gt (int .Values.replicas) 1) (not .Values.database.existingSecret) }}
 {{- fail "Several replicas cannot share SQLite. Set `database.existingSecret` to a Secret with a PostgreSQL URL, or `replicas` to 1." }}
 {{- end }}
+{{- if eq (include "dagwright.historyPort" .) "8080" }}
+{{- fail "Tasks use port 8080. Give `history.port` another." }}
+{{- end }}

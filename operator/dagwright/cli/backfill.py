@@ -89,6 +89,8 @@ def backfill(
 
 
 async def _preview(draft: "BackfillDraft", zone: ZoneInfo, output: str) -> None:
+    from dagwright.client.errors import RefusedError
+
     def written(at: datetime) -> str | None:
         """Tables use the schedule's zone, in which the range was given. There a day may start on another date than in
         UTC.
@@ -98,8 +100,8 @@ async def _preview(draft: "BackfillDraft", zone: ZoneInfo, output: str) -> None:
     rows: list[dict[str, Any]] = []
     async for planned in draft.preview():
         if len(rows) == _MOST_PREVIEWED:
-            note(f"Only the first {_MOST_PREVIEWED:,} intervals are listed")
-            break
+            limit = f"over {_MOST_PREVIEWED:,} intervals, which is too many to list and, by default, to run"
+            raise RefusedError(f"The range has {limit} (limits.backfillRuns). Check its start, or split it")
         interval, existing = planned.interval, planned.existing
         rows.append(
             {

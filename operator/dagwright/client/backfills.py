@@ -21,6 +21,8 @@ from dagwright.resources.problems import InvalidError
 from dagwright.resources.status import FINISHED, BackfillStatus
 from dagwright.store.history.views import RunPage, RunRow
 
+_AFTER_A_STALL = "Its range cannot be changed, so for another range delete it and create a new one"
+
 
 @dataclass(frozen=True)
 class PlannedInterval:
@@ -86,5 +88,5 @@ async def statuses(client: ClusterClient, name: str) -> AsyncIterator[BackfillSt
                 (each for each in status.conditions if each.type == "Stalled" and each.status == "True"), None
             )
             if stalled and is_observed(found):
-                raise RefusedError(f"The Backfill {name} makes no more runs until it is edited. {stalled.message}")
+                raise RefusedError(f"The Backfill {name} has stalled. {stalled.message}. {_AFTER_A_STALL}")
         await asyncio.sleep(poll_interval(time.monotonic() - began))

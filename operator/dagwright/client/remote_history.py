@@ -8,6 +8,7 @@ no rights in the operator's namespace, and so passes the API server's service pr
 import asyncio
 import json
 import os
+import re
 import time
 from functools import partial
 from typing import Any
@@ -109,6 +110,11 @@ class RemoteHistory:
     def _as_client_error(self, error: ApiError) -> ClientError:
         if error.reason in _ERRORS:
             return _ERRORS[error.reason](error.message)
+        if error.status == 403 and self._token and re.search(r"services/proxy|cannot impersonate", error.message):
+            return ForbiddenError(
+                f"{error.message}. You may read this history, but your credential cannot impersonate {VIEWER}, as "
+                "behind a gateway or with `as`. Ask to be named in the chart's history.proxySubjects"
+            )
         if error.status in (401, 403, 429) or error.reason == NO_ACCESS:
             return as_client_error(error)
         # The API server has just answered other requests, so the kubeconfig is not the cause.

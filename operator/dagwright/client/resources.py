@@ -47,7 +47,10 @@ def as_client_error(error: ApiError) -> ClientError:
     if error.status == 401:
         return UnavailableError("The cluster refused your credentials. Log in again, or choose another --context")
     if error.status == 403:
-        return ForbiddenError(f"{error.message}. Ask for one of the chart's roles: viewer, trigger or approver")
+        advice = (
+            "" if "ClusterRole" in error.message else ". Ask for one of the chart's roles: viewer, trigger or approver"
+        )
+        return ForbiddenError(error.message + advice)
     if error.status in (410, 429):
         return UnavailableError(f"The cluster is too busy: {error.message}")
     if error.transient:

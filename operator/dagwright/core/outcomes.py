@@ -11,7 +11,12 @@ from dagwright.resources.values import format_duration
 from dagwright.runtime.bootstrap import INTERRUPTED
 
 ASK_AGAIN = 75
-_KILLED = 137
+_SIGNAL_HINTS = {
+    134: ", as after SIGABRT",
+    # containerd does not always report a kill for lack of memory as one.
+    137: ", as after SIGKILL. It may have run out of memory",
+    139: ", as after a segmentation fault",
+}
 _BAD_VALUE = ("XComTooLarge", "InvalidXCom")
 # What Kubernetes keeps of a termination message. A message this long may have been cut.
 RETURN_BYTES = 4096
@@ -129,9 +134,7 @@ def _exit_code(task: Task, code: int | None) -> Report:
     if code in exit_codes(task.fail_on_exit_code):
         return Report(Outcome.FATAL, reason="ExitCode", message=f"Exited with {code}, which is not retried")
     outcome = Outcome.SKIPPED if code in exit_codes(task.skip_on_exit_code) else Outcome.FAILED
-    # containerd does not always report a kill for lack of memory as one.
-    hint = ", as after SIGKILL. It may have run out of memory" if code == _KILLED else ""
-    return Report(outcome, reason="ExitCode", message=f"Exited with {code}{hint}")
+    return Report(outcome, reason="ExitCode", message=f"Exited with {code}{_SIGNAL_HINTS.get(code or 0, '')}")
 
 
 def _returned(task: Task, seen: Observation) -> Report:

@@ -1,25 +1,29 @@
 """The types of a pod template's fields, which the CRD leaves schemaless.
 
 This covers every field that Dagwright reads or merges, and the other common ones. The API server checks the rest when
-the pod is created, so a field that is newer than this table passes. So does null, which removes a field.
+the pod is created, and refuses unknown fields, so a field that is newer than this table passes here. So does null,
+which removes a field.
 """
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
 from dagwright.resources.problems import FieldPath, Problem
+from dagwright.sdk.template_text import is_template
 
 _LONGEST_SHOWN = 40
+_QUANTITY = r"[+-]?[0-9.]+([eE][+-]?[0-9]+|[numkMGTPE]|[KMGTPE]i)?"
 
 
 class _Scalar(Enum):
     TEXT = "text"
     FLAG = "true or false"
     INTEGER = "a whole number"
-    QUANTITY = "a quantity, such as 1 or 500m"
+    QUANTITY = "a quantity, such as 2, 500m or 1Gi"
 
 
 @dataclass(frozen=True)
@@ -92,6 +96,11 @@ def type_errors(template: dict[str, Any]) -> Iterator[str]:
     return map(str, _check(template, _TEMPLATE, ("",)))
 
 
+def quantity_errors(resources: dict[str, Any]) -> Iterator[str]:
+    """The same for a task's own `resources`."""
+    return map(str, _check(resources, _RESOURCES, ("",)))
+
+
 def _check(value: Any, shape: _Shape, path: FieldPath) -> Iterator[Problem]:
     if value is None:
         return
@@ -106,6 +115,14 @@ def _check(value: Any, shape: _Shape, path: FieldPath) -> Iterator[Problem]:
         for field, item in value.items():
             if (inner := shape.values if isinstance(shape, _Map) else shape.get(field)) is not None:
                 yield from _check(item, inner, (*path, field))
+            elif isinstance(shape, dict) and (meant := _respelled(field, shape)):
+                yield Problem((*path, field), f'is not a field. Did you mean "{meant}"?')
+
+
+def _respelled(field: str, known: Iterable[str]) -> str | None:
+    """The known field that differs only by case or underscores, which no newer field would."""
+    plain = field.replace("_", "").lower()
+    return next((each for each in known if each.lower() == plain), None)
 
 
 def _check_list(value: Any, shape: _List, path: FieldPath) -> Iterator[Problem]:
@@ -123,7 +140,9 @@ def _fits(value: Any, shape: _Scalar) -> bool:
         return shape is _FLAG
     if isinstance(value, int | float):
         return shape is _Scalar.QUANTITY or (shape is _INTEGER and value == int(value))
-    return isinstance(value, str) and shape in (_TEXT, _Scalar.QUANTITY)
+    if isinstance(value, str) and shape is _Scalar.QUANTITY:
+        return is_template(value) or bool(re.fullmatch(_QUANTITY, value.strip()))
+    return isinstance(value, str) and shape is _TEXT
 
 
 def _mismatch(path: FieldPath, expected: str, value: Any) -> Problem:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from dagwright.core.pod_shape import type_errors
+from dagwright.core.pod_shape import quantity_errors, type_errors
 from dagwright.resources.settings import PodPolicy
 from dagwright.resources.task import TaskSettings
 
@@ -14,6 +14,8 @@ _TYPE_ERRORS_SHOWN = 5
 
 def violations(task: TaskSettings, policy: PodPolicy) -> Iterator[tuple[str, str]]:
     """Each field of the task that asks for too much or makes no pod, with the reason."""
+    for error in islice(quantity_errors(dict(task.resources or {})), _TYPE_ERRORS_SHOWN):
+        yield "resources", error
     template = task.pod_template
     if unknown := template.keys() - {"metadata", "spec"}:
         yield "podTemplate", f"it has only metadata and spec, not {', '.join(sorted(unknown))}"

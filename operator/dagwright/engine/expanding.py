@@ -41,6 +41,9 @@ class _MemoryWait:
         self._run.lacks_memory -= 1
 
 
+_FEWER_ITEMS = "(limits.mappedInstances). Let each item stand for a batch"
+
+
 class Expander:
     def __init__(
         self,
@@ -68,7 +71,7 @@ class Expander:
         lists = await self._inputs.lists(run, expansion)
         count = Items(*lists).count
         if count > (most := self._limits.mapped_instances):
-            raise TaskError("TooManyInstances", f"{count:,} items are over the limit of {most:,}")
+            raise TaskError("TooManyInstances", f"{count:,} items are over the limit of {most:,} {_FEWER_ITEMS}")
         if (size := count * len(expansion.members)) > (most := self._limits.active_instances):
             raise TaskError("TooManyInstances", f"The items make {size:,} instances, over the limit of {most:,}")
         text = await self._background.compute(count, json.dumps, lists)

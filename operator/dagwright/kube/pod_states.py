@@ -61,6 +61,8 @@ def read_refusal(status: int, message: str) -> Observation:
         return Observation(Stage.QUEUED, None, "QuotaExceeded", message)
     if status == 403 and "error looking up service account" in message:
         return Observation(Stage.QUEUED, None, "ServiceAccountNotFound", message)
+    if re.search(r"spec\.containers\[[1-9][0-9]*\]\.image: Required", message):
+        message += f". If that is meant to be the task's own container, name it {MAIN}"
     return ended(None, Ending.REFUSED, "Forbidden" if status == 403 else "InvalidPod", message)
 
 

@@ -312,7 +312,9 @@ class PodLauncher:
     async def _post(self, launch: Launch, body: Object) -> Object:
         """A pod that admission refuses is offered again without Dagwright's choice of user, which OpenShift refuses."""
         namespace = launch.run.namespace
-        post = partial(self._api.attempt, "POST", path_of("pods", namespace), headers=METADATA_ONLY, fenced=True)
+        # By default the API server drops a misspelled field, and the task would run without it.
+        strict, path = {"fieldValidation": "Strict"}, path_of("pods", namespace)
+        post = partial(self._api.attempt, "POST", path, params=strict, headers=METADATA_ONLY, fenced=True)
         try:
             created: Object = await post(body)
         except ApiError as error:

@@ -152,6 +152,7 @@ class _Reader:
         self._events = events
         self._anchors: dict[str, _Node] = {}
         self._aliased = 0
+        self._open_brackets = 0
         self._respellings: list[Respelling] = []
         self._repeated: list[tuple[int, FieldPath]] = []
 
@@ -163,6 +164,8 @@ class _Reader:
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event.anchor or "", line, path)
         if isinstance(event, yaml.ScalarEvent):
+            if self._open_brackets and not event.style and "?" in event.value:
+                raise DocumentError(line, "kubectl cannot read a bare ? inside { } or [ ]. Put the value in quotes")
             node = _Node(_scalar(event, line), line, len(event.value) + 3)
             if not isinstance(node.value, str | None) and (read := spell(node.value)) != event.value:
                 self._respellings.append(Respelling((*path, read) if is_key else path, event.value, read, is_key))
@@ -171,7 +174,9 @@ class _Reader:
             if is_key:
                 raise DocumentError(line, f"a key must be plain text. {_TEMPLATE_HINT}")
             is_list = isinstance(event, yaml.SequenceStartEvent)
+            self._open_brackets += bool(event.flow_style)
             children = self._items(path) if is_list else self._entries(path)
+            self._open_brackets -= bool(event.flow_style)
             values = {key: child.value for key, (_, child) in children.items()}
             size = 3 + sum(len(str(key)) + child.size for key, (_, child) in children.items())
             height = 1 + max((child.height for _, child in children.values()), default=0)

@@ -18,6 +18,7 @@ COPY_PREFIX = "DAG_MASKED_"
 _MASK = b"***"
 # Masking anything shorter would garble the log, and give the secret away by doing so.
 _SHORTEST = 4
+_SHORTEST_LINE = 12
 _SECRET_KEY = r"(?i)pass|pwd|secret|token|credential|authorization|keyfile_dict|(api|access|private)_?key"
 
 _secrets: set[bytes] = set()
@@ -41,14 +42,18 @@ def add_spellings(spellings: set[bytes]) -> None:
 
 
 def _spellings(secret: Any) -> Iterable[str]:
-    """Each text in the secret, in the forms in which a log may show it: as it is, by `repr`, and as JSON."""
+    """Each text in the secret, in the forms in which a log may show it: as it is, by `repr`, and as JSON.
+
+    The longer lines of a text count too, since a key may be printed line by line or with other line breaks.
+    """
     if isinstance(secret, dict) and TAG in secret:
         yield from _spellings(secret.get("value"))
     elif isinstance(secret, (dict, list)):
         for part in secret.values() if isinstance(secret, dict) else secret:
             yield from _spellings(part)
     elif isinstance(secret, str) and len(text := secret.strip()) >= _SHORTEST:
-        yield from (text, repr(text)[1:-1], json.dumps(text)[1:-1])
+        yield from (text, repr(text)[1:-1], repr(text.encode(errors="backslashreplace"))[2:-1], json.dumps(text)[1:-1])
+        yield from (line for line in map(str.strip, text.splitlines()) if len(line) >= _SHORTEST_LINE)
 
 
 def add_environment(names: Iterable[str]) -> None:

@@ -6,6 +6,7 @@ stderr are one pipe, which also its extensions and the programs that it starts w
 
 from __future__ import annotations
 
+import faulthandler
 import os
 import select
 import signal
@@ -47,6 +48,9 @@ def fork_task(after_fork: Callable[[], object], before_exit: Callable[[], object
     os.close(sink)
     os.close(source)
     relay_end.close()
+    faulthandler.enable()
+    # A pool ends its workers by a signal, which would lose what they had buffered.
+    os.environ.setdefault("PYTHONUNBUFFERED", "1")
     return Output(task_end)
 
 

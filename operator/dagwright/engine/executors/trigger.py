@@ -91,7 +91,8 @@ class TriggerExecutor(WaitingExecutor):
         assert trigger
         dag = self._catalog.find(run.namespace, trigger.dag)
         if dag is None or dag.summary is None:
-            raise TaskError("DagNotFound", f'There is no valid Dag "{trigger.dag}" in this namespace')
+            cause = f": {dag.problem.message}" if dag and dag.problem else ""
+            raise TaskError("DagNotFound", f'There is no valid Dag "{trigger.dag}" in this namespace{cause}')
         conf = {} if trigger.params is None else trigger.params
         if not isinstance(conf, dict):
             raise TaskError("InvalidParams", f"trigger.params must be an object, not {type(conf).__name__}")

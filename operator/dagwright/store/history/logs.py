@@ -57,7 +57,7 @@ def log(reader: Reader, run: Text, attempt: Text, offset: Annotated[int, Field(g
         position, finished = max(position, piece.start + piece.size), piece.last
     if not (finished or more) and found.exited_at and time.time() - found.exited_at > _END_EXPECTED_WITHIN:
         what = "the rest of this log" if position else "this log"
-        data += remark(f"{what} is not stored. Old logs are removed, by retention or to make room")
+        data += remark(f"{what} is not stored. Its node has not given it, or retention or lack of room has removed it")
         finished = True
     # A character that is cut in two waits for the next chunk.
     text, taken = codecs.utf_8_decode(data, "replace", finished)
