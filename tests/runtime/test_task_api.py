@@ -195,6 +195,12 @@ def mutations(count):
         yield bytes(body)
 
 
+def test_a_body_of_many_values_is_stored_or_refused_as_a_small_one_is(api):
+    many = b"[" + b"[]," * 30_000
+    assert api.send("POST", "/xcoms/many", many + b"1]")[0] == 204
+    assert api.send("POST", "/xcoms/many", many + b"NaN]")[0] == 400
+
+
 def test_a_mutated_body_is_refused_or_can_be_written_again():
     reasons = set()
     for body in mutations(5000):

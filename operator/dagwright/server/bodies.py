@@ -4,8 +4,10 @@ What is accepted can be written again exactly: integers keep their digits and ob
 in the size, and no more than the limit is ever read.
 """
 
+import asyncio
 import json
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from aiohttp import web
@@ -14,6 +16,10 @@ from aiohttp.http import HttpProcessingError
 from dagwright.core.failures import TaskError
 from dagwright.core.nesting import is_deeper
 from dagwright.runtime.values import ADVICE, DEPTH
+
+# A body of many small values can take half a second. One thread parses those, as more would crowd out the event loop.
+_MOST_VALUES_INLINE = 20_000
+_PARSER = ThreadPoolExecutor(1, "bodies")
 
 
 async def chunks_of(request: web.Request, limit: int) -> AsyncIterator[bytes]:
@@ -30,7 +36,10 @@ async def chunks_of(request: web.Request, limit: int) -> AsyncIterator[bytes]:
 
 
 async def read_json(request: web.Request, limit: int, depth: int = DEPTH) -> Any:
-    return parse_json(b"".join([chunk async for chunk in chunks_of(request, limit)]), depth)
+    body = b"".join([chunk async for chunk in chunks_of(request, limit)])
+    if sum(map(body.count, b",[{")) <= _MOST_VALUES_INLINE:
+        return parse_json(body, depth)
+    return await asyncio.get_running_loop().run_in_executor(_PARSER, parse_json, body, depth)
 
 
 def parse_json(body: bytes, depth: int = DEPTH) -> Any:
