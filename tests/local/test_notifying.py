@@ -2,11 +2,13 @@
 
 import json
 import os
+import ssl
 import subprocess
 import sys
 
 import apprise
 import pytest
+import trustme
 import yaml
 
 from dagwright.core.deliveries import MOST_IN_BATCH
@@ -56,6 +58,16 @@ def test_a_plain_address_gets_the_json_with_its_key_and_login(send, http):
     assert (post.path, post.body["message"]) == ("/hooks/abc?x=a%20b", HOSTILE)
     assert list(post.body) == ["event", "namespace", "dag", "run", "url", "reason", "message", "tasks"]
     assert (post.headers["Idempotency-Key"], post.headers["Authorization"]) == ("key-1", "Basic YW5uOnBAc3M=")
+
+
+def test_https_needs_a_certificate_that_is_trusted(send, tmp_path, monkeypatch):
+    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    with HttpReceiver(tls=tls) as https:
+        assert send(f"https://{https.address}/") == ("the receiver's TLS certificate is not trusted", [])
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+        assert (send(f"https://{https.address}/"), len(https.posts)) == (("", []), 1)
 
 
 def test_a_connection_may_be_in_several_keys(send, http):

@@ -6,6 +6,7 @@ import time
 from email import message_from_bytes, policy
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from ssl import SSLContext
 from typing import Any, NamedTuple, Self
 
 from aiosmtpd.controller import Controller
@@ -23,7 +24,7 @@ class Post(NamedTuple):
 class HttpReceiver:
     """A path that ends in a status code gets that answer, and one that ends in `hang` gets none."""
 
-    def __init__(self, host: str = "127.0.0.1") -> None:
+    def __init__(self, host: str = "127.0.0.1", tls: SSLContext | None = None) -> None:
         posts: list[Post] = []
         closing = self._closing = threading.Event()
 
@@ -39,6 +40,8 @@ class HttpReceiver:
                 self.end_headers()
 
         self.posts, self._server = posts, ThreadingHTTPServer((host, 0), Handler)
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
         self.address = f"{host}:{self._server.server_port}"
 
     def __enter__(self) -> Self:
