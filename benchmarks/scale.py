@@ -170,6 +170,24 @@ def waiting(bench: Bench, size: int) -> Figures:
     yield "their pods", len(bench.kube.list("Pod"))
 
 
+def resources(bench: Bench, size: int) -> Figures:
+    """Each task waits for a suspended Job, with a condition of its own. `size` is scaled by a tenth."""
+    count, kube = size // 10, bench.kube
+    kube.allow("default", "batch", "jobs", "create get list watch delete")
+    pod = {"restartPolicy": "Never", "containers": [{"name": "work", "image": "none"}]}
+    manifest = {"apiVersion": "batch/v1", "kind": "Job", "spec": {"suspend": True, "template": {"spec": pod}}}
+    settings = {"manifest": manifest, "success": "{{ resource.status.succeeded }}"}
+    kube.dag("resources", mapped_task(count, {"resource": settings}))
+    bench.wait_for_counts(run := kube.trigger("resources"), "running", count)
+    eventually(lambda: all(job["status"].get("conditions") for job in kube.list("Job")), "the Jobs", _LONGEST, every=3)
+    yield f"CPU with {count:,} resource tasks waiting, % of a core", bench.idle_share()
+    yield "memory, MB", bench.usage.megabytes()
+    yield "their pods", len(kube.list("Pod"))
+    kube.patch("DagRun", run, {"spec": {"cancel": True}})
+    kube.finished(run, _LONGEST)
+    yield "Jobs left after a cancel", len(kube.list("Job"))
+
+
 def pending(bench: Bench, size: int) -> Figures:
     bench.kube.dag("pending", mapped_task(5 * size, {"pool": "closed", **_TASK}))
     bench.wait_for_counts(bench.kube.trigger("pending"), "queued", 5 * size)
@@ -232,6 +250,7 @@ ROWS = {
     "dense": growth(as_dense),
     "history": history,
     "waiting": waiting,
+    "resources": resources,
     "pending": pending,
     "restart": restart,
     "schedules": schedules,

@@ -247,7 +247,8 @@ spec:
                         type: string
                       type: array
                     serviceAccountName:
-                      description: The pod's ServiceAccount. Without one, the pod gets no Kubernetes token.
+                      description: The pod's ServiceAccount. Without one, the pod gets no Kubernetes token. A `resource` task
+                        acts as this account, or else as `default`.
                       type: string
                     podTemplate:
                       description: '`metadata` and `spec` to merge into the pod by Kubernetes'' rules. The task''s container
@@ -401,6 +402,43 @@ spec:
                       - message: set exactly one of connection, url
                         rule: '(has(self.connection) ? 1 : 0) + (has(self.url) ? 1 : 0) == 1'
                       description: Call a service, and return the body of its answer.
+                    resource:
+                      properties:
+                        manifest:
+                          description: The Kubernetes object. Its values are templates, other than `apiVersion` and `kind`.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        action:
+                          description: '`create` makes an object for each try. `apply` and `patch` change the one that the
+                            manifest names, and never delete it. Default: `create`.'
+                          enum:
+                          - create
+                          - apply
+                          - patch
+                          type: string
+                        success:
+                          description: A template on `resource` that ends the wait with success. By default, the kind's own
+                            sign of it.
+                          type: string
+                        failure:
+                          description: A template on `resource` that fails the try. It is asked before `success`.
+                          type: string
+                        result:
+                          description: The return value, with templates on `resource`. By default, the object's name.
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                        keep:
+                          description: When a created object stays after it has ended, until its DagRun is deleted. By default
+                            `onSuccess`, and `never` for a RayJob. A cancel or a timeout always deletes it.
+                          enum:
+                          - never
+                          - onSuccess
+                          - always
+                          type: string
+                      required:
+                      - manifest
+                      type: object
+                      description: Create or change a Kubernetes object, such as a Job, and wait for it, with no pod of Dagwright's.
                     wait:
                       properties:
                         duration:
@@ -528,10 +566,11 @@ spec:
                   - name
                   type: object
                   x-kubernetes-validations:
-                  - message: a task needs exactly one of command (or args), script, python, sql, http, wait, trigger and empty
+                  - message: a task needs exactly one of command (or args), script, python, sql, http, resource, wait, trigger
+                      and empty
                     rule: '(has(self.command) || has(self.args) ? 1 : 0) + (has(self.empty) && self.empty ? 1 : 0) + (has(self.script)
-                      ? 1 : 0) + (has(self.python) ? 1 : 0) + (has(self.sql) ? 1 : 0) + (has(self.http) ? 1 : 0) + (has(self.wait)
-                      ? 1 : 0) + (has(self.trigger) ? 1 : 0) == 1'
+                      ? 1 : 0) + (has(self.python) ? 1 : 0) + (has(self.sql) ? 1 : 0) + (has(self.http) ? 1 : 0) + (has(self.resource)
+                      ? 1 : 0) + (has(self.wait) ? 1 : 0) + (has(self.trigger) ? 1 : 0) == 1'
                 maxItems: 20000
                 minItems: 1
                 type: array
@@ -701,7 +740,8 @@ spec:
                       type: string
                     type: array
                   serviceAccountName:
-                    description: The pod's ServiceAccount. Without one, the pod gets no Kubernetes token.
+                    description: The pod's ServiceAccount. Without one, the pod gets no Kubernetes token. A `resource` task
+                      acts as this account, or else as `default`.
                     type: string
                   podTemplate:
                     description: '`metadata` and `spec` to merge into the pod by Kubernetes'' rules. The task''s container

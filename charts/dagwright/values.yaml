@@ -82,6 +82,8 @@ limits:
   requestsPerSecond: 3000
   # Task pods at once. More wait.
   pods: 500
+  # `resource` tasks of a namespace at once. More wait.
+  resourceTasks: 2000
   # The stored log of one try. Its start and end are kept.
   logBytes: 8388608
   # How long finished runs are kept, where a Dag does not say.

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from dagwright.sdk.operators.http import HttpSensor as HttpSensor
     from dagwright.sdk.operators.pods import KubernetesPodOperator as KubernetesPodOperator
     from dagwright.sdk.operators.python import PythonOperator as PythonOperator
+    from dagwright.sdk.operators.resources import ResourceOperator as ResourceOperator
     from dagwright.sdk.operators.sensors import BaseSensorOperator as BaseSensorOperator
     from dagwright.sdk.operators.sensors import BashSensor as BashSensor
     from dagwright.sdk.operators.sensors import FileSensor as FileSensor
@@ -87,6 +88,7 @@ _EXPORTS = {
     "operators.http": "HttpOperator HttpSensor",
     "operators.pods": "KubernetesPodOperator",
     "operators.python": "PythonOperator",
+    "operators.resources": "ResourceOperator",
     "operators.sensors": "BaseSensorOperator BashSensor FileSensor PokeReturnValue PythonSensor",
     "operators.sql": "SQLExecuteQueryOperator",
     "operators.waits": (

@@ -67,7 +67,8 @@ def test_the_operator_reads_no_secret_but_its_key(installed, tenant):
     account = f"system:serviceaccount:{installed.name}:{installed.name}"
     at_home, in_tenant = installed.kube.as_user(account), tenant.as_user(account)
     assert at_home.get("Secret", f"{installed.name}-key")["data"]["key"]
-    assert can(in_tenant, "create", "pods")
+    assert can(in_tenant, "create", "pods") and can(in_tenant, "create", "serviceaccounts/token", "default")
+    assert not can(at_home, "create", "serviceaccounts/token", installed.name)
     for where in (at_home, in_tenant):
         assert not any(can(where, verb, "secrets", "warehouse") for verb in ("get", "list", "watch"))
     assert not can(at_home, "create", "pods")

@@ -143,6 +143,14 @@ def keeps_notifications_only_in_memory(patch):
     patch.setattr(Journal, "save", lambda self, record: getattr(record, "kind", "") == "notify" or save(self, record))
 
 
+def forgets_the_objects_that_it_may_have_created(patch):
+    patch.setattr("dagwright.kube.outside._Object._adopt", lambda self, found: False)
+
+
+def deletes_no_objects(patch):
+    patch.setattr("dagwright.core.targets.Target.goes_after", lambda *_: False)
+
+
 def keeps_its_finalizers(patch):
     async def do_nothing(*_):
         pass
@@ -165,6 +173,8 @@ def keeps_its_finalizers(patch):
         (forgets_its_outbox_in_a_restart, "An effect was never carried out"),
         (takes_any_update_for_enough, "updates that do not call for it"),
         (keeps_notifications_only_in_memory, "A notification of .* is lost"),
+        (forgets_the_objects_that_it_may_have_created, "created twice"),
+        (deletes_no_objects, "An object is left"),
         (keeps_its_finalizers, r"Not within .* pods \['"),
     ],
 )

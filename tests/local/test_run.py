@@ -245,3 +245,9 @@ def test_a_run_inside_a_task_pod_does_not_use_the_authority_of_that_pod(start, w
     monkeypatch.setenv("DAG_PRESTARTED", "1")
     source = "import os\ndef main(): return sorted(os.environ.keys() & {'DAG_API_CA', 'DAG_PRESTARTED'})"
     assert results(start(write({"name": "a", "python": {"source": source}})), exits=0) == {"a": [[]]}
+
+
+def test_a_resource_task_shows_its_manifest_and_lets_the_rest_run(start):
+    out, err = start(EXAMPLES / "kubernetes-job.yaml").communicate(timeout=60)
+    assert {(task["state"], task["reason"]) for task in json.loads(out)["tasks"]} == {("success", "NotSent")}
+    assert '"job-runner" would apply this' in err and "echo Exporting us for" in err

@@ -141,6 +141,14 @@ def test_a_cluster_wide_release_with_every_option():
     assert "--tls=required" in pod["containers"][0]["args"]
 
 
+@pytest.mark.parametrize(("accounts", "names"), [(None, [None]), (["spark"], [["spark"]]), ([], [])])
+def test_the_operator_gets_tokens_only_of_the_accounts_that_tasks_may_name(accounts, names):
+    rules = render(pods={} if accounts is None else {"serviceAccounts": accounts})["Role", "dagwright-operator"][
+        "rules"
+    ]
+    assert [rule.get("resourceNames") for rule in rules if "serviceaccounts/token" in rule["resources"]] == names
+
+
 def test_it_binds_only_accounts_and_the_subjects_that_it_is_given():
     finance = {"kind": "Group", "name": "finance"}
     bindings = render(history={"proxySubjects": [finance]}).values()

@@ -430,3 +430,18 @@ def test_bash_in_python_keeps_its_image_and_its_secrets_and_says_what_it_needs(w
     command = '{% if item["bash_command.position"] == 0 %}echo {{ ds }}{% endif %}'
     assert task["python"]["kwargs"] == {"bash_command[0]": command}
     assert compiled.notes[0].endswith("Its image needs Python")
+
+
+def test_a_resource_operator_keeps_types_and_takes_no_account_or_pool_of_other_tasks(tasks, write):
+    write("apiVersion: a.b/v1\nkind: W\nspec: {size: '{{ params.n }}', mode: 0644}\n", "widget.yaml", imports="")
+    found = tasks("""
+        with DAG("d", params={"n": 1}):
+            for name in "ab":
+                BashOperator(task_id=name, bash_command="true", service_account_name="pods", pool="p")
+            made = ResourceOperator(task_id="file", manifest="widget.yaml", success="{{ resource.status.ok }}")
+            manifest = {"apiVersion": "v1", "kind": "ConfigMap", "data": {"of": made.output}}
+            ResourceOperator(task_id="dict", manifest=manifest, service_account_name="own", keep="never")
+    """)
+    manifest = {"apiVersion": "a.b/v1", "kind": "W", "spec": {"size": "{{ params.n }}", "mode": 420}}
+    assert found["file"] == {"resource": {"manifest": manifest, "success": "{{ resource.status.ok }}"}}
+    assert (found["dict"]["dependsOn"], found["dict"]["serviceAccountName"]) == (["file"], "own")

@@ -22,6 +22,7 @@ _GROUPS = {
     "Service ServiceAccount",
     API_VERSION: "Backfill Dag DagRun Notifier Pool",
     "apps/v1": "Deployment",
+    "tests.dagwright.dev/v1": "Widget",
     "batch/v1": "Job",
     "coordination.k8s.io/v1": "Lease",
     "apiextensions.k8s.io/v1": "CustomResourceDefinition",
@@ -134,6 +135,20 @@ class Kube:
     def token(self, account: str, **spec: object) -> str:
         answer = self.request("POST", self.path("ServiceAccount", f"{account}/token"), json={"spec": spec})
         return str(answer.json()["status"]["token"])
+
+    def allow(self, account: str, group: str, plural: str, verbs: str, *names: str) -> None:
+        """Makes the ServiceAccount, and gives it these verbs, on the named objects or on all."""
+        name, rbac = f"{account}-{plural}", "rbac.authorization.k8s.io"
+        rule = {"apiGroups": [group], "resources": [plural], "verbs": verbs.split(), "resourceNames": names}
+        binding = {
+            "roleRef": {"apiGroup": rbac, "kind": "Role", "name": name},
+            "subjects": [{"kind": "ServiceAccount", "name": account, "namespace": self.namespace}],
+        }
+        self.apply(
+            {"kind": "ServiceAccount", "metadata": {"name": account}},
+            {"kind": "Role", "metadata": {"name": name}, "rules": [rule]},
+            {"kind": "RoleBinding", "metadata": {"name": name}, **binding},
+        )
 
     def logs(self, pod: str) -> str:
         """Empty until the kubelet has noted the container's start, which can be after its code has done much."""

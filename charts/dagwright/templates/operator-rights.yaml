@@ -6,6 +6,13 @@
 - {apiGroups: [dagwright.dev], resources: [dags, pools, backfills, notifiers], verbs: [get, list, watch]}
 - {apiGroups: [dagwright.dev], resources: [dagruns], verbs: [create, get, list, watch, patch, delete]}
 - {apiGroups: [dagwright.dev], resources: [dags/status, dagruns/status, pools/status, backfills/status, notifiers/status], verbs: [patch]}
+{{- /* For `resource` tasks. To RBAC an empty list of names means all, so that gets no rule. */}}
+{{- $accounts := (.Values.pods).serviceAccounts }}
+{{- if $accounts }}
+- {apiGroups: [""], resources: [serviceaccounts/token], resourceNames: {{ toJson $accounts }}, verbs: [create]}
+{{- else if not (kindIs "slice" $accounts) }}
+- {apiGroups: [""], resources: [serviceaccounts/token], verbs: [create]}
+{{- end }}
 {{- end }}
 
 {{- /* RBAC cannot limit `create` by name. */}}

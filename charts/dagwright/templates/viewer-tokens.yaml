@@ -19,7 +19,7 @@ spec:
         operations: [CREATE]
         scope: Namespaced
   matchConditions:
-    # OpenShift's controllers make a registry token for every account.
+    # OpenShift's controllers make a registry token for every account. The operator may too, for `resource` tasks.
     - name: may-not-ask-for-any-token
       expression: >-
         !authorizer.group("").resource("serviceaccounts").subresource("token").namespace(request.namespace)

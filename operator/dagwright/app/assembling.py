@@ -18,6 +18,7 @@ from dagwright.engine.sessions import Session
 from dagwright.kube.api import Api
 from dagwright.kube.load_budget import LoadBudget
 from dagwright.kube.mirroring import Mirror
+from dagwright.kube.outside import KubeObjects
 from dagwright.kube.parsing import ObjectParser
 from dagwright.kube.pod_specs import Site
 from dagwright.kube.pods import LogCopier, PodLauncher
@@ -74,9 +75,12 @@ class Replica:
         self._lease, self._background = transports.lease, background
         api.in_thread = background.in_thread
         pods = self.pods = PodLauncher(api, site, settings.limits, transports.logs, background)
+        objects = self.objects = KubeObjects(
+            api, transports.streams, transports.logs, settings.limits, background, 2 * resync_seconds
+        )
         writer = ResourceWriter(api, background)
         self.engine = engine = Engine(
-            settings, transports.database, transports.database_worker, renderer, pods, writer, background
+            settings, transports.database, transports.database_worker, renderer, pods, objects, writer, background
         )
         budget, mirrors = LoadBudget(background), dict[str, Mirror]()
         for kind in kinds(engine, ObjectParser(background.in_thread)):
@@ -99,6 +103,7 @@ class Replica:
         await self._lease.acquire()
         if self._lease.took_over:
             self.pods.expect_late_creates()
+            self.objects.expect_late_creates()
         self._background.spawn(self._lease.keep())
         await self._take_database()
         await self.engine.restore()

@@ -12,13 +12,13 @@ from typing import Any, TypeVar
 
 from dagwright.app.collecting import starting_up
 from dagwright.core.failures import TaskError
-from dagwright.core.launches import Launch
 from dagwright.engine.background import Background
 from dagwright.engine.engine import Engine
 from dagwright.engine.journal import on_own_thread
 from dagwright.engine.sessions import Session
 from dagwright.local.notifying import ShownSender
-from dagwright.local.processes import ProcessLauncher
+from dagwright.local.objects import DryRuns
+from dagwright.local.processes import ProcessLauncher, Show
 from dagwright.local.references import Sources
 from dagwright.local.resources import NoCluster
 from dagwright.manifests.loading import Manifests
@@ -43,7 +43,7 @@ async def local_engine(
     manifests: Manifests,
     namespace: str,
     database: Database,
-    show: Callable[[Launch, str], None],
+    show: Show,
     show_notice: Callable[[str, str], None] = lambda *_: None,
     sends: bool = False,
 ) -> AsyncIterator[Engine]:
@@ -63,9 +63,8 @@ async def local_engine(
         sources = Sources(manifests.secrets, manifests.config_maps)
         launcher = ProcessLauncher(folder, task_api, sources, background, logs, show)
         stack.callback(launcher.kill_all)
-        engine = Engine(
-            SETTINGS, database, on_own_thread(), renderer, launcher, NoCluster(), background, schedules_runs=False
-        )
+        ports = launcher, DryRuns(logs, show), NoCluster()
+        engine = Engine(SETTINGS, database, on_own_thread(), renderer, *ports, background, schedules_runs=False)
         background.spawn(_serve(listener, engine, launcher))
         engine.variables.apply(namespace, "", manifests.variables)
         for pool in manifests.pools:

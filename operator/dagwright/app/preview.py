@@ -1,4 +1,4 @@
-"""The pod that a task would get, without a run."""
+"""The pod that a task would get, or the manifest that it would send, without a run."""
 
 import math
 import re
@@ -16,7 +16,8 @@ from dagwright.core.lookups import Pull
 from dagwright.core.mapping import Items
 from dagwright.core.plan import Plan
 from dagwright.core.progress import Progress
-from dagwright.core.records import Instance, RunRecord, RunType
+from dagwright.core.records import AttemptRecord, Instance, RunRecord, RunType
+from dagwright.core.targets import manifest_of, target_of
 from dagwright.core.timetable import Timetable, cover, manual_interval
 from dagwright.engine.inputs import lists_of
 from dagwright.kube.pod_specs import Site, build_pod
@@ -75,5 +76,8 @@ async def preview_pod(
             instance = Instance(0, name, map_index)
             facts = gather_facts(run, progress, instance, item=items[map_index])
         task = await renderer.render(_without_pulls(plan.tasks[name]), spec, facts, lookups, metadata.name)
+    attempt = AttemptRecord(attempt_name(run, *instance.key, 1), 0, *instance.key, 1, 1, run.created_at)
+    if task.resource:
+        return manifest_of(task, run, attempt, target_of(task, run, attempt))
     env = launch_environment(task, facts, limits.env_bytes)
-    return build_pod(Launch(attempt_name(run, *instance.key, 1), run, task, env, spec.files), _SITE)
+    return build_pod(Launch(attempt.name, run, task, env, spec.files), _SITE)

@@ -40,6 +40,8 @@ def render(
 ) -> None:
     """Show the pod that TASK would get on its first try, under the chart's default settings.
 
+    For a `resource` task, show the manifest that it would send.
+
     No task has run, so an expression that pulls an XCom is shown as the word `xcom`.
     """
     manifests = load_files([file], airflow)
@@ -47,7 +49,7 @@ def render(
     plan = checked(manifests, dag)
     if task not in plan.tasks:
         raise BadInputError(f'The Dag has no task "{task}".{suggestion(task, plan.tasks)}')
-    if not plan.tasks[task].kind.runs_in_pod:
+    if not plan.tasks[task].kind.has_attempts:
         raise BadInputError(f"{task} has no pod, since its kind is `{plan.tasks[task].kind}`")
     conf = parse_params(params, dag.spec)
     resolve_params(dag.spec, conf)

@@ -21,7 +21,6 @@ from dagwright.cli.files import airflow_option, checked, dag_option, explained, 
 from dagwright.cli.live import LiveView
 from dagwright.cli.options import output_option, params_option, parse_params
 from dagwright.cli.printing import instance_name, plain, print_json
-from dagwright.core.launches import Launch
 from dagwright.core.names import kube_name
 from dagwright.core.params import resolve_params
 from dagwright.core.plan import Plan
@@ -68,6 +67,7 @@ def run(
 
     Dags, Secrets, ConfigMaps, Pools and Notifiers in any FILE count. Images, `suspend` and `dependsOnPast` do not.
     Ctrl-C cancels the run, and a second one skips its `finally` tasks. History goes under DAGWRIGHT_HOME.
+    A `resource` task prints its manifest and succeeds, and sends nothing to any cluster.
     """
     manifests = load_files(files, airflow)
     dag = pick_dag(manifests, dag_name)
@@ -116,8 +116,8 @@ def _warn_of_missing_pool(name: str) -> None:
 async def _run(
     manifests: Manifests, request: DagRun, database: Database, view: LiveView, approve: bool, notify: bool
 ) -> Run:
-    def show(launch: Launch, lines: str) -> None:
-        view.log(instance_name(launch.task.name, int(launch.env["DAG_MAP_INDEX"])), lines)
+    def show(task: str, map_index: int, lines: str) -> None:
+        view.log(instance_name(task, map_index), lines)
 
     async with local_engine(manifests, request.metadata.namespace, database, show, view.log, notify) as engine:
         started: list[Run] = []

@@ -117,10 +117,11 @@ def _judge_ending(task: Task, attempt: AttemptRecord, seen: Observation, last_wo
 
 
 def _stopped(task: Task, stop: Stop, last_words: str) -> Report:
+    lack = "The pod got no quota or node" if task.kind.runs_in_pod else "The try could not begin"
     limit, complaint = {
         Stop.TIMEOUT: (task.timeout, "The try took longer than its timeout"),
         Stop.START_TIMEOUT: (task.start_timeout, "The container did not start within its startTimeout"),
-        Stop.QUEUE_TIMEOUT: (task.queue_timeout, "The pod got no quota or node within its queueTimeout"),
+        Stop.QUEUE_TIMEOUT: (task.queue_timeout, f"{lack} within its queueTimeout"),
     }.get(stop, (None, ""))
     if limit is None:
         return Report(Outcome.CANCELLED, reason=stop)

@@ -5,11 +5,14 @@ from itertools import islice
 from typing import Any
 
 from dagwright.core.pod_shape import quantity_errors, type_errors
+from dagwright.resources.resource import Resource, members_of
 from dagwright.resources.settings import PodPolicy
-from dagwright.resources.task import TaskSettings
+from dagwright.resources.task import Task, TaskSettings
+from dagwright.sdk.template_text import is_template
 
 MAIN = "main"
 _TYPE_ERRORS_SHOWN = 5
+_ACCOUNT_FIELDS = ("serviceAccountName", "serviceAccount")
 
 
 def violations(task: TaskSettings, policy: PodPolicy) -> Iterator[tuple[str, str]]:
@@ -24,7 +27,6 @@ def violations(task: TaskSettings, policy: PodPolicy) -> Iterator[tuple[str, str
         return
     spec = template.get("spec") or {}
     accounts = {task.service_account_name, spec.get("serviceAccountName"), spec.get("serviceAccount")} - {None}
-    host_access = list(dict.fromkeys(_host_access(spec)))
     # Entries of the same name are merged into one container.
     mains = [container for container in spec.get("containers") or [] if container["name"] == MAIN]
     set_on_main = {field for main in mains for field, value in main.items() if value is not None}
@@ -34,23 +36,45 @@ def violations(task: TaskSettings, policy: PodPolicy) -> Iterator[tuple[str, str
         yield "podTemplate", "a restart would repeat the task behind Dagwright's back. Use retries"
     if replaced:
         yield "podTemplate", f"the task itself sets {' and '.join(replaced)} of the container {MAIN}"
-    if host_access and not policy.allow_host_access:
-        yield "podTemplate", f"this operator refuses {', '.join(host_access)}. See the chart's allowHostAccess"
+    yield from (("podTemplate", refusal) for refusal in _refusals_of_host_access(spec, policy))
+    yield from (("serviceAccountName", refusal) for refusal in _refusals_of_accounts(accounts, policy))
+    if isinstance(task, Task) and task.resource:
+        yield from (("resource", refusal) for refusal in violations_of_resource(task.resource, policy))
+
+
+def violations_of_resource(resource: Resource, policy: PodPolicy, *accounts: str) -> Iterator[str]:
+    """The same rules for any pod that a manifest describes, and for the `accounts` that send it."""
+    if resource.manifest.get("kind") != "ConfigMap":
+        yield from _refusals_of_host_access(resource.manifest, policy)
+        named = (value for key, value in _fields_in(resource.manifest) if key in _ACCOUNT_FIELDS)
+        accounts += tuple(name for name in named if isinstance(name, str) and not is_template(name))
+    yield from _refusals_of_accounts(set(accounts), policy)
+
+
+def _refusals_of_accounts(accounts: set[Any], policy: PodPolicy) -> Iterator[str]:
     if policy.service_accounts is not None:
         for account in sorted(map(str, accounts - set(policy.service_accounts))):
-            yield "serviceAccountName", f'this operator does not let tasks use the ServiceAccount "{account}"'
+            yield f'this operator does not let tasks use the ServiceAccount "{account}"'
 
 
-def _host_access(spec: dict[str, Any]) -> Iterator[str]:
-    yield from (field for field in ("hostNetwork", "hostPID", "hostIPC") if spec.get(field))
-    if any(volume.get("hostPath") is not None for volume in spec.get("volumes") or []):
-        yield "hostPath"
-    containers = [*(spec.get("containers") or []), *(spec.get("initContainers") or [])]
-    for holder in (spec, *containers):
-        security = holder.get("securityContext") or {}
-        if security.get("privileged") or (security.get("windowsOptions") or {}).get("hostProcess"):
-            yield "privileged"
-        if set((security.get("capabilities") or {}).get("add") or []) - {"NET_BIND_SERVICE"}:
-            yield "added capabilities"
-    if any(port.get("hostPort") for container in containers for port in container.get("ports") or []):
-        yield "hostPort"
+def _refusals_of_host_access(value: Any, policy: PodPolicy) -> Iterator[str]:
+    if not policy.allow_host_access and (found := dict.fromkeys(_host_access(value))):
+        yield f"this operator refuses {', '.join(found)}. See the chart's allowHostAccess"
+
+
+def _host_access(value: Any) -> Iterator[str]:
+    """It goes by the names of fields, since each kind has its pods in another place."""
+    for field in _fields_in(value):
+        match field:
+            case ("hostNetwork" | "hostPID" | "hostIPC" as key, True) | ("hostPath" as key, dict()):
+                yield key
+            case "privileged" | "hostProcess", True:
+                yield "privileged"
+            case "capabilities", {"add": list(added)} if any(each != "NET_BIND_SERVICE" for each in added):
+                yield "added capabilities"
+            case "hostPort", int(port) | float(port) if port:
+                yield "hostPort"
+
+
+def _fields_in(value: Any) -> Iterator[tuple[str | int, Any]]:
+    return ((path[-1], member) for path, member in members_of(value) if path)

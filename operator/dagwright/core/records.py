@@ -221,6 +221,8 @@ class AttemptRecord:
     exit_code: int | None = None
     pool: str | None = None
     """The Pool whose slots it holds, where a template chose it."""
+    target: dict[str, Any] | None = None
+    """What else its executor needs in order to find the host without the task."""
 
     def __post_init__(self) -> None:
         self.host = self.host or self.name

@@ -27,6 +27,7 @@ from dagwright.engine.executors.empty import EmptyExecutor
 from dagwright.engine.executors.pod import PodExecutor
 from dagwright.engine.executors.prestarts import Prestarts
 from dagwright.engine.executors.registry import Executors
+from dagwright.engine.executors.resource import ResourceExecutor
 from dagwright.engine.executors.trigger import TriggerExecutor
 from dagwright.engine.executors.wait import WaitExecutor
 from dagwright.engine.expanding import Expander
@@ -39,7 +40,7 @@ from dagwright.engine.memory_budget import MemoryBudget
 from dagwright.engine.misses import Misses
 from dagwright.engine.notifying import Notifications
 from dagwright.engine.outbox import Outbox
-from dagwright.engine.ports import Cluster, Launcher
+from dagwright.engine.ports import Cluster, Launcher, OutsideObjects
 from dagwright.engine.quotas import Quotas
 from dagwright.engine.reading import SharedReads
 from dagwright.engine.reconciling import Reconciler
@@ -76,6 +77,7 @@ class Engine:
         worker: Worker,
         renderer: Renderer,
         launcher: Launcher,
+        objects: OutsideObjects,
         cluster: Cluster,
         background: Background,
         schedules_runs: bool = True,
@@ -118,6 +120,9 @@ class Engine:
         pods = PodExecutor(attempts, tries, waiting, inputs, capacity, launcher, prestarts, limits.env_bytes)
         by_kind: dict[TaskKind, Executor] = {
             **{kind: pods for kind in TaskKind if kind.runs_in_pod},
+            TaskKind.RESOURCE: ResourceExecutor(
+                attempts, tries, waiting, inputs, capacity, objects, settings, journal, queue, reporter
+            ),
             TaskKind.EMPTY: EmptyExecutor(tries, waiting),
             TaskKind.WAIT: WaitExecutor(tries, waiting, inputs, now, catalog, reads, watchers, signals),
             TaskKind.TRIGGER: TriggerExecutor(

@@ -9,6 +9,7 @@ import logging
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any, Self
 from urllib.parse import quote
 
@@ -56,7 +57,7 @@ class ApiError(Exception):
         return self.status in (0, 401, 408, 429) or self.status >= 500
 
 
-class _TooLargeError(Exception):
+class TooLargeError(Exception):
     """The answer is longer than the request allowed."""
 
 
@@ -108,6 +109,15 @@ class Api:
             configuration.credentials.discard(credential)
         return response
 
+    async def _authenticate_as(
+        self, bearer: str, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
+        """Nothing of the kubeconfig's user goes with it. The server would prefer a client certificate to the token."""
+        request.headers["Authorization"] = f"Bearer {bearer}"
+        if self.configuration.tls:
+            request._ssl = self.configuration.tls.context(b"")
+        return await send(request)
+
     @asynccontextmanager
     async def open(
         self,
@@ -120,11 +130,12 @@ class Api:
         content_type: str = "application/json",
         timeout: float | None = 30,
         fenced: bool = False,
+        bearer: str | None = None,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """A `fenced` write takes effect within FENCE_SECONDS of a moment at which this replica led, or never.
 
         The server's time limit runs from the request's first byte, and the Lease is checked again before its last. So
-        this holds wherever the process freezes.
+        this holds wherever the process freezes. With a `bearer`, the request has only that token's rights.
         """
         data: bytes | AsyncIterator[bytes] | None = None if body is None else _encode(body)
         if fenced and self.may_write and isinstance(data, bytes):
@@ -140,9 +151,11 @@ class Api:
                 headers={"Content-Type": content_type, **(headers or {})},
                 timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=10),
                 allow_redirects=False,
+                middlewares=(partial(self._authenticate_as, bearer),) if bearer else None,
             ) as response:
                 if response.status >= 300:
-                    self.errors[response.status] += 1
+                    if not bearer:  # What a tenant's account is refused is no fault of the operator's.
+                        self.errors[response.status] += 1
                     raise _error_of(response, await response.read())
                 yield response
         except (aiohttp.ClientError, TimeoutError) as error:
@@ -150,10 +163,19 @@ class Api:
             raise _failure(self.configuration, error) from error
 
     async def request(
-        self, method: str, path: str, body: Any = None, *, most_bytes: int | None = None, **options: Any
+        self,
+        method: str,
+        path: str,
+        body: Any = None,
+        *,
+        most_bytes: int | None = None,
+        before_decoding: Callable[[int], Awaitable[None]] | None = None,
+        **options: Any,
     ) -> Any:
         async with self.open(method, path, body, **options) as response:
             text = await (_read_at_most(response, most_bytes) if most_bytes else response.read())
+        if before_decoding:
+            await before_decoding(len(text))
         try:
             return await decode(text, self.in_thread)
         except orjson.JSONDecodeError:
@@ -182,7 +204,9 @@ class Api:
                     log.warning("Waiting for the API server: %s", error.message)
                 await asyncio.sleep(max(delay, error.retry_after))
 
-    async def pages(self, path: str, headers: Mapping[str, str] | None = None, **params: str) -> AsyncIterator[Object]:
+    async def pages(
+        self, path: str, headers: Mapping[str, str] | None = None, bearer: str | None = None, **params: str
+    ) -> AsyncIterator[Object]:
         """The pages of one consistent list, which all have its `resourceVersion`.
 
         The API limits a page only by its number of items, and one item can take megabytes. So a page that proves too
@@ -193,9 +217,9 @@ class Api:
             params["limit"], most_bytes = str(limit), _PAGE_BYTES if limit > 1 else None
             try:
                 page = await self.request(
-                    "GET", path, params=params, headers=headers, timeout=120, most_bytes=most_bytes
+                    "GET", path, params=params, headers=headers, timeout=120, most_bytes=most_bytes, bearer=bearer
                 )
-            except _TooLargeError:
+            except TooLargeError:
                 limit, largest = max(limit // 8, 1), limit // 2
                 continue
             # Doubles up to half of what last failed, and then probes by a twentieth, so that few pages are wasted.
@@ -248,7 +272,7 @@ async def _read_at_most(response: aiohttp.ClientResponse, most_bytes: int) -> by
     async for chunk in response.content.iter_any():
         text += chunk
         if len(text) > most_bytes:
-            raise _TooLargeError
+            raise TooLargeError
     return bytes(text)
 
 

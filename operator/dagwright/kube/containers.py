@@ -1,13 +1,14 @@
 """The containers of a task's pod besides `main`: init containers, sidecars, and those that a webhook has injected."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from dagwright.core.policy import MAIN
 from dagwright.kube.objects import Object
 
 # The exit codes after SIGKILL and SIGTERM, with which the kubelet ends the sidecars of every pod.
-_SIGNALLED = (137, 143)
+SIGNALLED = (137, 143)
+ON_ITS_WAY = ("ContainerCreating", "PodInitializing")
 
 
 class Container(NamedTuple):
@@ -16,6 +17,18 @@ class Container(NamedTuple):
     is_running: bool = False
     restarts: int = 0
     may_restart: bool = False
+    pod: str = ""
+    """Set where one log has the output of several pods."""
+
+    @classmethod
+    def of(cls, spec: Object, status: Object, may_restart: bool) -> Self:
+        has_started = bool(status.get("containerID") or status.get("lastState"))
+        is_running = "running" in status.get("state", {})
+        return cls(spec["name"], has_started, is_running, status.get("restartCount", 0), may_restart)
+
+    @property
+    def label(self) -> str:
+        return f"{self.pod}/{self.name}" if self.pod else self.name
 
     @property
     def is_over(self) -> bool:
@@ -36,14 +49,7 @@ class _Other(NamedTuple):
 def other_containers(pod: Object) -> tuple[Container, ...]:
     """In the order in which they start."""
     return tuple(
-        Container(
-            spec["name"],
-            has_started=bool(status.get("containerID") or status.get("lastState")),
-            is_running="running" in status.get("state", {}),
-            restarts=status.get("restartCount", 0),
-            may_restart=spec.get("restartPolicy", "Never") != "Never",
-        )
-        for spec, status, _ in _others(pod)
+        Container.of(spec, status, spec.get("restartPolicy", "Never") != "Never") for spec, status, _ in _others(pod)
     )
 
 
@@ -51,7 +57,7 @@ def failed_init(pod: Object) -> str:
     """Says which init container has failed, and how. Empty if none has."""
     for other in _others(pod):
         if other.is_init and (exit := other.status.get("state", {}).get("terminated", {})).get("exitCode"):
-            return f"{other.title} {_how(exit)}"
+            return f"{other.title} {how_it_ended(exit)}"
     return ""
 
 
@@ -59,11 +65,11 @@ def failed_sidecar(pod: Object, until: str | None = None) -> str:
     """Says which sidecar has failed by that time, and how. Empty if none has."""
     for other in _others(pod):
         now, before = (other.status.get(which, {}).get("terminated", {}) for which in ("state", "lastState"))
-        was_stopped = now.get("exitCode") in _SIGNALLED and now.get("reason") != "OOMKilled"
+        was_stopped = now.get("exitCode") in SIGNALLED and now.get("reason") != "OOMKilled"
         for exit in (before,) if was_stopped else (now, before):
             is_in_time = not until or (exit.get("finishedAt") or "") <= until
             if not other.is_init and exit.get("exitCode") and exit.get("finishedAt") and is_in_time:
-                return f"{other.title} {_how(exit)}"
+                return f"{other.title} {how_it_ended(exit)}"
     return ""
 
 
@@ -83,7 +89,7 @@ def _others(pod: Object) -> Iterator[_Other]:
                 yield _Other(spec, statuses.get(spec["name"], {}), is_init)
 
 
-def _how(exit: Object) -> str:
+def how_it_ended(exit: Object) -> str:
     if exit.get("reason") == "OOMKilled":
         return "ran out of memory"
     if exit.get("reason") in ("StartError", "ContainerCannotRun"):

@@ -3,6 +3,8 @@
 `main`'s output is stored as it is, and every other container's lines start with its name in brackets. The others share
 a quarter of the limit on a log, so however much they write, `main` keeps its start and its end. One that outgrows its
 share keeps its own start and end.
+
+The pods of a `resource` task have no `main`. The first container to write stays unmarked, and all share the limit.
 """
 
 import re
@@ -30,7 +32,8 @@ class _Part:
 class MergedLog:
     """`log.bookmark` has a line for each container: `main`'s bookmark, then each other's name, size and bookmark."""
 
-    def __init__(self, keeper: LogKeeper, log: Log, limit: int, others: int) -> None:
+    def __init__(self, keeper: LogKeeper, log: Log, limit: int, others: int, has_main: bool = True) -> None:
+        self._has_main = has_main
         self.log, self._keeper, self._share = log, keeper, limit // 4 // max(1, others)
         own, *lines = log.bookmark.split("\n")
         self._parts = {MAIN: _Part(own)}
@@ -44,8 +47,9 @@ class MergedLog:
 
     def append(self, name: str, output: bytes, bookmark: str) -> None:
         part = self._part(name)
-        if name != MAIN:
+        if name != (MAIN if self._has_main else self._unmarked(name)):
             output = _LINE_START.sub(f"[{name}] ".encode(), output.removesuffix(b"\n") + b"\n")
+        if name != MAIN and self._has_main:
             room = self._share - part.used
             if part.held or part.dropped or len(output) > room - min(_LONGEST_END, self._share // 2):
                 part.held += output
@@ -65,6 +69,13 @@ class MergedLog:
             output = remark(note)[1:] + output[cut:]
         if output:
             self._write(name, output, bookmark)
+
+    def _unmarked(self, name: str) -> str:
+        """The first container to write. It is put first in the bookmark, so that it stays so after a restart."""
+        if first := next((key for key, part in self._parts.items() if part.used), None):
+            return first
+        self._parts = {name: self._parts[name]} | self._parts
+        return name
 
     def _part(self, name: str) -> _Part:
         return self._parts.setdefault(name, _Part())

@@ -8,6 +8,7 @@ restarts, and wherever lines may be missing the log says so.
 import asyncio
 import logging
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
@@ -39,6 +40,8 @@ _SHARE_WRITE = 0.1
 _PAUSE = 1.0
 # Each takes a connection. A pod's further containers are read at its end.
 _MOST_FOLLOWED = 16
+# Of the pods of a namespace's `resource` tasks, which the operator's limit on pods does not count.
+_MOST_FOLLOWED_OUTSIDE = 200
 _LATE = remark("this log was first read late. If the task wrote enough to have it rotated, its start is missing")[1:]
 
 
@@ -56,6 +59,9 @@ class Source(NamedTuple):
     """`main` is not known to have started."""
     node_lost: bool = False
     """Its node has stopped answering, so a request for its log will most likely hang."""
+    has_main: bool = True
+    """False for the pods of a `resource` task. All their containers are `others`, and `name` is the attempt's."""
+    last_remark: str = ""
 
 
 @dataclass(eq=False)
@@ -79,7 +85,7 @@ class _Stream:
 
     @property
     def name(self) -> str:
-        return self.container.name
+        return self.container.label
 
 
 @dataclass(eq=False)
@@ -98,13 +104,13 @@ class _Pod:
     @property
     def streams(self) -> list[_Stream]:
         """`main` comes last, so that the end of a short task's log is its own."""
-        return [*self.others.values(), self.main]
+        return [*self.others.values(), *[self.main] * self.source.has_main]
 
     def update(self, source: Source) -> None:
         self.source = source
         self.main.container = Container(MAIN, has_started=not source.is_starting, is_running=True)
         for container in source.others:
-            stream = self.others.setdefault(container.name, _Stream(container))
+            stream = self.others.setdefault(container.label, _Stream(container))
             if stream.container != container:
                 stream.container = container
                 stream.changed.set()
@@ -117,6 +123,7 @@ class PodLogs:
         self._keeper = LogKeeper(database, limits)
         self._pods: dict[tuple[str, str], _Pod] = {}
         self._requests = asyncio.Semaphore(16)
+        self._followed_outside: Counter[str] = Counter()
 
     def running(self, source: Source) -> None:
         """A container has started, or the state of one has changed."""
@@ -151,7 +158,8 @@ class PodLogs:
 
     async def _open(self, pod: _Pod) -> MergedLog:
         if pod.merged is None:
-            pod.merged = MergedLog(self._keeper, await self._log_of(pod.source), self._limit, len(pod.others))
+            log = await self._log_of(pod.source)
+            pod.merged = MergedLog(self._keeper, log, self._limit, len(pod.others), pod.source.has_main)
         return pod.merged
 
     async def _log_of(self, source: Source) -> Log:
@@ -173,11 +181,18 @@ class PodLogs:
                 if stream.follower or not stream.container.has_started:
                     continue
                 followed = sum(not each.follower.done() for each in pod.others.values() if each.follower)
-                if stream is pod.main or followed < _MOST_FOLLOWED:
+                has_room = self._followed_outside[pod.source.namespace] < _MOST_FOLLOWED_OUTSIDE or pod.source.has_main
+                if stream is pod.main or (has_room and followed < _MOST_FOLLOWED):
                     stream.follower = _spawn(pod, partial(self._follow, pod, merged, stream))
+                    if not pod.source.has_main:
+                        self._count_outside(pod.source.namespace, stream.follower)
                     if stream.container.is_over:  # An init container's lines belong before those of the next.
                         await asyncio.wait([stream.follower], timeout=_PAUSE)
             await pod.changed.wait()
+
+    def _count_outside(self, namespace: str, follower: asyncio.Task[None]) -> None:
+        self._followed_outside[namespace] += 1
+        follower.add_done_callback(lambda _: self._followed_outside.subtract([namespace]))
 
     async def _follow(self, pod: _Pod, merged: MergedLog, stream: _Stream) -> None:
         delays = pauses(_PAUSE)
@@ -196,10 +211,13 @@ class PodLogs:
             await _stop_following(pod)
             merged = await self._open(pod)
             if not merged.log.ended:
-                has_node = True
+                has_node: dict[str, bool] = {}
                 for stream in pod.streams:
                     if not stream.complete:
-                        has_node = await self._read_rest(pod, merged, stream, has_node)
+                        name = stream.container.pod
+                        has_node[name] = await self._read_rest(pod, merged, stream, has_node.get(name, True))
+                if pod.source.last_remark:
+                    self._keeper.append(merged.log, remark(pod.source.last_remark))
                 await self._keeper.end(merged.log, _SHARE_WRITE)
         except Exception:
             logger.exception("The log of pod %s/%s could not be stored", pod.source.namespace, pod.source.name)
@@ -250,12 +268,12 @@ class PodLogs:
         may_restart = stream.container.may_restart
         stream.bookmark = stream.bookmark or merged.bookmark_of(stream.name)
         lines = Lines(stream.bookmark, RESTARTED if may_restart else ROTATED, whole=bool(pod.others))
-        params = {"container": stream.name, "timestamps": "true", "follow": str(follow).lower()}
+        params = {"container": stream.container.name, "timestamps": "true", "follow": str(follow).lower()}
         if previous:
             params["previous"] = "true"
         if lines.latest:
             params["sinceTime"] = format_time(seconds_of(lines.latest) - 2)
-        path = path_of("pods", pod.source.namespace, pod.source.name) + "/log"
+        path = path_of("pods", pod.source.namespace, stream.container.pod or pod.source.name) + "/log"
         asked_at, was_drained = time.time(), stream.drained
         timeout = None if follow else _LOST_NODE_TIMEOUT if pod.source.node_lost else 60
         try:

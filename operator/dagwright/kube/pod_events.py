@@ -41,7 +41,7 @@ async def confirm_exit(api: Api, pod: Object, seen: Observation, now: float) -> 
     """Gives `seen` if `main` has exited by itself, and otherwise a disruption."""
     await asyncio.sleep(_EVENT_DELAY)
     exited_at = seconds(main_state(pod)["terminated"].get("finishedAt")) or now
-    events = await _list_events(api, *key_of(pod))
+    events = await list_events(api, *key_of(pod))
     own = [each for each in events or () if each["involvedObject"].get("uid") == seen.uid and _is_from_kubelet(each)]
     # Both times are the node's. What came after the exit, such as an eviction for a sidecar's files, changes nothing.
     earlier = [each for each in own if (seconds(each.get("firstTimestamp")) or 0) <= exited_at]
@@ -59,7 +59,7 @@ async def confirm_exit(api: Api, pod: Object, seen: Observation, now: float) -> 
 
 async def uid_once_placed(api: Api, namespace: str, name: str) -> str | None:
     """The uid of a pod of that name that has had a node, whether or not it still exists."""
-    for event in await _list_events(api, namespace, name) or ():
+    for event in await list_events(api, namespace, name) or ():
         if event.get("reason") == "Scheduled" or _is_from_kubelet(event):
             uid: str | None = event["involvedObject"].get("uid")
             return uid
@@ -76,12 +76,12 @@ def _may_be_evicted(pod: Object) -> bool:
     return has_limit and not condition(pod, "PodReadyToStartContainers", "True")
 
 
-async def _list_events(api: Api, namespace: str, name: str) -> list[Object] | None:
-    params = {"fieldSelector": f"involvedObject.kind=Pod,involvedObject.name={name}", "limit": "100"}
+async def list_events(api: Api, namespace: str, name: str, kind: str = "Pod") -> list[Object] | None:
+    params = {"fieldSelector": f"involvedObject.kind={kind},involvedObject.name={name}", "limit": "100"}
     try:
         found = await api.retry_until_done("GET", path_of("events", namespace), params=params)
     except ApiError as error:
-        log.error("Cannot list the Events of the pod %s/%s: %s", namespace, name, error.message)
+        log.error("Cannot list the Events of the %s %s/%s: %s", kind, namespace, name, error.message)
         return None
     return found["items"] or []
 

@@ -6,13 +6,12 @@ from datetime import datetime
 
 from dagwright.core.outcomes import RETURN_BYTES, Ending, Observation, Stage
 from dagwright.core.policy import MAIN
-from dagwright.kube.containers import failed_init, failed_sidecar, waits
+from dagwright.kube.containers import ON_ITS_WAY, failed_init, failed_sidecar, waits
 from dagwright.kube.objects import Object
 
 # Dagwright stops a running pod by giving it this deadline, which keeps its log where deleting it would not.
 STOP_DEADLINE = 1
 _ALL_RETURN_BYTES = 12 * 1024
-_ON_ITS_WAY = ("ContainerCreating", "PodInitializing")
 # With these reasons the termination message is the runtime's or the kubelet's own, and not the task's.
 _NOT_STARTED = ("StartError", "ContainerCannotRun")
 _LOST = ("ContainerStatusUnknown", "Unknown")
@@ -52,18 +51,24 @@ def main_state(pod: Object) -> Object:
 
 def read_refusal(status: int, message: str) -> Observation:
     """Decides from the error of a failed create whether to wait or to give up. The pod is known not to exist."""
-    if status == 403 and (quota := re.search(r"exceeded quota: .*requested: (.*), used: .*, limited: (.*)", message)):
-        requested, limited = map(_amounts, quota.groups())
-        if any(amount > limited.get(name, amount) for name, amount in requested.items()):
-            return ended(None, Ending.REFUSED, "QuotaTooSmall", f"The pod can never fit: {quota[0]}")
-        return Observation(Stage.QUEUED, None, "QuotaExceeded", f"Waits for room: {quota[0]}")
-    if status == 403 and "status unknown for quota" in message:
-        return Observation(Stage.QUEUED, None, "QuotaExceeded", message)
+    if quota := read_quota_refusal(status, message, "pod"):
+        return quota
     if status == 403 and "error looking up service account" in message:
         return Observation(Stage.QUEUED, None, "ServiceAccountNotFound", message)
     if re.search(r"spec\.containers\[[1-9][0-9]*\]\.image: Required", message):
         message += f". If that is meant to be the task's own container, name it {MAIN}"
     return ended(None, Ending.REFUSED, "Forbidden" if status == 403 else "InvalidPod", message)
+
+
+def read_quota_refusal(status: int, message: str, what: str) -> Observation | None:
+    if status == 403 and (quota := re.search(r"exceeded quota: .*requested: (.*), used: .*, limited: (.*)", message)):
+        requested, limited = map(_amounts, quota.groups())
+        if any(amount > limited.get(name, amount) for name, amount in requested.items()):
+            return ended(None, Ending.REFUSED, "QuotaTooSmall", f"The {what} can never fit: {quota[0]}")
+        return Observation(Stage.QUEUED, None, "QuotaExceeded", f"Waits for room: {quota[0]}")
+    if status == 403 and "status unknown for quota" in message:
+        return Observation(Stage.QUEUED, None, "QuotaExceeded", message)
+    return None
 
 
 def ended(uid: str | None, ending: Ending, reason: str = "", message: str = "") -> Observation:
@@ -76,11 +81,11 @@ def seconds(time: str | None) -> float | None:
 
 
 def _why_not_started(pod: Object, wait: Object) -> tuple[str, str]:
-    if wait.get("reason") and wait["reason"] not in _ON_ITS_WAY:
+    if wait.get("reason") and wait["reason"] not in ON_ITS_WAY:
         return wait["reason"], wait.get("message", "")
     if failure := failed_sidecar(pod):
         return "SidecarFailed", failure
-    return next((why for why in waits(pod) if why[0] not in _ON_ITS_WAY), ("", ""))
+    return next((why for why in waits(pod) if why[0] not in ON_ITS_WAY), ("", ""))
 
 
 def _read_exit(pod: Object, exit: Object) -> Observation:

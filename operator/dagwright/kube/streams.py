@@ -1,4 +1,4 @@
-"""The watch connections to the API server: kopf's for the resources, and a plain one for pods.
+"""The watch connections to the API server: kopf's for the resources, and plain ones for pods and other objects.
 
 kopf is embedded as its manual advises, on a thread and an event loop of its own. When it exits it cancels every task
 of its loop, and on the main thread it would also take over SIGTERM.
@@ -21,6 +21,9 @@ from dagwright.kube.api import Api, lines_of, path_of
 from dagwright.kube.mirroring import Mirror
 from dagwright.kube.objects import Object, decode
 from dagwright.resources.base import TASK_LABEL
+
+_PACED_BYTES = 64 * 1024
+_PACED_BYTES_PER_SECOND = 2 * 2**20
 
 log = logging.getLogger(__name__)
 
@@ -55,10 +58,38 @@ class ApiStreams:
     async def pods(
         self, namespace: str | None, since: str | None, seconds: int, on_event: Callable[[Object, bool], None]
     ) -> None:
-        params = {"watch": "true", "labelSelector": TASK_LABEL, "timeoutSeconds": str(seconds)}
+        await self._watch(path_of("pods", namespace), {"labelSelector": TASK_LABEL}, since, seconds, on_event)
+
+    async def objects(
+        self,
+        path: str,
+        selectors: Mapping[str, str],
+        headers: Mapping[str, str],
+        bearer: str | None,
+        since: str | None,
+        seconds: int,
+        on_event: Callable[[Object, bool], object],
+    ) -> None:
+        await self._watch(path, selectors, since, seconds, on_event, is_paced=True, headers=headers, bearer=bearer)
+
+    async def _watch(
+        self,
+        path: str,
+        selectors: Mapping[str, str],
+        since: str | None,
+        seconds: int,
+        on_event: Callable[[Object, bool], object],
+        is_paced: bool = False,
+        **options: Any,
+    ) -> None:
+        params = {"watch": "true", **selectors, "timeoutSeconds": str(seconds)}
         params |= {"resourceVersion": since} if since else {}
-        async with self._api.open("GET", path_of("pods", namespace), params=params, timeout=seconds + 5) as response:
+        unpaid = 0
+        async with self._api.open("GET", path, params=params, timeout=seconds + 5, **options) as response:
             async for line in lines_of(response.content):
+                if is_paced and (unpaid := unpaid + len(line)) > _PACED_BYTES:
+                    await asyncio.sleep(unpaid / _PACED_BYTES_PER_SECOND)
+                    unpaid = 0
                 event = await decode(line, self._background.in_thread)
                 if event["type"] != "ERROR":  # The server ends the watch after one.
                     on_event(event["object"], event["type"] == "DELETED")

@@ -38,6 +38,18 @@ class Streams(Protocol):
     ) -> None:
         """Watches task pods for `seconds`, from the resource version `since` or else from their present state."""
 
+    async def objects(
+        self,
+        path: str,
+        selectors: Mapping[str, str],
+        headers: Mapping[str, str],
+        bearer: str | None,
+        since: str | None,
+        seconds: int,
+        on_event: Callable[[Object, bool], object],
+    ) -> None:
+        """The same for any collection, at a bounded rate."""
+
 
 class Watcher:
     """Wherever a namespace is None, it stands for the whole cluster."""
@@ -100,7 +112,7 @@ class Watcher:
     async def _watch_resources(self, namespaces: Sequence[str]) -> None:
         """kopf exits when a watch fails, so it is started again, and a resync finds what was deleted meanwhile."""
         mirrors = {mirror.kind.plural: mirror for mirror in self._mirrors}
-        backoff = _Backoff(self._resync_seconds)
+        backoff = Backoff(self._resync_seconds)
         while True:
             await self._streams.resources(namespaces, mirrors)
             await backoff.wait()
@@ -112,7 +124,7 @@ class Watcher:
         Each watch is short, and starts from a fresh list. So a stalled connection is soon replaced, and a watch that
         has fallen behind skips what is out of date.
         """
-        backoff = _Backoff(self._resync_seconds)
+        backoff = Backoff(self._resync_seconds)
         while True:
             version, retry_after = None, 0.0
             # A busy API server refuses lists first. The watch can do without one.
@@ -214,7 +226,7 @@ class Watcher:
         return "deletionTimestamp" in found["metadata"]
 
 
-class _Backoff:
+class Backoff:
     """The pause before a watch is started again. It grows while watches end early, and is none after a lasting one."""
 
     def __init__(self, usual_seconds: float) -> None:

@@ -8,6 +8,7 @@ import signal
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from shutil import rmtree
 
@@ -15,11 +16,14 @@ from dagwright.core.commands import command_line
 from dagwright.core.failures import TaskError
 from dagwright.core.launches import Handle, Launch
 from dagwright.core.outcomes import RETURN_BYTES, Ending, Observation, Stage
-from dagwright.core.records import RunRecord
+from dagwright.core.records import UNMAPPED, RunRecord
 from dagwright.engine.background import Background
 from dagwright.engine.ports import Observer
 from dagwright.local.references import Sources, resolve_environment
 from dagwright.store.logs import Log, LogKeeper
+
+# Gets a task's name, its map index, and lines that it has printed.
+Show = Callable[[str, int, str], None]
 
 _GRACE = 10
 # `dagwright run` may itself run in a task's pod. These would mislead the runtime, and not every launch sets them.
@@ -45,7 +49,7 @@ class ProcessLauncher:
         sources: Sources,
         background: Background,
         logs: LogKeeper,
-        show: Callable[[Launch, str], None],
+        show: Show,
     ) -> None:
         """`folder` is private, and `show` gets each line that a task prints."""
         self._folder, self._task_api, self._sources = folder, task_api, sources
@@ -164,7 +168,11 @@ class ProcessLauncher:
         }
 
     async def _copy_output(self, process: _Process, launch: Launch, reader: asyncio.StreamReader) -> None:
-        log, rest = None, b""
+        log, rest, show = (
+            None,
+            b"",
+            partial(self._show, launch.task.name, int(launch.env.get("DAG_MAP_INDEX", UNMAPPED))),
+        )
         while chunk := await reader.read(_LONGEST_LINE):
             if launch.has_run and (log := log or _log_of(process)):
                 self._logs.append(log, chunk)
@@ -173,9 +181,9 @@ class ProcessLauncher:
                 if len(rest) >= _LONGEST_LINE:
                     lines, newline, rest = lines + newline + rest, b"\n", b""
                 if newline:
-                    self._show(launch, lines.decode(errors="replace"))
+                    show(lines.decode(errors="replace"))
         if rest:
-            self._show(launch, rest.decode(errors="replace"))
+            show(rest.decode(errors="replace"))
         if launch.has_run and (log := log or _log_of(process)):
             self._background.spawn(self._logs.end(log, within=_LOGS_GATHER))
 

@@ -10,6 +10,8 @@ class Mode(StrEnum):
     """An argument or an environment value."""
     PROGRAM = "program"
     """What a param may not choose freely: an image, a program, a connection or a label."""
+    EXPANDED = "expanded"
+    """An argument or an environment value in a manifest, where Kubernetes replaces `$(NAME)`."""
     SCRIPT = "script"
     """Code for a shell, or for the interpreter on its `#!` line."""
     SHELL = "shell"

@@ -44,6 +44,8 @@ class Limits(Model):
     """Task API requests of one try, each second."""
     pods: Positive = 500
     """Task pods at once. More wait."""
+    resource_tasks: Positive = 2000
+    """`resource` tasks of a namespace at once. More wait."""
     log_bytes: Positive = 8 * MIB
     """The stored log of one try. Its start and end are kept."""
     all_logs_bytes: int = 2560 * MIB

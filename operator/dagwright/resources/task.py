@@ -14,6 +14,7 @@ from dagwright.resources.base import Model, Rule
 from dagwright.resources.http import Http
 from dagwright.resources.kind_settings import KindSettings
 from dagwright.resources.kinds import Backoff, Python, Sensor, Sql, Trigger, Wait
+from dagwright.resources.resource import Resource
 from dagwright.resources.values import (
     SCHEMALESS,
     Count,
@@ -64,6 +65,7 @@ class TaskKind(StrEnum):
     PYTHON = "python", Place.RUNTIME
     SQL = "sql", Place.RUNTIME
     HTTP = "http", Place.RUNTIME
+    RESOURCE = "resource", Place.OUTSIDE
     WAIT = "wait", Place.OPERATOR
     TRIGGER = "trigger", Place.OPERATOR
     EMPTY = "empty", Place.OPERATOR
@@ -223,7 +225,8 @@ class TaskSettings(Model):
     connections: list[str] = Field(default_factory=list)
     """Secrets to pass as `DAG_CONN_<NAME>_<KEY>`."""
     service_account_name: str | None = None
-    """The pod's ServiceAccount. Without one, the pod gets no Kubernetes token."""
+    """The pod's ServiceAccount. Without one, the pod gets no Kubernetes token.
+    A `resource` task acts as this account, or else as `default`."""
     pod_template: JsonObject = Field(default_factory=dict)
     """`metadata` and `spec` to merge into the pod by Kubernetes' rules. The task's container is `main`.
     Labels, annotations, a `subPath`, and containers' `env` values and `resources` may be templates."""
@@ -253,6 +256,8 @@ class Task(TaskSettings, Mapped):
     """Run statements in a database."""
     http: Http | None = None
     """Call a service, and return the body of its answer."""
+    resource: Resource | None = None
+    """Create or change a Kubernetes object, such as a Job, and wait for it, with no pod of Dagwright's."""
     wait: Wait | None = None
     """Wait, with no pod."""
     trigger: Trigger | None = None

@@ -147,6 +147,7 @@ attempts = sa.Table(
     *_all(sa.Integer, "exit_code", nullable=True),
     *_all(Name, "executor", "host"),
     *_all(Name, "pool", nullable=True),
+    *_all(Document, "target", nullable=True),
     _key_id(),
     sa.Index("attempts_by_name", "name"),
 )

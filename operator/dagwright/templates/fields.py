@@ -1,6 +1,5 @@
 """Which fields of a task are templates, and what each one's result is used as."""
 
-import re
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass
@@ -9,17 +8,16 @@ from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel
 
+from dagwright.resources.command_lines import modes_of_words
 from dagwright.resources.kind_settings import Privilege
 from dagwright.resources.modes import Mode
 from dagwright.resources.problems import FieldPath, Problem
 from dagwright.resources.task import Mapped, Task
 from dagwright.sdk.template_text import is_template
-from dagwright.shell.programs import HOLE, roles_of
 from dagwright.templates import pod_fields
 
 T = TypeVar("T")
 
-_EXPRESSION = re.compile(r"\{\{.*?(\}\}|\Z)", re.DOTALL)
 # Whoever starts a run names it. That is harmless in a program's path, since a name has no slash, and usual in a label.
 PROGRAM = Privilege("what runs here", by_run_name=True)
 _IMAGE = Privilege("what runs here")
@@ -108,19 +106,10 @@ def unsafe_values(task: Task, fields: list[Field]) -> Iterator[Problem]:
 def _command_line(task: Task) -> Iterator[Field]:
     words = [(("command", at), word) for at, word in enumerate(task.command or ())]
     words += [(("args", at), word) for at, word in enumerate(task.args or ())]
-    if not any(is_template(word) for _, word in words):
-        return
-    line = [_EXPRESSION.sub(HOLE, word) for _, word in words]
-    # Without a command, the arguments go to an unknown entrypoint, unless they start with a program themselves.
-    offset = int(task.command is None and (line[0].startswith("-") or HOLE in line[0]))
-    roles = roles_of([HOLE] * offset + line)
-    for at, (path, word) in enumerate(words, start=offset):
-        if not is_template(word):
-            continue
-        if at in roles.code:
-            yield Field(path, word, Mode.SHELL if at == roles.shell else Mode.CODE)
-        else:
-            yield Field(path, word, Mode.PROGRAM if at in roles.programs else Mode.ARGUMENT)
+    if any(is_template(word) for _, word in words):
+        for (path, word), mode in zip(words, modes_of_words(task.command or (), task.args or ()), strict=True):
+            if is_template(word):
+                yield Field(path, word, mode)
 
 
 @cache

@@ -1,6 +1,7 @@
 """Joins a rendered template's code and values, by the rules of the language that reads it."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 from dagwright.resources.modes import Mode
 from dagwright.shell.places import Place, Quoting, places_in
@@ -27,6 +28,8 @@ def assemble(parts: Sequence[str], mode: Mode, variables: dict[str, str]) -> str
         return "".join(parts)
     if mode in (Mode.URL, Mode.URL_PATH):
         return join_url(parts, has_host=mode is Mode.URL)
+    if mode is Mode.EXPANDED:
+        return _without_expansion(parts)
     code = skeleton(parts)
     places = shell_places(code, mode)
     if places is None:
@@ -37,3 +40,16 @@ def assemble(parts: Sequence[str], mode: Mode, variables: dict[str, str]) -> str
             require_plain(value, Place(Quoting.NONE, "code"))
         return write_values(code, values, places, None)
     return write_values(code, values, places, variables)
+
+
+def _without_expansion(parts: Sequence[str]) -> str:
+    """Kubernetes reads `$$` as `$`, so no value can name a variable. The author's own `$(NAME)` still does."""
+    pieces: list[str] = []
+    for is_code, group in groupby(parts, lambda part: isinstance(part, Code)):
+        text = "".join(group)
+        if not is_code:
+            before = pieces[-1] if pieces else ""
+            has_open_dollar = (len(before) - len(before.rstrip("$"))) % 2
+            text = "$" * has_open_dollar + text.replace("$", "$$")
+        pieces.append(text)
+    return "".join(pieces)

@@ -104,7 +104,7 @@ class Renderer:
         variables: dict[str, str] = {}
         if (templates := await self._finder.in_task(task)).fields:
             task, variables = await self._fill_in(task, templates, Answers(facts, lookups), owner)
-            await self._finder.runner_for(templates.fields)(_check_rendered, task, templates.fields)
+            await self._finder.runner_for([templates.fields, task.settings])(_check_rendered, task, templates.fields)
         variables |= {name: as_text(value) for name, value in task.env.items() if isinstance(value, int | float)}
         return task.model_copy(update={"env": task.env | variables}) if variables else task
 

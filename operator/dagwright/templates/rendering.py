@@ -23,8 +23,8 @@ from dagwright.templates.syntax import ENVIRONMENT, FOR_CONDITIONS, Code, Missin
 # A template to render: its field's path for error messages, its text, and its mode.
 Source = tuple[str, str, Mode]
 
-_FOR_PODS = (Mode.ARGUMENT, Mode.PROGRAM, Mode.SCRIPT, Mode.SHELL, Mode.BASH, Mode.CODE)
-_WITH_CODE = (Mode.SCRIPT, Mode.SHELL, Mode.BASH, Mode.CODE, Mode.SQL, Mode.URL, Mode.URL_PATH)
+_FOR_PODS = (Mode.ARGUMENT, Mode.EXPANDED, Mode.PROGRAM, Mode.SCRIPT, Mode.SHELL, Mode.BASH, Mode.CODE)
+_WITH_CODE = (Mode.EXPANDED, Mode.SCRIPT, Mode.SHELL, Mode.BASH, Mode.CODE, Mode.SQL, Mode.URL, Mode.URL_PATH)
 _WRITTEN_AS_TEXT = date | time | timedelta | Decimal | UUID
 _LONGEST_MESSAGE = 400
 

@@ -6,6 +6,7 @@ from unittest.mock import patch
 from dagwright.engine.actions import Actions
 from dagwright.engine.attempts import Attempts
 from dagwright.engine.executors.pod import PodExecutor
+from dagwright.engine.executors.resource import ResourceExecutor
 from dagwright.engine.executors.trigger import TriggerExecutor
 from dagwright.engine.executors.wait import WaitExecutor
 from dagwright.engine.expanding import Expander
@@ -28,6 +29,7 @@ PLACES = [
         Lifecycle: ["start", "_go_on", "charge", "finish"],
         PodExecutor: ["start", "starter"],
         Reconciler: ["_advance"],
+        ResourceExecutor: ["starter", "_launch", "_conclude"],
         RunLoader: ["_read_tasks"],
         RunQueue: ["enqueue", "_checked_plan", "_place"],
         TaskStarter: ["start"],

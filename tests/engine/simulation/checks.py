@@ -31,10 +31,15 @@ def _is_met(condition, updates):
 _ONCE = ("failed", "succeeded", "late", "taskFailed")
 
 
+def _marks(body):
+    return body["metadata"]["annotations"]
+
+
 class Checks:
     def __init__(self, world, workload):
         self._world, self._workload = world, workload
         world.nodes.on_start = self._no_limit_is_exceeded
+        world.outside.on_start = self._no_objects_overlap
 
     def at_the_end(self, victim):
         """`victim` is the run into which errors were injected."""
@@ -53,6 +58,7 @@ class Checks:
         self._times_and_assets_keep_their_own_books()
         self._runs_kept_their_limit()
         self._no_notification_is_lost(victim)
+        self._each_try_had_one_object_and_none_is_left()
         for name, record in self._runs.items():
             if record.dag == "main" and name not in self._workload.steered and not record.stop:
                 for instance in self._instances[name].values():
@@ -68,6 +74,28 @@ class Checks:
         assert len(siblings) == len(set(siblings)), "An instance runs twice at once"
         if new.run not in workload.steered:
             assert len(siblings) <= workload.tasks.get(new.task, {}).get("maxParallel", 9), "maxParallel is exceeded"
+
+    def _no_objects_overlap(self, new):
+        instances = [_marks(each)["of"] for each in self._world.outside.running.values()]
+        assert instances.count(_marks(new)["of"]) <= 1, "An instance has two objects at work"
+
+    def _each_try_had_one_object_and_none_is_left(self):
+        world = self._world
+        tries = Counter((_marks(each)["of"], int(_marks(each)["try"])) for each in world.outside.created)
+        assert max(tries.values(), default=1) == 1, f"An object was created twice for one try: {tries.most_common(1)}"
+        assert not world.outside.running, "An object is left at work"
+        assert not any(world.operator.objects.watches.open.values()), "A watch is left open"
+        for body in (*world.server.all("jobs"), *world.server.all("widgets")):
+            run, name, _ = _marks(body)["of"].split()
+            keeps = ["always"] if "fails" in body["spec"] else ["always", "onSuccess"]
+            is_kept = self._workload.tasks[name]["resource"]["keep"] in keeps and body["status"]
+            assert is_kept and run in world.server.objects["dagruns"], f"An object is left behind: {_marks(body)}"
+        for run, instances in self._instances.items():
+            for each in instances.values():
+                if "resource" in self._workload.tasks.get(each.task, {}) and run not in self._workload.steered:
+                    assert each.reason != "ResourceDeleted", f"An object went before its outcome was stored: {run}"
+                    has_run = (f"{run} {each.task} {each.map_index}", each.tries) in tries
+                    assert has_run or each.state is not State.SUCCESS, f"A success is made up: {run} {each.task}"
 
     def _no_try_ran_twice(self):
         for (run, name, _), starts in self._starts.items():

@@ -83,7 +83,14 @@ class Workload:
     def counts(self):
         world = self._world
         heard = len(world.receivers.taken)
-        return Counter({"runs": len(world.records()), "task starts": len(world.executions), "notifications": heard})
+        return Counter(
+            {
+                "runs": len(world.records()),
+                "task starts": len(world.executions),
+                "notifications": heard,
+                "objects": len(world.outside.created),
+            }
+        )
 
     def _maybe(self, odds, **fields):
         return fields if self._chance.random() < odds else {}
@@ -105,6 +112,7 @@ class Workload:
         elif role == "teardown" and after:
             fields["teardownFor"] = after[:1]
         kind = chance.choices(["script", "python", "wait", "approval", "trigger", "empty"], [6, 6, 1, 0.5, 1, 0.5])[0]
+        kind = "resource" if chance.random() < 0.15 else kind
         if kind in ("script", "python"):
             fields |= maybe(
                 self._pooled,
@@ -123,8 +131,20 @@ class Workload:
             "wait": lambda: task(name, *after, wait={"duration": "3s"}, **fields),
             "approval": lambda: task(name, *after, wait={"approval": {}}, **fields),
             "trigger": lambda: task(name, *after, trigger={"dag": "child"} | maybe(0.6, wait=True), **fields),
+            "resource": lambda: task(name, *after, resource=self._resource(name), **fields),
             "empty": lambda: task(name, *after, empty=True, **fields),
         }[kind]()
+
+    def _resource(self, name):
+        chance, maybe = self._chance, self._maybe
+        spec = {"seconds": chance.choice([0.1, 2, 6])} | maybe(0.25, fails="Error")
+        marks = {"of": "{{ run_id }} {{ ti.task_id }} {{ ti.map_index }}", "try": "{{ try_number }}"}
+        metadata = {"annotations": marks} | maybe(0.3, name=f"{{{{ run_id }}}}-{name}{{{{ ti.map_index }}}}")
+        version, kind = chance.choice([("batch/v1", "Job"), ("example.com/v1", "Widget")])
+        manifest = {"apiVersion": version, "kind": kind, "metadata": metadata, "spec": spec}
+        return {"manifest": manifest, "keep": chance.choice(["never", "never", "onSuccess", "always"])} | maybe(
+            0.3, failure="{{ resource.status.answer and resource.spec.fails }}"
+        )
 
     def _act(self, execution):
         chance, spec = self._chance, self.tasks[execution.task]

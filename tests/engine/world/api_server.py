@@ -101,7 +101,7 @@ class ApiServer:
         return body
 
     def _collect_garbage(self, uid):
-        for plural in ("pods", "configmaps"):
+        for plural in ("pods", "configmaps", "jobs", "widgets", "services"):
             for each in self.all(plural):
                 if any(owner["uid"] == uid for owner in each["metadata"].get("ownerReferences", ())):
                     self.delete(plural, each["metadata"]["name"])

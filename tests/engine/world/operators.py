@@ -80,7 +80,7 @@ class Operator:
         self._database_lock = asyncio.Lock()
         self._requests = set()
         self.lease, self.background = _Lease(), Background(world.now, threaded=False)
-        self._streams = Streams(world.server, world.faults, self.background)
+        self._streams = Streams(world.server, world.outside, world.faults, self.background)
         settings, database = world.settings, world.storage.for_operator()
         self._replica = Replica(
             settings,
@@ -92,6 +92,7 @@ class Operator:
             resync_seconds=world.resync_seconds,
         )
         self.engine, self.launcher = self._replica.engine, self._replica.pods
+        self.objects = self._replica.objects
         self.background.failure.add_done_callback(self._ended)
         self.background.spawn(self._replica.lead())
 
@@ -145,13 +146,13 @@ class Operator:
         if not self.is_alive:
             raise asyncio.CancelledError
 
-    async def _request(self, method, path, body=None, *, params=None, **_):
+    async def _request(self, method, path, body=None, *, params=None, bearer=None, **_):
         await asyncio.sleep(self._faults.latency())
         self._may_die()
         if self._faults.api_away:
             raise ApiError(0, "Unreachable", "The API server is away")
         try:
-            return self._world.server.handle(method, path, body or {}, params or {})
+            return self._world.outside.handle(method, path, body or {}, params or {}, bearer)
         finally:
             self._may_die()
             await asyncio.sleep(self._faults.latency())

@@ -6,13 +6,15 @@ from functools import partial
 
 from dagwright.kube.api import ApiError
 from dagwright.resources.base import TASK_LABEL
+from tests.engine.world.outside import PODS
 
 # A watch that has been down for long cannot resume, and kopf lists again.
 _RELIST_SECONDS = 660
 
 
 class Streams:
-    def __init__(self, server, faults, background):
+    def __init__(self, server, outside, faults, background):
+        self._outside = outside
         self._server, self._faults, self._background = server, faults, background
         self._receivers = {}
         """By plural: the label that its watch selects, and where its events go."""
@@ -44,6 +46,27 @@ class Streams:
             await asyncio.sleep(seconds)
         finally:
             self._receivers.pop("pods", None)
+
+    async def objects(self, path, selectors, headers, bearer, since, seconds, on_event):
+        if self._faults.api_away:
+            raise ApiError(0, "Unreachable", "The API server is away")
+        watched = path.rpartition("/")[2] if bearer else PODS
+        if bearer:
+            self._outside.authorize(bearer, "watch")
+
+        def notice(plural, body, is_gone):
+            if plural == watched and not self._faults.api_away:
+                for delay in self._faults.event_delays():
+                    self._background.loop.call_later(delay, self._background.guard, partial(on_event, body, is_gone))
+
+        for body in self._server.all(watched):
+            if int(body["metadata"]["resourceVersion"]) > int(since or 0):
+                notice(watched, body, False)
+        self._server.watchers.append(notice)
+        try:
+            await asyncio.sleep(seconds)
+        finally:
+            self._server.watchers.remove(notice)
 
     def _notice(self, plural, body, is_gone):
         if plural in self._receivers:

@@ -18,6 +18,7 @@ from dagwright.store.changes import ValueGroup
 from tests.engine.world.api_server import ApiServer
 from tests.engine.world.nodes import Nodes
 from tests.engine.world.operators import NAMESPACE, Faults, Operator
+from tests.engine.world.outside import Outside
 from tests.engine.world.processes import Processes
 
 START = datetime(2026, 3, 10, 12, 0, 30, tzinfo=UTC)
@@ -26,7 +27,7 @@ _Loop = looptime.make_event_loop_class(asyncio.SelectorEventLoop)
 
 def task(name, *after, **fields):
     """A script, unless the fields name another kind. What it does is in `World.acts`."""
-    kind = {} if fields.keys() & {"python", "wait", "trigger", "empty", "command"} else {"script": "work"}
+    kind = {} if fields.keys() & {"python", "wait", "trigger", "empty", "command", "resource"} else {"script": "work"}
     return {"name": name, "dependsOn": list(after), **kind, **fields}
 
 
@@ -58,6 +59,7 @@ class World:
         self._isolated = _IsolatedErrors(self)
         logging.getLogger("dagwright").addHandler(self._isolated)
         self.server = ApiServer(self.now)
+        self.outside = Outside(self.server, self.loop)
         self.nodes = Nodes(self.server, self.loop, self.now, self._reach)
         self.acts, self.executions = self.nodes.acts, self.nodes.executions
         self.receivers = self.nodes.receivers

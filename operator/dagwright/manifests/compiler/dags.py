@@ -25,6 +25,8 @@ from dagwright.sdk.template_text import is_template
 # These fields move to `defaults` if all tasks have the same value. For the second list, only tasks with a pod count.
 _COMMON = ("dependsOnPast", "retries", "retryDelay", "retryBackoff", "maxRetryDelay", "timeout", "params")
 _COMMON_TO_PODS = ("pool", "priority", "image", "env", "envFrom", "resources", "serviceAccountName", "podTemplate")
+# A `resource` task would take these from the defaults too.
+_NOT_ONLY_FOR_PODS = {"pool", "priority", "serviceAccountName"}
 
 
 def compile_dags(dags: list[DAG], job: Job) -> list[dict[str, Any]]:
@@ -53,8 +55,7 @@ def _compile_dag(dag: DAG, declared: list[BaseOperator], job: Job) -> dict[str, 
             _fix_set_order(python_tasks, job)
         files |= job.project.matching(dag.files)
         spec = plain(_settings(dag, name, job)) | {
-            "defaults": _extract_common(tasks, _COMMON)
-            | _extract_common([task for task in tasks if kind_of(task).runs_in_pod], _COMMON_TO_PODS),
+            "defaults": _extract_common(tasks, _COMMON) | _extract_common_to_pods(tasks),
             "groups": [
                 {"name": group.group_id, **expansions.for_python(group.expansion)}
                 | ({"maxParallel": group.max_parallel} if group.max_parallel else {})
@@ -135,6 +136,12 @@ def _fix_set_order(python_tasks: list[Fields], job: Job) -> None:
     if job.project.sources.builds_sets:
         for task in python_tasks:
             task["env"] = {"PYTHONHASHSEED": "0", **task.get("env", {})}
+
+
+def _extract_common_to_pods(tasks: list[Fields]) -> Fields:
+    has_others = any(kind_of(task).takes_slots and not kind_of(task).runs_in_pod for task in tasks)
+    names = tuple(name for name in _COMMON_TO_PODS if not (has_others and name in _NOT_ONLY_FOR_PODS))
+    return _extract_common([task for task in tasks if kind_of(task).runs_in_pod], names)
 
 
 def _extract_common(tasks: list[Fields], names: tuple[str, ...]) -> Fields:

@@ -10,6 +10,7 @@ from dagwright.airflow.environment import AIRFLOW_ENVIRONMENT
 from dagwright.airflow.operators import ExternalTaskMarker
 from dagwright.manifests.compiler import pods
 from dagwright.manifests.compiler.templating import Templates
+from dagwright.manifests.documents import DocumentError, read_documents
 from dagwright.sdk.dates import as_duration
 from dagwright.sdk.declaring import DeclarationError, as_list
 from dagwright.sdk.operators import waits
@@ -17,6 +18,7 @@ from dagwright.sdk.operators.base import BaseOperator, EmptyOperator
 from dagwright.sdk.operators.bash import BashOperator
 from dagwright.sdk.operators.http import HttpOperator, HttpSensor
 from dagwright.sdk.operators.pods import KubernetesPodOperator
+from dagwright.sdk.operators.resources import ResourceOperator
 from dagwright.sdk.operators.sensors import BashSensor
 from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
 from dagwright.sdk.references import Reference, as_constant
@@ -108,6 +110,26 @@ def _http(task: HttpOperator, templates: Templates) -> Fields:
         "timeout": None if task.request_timeout is None else as_duration(task.request_timeout),
     }
     return {"http": {name: value for name, value in http.items() if value is not None}}
+
+
+@kind_fields.register
+def _resource(task: ResourceOperator, templates: Templates) -> Fields:
+    manifest = pods.as_data(task.manifest)
+    if type(manifest) is str:
+        try:
+            documents = [each.data for each in read_documents(templates.content(manifest).encode()) if each.data]
+        except DocumentError as error:
+            raise DeclarationError(f"manifest is not YAML: {error}. Put each template in quotes") from None
+        manifest = documents[0] if len(documents) == 1 else None
+    if not isinstance(manifest, Mapping):
+        raise DeclarationError("manifest must be one object: a dict, YAML text, or the name of a YAML file")
+    given = {"manifest": manifest, "success": task.success, "failure": task.failure, "result": task.result}
+    given |= {"action": None if task.action == "create" else task.action, "keep": task.keep}
+    resource = {name: templates.data(value, keeps_types=True) for name, value in given.items() if value is not None}
+    settings = task.declaration.settings
+    waits = {"startTimeout": "start_timeout", "queueTimeout": "queue_timeout"}
+    fields = {field: as_duration(settings[name]) for field, name in waits.items() if name in settings}
+    return {"resource": resource, "serviceAccountName": settings.get("service_account_name"), **fields}
 
 
 @kind_fields.register

@@ -24,20 +24,20 @@ Fields = dict[str, Any]
 def pod_fields(task: BaseOperator, templates: Templates) -> Fields:
     settings, arguments = task.declaration.settings, getattr(task, "pod_arguments", {})
     layers = [*_whole_pods(task, arguments), *_pod_parts(arguments), {"": settings.get("pod_template") or {}}]
-    pod: Fields = reduce(merge, (_at(path, _data(value)) for layer in layers for path, value in layer.items()), {})
+    pod: Fields = reduce(merge, (_at(path, as_data(value)) for layer in layers for path, value in layer.items()), {})
     main: Fields = next((each for each in pod.get("spec", {}).get("containers", ()) if each.get("name") == "main"), {})
     # Settings that a task has its own field for move out of the pod template.
     fields = {
         "image": main.pop("image", None),
         "env": env(main.pop("env", None), templates),
-        "envFrom": [*main.pop("envFrom", ()), *_data(as_list(settings.get("env_from")))],
+        "envFrom": [*main.pop("envFrom", ()), *as_data(as_list(settings.get("env_from")))],
         "resources": main.pop("resources", None),
         "serviceAccountName": pod.get("spec", {}).pop("serviceAccountName", None),
     }
     if settings.get("image") is not None:
         fields["image"] = templates.text(settings["image"])
     if settings.get("resources"):
-        fields["resources"] = _resources(_data(settings["resources"]), templates)
+        fields["resources"] = _resources(as_data(settings["resources"]), templates)
     fields["env"] |= env(arguments.get("env_vars"), templates) | env(settings.get("env"), templates)
     fields["serviceAccountName"] = settings.get("service_account_name") or fields["serviceAccountName"]
     if main.keys() == {"name"}:
@@ -49,7 +49,7 @@ def pod_fields(task: BaseOperator, templates: Templates) -> Fields:
 def env(given: Any, templates: Templates) -> Fields:
     """A task's `env` field, from a dict or from a container's list of variables."""
     if isinstance(given, list | tuple):
-        given = {entry["name"]: entry.get("valueFrom") or entry.get("value", "") for entry in _data(given)}
+        given = {entry["name"]: entry.get("valueFrom") or entry.get("value", "") for entry in as_data(given)}
     if not isinstance(given, Mapping | None):
         raise DeclarationError("the names of environment variables are fixed when the DAG is compiled. Give a dict")
     return {
@@ -57,7 +57,7 @@ def env(given: Any, templates: Templates) -> Fields:
     }
 
 
-def _data(value: Any) -> Any:
+def as_data(value: Any) -> Any:
     """Turns the Kubernetes client's model objects into plain data."""
 
     def convert(_: str, leaf: Any) -> Any:
@@ -89,7 +89,7 @@ def _whole_pods(task: BaseOperator, arguments: Mapping[str, Any]) -> list[Fields
         if not (path := Path(task.dag.folder, name)).is_file():
             raise DeclarationError(f"found no pod_template_file {name}. Give its path from the DAG file's folder")
         pods.insert(0, yaml.safe_load(read_text(path)))
-    return [{"": _as_template(_data(pod))} for pod in pods if pod]
+    return [{"": _as_template(as_data(pod))} for pod in pods if pod]
 
 
 def _as_template(pod: Fields) -> Fields:

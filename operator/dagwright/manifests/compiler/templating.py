@@ -132,25 +132,29 @@ class Templates:
             return f"{{{{ ({single[1]}) if {condition} else '' }}}}"
         return "{% if " + condition + " %}" + template.removesuffix("\n") + "{% endif %}"
 
-    def data(self, value: Any) -> Any:
+    def data(self, value: Any, keeps_types: bool = False) -> Any:
         """JSON data with templates in it. Tasks' results keep their types.
 
         As in Airflow, any other template gives text, unless `render_template_as_native_obj` is set.
         """
         if isinstance(value, Mapping):
-            return {str(key): self.data(entry) for key, entry in value.items()}
+            return {str(key): self.data(entry, keeps_types) for key, entry in value.items()}
         if isinstance(value, list | tuple):
-            return [self.data(entry) for entry in value]
+            return [self.data(entry, keeps_types) for entry in value]
         if isinstance(value, Reference | Deferred):
             return self.text(value)
         if not isinstance(value, str) or isinstance(value, Enum):
             return plain(value, "the value")
         text = self.text(value)
-        single = None if self._task.keeps_types else _ONE_EXPRESSION.fullmatch(text)
+        single = None if keeps_types or self._task.keeps_types else _ONE_EXPRESSION.fullmatch(text)
         if not single or "}}" in single[1] or _ALWAYS_TEXT.fullmatch(single[1]):
             return text
         expression = single[1] if re.fullmatch(r"[\w.]+(\([^()]*\))?", single[1]) else f"({single[1]})"
         return f"{text[: single.start(1)]}{expression} | string{text[single.end(1) :]}"
+
+    def content(self, text: str) -> str:
+        """The text itself, or that of the template file which it names."""
+        return self._read(text) if self._names_file(text) else text
 
     def _names_file(self, value: object) -> bool:
         return type(value) is str and value.endswith(tuple(self._task.template_ext)) and len(value.split()) == 1

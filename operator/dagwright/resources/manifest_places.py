@@ -1,0 +1,94 @@
+"""What a template is used as at each place of a `resource` task's manifest, and where a free param may stand.
+
+In the kinds that Dagwright knows this is an allow-list: amounts, arguments and data are free, and all else is guarded.
+It cannot know what the fields of another custom resource mean, so there it goes by the words in their names.
+"""
+
+import re
+from functools import lru_cache
+from typing import Any
+
+from dagwright.resources.command_lines import modes_of_words
+from dagwright.resources.kind_settings import Privilege, Template
+from dagwright.resources.modes import Mode
+from dagwright.resources.problems import FieldPath
+
+_ACCESS = Privilege("a field that may decide what runs or what it can reach")
+_DATA, _TEXT, _EXPANDED = Template(Mode.DATA), Template(Mode.TEXT), Template(Mode.EXPANDED)
+_GUARDED, _GUARDED_TEXT = Template(Mode.DATA, _ACCESS), Template(Mode.TEXT, _ACCESS)
+_OWN_NAME = Template(Mode.TEXT, Privilege("a name or label by which others may select the resource", by_run_name=True))
+_OTHERS_NAME = Template(Mode.TEXT, Privilege("which object is changed"))
+_POD_LABEL = Template(Mode.TEXT, Privilege("a label by which policies may select a pod", True, by_xcom=False))
+_PROGRAM = Template(Mode.EXPANDED, Privilege("what runs here", by_run_name=True))
+_IN_COMMAND_LINE = {Mode.ARGUMENT: _EXPANDED, Mode.PROGRAM: _PROGRAM}
+# Each templated word searches them.
+_MOST_WORDS = 500
+
+_KNOWN_GROUP = re.compile(r"[^.]*|.*\.k8s\.io|ray\.io|kubeflow\.org|dagwright\.dev")
+_AMOUNTS = re.compile(
+    "replicas|minReplicas|maxReplicas|parallelism|completions|backoffLimit|activeDeadlineSeconds|suspend|sizeLimit"
+    "|instances|cores|coreLimit|coreRequest|memory|memoryOverhead|minExecutors|maxExecutors|nprocPerNode"
+)
+_GUARDED_WORD = re.compile(
+    "(image|command|cmd|arg|entrypoint|script|exec|code|source|repo|repository|chart|url|uri|endpoint|manifest"
+    "|account|secret|token|password|credential|auth|role|user|group|permission|security|privileged|capabilitie"
+    "|host|volume|mount|claim|template|container|pod|env|node|toleration|class|namespace|selector|ref|kind)s?"
+)
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+
+
+def template_in(manifest: dict[str, Any], path: FieldPath, creates: bool) -> Template:
+    """`creates` is false where the manifest names an object that may be someone else's."""
+    match path:
+        case ("metadata", "generateName"):
+            return _TEXT
+        case ("metadata", "name"):
+            return _OWN_NAME if creates else _OTHERS_NAME
+        case ("metadata", "namespace"):
+            return _OTHERS_NAME
+        case ("metadata", "labels", _):
+            return _OWN_NAME
+        case ("data", *keys) if manifest.get("kind") == "ConfigMap":
+            return _TEXT if keys else _DATA
+        case ("spec", "arguments", *at) if manifest.get("kind") == "SparkApplication":
+            return _TEXT if at else _DATA
+        case (*_, "metadata", "labels", _):
+            return _POD_LABEL
+        case (*_, "metadata", "annotations", str(key)):
+            return _GUARDED_TEXT if "/" in key else _TEXT
+        case (*_, "containers" | "initContainers" | "sidecars", int(), "command" | "args", int()):
+            return _in_command_line(manifest, path)
+        case (*_, "env", int(), "value"):
+            return _EXPANDED
+        case (*_, "resources", "requests" | "limits") | (*_, "resources", "requests" | "limits", str()):
+            return _DATA
+        case (_, *_, str(key)) if _AMOUNTS.fullmatch(key):
+            return _DATA
+        case (_,) | ("metadata", *_):
+            return _GUARDED
+    is_known = _KNOWN_GROUP.fullmatch(str(manifest.get("apiVersion")).rpartition("/")[0])
+    return _GUARDED if is_known or any(map(_has_guarded_word, path)) else _DATA
+
+
+def _in_command_line(manifest: dict[str, Any], path: FieldPath) -> Template:
+    container: Any = manifest
+    for step in path[:-2]:
+        container = container[step]
+    command, args = container.get("command") or [], container.get("args") or []
+    if not (isinstance(command, list) and isinstance(args, list)) or len(command) + len(args) > _MOST_WORDS:
+        return Template(Mode.EXPANDED, _ACCESS)
+    modes = _modes_of_words(tuple(map(str, command)), tuple(map(str, args)))
+    mode = modes[int(path[-1]) + (len(command) if path[-2] == "args" else 0)]
+    return _IN_COMMAND_LINE.get(mode) or Template(mode)
+
+
+_modes_of_words = lru_cache(maxsize=8)(modes_of_words)
+
+
+def _has_guarded_word(step: str | int) -> bool:
+    return isinstance(step, str) and _is_guarded_key(step[:300])
+
+
+@lru_cache(maxsize=1024)
+def _is_guarded_key(key: str) -> bool:
+    return any(_GUARDED_WORD.fullmatch(word.lower()) for word in _WORD.findall(key))
