@@ -36,7 +36,7 @@ _CHARTS: list[tuple[str, str, dict[str, str]]] = [
         "Stalled Dags and missed runs",
         "short",
         {
-            f"{{{{namespace}}}}/{{{{dag}}}} {word}: {{{{reason}}}}": f"dagwright_dag_{metric}{{{_DAGS}}} == 1"
+            f"{{{{namespace}}}}/{{{{dag}}}} {word}: {{{{reason}}}}": f"dagwright_dag_{metric}{{{_DAGS}}} > 0"
             for word, metric in (("stalled", "stalled"), ("missed", "schedule_missed"))
         },
     ),

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 import yaml
 
 from dagwright.server.metrics import Metrics
-from tests.engine.world import task
+from tests.engine.world import Act, task
 from tests.support.machine import ROOT, program, run
 
 HOURLY = {"cron": "0 * * * *"}
@@ -13,8 +13,8 @@ STALLED = {"alertname": "DagwrightDagIsStalled", "reason": "InvalidSpec"}
 MISSED = {"alertname": "DagwrightScheduleMissed", "reason": "InvalidSpec"}
 
 
-def scrape(metrics):
-    samples = (each for family in metrics.families(named=True) for each in family.samples)
+def scrape(metrics, named=True):
+    samples = (each for family in metrics.families(named) for each in family.samples)
     return {series(each.name, job="dagwright", **each.labels): int(each.value) for each in samples}
 
 
@@ -61,6 +61,23 @@ def test_they_fire_for_a_typo_outlast_a_restart_and_end_with_a_run_in_time(world
         for minute, alerts in enumerate(expected)
     ]
     inputs = [{"series": name, "values": " ".join(each)} for name, each in values.items()]
+    evaluate(tmp_path, inputs, checks)
+
+
+def test_they_fire_on_the_totals_of_a_scrape_without_a_token(world, tmp_path):
+    world.resync_seconds = 3600
+    world.acts["a"] = Act(exit=1)
+    for cron, seconds in (("0 * * * *", 3700), ("0 * * *", 3700)):
+        for name in ("one", "two"):
+            world.apply("Dag", name, {"tasks": [task("a")], "schedule": {"cron": cron}})
+        world.wait(seconds)
+    found = scrape(Metrics(world.operator.engine, Counter()), named=False)
+    inputs = [{"series": name, "values": str(value)} for name, value in found.items()]
+    firing = 'count(ALERTS{alertstate="firing"})'
+    evaluate(tmp_path, inputs, [{"expr": firing, "eval_time": "0m", "exp_samples": [{"labels": "{}", "value": 3}]}])
+
+
+def evaluate(tmp_path, inputs, checks):
     rules = (ROOT / "charts/dagwright/files/alerts.yaml").read_text()
     (tmp_path / "rules.yaml").write_text(rules.replace("@JOB@", "dagwright"))
     test = {"interval": "1m", "input_series": inputs, "promql_expr_test": checks}

@@ -9,7 +9,7 @@ groups:
           summary: No Dagwright operator is scheduling.
           description: No run or task starts. Read the operator's log.
       - alert: DagwrightRunFailed
-        expr: dagwright_dag_last_run_failed{job="@JOB@"} == 1
+        expr: dagwright_dag_last_run_failed{job="@JOB@"} > 0
         labels: {severity: warning}
         annotations:
           summary: The last run of Dag {{ $labels.dag }} failed.
@@ -21,13 +21,13 @@ groups:
           summary: A run of Dag {{ $labels.dag }} is past its deadline.
           description: Find it with `dagwright list -n {{ $labels.namespace }} --dag {{ $labels.dag }}`.
       - alert: DagwrightDagIsStalled
-        expr: dagwright_dag_stalled{job="@JOB@"} == 1
+        expr: dagwright_dag_stalled{job="@JOB@"} > 0
         labels: {severity: warning}
         annotations:
           summary: Dag {{ $labels.dag }} is stalled as {{ $labels.reason }}.
           description: Its runs may not start. `kubectl get dag -n {{ $labels.namespace }} {{ $labels.dag }} -o wide` says why.
       - alert: DagwrightScheduleMissed
-        expr: dagwright_dag_schedule_missed{job="@JOB@"} == 1
+        expr: dagwright_dag_schedule_missed{job="@JOB@"} > 0
         labels: {severity: warning}
         annotations:
           summary: A scheduled run of Dag {{ $labels.dag }} did not start in time, for the reason {{ $labels.reason }}.
