@@ -56,6 +56,7 @@ async def test_a_value_is_one_piece(renderer, field, template, value, expected):
         ({"url": "https://{{ params.v }}/"}, 2130706433, "no valid host"),
         ({"url": "{{ params.v }}"}, "file:///notes", "must start with http"),
         ({"headers": {"X-A": "{{ params.v }}"}}, "a\r\nX-B: b", "http.headers.X-A: the value has a line break"),
+        ({"json": "{{ params.v }}"}, None, "would turn the POST into a GET"),
         ({"connection": "{{ params.v }}"}, ["other"], "may have only letters"),
     ],
 )

@@ -78,6 +78,8 @@ class Http(KindSettings, Choice):
 
     def unsafe_values(self, rendered: Collection[FieldPath]) -> Iterator[Problem]:
         yield from super().unsafe_values(rendered)
+        if ("json",) in rendered and self.json_body is None and self.method is None:
+            yield Problem(("json",), "the template gives None, which would turn the POST into a GET. Set `method`")
         for path in (path for path in rendered if path[0] == "headers"):
             try:
                 check_header_value(self.headers[str(path[1])])
