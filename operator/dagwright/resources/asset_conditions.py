@@ -3,6 +3,7 @@
 A structural schema cannot refer to itself, so the parts are plain JSON, and are checked here and not by the API server.
 """
 
+import reprlib
 from collections.abc import Iterator, Set
 from typing import Annotated, Any
 
@@ -60,7 +61,8 @@ def _check_part(part: Any, depth: int = 2) -> Any:
     if isinstance(part, str):
         return part
     if not (isinstance(part, dict) and list(part) in (["all"], ["any"])):
-        raise ValueError(f"{str(part)[:60]} must be an asset's name as text, or have exactly one of all, any")
+        # Not `str`, which fails on data that is nested deeply enough.
+        raise ValueError(f"{reprlib.repr(part)[:60]} must be an asset's name as text, or have exactly one of all, any")
     if depth > DEEPEST:
         raise ValueError(f"all and any are nested deeper than the limit of {DEEPEST} levels")
     word, parts = split(part)
