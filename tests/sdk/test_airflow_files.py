@@ -98,6 +98,12 @@ def test_a_project_with_shared_code_sql_and_scripts(tmp_path):
     assert result.value("tool") == "tool got prod"
 
 
+@pytest.mark.parametrize(("arguments", "state"), [((), "skipped"), (("-p", "dies=true"), "success")])
+def test_the_callbacks_task_runs_only_if_a_callback_is_owed(tmp_path, arguments, state):
+    result = run(tmp_path, "tolerated_2.py", *arguments)
+    assert states(result, "one", "silent", "dag_callbacks") == ["failed", "failed", state]
+
+
 def test_callbacks_and_skipping(tmp_path):
     alerts = tmp_path / "alerts"
     alerts.mkdir()

@@ -1,10 +1,12 @@
 """Compiles a DAG to a Dag manifest."""
 
 import inspect
+import json
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+from dagwright.core.failure_details import MOST_FAILURES
 from dagwright.core.names import kube_name
 from dagwright.manifests.compiler import expansions
 from dagwright.manifests.compiler.files import read_text
@@ -14,7 +16,7 @@ from dagwright.manifests.compiler.python_tasks import code_names
 from dagwright.manifests.compiler.schedules import schedule_fields
 from dagwright.manifests.compiler.tasks import compile_task, kind_of
 from dagwright.manifests.compiler.templating import plain
-from dagwright.sdk.callbacks import RunCallbacks
+from dagwright.sdk.callbacks import CALLED_BACK, RunCallbacks
 from dagwright.sdk.dags import DAG
 from dagwright.sdk.declaring import DeclarationError, as_list
 from dagwright.sdk.notify import Notify
@@ -27,6 +29,8 @@ _COMMON = ("dependsOnPast", "retries", "retryDelay", "retryBackoff", "maxRetryDe
 _COMMON_TO_PODS = ("pool", "priority", "image", "env", "envFrom", "resources", "serviceAccountName", "podTemplate")
 # A `resource` task would take these from the defaults too.
 _NOT_ONLY_FOR_PODS = {"pool", "priority", "serviceAccountName"}
+# The most tasks that the condition of the callbacks task lists.
+_MOST_NAMED = 100
 
 
 def compile_dags(dags: list[DAG], job: Job) -> list[dict[str, Any]]:
@@ -125,10 +129,22 @@ def _callbacks_task(dag: DAG) -> list[BaseOperator]:
 
 
 def _after_a_failure(dag: DAG) -> str:
-    """A run can succeed though a task has failed, and that task's callback is still owed."""
-    conditions = ['run.outcome != "Succeeded"'] if dag.on_failure_callback else []
-    conditions += ["run.failures"] if any(task.on_failure_callback for task in dag.tasks) else []
-    return f"{{{{ {' or '.join(conditions)} }}}}"
+    """True if a failure callback is owed, as it may be in a run that succeeds.
+
+    No pod starts for one that its task has called, since that pod could fail, and the run with it.
+    """
+    of_dag = '{% if run.outcome != "Succeeded" %}true{% endif %}' if dag.on_failure_callback else ""
+    owners = [task.task_id for task in dag.tasks if task.on_failure_callback]
+    if not owners:
+        return of_dag
+    tests = ['each.state == "failed"']
+    if len(owners) < len(dag.tasks) and len(owners) <= _MOST_NAMED:
+        tests.append(f"each.name in {json.dumps(owners)}")
+    tests.append(f'not ti.xcom_pull(each.name, key="{CALLED_BACK}", map_indexes=each.mapIndex)')
+    return (
+        f"{of_dag}{{% if run.failures | length == {MOST_FAILURES} %}}true{{% else %}}"  # There may be more.
+        f"{{% for each in run.failures if {' and '.join(tests)} %}}true{{% endfor %}}{{% endif %}}"
+    )
 
 
 def _fix_set_order(python_tasks: list[Fields], job: Job) -> None:
