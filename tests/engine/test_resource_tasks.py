@@ -140,6 +140,14 @@ def test_a_right_may_be_away_for_a_moment_but_an_account_that_is_gone_ends_the_t
     assert not world.outside.names()
 
 
+def test_an_object_that_is_too_deep_to_judge_fails_its_task_and_is_deleted(world):
+    run, status = running(world, job(spec={"seconds": 9999})), {}
+    for _ in range(500):
+        status = {"more": status}
+    world.server.change("jobs", world.outside.names()[0], status=status)
+    assert (end_of(world, run).reason, world.outside.names()) == ("ResourceTooLarge", [])
+
+
 def test_an_object_that_someone_deletes_is_a_disruption(world):
     run = running(world, job(spec={"seconds": 9999}))
     world.delete(world.outside.names()[0], "jobs")

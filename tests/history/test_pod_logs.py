@@ -62,7 +62,9 @@ async def fetch(database, seeder, client, monkeypatch):
     kubelet, app = Kubelet(), web.Application()
     app.router.add_get("/api/v1/namespaces/default/pods/{name}/log", kubelet.handle)
 
-    async def fetch(*answers, followed=False, started_ago=0, inherited=False, others=(), limits=None, node_lost=False):
+    async def fetch(
+        *answers, followed=False, started_ago=0, inherited=False, others=(), limits=None, node_lost=False, has_main=True
+    ):
         run, started_at = seeder.run("etl", None, name="run"), time.time() - started_ago
         attempt = seeder.attempt(seeder.instance(run, "a"), None, started_at=started_at)
         seeder.commit()
@@ -71,7 +73,7 @@ async def fetch(database, seeder, client, monkeypatch):
             PodLogs(api, database, limits or Limits()),
             Source("default", attempt.name, run.id, inherited, started_at, None if inherited else attempt.name),
         )
-        source = source._replace(others=others)
+        source = source._replace(others=others, has_main=has_main)
         if followed:
             logs.running(source)
             await kubelet.served.get()
@@ -168,3 +170,9 @@ async def test_a_follower_that_lags_is_waited_for(fetch, monkeypatch):
     lines = fetch.kubelet.lines
     found = await fetch([lines(n) for n in range(16)], lines(15, 16), followed=True)
     assert found == [f"line {n}" for n in range(17)]
+
+
+async def test_of_several_pods_the_first_to_write_is_unmarked(fetch):
+    pods = [Container("work", has_started, pod=name) for name, has_started in (("a", False), ("b", True), ("c", True))]
+    found = await fetch(400, fetch.kubelet.lines(0), fetch.kubelet.lines(1), others=tuple(pods), has_main=False)
+    assert found == ["line 0", "[c/work] line 1"]

@@ -2,6 +2,7 @@
 
 import asyncio
 import ssl
+from dataclasses import replace
 
 import aiohttp
 import pytest
@@ -143,3 +144,12 @@ async def test_pods_are_watched_from_the_list_or_else_from_their_present_state(a
     assert await heard.get() == ("pod", True)
     assert server.asked[1].query.get("resourceVersion") == version
     await background.close()
+
+
+async def test_a_bearer_goes_alone_and_its_refusal_is_not_the_operators(api, server):
+    api.configuration = replace(api.configuration, impersonation=(("Impersonate-User", "admin"),))
+    with pytest.raises(ApiError, match="Unauthorized"):
+        await api.request("GET", "/api/v1/pods", bearer="of-a-task")
+    [request] = server.asked
+    assert request.headers["Authorization"] == "Bearer of-a-task" and "Impersonate-User" not in request.headers
+    assert not api.errors
