@@ -14,6 +14,7 @@ from jsonschema import Draft4Validator
 
 from dagwright.app.preview import preview_pod
 from dagwright.core.failures import TaskError
+from dagwright.core.pod_shape import type_errors
 from dagwright.engine.checking import check_dag
 from dagwright.kube.parsing import parse
 from dagwright.resources.dag import Dag
@@ -164,3 +165,9 @@ def test_a_long_list_of_wrong_entries_costs_one_error(fields):
     with pytest.raises(InvalidError) as refusal:
         parse(Dag, {"metadata": {"name": "any"}, "spec": dag_spec(**fields)})
     assert len(refusal.value.problems) == 1
+
+
+@pytest.mark.parametrize("spec", [{"tolerations": [None]}, {"containers": [{"name": "main", "envFrom": [None]}]}])
+def test_an_empty_entry_in_a_list_of_objects_is_refused(spec):
+    [error] = type_errors({"spec": spec})
+    assert error.endswith("[0]: must be an object, not null")

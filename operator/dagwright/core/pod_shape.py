@@ -132,6 +132,8 @@ def _check_list(value: Any, shape: _List, path: FieldPath) -> Iterator[Problem]:
     for index, entry in enumerate(value):
         if shape.key and (entry is None or (isinstance(entry, dict) and entry.get(shape.key) is None)):
             yield Problem((*path, index), f"needs a {shape.key}")
+        elif entry is None and isinstance(shape.entries, dict):
+            yield _mismatch((*path, index), "an object", entry)
         yield from _check(entry, shape.entries, (*path, index))
 
 
