@@ -39,7 +39,8 @@ async def sent(renderer, manifest, value):
         (job({"serviceAccountName": FREE}), 'the param "x" chooses'),
         (job({"fieldOfALaterVersion": FREE}), 'the param "x" chooses'),
         (widget(runner={"imageName": FREE}), 'the param "x" chooses'),
-        (widget(repoURL=FREE), 'the param "x" chooses'),
+        (widget(runAs=FREE), 'the param "x" chooses'),
+        (widget(steps=[{"run": FREE}]), 'the param "x" chooses'),
         ({"apiVersion": "v1", "kind": "Secret"}, "never handles a Secret"),
         (job() | {"metadata": {"name": "a/status"}}, "cannot be a name"),
         (widget(rows=list(range(10_001))), "limit of 10,000 values"),
@@ -51,7 +52,9 @@ async def test_it_is_refused(renderer, manifest, words):
 
 
 async def test_values_keep_their_types_and_are_text_where_only_text_fits(renderer):
-    assert (await sent(renderer, widget(size=FREE), [1, {"a": None}]))["spec"] == {"size": [1, {"a": None}]}
+    vouched = widget(size="{{ params.x | safe }}")
+    assert await problems(renderer, {"resource": {"manifest": vouched}}, params={"x": {}}) == []
+    assert (await sent(renderer, vouched, [1, {"a": None}]))["spec"] == {"size": [1, {"a": None}]}
     manifest = job(env=[{"name": "N", "value": FREE}])
     manifest["spec"]["parallelism"] = FREE
     assert await problems(renderer, {"resource": {"manifest": manifest}}, params={"x": {}}) == []
@@ -67,5 +70,5 @@ async def test_a_value_is_neither_shell_code_nor_a_variable_of_the_pod(renderer)
 
 
 async def test_an_object_from_a_free_param_brings_no_guarded_field(renderer):
-    with pytest.raises(TaskError, match=r"spec\.options\.image: a template's value may not bring"):
-        await sent(renderer, widget(options=FREE), {"image": "evil"})
+    with pytest.raises(TaskError, match=r"spec\.memory\.image: a template's value may not bring"):
+        await sent(renderer, widget(memory=FREE), {"image": "evil"})

@@ -1,7 +1,6 @@
 """What a template is used as at each place of a `resource` task's manifest, and where a free param may stand.
 
-In the kinds that Dagwright knows this is an allow-list: amounts, arguments and data are free, and all else is guarded.
-It cannot know what the fields of another custom resource mean, so there it goes by the words in their names.
+This is an allow-list, for any kind: amounts, arguments and data are free, and all else is guarded.
 """
 
 import re
@@ -14,8 +13,8 @@ from dagwright.resources.modes import Mode
 from dagwright.resources.problems import FieldPath
 
 _ACCESS = Privilege("a field that may decide what runs or what it can reach")
-_DATA, _TEXT, _EXPANDED = Template(Mode.DATA), Template(Mode.TEXT), Template(Mode.EXPANDED)
-_GUARDED, _GUARDED_TEXT = Template(Mode.DATA, _ACCESS), Template(Mode.TEXT, _ACCESS)
+_DATA, _TEXT, _EXPANDED = Template(Mode.VOUCHED_DATA), Template(Mode.TEXT), Template(Mode.EXPANDED)
+_GUARDED, _GUARDED_TEXT = Template(Mode.VOUCHED_DATA, _ACCESS), Template(Mode.TEXT, _ACCESS)
 _OWN_NAME = Template(Mode.TEXT, Privilege("a name or label by which others may select the resource", by_run_name=True))
 _OTHERS_NAME = Template(Mode.TEXT, Privilege("which object is changed"))
 _POD_LABEL = Template(Mode.TEXT, Privilege("a label by which policies may select a pod", True, by_xcom=False))
@@ -24,17 +23,10 @@ _IN_COMMAND_LINE = {Mode.ARGUMENT: _EXPANDED, Mode.PROGRAM: _PROGRAM}
 # Each templated word searches them.
 _MOST_WORDS = 500
 
-_KNOWN_GROUP = re.compile(r"[^.]*|.*\.k8s\.io|ray\.io|kubeflow\.org|dagwright\.dev")
 _AMOUNTS = re.compile(
     "replicas|minReplicas|maxReplicas|parallelism|completions|backoffLimit|activeDeadlineSeconds|suspend|sizeLimit"
     "|instances|cores|coreLimit|coreRequest|memory|memoryOverhead|minExecutors|maxExecutors|nprocPerNode"
 )
-_GUARDED_WORD = re.compile(
-    "(image|command|cmd|arg|entrypoint|script|exec|code|source|repo|repository|chart|url|uri|endpoint|manifest"
-    "|account|secret|token|password|credential|auth|role|user|group|permission|security|privileged|capabilitie"
-    "|host|volume|mount|claim|template|container|pod|env|node|toleration|class|namespace|selector|ref|kind)s?"
-)
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 
 def template_in(manifest: dict[str, Any], path: FieldPath, creates: bool) -> Template:
@@ -64,10 +56,7 @@ def template_in(manifest: dict[str, Any], path: FieldPath, creates: bool) -> Tem
             return _DATA
         case (_, *_, str(key)) if _AMOUNTS.fullmatch(key):
             return _DATA
-        case (_,) | ("metadata", *_):
-            return _GUARDED
-    is_known = _KNOWN_GROUP.fullmatch(str(manifest.get("apiVersion")).rpartition("/")[0])
-    return _GUARDED if is_known or any(map(_has_guarded_word, path)) else _DATA
+    return _GUARDED
 
 
 def _in_command_line(manifest: dict[str, Any], path: FieldPath) -> Template:
@@ -83,12 +72,3 @@ def _in_command_line(manifest: dict[str, Any], path: FieldPath) -> Template:
 
 
 _modes_of_words = lru_cache(maxsize=8)(modes_of_words)
-
-
-def _has_guarded_word(step: str | int) -> bool:
-    return isinstance(step, str) and _is_guarded_key(step[:300])
-
-
-@lru_cache(maxsize=1024)
-def _is_guarded_key(key: str) -> bool:
-    return any(_GUARDED_WORD.fullmatch(word.lower()) for word in _WORD.findall(key))

@@ -68,6 +68,8 @@ def compile_template(source: str, mode: Mode) -> _Compiled:
     is_expression = False
     match tree.body:
         case [nodes.Output(nodes=[expression])] if mode.is_data:
+            if mode is Mode.VOUCHED_DATA and isinstance(expression, nodes.Filter) and expression.name == "safe":
+                expression = expression.node or expression  # The filter would make text of it.
             tree.body, is_expression = [nodes.Assign(nodes.Name("result", "store"), expression)], True
     for output in outputs(tree) if mode in _WITH_CODE else ():
         output.nodes = [as_code(part) for part in output.nodes]
@@ -85,7 +87,7 @@ def _render(source: str, mode: Mode, context: RenderContext, variables: dict[str
             return str.__str__(value) if isinstance(value, str) else _is_true(value)
         if mode is Mode.ITEMS and isinstance(value, tuple | set | frozenset):
             value = _as_list(value)
-        if mode is Mode.DATA:
+        if mode in (Mode.DATA, Mode.VOUCHED_DATA):
             return _as_data(value, keeps_types=False)
         return encode(_as_data(value, keeps_types=compiled.reads_tasks))
     parts = list(compiled.template.generate(names))
