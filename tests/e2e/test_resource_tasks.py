@@ -1,5 +1,7 @@
 """`resource` tasks against the real API server, Job controller and kubelet, and a controller of the test's own."""
 
+import pytest
+
 from tests.support.cli import cli_of
 from tests.support.kube import condition
 from tests.support.machine import eventually
@@ -66,14 +68,21 @@ def reconcile_widgets(kube):
             kube.patch("Widget", f"{each['metadata']['name']}/status", {"status": status})
 
 
-def test_jobs_and_custom_resources(kube, stopped_operator):
+@pytest.fixture
+def widgets(kube):
+    name = "widgets.tests.dagwright.dev"
     kube.apply(WIDGETS)
+    kube.wait_for("CustomResourceDefinition", name, lambda crd: condition(crd, "Established"))
+    yield
+    kube.delete("CustomResourceDefinition", name)
+
+
+def test_jobs_and_custom_resources(kube, widgets, stopped_operator):
     kube.allow("runner", "batch", "jobs", ALL)
     kube.allow("runner", "tests.dagwright.dev", "widgets", f"{ALL} patch")
     kube.allow("runner", "", "configmaps", "get list watch patch create")
     kube.allow("weak", "batch", "jobs", "create get list")
     kube.allow("narrow", "", "configmaps", "get list watch patch", "theirs")
-    kube.wait_for("CustomResourceDefinition", "widgets.tests.dagwright.dev", lambda crd: condition(crd, "Established"))
     kube.apply(config("theirs", old="stays"), widget("old", size=1))
     operator = stopped_operator.start()
     twice = {"result": "{{ resource.status.twice }}"}
@@ -91,7 +100,7 @@ def test_jobs_and_custom_resources(kube, stopped_operator):
         task("nobody", job("true"), "nobody"),
         task("typo", job("true", {"backofLimit": 1})),
         task("typo-applied", config("bad") | {"date": {}}, settings={"action": "apply"}),
-        task("widget", widget(size="{{ params.size }}"), settings=twice),
+        task("widget", widget(size="{{ params.size | safe }}"), settings=twice),
         task("stalled", widget(colour="red")),
         task("resized", widget("old", size=5), settings=twice | {"action": "patch"}),
         task(
