@@ -1,7 +1,7 @@
 """The pods of a `resource` task's object: their logs, and the true cause when it fails or does not start.
 
-They are found by their owner references, and never by a selector in the manifest, so a task gets the logs only of pods
-that it has brought about. They are read as task pods are, with the operator's own right to read pods.
+They are found by their owner references, in the run's namespace alone, and never by a selector in the manifest. An
+owner in between, such as a RayJob's Job, is known only by its name. The operator reads them with its own rights.
 """
 
 import asyncio
