@@ -82,7 +82,7 @@ limits:
   requestsPerSecond: 3000
   # Task pods at once. More wait.
   pods: 500
-  # `resource` tasks of a namespace at once. More wait.
+  # `resource` tasks of a namespace at once. All namespaces together may run twice as many. More wait.
   resourceTasks: 2000
   # The stored log of one try. Its start and end are kept.
   logBytes: 8388608

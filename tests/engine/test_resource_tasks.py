@@ -1,7 +1,10 @@
 """`resource` tasks: what each action does to its object, at every end that a try can have."""
 
+from types import SimpleNamespace
+
 import pytest
 
+from dagwright.core.admission import Admission, Rank, Share
 from dagwright.core.targets import ATTEMPT_ANNOTATION
 from dagwright.resources.settings import Settings
 from tests.engine.world import task
@@ -165,6 +168,19 @@ def test_each_limit_makes_it_wait(world, limit):
         == "Succeeded"
     )
     assert (world.outside.most_at_once, len(world.outside.created)) == (2, 5)
+
+
+def test_all_namespaces_together_run_twice_what_one_may(world):
+    world.limit(resourceTasks=3)
+    running(world, job(spec={"seconds": 9999}))
+    [run] = world.operator.engine.runs.live.values()
+    [attempt] = run.attempts.values()
+    admission, granted = Admission(lambda: None, lambda _: None), []
+    for namespace in "abc" * 3:
+        elsewhere = SimpleNamespace(namespace=namespace, dag=run.dag)
+        admission.request(Share(), Rank(False, 0, 0), attempt.backend.needs(elsewhere, attempt.task), granted.append)
+    admission.grant()
+    assert len(granted) == 2 * 3 - 1
 
 
 @pytest.mark.parametrize(

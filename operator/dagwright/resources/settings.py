@@ -45,7 +45,7 @@ class Limits(Model):
     pods: Positive = 500
     """Task pods at once. More wait."""
     resource_tasks: Positive = 2000
-    """`resource` tasks of a namespace at once. More wait."""
+    """`resource` tasks of a namespace at once. All namespaces together may run twice as many. More wait."""
     log_bytes: Positive = 8 * MIB
     """The stored log of one try. Its start and end are kept."""
     all_logs_bytes: int = 2560 * MIB

@@ -12,7 +12,7 @@ import asyncio
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 
-from dagwright.core.admission import Limit, Needs
+from dagwright.core.admission import Breadth, Limit, Needs
 from dagwright.core.context import Facts
 from dagwright.core.failures import TaskError
 from dagwright.core.outcomes import Ending, Observation, Report, Stage
@@ -35,6 +35,9 @@ from dagwright.resources.resource import Resource
 from dagwright.resources.settings import Settings
 from dagwright.resources.task import Task
 
+# As a multiple of `limits.resourceTasks`. It bounds their memory, however many namespaces there are.
+_IN_ALL_NAMESPACES = 2
+_LIMIT = "ResourceLimit"
 _NOT_SENT = "The manifest was not sent, since there is no cluster here. It is in the log"
 
 
@@ -67,14 +70,18 @@ class ResourceExecutor(AttemptExecutor):
         self._objects, self._settings = objects, settings
         self._journal, self._queue, self._reporter = journal, queue, reporter
         self._hosts: dict[Attempt, _Host] = {}
-        self.limits: dict[str, Limit] = {}
-        """By namespace. It takes the place of the operator's limit on pods."""
+        most = _IN_ALL_NAMESPACES * settings.limits.resource_tasks
+        self._in_all = Limit(most, _LIMIT, f"The operator runs {most} resource tasks at most", Breadth.OPERATOR)
+        self._in_namespace: dict[str, Limit] = {}
 
     def needs(self, run: Run, task: Task) -> Needs:
-        pods, most = self._capacity.pods, self._settings.limits.resource_tasks
+        """Limits of its own take the place of the operator's limit on pods."""
+        most = self._settings.limits.resource_tasks
         message = f"The operator runs {most} resource tasks of a namespace at most"
-        own = self.limits.setdefault(run.namespace, Limit(most, "ResourceLimit", message, pods.breadth))
-        return tuple((own if limit is pods else limit, amount) for limit, amount in super().needs(run, task))
+        own = self._in_namespace.setdefault(run.namespace, Limit(most, _LIMIT, message, Breadth.OPERATOR))
+        needs = super().needs(run, task)
+        at = needs.index((self._capacity.pods, 1))
+        return (*needs[:at], (self._in_all, 1), (own, 1), *needs[at + 1 :])
 
     def starter(self, run: Run, task: Task, facts: Facts) -> Starter:
         if task.resource is None:
