@@ -65,7 +65,15 @@ def test_each_event_of_a_run_is_told_once_also_across_restarts(world):
     world.restart()
     world.run(task("a"), notify=ALL)
     world.run(task("a"), notify=ALL)
-    assert heard(world)[5:] == ["succeeded", "recovered", "succeeded"]
+    assert heard(world)[5:] == ["recovered", "succeeded"]
+
+
+def test_a_recovery_is_one_message_for_each_entry(world):
+    wanted = {"both": ["succeeded", "recovered"], "succeeded": ["succeeded"], "recovered": ["recovered"]}
+    notify = [{"connection": name, "events": events} for name, events in wanted.items()]
+    world.run(BROKEN, notify=notify)
+    world.run(task("a"), notify=notify)
+    assert [heard(world, name) for name in wanted] == [["recovered"], ["succeeded"], ["recovered"]]
 
 
 def test_a_run_that_never_starts_is_told_of(world):

@@ -76,9 +76,13 @@ class Notifications:
         if record.phase is Phase.CANCELLED or not record.reason:
             return
         is_failure = record.phase is Phase.FAILED
-        events = [Event.FAILED] if is_failure else [Event.SUCCEEDED, *[Event.RECOVERED] * dag.record.is_failing]
-        for event in events:
-            self._tell(dag, event, partial(self._notice_of_end, run, event), run)
+        notice = partial(self._notice_of_end, run)
+        if is_failure or not dag.record.is_failing:
+            event = Event.FAILED if is_failure else Event.SUCCEEDED
+            self._tell(dag, event, partial(notice, event), run)
+        else:
+            self._tell(dag, Event.SUCCEEDED, partial(notice, Event.SUCCEEDED), run, unless=Event.RECOVERED)
+            self._tell(dag, Event.RECOVERED, partial(notice, Event.RECOVERED), run)
         self._note_result(dag, is_failure)
 
     def _note_result(self, dag: DagState, is_failing: bool) -> None:
@@ -165,11 +169,21 @@ class Notifications:
                 self._deliveries.revise(each, each.notice, is_due=True)
 
     def _tell(
-        self, dag: DagState, event: Event, make: Callable[[], Notice], run: Run | None = None, holds: bool = False
+        self,
+        dag: DagState,
+        event: Event,
+        make: Callable[[], Notice],
+        run: Run | None = None,
+        holds: bool = False,
+        unless: Event | None = None,
     ) -> list[Delivery | None]:
-        """A Dag's present `notify` counts, also for older runs. Once it is deleted, they keep their own."""
+        """A Dag's present `notify` counts, also for older runs. Once it is deleted, they keep their own.
+
+        Those who also ask for the event `unless` are left out.
+        """
         own: Sequence[Notify] = run.plan.spec.notify if run and run.started and not dag.uid else dag.notify
-        if not (listeners := list(self._audience.listeners(dag, event, own))):
+        asking = self._audience.listeners(dag, event, own)
+        if not (listeners := [(source, rule) for source, rule in asking if unless not in rule.events]):
             return []
         notice, hold = make(), _HOLDS[event] if holds else 0
         return [self._deliveries.add(_for(rule, notice, run), source, rule, hold) for source, rule in listeners]

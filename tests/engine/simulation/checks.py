@@ -205,6 +205,8 @@ class Checks:
                 heard = Counter(
                     (body["event"], body["tasks"][0]["name"] if "task" in body["event"] else "") for body in own
                 )
+                if recovered := heard.pop(("recovered", ""), 0):  # It takes the place of `succeeded`.
+                    heard["succeeded", ""] += recovered
                 failed = {each.task for each in self._instances[name].values() if each.state is State.FAILED}
                 due = {("taskFailed", task) for task in failed} | ({("late", "")} if record.late else set())
                 due |= set() if record.phase == "Cancelled" else {(record.phase.lower(), "")}
