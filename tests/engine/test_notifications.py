@@ -4,6 +4,7 @@ from itertools import count
 
 import pytest
 
+from dagwright.engine import deliveries
 from dagwright.resources.notifier import Event
 from dagwright.store import queries, tables
 from tests.engine.world import Act, World, python, task
@@ -230,6 +231,31 @@ def test_what_waits_is_gathered_and_nothing_is_lost(world):
     world.wait(600)
     assert sum(1 + body.get("more", 0) for body in world.receivers.bodies()) == 180
     assert any("more like it: dag/run-" in body["message"] for body in world.receivers.bodies())
+
+
+def test_a_connection_with_many_different_recipients_loses_nothing(world):
+    world.receivers.errors["hook"] = away
+    for n in range(21):
+        world.run(BROKEN, name=f"dag-{n}", notify=[FAILED[0] | {"to": [f"{n}-{m}@example.com"]} for m in range(10)])
+    world.receivers.errors.clear()
+    world.wait(600)
+    assert len(world.receivers.bodies()) == 210
+
+
+def test_a_long_outage_does_not_fill_the_namespace(world, monkeypatch):
+    monkeypatch.setattr(deliveries, "_NAMESPACE_GATHERS_FROM", 2)
+    monkeypatch.setattr(deliveries, "_MOST_OF_A_NAMESPACE", 5)
+    world.receivers.errors["hook"] = away
+    world.dag(BROKEN, notify=FAILED)
+    for _ in range(8):
+        world.finish(world.trigger())
+        world.wait(60)
+    world.run(BROKEN, name="other", notify=[{"connection": "mail"}])
+    assert heard(world, "mail") == ["failed"]
+    world.restart()
+    world.receivers.errors.clear()
+    world.wait(600)
+    assert sum(1 + body.get("more", 0) for body in world.receivers.bodies()) == 8
 
 
 def test_the_pod_has_the_operators_defaults_and_no_token_or_owner(world):

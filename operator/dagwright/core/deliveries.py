@@ -70,11 +70,14 @@ class Delivery:
         return self.notice.event == TEST
 
     def can_stand_for(self, other: "Delivery") -> bool:
-        return self.is_open and (self.notice.event, self.to) == (other.notice.event, other.to)
+        return self.is_open and self.is_like(other)
+
+    def is_like(self, other: "Delivery") -> bool:
+        return (self.notice.event, self.to) == (other.notice.event, other.to)
 
     def gather(self, other: Notice) -> None:
-        others = [*self.notice.others, "/".join(filter(None, [other.dag, other.run]))][:_OTHERS_NAMED]
-        self.notice = replace(self.notice, more=self.notice.more + 1, others=others)
+        others = [*self.notice.others, "/".join(filter(None, [other.dag, other.run])), *other.others]
+        self.notice = replace(self.notice, more=self.notice.more + 1 + other.more, others=others[:_OTHERS_NAMED])
 
     def note_failure(self, receipt: Receipt, now: float) -> None:
         self.pod, self.tries, self.error = None, self.tries + 1, receipt.error

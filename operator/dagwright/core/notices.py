@@ -48,7 +48,7 @@ class Notice:
     count: int = 0
     """How many instances it is about. `tasks` has only the first few."""
     more: int = 0
-    """How many later events of this kind it stands for, because too many messages were waiting."""
+    """How many other events of this kind it stands for, because too many messages were waiting."""
     others: list[str] = field(default_factory=list)
     """The first few of those, as DAG or DAG/RUN."""
 

@@ -37,7 +37,7 @@ _KIND = "notify"
 # Pods of one namespace, by whether their connection is failing.
 _PODS = {False: 8, True: 2}
 _NAMESPACE_GATHERS_FROM = 400
-_MOST_OF_A_CONNECTION, _MOST_OF_A_NAMESPACE = 200, 1000
+_MOST_OF_A_NAMESPACE = 1000
 # Below what one environment variable holds.
 _BATCH_BYTES = 96 * 1024
 # A failing connection gets no pod for this long at most, however many messages come.
@@ -108,14 +108,25 @@ class Deliveries:
         if is_crowded and (other := next((each for each in reversed(waiting) if each.can_stand_for(delivery)), None)):
             other.gather(notice)
             self._outbox.update(waiting[other], other.payload)
-        elif len(waiting) >= _MOST_OF_A_CONNECTION or namespace.size >= _MOST_OF_A_NAMESPACE:
+            return None
+        if is_crowded and queue:
+            self._take_over(queue, delivery)
+        if namespace.size >= _MOST_OF_A_NAMESPACE:
             delivery.error = "too many messages are waiting"
             self._note_drop(delivery)
-        else:
-            self._file(delivery, self._outbox.keep(notice.namespace, _KIND, delivery.payload))
-            self._show(notice.namespace, source)
-            return delivery
-        return None
+            return None
+        self._file(delivery, self._outbox.keep(notice.namespace, _KIND, delivery.payload))
+        self._show(notice.namespace, source)
+        return delivery
+
+    def _take_over(self, queue: _Queue, delivery: Delivery) -> None:
+        """A message that has been tried may not change, so the new one stands for it, under a key of its own."""
+        if old := next((each for each in reversed(queue.waiting) if not each.pod and each.is_like(delivery)), None):
+            delivery.gather(old.notice)
+            delivery.error = old.error
+            self._outbox.finish(self._unfile(queue, old))
+            if old.source != delivery.source:
+                self._show(queue.namespace, old.source)
 
     def revise(self, delivery: Delivery, notice: Notice, is_due: bool) -> None:
         """Changes what an open delivery says."""
@@ -208,6 +219,8 @@ class Deliveries:
         now, room, chosen = self._background.now(), _BATCH_BYTES, list[Delivery]()
         pod = f"{POD_PREFIX}-{digest(queue.namespace, queue.key, now, *(each.id for each in queue.waiting.values()))}"
         for each in next_batch(queue.waiting, now, with_failed=queue.failures > 0):
+            if each not in queue.waiting:  # It was taken over while another's text was made.
+                continue
             each.pod = pod
             each.text = await self._text_of(each) if each.text is None else each.text
             if (room := room - len(encoded(_letter(each, queue.waiting[each])))) < 0 and chosen:
