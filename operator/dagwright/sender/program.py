@@ -32,11 +32,11 @@ _TIMEOUT = "the receiver did not answer in time"
 
 # Loading all of Apprise's plugins doubles its start, so the usual ones are named.
 PLUGINS = {
-    "mailtos?": "email.NotifyEmail",
-    "slack": "slack.NotifySlack",
-    "discord": "discord.NotifyDiscord",
-    "pagerduty": "pagerduty.NotifyPagerDuty",
-    "workflows?": "workflows.NotifyWorkflows",
+    r"mailtos?://": "email.NotifyEmail",
+    r"slack://|https://hooks\.slack\.com/": "slack.NotifySlack",
+    r"discord://|https://discord(app)?\.com/": "discord.NotifyDiscord",
+    r"pagerduty://": "pagerduty.NotifyPagerDuty",
+    r"workflows?://|https://[^/]+\.logic\.azure\.com[:/]": "workflows.NotifyWorkflows",
 }
 # The webhooks whose own https addresses go through Apprise. Left to itself, it would also claim any /hooks/TOKEN.
 SERVICES = (
@@ -144,12 +144,13 @@ def service_of(address: str) -> Any:
     """Apprise's plugin for the address, or else the address for Apprise to look up."""
     from importlib import import_module
 
-    for schemes, name in PLUGINS.items():
-        if re.match(f"({schemes})://", address):
+    for start, name in PLUGINS.items():
+        if re.match(start, address):
             module, _, kind = name.partition(".")
             plugin = getattr(import_module(f"apprise.plugins.{module}"), kind)
+            parse = plugin.parse_native_url if address.startswith("https://") else plugin.parse_url
             try:
-                return plugin(**plugin.parse_url(address.replace("/#", "/%23")))
+                return plugin(**parse(address.replace("/#", "/%23")))
             except Exception:
                 break
     return address
