@@ -13,13 +13,12 @@ import click
 from benchmarks.staging import staged_operator
 from tests.support.kube import Kube
 from tests.support.machine import HOST_IP, eventually, unique
-from tests.support.receivers import HttpReceiver
+from tests.support.receivers import HttpReceiver, SmtpReceiver
 
 _GOAL = 0.2
 _BARE = "a bare pod"
 # The least that a pod can do to be heard.
 _CALL = r"import socket; socket.create_connection({}).sendall(b'POST / HTTP/1.0\r\nContent-Length: 2\r\n\r\n{{}}')"
-_SCHEMES = {"plain": "http", "apprise": "json"}
 
 
 @click.command()
@@ -30,19 +29,28 @@ def main(rounds: int) -> None:
     Exits with 1 if the plain POST's median is more than 200 ms behind the bare pod's.
     """
     seconds: dict[str, list[float]] = defaultdict(list)
-    with HttpReceiver(HOST_IP) as receiver, staged_operator(postgresql=False) as operator:
+    with (
+        HttpReceiver(HOST_IP) as receiver,
+        SmtpReceiver(HOST_IP) as smtp,
+        staged_operator(postgresql=False) as operator,
+    ):
         kube = operator.start().kube
-        for name, scheme in _SCHEMES.items():
-            uri = f"{scheme}://{receiver.address}/"
+        uris = {
+            "plain": f"http://{receiver.address}/",
+            "mail": f"{smtp.uri}&to=ann@example.com",
+            "apprise": f"json://{receiver.address}/",  # For this one, Apprise loads all its plugins.
+        }
+        for name, uri in uris.items():
             kube.apply({"kind": "Secret", "metadata": {"name": name}, "stringData": {"uri": uri}})
             kube.dag(name, {"name": "ask", "wait": {"approval": {}}}, notify=[{"connection": name}])
         host, _, port = receiver.address.rpartition(":")
         bare = partial(_start_bare_pod, kube, operator.settings["pods"]["image"], _CALL.format((host, int(port))))
-        contestants = {_BARE: bare, **{name: partial(_fail_a_run, kube, name) for name in _SCHEMES}}
+        contestants = {_BARE: bare, **{name: partial(_fail_a_run, kube, name) for name in uris}}
         for _ in range(rounds + 1):
             for name, start in contestants.items():
                 began = start()
-                seconds[name].append(eventually(lambda: receiver.posts).pop().at - began)
+                eventually(lambda: receiver.posts or smtp.arrivals)
+                seconds[name].append((smtp.arrivals.pop() if name == "mail" else receiver.posts.pop().at) - began)
                 if name == _BARE:
                     kube.delete("Pod")
                 eventually(lambda: not kube.list("Pod"))

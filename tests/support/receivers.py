@@ -59,6 +59,7 @@ class SmtpReceiver:
 
     def __init__(self, host: str = "127.0.0.1") -> None:
         self.mails: list[Any] = []
+        self.arrivals: list[float] = []
         self._server = Controller(self, host, free_port(), server_hostname="receiver", ready_timeout=60)
         self.uri = f"mailto://{host}:{self._server.port}?from=dagwright@example.com"
 
@@ -69,6 +70,7 @@ class SmtpReceiver:
         return "250 OK"
 
     async def handle_DATA(self, server: Any, session: Any, envelope: Any) -> str:
+        self.arrivals.append(time.time())
         self.mails.append(message_from_bytes(envelope.content, policy=policy.default))
         return "250 OK"
 
