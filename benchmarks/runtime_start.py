@@ -15,7 +15,9 @@ from tests.runtime.runs import Object, dag, in_python, python, run
 TURNS = 20
 FIRST_LINES = """
 import os, time
-now = time.time(), time.process_time()
+now = [time.time(), time.process_time()]
+if "dagwright" in __import__("sys").modules:  # The runtime has forked, and did the first part in its parent.
+    now[1] += int(open(f"/proc/{os.getppid()}/schedstat").read().split()[0]) / 1e9
 elapsed = [(end - float(start)) * 1000 for start, end in zip(os.environ["STARTED"].split(), now)]
 """
 BARE = FIRST_LINES + "print(elapsed, file=open(os.environ['DAG_RETURN'], 'w'))"

@@ -1,6 +1,6 @@
 """The program of every pod that has the runtime: it fetches that from the task API, and starts it.
 
-The runtime therefore always has the operator's version, whatever the image has installed. It is unpacked to files, and
+The runtime therefore always has the operator's version, whatever the image has installed. It is saved to files, and
 not imported from memory, so that the processes that `multiprocessing` spawns can import it too.
 """
 

@@ -11,13 +11,12 @@ from dagwright.runtime import masking
 from dagwright.runtime.python import SOURCE_FILE
 from dagwright.sdk.exceptions import FailTask, Refused
 
-_OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _LONGEST_MESSAGE = 1000
 
 
 def report_failure(error: BaseException) -> dict[str, str]:
     frames = error.__traceback__
-    while frames and frames.tb_frame.f_code.co_filename.startswith(_OURS):
+    while frames and frames.tb_frame.f_globals.get("__name__", "").startswith("dagwright."):
         frames = frames.tb_next
     if isinstance(error, Refused) and frames is None:
         print(f"{error.reason}: {error}", file=sys.stderr)
