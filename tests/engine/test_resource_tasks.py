@@ -190,14 +190,27 @@ def test_all_namespaces_together_run_twice_what_one_may(world):
         ("Widget", {}, {"fails": "Error"}, "BackoffLimitExceeded"),
         ("Widget", {"success": "{{ resource.status.answer > 41 }}"}, {"fails": "Error"}, ""),
         ("Widget", {"failure": "{{ resource.status.answer == 42 }}"}, {}, "FailureCondition"),
+        ("Job", {"failure": "{{ resource.status.answer == 42 }}"}, {"fails": "OOMKilled"}, "FailureCondition"),
+        ("Widget", {"success": "{{ resource.status.other }}"}, {}, "Timeout"),
         ("Job", {"success": "{{ resource.status.other }}"}, {}, "SuccessNotMet"),
         ("Job", {"result": "{{ resource.status.other }}"}, {}, "TemplateError"),
     ],
 )
 def test_conditions(world, kind, settings, spec, reason):
-    end = end_of(world, world.run(job(kind, settings=settings, spec=spec)))
+    end = end_of(world, world.run(job(kind, settings=settings, spec=spec, timeout="1m")))
     assert (end.state, end.reason) == ("failed" if reason else "success", reason)
     assert end.finished_at - end.started_at > 4
+    if reason and settings:
+        name = world.outside.created[0]["metadata"]["name"]
+        assert f'The {kind} {name} had the status {{"answer":42,"conditions":[{{' in end.message
+
+
+@pytest.mark.parametrize(("status", "words"), [({}, "had no status"), ({"a": "x" * 9999, "b": 1}, '{"b":1,"a":"xx')])
+def test_a_timeout_quotes_only_the_start_of_a_status(world, status, words):
+    run = running(world, job(spec={"seconds": 9999}, timeout="1m"))
+    world.server.change("jobs", world.outside.names()[0], status=status)
+    message = end_of(world, run).message
+    assert words in message and len(message) < 800
 
 
 def test_waiting_tasks_share_one_watch_and_read_only_what_has_changed(world):

@@ -7,6 +7,7 @@ from typing import Any
 
 Object = dict[str, Any]
 
+FAILURE_CONDITION = "FailureCondition"
 _REASON = re.compile(r"[A-Z][A-Za-z0-9]{0,62}")
 _LONGEST_MESSAGE = 600
 

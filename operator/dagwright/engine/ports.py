@@ -70,6 +70,8 @@ class Sighting:
     verdict: Verdict
     is_real: bool = True
     """False where there is no cluster, and this is only the manifest."""
+    status: str = ""
+    """A sentence that quotes the start of its status."""
 
 
 Judge = Callable[[Sighting], Awaitable[Report | None]]

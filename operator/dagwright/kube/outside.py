@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
+from itertools import islice
 from typing import TypeVar
 
 from dagwright.core.failures import FatalError, TaskError
@@ -20,7 +21,7 @@ from dagwright.core.pacing import Pacer
 from dagwright.core.pauses import pauses
 from dagwright.core.records import Outcome, Stop
 from dagwright.core.targets import ATTEMPT_ANNOTATION, INSTANCE_ANNOTATION
-from dagwright.core.verdicts import field_at, one_line
+from dagwright.core.verdicts import FAILURE_CONDITION, field_at, one_line
 from dagwright.core.workloads import verdict_on
 from dagwright.engine.background import Background
 from dagwright.engine.ports import Judge, Sighting, Submission
@@ -51,6 +52,7 @@ _QUIET_SECONDS = 0.5
 # A controller that has made no pod after this long may have said why in an Event.
 _FIRST_POD_SECONDS = 10
 _URGENT_LOG_SECONDS = 20
+_MOST_STATUS_FIELDS = 100
 # Server-side apply answers an unknown field with status 500.
 _INVALID_APPLY = "failed to create typed patch object"
 
@@ -100,7 +102,7 @@ class _Object:
         """Until then such a request may yet take effect."""
         self._sending: asyncio.Task[None] | None = None
         self._shown: Observation | None = None
-        self._progress = ""
+        self._progress = self._status = ""
         self._warning: Trouble | None = None
         self._has_final_pods = False
         self._refused_at: float | None = None
@@ -137,7 +139,7 @@ class _Object:
         await self._read_final_pods()
         if (cause := self._pods.trouble or self._warning) is None or cause.message in report.message:
             return report
-        is_telling = cause.reason != EXIT_CODE and report.reason != Stop.START_TIMEOUT
+        is_telling = cause.reason != EXIT_CODE and report.reason not in (Stop.START_TIMEOUT, FAILURE_CONDITION)
         return replace(report.adding(cause.message), reason=cause.reason if is_telling else report.reason)
 
     async def close(self, delete: bool, is_urgent: bool) -> Observation:
@@ -165,7 +167,7 @@ class _Object:
             if self._membership:
                 self._membership.leave()
                 self._membership = None
-        causes = ". ".join(filter(None, [cause.message if cause else self._progress, message]))
+        causes = ". ".join(filter(None, [cause.message if cause else self._progress, self._status, message]))
         return Observation(Stage.ENDED, self._uid, reason, message, other_failure=causes)
 
     async def _try_to_submit(self, manifest: Object) -> tuple[str, str] | None:
@@ -339,9 +341,9 @@ class _Object:
         verdict = verdict_on(body, self._access.collection.has_status)
         if field_at(body, "metadata.deletionTimestamp") and not verdict.is_final:
             return self._lost()
-        self._progress = verdict.message
+        self._progress, self._status = verdict.message, _status_of(body)
         self._pods.join(body)
-        return Sighting(JsonText.of_chunks([text]), verdict)
+        return Sighting(JsonText.of_chunks([text]), verdict, status=self._status)
 
     def _lost(self) -> Report:
         message = f"The {self._target} was deleted before the task had seen its end"
@@ -435,3 +437,14 @@ class _Object:
         if (seen := Observation(stage, self._uid, reason, message)) != self._shown:
             self._shown = seen
             self._observe(seen)
+
+
+def _status_of(body: Object) -> str:
+    """Short fields come first, so that a long list of conditions is cut and not the counts or the phase."""
+    status, title = body.get("status"), f"The {body['kind']} {body['metadata']['name']}"
+    if not status:
+        return f"{title} had no status"
+    if isinstance(status, dict):
+        fields = islice(status.items(), _MOST_STATUS_FIELDS)
+        status = dict(sorted(fields, key=lambda each: len(encoded(dict([each])) or b"")))
+    return f"{title} had the status {one_line((encoded(status) or b'').decode())}"

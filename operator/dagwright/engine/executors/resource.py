@@ -19,7 +19,7 @@ from dagwright.core.outcomes import Ending, Observation, Report, Stage
 from dagwright.core.policy import violations_of_resource
 from dagwright.core.records import Outcome
 from dagwright.core.targets import Target, account_of, check_namespace, manifest_of, target_of
-from dagwright.core.verdicts import Object, Standing
+from dagwright.core.verdicts import FAILURE_CONDITION, Object, Standing
 from dagwright.engine.attempts import Attempts
 from dagwright.engine.capacity import Capacity
 from dagwright.engine.executors.base import AttemptExecutor, Starter
@@ -159,14 +159,16 @@ class ResourceExecutor(AttemptExecutor):
             return Report(Outcome.SUCCESS, value, "NotSent", _NOT_SENT)
         try:
             if settings.failure and await render("failure"):
-                return failure(verdict.reason or "FailureCondition", "meets the task's `failure` condition")
+                return failure(FAILURE_CONDITION, "meets the task's `failure` condition").adding(seen.status)
             if await render("success") if settings.success else verdict.standing is Standing.SUCCEEDED:
                 return Report(Outcome.SUCCESS, target.name if settings.result is None else await render("result"))
         except TaskError as error:
-            return Report(Outcome.FAILED, reason=error.reason, message=error.message)
+            return Report(Outcome.FAILED, reason=error.reason, message=error.message.rstrip(".")).adding(seen.status)
         if verdict.standing is Standing.FAILED and (verdict.is_final or not settings.failure):
             return failure(verdict.reason, "has failed")
-        return failure("SuccessNotMet", "has ended, and the task's `success` is false") if verdict.is_final else None
+        if verdict.is_final:
+            return failure("SuccessNotMet", "has ended, and the task's `success` is false").adding(seen.status)
+        return None
 
     def _conclude(self, attempt: Attempt, report: Report) -> None:
         if attempt.is_live and not (attempt.record.stop or attempt.record.outcome):
