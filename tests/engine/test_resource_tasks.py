@@ -70,13 +70,14 @@ def test_a_failure_names_its_cause_and_a_retry_gets_a_new_object(world, metadata
 
 
 @pytest.mark.parametrize(("limit", "reason"), [("startTimeout", "StartTimeout"), ("timeout", "Timeout")])
-def test_a_missing_image_is_shown_and_ends_in_a_timeout_that_names_it(world, limit, reason):
-    run = running(world, job(settings={"keep": "always"}, spec={"seconds": 9999}, **{limit: "30s"}))
+@pytest.mark.parametrize(("settings", "left"), [({"keep": "always"}, []), ({"action": "apply"}, ["it"])])
+def test_a_missing_image_is_shown_and_ends_in_a_timeout_that_names_it(world, limit, reason, settings, left):
+    run = running(world, job("Job", {"name": "it"}, settings, {"seconds": 9999}, **{limit: "30s"}))
     wait = {"waiting": {"reason": "ImagePullBackOff", "message": 'Back-off pulling image "nope"'}}
     world.outside.add_pod(world.outside.created[0], "Pending", wait)
     world.until(lambda: world.instances(run)["job"].reason == "ImagePullBackOff", within=10)
     end = end_of(world, run)
-    assert (end.reason, end.message.count('image "nope"'), world.outside.names()) == (reason, 1, [])
+    assert (end.reason, end.message.count('image "nope"'), world.outside.names()) == (reason, 1, left)
 
 
 @pytest.mark.parametrize("action", ["create", "apply", "patch"])

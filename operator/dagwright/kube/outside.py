@@ -283,7 +283,7 @@ class _Object:
 
     async def _until_ended(self, judge: Judge, start_timeout: timedelta) -> Report:
         began = self._now()
-        has_deadline = self._target.creates and self._target.workload is not None
+        has_deadline = self._target.workload is not None
         pod_checks = [began + start_timeout.total_seconds(), began + _FIRST_POD_SECONDS] * has_deadline
         pause = _FIRST_PAUSE
         while True:
@@ -297,7 +297,7 @@ class _Object:
                 if not self._progress and (report := await self._check_for_pods(began, start_timeout)):
                     return report
             moments = pod_checks[:1]
-            if self._target.creates and (stuck := self._pods.longest_stuck):
+            if stuck := self._pods.longest_stuck:
                 moments.append(deadline := stuck[0] + start_timeout.total_seconds())
                 if deadline <= self._now() and (report := await self._check_start(stuck, start_timeout)):
                     return report
