@@ -445,3 +445,22 @@ def test_a_resource_operator_keeps_types_and_takes_no_account_or_pool_of_other_t
     manifest = {"apiVersion": "a.b/v1", "kind": "W", "spec": {"size": "{{ params.n }}", "mode": 420}}
     assert found["file"] == {"resource": {"manifest": manifest, "success": "{{ resource.status.ok }}"}}
     assert (found["dict"]["dependsOn"], found["dict"]["serviceAccountName"]) == (["file"], "own")
+
+
+def test_resources_are_mapped_by_a_group(tasks):
+    found = tasks("""
+        with DAG("d"):
+            @task
+            def regions(): return ["eu", "us"]
+            @task_group
+            def export(region):
+                ResourceOperator(task_id="a", manifest={"apiVersion": "v1", "kind": "ConfigMap", "data": {"r": region}})
+            export.expand(region=regions())
+    """)
+    assert found["export.a"]["resource"]["manifest"]["data"] == {"r": "{{ item.region }}"}
+
+
+@pytest.mark.parametrize("manifests", ["EmptyOperator(task_id='b').output", "[{'apiVersion': 'v1', 'kind': 'Pod'}]"])
+def test_a_mapped_manifest_is_told_to_use_a_group(errors, manifests):
+    [error] = errors(f"\nwith DAG('d'): ResourceOperator.partial(task_id='a').expand(manifest={manifests})")
+    assert "@task_group" in error

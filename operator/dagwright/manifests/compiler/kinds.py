@@ -114,6 +114,11 @@ def _http(task: HttpOperator, templates: Templates) -> Fields:
 
 @kind_fields.register
 def _resource(task: ResourceOperator, templates: Templates) -> Fields:
+    if isinstance(task.manifest.get("kind") if isinstance(task.manifest, Mapping) else task.manifest, Reference):
+        raise DeclarationError(
+            "a whole manifest, or its kind, cannot be mapped or come from a task. Write the manifest in a "
+            "@task_group function, with its arguments as the values that vary, and call that function's expand()"
+        )
     manifest = pods.as_data(task.manifest)
     if type(manifest) is str:
         try:
