@@ -1,11 +1,12 @@
 """In a `resource` task's manifest a value keeps its type, stays data, and cannot choose a privilege."""
 
 import pytest
+from pydantic import ValidationError
 
 from dagwright.core.failures import TaskError
 from dagwright.core.records import AttemptRecord, RunRecord, RunType
 from dagwright.core.targets import manifest_of, target_of
-from tests.templates.helpers import problems, render
+from tests.templates.helpers import plan_of, problems, render
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 FREE = "{{ params.x }}"
@@ -49,6 +50,15 @@ async def sent(renderer, manifest, value):
 async def test_it_is_refused(renderer, manifest, words):
     problem, *_ = await problems(renderer, {"resource": {"manifest": manifest}}, params={"x": {}})
     assert words in problem
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [({"action": "get"}, "action: patch"), ({"action": "delete"}, "keep: never"), ({"manifest": "a: b"}, "Remove the")],
+)
+async def test_what_argo_has_is_told_what_to_write(fields, words):
+    with pytest.raises(ValidationError, match=words):
+        plan_of({"resource": {"manifest": job(), **fields}})
 
 
 async def test_values_keep_their_types_and_are_text_where_only_text_fits(renderer):

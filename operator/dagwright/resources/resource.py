@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 from typing import Annotated, Any, Literal
 
+from pydantic import BeforeValidator
+
 from dagwright.resources.kind_settings import KindSettings, Template
 from dagwright.resources.manifest_places import template_in
 from dagwright.resources.modes import Mode
@@ -28,12 +30,28 @@ _NO_SECRETS = (
     "the operator never handles a Secret, whose data would be stored with the Dag and in history. "
     "Make it in a script, or create a resource that stands for it, such as an ExternalSecret"
 )
+_INSTEAD_OF = {
+    "get": "To read an object or wait for it, use `action: patch` with only its apiVersion, kind and metadata.name",
+    "delete": "`keep: never` deletes what a task creates. For any other object, run `kubectl delete` in a task",
+}
+
+
+def _refuse_text(manifest: Any) -> Any:
+    if isinstance(manifest, str):
+        raise ValueError("must be the object itself, not text. Remove the | after `manifest:`, and quote each template")
+    return manifest
+
+
+def _refuse_other_actions(action: Any) -> Any:
+    if isinstance(action, str) and action in _INSTEAD_OF:
+        raise ValueError(f"there is no `{action}`. {_INSTEAD_OF[action]}")
+    return action
 
 
 class Resource(KindSettings):
-    manifest: Annotated[JsonObject, Template(Mode.DATA)]
+    manifest: Annotated[JsonObject, BeforeValidator(_refuse_text), Template(Mode.DATA)]
     """The Kubernetes object. Its values are templates, other than `apiVersion` and `kind`."""
-    action: Literal["create", "apply", "patch"] = "create"
+    action: Annotated[Literal["create", "apply", "patch"], BeforeValidator(_refuse_other_actions)] = "create"
     """`create` makes an object for each try. `apply` and `patch` change the one that the manifest names, and never
     delete it."""
     success: Annotated[str | None, _CONDITION] = None
