@@ -36,6 +36,8 @@ def ran(tmp_path_factory, pythons):
         call("retried", "/polls/retried/500/done", {"retries": 1, "retryDelay": "0s"}, method="POST"),
         call("polled", "/polls/polled/503/nothing/done?pad=200000", POLL | oldest, until=done),
         call("by-header", "/polls/by-header/done", POLL, until=by_header),
+        call("checked", "/polls/checked/done", until="{{ response.headers['X-Step'] == 'done' }}"),
+        call("unmet", "/polls/unmet/running", until=done),
         call("false", "/fixed/false", POLL),
         call("never", "/status/404?say=unknown", {"sensor": {"interval": "1h", "timeout": "1ms"}}),
         call("bad-until", "/echo", POLL, until="{{ 1 / 0 }}"),
@@ -70,10 +72,15 @@ def test_a_sensor_polls_until_its_condition_holds(ran):
     assert (ran.result.value("by-header")["state"], ran.result.value("false")) == ("done", False)
 
 
+def test_any_other_task_checks_its_condition_once(ran):
+    assert (ran.result.value("checked")["state"], len(ran.web.calls_to("/polls/unmet"))) == ("done", 1)
+
+
 @pytest.mark.parametrize(
     ("name", "reason", "words"),
     [
         ("never", "SensorTimeout", "/status/404: 404 Not Found: unknown"),
+        ("unmet", "UntilNotMet", "200 OK, and `until` is false"),
         ("bad-until", "TemplateError", "http.until: ZeroDivisionError"),
         ("refused", "HttpStatus", "/refuse: 401 Unauthorized: ***"),
         ("bomb", "ResponseTooLarge", "over the limit"),

@@ -100,7 +100,8 @@ def test_any_value_is_refused_or_arrives_whole(value):
         ({"headers": {"Content-Length": 1}}, "is set from the body"),
         ({"query": {"{{ ds }}": 1}}, "a key cannot be a template"),
         ({"json": {}, "body": ""}, "set json or body, not both"),
-        ({"until": "{{ response.json }}"}, "http.until: it needs `sensor`"),
+        ({"until": "{{ response.statusCode == 200 }}"}, 'response has no "statusCode". Did you mean "status"?'),
+        ({"until": "{{ 'a' in response['body'] }}"}, "It has status, headers, json, text"),
         ({"path": "/{{ response.json }}"}, 'no name "response"'),
         ({"timeout": "0s"}, "longer than 0s"),
     ],
@@ -120,7 +121,7 @@ async def test_what_validation_finds(renderer, fields, words):
     ],
 )
 async def test_what_it_lets_pass(renderer, fields):
-    assert await problems(renderer, task(**fields), params=PARAMS, defaults={"sensor": {}}) == []
+    assert await problems(renderer, task(**fields), params=PARAMS) == []
 
 
 @pytest.mark.parametrize("http", [{}, {"url": "http://a", "connection": "a"}, {"url": "http://a", "expect": [20]}])

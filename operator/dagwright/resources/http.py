@@ -17,6 +17,7 @@ from dagwright.sdk.template_text import is_template
 if TYPE_CHECKING:
     from dagwright.resources.task import Task
 
+RESPONSE_MEMBERS = ("status", "headers", "json", "text")
 _HOST = Privilege("which host the task calls")
 _DEFAULT_SECONDS = 60
 
@@ -48,7 +49,8 @@ class Http(KindSettings, Choice):
     expect: Annotated[Json, AfterValidator(_check_statuses), WithJsonSchema({**SCHEMALESS, "nullable": True})] = None
     """The status that counts as success, or a list such as `[2xx, 409]`. By default any 2xx."""
     until: Annotated[str | None, Template(Mode.CONDITION, names=("response",))] = None
-    """With `sensor`, poll until this template is true. It has `response.status`, `.headers`, `.json` and `.text`."""
+    """A template on `response.status`, `.headers`, `.json` and `.text`. While it is false a sensor polls, and any
+    other task fails."""
     timeout: Duration | None = None
     """How long one request may take, to the end of the answer. By default the connection's, the task's, or 1m."""
 
@@ -59,8 +61,6 @@ class Http(KindSettings, Choice):
         return Template(privilege=_HOST) if path[0] == "headers" and str(path[1]).lower() == "host" else declared
 
     def misuses(self, task: "Task") -> Iterator[Problem]:
-        if self.until is not None and task.sensor is None:
-            yield Problem(("until",), "it needs `sensor` on the task, such as `sensor: {interval: 30s}`")
         if self.json_body is not None and self.body is not None:
             yield Problem(("body",), "set json or body, not both")
         if self.timeout is not None and not self.timeout:

@@ -10,6 +10,7 @@ from pydantic.alias_generators import to_snake
 
 from dagwright.airflow.compiling.old_names import REPLACEMENTS
 from dagwright.resources.dag import DagSpec
+from dagwright.resources.http import RESPONSE_MEMBERS
 from dagwright.resources.kind_settings import Privilege
 from dagwright.resources.modes import Mode
 from dagwright.resources.problems import Problem, suggestion
@@ -139,8 +140,7 @@ class _Site:
             yield f'no filter "{name}".{_hint(name, ENVIRONMENT.filters)}'
         for name in inspection.unknown_tests[:_MOST_PER_TEMPLATE]:
             yield f'no test "{name}".{_hint(name, ENVIRONMENT.tests)}'
-        required = (reference for reference in inspection.required if reference[0] not in field.names)
-        unknown = (self._unknown(reference, field) for reference in required)
+        unknown = (self._unknown(reference, field) for reference in inspection.required)
         yield from islice(filter(None, unknown), _MOST_PER_TEMPLATE)
         choosing = inspection.printed if field.privilege and field.mode is not Mode.URL else inspection.programs
         refusals = (self._refusal_of_choice(reference, field.privilege or PROGRAM) for reference in choosing)
@@ -152,7 +152,7 @@ class _Site:
             return _NO_CONNECTIONS
         if name in REPLACEMENTS:
             return f'"{name}" is gone, as it is in Airflow 3. Use {REPLACEMENTS[name]}'
-        if name not in NAMES:
+        if name not in NAMES and name not in field.names:
             hint = (
                 f' Did you mean "params.{name}"?' if name in self.spec.params else _hint(name, (*field.names, *NAMES))
             )
@@ -171,6 +171,8 @@ class _Site:
         return None
 
     def _members(self, name: str) -> Collection[str] | None:
+        if name == "response":
+            return RESPONSE_MEMBERS
         if name == "macros":
             from dagwright.templates.macros import MACROS
 

@@ -16,7 +16,7 @@ from dagwright.sdk.declaring import DeclarationError, as_list
 from dagwright.sdk.operators import waits
 from dagwright.sdk.operators.base import BaseOperator, EmptyOperator
 from dagwright.sdk.operators.bash import BashOperator
-from dagwright.sdk.operators.http import HttpOperator, HttpSensor
+from dagwright.sdk.operators.http import HttpOperator
 from dagwright.sdk.operators.pods import KubernetesPodOperator
 from dagwright.sdk.operators.resources import ResourceOperator
 from dagwright.sdk.operators.sensors import BashSensor
@@ -95,7 +95,7 @@ def _sql(task: SQLExecuteQueryOperator, templates: Templates) -> Fields:
 @kind_fields.register
 def _http(task: HttpOperator, templates: Templates) -> Fields:
     texts = {"connection": task.http_conn_id, "url": task.url, "path": task.path, "body": task.body}
-    texts["until"] = task.until if isinstance(task, HttpSensor) else None
+    texts["until"] = task.until
     if not isinstance(task.body, str | Reference | None):
         raise DeclarationError("body is text. Give data as json=")
     http: Fields = {name: templates.text(value) for name, value in texts.items() if value is not None}

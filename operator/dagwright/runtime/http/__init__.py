@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from dagwright.runtime import values
 from dagwright.runtime.http.exchange import Exchange
 from dagwright.runtime.http.requests import request_of
@@ -32,7 +34,8 @@ def run(job: Job) -> Any:
     print(f"{outcome}, {response.size:,} bytes")
     if until and not job.evaluate("until", response=_for_template(response, until)):
         print(f"The answer: {response.excerpt()}")
-        raise _not_ready(f"{outcome}, and `until` is false")
+        message = f"{outcome}, and `until` is false"
+        raise _not_ready(message) if job.is_sensor else HttpError("UntilNotMet", f"{message}. The log has the answer")
     return response.value
 
 
@@ -42,7 +45,11 @@ def _not_ready(message: str) -> NotReady:
 
 
 def _for_template(response: Response, template: str) -> dict[str, Any]:
-    """A cookie is a credential, and stays in the pod. The body goes only in the forms that the template names."""
+    """A cookie is a credential, and stays in the pod. The body goes only in the forms that the template names.
+
+    A header goes under its name in lower case, and under each spelling that the template has.
+    """
     headers = {name: value for name, value in response.headers.items() if name != "set-cookie"}
+    headers |= {word: headers[word.lower()] for word in re.findall(r"[\w-]+", template) if word.lower() in headers}
     forms = {name: values.encode(getattr(response, name)) for name in ("json", "text") if name in template}
     return {"status": response.status, "headers": headers, **forms}

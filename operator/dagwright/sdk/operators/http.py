@@ -13,7 +13,10 @@ from dagwright.sdk.references import Reference
 
 
 class HttpOperator(BaseOperator):
-    """Sends one request. The result is the answer's body, parsed if it is JSON."""
+    """Sends one request. The result is the answer's body, parsed if it is JSON.
+
+    It fails if the template `until` is false of the `response`.
+    """
 
     runs_without_python = True
     template_fields: Sequence[str] = ("http_conn_id", "url", "path", "query", "headers", "json", "body")
@@ -30,12 +33,15 @@ class HttpOperator(BaseOperator):
         json: Any = None,
         body: str | Reference | None = None,
         expect: int | str | Sequence[int | str] | None = None,
+        until: str | None = None,
         request_timeout: timedelta | float | None = None,
         **options: Any,
     ) -> None:
         super().__init__(**options)
         if (http_conn_id is None) == (url is None):
             raise DeclarationError(f"{self.task_id} needs either http_conn_id, the Secret of the service, or url")
+        if not isinstance(until, (str, type(None))):
+            raise DeclarationError('until is a template, such as "{{ response.json.done }}", and not a function')
         self.http_conn_id = http_conn_id
         self.url = url
         self.method = method
@@ -45,6 +51,7 @@ class HttpOperator(BaseOperator):
         self.json = json
         self.body = body
         self.expect = expect
+        self.until = until
         self.request_timeout = request_timeout
 
 
@@ -53,12 +60,9 @@ class HttpSensor(BaseSensorOperator, HttpOperator):
 
     runs_without_python = True
 
-    def __init__(self, *, until: str | None = None, **arguments: Any) -> None:
+    def __init__(self, **arguments: Any) -> None:
         super().__init__(**arguments)
         advice = "It rides out a service that is away by itself. Add other statuses to expect="
         refuse(self.task_id, {name: (getattr(self, name), advice) for name in ("silent_fail", "never_fail")})
-        if not isinstance(until, (str, type(None))):
-            raise DeclarationError('until is a template, such as "{{ response.json.done }}", and not a function')
-        self.until = until
 
     execute = BaseOperator.execute
