@@ -253,6 +253,20 @@ def test_an_error_shows_no_secret(failure, servers, capsys):
     assert failure("", secret, query={"quote": "X-Key", "say": "x" * 495}).endswith("x***")
 
 
+@pytest.mark.parametrize(
+    ("body", "shown"),
+    [
+        (f"<html><style>{'a{b:c}' * 3000}</style><script>x<y</script><h1>Down</h1>R&amp;D", "Down R&D"),
+        ("<!DOCTYPE html><p>Bad key a&amp;b&#47;c</p><![odd <a href=", "Bad key ***"),
+        ("<error>kept</error>", "<error>kept</error>"),
+    ],
+    ids=["styles", "secret", "xml"],
+)
+def test_an_error_page_is_shown_as_its_text(failure, servers, body, shown):
+    found = failure("/status/500", {"host": servers.plain.url, "password": "a&b/c"}, query={"say": body})
+    assert found.endswith(f"500 Internal Server Error: {shown}")
+
+
 def test_credentials_follow_a_redirect_only_within_the_service(call, servers):
     secret = {"host": servers.tls.url, "password": "a-token", "extra": {"X-Key": "key", "verify": PEM, "cert": CLIENT}}
 

@@ -9,7 +9,7 @@ import threading
 from http.client import HTTPConnection, HTTPException, HTTPSConnection, IncompleteRead
 
 from dagwright.runtime import masking
-from dagwright.runtime.http.responses import FinalResponse, HttpError, Response
+from dagwright.runtime.http.responses import ERROR_BYTES, FinalResponse, HttpError, Response
 from dagwright.runtime.values import ADVICE
 
 TYPE_CHECKING = False
@@ -23,7 +23,6 @@ _REDIRECTS = (301, 302, 303, 307, 308)
 # What is not there yet, and a server that is busy or away.
 _PASSING = (404, 408, 425, 429, 500, 502, 503, 504)
 _CONNECT_SECONDS = 30
-_ERROR_BYTES = 16 * 1024
 # Cloud gateways forget a connection that is silent for a few minutes, and tell neither end.
 _KEEPALIVE = {"TCP_KEEPIDLE": 60, "TCP_KEEPINTVL": 15, "TCP_KEEPCNT": 8}
 
@@ -109,7 +108,7 @@ class Exchange:
     def _read(self, response: Response) -> None:
         self._response = response
         if not self._expects(response.status):
-            response.read(_ERROR_BYTES)
+            response.read(ERROR_BYTES)
         elif self._most is None:
             response.discard()
         elif not response.read(self._most):

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 _PIECE = 64 * 1024
 _EXCERPT = 500
+# A page's text may come after this much of styles and scripts.
+ERROR_BYTES = 128 * 1024
 
 
 class HttpError(Refused):
@@ -128,7 +130,14 @@ class Response:
         data = self._decoded("replace").encode(errors="replace")
         if not self._raw.isclosed() and self._raw.length != 0:
             data = data[: masking.safe_length(data)]
-        text = _one_line(masking.mask_bytes(data).decode(errors="replace")[: 20 * _EXCERPT])
+        text = masking.mask_bytes(data).decode(errors="replace").lstrip()
+        is_html = "html" in self._raw.headers.get_content_type() and text.startswith("<")
+        if is_html or text[:20].lower().startswith(("<!doctype html", "<html")):
+            from dagwright.runtime.http.pages import text_of
+
+            # Masked again, since the page may have written a secret with entities.
+            text = " ".join(masking.mask(text_of(text[:ERROR_BYTES])).split())
+        text = _one_line(text[: 20 * _EXCERPT])
         return text[:_EXCERPT] + "..." * (len(text) > _EXCERPT)
 
 
