@@ -45,8 +45,7 @@ class Service:
 
     def label(self, url: Url) -> str:
         """A request's address for the log and for errors, without the parts that may be secret."""
-        base = self.url.path.rstrip("/") if self._name else ""
-        return f"{url.origin}{'/...' * bool(base)}{url.target.partition('?')[0][len(base) :]}"[:200]
+        return masking.mask(url.origin + url.target.partition("?")[0])[:200]
 
     def _read(self, connection: Connection) -> None:
         address, login, password = _without_login(_address_of(connection))
