@@ -82,6 +82,17 @@ def test_logs_are_chosen_by_task_try_and_failure(failed):
     assert lines[:2] == ["[split] line 99999", "[each[0]] no newline"]
 
 
+def test_an_empty_log_is_explained(seeder, failed):
+    run = seeder.run("job", seeder.version({"name": "a", "script": "true"}), Phase.FAILED, name="mute")
+    attempt = seeder.attempt(seeder.instance(run, "a", State.FAILED), Outcome.FAILED, reason="Timeout", message="Late")
+    seeder.commit()
+    asyncio.run(seeder.log(attempt, b""))
+    for options in (["a"], ["a", "--follow"], []):
+        result = dagwright("logs", "mute", *options)
+        assert (result.stdout, result.stderr) == ("", "The log of a, try 1, is empty. Timeout: Late\n")
+    assert dagwright("logs", "night", "split").stderr == dagwright("logs", "night", "--tail", "0").stderr == ""
+
+
 def test_a_sensor_that_ran_out_of_time_counts_as_failed(seeder):
     run = seeder.run("etl", seeder.version({"name": "ready", "script": "exit 75"}), Phase.FAILED, name="late")
     attempt = seeder.attempt(seeder.instance(run, "ready", State.FAILED), Outcome.AGAIN)

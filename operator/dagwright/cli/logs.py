@@ -8,10 +8,12 @@ from dagwright.cli.completion import run_argument, task_argument
 from dagwright.cli.connecting import Target, target_options
 from dagwright.cli.options import map_index_option
 from dagwright.cli.printing import instance_name, log_text, note
-from dagwright.client.base import Client
+from dagwright.client.base import LARGEST_PAGE, Client
 from dagwright.client.tailing import Selection, Tail
+from dagwright.store.history.views import AttemptRow
 
 _LONGEST_BUFFERED = 2**16
+_MOST_EMPTY_NAMED = 10
 
 
 @click.command()
@@ -38,7 +40,12 @@ def logs(
     async def work(client: Client) -> None:
         source = Tail(client, run, Selection(task, map_index, try_number, failed, tail))
         unfinished_lines: dict[str, str] = {}
+        latest: dict[tuple[str, int, int], AttemptRow] = {}
+        with_output = set()
         async for attempt, text in source.follow() if follow else source.read():
+            latest[its_try := (attempt.task, attempt.map_index, attempt.try_number)] = attempt
+            if text:
+                with_output.add(its_try)
             buffered = unfinished_lines.setdefault(attempt.name, "")
             if task and (attempt.map_index < 0 or map_index is not None):
                 _write(text)
@@ -51,10 +58,24 @@ def logs(
             _write("".join(f"[{name}] {line}\n" for line in lines))
         if source.incomplete:
             note("The operator is still storing the rest. Add --follow to wait for it")
+        elif tail != 0 and (task or failed or not with_output):
+            await _explain_empty(client, run, [attempt for key, attempt in latest.items() if key not in with_output])
         if not unfinished_lines:
             note(f"No logs: no such pod or process has run. `dagwright get {run}` shows where the tasks stand")
 
     target.run(work)
+
+
+async def _explain_empty(client: Client, run: str, attempts: list[AttemptRow]) -> None:
+    for attempt in attempts[:_MOST_EMPTY_NAMED]:
+        if not attempt.outcome:  # It may have ended while it was followed.
+            page = await client.attempts(run, attempt.task, attempt.map_index, 0, LARGEST_PAGE)
+            attempt = next((each for each in page.attempts if each.name == attempt.name), attempt)
+        title = f"The log of {instance_name(attempt.task, attempt.map_index)}, try {attempt.try_number}, is empty"
+        why = ": ".join(filter(None, (attempt.reason, attempt.message)))
+        note(title + " so far" * (not attempt.outcome) + f". {why}" * bool(why))
+    if len(attempts) > _MOST_EMPTY_NAMED:
+        note(f"Empty logs in all: {len(attempts):,}")
 
 
 def _write(text: str) -> None:
