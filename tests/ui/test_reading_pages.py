@@ -133,3 +133,12 @@ def test_the_theme_follows_the_system_until_it_is_switched(page, ui):
     page.get_by_role("button", name="Switch between light and dark").click()
     page.emulate_media(color_scheme="light")
     assert not is_dark()
+
+
+def test_a_try_is_listed_with_what_it_ran_as(page, ui, seeder):
+    job = {"name": "job", "resource": {"manifest": {"apiVersion": "batch/v1", "kind": "Job"}}}
+    seeder.attempt(seeder.instance(seeder.run("jobs", seeder.version(job), name="jobs"), "job"))
+    seeder.commit()
+    for path, heading in (("run=jobs&task=job", "Resource"), ("run=bad&task=load", "Process")):
+        page.goto(f"{ui}task?{path}")
+        expect(page.locator("#tries th").last).to_have_text(heading)
