@@ -389,8 +389,8 @@ spec:
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                         until:
-                          description: With `sensor`, poll until this template is true. It has `response.status`, `.headers`,
-                            `.json` and `.text`.
+                          description: A template on `response.status`, `.headers`, `.json` and `.text`. While it is false
+                            a sensor polls, and any other task fails.
                           type: string
                         timeout:
                           description: How long one request may take, to the end of the answer. By default the connection's,

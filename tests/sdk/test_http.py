@@ -10,7 +10,8 @@ def test_they_compile_to_http_tasks(tasks):
                 expect=[201, 409], request_timeout=90, pool="api")
             HttpSensor(task_id="done", path=f"/jobs/{submit.output}", query={"of": submit.output},
                 until="{{ response.json.done }}", poke_interval=5, timeout=600)
-            HttpOperator.partial(task_id="each", method="DELETE", until="{{ response.json }}").expand(path=["/a/1", "/a/2"])
+            HttpOperator.partial(task_id="each", method="DELETE", until="{{ response.json }}").expand(
+                path=["/a/1", "/a/2"])
     """)
     request = {"method": "POST", "path": "/jobs", "json": {"day": "{{ ds }}", "n": 0}, "expect": [201, 409]}
     assert found["submit"] == {"http": {"connection": "api", **request, "timeout": "1m30s"}, "pool": "api"}
