@@ -193,6 +193,41 @@ def test_a_message_follows_a_corrected_connection_and_goes_with_its_notifier(wor
     assert (heard(world), queries.outbox_entries(world.storage.database)) == (["failed"], [])
 
 
+def refusing_typos(body):
+    reached = [at for at, each in enumerate(body["to"]) if each != "typo"]
+    return ["the receiver answered 550", reached] if "typo" in body["to"] else ""
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "got"),
+    [
+        ([["ann", "typo"]], [["ann", "bob"]], ["ann", "bob"]),
+        ([["ann", "typo"]], [["ann"]], ["ann"]),
+        ([["ann"], ["typo"]], [["ann"], ["bob"]], ["ann", "bob"]),
+        ([["ann"], ["typo"]], [["ann", "cy"], ["bob"]], ["ann", "bob"]),
+        ([["ann"], ["typo"]], [["ann"]], ["ann"]),
+    ],
+)
+def test_a_refused_recipient_is_named_and_correcting_it_repeats_nothing(world, before, after, got):
+    world.receivers.errors["hook"] = refusing_typos
+    world.run(BROKEN, notify=[FAILED[0] | {"to": to} for to in before])
+    world.wait(100)
+    assert 'to "hook" (typo) has not arrived' in world.condition("dag", "Undelivered", "dags")["message"]
+    world.restart()
+    world.edit("dag", "dags", notify=[FAILED[0] | {"to": to} for to in after])
+    world.wait(100)
+    assert [each for body in world.receivers.bodies() for each in body["to"]] == got
+    assert not (world.condition("dag", "Undelivered", "dags") or queries.outbox_entries(world.storage.database))
+
+
+def test_a_message_that_could_only_be_repeated_is_given_up_at_once(world):
+    world.receivers.errors["hook"] = lambda _: ["the receiver answered 550", None]
+    world.run(BROKEN, notify=FAILED)
+    world.wait(100)
+    assert len(world.nodes.created) == 1
+    assert "was given up" in world.condition("dag", "Undelivered", "dags")["message"]
+
+
 def test_a_message_that_is_refused_blocks_no_other_and_is_given_up_aloud(world):
     world.wait(1)
     world.operator.engine.deliveries.patience = 600

@@ -20,6 +20,8 @@ from tests.support.machine import free_port
 from tests.support.receivers import HttpReceiver, SmtpReceiver
 
 HOSTILE = "<!channel> <@U1> @everyone a@here @all [pay](https://example.com) <b>x</b> *bold* ann@example.com"
+NO_SENDER = "the mail has no valid sender. Set `from` in `uri`, or `from_email` in `extra`"
+INVALID = "the recipient is not a valid address"
 
 
 @pytest.fixture
@@ -84,7 +86,11 @@ def test_a_connection_may_be_in_several_keys(send, http):
         ("https://{http}/s3cret", "TLS with the receiver failed"),
         ("http://u:s3cret@{closed}/s3cret", "the receiver refused the connection"),
         ("json://u:s3cret@{closed}/s3cret", "the receiver refused the connection"),
-        ("mailto://{closed}?from=s3cret@example.com", "the receiver refused the connection"),
+        ("mailto://{closed}?from=s3cret@example.com&to=a@example.com", "the receiver refused the connection"),
+        ("mailto://{closed}?from=s3cret@example.com", "the mail has no recipient. Set `to`"),
+        ("mailto://ann:s3cret@{closed}", "the mail has no recipient. Set `to`"),
+        ("mailto://{closed}?from=a@example.com&to=s3cret", "a recipient in the Secret is not a valid address"),
+        ("mailto://{closed}?to=s3cret@example.com", NO_SENDER),
         ("http://127.0.0.1:s3cret/", "the message could not be sent. Check the address in the Secret's `uri`"),
         ("nosuch://s3cret", "Apprise cannot use the address in the Secret's `uri`"),
         ("s3cret", "the Secret needs a key `uri` with an address such as https://HOST/PATH"),
@@ -101,6 +107,32 @@ def test_mail_is_plain_text_and_its_receipt_says_who_got_it(send, smtp):
     [mail] = smtp.mails
     assert (mail["To"], mail["Subject"]) == ("ann+alerts@example.com", "A run of Dag data/etl has failed")
     assert (mail.get_content_type(), mail.get_content().strip()) == ("text/plain", HOSTILE)
+
+
+@pytest.mark.parametrize("typo", ["oncall.example.com", "oncall@", "@example.com", "a@example.com;b"])
+def test_a_mistyped_recipient_is_an_error_and_the_others_get_their_mail(send, smtp, typo):
+    assert send(smtp.uri, to=[typo, "ann@Example.com"]) == (INVALID, [1])
+    assert send(smtp.uri, to=[typo]) == (INVALID, [])
+    assert [mail["To"].lower() for mail in smtp.mails] == ["ann@example.com"]
+
+
+def test_a_recipient_that_another_service_drops_is_an_error_too(send, monkeypatch):
+    sent = []
+    monkeypatch.setattr("apprise.plugins.twilio.NotifyTwilio.send", lambda self, *_, **__: not sent.append(len(self)))
+    uri = f"twilio://AC{'a' * 32}:{'b' * 32}@15550000000"
+    assert send(uri, to=["+15551234567", "+1555"]) == (INVALID, [0])
+    assert (send(uri, to=["+1555"]), sent) == ((INVALID, []), [1])
+
+
+@pytest.mark.parametrize(
+    ("bad", "error"),
+    [
+        ("bob@", "a recipient in the Secret is not a valid address"),
+        ("unknown@example.com", "the receiver answered 550"),
+    ],
+)
+def test_a_bad_recipient_in_the_secret_is_a_final_error(send, smtp, bad, error):
+    assert (send(f"{smtp.uri}&to=ann@example.com,{bad}"), len(smtp.mails)) == ((error, None), 1)
 
 
 def test_in_a_chat_mentions_and_markup_stay_text(send, http):

@@ -15,6 +15,7 @@ from dagwright.cli.errors import RUN_FAILED, BadInputError
 from dagwright.cli.options import timeout_option
 from dagwright.cli.printing import plain
 from dagwright.client.errors import ClientError, ForbiddenError
+from dagwright.core.deliveries import destination
 from dagwright.resources.base import API_VERSION
 from dagwright.resources.notifier import Notifier, NotifierSpec
 from dagwright.resources.problems import InvalidError, problems_of
@@ -107,7 +108,7 @@ async def _ask_operator(resources: "Resources", test: NotifierSpec, timeout: flo
         with suppress(ClientError):
             await resources.delete("notifiers", name)
     if arrived := ready.get("reason") == "Delivered":
-        click.echo(f'Sent test to "{test.connection}"' + (f" ({', '.join(test.to)})" if test.to else ""))
+        click.echo(f"Sent test to {destination(test.connection, test.to)}")
     else:
         click.echo(plain(ready.get("message", "No answer in time")), err=True)
     return bool(arrived)

@@ -1,17 +1,20 @@
 """A notification on its way to one receiver: when it is tried, with which others, and when it is given up."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, NamedTuple, Self
 
+from dagwright.core.names import digest
 from dagwright.core.notices import TEST, Notice
+from dagwright.resources.notifier import Notify
 
 # For one connection. From here on, further messages are gathered into those that have not been tried yet.
 GATHER_FROM = 100
 # They share a pod, and their receipts its termination message.
 MOST_IN_BATCH = 20
 _OTHERS_NAMED = 10
+_RECIPIENTS_NAMED = 5
 _FIRST_PAUSE = 2
 # The pause doubles up to five minutes, and after about an hour of those it is an hour.
 _LONG_PAUSE, _LONGEST_PAUSE, _TRIES_OF_AN_HOUR = 300, 3600, 20
@@ -30,6 +33,8 @@ class Receipt(NamedTuple):
     """Empty if the receiver has taken the message. It never has any part of the receiver's address."""
     reached: tuple[str, ...] = ()
     """The recipients who have got it in spite of the error."""
+    is_final: bool = False
+    """Some have got it who are named only in the Secret, and the rest never will. So it is not tried again."""
 
 
 @dataclass(eq=False)
@@ -50,6 +55,8 @@ class Delivery:
     tries: int = 0
     error: str = ""
     reached: list[str] = field(default_factory=list)
+    receivers: list[str] = field(default_factory=list)
+    """A digest for each entry of its source that got a message of this event, its own among them."""
 
     @classmethod
     def of(cls, payload: dict[str, Any]) -> Self:
@@ -69,6 +76,38 @@ class Delivery:
     def is_test(self) -> bool:
         return self.notice.event == TEST
 
+    @property
+    def unreached(self) -> list[str]:
+        return [each for each in self.to if each not in self.reached]
+
+    @property
+    def destination(self) -> str:
+        return destination(self.connection, self.unreached)
+
+    def note_rules(self, rules: Sequence[Notify]) -> None:
+        self.receivers = list(self._by_receiver(rules))
+
+    def rule_among(self, rules: Sequence[Notify]) -> Notify | None:
+        """What its entry has become after an edit. Never an entry that has had a message of its own."""
+        own, present = digest(self.connection, self.to), self._by_receiver(rules)
+        if own in present:
+            return present[own]
+        old = [each for each in self.receivers if each not in present]
+        new = [rule for receiver, rule in present.items() if receiver not in self.receivers]
+        if own in old and len(old) == len(new):
+            return new[old.index(own)]
+        return max(
+            new, key=lambda rule: (rule.connection == self.connection, len({*rule.to} & {*self.to})), default=None
+        )
+
+    def _by_receiver(self, rules: Sequence[Notify]) -> dict[str, Notify]:
+        return {digest(rule.connection, rule.to): rule for rule in rules if self.notice.event in rule.events}
+
+    def redirect(self, rule: Notify) -> None:
+        """Those who have got it through this connection do not get it again."""
+        self.reached = self.reached if rule.connection == self.connection else []
+        self.connection, self.to, self.tries, self.due_at, self.error = rule.connection, rule.to, 0, 0, ""
+
     def can_stand_for(self, other: "Delivery") -> bool:
         return self.is_open and self.is_like(other)
 
@@ -83,6 +122,11 @@ class Delivery:
         self.pod, self.tries, self.error = None, self.tries + 1, receipt.error
         self.reached = [*self.reached, *receipt.reached]
         self.due_at = now + pause_after(self.tries)
+
+
+def destination(connection: str, to: Sequence[str]) -> str:
+    named = [*to[:_RECIPIENTS_NAMED], *["..."] * (len(to) > _RECIPIENTS_NAMED)]
+    return f'"{connection}"' + (f" ({', '.join(named)})" if to else "")
 
 
 def pause_after(failures: int) -> float:

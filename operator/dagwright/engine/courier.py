@@ -113,7 +113,7 @@ def _receipts(batch: Batch, seen: Observation) -> list[Receipt]:
     """Empty unless the program has written one for each letter. A pod in the tenant's namespace may say anything."""
     try:
         return [
-            Receipt(str(error)[:200], tuple(letter["body"]["to"][index] for index in set(reached)))
+            Receipt(str(error)[:200], tuple(letter["body"]["to"][at] for at in set(reached or ())), reached is None)
             for letter, (error, reached) in zip(batch.letters, json.loads(seen.returned), strict=True)
         ]
     except (ValueError, TypeError, LookupError, RecursionError):

@@ -102,6 +102,7 @@ class Deliveries:
         """Part of the caller's commit. It waits for `hold` seconds, unless it is `revise`d to go sooner."""
         now, namespace = self._background.now(), self._namespaces[notice.namespace]
         delivery = Delivery(notice, source, rule.connection, rule.to, rule.message, now, now + hold)
+        delivery.note_rules(self._audience.rules_of(notice.namespace, source) or ())
         queue = namespace.queues.get(_key_of(delivery))
         waiting = queue.waiting if queue else {}
         is_crowded = len(waiting) >= GATHER_FROM or namespace.size >= _NAMESPACE_GATHERS_FROM
@@ -264,7 +265,7 @@ class Deliveries:
             delivery.note_failure(receipt, now)
             is_orphan = self._audience.rules_of(namespace, delivery.source) is None
             patience = min(self.patience, _PATIENCE_WITHOUT_DAG) if is_orphan else self.patience
-            if delivery.is_test or now >= delivery.created_at + patience:
+            if delivery.is_test or receipt.is_final or now >= delivery.created_at + patience:
                 self._outbox.finish(self._unfile(queue, delivery))
                 self._note_drop(delivery)
             else:
@@ -285,16 +286,18 @@ class Deliveries:
         rules = self._audience.rules_of(queue.namespace, delivery.source)
         if rules is None:
             return
-        rules = [rule for rule in rules if delivery.notice.event in rule.events]
-        if any((rule.connection, rule.to) == (delivery.connection, delivery.to) for rule in rules):
+        rule = delivery.rule_among(rules)
+        if rule and (rule.connection, rule.to) == (delivery.connection, delivery.to):
             return
-        if rules:
-            rule = next((each for each in rules if each.connection == delivery.connection), rules[0])
+        if rule:
             entry = self._unfile(queue, delivery)
-            delivery.connection, delivery.to, delivery.tries, delivery.reached = rule.connection, rule.to, 0, []
-            delivery.due_at, delivery.error = 0, ""
-            self._outbox.update(entry, delivery.payload)
-            self._file(delivery, entry)
+            delivery.redirect(rule)
+            delivery.note_rules(rules)
+            if delivery.to and not delivery.unreached:
+                self._outbox.finish(entry)
+            else:
+                self._outbox.update(entry, delivery.payload)
+                self._file(delivery, entry)
         elif not delivery.notice.more:  # Those that it stands for may be another source's.
             self._outbox.finish(self._unfile(queue, delivery))
         self._show(queue.namespace, delivery.source)
@@ -303,12 +306,12 @@ class Deliveries:
         namespace = delivery.notice.namespace
         self.counts["dropped"][namespace] += 0 if delivery.is_test else 1 + delivery.notice.more
         fate = "did not arrive" if delivery.is_test else "was given up"
-        self._show(namespace, delivery.source, f'A message to "{delivery.connection}" {fate}: {delivery.error}')
+        self._show(namespace, delivery.source, f"A message to {delivery.destination} {fate}: {delivery.error}")
 
     def _show(self, namespace: str, source: Source, error: str = "", has_delivered: bool = False) -> None:
         own = self._namespaces[namespace].by_source.get(source, {})
         if not error and (failed := next((each for each in own if each.error), None)):
-            error = f'A message to "{failed.connection}" has not arrived, and is tried again: {failed.error}'
+            error = f"A message to {failed.destination} has not arrived, and is tried again: {failed.error}"
         self._audience.show(namespace, source, len(own), error, has_delivered)
 
 
@@ -317,5 +320,5 @@ def _key_of(delivery: Delivery) -> tuple[str, str]:
 
 
 def _letter(delivery: Delivery, entry: OutboxEntry) -> dict[str, Any]:
-    to = [each for each in delivery.to if each not in delivery.reached] or delivery.to
+    to = delivery.unreached or delivery.to
     return delivery.notice.letter(delivery.text or "", digest(entry.namespace, entry.id, length=32), to)

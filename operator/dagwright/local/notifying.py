@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from dagwright.core.deliveries import Receipt
+from dagwright.core.deliveries import Receipt, destination
 from dagwright.engine.courier import Batch, Sender
 
 
@@ -17,7 +17,8 @@ class ShownSender:
         self.has_failed |= any(receipt.error for receipt in receipts)
         for letter, receipt in zip(batch.letters, receipts, strict=True):
             body = letter["body"]
-            what = f'{body["event"]} to "{batch.connection}"' + (f" ({', '.join(body['to'])})" if "to" in body else "")
+            to = [each for each in body.get("to", ()) if each not in receipt.reached]
+            what = f"{body['event']} to {destination(batch.connection, to)}"
             if self._real is None:
                 self._show("notify", f"With --notify, this would send {what}:\n{body['message']}")
             else:

@@ -29,6 +29,8 @@ SECONDS_PER_LETTER = 15
 SECONDS_IN_ALL = 30
 NOT_TRIED = "the receiver was too slow or too busy for this message"
 _TIMEOUT = "the receiver did not answer in time"
+_INVALID = "the recipient is not a valid address"
+_INVALID_IN_SECRET = "a recipient in the Secret is not a valid address"
 
 # Loading all of Apprise's plugins doubles its start, so the usual ones are named.
 PLUGINS = {
@@ -55,13 +57,13 @@ _CAUSES = {
     r"name or service|name resolution|no address associated|nodename": "the receiver's host name was not found",
     r"unreachable|no route": "there is no route to the receiver",
     r"reset by peer|closed|disconnected": "the receiver closed the connection",
-    r"no email recipients": "the mail has no recipient. Set `to`",
 }
 
 
 class UndeliveredError(Exception):
-    def __init__(self, cause: str, reached: list[int] | None = None) -> None:
-        self.cause, self.reached = cause, reached or []
+    def __init__(self, cause: str, reached: list[int] | None = None, is_final: bool = False) -> None:
+        """`reached` has places in the letter's `to`. It is final if another try would only repeat what has arrived."""
+        self.cause, self.reached = cause, None if is_final else reached or []
 
 
 class _Timeout(BaseException):
@@ -129,15 +131,44 @@ def notify(address: str, letter: Letter) -> None:
     logger = logging.getLogger("apprise")
     logger.handlers, logger.propagate = [Collector()], False
     logger.setLevel(logging.DEBUG)
-    services = apprise.Apprise()
-    if not services.add(service_of(_with_recipients(address, to))):
+    services, is_mail = apprise.Apprise(), address.startswith("mailto")
+    valid = _mailboxes(address, to) if is_mail else dict(enumerate(to))
+    if not services.add(service_of(_with_recipients(address, list(valid.values())))):
+        if any("~From~" in line for _, line in lines):
+            raise UndeliveredError("the mail has no valid sender. Set `from` in `uri`, or `from_email` in `extra`")
         raise UndeliveredError("Apprise cannot use the address in the Secret's `uri`")
+    # Apprise leaves out what it takes for no recipient, and sends to a default one if none is left.
+    dropped = {word for _, line in lines if line.startswith("Dropped invalid") for word in re.split(r"[\s()'\"]", line)}
+    valid = {index: each for index, each in valid.items() if each not in dropped}
+    if to and not valid:
+        raise UndeliveredError(_INVALID)
     title = letter["title"]
-    if not address.startswith("mailto"):
+    if not is_mail:
         text = as_plain_text(text.removeprefix(f"{title}.\n"), address)
     if not services.notify(text, title, letter["type"], body_format="text"):
-        reached = [index for index, each in enumerate(to) if (logging.INFO, f"Sent Email to {each}") in lines]
-        raise UndeliveredError(_cause(line for level, line in lines if level > 20 or "Exception" in line), reached)
+        sent = {line.removeprefix("Sent Email to ") for _, line in lines if line.startswith("Sent Email to ")}
+        cause = _cause(line for level, line in lines if level > logging.INFO or "Exception" in line)
+        if any("no Email recipients" in line for _, line in lines):
+            cause = _INVALID_IN_SECRET
+        reached = [index for index, each in valid.items() if each in sent]
+        raise UndeliveredError(
+            cause, reached, is_final=bool(sent) and len(reached) == len(to) and "answered 5" in cause
+        )
+    if len(valid) < len(to):
+        raise UndeliveredError(_INVALID, list(valid))
+    if dropped:
+        raise UndeliveredError(_INVALID_IN_SECRET, is_final=True)
+
+
+def _mailboxes(address: str, to: list[str]) -> dict[int, str]:
+    """The valid ones of `to`, by their places. With no recipient at all, Apprise would write to the sender."""
+    from importlib import import_module
+
+    plugin, parse = import_module("apprise.plugins.email").NotifyEmail, import_module("apprise.utils.parse")
+    if not to and (parts := plugin.parse_url(address)) and not parse.parse_emails(parts["targets"]):
+        raise UndeliveredError("the mail has no recipient. Set `to`")
+    parsed = (len(parse.parse_emails(each)) == 1 and parse.is_email(each) for each in to)
+    return {index: each["full_email"] for index, each in enumerate(parsed) if isinstance(each, dict)}
 
 
 def service_of(address: str) -> Any:
@@ -183,7 +214,7 @@ def _time_out(*_: object) -> None:
     raise _Timeout
 
 
-def send(connection: str, letter: Letter) -> tuple[str, list[int]]:
+def send(connection: str, letter: Letter) -> tuple[str, list[int] | None]:
     signal.alarm(SECONDS_PER_LETTER)
     try:
         address = address_of(connection)

@@ -15,7 +15,7 @@ class Receivers:
     def __init__(self, now):
         self.taken = []
         self.errors = {}
-        """By connection, a function of a message's body that gives its error, or "" to take it."""
+        """By connection, a function of a message's body that gives its error or its receipt, or "" to take it."""
         self.seconds = {}
         """By connection, how long a pod takes."""
         self._now = now
@@ -23,11 +23,13 @@ class Receivers:
     async def take(self, connection, letters):
         await asyncio.sleep(self.seconds.get(connection, 0.1))
         errors = [self.errors.get(connection, lambda _: "")(letter["body"]) for letter in letters]
-        for letter, error in zip(letters, errors, strict=True):
-            if not error:
-                self.taken.append(Taken(connection, letter["key"], letter["body"], self._now()))
+        receipts = [error if isinstance(error, list) else [error, []] for error in errors]
+        for letter, (error, reached) in zip(letters, receipts, strict=True):
+            if reached or not error:
+                body = letter["body"] | ({"to": [letter["body"]["to"][at] for at in reached]} if error else {})
+                self.taken.append(Taken(connection, letter["key"], body, self._now()))
         await asyncio.sleep(0.05)
-        return [[error, []] for error in errors]
+        return receipts
 
     def bodies(self, connection="hook"):
         return [each.body for each in self.taken if each.connection == connection]
