@@ -135,6 +135,35 @@ def test_a_bad_recipient_in_the_secret_is_a_final_error(send, smtp, bad, error):
     assert (send(f"{smtp.uri}&to=ann@example.com,{bad}"), len(smtp.mails)) == ((error, None), 1)
 
 
+def test_airflows_smtp_connection_works_in_each_form(send, smtp):
+    host, port = smtp.uri.removeprefix("mailto://").partition("?")[0].split(":")
+    extra = {"from_email": "Air Flow <af@example.com>", "disable_tls": True, "disable_ssl": True}
+    to = ["ann@example.com"]
+    assert send(f"smtp://{host}:{port}?from_email=af%40example.com&disable_tls=True&disable_ssl=true", to=to)[0] == ""
+    assert send(json.dumps({"conn_type": "smtp", "host": host, "port": port, "extra": extra}), to=to)[0] == ""
+    assert send("", to=to, type="smtp", host=host, port=port, extra=json.dumps(extra))[0] == ""
+    assert [mail["From"] for mail in smtp.mails] == ["af@example.com", *[extra["from_email"]] * 2]
+
+
+@pytest.mark.parametrize(
+    ("port", "extra", "expected"),
+    [
+        ("", {}, ("ssl", 465)),
+        ("587", {}, ("starttls", 587)),
+        ("2465", {"disable_tls": True}, ("ssl", 2465)),
+        ("", {"disable_ssl": True, "disable_tls": "false"}, ("starttls", 25)),
+    ],
+)
+def test_airflows_smtp_connection_keeps_its_tls_and_its_login(monkeypatch, port, extra, expected):
+    login, password = "bot@example.com", "p@ss/w%20rd+&? x"
+    keys = {"TYPE": "smtp", "HOST": "smtp.gmail.com", "PORT": port, "LOGIN": login, "PASSWORD": password}
+    for key, value in (keys | {"EXTRA": json.dumps(extra)}).items():
+        monkeypatch.setenv(f"DAG_CONN_MAIL_{key}", value)
+    mail = program.service_of(program.address_of("mail"))
+    assert (mail.secure_mode, mail.port, mail.verify_certificate) == (*expected, True)
+    assert (mail.smtp_host, mail.user, mail.password, mail.from_addr[1]) == (keys["HOST"], login, password, login)
+
+
 def test_in_a_chat_mentions_and_markup_stay_text(send, http):
     assert send(f"mmost://{http.address}/token", HOSTILE) == ("", [])
     text = http.posts[0].body["text"]

@@ -16,12 +16,14 @@ import os
 import re
 import signal
 import time
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote, unquote, urlencode, urlsplit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
+
+    from dagwright.sdk.connections import Connection
 
     Letter = dict[str, Any]
 
@@ -74,17 +76,40 @@ def address_of(name: str) -> str:
     prefix = f"DAG_CONN_{re.sub('[^A-Z0-9]', '_', name.upper())}_"
     uri = os.environ.get(f"{prefix}URI", "").strip()
     parts = ("TYPE", "HOST", "PORT", "LOGIN", "PASSWORD", "SCHEMA", "EXTRA")
-    if uri.startswith("{") or any(os.environ.get(prefix + part) for part in parts):
+    has_options = re.match(r"(smtp|email)://.*[?&](from_email|disable_ssl|disable_tls|__extra__)=", uri)
+    if has_options or uri.startswith("{") or any(os.environ.get(prefix + part) for part in parts):
         try:
             from dagwright.sdk.connections import Connection
 
-            uri = Connection.get(name).get_uri()
+            connection = Connection.get(name)
+            is_airflows = (
+                has_options or "://" not in uri or uri.startswith("{") or "from_email" in connection.extra_dejson
+            )
+            is_mail = is_airflows and connection.conn_type in ("smtp", "email")
+            uri = _mail_address(connection) if is_mail else connection.get_uri()
         except Exception:
             raise UndeliveredError("the Secret's keys make no address. Give it only `uri`") from None
     if "://" not in uri:
         raise UndeliveredError("the Secret needs a key `uri` with an address such as https://HOST/PATH")
     # Airflow's spellings.
     return re.sub(r"^https?://(?=https?://)", "", re.sub(r"^smtp(s?)://", r"mailto\1://", uri))
+
+
+def _mail_address(connection: Connection) -> str:
+    """Apprise's address for a connection of Airflow's SMTP provider, which has TLS unless both kinds are disabled."""
+    extra, host, login = connection.extra_dejson, connection.host or "", connection.login or ""
+    ssl, starttls = (str(extra.get(f"disable_{kind}")).lower() not in ("true", "1") for kind in ("ssl", "tls"))
+    if ssl and starttls:  # No server takes both, so the port decides.
+        ssl = connection.port in (None, 465)
+    options = {
+        "smtp": host,  # Or Apprise would apply its own settings for a provider that it knows.
+        "mode": "ssl" if ssl else "starttls" if starttls else "insecure",
+        "verify": "no" if extra.get("ssl_context") == "none" else "yes",
+        "from": extra.get("from_email") or (login if "@" in login else ""),
+    } | {name: extra[name] for name in ("from", "to", "cc", "bcc", "reply", "mode") if name in extra}
+    user = f"{quote(login, safe='')}:{quote(connection.password or '', safe='')}@" if login else ""
+    server = f"{f'[{host}]' if ':' in host else host}:{connection.port or (465 if ssl else 25)}"
+    return f"mailto://{user}{server}?{urlencode(options, quote_via=quote)}"
 
 
 def sender_for(address: str) -> Callable[[str, Letter], None]:
