@@ -139,3 +139,27 @@ def test_the_password_is_masked_in_every_form(monkeypatch, keys):
         monkeypatch.setenv(f"DAG_CONN_API_{key.upper()}", value)
     masking.add_environment([])
     assert masking.mask("me hunter/2 hunter%2F2 https://api") == "me *** *** https://api"
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"uri": "http://api:8080/flaky/FlakyTok123"},
+        {"uri": "mmosts://api/FlakyTok123456789"},
+        {"uri": "https://api/v1?sig=FlakyTok123%2F456789"},
+        {"uri": "http://https%3A%2F%2Fapi%2Fv1%2FFlakyTok123456789"},
+        {"uri": '{"conn_type": "http", "host": "api", "schema": "v1/FlakyTok123456789"}'},
+        {"uri": '{"uri": "https://api/v1?sig=FlakyTok123456789"}'},
+        {"host": "https://api/v1/FlakyTok123456789"},
+        {"host": "api", "schema": "v1/FlakyTok123456789"},
+    ],
+)
+def test_a_token_in_the_path_or_query_is_masked_in_every_form(monkeypatch, keys):
+    monkeypatch.setattr(masking, "_secrets", set())
+    monkeypatch.setattr(masking, "_pattern", None)
+    for key, value in keys.items():
+        monkeypatch.setenv(f"DAG_CONN_API_{key.upper()}", value)
+    masking.add_environment([])
+    api = Connection.get("api")
+    assert "FlakyTok" not in masking.mask(f"{api.get_uri()} {api.host} {api.schema} {api.extra} {keys}")
+    assert masking.mask("https://api/v1") == "https://api/v1"

@@ -19,6 +19,8 @@ _MASK = b"***"
 # Masking anything shorter would garble the log, and give the secret away by doing so.
 _SHORTEST = 4
 _SHORTEST_LINE = 12
+# A part of a connection's path or query that is this long is taken for a token, as in a webhook's address.
+_SHORTEST_TOKEN = 16
 _SECRET_KEY = r"(?i)pass|pwd|secret|token|credential|authorization|keyfile_dict|(api|access|private)_?key"
 
 _secrets: set[bytes] = set()
@@ -71,6 +73,23 @@ def add_environment(names: Iterable[str]) -> None:
             _add_connection(value)
         elif name.endswith("_HOST"):
             _add_passwords_of_urls(value)
+            _add_tokens(value)
+        elif name.endswith("_SCHEMA"):
+            _add_tokens(f"/{value}")
+
+
+def _add_tokens(address: str) -> None:
+    """The long parts of its path and query. A webhook's token may span several, so its whole path counts too."""
+    from urllib.parse import unquote, unquote_plus
+
+    path, _, query = re.sub(r"^(?:[^/@]*://)*[^/?]*", "", address.strip()).partition("?")
+    parts = [*path.split("/"), *(pair.partition("=")[2] for pair in query.split("&"))]
+    if re.match(r"(?i)\s*https?://", address):
+        parts.append(path.strip("/"))
+    for part in parts:
+        if len(unquote(part)) >= _SHORTEST_TOKEN:
+            add([part, unquote_plus(part)])
+            _add_password(unquote(part))
 
 
 def _add_password(password: str) -> None:
@@ -92,6 +111,7 @@ def _add_connection(text: str) -> None:
         if password := re.search(r"(?s)^(?:[^/@]*://)*[^:]*:(?!//)(.*)@", text):
             add([password[1], password[1].partition("@")[0]])
             _add_password(unquote(password[1]))
+        _add_tokens(text)
         _add_extra(json.dumps(dict(parse_qsl(text.strip().partition("?")[2]))))
         for name, written in re.findall(r"[?&]([^=&]*)=([^&]*)", text):
             add(written if re.search(_SECRET_KEY, name) else None)
@@ -101,6 +121,8 @@ def _add_connection(text: str) -> None:
         return
     _add_password(fields.get("password", ""))
     _add_passwords_of_urls(fields.get("host", ""))
+    _add_tokens(fields.get("host", ""))
+    _add_tokens(f"{fields.get('conn_type', '')}:///{fields.get('schema', '')}?{fields.get('query', '')}")
     _add_extra(fields.get("extra") or "{}")
 
 

@@ -6,7 +6,7 @@ import os
 import re
 import ssl
 from base64 import b64encode
-from urllib.parse import parse_qsl, quote, unquote
+from urllib.parse import quote, unquote
 
 from dagwright.runtime import masking
 from dagwright.runtime.http.responses import HttpError
@@ -24,8 +24,6 @@ _OPTIONS = (
 )
 _NO_SECRET = r"(?i)accept(-.*)?|content-type|user-agent"
 _MOST_REDIRECTS = 10
-# A part of a connection's own path or query that is this long is taken for a token, as in a webhook's address.
-_SHORTEST_TOKEN = 16
 _PEM = "-----BEGIN "
 
 
@@ -57,8 +55,6 @@ class Service:
         if connection.schema and connection.schema.lower() not in PORTS:
             self.url = self.url.extended(quote(connection.schema, safe="/:@"), "")
         self.url.path = self.url.target.partition("?")[0]
-        parts = [*self.url.path.split("/"), *(value for _, value in parse_qsl(self.url.query))]
-        masking.add([[part, quote(part, safe="")] for part in parts if len(part) >= _SHORTEST_TOKEN])
 
         extra = connection.extra_dejson
         self._options = {name: extra.pop(name) for name in _OPTIONS if name in extra}
