@@ -53,6 +53,7 @@ def test_five_causes_reach_a_mail_server_and_a_webhook(kube, operator):
             [body] = [post.body for post in http.posts if post.body["dag"] == dag]
             [mail] = [mail for mail in smtp.mails if f"/{dag} " in mail["Subject"]]
             assert body["event"] == event and cause in body["message"]
+            assert ("dagwright logs" in body["message"]) == (dag == "hungry")
             assert (mail["To"], mail.get_content().splitlines()) == ("data@example.com", body["message"].splitlines())
         assert len({post.headers["Idempotency-Key"] for post in http.posts}) == 5
 

@@ -1,5 +1,7 @@
 """Scheduled runs that do not start when they should."""
 
+import pytest
+
 from tests.engine.world import Act, task
 
 HOURLY = {"cron": "0 * * * *"}
@@ -44,13 +46,15 @@ def test_a_broken_dag_misses_the_run_of_its_last_good_version(world):
     assert "13:00:00Z" in message and 'no task "typo"' in message
 
 
-def test_an_outage_of_the_operator_is_reported_when_it_is_back(world):
-    world.dag(task("a"), schedule=HOURLY)
+@pytest.mark.parametrize(("away", "catchup", "skips"), [(3, False, True), (3, True, False), (1, False, False)])
+def test_an_outage_of_the_operator_is_reported_when_it_is_back(world, away, catchup, skips):
+    world.dag(task("a"), schedule=HOURLY | {"catchup": catchup})
     hours(world, 0.1)
-    world.restart(after=3 * 3600)
+    world.restart(after=away * 3600)
     hours(world, 1.5)
     [message] = misses(world)
     assert "13:00:00Z" in message and "was away" in message
+    assert ("skipped for good" in message) is skips
 
 
 def test_a_suspended_dag_misses_nothing(world):

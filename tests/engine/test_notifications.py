@@ -1,11 +1,13 @@
 """Who hears of what, and what becomes of a message that does not arrive."""
 
+import re
 from itertools import count
 
 import pytest
 
 from dagwright.engine import deliveries
 from dagwright.resources.notifier import Event
+from dagwright.resources.values import parse_time
 from dagwright.store import queries, tables
 from tests.engine.world import Act, World, python, task
 from tests.engine.world.operators import Faults
@@ -62,11 +64,35 @@ def test_each_event_of_a_run_is_told_once_also_across_restarts(world):
     assert heard(world) == ["approval", "taskRetry", "taskFailed", "late", "failed"]
     assert f"dagwright approve -n default {run} ask" in world.receivers.bodies()[0]["message"]
     assert "ask: AwaitingApproval: Pay?" in world.receivers.bodies()[3]["message"]
+    retry = world.receivers.taken[1]
+    due = re.search("Try 1 of a has failed. The next is due at (.*)", retry.body["message"])[1]
+    assert parse_time(due).timestamp() - retry.at == pytest.approx(20, abs=3)
+    assert "past the Dag's deadline of 40s" in world.receivers.bodies()[3]["message"]
     world.finish(world.trigger(cancel=True))
     world.restart()
     world.run(task("a"), notify=ALL)
     world.run(task("a"), notify=ALL)
     assert heard(world)[5:] == ["recovered", "succeeded"]
+
+
+def test_a_timeout_names_its_limit_and_what_it_stopped(world):
+    run = world.run(task("w", wait={"duration": "5m"}), timeout="5s", notify=FAILED)
+    assert heard(world) == ["failed"]
+    assert world.receivers.bodies()[0]["message"].splitlines()[2:] == [
+        "RunTimeout: The run took longer than the Dag's timeout of 5s",
+        "w had not finished, and was stopped",
+        f"dagwright get -n default {run}",
+    ]
+
+
+@pytest.mark.parametrize("fields", [{"trigger": {"dag": "absent"}}, {"env": {"A": "{{ 1 / 0 }}"}}])
+def test_logs_are_suggested_only_of_a_task_that_ran(world, fields):
+    world.acts["ran"] = Act(exit=1)
+    world.run(task("a", **fields), notify=FAILED)
+    run = world.run(task("a", **fields), task("ran"), notify=FAILED)
+    assert heard(world) == ["failed", "failed"]
+    none, one = (body["message"] for body in world.receivers.bodies())
+    assert "dagwright logs" not in none and one.endswith(f"dagwright logs -n default {run} ran")
 
 
 def test_a_recovery_is_one_message_for_each_entry(world):

@@ -2,10 +2,12 @@
 
 from collections.abc import Collection
 
+from dagwright.core.plan import Plan
 from dagwright.core.progress import Progress
 from dagwright.core.records import Instance, RunRecord, Stop
 from dagwright.resources.status import Phase, State
 from dagwright.resources.task import Task
+from dagwright.resources.values import format_duration
 
 STOPS = {
     Stop.CANCELLED: (Phase.CANCELLED, "The run was cancelled"),
@@ -16,6 +18,12 @@ STOPS = {
 
 # The message of a `finally` task whose `when` is asked again if the run fails after all.
 NOT_FAILED_YET = "Its `when` is false, and the run has not failed"
+
+
+def outcome_of_stop(stop: Stop, plan: Plan | None) -> tuple[Phase, str, str]:
+    phase, message = STOPS[stop]
+    limit = plan.spec.timeout if plan and stop is Stop.RUN_TIMEOUT else None
+    return phase, stop, f"{message} of {format_duration(limit)}" if limit else message
 
 
 def stops_task(stop: Stop, task: Task) -> bool:
@@ -59,7 +67,7 @@ def skipped_too_early(run: RunRecord, progress: Progress) -> list[Instance]:
 def outcome_of(run: RunRecord, progress: Progress) -> tuple[Phase, str, str]:
     """The phase, reason and message that the run would end with now."""
     if run.stop:
-        return STOPS[run.stop][0], run.stop, STOPS[run.stop][1]
+        return outcome_of_stop(run.stop, progress.plan)
     if not progress.has_failed():
         return Phase.SUCCEEDED, "Succeeded", "The run has succeeded"
     failed = progress.in_state[State.FAILED]

@@ -14,13 +14,15 @@ from typing import TypedDict
 
 from dagwright.core.endings import has_failed, outcome_of, stopped_instances
 from dagwright.core.progress import Progress
-from dagwright.core.records import UNMAPPED, Instance, RunRecord
+from dagwright.core.records import UNMAPPED, Instance, RunRecord, Stop
 from dagwright.resources.status import FINISHED, Phase, State
 
 MOST_FAILURES = 20
 LONGEST_MESSAGE = 1000
 # No process can be given a NUL, and the others would garble a terminal or a chat.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+# A container has run, though the task itself may never have been seen to start.
+_ENDED_UNSEEN = ("NotClaimed", "OOMKilled", "InitContainerFailed")
 
 
 class TaskDetails(TypedDict):
@@ -72,6 +74,18 @@ def task_details(instance: Instance) -> TaskDetails:
         reason=readable(str(instance.reason)),
         message=readable(instance.message),
     )
+
+
+def label_of(task: TaskDetails) -> str:
+    return task["name"] + ("" if task["mapIndex"] is None else f"[{task['mapIndex']}]")
+
+
+def has_log(progress: Progress, task: TaskDetails) -> bool:
+    """Whether a container of the instance has run."""
+    instance = progress.instances(task["name"])[UNMAPPED if task["mapIndex"] is None else task["mapIndex"]]
+    if not instance.attempts or instance.reason in (Stop.START_TIMEOUT, Stop.QUEUE_TIMEOUT, "StartError"):
+        return False
+    return instance.started_at is not None or instance.reason in _ENDED_UNSEEN
 
 
 def summed_up_details(progress: Progress, task: str) -> TaskDetails:

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dagwright.core.context import Facts
-from dagwright.core.failure_details import TaskDetails
+from dagwright.core.failure_details import TaskDetails, label_of
 from dagwright.resources.notifier import Event
+from dagwright.resources.status import State
 
 TEST = "test"
 MOST_TASKS = 10
@@ -47,6 +48,10 @@ class Notice:
     tasks: list[TaskDetails] = field(default_factory=list)
     count: int = 0
     """How many instances it is about. `tasks` has only the first few."""
+    logged: TaskDetails | None = None
+    """The first of `tasks` that has a log."""
+    outlook: str = ""
+    """What happens next."""
     more: int = 0
     """How many other events of this kind it stands for, because too many messages were waiting."""
     others: list[str] = field(default_factory=list)
@@ -72,7 +77,7 @@ class Notice:
         if self.event == Event.APPROVAL:
             return [f"dagwright {verb} {where} {self.run} {self.task}" for verb in ("approve", "reject")]
         commands = [f"dagwright get {where} {self.run}"]
-        for first in self.tasks[:1]:
+        if first := self.logged:
             index = "" if first["mapIndex"] is None else f" -i {first['mapIndex']}"
             commands.append(f"dagwright logs {where} {self.run} {first['name']}{index}")
         return commands
@@ -87,7 +92,7 @@ class Notice:
         lines += map(_line_of, shown)
         if self.count > len(shown):
             lines.append(f"and {self.count - len(shown):,} more, {self.count:,} in all")
-        return "\n".join([*lines, *self.commands])
+        return "\n".join(filter(None, [*lines, self.outlook, *self.commands]))
 
     def with_others(self, text: str) -> str:
         if not self.more:
@@ -111,7 +116,9 @@ class Notice:
 
 def _line_of(task: TaskDetails) -> str:
     """One line, so that a task's message cannot pass for one of Dagwright's commands."""
-    name = task["name"] + ("" if task["mapIndex"] is None else f"[{task['mapIndex']}]")
+    name = label_of(task)
+    if task["state"] == State.CANCELLED and not task["message"]:  # Its reason is the run's.
+        return f"{name} had not finished, and was stopped"
     line = ": ".join(filter(None, [name, task["reason"] or task["state"], " ".join(task["message"].split())]))
     if len(line) <= _LONGEST_LINE:
         return line

@@ -8,7 +8,7 @@ from datetime import timedelta
 from functools import partial
 
 from dagwright.core import transitions
-from dagwright.core.endings import STOPS, outcome_of, skipped_too_early, stops_task
+from dagwright.core.endings import outcome_of, outcome_of_stop, skipped_too_early, stops_task
 from dagwright.core.failures import TaskError, internal_error
 from dagwright.core.footprints import (
     SHORT_MESSAGE,
@@ -33,6 +33,7 @@ from dagwright.engine.state import Attempt, Run
 from dagwright.engine.tries import Tries
 from dagwright.engine.work_queue import WorkQueue
 from dagwright.resources.status import SETTLED, Phase
+from dagwright.resources.values import format_duration
 from dagwright.store.changes import Changes, HistoryPrunedError, cancel_unread_instances
 
 # The holders of the run's own timers.
@@ -108,14 +109,14 @@ class Lifecycle:
         run.release(_DEADLINE)
         if deadline and run.record.run_after and not run.record.late:
             due = run.record.created_at if run.is_backfill else run.record.run_after.timestamp()
-            mark = partial(self._queue.add, run, partial(self._mark_late, run))
+            mark = partial(self._queue.add, run, partial(self._mark_late, run, deadline))
             run.hold(_DEADLINE).append(self._background.at(due + deadline.total_seconds(), mark))
 
     async def follow_stop(self, run: Run) -> None:
         """Acts on a request to stop. Teardowns and `finally` tasks still run, unless the DagRun is gone."""
         stop = run.stop_applied = run.record.stop
         assert stop
-        phase, message = STOPS[stop]
+        phase, _, message = outcome_of_stop(stop, run.plan if run.started else None)
         if not (run.running and run.started):
             async for instance in self._background.paced(self._to_cancel(run, Stop.OVERRULED) if run.started else ()):
                 self._overrule(run, instance, stop)
@@ -219,12 +220,13 @@ class Lifecycle:
         self.watch_deadline(run, run.plan.spec.deadline)
         run.due.extend(instance.key for state in BEGUN for instance in run.progress.in_state[state])
 
-    def _mark_late(self, run: Run) -> None:
+    def _mark_late(self, run: Run, deadline: timedelta) -> None:
         if not (run.finished or run.record.late):
             run.record.late = True
             self._runs.save(run)
-            self._reporter.announce(run.ref, "DeadlineMissed", "The run is past the Dag's deadline", warning=True)
-            self._signals.run_late.send(run)
+            message = f"The run is past the Dag's deadline of {format_duration(deadline)}"
+            self._reporter.announce(run.ref, "DeadlineMissed", message, warning=True)
+            self._signals.run_late.send(run, message)
 
     def _end(self, run: Run, phase: Phase, reason: str, message: str) -> None:
         record = run.record

@@ -89,6 +89,8 @@ class Misses:
         if run and run.suspended:
             return
         reason, cause = _cause(dag, run)
+        if _is_skipped(dag, due, self._background.now()):
+            cause += ". Without `catchup`, this interval and all up to the latest are skipped for good: backfill them"
         miss = Miss(due, reason, f"The run that was due at {format_time(due)} did not start in time. {cause}", run)
         self._remember(dag, reason)
         self._reporter.announce(dag.ref, "ScheduleMissed", miss.message, warning=True)
@@ -103,6 +105,16 @@ def _due_after(dag: DagState, watermark: datetime | None, now: float, grace: flo
     if interval and interval.run_after <= since:
         interval = dag.timetable.after(interval.end)
     return interval.run_after.timestamp() if interval and interval.run_after > since else None
+
+
+def _is_skipped(dag: DagState, due: float, now: float) -> bool:
+    """Whether that run will never be made, since a later one is due."""
+    schedule, run_after = dag.summary and dag.summary.schedule, datetime.fromtimestamp(due, UTC)
+    if not (schedule and dag.timetable) or schedule.catchup:
+        return False
+    following = dag.timetable.after(run_after - schedule.delay)
+    is_made = any(run.record.run_after == run_after for run in dag.scheduled_runs)
+    return not is_made and following is not None and following.run_after.timestamp() <= now
 
 
 def _cause(dag: DagState, run: Run | None) -> tuple[str, str]:

@@ -15,7 +15,7 @@ from typing import Any, ParamSpec
 from weakref import WeakKeyDictionary
 
 from dagwright.core.deliveries import Delivery, Source
-from dagwright.core.failure_details import readable, run_details, sample, task_details
+from dagwright.core.failure_details import has_log, label_of, readable, run_details, sample, task_details
 from dagwright.core.notices import MOST_TASKS, TEST, Notice
 from dagwright.core.records import UNMAPPED, Instance
 from dagwright.engine.audience import Audience
@@ -27,6 +27,7 @@ from dagwright.engine.signals import Miss, Signals
 from dagwright.engine.state import DagState, NotifierState, Run
 from dagwright.resources.notifier import Event, Notify
 from dagwright.resources.status import AWAITING_APPROVAL, Phase, State
+from dagwright.resources.values import format_time
 
 P = ParamSpec("P")
 
@@ -96,10 +97,10 @@ class Notifications:
         count = max(len(details.tasks), run.record.counts.get(State.FAILED, 0))
         return replace(notice, tasks=details.tasks[:MOST_TASKS], count=count)
 
-    def _run_late(self, run: Run) -> None:
+    def _run_late(self, run: Run, message: str) -> None:
         def notice() -> Notice:
             why = f". {run.record.message}" if run.record.message else ""
-            made = self._notice(dag, Event.LATE, "DeadlineMissed", f"The run is past the Dag's deadline{why}", run)
+            made = self._notice(dag, Event.LATE, "DeadlineMissed", message + why, run)
             groups = [run.progress.in_state[state] for state in _UNDER_WAY] if run.started else []
             shown = [each for group in groups for each in sample(run.progress, islice(group, 1000))][:MOST_TASKS]
             return replace(made, tasks=list(map(task_details, shown)), count=sum(map(len, groups)))
@@ -144,6 +145,9 @@ class Notifications:
         def notice() -> Notice:
             details = task_details(instance)
             made = self._notice(run.dag, event, details["reason"], details["message"], run)
+            if event is Event.TASK_RETRY and instance.due_at:
+                which = f"Try {instance.tries} of {label_of(details)}"
+                made = replace(made, outlook=f"{which} has failed. The next is due at {format_time(instance.due_at)}")
             return replace(made, task=instance.task, tasks=[details], count=1)
 
         if instance.map_index == UNMAPPED:
@@ -186,6 +190,8 @@ class Notifications:
         if not (listeners := [(source, rule) for source, rule in asking if unless not in rule.events]):
             return []
         notice, hold = make(), _HOLDS[event] if holds else 0
+        if run and run.started:
+            notice = replace(notice, logged=next(filter(partial(has_log, run.progress), notice.tasks), None))
         return [self._deliveries.add(_for(rule, notice, run), source, rule, hold) for source, rule in listeners]
 
     def _dag_of(self, run: Run) -> DagState:

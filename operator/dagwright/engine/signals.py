@@ -51,7 +51,8 @@ class Signals:
         self.run_created = Signal[[Run]]()
         """Dagwright has decided on a run of its own."""
         self.run_started = Signal[[Run]]()
-        self.run_late = Signal[[Run]]()
+        self.run_late = Signal[[Run, str]]()
+        """With a sentence that says so."""
         self.run_finished = Signal[[Run]]()
         self.run_unloaded = Signal[[Run]]()
         """It has finished, and its last attempt has ended."""
