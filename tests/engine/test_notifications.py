@@ -95,6 +95,28 @@ def test_logs_are_suggested_only_of_a_task_that_ran(world, fields):
     assert "dagwright logs" not in none and one.endswith(f"dagwright logs -n default {run} ran")
 
 
+def test_a_stuck_run_is_late_once_and_named_to_those_behind_it(world):
+    stuck = task("pause", wait={"duration": "20m"})
+    world.dag(stuck, deadline="20s", maxActiveRuns=1, schedule={"every": "30s"}, notify=[{"connection": "hook"}])
+    for _ in range(3):
+        world.wait(100)
+        world.restart()
+    assert heard(world) == ["late", "missed"]
+    late, missed = world.receivers.bodies()
+    assert missed["message"].endswith(f"{late['run']} holds the place\ndagwright get -n default {late['run']}")
+
+
+def test_the_first_late_run_behind_one_with_no_deadline_names_it(world):
+    stuck, notify = task("pause", wait={"duration": "20m"}), [{"connection": "hook"}]
+    first = world.begin(stuck, maxActiveRuns=1, notify=notify)
+    world.wait(5)
+    world.edit("dag", "dags", deadline="20s")
+    world.trigger()
+    world.trigger()
+    world.wait(60)
+    assert heard(world) == ["late"] and f"{first} holds the place" in world.receivers.bodies()[0]["message"]
+
+
 def test_a_recovery_is_one_message_for_each_entry(world):
     wanted = {"both": ["succeeded", "recovered"], "succeeded": ["succeeded"], "recovered": ["recovered"]}
     notify = [{"connection": name, "events": events} for name, events in wanted.items()]

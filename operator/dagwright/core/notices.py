@@ -52,6 +52,8 @@ class Notice:
     """The first of `tasks` that has a log."""
     outlook: str = ""
     """What happens next."""
+    blocker: str | None = None
+    """The run that holds the place which this one waits for."""
     more: int = 0
     """How many other events of this kind it stands for, because too many messages were waiting."""
     others: list[str] = field(default_factory=list)
@@ -72,6 +74,8 @@ class Notice:
     def commands(self) -> list[str]:
         """What to run next, the most useful first."""
         where = f"-n {self.namespace}"
+        if self.blocker:
+            return [f"dagwright get {where} {self.blocker}"]
         if self.run is None:
             return [f"kubectl describe dag {where} {self.dag}"] if self.dag else []
         if self.event == Event.APPROVAL:

@@ -18,7 +18,7 @@ from dagwright.engine.reporting import Reporter
 from dagwright.engine.signals import Miss, Signals
 from dagwright.engine.state import DagState, Run
 from dagwright.engine.work_queue import WorkQueue
-from dagwright.resources.status import Phase
+from dagwright.resources.status import MAX_ACTIVE_RUNS, Phase
 from dagwright.resources.values import format_time
 
 MISSED_AFTER = 60
@@ -123,5 +123,5 @@ def _cause(dag: DagState, run: Run | None) -> tuple[str, str]:
     if run and run.record.reason:
         return run.record.reason, run.record.message
     if not dag.has_room(is_backfill=False):
-        return "MaxActiveRuns", "The Dag is at its maxActiveRuns"
+        return MAX_ACTIVE_RUNS, "The Dag is at its maxActiveRuns"
     return "OperatorUnavailable", "The operator, its database or the API server was away"

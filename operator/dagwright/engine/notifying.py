@@ -6,7 +6,7 @@ the run for a mapped task. An error here is logged, and changes no run.
 
 import logging
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -26,7 +26,7 @@ from dagwright.engine.journal import Journal
 from dagwright.engine.signals import Miss, Signals
 from dagwright.engine.state import DagState, NotifierState, Run
 from dagwright.resources.notifier import Event, Notify
-from dagwright.resources.status import AWAITING_APPROVAL, Phase, State
+from dagwright.resources.status import AWAITING_APPROVAL, MAX_ACTIVE_RUNS, Phase, State
 from dagwright.resources.values import format_time
 
 P = ParamSpec("P")
@@ -98,17 +98,28 @@ class Notifications:
         return replace(notice, tasks=details.tasks[:MOST_TASKS], count=count)
 
     def _run_late(self, run: Run, message: str) -> None:
+        """A run that waits for a place is not told of while another is late, as each one in the queue would be."""
+        dag, holders = self._dag_of(run), run.dag.running[run.is_backfill]
+        is_queued = run not in holders and not run.dag.has_room(run.is_backfill)
+        others = (each for each in run.dag.runs if each is not run and each.is_backfill == run.is_backfill)
+        if is_queued and any(each.record.late for each in others):
+            return
+
         def notice() -> Notice:
             why = f". {run.record.message}" if run.record.message else ""
             made = self._notice(dag, Event.LATE, "DeadlineMissed", message + why, run)
+            made = _with_blocker(made, holders) if is_queued and run.record.reason == MAX_ACTIVE_RUNS else made
             groups = [run.progress.in_state[state] for state in _UNDER_WAY] if run.started else []
             shown = [each for group in groups for each in sample(run.progress, islice(group, 1000))][:MOST_TASKS]
             return replace(made, tasks=list(map(task_details, shown)), count=sum(map(len, groups)))
 
-        self._tell(dag := self._dag_of(run), Event.LATE, notice, run)
+        self._tell(dag, Event.LATE, notice, run)
 
     def _schedule_missed(self, dag: DagState, miss: Miss) -> None:
-        notice = partial(self._notice, dag, Event.MISSED, miss.reason, miss.message, miss.run)
+        def notice() -> Notice:
+            made = self._notice(dag, Event.MISSED, miss.reason, miss.message, miss.run)
+            return _with_blocker(made, dag.running[False]) if miss.reason == MAX_ACTIVE_RUNS else made
+
         self._tell(dag, Event.MISSED, notice, miss.run)
 
     def _follow_problem(self, dag: DagState) -> None:
@@ -215,6 +226,15 @@ def _event_of(instance: Instance) -> Event | None:
     if instance.state is State.UP_FOR_RETRY:
         return Event.TASK_RETRY
     return Event.APPROVAL if instance.state is State.WAITING and instance.reason == AWAITING_APPROVAL else None
+
+
+def _with_blocker(notice: Notice, holders: Collection[Run]) -> Notice:
+    """Names the oldest of the runs that hold the places under `maxActiveRuns`."""
+    if not holders:
+        return notice
+    name = min(holders, key=lambda run: run.record.id).record.name
+    who = f"{name} holds the place" if len(holders) == 1 else f"{name} and {len(holders) - 1:,} more hold the places"
+    return replace(notice, message=f"{notice.message}. {who}", blocker=name)
 
 
 def _with_instance(notice: Notice, instance: Instance) -> Notice:

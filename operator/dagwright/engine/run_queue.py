@@ -18,7 +18,7 @@ from dagwright.engine.signals import Signals
 from dagwright.engine.state import DagState, Run
 from dagwright.engine.work_queue import Pending, WorkQueue
 from dagwright.resources.problems import InvalidError
-from dagwright.resources.status import Phase
+from dagwright.resources.status import MAX_ACTIVE_RUNS, Phase
 from dagwright.templates.renderer import Renderer
 
 _ID = attrgetter("record.id")
@@ -170,7 +170,7 @@ class RunQueue:
         if run is not self._next_to_start(dag):
             if not dag.has_room(run.is_backfill):
                 message = "The Dag is at its maxActiveRuns. This run starts when one finishes"
-                self._runs.explain(run, "MaxActiveRuns", message)
+                self._runs.explain(run, MAX_ACTIVE_RUNS, message)
             elif dag in self._retries:
                 self._explain_lack_of_memory(run)
             return

@@ -24,6 +24,7 @@ class State(StrEnum):
 
 
 # The reason of an instance that waits for someone to approve or reject it.
+MAX_ACTIVE_RUNS = "MaxActiveRuns"
 AWAITING_APPROVAL = "AwaitingApproval"
 
 FAILURES = frozenset({State.FAILED, State.UPSTREAM_FAILED, State.CANCELLED})

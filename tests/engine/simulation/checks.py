@@ -1,5 +1,6 @@
 """The promises. They are checked against what really ran on the nodes, and not against the engine's own account."""
 
+import math
 from collections import Counter, defaultdict
 from itertools import pairwise
 
@@ -216,6 +217,10 @@ class Checks:
                 else:
                     told = {each: count for each, count in heard.items() if each[0] in _ONCE}
                     assert all(count == 1 and each in due for each, count in told.items()), f"{name}: made up: {told}"
+                others = (each for each in self._runs.values() if each.dag == record.dag and each is not record)
+                has_queued = name in self._workload.steered or (record.resumed_at or math.inf) > record.created_at + 1
+                if has_queued and any(each.late for each in others):
+                    due -= {("late", "")}
                 assert due <= heard.keys(), f"A notification of {name} is lost: {due - heard.keys()}"
 
     def _nothing_is_lost(self, run, instance):
