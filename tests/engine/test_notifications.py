@@ -117,6 +117,22 @@ def test_the_first_late_run_behind_one_with_no_deadline_names_it(world):
     assert heard(world) == ["late"] and f"{first} holds the place" in world.receivers.bodies()[0]["message"]
 
 
+def test_runs_of_a_misspelt_dag_are_told_of_once(world):
+    world.apply("Notifier", "all", {"connection": "hook"})
+    world.apply("Notifier", "some", {"connection": "mail", "selector": {"matchLabels": {"tier": "prod"}}})
+    runs = world.trigger("etll"), world.trigger("etll"), world.trigger()
+    world.wait(200)
+    world.dag(task("a", wait={"duration": "1h"}))
+    assert heard(world) == []
+    for _ in range(2):
+        world.wait(400)
+        world.restart()
+    assert (heard(world), heard(world, "mail")) == (["missed"], [])
+    [body] = world.receivers.bodies()
+    assert (body["reason"], body["run"] in runs[:2]) == ("DagNotFound", True)
+    assert body["message"].startswith("A run of Dag default/etll cannot start.")
+
+
 def test_a_recovery_is_one_message_for_each_entry(world):
     wanted = {"both": ["succeeded", "recovered"], "succeeded": ["succeeded"], "recovered": ["recovered"]}
     notify = [{"connection": name, "events": events} for name, events in wanted.items()]

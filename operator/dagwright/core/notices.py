@@ -6,7 +6,7 @@ from typing import Any
 from dagwright.core.context import Facts
 from dagwright.core.failure_details import TaskDetails, label_of
 from dagwright.resources.notifier import Event
-from dagwright.resources.status import State
+from dagwright.resources.status import DAG_NOT_FOUND, State
 
 TEST = "test"
 MOST_TASKS = 10
@@ -64,6 +64,8 @@ class Notice:
         if self.event == TEST:
             return f"A test message from Dagwright, in namespace {self.namespace}"
         subject = f"Dag {self.namespace}/{self.dag}"
+        if self.event == Event.MISSED and self.reason == DAG_NOT_FOUND:
+            return f"A run of {subject} cannot start"
         if self.task:
             subject = f"Task {self.task} of {subject}"
         elif self.run and self.event != Event.MISSED:

@@ -141,7 +141,7 @@ class RunRecord:
     """`spec.cancel` acts when it turns true, so that a cancelled run can be retried."""
     late: bool = False
     notified: dict[str, int] | None = None
-    """The events of mapped tasks that have been announced, each with the `cleared_revision` of that time."""
+    """What has been announced: `missed`, and the events of mapped tasks with the `cleared_revision` of that time."""
     actions: list[dict[str, Any]] = field(default_factory=list)
     """Replace it to change it: a commit that is under way may still read the old list."""
     counts: dict[str, int] = field(default_factory=dict)

@@ -27,15 +27,14 @@ from dagwright.engine.work_queue import WorkQueue
 from dagwright.resources.backfill import Backfill, BackfillSpec
 from dagwright.resources.base import Metadata
 from dagwright.resources.problems import InvalidError
-from dagwright.resources.status import FINISHED, BackfillStatus, Phase
+from dagwright.resources.status import DAG_NOT_FOUND, FINISHED, BackfillStatus, Phase
 from dagwright.resources.values import parse_time
 from dagwright.store import queries, removed_spans
 from dagwright.templates.renderer import Renderer
 
 _RETRY_SECONDS = 5
-_DAG_NOT_FOUND = "DagNotFound"
 # The problems that may pass with no change to the Backfill.
-_PASSING = (_DAG_NOT_FOUND, TOO_MANY_PENDING)
+_PASSING = (DAG_NOT_FOUND, TOO_MANY_PENDING)
 
 
 @dataclass(eq=False, repr=False)
@@ -154,7 +153,7 @@ class Backfills:
         if record.exhausted:
             pass
         elif dag is None or dag.summary is None:
-            backfill.problem = _DAG_NOT_FOUND, f'There is no valid Dag "{spec.dag}". The backfill goes on once there is'
+            backfill.problem = DAG_NOT_FOUND, f'There is no valid Dag "{spec.dag}". The backfill goes on once there is'
         else:
             backfill.work = self._queue.spawn(backfill, self._work(backfill, dag, dag.summary))
         self._save(backfill)

@@ -55,6 +55,7 @@ class Notifications:
         self._held: WeakKeyDictionary[Run, dict[tuple[str, Event], list[Delivery]]] = WeakKeyDictionary()
         signals.run_finished.connect(_harmless(self._run_finished))
         signals.run_late.connect(_harmless(self._run_late))
+        signals.run_lacks_dag.connect(_harmless(self._run_lacks_dag))
         signals.instance_changed.connect(_harmless(self._instance_changed))
         signals.schedule_missed.connect(_harmless(self._schedule_missed))
         signals.dag_changed.connect(_harmless(self._follow_problem))
@@ -121,6 +122,15 @@ class Notifications:
             return _with_blocker(made, dag.running[False]) if miss.reason == MAX_ACTIVE_RUNS else made
 
         self._tell(dag, Event.MISSED, notice, miss.run)
+
+    def _run_lacks_dag(self, run: Run) -> None:
+        """Once for all the runs that wait for that name."""
+        record, dag = run.record, run.dag
+        if dag.uid or run.finished or any(Event.MISSED in (each.record.notified or ()) for each in dag.runs):
+            return
+        if self._tell(dag, Event.MISSED, partial(self._notice, dag, Event.MISSED, record.reason, record.message, run)):
+            record.notified = (record.notified or {}) | {Event.MISSED.value: 0}
+            self._journal.save(record)
 
     def _follow_problem(self, dag: DagState) -> None:
         if (stalled_uid := dag.uid if dag.problem else None) != dag.record.stalled_uid:

@@ -18,10 +18,12 @@ from dagwright.engine.signals import Signals
 from dagwright.engine.state import DagState, Run
 from dagwright.engine.work_queue import Pending, WorkQueue
 from dagwright.resources.problems import InvalidError
-from dagwright.resources.status import MAX_ACTIVE_RUNS, Phase
+from dagwright.resources.status import DAG_NOT_FOUND, MAX_ACTIVE_RUNS, Phase
 from dagwright.templates.renderer import Renderer
 
 _ID = attrgetter("record.id")
+# A DagRun may be applied before its Dag. After this many seconds, the name is more likely wrong.
+_PATIENCE_FOR_DAG = 300
 
 
 class RunQueue:
@@ -38,6 +40,7 @@ class RunQueue:
     ) -> None:
         self._catalog, self._runs, self._lifecycle, self._budget = catalog, runs, lifecycle, budget
         self._renderer, self._queue, self._background = renderer, queue, background
+        self._signals = signals
         self._retries: dict[DagState, Timer] = {}
         self._changed: set[DagState] = set()
         signals.dag_changed.connect(self.note_change)
@@ -53,7 +56,9 @@ class RunQueue:
             run.dag, record.dag = found, found.record.name
             self._runs.keep(run)
         dag = run.dag
-        if obstacle := _obstacle(run):
+        obstacle = _obstacle(run)
+        self._watch_absence(run, is_absent=obstacle is not None and obstacle[0] == DAG_NOT_FOUND)
+        if obstacle:
             self._runs.dequeue(run)
             self._runs.explain(run, *obstacle)
             self._watch_deadline(run)
@@ -194,6 +199,13 @@ class RunQueue:
         self._runs.save(run)
         return True
 
+    def _watch_absence(self, run: Run, is_absent: bool) -> None:
+        if not is_absent:
+            run.release(DAG_NOT_FOUND)
+        elif DAG_NOT_FOUND not in run.holds:
+            tell = partial(self._queue.add, run, partial(self._signals.run_lacks_dag.send, run))
+            run.hold(DAG_NOT_FOUND).append(self._background.at(self._background.now() + _PATIENCE_FOR_DAG, tell))
+
     def _watch_deadline(self, run: Run) -> None:
         dag = run.plan.spec if run.started else run.dag.summary
         self._lifecycle.watch_deadline(run, dag.deadline if dag else None)
@@ -206,7 +218,7 @@ def _obstacle(run: Run) -> tuple[str, str] | None:
     if run.started:
         return None
     if dag.uid is None:
-        return "DagNotFound", f'There is no Dag "{dag.record.name}" in this namespace. The run starts once there is'
+        return DAG_NOT_FOUND, f'There is no Dag "{dag.record.name}" in this namespace. The run starts once there is'
     if dag.summary is None:
         return "DagInvalid", f"The run starts once its Dag is fixed: {dag.problem.message if dag.problem else ''}"
     if dag.summary.suspend:

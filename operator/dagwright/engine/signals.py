@@ -50,6 +50,8 @@ class Signals:
         """Once for a schedule that stands still, and never for a suspended one. `misses.py` says what counts."""
         self.run_created = Signal[[Run]]()
         """Dagwright has decided on a run of its own."""
+        self.run_lacks_dag = Signal[[Run]]()
+        """It has waited some minutes for a Dag that does not exist. Sent again after a restart."""
         self.run_started = Signal[[Run]]()
         self.run_late = Signal[[Run, str]]()
         """With a sentence that says so."""

@@ -23,8 +23,10 @@ class State(StrEnum):
     CANCELLED = "cancelled"
 
 
-# The reason of an instance that waits for someone to approve or reject it.
+# Reasons for which a run is Pending.
+DAG_NOT_FOUND = "DagNotFound"
 MAX_ACTIVE_RUNS = "MaxActiveRuns"
+# The reason of an instance that waits for someone to approve or reject it.
 AWAITING_APPROVAL = "AwaitingApproval"
 
 FAILURES = frozenset({State.FAILED, State.UPSTREAM_FAILED, State.CANCELLED})
