@@ -246,3 +246,11 @@ def test_a_dags_connections_are_tested_from_files(tmp_path, http):
     code, output = dagwright(tmp_path, "notify", "--test", manifest["metadata"]["name"], "-f", "all.yaml")
     said = ['Could not send test to "bad": the receiver answered 404', 'Sent test to "good"']
     assert (code, sorted(output.splitlines())) == (1, said)
+
+
+def test_a_notifier_with_a_wrong_template_fails_its_test(tmp_path, http):
+    spec = {"connection": "hook", "message": "{{ event.mesage }}"}
+    notifier = {"apiVersion": "dagwright.dev/v1alpha1", "kind": "Notifier", "metadata": {"name": "typo"}, "spec": spec}
+    (tmp_path / "all.yaml").write_text(yaml.safe_dump_all([notifier, secret("hook", uri=f"http://{http.address}/")]))
+    code, output = dagwright(tmp_path, "notify", "--test", "typo", "-f", "all.yaml")
+    assert (code, len(http.posts)) == (1, 1) and 'Did you mean "message"?' in output

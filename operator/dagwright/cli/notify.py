@@ -52,6 +52,8 @@ def notify(
 ) -> None:
     """Send a test message as the operator sends any other: from a pod in the namespace. Exit 1 unless it arrives.
 
+    It also exits 1 if the template of a `message` is wrong.
+
     A name is looked up as a Notifier, then as a Dag with `notify`, and is otherwise a connection. To choose, write
     notifier/NAME, dag/NAME or connection/NAME. It takes the right to create Notifiers, and none to read Secrets.
     """
@@ -67,19 +69,38 @@ def notify(
             rules["notifier"] = [found["spec"]]
         if prefix in ("", "dag") and (found := await client.resources.find("dags", name)):
             rules["dag"] = found["spec"].get("notify", [])
-        tests = _tests(rules, prefix, name, to)
-        return all(await asyncio.gather(*(_ask_operator(client.resources, each, timeout) for each in tests)))
+        chosen = _choose(rules, prefix, name)
+        asked = (_ask_operator(client.resources, each, timeout) for each in _tests(chosen, to))
+        return all(await asyncio.gather(_check_templates(chosen), *asked))
 
     arrived = _send_here(files, prefix, name, to) if files else target.run_in_cluster(in_cluster)
     sys.exit(0 if arrived else RUN_FAILED)
 
 
-def _tests(rules: Rules, prefix: str, name: str, to: tuple[str, ...]) -> list[NotifierSpec]:
-    """One for each receiver."""
+def _choose(rules: Rules, prefix: str, name: str) -> list[dict[str, Any]]:
     rules = rules | {"connection": [{"connection": name}]}
     chosen = next((rules[kind] for kind in ([prefix] if prefix else _KINDS) if rules.get(kind)), None)
     if chosen is None:
         raise BadInputError(f'There is no {"Dag with `notify`" if prefix == "dag" else "Notifier"} "{name}"')
+    return chosen
+
+
+async def _check_templates(chosen: list[dict[str, Any]]) -> bool:
+    """A test message has a text of its own, so it would arrive in spite of them."""
+    from dagwright.resources.settings import Limits
+    from dagwright.templates.renderer import Renderer
+
+    if not (templates := [rule["message"] for rule in chosen if rule.get("message")]):
+        return True
+    async with Renderer(Limits()) as renderer:
+        problems = [problem for each in templates for problem in await renderer.check_message(each, "notify/test")]
+    if problems:
+        click.echo(plain(f"A template is wrong, so messages have the default text: {InvalidError(problems)}"), err=True)
+    return not problems
+
+
+def _tests(chosen: list[dict[str, Any]], to: tuple[str, ...]) -> list[NotifierSpec]:
+    """One for each receiver."""
     receivers = dict.fromkeys((rule["connection"], to or tuple(rule.get("to", ()))) for rule in chosen)
     try:
         return [NotifierSpec(connection=each, to=list(recipients), test=True) for each, recipients in receivers]
@@ -125,10 +146,11 @@ def _send_here(files: tuple[Path, ...], prefix: str, name: str, to: tuple[str, .
     own = [rule for dag in manifests.dags if dag.metadata.name == name for rule in dag.spec.notify]
     shared = [each.spec for each in manifests.notifiers if each.metadata.name == name]
     rules = {"notifier": [each.model_dump() for each in shared], "dag": [each.model_dump() for each in own]}
+    chosen = _choose(rules, prefix, name)
     resource = {"apiVersion": API_VERSION, "kind": "Notifier"}
     tests = [
         Notifier.model_validate(resource | {"metadata": {"name": f"test-{index}"}, "spec": spec})
-        for index, spec in enumerate(_tests(rules, prefix, name, to))
+        for index, spec in enumerate(_tests(chosen, to))
     ]
 
     def show(_: str, line: str) -> None:
@@ -140,6 +162,6 @@ def _send_here(files: tuple[Path, ...], prefix: str, name: str, to: tuple[str, .
             async with local_engine(only_tests, "default", database, lambda *_: None, show, sends=True) as engine:
                 sender = engine.deliveries.sender
                 await engine.deliveries.drain()
-                return isinstance(sender, ShownSender) and not sender.has_failed
+                return await _check_templates(chosen) and isinstance(sender, ShownSender) and not sender.has_failed
 
     return asyncio.run(send())
