@@ -44,6 +44,10 @@ spec:
       type: string
       jsonPath: .status.lastRun
       priority: 1
+    - name: Undelivered
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Undelivered")].status
+      priority: 1
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
