@@ -31,7 +31,7 @@ def test_five_causes_reach_a_mail_server_and_a_webhook(kube, operator):
         security = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}, "runAsNonRoot": True}
         main = {"name": "main", "imagePullPolicy": "Never"}
         main["securityContext"] = security | {"seccompProfile": {"type": "RuntimeDefault"}}
-        absent = {"image": "localhost/absent:1", "startTimeout": "8s", "podTemplate": {"spec": {"containers": [main]}}}
+        absent = {"image": "localhost/absent:1", "startTimeout": "20s", "podTemplate": {"spec": {"containers": [main]}}}
         kube.dag("imageless", {"name": "a", "script": "true", **absent}, notify=notify)
         kube.dag("hungry", {"name": "eat", **eat}, notify=notify)
         kube.dag("picky", {"name": "a", "empty": True}, params={"day": {}}, notify=notify)

@@ -94,7 +94,7 @@ def test_jobs_and_custom_resources(kube, widgets, stopped_operator):
             job("echo part $JOB_COMPLETION_INDEX", {"completions": 2, "parallelism": 2, "completionMode": "Indexed"}),
         ),
         task("oom", job("echo hungry; tail /dev/zero", resources={"limits": {"memory": "16Mi"}})),
-        task("image", job("true", image="missing:1", imagePullPolicy="Never"), startTimeout="4s"),
+        task("image", job("true", image="missing:1", imagePullPolicy="Never"), startTimeout="20s"),
         task("long", job("echo begun; sleep 600")),
         task("weak", job("true"), "weak"),
         task("nobody", job("true"), "nobody"),

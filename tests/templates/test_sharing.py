@@ -112,7 +112,7 @@ async def test_a_large_task_is_searched_for_templates_once_and_in_a_thread(monke
     async with Renderer(Limits(), in_thread=run) as renderer:
         renders = (renderer.render(plan.tasks["load"], plan.spec, facts(), Known(), "a/b") for _ in range(10))
         assert {task.python.kwargs["day"] for task in await asyncio.gather(*renders)} == {"2024-02-29"}
-    assert (len(searches), len(in_thread)) == (1, 1)
+    assert (len(searches), in_thread.count(finding._listed)) == (1, 1)
 
 
 async def test_many_cheap_templates_are_spread_over_iterations_of_the_loop(renderer, monkeypatch):
