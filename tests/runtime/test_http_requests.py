@@ -248,7 +248,7 @@ def test_an_error_shows_no_secret(failure, servers, capsys):
     secret = {"host": f"{servers.plain.url}/refuse/T000-a-webhooks-token", "extra": {"X-Key": "Token key/one"}}
     secret |= {"login": "app", "password": "p@ss/word"}
     query = {"quote": "Authorization X-Key", "say": r"p@ss/word key\/one T000-a-webhooks-token "}
-    expected = f"HttpStatus: GET {servers.plain.url}/refuse/***/jobs: 401 Unauthorized: *** *** *** *** ***"
+    expected = f"HttpStatus: GET {servers.plain.url}/***/jobs: 401 Unauthorized: *** *** *** *** ***"
     assert failure("/jobs", secret, query=query) == expected
     assert failure("", secret, query={"quote": "X-Key", "say": "x" * 495}).endswith("x***")
 
