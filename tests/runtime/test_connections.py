@@ -20,6 +20,14 @@ def connection(monkeypatch):
     return read
 
 
+def mask_only(monkeypatch, keys):
+    monkeypatch.setattr(masking, "_secrets", set())
+    monkeypatch.setattr(masking, "_pattern", None)
+    for key, value in keys.items():
+        monkeypatch.setenv(f"DAG_CONN_API_{key.upper()}", value)
+    masking.add_environment([])
+
+
 def parts(found):
     return found.conn_type, found.login, found.password, found.host, found.port, found.schema, found.extra_dejson
 
@@ -133,11 +141,7 @@ def test_what_could_be_misread_is_refused_without_quoting_the_password(connectio
     ],
 )
 def test_the_password_is_masked_in_every_form(monkeypatch, keys):
-    monkeypatch.setattr(masking, "_secrets", set())
-    monkeypatch.setattr(masking, "_pattern", None)
-    for key, value in keys.items():
-        monkeypatch.setenv(f"DAG_CONN_API_{key.upper()}", value)
-    masking.add_environment([])
+    mask_only(monkeypatch, keys)
     assert masking.mask("me hunter/2 hunter%2F2 https://api") == "me *** *** https://api"
 
 
@@ -155,11 +159,7 @@ def test_the_password_is_masked_in_every_form(monkeypatch, keys):
     ],
 )
 def test_a_token_in_the_path_or_query_is_masked_in_every_form(monkeypatch, keys):
-    monkeypatch.setattr(masking, "_secrets", set())
-    monkeypatch.setattr(masking, "_pattern", None)
-    for key, value in keys.items():
-        monkeypatch.setenv(f"DAG_CONN_API_{key.upper()}", value)
-    masking.add_environment([])
+    mask_only(monkeypatch, keys)
     api = Connection.get("api")
     assert "FlakyTok" not in masking.mask(f"{api.get_uri()} {api.host} {api.schema} {api.extra} {keys}")
     assert masking.mask("https://api/v1") == "https://api/v1"

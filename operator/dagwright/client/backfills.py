@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from dagwright.client import creating
 from dagwright.client.cluster import ClusterClient
 from dagwright.client.errors import RefusedError, UnavailableError
-from dagwright.client.resources import is_observed
+from dagwright.client.resources import condition, is_observed
 from dagwright.client.watching import OUTAGE_SECONDS, poll_interval
 from dagwright.core.backfilling import RemovedSpan, backfill_intervals, should_run
 from dagwright.core.failures import TaskError
@@ -84,9 +84,6 @@ async def statuses(client: ClusterClient, name: str) -> AsyncIterator[BackfillSt
             yield status
             if status.phase in FINISHED and is_observed(found):
                 return
-            stalled = next(
-                (each for each in status.conditions if each.type == "Stalled" and each.status == "True"), None
-            )
-            if stalled and is_observed(found):
-                raise RefusedError(f"The Backfill {name} has stalled. {stalled.message}. {_AFTER_A_STALL}")
+            if (stalled := condition(found, "Stalled")).get("status") == "True" and is_observed(found):
+                raise RefusedError(f"The Backfill {name} has stalled. {stalled['message']}. {_AFTER_A_STALL}")
         await asyncio.sleep(poll_interval(time.monotonic() - began))

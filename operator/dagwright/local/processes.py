@@ -168,11 +168,8 @@ class ProcessLauncher:
         }
 
     async def _copy_output(self, process: _Process, launch: Launch, reader: asyncio.StreamReader) -> None:
-        log, rest, show = (
-            None,
-            b"",
-            partial(self._show, launch.task.name, int(launch.env.get("DAG_MAP_INDEX", UNMAPPED))),
-        )
+        show = partial(self._show, launch.task.name, int(launch.env.get("DAG_MAP_INDEX", UNMAPPED)))
+        log, rest = None, b""
         while chunk := await reader.read(_LONGEST_LINE):
             if launch.has_run and (log := log or _log_of(process)):
                 self._logs.append(log, chunk)

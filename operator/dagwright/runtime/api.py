@@ -45,7 +45,7 @@ class Api:
         self._connect = connect
         _, _, self._host, self._root = os.environ["DAG_API"].split("/", 3)
         self._token_file = os.environ["DAG_TOKEN_FILE"]
-        self._idle = [_with_keepalive(link)]
+        self._idle = [with_keepalive(link, _DEAD_PEER_OPTIONS)]
         os.register_at_fork(after_in_child=self._idle.clear)
 
     def get(self, path: str, default: Any = None) -> Any:
@@ -95,7 +95,7 @@ class Api:
         try:
             link = self._idle.pop()
         except IndexError:
-            link = _with_keepalive(self._connect())
+            link = with_keepalive(self._connect(), _DEAD_PEER_OPTIONS)
         try:
             link.sendall(head.encode() + body)
             answer = _read_answer(link)
@@ -107,8 +107,8 @@ class Api:
         return answer
 
 
-def _with_keepalive(link: socket.socket) -> socket.socket:
-    options = [(socket.SOL_SOCKET, "SO_KEEPALIVE", 1), *((socket.IPPROTO_TCP, *o) for o in _DEAD_PEER_OPTIONS.items())]
+def with_keepalive(link: socket.socket, tcp_options: dict[str, int]) -> socket.socket:
+    options = [(socket.SOL_SOCKET, "SO_KEEPALIVE", 1), *((socket.IPPROTO_TCP, *o) for o in tcp_options.items())]
     for level, name, value in options:
         try:  # noqa: SIM105
             link.setsockopt(level, getattr(socket, name), value)

@@ -24,7 +24,7 @@ from dagwright.engine.tries import Tries
 from dagwright.engine.waiting import Waiting
 from dagwright.engine.work_queue import WorkQueue
 from dagwright.resources.problems import InvalidError
-from dagwright.resources.status import Phase
+from dagwright.resources.status import DAG_NOT_FOUND, Phase
 from dagwright.store import queries
 from dagwright.templates.renderer import Renderer
 
@@ -92,7 +92,7 @@ class TriggerExecutor(WaitingExecutor):
         dag = self._catalog.find(run.namespace, trigger.dag)
         if dag is None or dag.summary is None:
             cause = f": {dag.problem.message}" if dag and dag.problem else ""
-            raise TaskError("DagNotFound", f'There is no valid Dag "{trigger.dag}" in this namespace{cause}')
+            raise TaskError(DAG_NOT_FOUND, f'There is no valid Dag "{trigger.dag}" in this namespace{cause}')
         conf = {} if trigger.params is None else trigger.params
         if not isinstance(conf, dict):
             raise TaskError("InvalidParams", f"trigger.params must be an object, not {type(conf).__name__}")

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-import socket
 import ssl
 import threading
 from http.client import HTTPConnection, HTTPException, HTTPSConnection, IncompleteRead
 
 from dagwright.runtime import masking
+from dagwright.runtime.api import with_keepalive
 from dagwright.runtime.http.responses import ERROR_BYTES, FinalResponse, HttpError, Response
 from dagwright.runtime.values import ADVICE
 
@@ -76,7 +76,7 @@ class Exchange:
         with contextlib.closing(link):
             link.response_class = FinalResponse
             link.connect()
-            _keep_alive(link.sock)
+            with_keepalive(link.sock, _KEEPALIVE).settimeout(None)
             self._stage = "waiting for the answer"
             headers = {name: value.encode() for name, value in {**request.headers, **more}.items()}
             # A server may refuse a request, and say why, before it has read all of the body.
@@ -127,11 +127,3 @@ class Exchange:
         if isinstance(error, HTTPException):
             return HttpError("InvalidResponse", f"the answer is not HTTP: {masking.mask(str(error))[:200]!r}")
         return error
-
-
-def _keep_alive(link: socket.socket) -> None:
-    link.settimeout(None)
-    link.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-    for name, value in _KEEPALIVE.items():
-        with contextlib.suppress(AttributeError, OSError):  # macOS and sandboxed kernels lack some.
-            link.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
