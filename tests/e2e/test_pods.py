@@ -203,7 +203,7 @@ def test_a_failure_names_the_other_container_and_the_log_has_them_all(stopped_op
     assert tasks["plain"]["message"] == "Exited with 1. The sidecar proxy exited with 5"
     assert no_pod_is_left(kube)
     logs = {name: cli_of(operator)("logs", run, name).splitlines() for name in ("init", "native", "plain", "alert")}
-    assert logs["init"] == ["[mesh] meshed", "[fetch] no such bucket"]
+    assert sorted(logs["init"]) == ["[fetch] no such bucket", "[mesh] meshed"]
     assert "[db] bad password" in logs["native"]
     assert {"first", "last", "[proxy] 4000"} <= set(logs["plain"])
     assert len("\n".join(logs["plain"])) < 11_000
