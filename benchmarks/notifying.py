@@ -38,7 +38,7 @@ def main(rounds: int) -> None:
         uris = {
             "plain": f"http://{receiver.address}/",
             "mail": f"{smtp.uri}&to=ann@example.com",
-            "apprise": f"json://{receiver.address}/",  # For this one, Apprise loads all its plugins.
+            "apprise": f"json://{receiver.address}/",
         }
         for name, uri in uris.items():
             kube.apply({"kind": "Secret", "metadata": {"name": name}, "stringData": {"uri": uri}})

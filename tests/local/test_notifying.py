@@ -182,10 +182,21 @@ def test_in_a_chat_mentions_and_markup_stay_text(send, http):
         "https://prod-1.westus.logic.azure.com:443/workflows/abc/triggers/manual/paths/invoke?sig=x",
         "pagerduty://key@token",
         "workflows://example.com:443/abc/signature",
+        "JSON://example.com/path?",
+        "tgram://123456789:abcdefg_hijklmnop/100",
+        "https://ntfy.sh/alerts",
+        "https://chat.googleapis.com/v1/spaces/room/messages?key=k&token=t",
     ],
 )
 def test_a_plugin_that_is_loaded_alone_reads_an_address_as_apprise_does(uri):
     assert program.service_of(uri).url() == apprise.Apprise.instantiate(uri).url()
+
+
+def test_each_scheme_leads_to_the_plugin_that_apprise_has_for_it():
+    plugins = apprise.NotificationManager()
+    desktops = {"dbus", "glib", "kde", "qt"}
+    assert {scheme for scheme in plugins.schemas() if program.plugin_for(scheme) is not plugins[scheme]} <= desktops
+    assert all("parse_native_url" in vars(plugins[scheme]) for scheme in program.SERVICES)
 
 
 def test_only_a_known_service_goes_through_apprise():
@@ -207,8 +218,9 @@ def run_program(tmp_path, uri, letters, change=("", "")):
 def test_it_imports_only_what_the_address_needs(tmp_path, http, smtp):
     receipts, imports = run_program(tmp_path, f"http://{http.address}/", [letter()])
     assert receipts == '[["",[]]]' and "apprise" not in imports
-    receipts, imports = run_program(tmp_path, smtp.uri, [letter(to=["ann@example.com"])])
-    assert receipts == '[["",[]]]' and "plugins.telegram" not in imports
+    for uri, to in {smtp.uri: ["ann@example.com"], f"json://{http.address}/": []}.items():
+        receipts, imports = run_program(tmp_path, uri, [letter(to=to)])
+        assert receipts == '[["",[]]]' and "plugins.telegram" not in imports
 
 
 def test_a_receiver_that_hangs_gets_one_letter_and_all_receipts_fit_the_termination_message(tmp_path, http):

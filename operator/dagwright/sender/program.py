@@ -16,6 +16,7 @@ import os
 import re
 import signal
 import time
+from contextlib import suppress
 from urllib.parse import quote, unquote, urlencode, urlsplit
 
 TYPE_CHECKING = False
@@ -34,21 +35,27 @@ _TIMEOUT = "the receiver did not answer in time"
 _INVALID = "the recipient is not a valid address"
 _INVALID_IN_SECRET = "a recipient in the Secret is not a valid address"
 
-# Loading all of Apprise's plugins doubles its start, so the usual ones are named.
-PLUGINS = {
-    r"mailtos?://": "email.NotifyEmail",
-    r"slack://|https://hooks\.slack\.com/": "slack.NotifySlack",
-    r"discord://|https://discord(app)?\.com/": "discord.NotifyDiscord",
-    r"pagerduty://": "pagerduty.NotifyPagerDuty",
-    r"workflows?://|https://[^/]+\.logic\.azure\.com[:/]": "workflows.NotifyWorkflows",
+# The webhooks whose own https addresses go through Apprise, by its scheme. It would also claim any /hooks/TOKEN.
+SERVICES = {
+    "cliq": r"cliq\.zoho(cloud)?(\.\w+){1,2}",
+    "discord": r"discord(app)?\.com",
+    "firehydrant": r"signals\.firehydrant\.com",
+    "flock": r"api\.flock\.com",
+    "gchat": r"chat\.googleapis\.com",
+    "ifttt": r"maker\.ifttt\.com",
+    "incidentio": r"api\.incident\.io",
+    "lark": r"open\.larksuite\.com",
+    "ntfy": r"ntfy\.sh",
+    "slack": r"hooks\.slack\.com",
+    "spike": r"api\.spike\.sh",
+    "squadcast": r"api\.(eu\.)?squadcast\.com",
+    "victorops": r"alert\.victorops\.com",
+    "webex": r"webexapis\.com|api\.ciscospark\.com",
+    "wecombot": r"qyapi\.weixin\.qq\.com",
+    "workflows": r".+\.logic\.azure\.\w+|.+\.(power|apps)platform(\.[\w-]+){1,3}",
+    "xmatters": r".+\.xmatters\.com",
+    "zoom": r"inbots\.zoom\.us",
 }
-# The webhooks whose own https addresses go through Apprise. Left to itself, it would also claim any /hooks/TOKEN.
-SERVICES = (
-    r"hooks\.slack\.com|discord(app)?\.com|chat\.googleapis\.com|webexapis\.com|api\.ciscospark\.com|ntfy\.sh"
-    r"|.+\.logic\.azure\.\w+|.+\.(power|apps)platform(\.[\w-]+){1,3}|open\.larksuite\.com|qyapi\.weixin\.qq\.com"
-    r"|inbots\.zoom\.us|api\.flock\.com|cliq\.zoho(cloud)?(\.\w+){1,2}|maker\.ifttt\.com|alert\.victorops\.com"
-    r"|api\.incident\.io|signals\.firehydrant\.com|api\.(eu\.)?squadcast\.com|api\.spike\.sh|.+\.xmatters\.com"
-)
 # These render Markdown in what Apprise sends them as text.
 _ALWAYS_MARKDOWN = r"(discord|guilded|fluxers?|mmosts?|revolt|zulip)://|https://discord(app)?\.com/"
 _CAUSES = {
@@ -113,9 +120,14 @@ def _mail_address(connection: Connection) -> str:
 
 
 def sender_for(address: str) -> Callable[[str, Letter], None]:
-    if not re.match("(?i)https?://", address):
-        return notify
-    return notify if re.fullmatch(SERVICES, urlsplit(address).hostname or "") else post
+    return notify if _scheme_of(address) else post
+
+
+def _scheme_of(address: str) -> str | None:
+    """Apprise's name for the receiver. None for a plain webhook."""
+    if (scheme := address.partition("://")[0].lower()) not in ("http", "https"):
+        return scheme
+    return next((name for name, host in SERVICES.items() if re.fullmatch(host, urlsplit(address).hostname or "")), None)
 
 
 def post(address: str, letter: Letter) -> None:
@@ -198,18 +210,29 @@ def _mailboxes(address: str, to: list[str]) -> dict[int, str]:
 
 def service_of(address: str) -> Any:
     """Apprise's plugin for the address, or else the address for Apprise to look up."""
-    from importlib import import_module
-
-    for start, name in PLUGINS.items():
-        if re.match(start, address):
-            module, _, kind = name.partition(".")
-            plugin = getattr(import_module(f"apprise.plugins.{module}"), kind)
-            parse = plugin.parse_native_url if address.startswith("https://") else plugin.parse_url
-            try:
-                return plugin(**parse(address.replace("/#", "/%23")))
-            except Exception:
-                break
+    scheme = _scheme_of(address) or ""
+    if (plugin := plugin_for(scheme)) and plugin.enabled:
+        parse = plugin.parse_url if address.lower().startswith(f"{scheme}://") else plugin.parse_native_url
+        with suppress(Exception):
+            return plugin(**parse(address.replace("/#", "/%23")))
     return address
+
+
+def plugin_for(scheme: str) -> Any:
+    """Apprise would import its hundreds of plugins to find one. This imports only those that declare the scheme."""
+    from importlib import import_module
+    from pathlib import Path
+
+    folder = Path(import_module("apprise.plugins").__path__[0])
+    declares = re.compile(rb'protocol = (\([^)]*)?"%b"' % re.escape(scheme).encode())
+    likely = "email" if scheme.startswith("mailto") else scheme[:4]
+    for path in sorted(folder.iterdir(), key=lambda path: not path.name.startswith(likely)):
+        sources = [path] if path.suffix == ".py" else path.glob("*.py")
+        if any(declares.search(source.read_bytes()) for source in sources):
+            for name, plugin in vars(import_module(f"apprise.plugins.{path.stem}")).items():
+                if name.startswith("Notify") and hasattr(plugin, "schemas") and scheme in plugin.schemas(plugin):
+                    return plugin
+    return None
 
 
 def as_plain_text(text: str, address: str) -> str:
