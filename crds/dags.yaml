@@ -1040,10 +1040,27 @@ spec:
                         the command to run.
                       maxLength: 2000
                       type: string
+                    tasks:
+                      description: Tell of `taskFailed`, `taskRetry` and `approval` only for these tasks. By default, for
+                        all.
+                      items:
+                        maxLength: 250
+                        pattern: ^[A-Za-z0-9_.-]+$
+                        type: string
+                      maxItems: 500
+                      type: array
+                    exceptTasks:
+                      description: Tell of those events for all tasks but these.
+                      items:
+                        maxLength: 250
+                        pattern: ^[A-Za-z0-9_.-]+$
+                        type: string
+                      maxItems: 500
+                      type: array
                   required:
                   - connection
                   type: object
-                maxItems: 10
+                maxItems: 30
                 type: array
               files:
                 additionalProperties:

@@ -73,9 +73,8 @@ def fields_page() -> str:
         spec, status = schema["properties"]["spec"], schema["properties"]["status"]
         parts += [f"## {kind.name}", f"{schema['description']} Short name: `{kind.short_name}`."]
         parts += [f"### {kind.name} spec", _table(spec, leave_out=r"tasks\[|defaults\.")]
-        if tasks := spec["properties"].get("tasks"):
-            shared = spec["properties"]["defaults"]
-            own = _table(tasks["items"], leave_out=rf"({'|'.join(shared['properties'])})\b")
+        if shared := spec["properties"].get("defaults"):
+            own = _table(spec["properties"]["tasks"]["items"], leave_out=rf"({'|'.join(shared['properties'])})\b")
             parts += ["### Task", "An entry of `spec.tasks` has these fields, and any task setting.", own]
             parts += ["### Task settings", "Set on a task, or for all tasks in `spec.defaults`.", _table(shared)]
         parts += [f"### {kind.name} status", _table(status, leave_out=r"conditions\[")]

@@ -410,3 +410,13 @@ def test_a_crash_at_any_point_loses_no_message_and_leaves_no_pod(storage, event)
             if faults.left >= 0:
                 assert point > 10
                 return
+
+
+def test_an_entry_can_be_for_some_tasks(world):
+    world.acts["a"] = world.acts["b"] = world.acts["each"] = Act(exit=1)
+    scopes = {"only": {"tasks": ["a"]}, "others": {"exceptTasks": ["a", "b"]}}
+    notify = [{"connection": name, "events": ["taskFailed", "failed"], **scope} for name, scope in scopes.items()]
+    world.run(task("a"), task("b"), task("each", expand={"n": [1, 2]}), notify=notify)
+    assert [sorted(heard(world, name)) for name in scopes] == [["failed", "taskFailed"]] * 2
+    bodies = [body for name in scopes for body in world.receivers.bodies(name) if body["event"] == "taskFailed"]
+    assert [body["tasks"][0]["name"] for body in bodies] == ["a", "each"]

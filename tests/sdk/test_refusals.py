@@ -101,7 +101,7 @@ def test_one_pass_reports_every_task(errors):
         class Own(TriggerDagRunOperator):
             def execute(self, context): ...
         with DAG("d", start_date=datetime(2024, 1, 1), user_defined_macros={"f": len}):
-            EmptyOperator(task_id="mail", email="a@example.com")
+            EmptyOperator(task_id="queue", queue="gpu")
             EmptyOperator(task_id="later", start_date=datetime(2025, 1, 1))
             WaitSensor(task_id="retry", time_to_wait=1, retries=1, on_retry_callback=print)
             BashOperator(task_id="file", bash_command="missing.sh")
@@ -115,7 +115,7 @@ def test_one_pass_reports_every_task(errors):
         DAG("empty")
     """)
     expected = [
-        "5: mail: a task's own email is not supported",
+        "5: queue: queue is not supported",
         "6: later: a task has no start_date or end_date of its own",
         "7: retry: a WaitSensor runs no Python, so it cannot have on_retry_callback",
         "8: file: found no template missing.sh",

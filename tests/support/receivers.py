@@ -57,10 +57,12 @@ class HttpReceiver:
 class SmtpReceiver:
     """It refuses recipients whose address starts with `unknown`."""
 
-    def __init__(self, host: str = "127.0.0.1") -> None:
+    def __init__(self, host: str = "127.0.0.1", **options: Any) -> None:
         self.mails: list[Any] = []
+        self.recipients: list[list[str]] = []
         self.arrivals: list[float] = []
-        self._server = Controller(self, host, free_port(), server_hostname="receiver", ready_timeout=60)
+        self._server = Controller(self, host, free_port(), server_hostname="receiver", ready_timeout=60, **options)
+        self.port = self._server.port
         self.uri = f"mailto://{host}:{self._server.port}?from=dagwright@example.com"
 
     async def handle_RCPT(self, server: Any, session: Any, envelope: Any, address: str, options: Any) -> str:
@@ -70,6 +72,7 @@ class SmtpReceiver:
         return "250 OK"
 
     async def handle_DATA(self, server: Any, session: Any, envelope: Any) -> str:
+        self.recipients.append(envelope.rcpt_tos)
         self.arrivals.append(time.time())
         self.mails.append(message_from_bytes(envelope.content, policy=policy.default))
         return "250 OK"

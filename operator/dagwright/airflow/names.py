@@ -1,5 +1,6 @@
 """The one table of what Airflow 1.10, 2 and 3 files import, and what each name is here."""
 
+_MAIL = "send_email send_mime_email build_mime_message get_email_address_list"
 _TIMEZONE = "datetime make_aware make_naive parse utc utcnow"
 _CHECKS = "BranchSQLOperator SQLCheckOperator SQLValueCheckOperator SQLThresholdCheckOperator"
 _CHECKS += " SQLColumnCheckOperator SQLTableCheckOperator"
@@ -44,6 +45,8 @@ OTHER_NAMES = {
         name: f"dagwright.airflow.days:{name}"
         for name in ("BranchDateTimeOperator", "BranchDayOfWeekOperator", "DayOfWeekSensor", "WeekDay")
     },
+    **{name: f"dagwright.airflow.mail:{name}" for name in ("EmailOperator", *_MAIL.split())},
+    "send_email_smtp": "dagwright.airflow.mail:send_email",
     "LoggingMixin": "dagwright.sdk.operators.base:LoggingMixin",
     "apply_defaults": "dagwright.airflow.operators:apply_defaults",
     "Secret": "dagwright.airflow.operators:Secret",
@@ -124,6 +127,8 @@ _MODULES = {
     "airflow.utils.dates": "days_ago",
     "airflow.utils.decorators": "apply_defaults",
     "airflow.utils.edgemodifier": "Label EdgeModifier",
+    "airflow.utils.email": f"{_MAIL} send_email_smtp",
+    "airflow.{operators.email,operators.email_operator,providers.smtp.operators.smtp}": "EmailOperator",
     "airflow.utils.helpers": _ORDER,
     "airflow.utils.log.logging_mixin": "LoggingMixin",
     "airflow.utils.state": "State DagRunState TaskInstanceState",
@@ -164,7 +169,7 @@ ALTERNATIVES = {
     "plugin": "Import your operators and hooks from their own modules, which may stay in the plugins folder",
     "hitl": "Use ApprovalOperator, or give the run a param",
     "timetable": "Use a cron line, a timedelta or assets as the schedule",
-    "email": "Send the message from a @task, or from on_failure_callback",
+    "email": "Use send_email of airflow.utils.email, or EmailOperator",
     "notif": "Send the message from a function or a BaseNotifier of your own, given as on_failure_callback",
     "hook": "Use BaseHook.get_connection(ID) with the system's own client library, or SQLExecuteQueryOperator",
     "sensor": "Use @task.sensor with the system's own client library",

@@ -6,6 +6,7 @@ import datetime as dt
 from typing import Any
 
 from dagwright.sdk.dates import make_aware, utc
+from dagwright.sdk.dates import parse as parse
 
 
 def utcnow() -> dt.datetime:
@@ -15,10 +16,6 @@ def utcnow() -> dt.datetime:
 def datetime(*parts: Any, **named: Any) -> dt.datetime:
     """A time in UTC, unless `tzinfo` is given."""
     return make_aware(dt.datetime(*parts, **named))  # noqa: DTZ001 (the zone may be in either)
-
-
-def parse(text: str) -> dt.datetime:
-    return make_aware(dt.datetime.fromisoformat(text.replace("Z", "+00:00")))
 
 
 def make_naive(value: dt.datetime, timezone: dt.tzinfo | None = None) -> dt.datetime:

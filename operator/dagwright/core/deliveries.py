@@ -101,7 +101,8 @@ class Delivery:
         )
 
     def _by_receiver(self, rules: Sequence[Notify]) -> dict[str, Notify]:
-        return {digest(rule.connection, rule.to): rule for rule in rules if self.notice.event in rule.events}
+        event, task = self.notice.event, self.notice.task
+        return {digest(rule.connection, rule.to): rule for rule in rules if rule.hears(event, task)}
 
     def redirect(self, rule: Notify) -> None:
         """Those who have got it through this connection do not get it again."""

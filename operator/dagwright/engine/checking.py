@@ -32,6 +32,9 @@ async def check_dag(dag: Dag, settings: Settings, renderer: Renderer, in_thread:
     problems += await renderer.check(spec, tasks, owner)
     for index, rule in enumerate(spec.notify):
         problems += (each.under("spec", "notify", index) for each in await renderer.check_message(rule.message, owner))
+        for field, names in (("tasks", rule.tasks), ("exceptTasks", rule.except_tasks)):
+            place = ("spec", "notify", index, field)
+            problems += (Problem(place, f'no task "{name}"') for name in names if name not in tasks)
     if len(fitting_rules(spec.notify)) < len(spec.notify):
         problems.append(Problem(("spec", "notify"), "its texts are over the limit of 8 KiB. Move some to a Notifier"))
     if problems or plan is None:

@@ -172,11 +172,13 @@ class Notifications:
             return replace(made, task=instance.task, tasks=[details], count=1)
 
         if instance.map_index == UNMAPPED:
-            self._tell(run.dag, event, notice, run)
+            self._tell(run.dag, event, notice, run, instance.task)
         elif held := [each for each in self._held.get(run, {}).get((instance.task, event), ()) if each.is_open]:
             for each in held:
                 self._deliveries.revise(each, _with_instance(each.notice, instance), is_due=False)
-        elif self._is_first(run, instance.task, event) and (added := self._tell(run.dag, event, notice, run, True)):
+        elif self._is_first(run, instance.task, event) and (
+            added := self._tell(run.dag, event, notice, run, instance.task, holds=True)
+        ):
             self._held.setdefault(run, {})[instance.task, event] = list(filter(None, added))
             record = run.record
             record.notified = (record.notified or {}) | {f"{event} {instance.task}": record.cleared_revision or 0}
@@ -199,6 +201,7 @@ class Notifications:
         event: Event,
         make: Callable[[], Notice],
         run: Run | None = None,
+        task: str | None = None,
         holds: bool = False,
         unless: Event | None = None,
     ) -> list[Delivery | None]:
@@ -208,7 +211,8 @@ class Notifications:
         """
         own: Sequence[Notify] = run.plan.spec.notify if run and run.started and not dag.uid else dag.notify
         asking = self._audience.listeners(dag, event, own)
-        if not (listeners := [(source, rule) for source, rule in asking if unless not in rule.events]):
+        listeners = [(source, rule) for source, rule in asking if rule.hears(event, task) and unless not in rule.events]
+        if not listeners:
             return []
         notice, hold = make(), _HOLDS[event] if holds else 0
         if run and run.started:

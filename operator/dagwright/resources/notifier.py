@@ -9,7 +9,7 @@ from dagwright.resources.base import Metadata, Model, Rule
 from dagwright.resources.status import NotifierStatus
 from dagwright.resources.values import Flag, Name
 
-MOST_RULES = 10
+MOST_RULES = 30
 
 
 class Event(StrEnum):
@@ -43,10 +43,19 @@ class Notify(Model):
     """Mail addresses, channels or phone numbers, in place of the `to` in that address."""
     message: Annotated[str, Field(max_length=2000)] = ""
     """A template for the text. By default it names the Dag, the run, the tasks, the cause and the command to run."""
+    tasks: Annotated[list[Name], Field(max_length=500)] = []
+    """Tell of `taskFailed`, `taskRetry` and `approval` only for these tasks. By default, for all."""
+    except_tasks: Annotated[list[Name], Field(max_length=500)] = []
+    """Tell of those events for all tasks but these."""
+
+    def hears(self, event: str, task: str | None = None) -> bool:
+        is_covered = task is None or (task not in self.except_tasks and (not self.tasks or task in self.tasks))
+        return event in self.events and is_covered
 
     @property
     def size(self) -> int:
-        return len("".join((self.connection, *self.to, self.message)).encode(errors="replace"))
+        texts = (self.connection, *self.to, self.message, *self.tasks, *self.except_tasks)
+        return len("".join(texts).encode(errors="replace"))
 
 
 _VALUES = "values is required for In and NotIn, and not allowed for Exists and DoesNotExist"

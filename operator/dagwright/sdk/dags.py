@@ -10,7 +10,7 @@ from os.path import dirname
 from typing import TYPE_CHECKING, Any, Union, overload
 
 from dagwright.sdk.assets import Asset, AssetCondition
-from dagwright.sdk.dates import utc
+from dagwright.sdk.dates import read_dates, utc
 from dagwright.sdk.declaring import (
     DeclarationError,
     as_list,
@@ -79,6 +79,8 @@ class DAG:
         self.params = {**self.default_args.pop("params", {}), **(options.get("params") or {})}
         self.start_date = self.start_date or self.default_args.get("start_date")
         self.end_date = self.end_date or self.default_args.get("end_date")
+        read_dates(vars(self), self)
+        read_dates(self.default_args, self)
         self.origin = caller(self)
         self.fileloc = importing_file()
         self.task_dict: dict[str, BaseOperator] = {}

@@ -17,8 +17,12 @@ class Notify:
         *,
         to: str | Sequence[str] | None = None,
         message: str | None = None,
+        tasks: str | Sequence[str] | None = None,
+        except_tasks: str | Sequence[str] | None = None,
     ) -> None:
         self.events = None if events is None else as_list(events)
         self.connection = connection
         self.to = None if to is None else as_list(to)
         self.message = message
+        self.tasks = None if tasks is None else as_list(tasks)
+        self.except_tasks = None if except_tasks is None else as_list(except_tasks)

@@ -119,8 +119,8 @@ REFUSED_TASK_OPTIONS = {
 
 
 class DagOptions(TypedDict, total=False):
-    start_date: datetime | None
-    end_date: datetime | None
+    start_date: datetime | str | None
+    end_date: datetime | str | None
     catchup: bool
     default_args: Mapping[str, Any] | None
     params: Mapping[str, Any] | None

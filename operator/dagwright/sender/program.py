@@ -103,20 +103,19 @@ def address_of(name: str) -> str:
 
 
 def _mail_address(connection: Connection) -> str:
-    """Apprise's address for a connection of Airflow's SMTP provider, which has TLS unless both kinds are disabled."""
-    extra, host, login = connection.extra_dejson, connection.host or "", connection.login or ""
-    ssl, starttls = (str(extra.get(f"disable_{kind}")).lower() not in ("true", "1") for kind in ("ssl", "tls"))
-    if ssl and starttls:  # No server takes both, so the port decides.
-        ssl = connection.port in (None, 465)
+    """Apprise's address for a connection of Airflow's SMTP provider."""
+    from dagwright.sdk.mail_servers import MailServer
+
+    server, extra = MailServer(connection), connection.extra_dejson
     options = {
-        "smtp": host,  # Or Apprise would apply its own settings for a provider that it knows.
-        "mode": "ssl" if ssl else "starttls" if starttls else "insecure",
-        "verify": "no" if extra.get("ssl_context") == "none" else "yes",
-        "from": extra.get("from_email") or (login if "@" in login else ""),
-    } | {name: extra[name] for name in ("from", "to", "cc", "bcc", "reply", "mode") if name in extra}
-    user = f"{quote(login, safe='')}:{quote(connection.password or '', safe='')}@" if login else ""
-    server = f"{f'[{host}]' if ':' in host else host}:{connection.port or (465 if ssl else 25)}"
-    return f"mailto://{user}{server}?{urlencode(options, quote_via=quote)}"
+        "smtp": server.host,  # Or Apprise would apply its own settings for a provider that it knows.
+        "mode": server.mode,
+        "verify": "yes" if server.verifies else "no",
+        "from": server.sender,
+    } | {name: extra[name] for name in ("to", "cc", "bcc", "reply") if name in extra}
+    user = f"{quote(server.login, safe='')}:{quote(server.password, safe='')}@" if server.login else ""
+    host = f"[{server.host}]" if ":" in server.host else server.host
+    return f"mailto://{user}{host}:{server.port}?{urlencode(options, quote_via=quote)}"
 
 
 def sender_for(address: str) -> Callable[[str, Letter], None]:

@@ -6,6 +6,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+from dagwright.airflow.compiling.alerts import mail_rules
 from dagwright.core.failure_details import MOST_FAILURES
 from dagwright.core.names import kube_name
 from dagwright.manifests.compiler import expansions
@@ -90,7 +91,7 @@ def _settings(dag: DAG, name: str, job: Job) -> Fields:
         "timeout": dag.dagrun_timeout,
         "deadline": dag.deadline or _shared_sla(dag),
         "retention": dag.retention,
-        "notify": [_notify(rule) for rule in as_list(dag.notify)],
+        "notify": [*map(_notify, as_list(dag.notify)), *mail_rules(dag)],
         "params": {name: _param(given) for name, given in dag.params.items()},
         "extraParams": bool(job.airflow) if dag.extra_params is None else dag.extra_params,
     }
@@ -110,7 +111,11 @@ def _shared_sla(dag: DAG) -> timedelta | None:
 def _notify(rule: object) -> Fields:
     if not isinstance(rule, Notify | dict):
         raise DeclarationError('notify takes Notify("CONNECTION", events=[...]), or a list of those')
-    return rule if isinstance(rule, dict) else {name: value for name, value in vars(rule).items() if value is not None}
+    if isinstance(rule, dict):
+        return rule
+    fields = dict(vars(rule))
+    fields["exceptTasks"] = fields.pop("except_tasks")
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _param(given: Any) -> Fields:

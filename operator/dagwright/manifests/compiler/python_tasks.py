@@ -8,6 +8,7 @@ from typing import Any
 
 from dagwright.airflow.checks import Query
 from dagwright.airflow.compiling.old_names import old_names
+from dagwright.airflow.mail import EmailOperator
 from dagwright.manifests.compiler.job import Job
 from dagwright.manifests.compiler.templating import Templates
 from dagwright.runtime.declared import CALLS, MORE_CONTEXT
@@ -103,7 +104,7 @@ def _connections(task: BaseOperator, job: Job) -> list[str]:
     """The connections that the task's code may use, as far as its source shows."""
     arguments = _arguments(task)
     found = set(job.project.sources.connections(code_names(task), arguments))
-    if issubclass(task.operator_class, Query | SQLExecuteQueryOperator):
+    if issubclass(task.operator_class, Query | SQLExecuteQueryOperator | EmailOperator):
         found |= {value for name, value in arguments.items() if name.endswith("conn_id") and type(value) is str}
     return sorted(found)
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from dagwright.airflow.compiling.old_names import PREVIOUS_RUN_NAMES
 from dagwright.airflow.compiling.unsupported import unsupported_uses
+from dagwright.airflow.mail import default_connection
 from dagwright.sdk.declaring import Origin
 
 _VARYING = re.compile(
@@ -25,6 +26,7 @@ _SQL_USERS = {
         for kind in ("Hook", "Operator")
     },
 }
+_MAIL_SENDERS = ("send_email", "send_email_smtp", "send_mime_email")
 _SETS = ("set", "frozenset")
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _DEFINITIONS = (*_FUNCTIONS, ast.ClassDef)
@@ -97,6 +99,12 @@ class Sources:
         """Whether the declaring code builds a set, whose order could then affect the DAG."""
         return any(isinstance(node, ast.Set | ast.SetComp) or _name(node) in _SETS for node in self._declaring())
 
+    @cached_property
+    def _imports_airflows_mail(self) -> bool:
+        """A `send_email` of the project's own needs no connection."""
+        paths = (path for tree in self._trees.values() for path in imports_of(tree, ""))
+        return self.mentions("_email") and any(path.startswith("airflow.utils.email") for path in paths)
+
     def connections(self, names: Iterable[str], arguments: Mapping[str, Any]) -> list[str]:
         """The connections that the named functions and classes may get, given the values in `arguments`."""
         if not self._names_connections:
@@ -136,7 +144,7 @@ class Sources:
 
     @cached_property
     def _names_connections(self) -> bool:
-        return any(map(self.mentions, ("onnection", "conn_id", "Hook")))
+        return any(map(self.mentions, ("onnection", "conn_id", "Hook", "_email")))
 
     def _nodes(self, name: str) -> Iterator[ast.AST]:
         return (node for definition in self._definitions[name] for node in _running(definition))
@@ -146,7 +154,7 @@ class Sources:
             nodes = list(self._nodes(name))
             self._summaries[name] = _Summary(
                 set(map(_name, nodes)),
-                [argument for node in nodes if (argument := _connection_argument(node))],
+                [argument for node in nodes if (argument := _connection_argument(node, self._imports_airflows_mail))],
                 [pair for node in nodes for pair in _constants_given(node)],
             )
         return self._summaries[name]
@@ -178,7 +186,7 @@ def _name(node: ast.AST) -> str:
     return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
 
 
-def _connection_argument(node: ast.AST) -> ast.AST | None:
+def _connection_argument(node: ast.AST, sends_mail: bool) -> ast.AST | None:
     """If the node is a call that opens a connection, the argument that gives its id."""
     if not isinstance(node, ast.Call):
         return None
@@ -186,6 +194,8 @@ def _connection_argument(node: ast.AST) -> ast.AST | None:
     named = (keyword.value for keyword in node.keywords if (keyword.arg or "").endswith("conn_id"))
     if called in _SQL_USERS:
         return next(named, None) or next(iter(node.args), None) or ast.Constant(_SQL_USERS[called])
+    if called in _MAIL_SENDERS and sends_mail:
+        return next(named, None) or ast.Constant(default_connection())
     if called in ("get_connection", "get_connection_from_secrets") or (
         called == "get" and isinstance(node.func, ast.Attribute) and _name(node.func.value) == "Connection"
     ):

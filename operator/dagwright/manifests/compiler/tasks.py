@@ -60,11 +60,6 @@ def compile_task(task: BaseOperator, job: Job, files: dict[str, Path]) -> Fields
 
 def _refuse_unsupported(task: BaseOperator) -> None:
     dag, cls = task.dag, task.operator_class
-    if task.email and (task.email_on_failure or (task.email_on_retry and task.retries)):
-        raise DeclarationError(
-            "a task's own email is not supported. Set email_on_failure and email_on_retry to False, "
-            'and give the DAG notify=Notify("CONNECTION", "taskFailed", to=[...])'
-        )
     if task.queue not in ("default", "kubernetes", None):
         raise DeclarationError("queue is not supported. Choose nodes with pod_template=, or limit tasks with pool=")
     if not task.needs_python and (names := task.callbacks_in_pod):
