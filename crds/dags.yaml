@@ -278,7 +278,8 @@ spec:
                       description: 'Also store each key of the returned object as an XCom. Default: `false`.'
                       type: boolean
                     outlets:
-                      description: The assets that the task updates when it succeeds.
+                      description: The assets that the task updates when it succeeds. `alias:NAME` stands for those that its
+                        code adds to it.
                       items:
                         maxLength: 1500
                         minLength: 1
@@ -770,7 +771,8 @@ spec:
                     description: 'Also store each key of the returned object as an XCom. Default: `false`.'
                     type: boolean
                   outlets:
-                    description: The assets that the task updates when it succeeds.
+                    description: The assets that the task updates when it succeeds. `alias:NAME` stands for those that its
+                      code adds to it.
                     items:
                       maxLength: 1500
                       minLength: 1
@@ -1070,6 +1072,14 @@ spec:
                 x-kubernetes-validations:
                 - message: each key must be a plain relative path, such as sql/load.sql
                   rule: self.all(path, !('/' + path + '/').matches('^/[.][.]|/[.]{0,2}/'))
+              assetUris:
+                additionalProperties:
+                  maxLength: 1500
+                  minLength: 1
+                  type: string
+                description: The URIs of the tasks' `outlets`, by name. An update also reaches the Dags that know an asset
+                  by its URI.
+                type: object
               retention:
                 properties:
                   runs:

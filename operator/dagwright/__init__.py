@@ -6,6 +6,7 @@ Every task's pod loads this module, so each name below is imported only when it 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from dagwright.sdk.assets import Asset as Asset
+    from dagwright.sdk.assets import AssetAlias as AssetAlias
     from dagwright.sdk.assets import AssetAll as AssetAll
     from dagwright.sdk.assets import AssetAny as AssetAny
     from dagwright.sdk.assets import Metadata as Metadata
@@ -72,7 +73,7 @@ if TYPE_CHECKING:
     from dagwright.sdk.variables import Variable as Variable
 
 _EXPORTS = {
-    "assets": "Asset AssetAll AssetAny Metadata",
+    "assets": "Asset AssetAlias AssetAll AssetAny Metadata",
     "callbacks": "BaseNotifier",
     "connections": "BaseHook Connection",
     "context": "get_current_context",

@@ -2,6 +2,7 @@
 
 import pytest
 
+from dagwright.core.asset_updates import Update
 from dagwright.core.outcomes import Report
 from dagwright.core.records import AssetEvent, Outcome
 from dagwright.store import queries
@@ -35,10 +36,10 @@ def test_all_waits_for_each_asset_across_a_restart_and_takes_every_event_once(wo
 @pytest.mark.parametrize(("extra", "reason"), [({"rows": 2**63 + 1}, ""), ({"rows": "x" * 4096}, "XComTooLarge")])
 def test_an_update_carries_a_small_extra_to_the_run_that_it_starts(world, extra, reason):
     async def report(api):
-        await api.finish(Report(Outcome.SUCCESS, asset_extras={"a": extra, "not-its-own": {}}))
+        await api.finish(Report(Outcome.SUCCESS, asset_updates=[Update("a", extra)]))
 
     world.acts["make"] = Act(first=report)
-    world.dag(python("use"), schedule={"assets": {"any": ["a", "not-its-own"]}})
+    world.dag(python("use"), schedule={"assets": {"any": ["a"]}})
     run = world.run(python("make", outlets=["a"]), name="maker")
     world.wait(30)
     told = [
@@ -175,3 +176,61 @@ def test_retention_keeps_the_last_success_of_each_kind(world):
     world.wait(1000)
     assert third.facts.previous_success["interval_end"] == third.facts.interval_start
     assert [kind for kind, _ in kinds(world)] == ["asset_triggered", "scheduled"]
+
+
+def reporting(*updates):
+    async def report(api):
+        await api.finish(Report(Outcome.SUCCESS, asset_updates=list(updates)))
+
+    return Act(first=report)
+
+
+@on_both_databases
+def test_an_update_reaches_the_dags_that_know_its_asset_by_name_by_uri_or_by_an_alias_and_each_once(world):
+    waits = {"name": ["orders"], "uri": ["s3://orders"], "alias": ["alias:new"], "all": ["orders", "alias:new"]}
+    for name, assets in (waits | {"other": ["new", "alias:unused"]}).items():
+        world.dag(task("use", empty=True), name=name, schedule={"assets": {"any": assets}})
+    world.acts["make"] = reporting(Update("orders", {"rows": 1}, "s3://orders", ["new"]))
+    world.run(python("make", outlets=["alias:new", "alias:unused"]), name="maker")
+    world.restart()
+    world.wait(30)
+    assert not world.records("other")
+    for name in waits:
+        [run] = world.records(name)
+        [(asset, [event])] = run.asset_events.items()
+        assert (asset, event["asset"]["uri"], event["source_aliases"]) == ("orders", "s3://orders", [{"name": "new"}])
+
+
+def test_a_script_updates_its_outlets_under_their_uris_too_and_an_alias_not_by_itself(world):
+    world.run(task("make", outlets=["orders", "alias:new"]), assetUris={"orders": "s3://orders"})
+    assert {each.asset for each in queries.select(world.storage.database, AssetEvent)} == {"orders", "s3://orders"}
+
+
+@pytest.mark.parametrize(
+    ("updates", "reason"),
+    [
+        ([Update(str(number)) for number in range(1001)], "TooManyUpdates"),
+        ([Update("a", aliases=[f"{number:0100}" for number in range(900)])], "XComTooLarge"),
+        ([Update("a" * 1501)], "InvalidAsset"),
+        ([Update("alias:a")], "InvalidAsset"),
+    ],
+)
+def test_updates_past_a_limit_fail_the_task_and_none_is_made(world, updates, reason):
+    world.acts["make"] = reporting(*updates)
+    assert world.instances(world.run(python("make")))["make"].reason == reason
+    assert not queries.select(world.storage.database, AssetEvent)
+
+
+@on_both_databases
+def test_a_template_reads_an_assets_past_updates_over_several_pages(world, monkeypatch):
+    monkeypatch.setattr(queries, "EVENTS_OF_A_PAGE", 2)
+    world.acts["make"] = reporting(*(Update("a", {"n": number}) for number in range(5)), Update("b", {"n": 9}))
+    world.run(python("make"), name="maker")
+    env = {
+        "NEWEST": "{{ inlet_events['a'][-1].extra.n }}",
+        "ALL": "{{ inlet_events.for_asset(name='a') | map(attribute='extra.n') | join }}",
+        "SOME": "{{ inlet_events['a'].ascending(False).limit(3)[-1].extra.n }}",
+        "NONE": "{{ inlet_events['a'].after('2027-01-01') | length }}{{ inlet_events['c'] | length }}",
+    }
+    world.run(task("read", env=env))
+    assert [world.ran("read")[0].env[name] for name in env] == ["4", "01234", "2", "00"]

@@ -175,10 +175,10 @@ def test_operators_mapped_over_results_and_an_update_with_details(tmp_path):
     assert values(result, "by_template") == ["2025-03-01", "20250301"]
     assert values(result, "by_file")[0].startswith("BANNER FOR 2025")
     assert values(result, "label") == ["day 2025-03-01"]
-    assert result.ending("stray") == ("failed", "NoSuchOutlet")
+    assert "'orders' is not among the task's outlets" in result.lines("stray")
     with closing(Database(f"sqlite:///{tmp_path}/home/history.db", (tmp_path / "home/key").read_bytes())) as database:
-        [event] = select(database, AssetEvent)
-    assert (event.asset, event.extra) == ("orders", {"rows": 2, "format": "csv"})
+        event, by_uri = select(database, AssetEvent)
+    assert (event.asset, by_uri.asset, event.extra) == ("orders", "s3://lake/orders", {"rows": 2, "format": "csv"})
 
 
 def test_sql_scripts_and_checks_of_quality(tmp_path):
@@ -312,7 +312,8 @@ def test_a_run_that_an_update_started_reads_its_details():
 from dagwright.runtime.context import Context
 from dagwright.runtime.declared import run_declared
 context = Context(None, {work!r})
-print([run_declared({str(DAGS / "fan_out_3.py")!r}, "revenue", {{}}, context), context["outlet_events"].extras])
+result = run_declared({str(DAGS / "fan_out_3.py")!r}, "revenue", {{}}, context)
+print([result, {{each["asset"]: each["extra"] for each in context["outlet_events"].updates(context["task"])}}])
 """
     printed = subprocess.check_output([sys.executable, "-B", "-c", code], text=True)
     assert printed.strip() == str(["fan_out", {"revenue": {"from": "s3://lake/orders", "rows": 4}}])

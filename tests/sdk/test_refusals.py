@@ -26,7 +26,7 @@ ANY_DAG = "EmptyOperator(task_id='t', dag=DAG('d'))"
             "settings is not",
         ),
         ("def f():\n  from airflow.models import XCom\n  XCom.clear()\nwith DAG('d'): task(f)()", 4, "ti.xcom_push"),
-        ("def f(**context):\n  context['inlet_events']\nwith DAG('d'): task(f)()", 3, "triggering_asset_events"),
+        ("def f(**context):\n  context['asset_state_store']\nwith DAG('d'): task(f)()", 3, "Push an XCom"),
         ("with DAG('d'): EmptyOperator(task_id='a', sla=timedelta(1)), EmptyOperator(task_id='b')", 2, "same for all"),
         ("import os\nos._exit(3)", 1, "Python exited with 3"),
         pytest.param(

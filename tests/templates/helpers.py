@@ -8,7 +8,7 @@ from dagwright.core.context import Facts
 from dagwright.core.failure_details import TaskDetails
 from dagwright.core.failures import TaskError
 from dagwright.core.json_text import JsonText
-from dagwright.core.lookups import Pull
+from dagwright.core.lookups import EventPage, Pull
 from dagwright.core.plan import Plan
 from dagwright.core.planning import plan_dag
 from dagwright.resources.dag import DagSpec
@@ -33,6 +33,9 @@ class Known:
         if isinstance(pull.task_ids, list):
             return JsonText.of([self.xcoms.get(task, pull.default) for task in pull.task_ids])
         return JsonText.of(self.xcoms.get(pull.task_ids, pull.default))
+
+    async def asset_events(self, asset: str, newest_first: bool, past: int | None) -> EventPage:
+        return EventPage(events=[], next=None)
 
     async def variable(self, name: str) -> str | None:
         return self.variables.get(name)

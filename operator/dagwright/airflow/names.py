@@ -28,6 +28,7 @@ OTHER_NAMES = {
     "fetch_all_handler": "dagwright.sdk.operators.sql:fetch_all_handler",
     "fetch_one_handler": "dagwright.sdk.operators.sql:fetch_one_handler",
     "Dataset": "dagwright:Asset",
+    "DatasetAlias": "dagwright:AssetAlias",
     "DatasetAll": "dagwright:AssetAll",
     "DatasetAny": "dagwright:AssetAny",
     "DatasetOrTimeSchedule": "dagwright.airflow.timetables:DatasetOrTimeSchedule",
@@ -58,7 +59,7 @@ OTHER_NAMES = {
 _ORDER = "chain chain_linear cross_downstream"
 _ERRORS = " ".join(name for name in OTHER_NAMES if name.startswith("Airflow"))
 _SENSOR = "BaseSensorOperator PokeReturnValue"
-_ASSETS = "Asset AssetAll AssetAny"
+_ASSETS = "Asset AssetAlias AssetAll AssetAny"
 _DECORATORS = "dag task task_group setup teardown"
 _TRIGGER = "CronTriggerTimetable DeltaTriggerTimetable MultipleCronTriggerTimetable"
 _HANDLERS = "fetch_all_handler fetch_one_handler"
@@ -112,7 +113,7 @@ _MODULES = {
     "airflow.{exceptions,sdk.exceptions}": _ERRORS,
     "airflow.{hooks.base,hooks.base_hook,sdk.bases.hook}": "BaseHook",
     "airflow.{sensors.base,sensors.base_sensor_operator,sdk.bases.sensor}": _SENSOR,
-    "airflow.{datasets,sdk.definitions.asset}": f"{_ASSETS} Dataset DatasetAll DatasetAny",
+    "airflow.{datasets,sdk.definitions.asset}": f"{_ASSETS} Dataset DatasetAlias DatasetAll DatasetAny",
     "airflow.{datasets,sdk.definitions.asset}.metadata": "Metadata",
     "airflow.{notifications.basenotifier,sdk.bases.notifier}": "BaseNotifier",
     "airflow.utils.dag_parsing_context": "get_parsing_context",

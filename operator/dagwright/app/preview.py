@@ -12,7 +12,7 @@ from dagwright.core.failure_details import TaskDetails
 from dagwright.core.failures import TaskError
 from dagwright.core.json_text import JsonText
 from dagwright.core.launches import Launch, attempt_name, launch_environment
-from dagwright.core.lookups import Pull
+from dagwright.core.lookups import EventPage, Pull
 from dagwright.core.mapping import Items
 from dagwright.core.plan import Plan
 from dagwright.core.progress import Progress
@@ -30,7 +30,7 @@ _SITE = Site(Settings().pods, "http://dagwright.dagwright.svc:8080/task/v1")
 
 
 _UNKNOWN = "xcom"
-_PULLING = re.compile(r"\{\{(?:(?!\}\}).)*xcom_pull.*?\}\}", re.DOTALL)
+_PULLING = re.compile(r"\{\{(?:(?!\}\}).)*(?:xcom_pull|inlet_events).*?\}\}", re.DOTALL)
 
 
 def _without_pulls(value: Any) -> Any:
@@ -53,6 +53,9 @@ class _NoRun:
 
     async def variable(self, name: str) -> str | None:
         return self._variables.get(name)
+
+    async def asset_events(self, asset: str, newest_first: bool, past: int | None) -> EventPage:
+        return EventPage(events=[], next=None)
 
     async def task_details(self, task: str, map_index: int | None = None) -> TaskDetails | None:
         return TaskDetails(name=task, mapIndex=map_index, state=State.SUCCESS.value, reason="", message="")

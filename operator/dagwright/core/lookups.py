@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, TypedDict
 
 from dagwright.core.failure_details import TaskDetails
 from dagwright.core.json_text import JsonText
@@ -22,6 +22,12 @@ class Pull:
     include_prior_dates: bool = False
 
 
+class EventPage(TypedDict):
+    events: list[dict[str, Any]]
+    next: int | None
+    """What to give as `past` for the following page. None at the end."""
+
+
 class NeedsMoreRoomError(Exception):
     """An answer is larger than the `room`, in bytes, that its reader has. The reader reserves more, and asks again."""
 
@@ -39,6 +45,9 @@ class Lookups(Protocol):
 
     async def variable(self, name: str) -> str | None:
         """A variable's text, or None if there is no such variable."""
+
+    async def asset_events(self, asset: str, newest_first: bool, past: int | None) -> EventPage:
+        """Some of the updates that the namespace has made to an asset, or through an alias."""
 
     async def task_details(self, task: str, map_index: int | None = None) -> TaskDetails | None:
         """The present state of a task of the same run and its cause, or None if there is no such task."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, IntEnum, auto
 from typing import Any, NoReturn
 
+from dagwright.core.asset_updates import Update
 from dagwright.core.records import AttemptRecord, Outcome, Stop
 from dagwright.resources.task import Task, exit_codes
 from dagwright.resources.values import format_duration
@@ -70,8 +71,8 @@ class Report:
     sensitive: bool = False
     done: bool = False
     """A sensor is satisfied, even if its value is false."""
-    asset_extras: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """By outlet, what the runs that its update starts are told."""
+    asset_updates: list[Update] | None = None
+    """What the task's code has updated. None stands for its `outlets`."""
 
     def adding(self, sentence: str) -> "Report":
         return replace(self, message=f"{self.message}. {sentence}") if sentence else self

@@ -254,6 +254,9 @@ class AssetEvent:
     """None where it was not read, since the run has no room for it."""
     origin: dict[str, Any] | None = None
     """The chain of runs that led to the update."""
+    subject: dict[str, Any] | None = None
+    """The asset's `name`, `uri` and `aliases`, if it has several. There is then an event under each of them, and
+    `update` is the id of the first."""
 
 
 @dataclass(slots=True, eq=False)

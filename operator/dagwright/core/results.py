@@ -13,8 +13,6 @@ from dagwright.resources.task import Task
 
 RETURN_KEY = "return_value"
 _KEY_BYTES = 512
-# A run's row holds all the events that started it.
-_EXTRA_BYTES = 4096
 
 
 def is_true(value: Any) -> bool:
@@ -53,11 +51,6 @@ def xcoms_of(task: Task, value: Any, limits: Limits) -> dict[str, str]:
     if len(values) > limits.keys_per_task:
         raise TaskError("TooManyKeys", f"A task may have {limits.keys_per_task:,} XComs, not {len(values):,}")
     return {key: encode(key, item, limits) for key, item in values.items()}
-
-
-def check_asset_extras(extras: dict[str, dict[str, Any]]) -> None:
-    if extras:
-        _as_json("the outlets' extra", extras, _EXTRA_BYTES)
 
 
 def skips_of(plan: Plan, task: Task, value: Any, asked: list[str]) -> list[str] | None:

@@ -1,8 +1,8 @@
 """Recording the asset updates of a task that has succeeded, and waking the Dags that wait for them."""
 
 from collections.abc import Hashable
-from typing import Any
 
+from dagwright.core.asset_updates import Update, updates_of
 from dagwright.core.chains import origin_of
 from dagwright.core.records import AssetEvent, Instance
 from dagwright.engine.background import Clock
@@ -21,10 +21,13 @@ class Outlets:
     def __init__(self, journal: Journal, watchers: Watchers, ids: Ids, now: Clock) -> None:
         self._journal, self._watchers, self._ids, self._now = journal, watchers, ids, now
 
-    def record(self, run: Run, instance: Instance, extras: dict[str, dict[str, Any]]) -> None:
-        record = run.record
-        for asset in dict.fromkeys(run.plan.tasks[instance.task].outlets):
-            source = run.plan.spec.dag_id or record.dag, record.name, *instance.key
-            details = self._now(), extras.get(asset, {}), origin_of(record)
-            self._journal.save(AssetEvent(self._ids.next(), record.namespace, asset, *source, *details))
-            self._watchers.notify(asset_key(record.namespace, asset))
+    def record(self, run: Run, instance: Instance, reported: list[Update] | None) -> None:
+        record, spec = run.record, run.plan.spec
+        for update in updates_of(run.plan.tasks[instance.task], reported, spec.asset_uris):
+            source = spec.dag_id or record.dag, record.name, *instance.key
+            ids = {name: self._ids.next() for name in update.names}
+            subject = update.subject and update.subject | {"update": ids[update.asset]}
+            details = self._now(), update.extra, origin_of(record), subject
+            for name, event_id in ids.items():
+                self._journal.save(AssetEvent(event_id, record.namespace, name, *source, *details))
+                self._watchers.notify(asset_key(record.namespace, name))

@@ -8,8 +8,8 @@ A Dag with both times and assets has a follower for each. They share nothing but
 import asyncio
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any
 
+from dagwright.core.asset_updates import by_asset
 from dagwright.core.chains import Chains, freshest_origin
 from dagwright.core.failures import TaskError
 from dagwright.core.names import digest, run_name
@@ -133,7 +133,7 @@ class Schedules:
     async def _run_on(self, dag: DagState, events: list[AssetEvent], zone: str) -> None:
         """At the limit on cycles the run is still made, and fails, so that there is a DagRun that says why."""
         record, failure = dag.record, None
-        by_asset = await self._background.compute(len(events), _by_asset, events)
+        updates = await self._background.compute(len(events), by_asset, events)
         origin = await self._background.compute(len(events), freshest_origin, events, record.name)
         try:
             origin = origin and self._chains.extend(origin, record.name)
@@ -142,7 +142,7 @@ class Schedules:
         now = datetime.fromtimestamp(self._background.now(), UTC)
         interval = Interval(now, now, now)
         name = run_name(record.name, interval.logical_date, zone, digest(events[-1].id, length=5))
-        run = self._creator.create(dag, name, RunType.ASSET_TRIGGERED, interval, asset_events=by_asset, origin=origin)
+        run = self._creator.create(dag, name, RunType.ASSET_TRIGGERED, interval, asset_events=updates, origin=origin)
         record.asset_cursor = events[-1].id
         self._journal.save(record)
         if failure:
@@ -171,19 +171,3 @@ class Schedules:
             return (len(runs) < room and not holds_back) or None
 
         return not await has_room() and await self._watchers.until(has_room, dag.key)
-
-
-def _by_asset(events: list[AssetEvent]) -> dict[str, list[dict[str, Any]]]:
-    grouped: dict[str, list[dict[str, Any]]] = {}
-    for event in events:
-        grouped.setdefault(event.asset, []).append(
-            {
-                "source_dag_id": event.dag_id,
-                "source_run_id": event.run,
-                "source_task_id": event.task,
-                "source_map_index": event.map_index,
-                "timestamp": datetime.fromtimestamp(event.at, UTC).isoformat(),
-                "extra": event.extra,
-            }
-        )
-    return grouped

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from dagwright.core import transitions
+from dagwright.core.asset_updates import check_updates
 from dagwright.core.endings import stops_task
 from dagwright.core.failures import TaskError
 from dagwright.core.footprints import footprint_of_message
@@ -14,7 +15,7 @@ from dagwright.core.outcomes import FAILURES, Report
 from dagwright.core.plan import Expansion
 from dagwright.core.progress import Progress
 from dagwright.core.records import Instance, Outcome, Value, ValueKind
-from dagwright.core.results import RETURN_KEY, check_asset_extras, encode, skips_of, xcoms_of
+from dagwright.core.results import RETURN_KEY, encode, skips_of, xcoms_of
 from dagwright.core.retries import Step, next_step
 from dagwright.engine.assets import Outlets
 from dagwright.engine.background import Clock
@@ -94,7 +95,7 @@ class Tries:
         group = run.values(ValueKind.XCOM, *instance.key)
         try:
             xcoms = xcoms_of(task, report.value, self._limits)
-            check_asset_extras(report.asset_extras)
+            check_updates(task, report.asset_updates or [])
             skips = skips_of(run.plan, task, report.value, report.skips)
             self._quotas.reserve(run.namespace, group, xcoms)
         except TaskError as error:
@@ -126,8 +127,8 @@ class Tries:
         step = next_step(task, instance, report, self._now())
         if step.state not in SETTLED and stop and stops_task(stop, task):
             step = Step(State.CANCELLED, stop)
-        if step.state is State.SUCCESS:
-            self._outlets.record(run, instance, report.asset_extras)
+        if step.state is State.SUCCESS and (task.outlets or report.asset_updates):
+            self._outlets.record(run, instance, report.asset_updates)
         transitions.end_attempt(instance, report.outcome, step, report.skips)
         run.progress.move(instance, step.state, step.reason, self._charged(run, instance, step.message))
         self._runs.touch(run)

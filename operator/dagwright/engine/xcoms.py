@@ -8,17 +8,18 @@ import math
 from collections.abc import Collection
 from typing import NamedTuple
 
+from dagwright.core.asset_updates import described
 from dagwright.core.failure_details import TaskDetails, summed_up_details, task_details
 from dagwright.core.failures import TaskError
 from dagwright.core.json_text import JsonText
-from dagwright.core.lookups import LARGEST_JOIN, Pull, check_room
+from dagwright.core.lookups import LARGEST_JOIN, EventPage, Pull, check_room
 from dagwright.core.records import UNMAPPED, Instance, Value, ValueKind
 from dagwright.engine.journal import Journal
 from dagwright.engine.reading import SharedReads, XComs
 from dagwright.engine.state import Run
 from dagwright.engine.variables import Variables
 from dagwright.resources.settings import Limits
-from dagwright.store import values
+from dagwright.store import queries, values
 from dagwright.store.changes import ValueGroup
 
 # What one part of a pull takes in memory, however short its text is.
@@ -67,6 +68,11 @@ class RunLookups:
 
     async def variable(self, name: str) -> str | None:
         return self._sources.variables.get(self.namespace, name)
+
+    async def asset_events(self, asset: str, newest_first: bool, past: int | None) -> EventPage:
+        events = await self._call(queries.page_of_events, self.namespace, asset, newest_first, past)
+        is_full = len(events) == queries.EVENTS_OF_A_PAGE
+        return EventPage(events=list(map(described, events)), next=events[-1].id if is_full else None)
 
     async def task_details(self, task: str, map_index: int | None = None) -> TaskDetails | None:
         if not self._instances(task, map_index):

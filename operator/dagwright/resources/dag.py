@@ -12,6 +12,7 @@ from dagwright.resources.notifier import MOST_RULES, Notify
 from dagwright.resources.status import DagStatus
 from dagwright.resources.task import Group, Task, TaskSettings
 from dagwright.resources.values import (
+    AssetName,
     Count,
     CronLines,
     Duration,
@@ -166,6 +167,8 @@ class DagSpec(Model):
     """Whom to tell of failures and other events. A Notifier does the same for many Dags."""
     files: Annotated[dict[str, str], AfterValidator(_check_paths), Field(json_schema_extra=validations(_PATHS))] = {}
     """Text files, by path, that every task can read under `$DAG_FILES`."""
+    asset_uris: dict[str, AssetName] = {}
+    """The URIs of the tasks' `outlets`, by name. An update also reaches the Dags that know an asset by its URI."""
     retention: Retention = Retention()
     """How long finished runs are kept."""
     dag_id: Name | None = None

@@ -17,6 +17,7 @@ from dagwright.resources.kinds import Backoff, Python, Sensor, Sql, Trigger, Wai
 from dagwright.resources.resource import Resource
 from dagwright.resources.values import (
     SCHEMALESS,
+    AssetName,
     Count,
     Duration,
     Flag,
@@ -237,8 +238,8 @@ class TaskSettings(Model):
     """How to read `$DAG_RETURN`. `lastLine` takes a script's last line of output, and `none` stores nothing."""
     multiple_outputs: Flag = False
     """Also store each key of the returned object as an XCom."""
-    outlets: list[Annotated[str, Field(min_length=1, max_length=1500)]] = Field(default_factory=list)
-    """The assets that the task updates when it succeeds."""
+    outlets: list[AssetName] = Field(default_factory=list)
+    """The assets that the task updates when it succeeds. `alias:NAME` stands for those that its code adds to it."""
 
 
 class Task(TaskSettings, Mapped):

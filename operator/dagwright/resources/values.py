@@ -163,3 +163,5 @@ Count = Annotated[StrictInt, Field(ge=0, le=2**31 - 1)]
 Positive = Annotated[StrictInt, Field(ge=1, le=2**31 - 1)]
 # The name of a task or a group, or a Dag's id, with the characters that Airflow allows.
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+$", max_length=250)]
+LONGEST_ASSET_NAME = 1500
+AssetName = Annotated[str, Field(min_length=1, max_length=LONGEST_ASSET_NAME)]

@@ -69,7 +69,8 @@ class Context(MutableMapping):  # type: ignore[type-arg]
             "macros": _Lazy(_macros),
             "conn": Connections(),
             "task_state_store": TaskStateStore(api, limit),
-            "outlet_events": _Lazy(_outlet_events, work["outlets"]),
+            "outlet_events": _Lazy(lambda: _asset_events().OutletEvents(work["outlets"])),
+            "inlet_events": _Lazy(lambda: _asset_events().inlet_events(api, self)),
             **{name: _Lazy(derive, self) for name, derive in _AIRFLOW_2_NAMES.items()},
         }
 
@@ -87,7 +88,7 @@ class Context(MutableMapping):  # type: ignore[type-arg]
         if kind == "item":
             return values.decode(data)
         if kind == "events":
-            return _triggering_events(self, data, self.value("time_zone"))
+            return _asset_events().TriggeringEvents(self, data)
         return data
 
     def _object(self, name: str, **more: Any) -> _Namespace:
@@ -97,6 +98,9 @@ class Context(MutableMapping):  # type: ignore[type-arg]
         if isinstance(self._values[name], _Lazy):
             self._values[name] = self._values[name].make()
         return self._values[name]
+
+    def was_read(self, name: str) -> bool:
+        return name in self._values and not isinstance(self._values[name], _Lazy)
 
     def __setitem__(self, name: str, value: Any) -> None:
         self._values[name] = value
@@ -126,19 +130,7 @@ def _macros() -> ModuleType:
     return macros
 
 
-def _outlet_events(outlets: list[str]) -> Any:
-    from dagwright.runtime.asset_events import OutletEvents
+def _asset_events() -> Any:
+    from dagwright.runtime import asset_events
 
-    return OutletEvents(outlets)
-
-
-def _triggering_events(context: Context, events: dict[str, list[dict[str, Any]]], zone: str) -> Any:
-    from dagwright.runtime.asset_events import TriggeringEvents
-
-    def event(update: dict[str, Any]) -> _Namespace:
-        source = _Namespace(dag_id=update["source_dag_id"], run_id=update["source_run_id"])
-        made = {"timestamp": parse_time(update["timestamp"], zone), "extra": values.decode(update["extra"])}
-        return _Namespace(**{**update, **made}, source_dag_run=source)
-
-    uris = {asset.name: asset.uri for asset in getattr(context["dag"], "scheduling_assets", ())}
-    return TriggeringEvents({asset: list(map(event, updates)) for asset, updates in events.items()}, uris)
+    return asset_events

@@ -130,13 +130,13 @@ def _run(api: Api, work: dict[str, Any], home: str) -> dict[str, Any]:
     if ti.sensitive:
         masking.add(data)
     report = {"outcome": "success", "value": data, "done": done, "skips": ti.skips, "sensitive": ti.sensitive}
-    return report | _asset_extras(work, context)
+    return report | _asset_updates(work, context)
 
 
-def _asset_extras(work: dict[str, Any], context: Context) -> dict[str, Any]:
-    if not work["outlets"]:
+def _asset_updates(work: dict[str, Any], context: Context) -> dict[str, Any]:
+    if not (work["outlets"] or getattr(context["task"], "outlets", None) or context.was_read("outlet_events")):
         return {}
-    return {"asset_extras": {name: values.encode(extra) for name, extra in context["outlet_events"].extras.items()}}
+    return {"asset_updates": context["outlet_events"].updates(context["task"])}
 
 
 def _returned(value: Any, work: dict[str, Any]) -> Any:

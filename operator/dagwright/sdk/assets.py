@@ -6,6 +6,9 @@ from typing import Any
 
 from dagwright.sdk.declaring import DeclarationError, refuse
 
+# In a manifest, what sets the name of an alias apart from that of an asset.
+ALIAS = "alias:"
+
 
 class _Combinable:
     def __or__(self, other: _Combinable) -> AssetAny:
@@ -16,7 +19,9 @@ class _Combinable:
 
 
 class Asset(_Combinable):
-    """It is known by its name, or by its URI if it has no name."""
+    """It is known by its name, and also by its URI. Either stands in for the other where that is not given."""
+
+    is_known_by_uri_only = False
 
     def __init__(
         self,
@@ -31,13 +36,17 @@ class Asset(_Combinable):
         known_as = name or uri
         if not known_as:
             raise DeclarationError("an Asset needs a name or a uri")
-        self.name = known_as
-        self.uri = uri or known_as
+        self.name = self.key = known_as
+        self.uri = _normalised(uri or known_as)
+        self.is_named_by_uri = known_as == (uri or known_as)
+        self.group = group or "asset"
         self.extra = extra or {}
 
     @classmethod
     def ref(cls, *, name: str | None = None, uri: str | None = None) -> Asset:
-        return cls(name, uri)
+        reference = cls(name, uri)
+        reference.is_known_by_uri_only = not name
+        return reference
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Asset) and other.name == self.name
@@ -49,20 +58,50 @@ class Asset(_Combinable):
         return f"Asset({self.name!r})"
 
 
+def _normalised(uri: str) -> str:
+    """As in Airflow, the scheme's case, a slash at the end, the query's order and a fragment make no other asset."""
+    if "://" not in uri or uri.lower().startswith("x-"):
+        return uri
+    from urllib.parse import urlsplit
+
+    parts = urlsplit(uri)
+    query = "&".join(sorted(parts.query.split("&")))
+    return f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/')}{query and '?'}{query}"
+
+
+class AssetAlias(_Combinable):
+    """Stands for assets that a task names only when it runs, by `outlet_events[alias].add(asset)`."""
+
+    def __init__(self, name: str, *, group: str = "asset") -> None:
+        if not name or not isinstance(name, str):
+            raise DeclarationError("an AssetAlias needs a name")
+        self.name, self.group, self.key = name, group, ALIAS + name
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, AssetAlias) and other.name == self.name
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __repr__(self) -> str:
+        return f"AssetAlias({self.name!r})"
+
+
 class AssetCondition(_Combinable):
     def __init__(self, *parts: _Combinable) -> None:
-        self.parts: list[Asset | AssetCondition] = []
+        self.parts: list[Asset | AssetAlias | AssetCondition] = []
         for part in parts:
             if isinstance(part, type(self)):
                 self.parts += part.parts
-            elif isinstance(part, (Asset, AssetCondition)):
+            elif isinstance(part, (Asset, AssetAlias, AssetCondition)):
                 self.parts.append(part)
             else:
                 raise DeclarationError(f"{part!r} is not an Asset. Write Asset(NAME)")
 
     @property
     def assets(self) -> list[Asset]:
-        return [each for part in self.parts for each in (part.assets if isinstance(part, AssetCondition) else [part])]
+        parts = (each for part in self.parts for each in (part.assets if isinstance(part, AssetCondition) else [part]))
+        return [each for each in parts if isinstance(each, Asset)]
 
 
 class AssetAll(AssetCondition):
@@ -74,9 +113,11 @@ class AssetAny(AssetCondition):
 
 
 class Metadata:
-    """What a task's function yields to add to the `extra` of an update."""
+    """What a task's function yields to add to the `extra` of an update, or to update the asset through an alias."""
 
-    def __init__(self, asset: Asset | str, extra: dict[str, Any] | None = None, alias: object = None) -> None:
-        refuse("Metadata", {"alias": (alias, "Name each asset in outlets=")})
+    def __init__(
+        self, asset: Asset | str, extra: dict[str, Any] | None = None, alias: AssetAlias | str | None = None
+    ) -> None:
         self.asset = asset
         self.extra = extra or {}
+        self.alias = alias

@@ -78,6 +78,8 @@ def _take_metadata(steps: Generator[Any, None, Any], context: Mapping[str, Any])
             message = f"a task can yield only Metadata, and not a {type(step).__name__}. Return a list of the values"
             raise Refused("NotSerializable", message)
         context["outlet_events"][step.asset].extra.update(step.extra)
+        if step.alias:
+            context["outlet_events"][step.alias].add(step.asset, step.extra)
 
 
 def _parameters(function: Callable[..., Any]) -> tuple[Sequence[str], Sequence[str], bool]:

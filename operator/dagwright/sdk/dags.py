@@ -9,7 +9,7 @@ from datetime import datetime, timedelta, tzinfo
 from os.path import dirname
 from typing import TYPE_CHECKING, Any, Union, overload
 
-from dagwright.sdk.assets import Asset, AssetCondition
+from dagwright.sdk.assets import Asset, AssetAlias, AssetCondition
 from dagwright.sdk.dates import read_dates, utc
 from dagwright.sdk.declaring import (
     DeclarationError,
@@ -34,7 +34,8 @@ if TYPE_CHECKING:
     from dagwright.sdk.notify import Notify
     from dagwright.sdk.operators.base import BaseOperator
 
-Schedule = Union[str, timedelta, Timetable, Asset, AssetCondition, Sequence[Union[Asset, AssetCondition, str]], None]
+_Assets = Union[Asset, AssetAlias, AssetCondition]
+Schedule = Union[str, timedelta, Timetable, _Assets, Sequence[Union[_Assets, str]], None]
 
 
 class DAG:

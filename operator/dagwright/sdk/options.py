@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Union
 
 if TYPE_CHECKING:
-    from dagwright.sdk.assets import Asset
+    from dagwright.sdk.assets import Asset, AssetAlias
     from dagwright.sdk.dags import DAG
     from dagwright.sdk.groups import TaskGroup
     from dagwright.sdk.notify import Notify
@@ -63,7 +63,7 @@ class AirflowOptions(TypedDict, total=False):
     executor_config: Mapping[str, Any] | None
     do_xcom_push: bool
     multiple_outputs: bool
-    outlets: Asset | Sequence[Asset] | None
+    outlets: Asset | AssetAlias | Sequence[Asset | AssetAlias] | None
     on_execute_callback: Callbacks
     on_success_callback: Callbacks
     on_failure_callback: Callbacks

@@ -8,10 +8,11 @@ from typing import Annotated, Any, Literal, TypeVar
 from aiohttp import web
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from dagwright.core.asset_updates import Update
 from dagwright.core.failures import TaskError
 from dagwright.core.fair_queue import FairQueue
 from dagwright.core.json_text import JsonText, splice
-from dagwright.core.lookups import Pull
+from dagwright.core.lookups import Pull, check_room
 from dagwright.core.outcomes import Report
 from dagwright.core.records import UNMAPPED, Outcome
 from dagwright.engine.sessions import Session, Work
@@ -53,6 +54,19 @@ class _Evaluate(_Body):
     names: Annotated[dict[str, Any], Field(max_length=10)]
 
 
+class _Events(_Body):
+    asset: str
+    newest_first: bool
+    past: Annotated[int, Field(ge=0, lt=2**63)] | None
+
+
+class _Update(_Body):
+    asset: str
+    extra: dict[str, Any]
+    uri: str | None
+    aliases: list[str]
+
+
 class _Finish(_Body):
     outcome: Literal["success", "failed", "fatal", "skipped", "again"]
     value: Any = None
@@ -61,7 +75,7 @@ class _Finish(_Body):
     skips: list[str] = []
     sensitive: bool = False
     done: bool = False
-    asset_extras: dict[str, dict[str, Any]] = {}
+    asset_updates: Annotated[list[_Update], Field(max_length=50_000, fail_fast=True)] | None = None
 
 
 _B = TypeVar("_B", bound=_Body)
@@ -126,7 +140,20 @@ async def finish(request: web.Request, session: Session) -> None:
     body = await _read(request, _Finish, session.limits.value_bytes + MIB)
     # PostgreSQL cannot store a NUL in text.
     message = body.message.replace("\0", r"\0")
-    await session.finish(Report(**{**dict(body), "outcome": Outcome(body.outcome), "message": message}))
+    updates = None if body.asset_updates is None else [Update(**dict(each)) for each in body.asset_updates]
+    read: dict[str, Any] = {"outcome": Outcome(body.outcome), "message": message, "asset_updates": updates}
+    await session.finish(Report(**dict(body) | read))
+
+
+async def asset_events(request: web.Request, session: Session) -> Read:
+    body = await _read(request, _Events)
+
+    async def read(room: float) -> Sequence[bytes]:
+        page = JsonText.of(await session.asset_events(**dict(body)))
+        check_room(page.size, room)
+        return page.chunks
+
+    return read
 
 
 async def pull(request: web.Request, session: Session) -> Read:

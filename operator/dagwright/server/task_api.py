@@ -36,6 +36,7 @@ _ROUTES: list[tuple[str, str, Route]] = [
     ("GET", f"/state/{_KEY}", task_routes.get_state),
     ("PUT POST", f"/state/{_KEY}", task_routes.put_state),
     ("DELETE", f"/state/{_KEY}", task_routes.delete_state),
+    ("POST", "/runtime/asset-events", runtime_routes.asset_events),
     ("POST", "/runtime/claim", runtime_routes.claim),
     ("POST", "/runtime/evaluate", runtime_routes.evaluate),
     ("POST", "/runtime/finish", runtime_routes.finish),

@@ -42,6 +42,7 @@ R = TypeVar("R")
 NEWEST = (runs.c.logical_date.desc(), runs.c.id.desc())
 
 EXTRAS_OF_A_RUN = 2**20
+EVENTS_OF_A_PAGE = 100
 
 
 def select(
@@ -119,11 +120,25 @@ def outbox_entries(database: Database) -> list[OutboxEntry]:
     return select(database, OutboxEntry, order=[outbox.c.id])
 
 
-def _untaken(namespace: str, asset: str, cursor: int) -> sa.ColumnElement[bool]:
+def _of_asset(namespace: str, asset: str) -> sa.ColumnElement[bool]:
     event, name = asset_events.c, sa.literal(asset, Prose)
     # Without the `+ ""` SQLite puts the name in the column's place, and no longer sees the index.
     is_of_asset = (asset_start(event.asset) == asset_start(name)) & (event.asset + "" == name)
-    return sa.and_(event.namespace == namespace, is_of_asset, event.id > cursor)
+    return sa.and_(event.namespace == namespace, is_of_asset)
+
+
+def _untaken(namespace: str, asset: str, cursor: int) -> sa.ColumnElement[bool]:
+    return _of_asset(namespace, asset) & (asset_events.c.id > cursor)
+
+
+def page_of_events(
+    database: Database, namespace: str, asset: str, newest_first: bool, past: int | None
+) -> list[AssetEvent]:
+    """An asset's next few events, from the one that follows the id `past` in that order."""
+    event_id = asset_events.c.id
+    rest = [] if past is None else [event_id < past if newest_first else event_id > past]
+    order = [event_id.desc() if newest_first else event_id]
+    return select(database, AssetEvent, _of_asset(namespace, asset), *rest, order=order, limit=EVENTS_OF_A_PAGE)
 
 
 def first_updated(database: Database, namespace: str, assets: list[str], cursor: int) -> str | None:

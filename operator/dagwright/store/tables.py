@@ -202,7 +202,7 @@ asset_events = sa.Table(
     *_all(sa.Integer, "map_index"),
     *_all(sa.Double, "at"),
     *_encrypted(AS_JSON, "extra"),
-    *_all(Document, "origin", nullable=True),
+    *_all(Document, "origin", "subject", nullable=True),
     _key_id(),
 )
 sa.Index("asset_events_by_asset", asset_events.c.namespace, asset_start(asset_events.c.asset), asset_events.c.id)

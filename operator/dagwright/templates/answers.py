@@ -50,6 +50,8 @@ class Answers:
             raise TaskError("TemplateError", message)
         if method == "pull":
             return await self._lookups.pull(Pull(**arguments), room)
+        if method == "asset_events":
+            return JsonText.of(await self._lookups.asset_events(**arguments))
         if method == "variable":
             return JsonText.of(await self._lookups.variable(**arguments))
         return JsonText.of(await self._lookups.task_details(**arguments))

@@ -203,7 +203,7 @@ class _Site:
                 return f"any param can choose {privilege.what}. Name one whose schema has an enum or a pattern"
             case ["ti" | "task_instance"] | ["ti" | "task_instance", "xcom_pull", *_] if not privilege.by_xcom:
                 return _unvouched("an XCom", privilege)
-            case ["triggering_asset_events", *_]:
+            case ["triggering_asset_events" | "inlet_events", *_]:
                 return _unvouched("an asset update", privilege)
             case ["run"] | ["run", "reason" | "message" | "failures", *_] | ["dag_run", "get_task_instance", *_]:
                 return _unvouched("a failure's message", privilege)

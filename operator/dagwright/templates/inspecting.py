@@ -17,7 +17,7 @@ from dagwright.templates.urls import ends_host
 Reference = list[str]
 
 _IMPLICIT = {"loop", "caller", "varargs", "kwargs", "self", *ENVIRONMENT.globals}
-_SET_BY_A_RUN = ("params", "dag_run", "run", "item", "ti", "task_instance", "triggering_asset_events")
+_SET_BY_A_RUN = ("params", "dag_run", "run", "item", "ti", "task_instance", "triggering_asset_events", "inlet_events")
 _LOADS = (nodes.Include, nodes.Import, nodes.FromImport, nodes.Extends)
 
 

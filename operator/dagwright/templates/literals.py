@@ -14,6 +14,7 @@ _KEY = "a key cannot be a template"
 def problems_of_dag(spec: DagSpec) -> Iterator[Problem]:
     assets = spec.schedule and spec.schedule.assets and spec.schedule.assets.model_dump()
     yield from (Problem(path, _NOT_HERE) for path, _, _ in texts_in(assets, ("spec", "schedule", "assets")))
+    yield from (Problem(path, _NOT_HERE) for path, _, _ in texts_in(spec.asset_uris, ("spec", "assetUris")))
     yield from (Problem(path, _KEY) for path, _, _ in texts_in(dict.fromkeys(spec.params), ("spec", "params")))
     for index, group in enumerate(spec.groups):
         lists = {"expand": group.expand, "expandItems": group.expand_items}

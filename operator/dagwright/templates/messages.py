@@ -50,5 +50,8 @@ class OnlyVariables:
     async def pull(self, pull: Pull, room: float = math.inf) -> NoReturn:
         raise TaskError("TemplateError", "a notification cannot read XComs")
 
+    async def asset_events(self, asset: str, newest_first: bool, past: int | None) -> NoReturn:
+        raise TaskError("TemplateError", "a notification cannot read the updates of assets")
+
     async def task_details(self, task: str, map_index: int | None = None) -> NoReturn:
         raise TaskError("TemplateError", "a notification has its tasks in event.tasks")

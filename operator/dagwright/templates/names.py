@@ -12,6 +12,7 @@ from typing import Any
 from jinja2 import StrictUndefined
 
 from dagwright.core.context import Facts
+from dagwright.runtime.inlet_events import InletEvents
 from dagwright.runtime.values import encode
 from dagwright.sdk import context_names
 from dagwright.templates.inputs import FACT, PARSED, decoded
@@ -82,6 +83,13 @@ class RenderContext:
             "include_prior_dates": bool(include_prior_dates),
         }
         return decoded(self.ask("pull", pull))
+
+    def inlet_events(self) -> InletEvents:
+        def read(asset: str, newest_first: bool, past: int | None) -> tuple[list[Any], int | None]:
+            page = self.ask("asset_events", {"asset": asset, "newest_first": newest_first, "past": past})
+            return self._with_times({asset: decoded(page["events"])})[asset], page["next"]
+
+        return InletEvents(read, lambda: ())
 
     def get_task_instance(self, task_id: str, map_index: int = -1) -> dict[str, Any] | None:
         found = self.ask("task_details", {"task": str(task_id), "map_index": None if map_index < 0 else int(map_index)})
@@ -161,5 +169,6 @@ MEMBERS: Mapping[str, Members] = {
 NAMES: Members = {
     **{name: partial(_Object, name) for name in MEMBERS},
     **{name: methodcaller("value", name) for name in context_names.NAMES},
+    "inlet_events": methodcaller("inlet_events"),
     "macros": lambda _: import_module("dagwright.templates.macros").MACROS,
 }

@@ -14,7 +14,7 @@ _TEMPLATE = re.compile(r"\{\{|\{%[-+]?\s*(if|for|set|raw)\b")
 _RAW = re.compile(r"\{%[-+]?\s*raw\s*-?%\}(.*?)(?:\{%[-+]?\s*endraw\s*-?%\}|\Z)", re.DOTALL)
 _TAG = re.compile(r"\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z)", re.DOTALL)
 # The names whose values come from whoever starts a run, or from a task.
-_GIVEN = re.compile(r"\b(params|conf|item|var|xcom_pull|triggering_asset_events)\b")
+_GIVEN = re.compile(r"\b(params|conf|item|var|xcom_pull|triggering_asset_events|inlet_events)\b")
 # The keys of these domains, and of their subdomains, grant identities, networks or exemptions.
 _RESERVED = re.compile(
     r"(?!app\.kubernetes\.io/)([^/]*\.)?(kubernetes\.io|k8s\.io|dagwright\.dev|hashicorp\.com|istio\.io|linkerd\.io"

@@ -11,7 +11,6 @@ from dagwright.airflow.imports import is_module, unsupported
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 # Airflow's names in the context that have no value here.
 _NOT_IN_CONTEXT = {
-    "inlet_events": "The updates that started the run are in triggering_asset_events",
     "asset_state_store": "Push an XCom, and pull it in a later run with include_prior_dates=True",
 }
 

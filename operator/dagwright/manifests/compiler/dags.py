@@ -17,6 +17,7 @@ from dagwright.manifests.compiler.python_tasks import code_names
 from dagwright.manifests.compiler.schedules import schedule_fields
 from dagwright.manifests.compiler.tasks import compile_task, kind_of
 from dagwright.manifests.compiler.templating import plain
+from dagwright.sdk.assets import Asset
 from dagwright.sdk.callbacks import CALLED_BACK, RunCallbacks
 from dagwright.sdk.dags import DAG
 from dagwright.sdk.declaring import DeclarationError, as_list
@@ -90,6 +91,7 @@ def _settings(dag: DAG, name: str, job: Job) -> Fields:
         "maxActiveTasks": dag.max_active_tasks,
         "timeout": dag.dagrun_timeout,
         "deadline": dag.deadline or _shared_sla(dag),
+        "assetUris": _asset_uris(dag),
         "retention": dag.retention,
         "notify": [*map(_notify, as_list(dag.notify)), *mail_rules(dag)],
         "params": {name: _param(given) for name, given in dag.params.items()},
@@ -106,6 +108,11 @@ def _shared_sla(dag: DAG) -> timedelta | None:
     if len(slas) > 1 or (slas and not all(task.sla for task in dag.leaves)):
         raise DeclarationError("an sla is supported only if it is the same for all tasks. Set deadline= on the DAG")
     return slas.pop() if slas else None
+
+
+def _asset_uris(dag: DAG) -> dict[str, str]:
+    outlets = (outlet for task in dag.tasks for outlet in as_list(task.outlets) if isinstance(outlet, Asset))
+    return dict(sorted((outlet.name, outlet.uri) for outlet in outlets if outlet.uri != outlet.name))
 
 
 def _notify(rule: object) -> Fields:

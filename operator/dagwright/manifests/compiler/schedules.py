@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, cast
 
-from dagwright.sdk.assets import Asset, AssetAll, AssetAny, AssetCondition
+from dagwright.sdk.assets import Asset, AssetAlias, AssetAll, AssetAny, AssetCondition
 from dagwright.sdk.dags import DAG
 from dagwright.sdk.declaring import DeclarationError, as_list
 from dagwright.sdk.params import NOT_SET
@@ -21,7 +21,8 @@ def schedule_fields(dag: DAG, airflow: int | None, since: str | None) -> dict[st
         given = timedelta(days=1) if airflow == 2 and start else None
     if given is None:
         return fields
-    if isinstance(given, Sequence | set | Asset | AssetCondition) and not (isinstance(given, str) or _is_lines(given)):
+    is_of_assets = isinstance(given, Sequence | set | Asset | AssetAlias | AssetCondition)
+    if is_of_assets and not (isinstance(given, str) or _is_lines(given)):
         return {**fields, "schedule": {"assets": _assets(AssetAll(*as_list(given)))}}
 
     window = dag.window or ("instant" if airflow == 3 else "interval")
@@ -65,8 +66,11 @@ def _assets(condition: AssetCondition) -> dict[str, list[Any]]:
     parts = condition.parts
     if len(parts) == 1 and isinstance(parts[0], AssetCondition):
         return _assets(parts[0])
-    names = sorted({part.name for part in parts if isinstance(part, Asset)})
-    inner = sorted((_assets(part) for part in parts if isinstance(part, AssetCondition)), key=repr)
+    spelled = {part for part in parts if isinstance(part, Asset) and part.is_named_by_uri and part.uri != part.name}
+    names = sorted({part.key for part in parts if not isinstance(part, AssetCondition) and part not in spelled})
+    inner = [_assets(part) for part in parts if isinstance(part, AssetCondition)]
+    # Other Dags may spell such a URI in another way.
+    inner = sorted([*inner, *({"any": [part.name, part.uri]} for part in spelled)], key=repr)
     return {"any" if isinstance(condition, AssetAny) else "all": [*names, *inner]}
 
 

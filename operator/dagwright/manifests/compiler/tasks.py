@@ -14,7 +14,7 @@ from dagwright.manifests.compiler.python_tasks import python_fields
 from dagwright.manifests.compiler.templating import Templates, plain
 from dagwright.resources.task import TaskKind
 from dagwright.runtime.declared import enforces_own_timeout
-from dagwright.sdk.assets import Asset
+from dagwright.sdk.assets import Asset, AssetAlias
 from dagwright.sdk.dates import as_duration
 from dagwright.sdk.declaring import DeclarationError, as_list
 from dagwright.sdk.operators.base import BaseOperator
@@ -141,14 +141,16 @@ def _failure(task: BaseOperator, job: Job) -> Fields:
 
 def _data(task: BaseOperator) -> Fields:
     outlets = as_list(task.outlets)
-    if not all(isinstance(outlet, Asset) for outlet in outlets):
-        raise DeclarationError("outlets takes only assets. Write Asset(NAME)")
+    if not all(isinstance(outlet, Asset | AssetAlias) for outlet in outlets):
+        raise DeclarationError("outlets takes only assets and their aliases. Write Asset(NAME)")
+    if any(isinstance(outlet, Asset) and outlet.is_known_by_uri_only for outlet in outlets):
+        raise DeclarationError("an outlet needs its asset's name. Write Asset(NAME, URI) in place of Asset.ref(uri=)")
     keeps = vars(task).get("do_xcom_push", task.operator_class.do_xcom_push)
     return {
         "params": {name: default_of(param) for name, param in task.params.items()},
         **({} if keeps else {"returns": "none"}),
         "multipleOutputs": (keeps and task.multiple_outputs) or None,
-        "outlets": sorted({outlet.name for outlet in outlets}) or None,
+        "outlets": sorted({outlet.key for outlet in outlets}) or None,
     }
 
 

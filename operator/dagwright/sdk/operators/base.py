@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from dagwright.sdk.calls import may_call
-from dagwright.sdk.declaring import DeclarationError, caller, check_id, refuse, refuse_unknown
+from dagwright.sdk.declaring import DeclarationError, as_list, caller, check_id, refuse, refuse_unknown
 from dagwright.sdk.fields import fields_of, rendered_in_pod
 from dagwright.sdk.operators.constructing import constructor_arguments, default_args, placement, with_defaults
 from dagwright.sdk.options import (
@@ -130,6 +130,8 @@ class BaseOperator(Node, LoggingMixin):
         refuse(task_id, {name: (given.get(name), advice) for name, advice in REFUSED_TASK_OPTIONS.items()})
         vars(self).update({name: value for name, value in given.items() if name in AirflowOptions.__annotations__})
         self.params = {**inherited.get("params", {}), **(options.get("params") or {})}
+        # Lists of its own, since `execute` may add to them.
+        self.inlets, self.outlets = as_list(self.inlets), as_list(self.outlets)
         self.declaration = Declaration(self, given)
         self.upstream_task_ids: set[str] = set()
         self.downstream_task_ids: set[str] = set()
@@ -226,6 +228,12 @@ class BaseOperator(Node, LoggingMixin):
             if fields[name] is not value:
                 setattr(self, name, fields[name])
         return self
+
+    def add_inlets(self, inlets: Sequence[Any]) -> None:
+        self.inlets.extend(inlets)
+
+    def add_outlets(self, outlets: Sequence[Any]) -> None:
+        self.outlets.extend(outlets)
 
     def render_template(self, content: Any, context: Mapping[str, Any]) -> Any:
         return rendered_in_pod(content, context)

@@ -29,6 +29,7 @@ def upgrade() -> None:
     op.add_column("dags", sa.Column("is_failing", sa.Boolean(), nullable=False, server_default=sa.false()))
     op.add_column("runs", sa.Column("removed_by", sa.String(32), nullable=True))
     op.add_column("asset_events", sa.Column("origin", sa.Text(), nullable=True))
+    op.add_column("asset_events", sa.Column("subject", sa.Text(), nullable=True))
     op.add_column("attempts", sa.Column("executor", _NAME, nullable=False, server_default="pod"))
     op.add_column("attempts", sa.Column("host", _NAME, nullable=False, server_default=""))
     op.add_column("attempts", sa.Column("pool", _NAME, nullable=True))
