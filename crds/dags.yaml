@@ -220,6 +220,14 @@ spec:
                     image:
                       description: The container image, a template. By default Dagwright's own.
                       type: string
+                    requirements:
+                      description: Packages that pip installs before each try of a `python` or `sql` task, as lines of a requirements
+                        file.
+                      items:
+                        maxLength: 10000
+                        type: string
+                      maxItems: 1000
+                      type: array
                     env:
                       description: 'Environment variables: each name has a template, or a reference such as `{secretKeyRef:
                         {name, key}}`.'
@@ -324,6 +332,10 @@ spec:
                           maxLength: 250
                           pattern: ^[A-Za-z0-9_.-]+$
                           type: string
+                        otherInterpreter:
+                          description: 'Set by `dagwright compile`: the task calls its function in another process, and only
+                            that has `requirements`. Default: `false`.'
+                          type: boolean
                       type: object
                       x-kubernetes-validations:
                       - message: set exactly one of source, file
@@ -714,6 +726,14 @@ spec:
                   image:
                     description: The container image, a template. By default Dagwright's own.
                     type: string
+                  requirements:
+                    description: Packages that pip installs before each try of a `python` or `sql` task, as lines of a requirements
+                      file.
+                    items:
+                      maxLength: 10000
+                      type: string
+                    maxItems: 1000
+                    type: array
                   env:
                     description: 'Environment variables: each name has a template, or a reference such as `{secretKeyRef:
                       {name, key}}`.'

@@ -18,7 +18,7 @@ ANY_DAG = "EmptyOperator(task_id='t', dag=DAG('d'))"
         (f"{S3}\nS3Hook()", 3, "S3Hook is not supported. Use BaseHook"),
         (f"{S3}\ndef f():\n  S3Hook()\nwith DAG('d'): task(lambda: f(), task_id='t')()", 4, "S3Hook is not"),
         (f"{S3}\nclass Own(S3Hook): pass\ndef f(): Own()\nwith DAG('d'): task(f)()", 3, "S3Hook is not supported"),
-        ("from airflow.operators.python import PythonVirtualenvOperator as P\nP.partial()", 3, "or @task with image="),
+        ("from airflow.operators.subdag import SubDagOperator as P\nP.partial()", 3, "Use a TaskGroup"),
         ("from airflow.settings import AIRFLOW_HOME\nf'{AIRFLOW_HOME}/x'", 3, "AIRFLOW_HOME is not supported"),
         (
             "import airflow.settings\ndef f(): airflow.settings.Session()\nwith DAG('d'): task(f)()",
@@ -150,7 +150,7 @@ def work(x=None):
         (lambda: list(work()), "cannot be looped over"),
         (lambda: work.expand(x={1, 2}), "cannot map x over a set"),
         (lambda: work.partial(x=1).expand(x=[2]), "both partial"),
-        (lambda: task.virtualenv, "Use @task.image="),
+        (lambda: task.pyspark, "Use @task.image="),
         (lambda: dagwright.Asset("a") & "b", "is not an Asset"),
         (lambda: dagwright.MultipleCronTriggerTimetable(timezone="UTC"), "at least one cron line"),
         (lambda: dagwright.AssetOrTimeSchedule(timetable="@daily", assets=[], batch_asset_events=False), "Loop over"),

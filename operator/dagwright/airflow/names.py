@@ -1,5 +1,8 @@
 """The one table of what Airflow 1.10, 2 and 3 files import, and what each name is here."""
 
+_VIRTUALENVS = (
+    "PythonVirtualenvOperator ExternalPythonOperator BranchPythonVirtualenvOperator BranchExternalPythonOperator"
+)
 _MAIL = "send_email send_mime_email build_mime_message get_email_address_list"
 _TIMEZONE = "datetime make_aware make_naive parse utc utcnow"
 _CHECKS = "BranchSQLOperator SQLCheckOperator SQLValueCheckOperator SQLThresholdCheckOperator"
@@ -47,6 +50,7 @@ OTHER_NAMES = {
         for name in ("BranchDateTimeOperator", "BranchDayOfWeekOperator", "DayOfWeekSensor", "WeekDay")
     },
     **{name: f"dagwright.airflow.mail:{name}" for name in ("EmailOperator", *_MAIL.split())},
+    **{name: f"dagwright.airflow.virtualenvs:{name}" for name in _VIRTUALENVS.split()},
     "send_email_smtp": "dagwright.airflow.mail:send_email",
     "LoggingMixin": "dagwright.sdk.operators.base:LoggingMixin",
     "apply_defaults": "dagwright.airflow.operators:apply_defaults",
@@ -69,7 +73,7 @@ _INTERVAL = "CronDataIntervalTimetable DeltaDataIntervalTimetable"
 _STANDARD = {
     "operators.{bash,bash_operator}": "BashOperator",
     "operators.{python,python_operator}": (
-        "PythonOperator BranchPythonOperator ShortCircuitOperator get_current_context task"
+        f"PythonOperator BranchPythonOperator ShortCircuitOperator get_current_context task {_VIRTUALENVS}"
     ),
     "operators.{empty,dummy,dummy_operator}": "EmptyOperator DummyOperator",
     "operators.{branch,branch_operator}": "BaseBranchOperator",
@@ -161,8 +165,7 @@ _MODULES = {
 # What to write in place of an import that has one of these words in it. The first match counts.
 ALTERNATIVES = {
     "subdag": "Use a TaskGroup",
-    "virtualenv": "Use PythonOperator or @task with image=, and an image that has the packages",
-    "externalpython": "Use PythonOperator or @task with image=, and an image that has the packages",
+    "virtualenv": "Use @task(requirements=[...])",
     "docker": "Use KubernetesPodOperator, which runs any image",
     "deadline": "Give the DAG deadline=timedelta(...), and alert on the Event or the metric that a late run gets",
     "timeschedule": "Use AssetOrTimeSchedule, or a schedule by time whose first task waits for the data",

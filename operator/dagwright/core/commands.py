@@ -21,6 +21,8 @@ _LAST_LINE = (
 
 
 def needs_scratch(task: Task) -> bool:
+    if task.kind.takes_requirements:
+        return bool(task.requirements or (task.python and task.python.other_interpreter))
     return task.script is not None and (task.script.startswith("#!") or task.returns == "lastLine")
 
 

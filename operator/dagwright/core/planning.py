@@ -56,6 +56,8 @@ class _Misuses:
             yield "maxParallel", "in a group it counts pods, and this kind of task has none. Set it on the group"
         if task.prestart and task.kind is not TaskKind.PYTHON:
             yield "prestart", "only a python task can be prestarted"
+        if task.requirements and not task.kind.takes_requirements:
+            yield "requirements", "only a python or sql task has them. Use an image that has the packages"
         if task.returns == "lastLine" and task.kind is not TaskKind.SCRIPT:
             yield "returns", "only a script has a last line to return"
         if task.python and task.python.file is not None and task.python.file not in self.spec.files:

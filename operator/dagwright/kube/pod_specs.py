@@ -161,6 +161,8 @@ def _env(launch: Launch, site: Site, return_path: str) -> list[Object]:
     }
     if launch.has_run and (authority := site.authority()):
         env["DAG_API_CA"] = authority
+    if launch.task.kind.uses_runtime and needs_scratch(launch.task):
+        env["DAG_SCRATCH"] = _SCRATCH
     if launch.early:
         env["DAG_PRESTARTED"] = "1"
     return [

@@ -27,7 +27,7 @@ Show = Callable[[str, int, str], None]
 
 _GRACE = 10
 # `dagwright run` may itself run in a task's pod. These would mislead the runtime, and not every launch sets them.
-_OF_AN_OUTER_TASK = ("DAG_API_CA", "DAG_PRESTARTED")
+_OF_AN_OUTER_TASK = ("DAG_API_CA", "DAG_PRESTARTED", "DAG_SCRATCH")
 _LONGEST_LINE = 65536
 # No task waits for another's log to be stored, and those that end within this many seconds share one write.
 _LOGS_GATHER = 0.5

@@ -33,6 +33,8 @@ class Python(KindSettings, Choice):
     """Keyword arguments. Their values are templates."""
     declared_task: Name | None = None
     """Set by `dagwright compile`: run this task of the DAG that the module declares, in place of `function`."""
+    other_interpreter: Flag = False
+    """Set by `dagwright compile`: the task calls its function in another process, and only that has `requirements`."""
 
     choices = ("source", "file")
 

@@ -29,6 +29,7 @@ from dagwright.resources.values import (
     parse_duration,
 )
 
+_REQUIREMENT = r"[\w.+-]+(\[[\w.,-]*\])?\(?((===?|[~!]=|[<>]=?)[\w.*+!-]++,?)*\)?"
 _ENV_SOURCES = ("secretKeyRef", "configMapKeyRef", "fieldRef", "resourceFieldRef")
 
 
@@ -86,6 +87,10 @@ class TaskKind(StrEnum):
         kind.runs_in_pod, kind.uses_runtime = place in (Place.CONTAINER, Place.RUNTIME), place is Place.RUNTIME
         return kind
 
+    @property
+    def takes_requirements(self) -> bool:
+        return self in (TaskKind.PYTHON, TaskKind.SQL)
+
 
 _NAMED = ["command (or args)" if kind is TaskKind.COMMAND else kind for kind in TaskKind]
 _ONE_KIND = f"a task needs exactly one of {', '.join(_NAMED[:-1])} and {_NAMED[-1]}"
@@ -113,6 +118,16 @@ def _check_env(env: dict[str, Any]) -> dict[str, Any]:
         if not (isinstance(value, str | int | float) or _is_reference(value, _ENV_SOURCES)):
             raise ValueError(f"{name} must be text, a number, a boolean, or one of {', '.join(_ENV_SOURCES)}")
     return env
+
+
+def _check_requirement(line: str) -> str:
+    """Only a package's name and versions are checked. pip judges options, paths, addresses and markers."""
+    if "{{" in line or "{%" in line:
+        raise ValueError("cannot be a template")
+    package = "".join(re.split(r";| --?[a-zA-Z]| #", line)[0].split())
+    if not (package.startswith("-") or {*"/@$"} & {*package} or re.fullmatch(_REQUIREMENT, package)):
+        raise ValueError(f"{line[:100]!r} is not a requirement. Write one such as humanize==4.9 or pandas>=2,<3")
+    return line
 
 
 def _check_exit_codes(value: Any) -> Any:
@@ -217,6 +232,10 @@ class TaskSettings(Model):
 
     image: str | None = None
     """The container image, a template. By default Dagwright's own."""
+    requirements: list[Annotated[str, Field(max_length=10_000), AfterValidator(_check_requirement)]] = Field(
+        default_factory=list, max_length=1000, fail_fast=True
+    )
+    """Packages that pip installs before each try of a `python` or `sql` task, as lines of a requirements file."""
     env: Annotated[JsonObject, AfterValidator(_check_env)] = Field(default_factory=dict)
     """Environment variables: each name has a template, or a reference such as `{secretKeyRef: {name, key}}`."""
     env_from: list[Annotated[JsonObject, AfterValidator(_check_env_from)]] = Field(default_factory=list, fail_fast=True)

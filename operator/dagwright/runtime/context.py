@@ -50,6 +50,9 @@ class _Namespace(SimpleNamespace):
 class Context(MutableMapping):  # type: ignore[type-arg]
     """The names of `sdk/context_names.py`, and those that only running Python code can have."""
 
+    requirements: tuple[str, ...] = ()
+    """The task's, for an operator that installs them itself."""
+
     def __init__(self, api: Api, work: dict[str, Any]) -> None:
         """`work` is the operator's answer to the claim."""
         self.as_json: dict[str, Any] = work["context"]

@@ -21,10 +21,15 @@ class Job:
         self.needs_value: bool = work["keepsValue"] or work["branch"] or work["shortCircuit"]
         """Whether the return value is stored, or chooses what follows."""
         self.context = context
+        context.requirements = tuple(work["requirements"])
         self.home = home
         """A folder that is removed when the task ends."""
 
     def run(self) -> Any:
+        if self.context.requirements and not self.settings.get("other_interpreter"):
+            from dagwright.runtime.requirements import provide
+
+            provide(self.context.requirements)
         # Not `importlib`, whose import would add to every task's start.
         return __import__(f"dagwright.runtime.{self._kind}", fromlist=["run"]).run(self)
 

@@ -128,7 +128,8 @@ class _TaskVariant:
             return functools.partial(self, **options)
         if not callable(python_callable):
             raise DeclarationError(f"@task takes only keyword arguments. Write task_id={python_callable!r}")
-        operator_class = getattr(import_module(f"dagwright.sdk.operators.{self._module}"), self._name)
+        module = self._module if "." in self._module else f"dagwright.sdk.operators.{self._module}"
+        operator_class = getattr(import_module(module), self._name)
         return TaskFunction(python_callable, operator_class, options)
 
 
@@ -137,6 +138,10 @@ class _Task:
     branch = _TaskVariant("branching", "BranchPythonOperator")
     short_circuit = _TaskVariant("branching", "ShortCircuitOperator")
     bash = _TaskVariant("bash", "BashFunctionOperator")
+    virtualenv = _TaskVariant("dagwright.airflow.virtualenvs", "PythonVirtualenvOperator")
+    external_python = _TaskVariant("dagwright.airflow.virtualenvs", "ExternalPythonOperator")
+    branch_virtualenv = _TaskVariant("dagwright.airflow.virtualenvs", "BranchPythonVirtualenvOperator")
+    branch_external_python = _TaskVariant("dagwright.airflow.virtualenvs", "BranchExternalPythonOperator")
     sensor = _TaskVariant("sensors", "PythonSensor")
     kubernetes = _TaskVariant("pods", "KubernetesFunctionOperator")
 

@@ -21,6 +21,7 @@ class SharedSettings(TypedDict, total=False):
     env_from: Sequence[Any]
     resources: Any
     connections: Sequence[str]
+    requirements: str | Sequence[str]
     service_account_name: str
     pod_template: Mapping[str, Any]
     prestart: bool

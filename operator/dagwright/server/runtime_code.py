@@ -14,6 +14,8 @@ import dagwright
 _PACKAGE = Path(dagwright.__file__).parent
 # All of these must run on Python 3.9, which is why pyproject.toml lists them for ruff too.
 _SHIPPED = ("airflow/*.py", "runtime/**/*.py", "sdk/**/*.py", "shell/**/*.py")
+# The runtime reads its source, and hands that to another interpreter.
+_FOR_ANY_PYTHON = "airflow/interpreter_program.py"
 _ARCHIVE = "modules.zip"
 # The header of a .pyc file that is used without a look at its source (PEP 552).
 _UNCHECKED = importlib.util.MAGIC_NUMBER + (1).to_bytes(4, "little") + bytes(8)
@@ -48,6 +50,6 @@ def _archive(compiled: bool) -> bytes:
             if compiled:
                 code = SourceFileLoader(source.stem, str(source)).get_code(source.stem)
                 archive.writestr(f"{name}c", _UNCHECKED + marshal.dumps(code))
-            else:
+            if not compiled or name == _FOR_ANY_PYTHON:
                 archive.writestr(name, source.read_bytes())
     return content.getvalue()

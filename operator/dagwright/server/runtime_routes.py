@@ -108,6 +108,7 @@ def _describe_work(work: Work, task: Task, limits: Limits) -> dict[str, Any]:
         "secretEnv": [name for name, value in task.env.items() if isinstance(value, dict) and "secretKeyRef" in value],
         "downstream": work.downstream,
         "outlets": task.outlets,
+        "requirements": task.requirements if task.kind.takes_requirements else [],
         "limit": limits.value_bytes,
         "kind": task.kind.value,
         "settings": task.settings.for_runner(task),

@@ -10,6 +10,7 @@ from dagwright.airflow.checks import Query
 from dagwright.airflow.compiling.old_names import old_names
 from dagwright.airflow.mail import EmailOperator
 from dagwright.manifests.compiler.job import Job
+from dagwright.manifests.compiler.requirements import index_connections, interpreter_fields
 from dagwright.manifests.compiler.templating import Templates
 from dagwright.runtime.declared import CALLS, MORE_CONTEXT
 from dagwright.sdk.callbacks import RunCallbacks
@@ -35,6 +36,7 @@ def python_fields(task: BaseOperator, templates: Templates, job: Job) -> dict[st
     _check(task)
     _check_code(task)
     python: dict[str, Any] = {"file": job.project.key(job.project.path), "declaredTask": task.task_id}
+    python |= interpreter_fields(task)
     kwargs: dict[str, Any] = {}
     for path, leaf, condition in _leaves(task):
         if templates.is_rendered(leaf):
@@ -55,7 +57,7 @@ def python_fields(task: BaseOperator, templates: Templates, job: Job) -> dict[st
         "python": python,
         "branch": isinstance(task, BaseBranchOperator) and task.branches_by_result,
         "shortCircuit": isinstance(task, ShortCircuitOperator) and task.stops_by_result,
-        "connections": _connections(task, job),
+        "connections": sorted({*_connections(task, job), *index_connections(task)}),
         "env": _values_from(task),
     }
     return {name: value for name, value in fields.items() if value}

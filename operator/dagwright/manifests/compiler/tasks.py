@@ -11,6 +11,7 @@ from dagwright.manifests.compiler.job import Job
 from dagwright.manifests.compiler.kinds import Fields, kind_fields
 from dagwright.manifests.compiler.pods import pod_fields
 from dagwright.manifests.compiler.python_tasks import python_fields
+from dagwright.manifests.compiler.requirements import requirements_of
 from dagwright.manifests.compiler.templating import Templates, plain
 from dagwright.resources.task import TaskKind
 from dagwright.runtime.declared import enforces_own_timeout
@@ -192,6 +193,7 @@ def _pod(task: BaseOperator, work: Fields, templates: Templates, job: Job) -> Fi
         templates.note(f'pods run in the namespace of their Dag. Apply the Dag to "{namespace}" to keep them there')
     if settings.get("sensitive") and "python" not in work:
         raise DeclarationError("only a Python task's result can be sensitive. Push it through the task API")
+    fields["requirements"] = requirements_of(task, templates) or None
     fields["prestart"] = settings.get("prestart") or None
     codes = {"skipOnExitCode": "skip_on_exit_code", "failOnExitCode": "fail_on_exit_code"}
     fields |= {field: as_list(settings[name]) for field, name in codes.items() if name in settings}

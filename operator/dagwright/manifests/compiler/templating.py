@@ -115,7 +115,7 @@ class Templates:
         if isinstance(value, datetime):
             return make_aware(value).isoformat()
         if self._names_file(value):
-            value = self._read(value)
+            value = self.read(value)
         text = str.__str__(value) if isinstance(value, str) else str(plain(value, "the value"))
         return self._with_macros(self._with_includes(text))
 
@@ -154,12 +154,12 @@ class Templates:
 
     def content(self, text: str) -> str:
         """The text itself, or that of the template file which it names."""
-        return self._read(text) if self._names_file(text) else text
+        return self.read(text) if self._names_file(text) else text
 
     def _names_file(self, value: object) -> bool:
         return type(value) is str and value.endswith(tuple(self._task.template_ext)) and len(value.split()) == 1
 
-    def _read(self, name: str) -> str:
+    def read(self, name: str) -> str:
         roots = self._job.project.roots
         searched = [Path(entry) for entry in as_list(self._task.dag.template_searchpath)]
         # A search path of the Airflow host, such as /opt/airflow/dags/sql, means that folder of the project.
@@ -181,7 +181,7 @@ class Templates:
             name = found["name"]
             if name in including:
                 raise DeclarationError(f"the template {name} includes itself")
-            included = self._with_includes(self._read(name), (*including, name))
+            included = self._with_includes(self.read(name), (*including, name))
             return _keeping_trim(bool(found["before"]), included, bool(found["after"]))
 
         return _TAGS.sub(substitute, text) if "include" in text else text

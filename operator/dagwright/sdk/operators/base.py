@@ -144,7 +144,9 @@ class BaseOperator(Node, LoggingMixin):
 
     def _inherited(self, defaults: dict[str, Any]) -> dict[str, Any]:
         """The `default_args` that are meant for this class. A key such as `env` may be meant for a user's operator."""
-        taken = constructor_arguments(type(self)) | (set() if self.has_own_code() else {"prestart", "sensitive"})
+        taken = constructor_arguments(type(self)) | (
+            set() if self.has_own_code() else {"prestart", "requirements", "sensitive"}
+        )
         return {
             RENAMED_TASK_OPTIONS.get(name, name): value
             for name, value in defaults.items()
