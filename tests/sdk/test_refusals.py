@@ -15,15 +15,15 @@ ANY_DAG = "EmptyOperator(task_id='t', dag=DAG('d'))"
 @pytest.mark.parametrize(
     ("text", "line", "words"),
     [
-        (f"{S3}\nS3Hook()", 3, "S3Hook is not supported. Use BaseHook"),
-        (f"{S3}\ndef f():\n  S3Hook()\nwith DAG('d'): task(lambda: f(), task_id='t')()", 4, "S3Hook is not"),
-        (f"{S3}\nclass Own(S3Hook): pass\ndef f(): Own()\nwith DAG('d'): task(f)()", 3, "S3Hook is not supported"),
+        (f"{S3}\nS3Hook()", 3, "S3Hook needs the package apache-airflow-providers-amazon. Install it"),
+        (f"{S3}\ndef f():\n  S3Hook()\nwith DAG('d'): task(lambda: f(), task_id='t')()", 4, "S3Hook needs"),
+        (f"{S3}\nclass Own(S3Hook): pass\ndef f(): Own()\nwith DAG('d'): task(f)()", 3, "S3Hook needs"),
         ("from airflow.operators.subdag import SubDagOperator as P\nP.partial()", 3, "Use a TaskGroup"),
-        ("from airflow.settings import AIRFLOW_HOME\nf'{AIRFLOW_HOME}/x'", 3, "AIRFLOW_HOME is not supported"),
+        ("from airflow.settings import LOG_FORMAT\nf'{LOG_FORMAT}/x'", 3, "LOG_FORMAT is not supported"),
         (
             "import airflow.settings\ndef f(): airflow.settings.Session()\nwith DAG('d'): task(f)()",
             3,
-            "settings is not",
+            "Session is not",
         ),
         ("def f():\n  from airflow.models import XCom\n  XCom.clear()\nwith DAG('d'): task(f)()", 4, "ti.xcom_push"),
         ("def f(**context):\n  context['asset_state_store']\nwith DAG('d'): task(f)()", 3, "Push an XCom"),

@@ -28,6 +28,9 @@ def install_import_hooks() -> None:
 
 def export_context(context: Mapping[str, Any]) -> None:
     """Sets the variables of `AIRFLOW_ENVIRONMENT` in this process, for the programs that the task starts."""
-    for name, path in AIRFLOW_ENVIRONMENT.items():
-        first, *rest = path.split(".")
-        os.environ[name] = str(functools.reduce(getattr, rest, context[first]))
+    os.environ.update(context_variables(context))
+
+
+def context_variables(context: Mapping[str, Any]) -> dict[str, str]:
+    paths = {name: path.split(".") for name, path in AIRFLOW_ENVIRONMENT.items()}
+    return {name: str(functools.reduce(getattr, rest, context[first])) for name, (first, *rest) in paths.items()}

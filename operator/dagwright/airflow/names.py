@@ -1,5 +1,7 @@
 """The one table of what Airflow 1.10, 2 and 3 files import, and what each name is here."""
 
+from dagwright.airflow import provider_names
+
 _VIRTUALENVS = (
     "PythonVirtualenvOperator ExternalPythonOperator BranchPythonVirtualenvOperator BranchExternalPythonOperator"
 )
@@ -10,6 +12,7 @@ _CHECKS += " SQLColumnCheckOperator SQLTableCheckOperator"
 
 # The names that `dagwright` does not export under the same spelling.
 OTHER_NAMES = {
+    **provider_names.HOMES,
     "AirflowException": "dagwright.sdk.exceptions:TaskFailure",
     "AirflowFailException": "dagwright.sdk.exceptions:FailTask",
     "AirflowSensorTimeout": "dagwright.sdk.exceptions:FailTask",
@@ -162,6 +165,14 @@ _MODULES = {
     "airflow.{providers.sqlite.operators.sqlite,operators.sqlite_operator}": "SqliteOperator",
 }
 
+# Dagwright's classes that serve only where the provider's module is not installed, as in the default image.
+STAND_INS = {
+    "DbApiHook": "airflow.providers.common.sql.hooks.sql",
+    "MySqlHook": "airflow.providers.mysql.hooks.mysql",
+    "PostgresHook": "airflow.providers.postgres.hooks.postgres",
+    "SqliteHook": "airflow.providers.sqlite.hooks.sqlite",
+}
+
 # What to write in place of an import that has one of these words in it. The first match counts.
 ALTERNATIVES = {
     "subdag": "Use a TaskGroup",
@@ -190,4 +201,7 @@ def _spellings(pattern: str) -> list[str]:
     return [start + choice + end for choice in choices.split(",")]
 
 
-MODULES = {module: names.split() for pattern, names in _MODULES.items() for module in _spellings(pattern)}
+MODULES: dict[str, list[str]] = {}
+for _pattern, _names in (*_MODULES.items(), *provider_names.MODULES.items()):
+    for _module in _spellings(_pattern):
+        MODULES.setdefault(_module, []).extend(_names.split())

@@ -23,7 +23,7 @@ from dagwright.runtime.queries import execute_sql
 from dagwright.sdk.callbacks import CALLBACKS_TASK, CALLED_BACK, RunCallbacks, call_back, is_called_at_end
 from dagwright.sdk.calls import evaluate_calls
 from dagwright.sdk.declaring import as_list, declared_dags
-from dagwright.sdk.exceptions import FailTask, NotReady, Refused, SkipTask, Timeout
+from dagwright.sdk.exceptions import FailTask, NotReady, Refused, SkipTask, TaskDeferred, Timeout
 from dagwright.sdk.fields import filled
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
@@ -101,7 +101,7 @@ def _execute(task: BaseOperator, context: MutableMapping[str, Any]) -> Any:
             if hooks.pre_execute:
                 hooks.pre_execute(context)
             task.pre_execute(context)
-            result = task.execute(context)
+            result = _to_its_end(task, context)
             task.post_execute(context, result)
             if hooks.post_execute:
                 hooks.post_execute(context, result)
@@ -109,6 +109,16 @@ def _execute(task: BaseOperator, context: MutableMapping[str, Any]) -> Any:
         task.on_kill()
         raise
     return result
+
+
+def _to_its_end(task: BaseOperator, context: MutableMapping[str, Any]) -> Any:
+    try:
+        return task.execute(context)
+    except TaskDeferred as raised:
+        deferred = raised
+    from dagwright.runtime.deferral import resume
+
+    return resume(task, deferred, context)
 
 
 def enforces_own_timeout(task: BaseOperator) -> bool:

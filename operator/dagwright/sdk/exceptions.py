@@ -21,6 +21,27 @@ class Timeout(TaskFailure):
     """The try has outlasted its `execution_timeout`. Airflow's `AirflowTaskTimeout`."""
 
 
+class TaskDeferred(BaseException):
+    """Has the task wait for the trigger's event, and go on in its method `method_name`. `defer` raises it."""
+
+    def __init__(
+        self, *, trigger: object, method_name: str, kwargs: "dict[str, object] | None" = None, timeout: object = None
+    ) -> None:
+        super().__init__()
+        self.trigger = trigger
+        self.method_name = method_name
+        self.kwargs = kwargs
+        self.timeout = timeout
+
+
+class TaskDeferralError(TaskFailure):
+    """The trigger of a deferred task has failed."""
+
+
+class TaskDeferralTimeout(TaskFailure):
+    """The trigger of a deferred task gave no event in time."""
+
+
 class NotFound(TaskFailure, KeyError):
     """There is no such variable or connection. Airflow's `AirflowNotFoundException`."""
 

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, NoReturn, TextIO
 
 import dagwright
+from dagwright.airflow.imports import used_by_file
 from dagwright.manifests.compiler import variables
 from dagwright.manifests.compiler.dags import compile_dags
 from dagwright.manifests.compiler.files import Project, is_local, read_text
@@ -48,7 +49,9 @@ def compile_request(request: dict[str, Any]) -> dict[str, Any]:
 
 
 def _airflow_version(chosen: int | None) -> int | None:
-    return chosen or (3 if "airflow.sdk" in sys.modules else 2 if "airflow" in sys.modules else None)
+    return chosen or (
+        3 if any(name.startswith("airflow.sdk") for name in used_by_file) else 2 if "airflow" in sys.modules else None
+    )
 
 
 def _errors(error: BaseException, path: Path) -> list[tuple[Origin, str]]:

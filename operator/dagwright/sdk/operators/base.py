@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeVar
 
 from dagwright.sdk.calls import may_call
 from dagwright.sdk.declaring import DeclarationError, as_list, caller, check_id, refuse, refuse_unknown
+from dagwright.sdk.exceptions import TaskDeferred
 from dagwright.sdk.fields import fields_of, rendered_in_pod
 from dagwright.sdk.operators.constructing import constructor_arguments, default_args, placement, with_defaults
 from dagwright.sdk.options import (
@@ -168,6 +169,12 @@ class BaseOperator(Node, LoggingMixin):
 
     def on_kill(self) -> None:
         """Runs when the task is stopped, to stop what it has started elsewhere."""
+
+    def defer(
+        self, *, trigger: Any, method_name: str, kwargs: dict[str, Any] | None = None, timeout: Any = None
+    ) -> NoReturn:
+        """Ends `execute`. Once the trigger has an event, the named method is called with the context and `event`."""
+        raise TaskDeferred(trigger=trigger, method_name=method_name, kwargs=kwargs, timeout=timeout)
 
     @classmethod
     def has_own_code(cls) -> bool:
