@@ -126,7 +126,7 @@ def test_callbacks_and_skipping(tmp_path):
     assert sent["failure broken failed"].startswith("no rows")
     assert [name for name, text in sent.items() if text.count("\n") != 1] == []
     assert sent[of_dag].startswith("ValueError: alerts_2.py:")
-    assert sent["failure shell failed"].startswith("ExitCode: Exited with 2")
+    assert sent["failure shell failed"].startswith("bash exited with 2")
     assert sent["failure killed failed"].startswith("ExitCode: Exited with 137")
     assert sent["failure items failed"].startswith("ExitCode: Exited with 3")
     assert sent["failure late failed"].startswith("SensorTimeout: Still not ready")

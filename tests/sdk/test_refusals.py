@@ -103,7 +103,7 @@ def test_one_pass_reports_every_task(errors):
         with DAG("d", start_date=datetime(2024, 1, 1), user_defined_macros={"f": len}):
             EmptyOperator(task_id="queue", queue="gpu")
             EmptyOperator(task_id="later", start_date=datetime(2025, 1, 1))
-            WaitSensor(task_id="retry", time_to_wait=1, retries=1, on_retry_callback=print)
+            WaitSensor(task_id="retry", time_to_wait=1, on_execute_callback=print)
             BashOperator(task_id="file", bash_command="missing.sh")
             DateTimeSensor(task_id="macro", target_time="{{ f(ds) }}")
             Own(task_id="own", trigger_dag_id="other")
@@ -117,7 +117,7 @@ def test_one_pass_reports_every_task(errors):
     expected = [
         "5: queue: queue is not supported",
         "6: later: a task has no start_date or end_date of its own",
-        "7: retry: a WaitSensor runs no Python, so it cannot have on_retry_callback",
+        "7: retry: a WaitSensor runs no Python, so it cannot have on_execute_callback",
         "8: file: found no template missing.sh",
         "9: macro: f is a Python function",
         "10: own: a TriggerDagRunOperator runs no Python",

@@ -340,6 +340,13 @@ spec:
                           description: 'Set by `dagwright compile`: the task calls its function in another process, and only
                             that has `requirements`. Default: `false`.'
                           type: boolean
+                        airflow:
+                          description: 'Set by `dagwright compile`: the version of Airflow whose behaviour the declared task
+                            expects.'
+                          enum:
+                          - 2
+                          - 3
+                          type: integer
                       type: object
                       x-kubernetes-validations:
                       - message: set exactly one of source, file

@@ -15,7 +15,7 @@ OTHER_NAMES = {
     **provider_names.HOMES,
     "AirflowException": "dagwright.sdk.exceptions:TaskFailure",
     "AirflowFailException": "dagwright.sdk.exceptions:FailTask",
-    "AirflowSensorTimeout": "dagwright.sdk.exceptions:FailTask",
+    "AirflowSensorTimeout": "dagwright.sdk.exceptions:SensorTimeout",
     "AirflowSkipException": "dagwright.sdk.exceptions:SkipTask",
     "AirflowNotFoundException": "dagwright.sdk.exceptions:NotFound",
     "AirflowTaskTimeout": "dagwright.sdk.exceptions:Timeout",

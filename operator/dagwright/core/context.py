@@ -30,6 +30,12 @@ class Facts:
     map_index: int = -1
     try_number: int = 1
     retries: int = 0
+    uncounted_tries: int = 0
+    """The earlier tries that use up no retry, since they were disrupted or came before a clear."""
+    tried_at: str | None = None
+    """When this try began."""
+    first_started_at: str | None = None
+    """When the instance first ran. None until then."""
     idempotency_key: str = ""
     params: dict[str, Any] = field(default_factory=dict)
     """The Dag's defaults, then the task's params, then `conf`."""

@@ -99,12 +99,13 @@ class _RunFacts:
 _RUN_FACTS: WeakKeyDictionary[Progress, _RunFacts] = WeakKeyDictionary()
 
 
-def gather_facts(run: RunRecord, progress: Progress, instance: Instance, **more: Any) -> Facts:
+def gather_facts(run: RunRecord, progress: Progress, instance: Instance, now: float = 0, **more: Any) -> Facts:
     """The facts of the try that is under way, or else of the next one. `more` has those that the run does not hold."""
     plan, (name, index) = progress.plan, instance.key
     if progress not in _RUN_FACTS:
         _RUN_FACTS[progress] = _RunFacts(run, plan.spec)
     task, shared = plan.tasks[name], _RUN_FACTS[progress]
+    try_number = instance.tries + (not instance.in_try)
     return Facts(
         namespace=run.namespace,
         dag_id=plan.spec.dag_id or run.dag,
@@ -118,8 +119,11 @@ def gather_facts(run: RunRecord, progress: Progress, instance: Instance, **more:
         time_zone=plan.spec.time_zone,
         started_at=_iso(run.started_at),
         map_index=index,
-        try_number=instance.tries + (not instance.in_try),
+        try_number=try_number,
         retries=task.retries,
+        uncounted_tries=max(try_number - 1 - instance.failures, 0),
+        tried_at=_iso((instance.in_try and instance.tried_at) or now or run.started_at),
+        first_started_at=_iso(instance.started_at) if instance.started_at else None,
         idempotency_key=digest(run.id, run.namespace, name, index, instance.clears, length=32),
         params=shared.params(task),
         conf=shared.conf,

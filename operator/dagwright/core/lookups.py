@@ -9,6 +9,8 @@ from dagwright.core.json_text import JsonText
 
 # The most that one read may join, in multiples of the limit on one XCom.
 LARGEST_JOIN = 32
+# What one part of a pull takes in memory, however short its text is.
+SMALLEST_PART = 256
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,10 +18,13 @@ class Pull:
     """The arguments of Airflow's `xcom_pull`."""
 
     task_ids: str | list[str] | None = None
-    key: str = "return_value"
+    key: str | None = "return_value"
+    """None is any key, which only Airflow 2's rules allow."""
     default: Any = None
     map_indexes: int | list[int] | None = None
     include_prior_dates: bool = False
+    airflow: int | None = None
+    """The version of Airflow whose rules shape the result, in place of Dagwright's own."""
 
 
 class EventPage(TypedDict):

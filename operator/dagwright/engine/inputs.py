@@ -39,6 +39,7 @@ class Inputs:
             run.record,
             run.progress,
             instance,
+            self._now(),
             item=item,
             is_latest=_is_latest(run, self._now()),
             previous_success=times_of(previous) if previous else None,

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from dagwright.core import differences
 from dagwright.core.context import Facts
 from dagwright.core.failures import FatalError, TaskError, internal_error
+from dagwright.core.instance_pages import Cursor, page_of
 from dagwright.core.launches import launch_environment
 from dagwright.core.lookups import NeedsMoreRoomError, check_room
 from dagwright.core.outcomes import Report
@@ -24,7 +25,7 @@ from dagwright.engine.state import Attempt, Run
 from dagwright.engine.work_queue import WorkQueue
 from dagwright.engine.xcoms import RunLookups, Sources
 from dagwright.resources.task import Task
-from dagwright.store import values
+from dagwright.store import queries, values
 from dagwright.store.changes import ValueGroup
 
 S = TypeVar("S")
@@ -146,6 +147,15 @@ class Session(RunLookups):
         self._attempt()  # The end of an attempt abridges what is stored.
         assert stored, "The rendered fields are committed with their attempt"
         return differences.load(task, stored.text)
+
+    async def instances(self, cursor: Cursor) -> tuple[list[dict[str, Any]], Cursor | None]:
+        """A page of the run's instances. One `wasSeen` if it had ended before this task last succeeded."""
+        own, seen_until = self._instance, 0.0
+        if own.clears:
+            seen_until = await self._call(queries.last_success_began, own.run_id, *own.key)
+        page = page_of(self._run.progress, cursor, seen_until)
+        await self._journal.committed()
+        return page
 
     async def evaluate(self, field: str, values: dict[str, Any]) -> Any:
         self._attempt()

@@ -6,14 +6,17 @@ XComs stay the JSON text that was stored. The operator joins them and passes the
 import asyncio
 import math
 from collections.abc import Collection
+from functools import partial
 from typing import NamedTuple
 
+from dagwright.core.airflow_pulls import Found, pull_as_airflow
 from dagwright.core.asset_updates import described
 from dagwright.core.failure_details import TaskDetails, summed_up_details, task_details
 from dagwright.core.failures import TaskError
 from dagwright.core.json_text import JsonText
-from dagwright.core.lookups import LARGEST_JOIN, EventPage, Pull, check_room
+from dagwright.core.lookups import LARGEST_JOIN, SMALLEST_PART, EventPage, Pull, check_room
 from dagwright.core.records import UNMAPPED, Instance, Value, ValueKind
+from dagwright.core.results import RETURN_KEY
 from dagwright.engine.journal import Journal
 from dagwright.engine.reading import SharedReads, XComs
 from dagwright.engine.state import Run
@@ -22,8 +25,6 @@ from dagwright.resources.settings import Limits
 from dagwright.store import queries, values
 from dagwright.store.changes import ValueGroup
 
-# What one part of a pull takes in memory, however short its text is.
-_SMALLEST_PART = 256
 # Cached and missing values need no wait, so a long list of them pauses after this many.
 _PARTS_PER_PAUSE = 500
 
@@ -35,8 +36,12 @@ class _Tally:
         self._limit, self._room = limit, room
         self._size = self._parts = 0
 
+    @property
+    def left(self) -> float:
+        return min(self._limit, self._room) - self._size
+
     async def add(self, task: str, size: int) -> None:
-        self._size += max(size, _SMALLEST_PART)
+        self._size += max(size, SMALLEST_PART)
         self._parts += 1
         if self._size > self._limit:
             advice = "Read a mapped task's results in a python task, which gets them in pages"
@@ -98,14 +103,24 @@ class RunLookups:
         """Whether a pull gives the list of all the task's values. Within a mapped group it gives the item's own."""
         return task in self._run.plan.expansions and not self._run.plan.together(task, self._instance.task)
 
+    async def is_plain_join(self, pull: Pull) -> bool:
+        """Whether the pull gives all of a mapped task's values as Dagwright joins them, and so can come in pages."""
+        task, key = pull.task_ids, pull.key
+        if not isinstance(task, str) or pull.map_indexes is not None or pull.include_prior_dates or key is None:
+            return False
+        # Airflow's rules give the same list for two or more return values.
+        return self.is_joined(task) and (not pull.airflow or (key == RETURN_KEY and await self.count(task, key) > 1))
+
     async def pull(self, pull: Pull, room: float = math.inf) -> JsonText:
         value_bytes = self._sources.limits.value_bytes
-        tally, default = _Tally(LARGEST_JOIN * max(value_bytes, _SMALLEST_PART), room), JsonText.of(pull.default)
-        if isinstance(pull.task_ids, list):
-            text = JsonText.array([await self._pull(task, pull, default, tally) for task in pull.task_ids])
+        tally, default = _Tally(LARGEST_JOIN * max(value_bytes, SMALLEST_PART), room), JsonText.of(pull.default)
+        if pull.key is None or (pull.airflow and not await self.is_plain_join(pull)):
+            text = await pull_as_airflow(pull, self._instance.task, partial(self._search, pull, tally))
+        elif isinstance(pull.task_ids, list):
+            text = JsonText.array([await self._pull(task, pull.key, pull, default, tally) for task in pull.task_ids])
         else:
             task = pull.task_ids or await self._source_of(pull.key)
-            text = default if task is None else await self._pull(task, pull, default, tally)
+            text = default if task is None else await self._pull(task, pull.key, pull, default, tally)
         if text.size > value_bytes:
             # What is rendered from a large join is stored. Cached joins must not outrun that, or it would pile up.
             await self._sources.journal.committed()
@@ -177,28 +192,49 @@ class RunLookups:
         is_settled = run_id == run.record.id and task in run.plan.tasks and run.progress.is_settled(task)
         return len(run.record.actions) if is_settled else None
 
-    async def _pull(self, task: str, pull: Pull, default: JsonText, tally: _Tally) -> JsonText:
+    async def _pull(self, task: str, key: str, pull: Pull, default: JsonText, tally: _Tally) -> JsonText:
         async def counted(found: XComs | None) -> JsonText:
             await tally.add(task, found.size if found else default.size)
-            return self._text_of(task, pull.key, found) if found else default
+            return self._text_of(task, key, found) if found else default
 
         record, indexes = self._run.record, pull.map_indexes
         run_id = record.id
-        if pull.include_prior_dates and record.logical_date and _is_storable(task, pull.key):
-            latest = await self._call(values.latest_run_with, record, record.logical_date, task, pull.key)
+        if pull.include_prior_dates and record.logical_date and _is_storable(task, key):
+            latest = await self._call(values.latest_run_with, record, record.logical_date, task, key)
             run_id = latest or run_id
         if indexes is None and not self.is_joined(task):
             indexes = self._own_index(task)
         if isinstance(indexes, int):
-            return await counted(await self._read(run_id, task, indexes, pull.key))
-        parts = [await counted(await self._read(run_id, task, index, pull.key)) for index in indexes or ()]
+            return await counted(await self._read(run_id, task, indexes, key))
+        parts = [await counted(await self._read(run_id, task, index, key)) for index in indexes or ()]
         after = UNMAPPED
-        while indexes is None and (page := await self._page(run_id, task, pull.key, after)):
+        while indexes is None and (page := await self._page(run_id, task, key, after)):
             parts.append(await counted(page))
             after = page.last_index
         if not parts:
             await counted(None)
         return default if not parts and indexes is None and pull.default is not None else JsonText.array(parts)
+
+    async def _search(
+        self, pull: Pull, tally: _Tally, task: str | None, map_index: int | None, only_newest: bool
+    ) -> list[Found]:
+        """See `airflow_pulls.Search`. A pull that names one XCom of this run shares its read with other instances."""
+        record, key = self._run.record, pull.key
+        await tally.add(task or "the run", 0)
+        if map_index is None and task and task not in self._run.plan.expansions:
+            map_index = UNMAPPED
+        if task and key is not None and map_index is not None and not pull.include_prior_dates:
+            one = await self._read(record.id, task, map_index, key)
+            matches = [(task, key, map_index, one)] if one else []
+        elif _is_storable(task or "", key or "", map_index or 0):
+            match = values.Match(task, key, map_index, record.logical_date if pull.include_prior_dates else None)
+            rows = await self._call(values.search, record, match, only_newest, tally.left)
+            matches = [(*row[:3], XComs.of([row[3]], row[2])) for row in rows]
+        else:
+            return []
+        for name, _, _, found in matches:
+            await tally.add(name, found.size)
+        return [Found(index, self._text_of(name, its_key, found)) for name, its_key, index, found in matches]
 
     async def _source_of(self, key: str) -> str | None:
         """The one upstream task that has the key, or else the task itself."""

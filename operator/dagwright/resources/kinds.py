@@ -35,6 +35,8 @@ class Python(KindSettings, Choice):
     """Set by `dagwright compile`: run this task of the DAG that the module declares, in place of `function`."""
     other_interpreter: Flag = False
     """Set by `dagwright compile`: the task calls its function in another process, and only that has `requirements`."""
+    airflow: Literal[2, 3] | None = None
+    """Set by `dagwright compile`: the version of Airflow whose behaviour the declared task expects."""
 
     choices = ("source", "file")
 

@@ -56,6 +56,7 @@ class Context(MutableMapping):  # type: ignore[type-arg]
     def __init__(self, api: Api, work: dict[str, Any]) -> None:
         """`work` is the operator's answer to the claim."""
         self.as_json: dict[str, Any] = work["context"]
+        self.airflow: int | None = work.get("settings", {}).get("airflow")
         limit = work["limit"]
         self._converted: dict[str, Any] = {}
         self.ti = TaskInstance(api, limit, self)

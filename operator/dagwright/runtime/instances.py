@@ -5,16 +5,13 @@ from __future__ import annotations
 import os
 import time
 from collections import namedtuple
-from types import SimpleNamespace
 
-from dagwright.runtime.api import segment
 from dagwright.runtime.stores import XComs
 from dagwright.sdk.context_names import OBJECTS
-from dagwright.sdk.exceptions import Refused
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable
     from datetime import datetime
     from logging import Logger
     from typing import Any
@@ -35,6 +32,22 @@ def parse_time(text: str | None, zone: str) -> datetime | None:
     from dagwright.runtime import times
 
     return None if text is None else times.as_pendulum(times.in_zone(text, zone))
+
+
+def time_at(seconds: float | None, zone: str) -> datetime | None:
+    from datetime import datetime, timezone
+
+    return None if seconds is None else parse_time(datetime.fromtimestamp(seconds, timezone.utc).isoformat(), zone)
+
+
+class _Assignable:
+    """A property that gives way to a value that is assigned to it."""
+
+    def __init__(self, read: Callable[[Any], Any]) -> None:
+        self._read = read
+
+    def __get__(self, holder: Any, _: object = None) -> Any:
+        return self if holder is None else self._read(holder)
 
 
 def _from_context(name: str) -> Any:
@@ -58,11 +71,13 @@ class _ContextObject:
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self._attributes]
 
-    def _log_command(self, task_id: str) -> str:
-        """The command that shows a task's log, for `log_url`."""
-        return f"dagwright logs -n {self._context.value('namespace')} {self.run_id} {task_id}"
+
+def log_command(context: Context, task_id: str) -> str:
+    """The command that shows a task's log, for `log_url`."""
+    return f"dagwright logs -n {context.value('namespace')} {context.value('run_id')} {task_id}"
 
 
+_OF_THE_TASK = ("operator_name", "task_display_name", "pool_slots", "priority_weight", "executor_config")
 TaskInstanceKey = namedtuple("TaskInstanceKey", "dag_id task_id run_id try_number map_index")
 
 
@@ -72,42 +87,38 @@ class TaskInstance(_ContextObject):
     queue = "default"
     task = _from_context("task")
     dag_run = _from_context("dag_run")
-    logical_date = execution_date = _from_context("logical_date")
+    execution_date = _from_context("logical_date")
+    rendered_map_index = note = None
+    test_mode = False
 
     def __init__(self, api: Api, limit: int, context: Context) -> None:
         super().__init__(context)
         self._xcoms = XComs(api, limit)
-        self.log_url = self._log_command(self.task_id)
+        self.log_url = log_command(context, self.task_id)
         self._started = time.time()
         self.sensitive = False
         """Whether the return value is sensitive."""
         self.skips: list[str] = []
 
-    def xcom_push(self, key: str, value: Any, *, sensitive: bool = False) -> None:
+    def xcom_push(self, key: str, value: Any, *, sensitive: bool = False, session: object = None) -> None:
         """Returns once the value is committed."""
         self._xcoms.push(key, value, sensitive)
 
-    def xcom_pull(
-        self,
-        task_ids: str | Iterable[str] | None = None,
-        key: str | None = "return_value",
-        default: Any = None,
-        map_indexes: int | Iterable[int] | None = None,
-        include_prior_dates: bool = False,
-        *,
-        dag_id: str | None = None,
-    ) -> Any:
-        if dag_id not in (None, self.dag_id):
-            raise Refused(
-                "OtherDag", f"a task reads only its own Dag's XComs. Have {dag_id!r} pass the value as a param"
-            )
-        return self._xcoms.pull(
-            default,
-            task_ids=task_ids if task_ids is None or isinstance(task_ids, str) else task_names(task_ids),
-            key="return_value" if key is None else key,
-            map_indexes=map_indexes if map_indexes is None or isinstance(map_indexes, int) else list(map_indexes),
-            include_prior_dates=bool(include_prior_dates),
-        )
+    def xcom_pull(self, *arguments: Any, **named: Any) -> Any:
+        """Takes `task_ids`, `key`, `default`, `map_indexes` and `include_prior_dates`."""
+        return self._pull(self._context.airflow, arguments, named)
+
+    def result_of(self, task_id: str, key: str, map_index: int | None) -> Any:
+        """What a task's result stands for as an argument. A mapped task's is a list in any version of Airflow."""
+        return self._pull(None, (task_id, key, None, map_index), {})
+
+    def _pull(self, airflow: int | None, arguments: tuple[Any, ...], named: dict[str, Any]) -> Any:
+        from dagwright.runtime.pulls import pull_request
+
+        request = pull_request(self.dag_id, airflow, arguments, named)
+        if airflow == 3 and request["task_ids"] is None:
+            request["task_ids"] = self.task_id  # In a late callback, this is not the task that the pod runs.
+        return self._xcoms.pull(**request)
 
     def skip(self, task_ids: Any) -> None:
         """Skips these downstream tasks, if this try succeeds."""
@@ -122,22 +133,19 @@ class TaskInstance(_ContextObject):
         return os.uname().nodename
 
     @property
+    def first_started_at(self) -> float:
+        """When a sensor's first poke began, in seconds since the epoch."""
+        first = self._context.value("first_started_at")
+        return min(first.timestamp(), self._started) if first else self._started
+
+    @_Assignable
     def duration(self) -> float:
         return time.time() - self._started
 
-    @property
-    def start_date(self) -> datetime | None:
-        return self._at(self._started)
-
-    @property
+    @_Assignable
     def end_date(self) -> datetime | None:
         """The present time, since only callbacks read it, and they run as the try ends."""
-        return self._at(time.time())
-
-    def _at(self, seconds: float) -> datetime | None:
-        from datetime import datetime, timezone
-
-        return parse_time(datetime.fromtimestamp(seconds, timezone.utc).isoformat(), self._context.value("time_zone"))
+        return time_at(time.time(), self._context.value("time_zone"))
 
     @property
     def operator(self) -> str | None:
@@ -147,13 +155,39 @@ class TaskInstance(_ContextObject):
     def pool(self) -> str:
         return getattr(self.task, "pool", None) or "default_pool"
 
+    @property
+    def is_mapped(self) -> bool:
+        return bool(self.map_index >= 0)
+
+    @property
+    def pid(self) -> int:
+        return os.getpid()
+
+    @property
+    def prev_attempted_tries(self) -> int:
+        return int(self.try_number)
+
+    @property
+    def next_try_number(self) -> int:
+        return int(self.try_number) + 1
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.task, name) if name in _OF_THE_TASK else super().__getattr__(name)
+
+    def get_template_context(self, *_: Any, **__: Any) -> Context:
+        return self._context
+
+    def set_state(self, state: str, session: object = None) -> None:
+        """In a callback, this decides how the try ends."""
+        self.state = str(state)
+
     def is_eligible_to_retry(self) -> bool:
         return bool(self.try_number <= self.max_tries)
 
-    def current_state(self) -> str:
+    def current_state(self, session: object = None) -> str:
         return self.state
 
-    def get_dagrun(self) -> Any:
+    def get_dagrun(self, session: object = None) -> Any:
         return self.dag_run
 
     @property
@@ -166,76 +200,47 @@ class TaskInstance(_ContextObject):
         return f"<TaskInstance {self.dag_id}.{self.task_id} {self.run_id}>"
 
 
-def _details(api: Api, task_id: str, map_index: int) -> dict[str, Any]:
-    query = "" if map_index < 0 else f"?mapIndex={map_index}"
-    found = api.call("GET", f"/tasks/{segment(task_id)}{query}")
-    return {"try_number": found["tries"], **{name: found[name] for name in ("state", "reason", "message")}}
-
-
-class _OtherInstance(SimpleNamespace):
-    """Another task of the run. One from a list of all tasks asks for its details when they are first read."""
-
-    __slots__ = ("_api",)
-
-    def __init__(self, api: Api | None = None, **attributes: Any) -> None:
-        super().__init__(**attributes)
-        self._api = api
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in ("try_number", "reason", "message") or self._api is None:
-            raise AttributeError(f"a task instance has no attribute {name!r}")
-        vars(self).update(_details(self._api, self.task_id, self.map_index))
-        return vars(self)[name]
-
-
 class DagRun(_ContextObject):
     """Serves as both `dag_run` and `run`."""
 
     _attributes = {**OBJECTS["dag_run"], **OBJECTS["run"]}
     state = "running"
+    end_date = note = None
     execution_date = _from_context("logical_date")
     dag = _from_context("dag")
 
     def __init__(self, api: Api, context: Context) -> None:
         super().__init__(context)
         self._api = api
-        self.external_trigger = self.run_type == "manual"
+        self.external_trigger = self.run_type in ("manual", "triggered")
+        self.is_backfill = self.run_type == "backfill"
+        if context.airflow and self.run_type == "triggered":
+            self.run_type: str = "manual"
 
     def get_state(self) -> str:
         return self.state
 
-    def get_task_instance(self, task_id: str, *, map_index: int | None = None) -> SimpleNamespace | None:
+    def get_dag(self) -> Any:
+        return self.dag
+
+    def get_task_instance(self, task_id: str, session: object = None, *, map_index: int | None = None) -> Any:
         """Another task of the run, with its present state, reason and message. None if the run has no such task."""
-        index = -1 if map_index is None else map_index
-        try:
-            found = _details(self._api, task_id, index)
-        except Refused as refusal:
-            if refusal.reason != "NoSuchTask":
-                raise
-            return None
-        instance = self._instance(task_id, index, found["state"])
-        vars(instance).update(found)
-        return instance
+        from dagwright.runtime.other_instances import one_instance
 
-    def _instance(self, task_id: str, map_index: int, state: str) -> SimpleNamespace:
-        return _OtherInstance(
-            self._api,
-            dag_id=self.dag_id,
-            run_id=self.run_id,
-            task_id=task_id,
-            map_index=map_index,
-            state=state,
-            current_state=lambda: state,
-            log_url=self._log_command(task_id),
-        )
+        return one_instance(self._api, self._context, task_id, -1 if map_index is None else map_index)
 
-    def get_task_instances(self, state: str | Iterable[str] | None = None) -> list[SimpleNamespace]:
-        """The run's tasks, or only those in the given state or states."""
-        states = self._api.get("/tasks")
-        wanted = [state] if isinstance(state, str) else list(state or states.values())
-        # Leaves out the callbacks task that the compiler added, which the user's code does not expect.
-        known = getattr(self.dag, "task_dict", states)
-        return [self._instance(name, -1, found) for name, found in states.items() if found in wanted and name in known]
+    def get_task_instances(self, state: str | Iterable[str] | None = None, session: object = None) -> list[Any]:
+        """The run's tasks, or only those in the given state or states. For Airflow, each instance of a mapped one."""
+        from dagwright.runtime.other_instances import whole_tasks
+
+        found = self.all_instances() if self._context.airflow else whole_tasks(self._api, self._context)
+        wanted = [state] if isinstance(state, str) else list(state or ())
+        return [each for each in found if not wanted or each.state in wanted]
+
+    def all_instances(self) -> list[Any]:
+        from dagwright.runtime.other_instances import all_instances
+
+        return all_instances(self._api, self._context)
 
     def __repr__(self) -> str:
         return f"<DagRun {self.dag_id} {self.run_id}>"

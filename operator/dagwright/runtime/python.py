@@ -39,7 +39,7 @@ def run(job: Job) -> Any:
     if python["declared_task"] is not None:
         from dagwright.runtime.declared import run_declared
 
-        return run_declared(os.path.join(root, name), python["declared_task"], python["kwargs"], context)
+        return run_declared(os.path.join(root, name), python["declared_task"], python["kwargs"], context, job.is_sensor)
 
     function = getattr(_load(root, name), python["function"], None)
     if not callable(function):

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
     Kind = Literal["data", "time", "set", "item", "events"]
 
+# The XCom by which a try says that it calls its own failure callbacks.
+CALLED_BACK = "failure_callback_called"
+
 # Each is both a name for the logical date as text, and a filter for any other time.
 DATE_FORMATS: dict[str, Callable[[Any], str]] = {
     "ds": lambda time: time.strftime("%Y-%m-%d"),
@@ -102,10 +105,16 @@ VALUES = {
     **{name: _fact(name) for name in ("run_type", "conf", "is_latest", *_ENDING)},
     "run_after": _fact("run_after", "time"),
     "started_at": _fact("started_at", "time"),
+    "tried_at": _fact("tried_at", "time"),
+    "first_started_at": _fact("first_started_at", "time"),
+    "max_tries": Value(lambda facts: facts.retries + facts.uncounted_tries),
     "upstream_task_ids": Value(lambda facts: list(facts.upstream_states), "set"),
 }
 
-_INSTANCE = {**_same_names("dag_id", "run_id", "task_id", "map_index", "try_number"), "max_tries": "retries"}
+_INSTANCE = {
+    **_same_names("dag_id", "run_id", "task_id", "map_index", "try_number", "max_tries", "logical_date"),
+    "start_date": "tried_at",
+}
 # The names that are objects. Each maps its attributes to keys of `VALUES`.
 OBJECTS = {
     "dag": _same_names("dag_id"),

@@ -17,8 +17,12 @@ class NotReady(TaskFailure):
     """Raised in a sensor to have it poll again later."""
 
 
-class Timeout(TaskFailure):
-    """The try has outlasted its `execution_timeout`. Airflow's `AirflowTaskTimeout`."""
+class SensorTimeout(FailTask):
+    """A sensor has given up. Airflow's `AirflowSensorTimeout`."""
+
+
+class Timeout(BaseException):
+    """The try has outlasted its `execution_timeout`. As Airflow's `AirflowTaskTimeout`, it is no `Exception`."""
 
 
 class TaskDeferred(BaseException):

@@ -86,7 +86,7 @@ class XComArg(Result):
     def resolve(self, context: Mapping[str, Any], group: TaskGroup | None) -> Any:
         ti = context["ti"]
         index = ti.map_index if self._is_of_same_item(group) else None
-        return ti.xcom_pull(task_ids=self.operator.task_id, key=self.key, map_indexes=index)
+        return ti.result_of(self.operator.task_id, self.key, index)
 
     def __getitem__(self, key: str | int) -> Result:
         if self.key != RETURN_KEY or not isinstance(key, str):

@@ -42,11 +42,16 @@ class _Claim(_Body):
 
 class _Pull(_Body):
     task_ids: str | Annotated[list[str], Field(max_length=50_000)] | None
-    key: str
+    key: str | None
     default: dict[str, str] | None
     map_indexes: _Index | Annotated[list[_Index], Field(max_length=50_000)] | None
     include_prior_dates: bool
+    airflow: Literal[2, 3] | None = None
     after: _Index = UNMAPPED
+
+
+class _Instances(_Body):
+    cursor: Annotated[list[Annotated[int, Field(ge=0, lt=2**31)]], Field(min_length=2, max_length=2)]
 
 
 class _Evaluate(_Body):
@@ -170,13 +175,18 @@ async def pull(request: web.Request, session: Session) -> Read:
 
 async def _pull(session: Session, body: _Pull, room: float) -> tuple[JsonText, int | None]:
     """A mapped task's results come in pages, each with the map index after which the next one starts."""
-    task = body.task_ids
-    if isinstance(task, str) and body.map_indexes is None and not body.include_prior_dates and session.is_joined(task):
-        page, after = await session.pull_page(task, body.key, body.after, room)
+    whole = Pull(body.task_ids, body.key, body.default, body.map_indexes, body.include_prior_dates, body.airflow)
+    if await session.is_plain_join(whole):
+        page, after = await session.pull_page(str(body.task_ids), str(body.key), body.after, room)
         has_none = after is None and body.after == UNMAPPED
         return JsonText.of(body.default) if has_none and body.default else page, after
-    whole = Pull(task, body.key, body.default, body.map_indexes, body.include_prior_dates)
     return await session.pull(whole, room), None
+
+
+async def instances(request: web.Request, session: Session) -> str:
+    task, offset = (await _read(request, _Instances)).cursor
+    page, cursor = await session.instances((task, offset))
+    return as_json({"instances": page, "next": cursor})
 
 
 async def get_variable(request: web.Request, session: Session) -> str:

@@ -40,6 +40,7 @@ _ROUTES: list[tuple[str, str, Route]] = [
     ("POST", "/runtime/claim", runtime_routes.claim),
     ("POST", "/runtime/evaluate", runtime_routes.evaluate),
     ("POST", "/runtime/finish", runtime_routes.finish),
+    ("POST", "/runtime/instances", runtime_routes.instances),
     ("POST", "/runtime/pull", runtime_routes.pull),
     ("GET", f"/runtime/variables/{_KEY}", runtime_routes.get_variable),
 ]

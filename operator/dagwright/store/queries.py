@@ -17,6 +17,7 @@ from dagwright.core.records import (
     DagRecord,
     Instance,
     OutboxEntry,
+    Outcome,
     RunRecord,
     RunType,
     VersionRecord,
@@ -110,6 +111,14 @@ def instances_of(database: Database, run_id: int) -> list[Instance]:
 
 def live_attempts(database: Database, run_id: int) -> list[AttemptRecord]:
     return select(database, AttemptRecord, attempts.c.run_id == run_id, attempts.c.exited_at.is_(None))
+
+
+def last_success_began(database: Database, run_id: int, task: str, map_index: int) -> float:
+    """When the instance's latest attempt that succeeded was created, or 0."""
+    own = attempts.c.run_id == run_id, attempts.c.task == task, attempts.c.map_index == map_index
+    query = sa.select(sa.func.max(attempts.c.created_at)).where(*own, attempts.c.outcome == Outcome.SUCCESS)
+    with database.read() as connection:
+        return connection.scalar(query) or 0
 
 
 def all_backfills(database: Database) -> list[BackfillRecord]:

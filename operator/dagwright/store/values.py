@@ -1,13 +1,15 @@
 """Reading encrypted values."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from dagwright.core.lookups import SMALLEST_PART
 from dagwright.core.records import RunRecord, Value, ValueKind
 from dagwright.core.results import RETURN_KEY
 from dagwright.resources.status import State
+from dagwright.sdk.context_names import CALLED_BACK
 from dagwright.store.changes import ValueGroup
 from dagwright.store.database import Database
 from dagwright.store.queries import looked_up
@@ -68,6 +70,43 @@ def tasks_with_key(database: Database, run_id: int, key: str) -> set[str]:
                 query.where(values.c.run_id == run_id, values.c.kind == ValueKind.XCOM, values.c.key == key)
             )
         )
+
+
+class Match(NamedTuple):
+    """Which XComs to search for. None stands for any."""
+
+    task: str | None
+    key: str | None
+    map_index: int | None
+    until: datetime | None
+    """Also search the Dag's other runs, up to this logical date."""
+
+
+def search(
+    database: Database, run: RunRecord, match: Match, only_newest: bool, most_bytes: float
+) -> list[tuple[str, str, int, Value]]:
+    """Each match's task, key, map index and value, by map index and then oldest first. It stops past `most_bytes`."""
+    which = [values.c.kind == ValueKind.XCOM, values.c.run_id == runs.c.id]
+    given = {"task": match.task, "key": match.key, "map_index": match.map_index}
+    which += [values.c[name] == value for name, value in given.items() if value is not None]
+    if match.key is None:
+        which.append(values.c.key != CALLED_BACK)
+    if match.until:
+        which += [runs.c.namespace == run.namespace, runs.c.dag == run.dag, runs.c.logical_date <= match.until]
+    else:
+        which.append(runs.c.id == run.id)
+    # What a failed try has left in $DAG_RETURN is no result.
+    which.append((values.c.key != RETURN_KEY) | sa.func.coalesce(_STATE != State.FAILED, True))
+    age = runs.c.logical_date, runs.c.id == run.id, runs.c.id, values.c.at, values.c.key == RETURN_KEY
+    query = sa.select(values).where(*which)
+    query = query.order_by(*map(sa.desc, age)).limit(1) if only_newest else query.order_by(values.c.map_index, *age)
+    found = []
+    with database.read() as connection, connection.execute(query, execution_options={"yield_per": 20}) as rows:
+        for row in rows:
+            found.append((row.task, row.key, row.map_index, open_value(database, row)))
+            if (most_bytes := most_bytes - max(row.size, SMALLEST_PART)) < 0:
+                break
+    return found
 
 
 def latest_run_with(database: Database, run: RunRecord, until: datetime, task: str, key: str) -> int | None:

@@ -13,6 +13,7 @@ from jinja2 import StrictUndefined
 
 from dagwright.core.context import Facts
 from dagwright.runtime.inlet_events import InletEvents
+from dagwright.runtime.pulls import pull_request
 from dagwright.runtime.values import encode
 from dagwright.sdk import context_names
 from dagwright.templates.inputs import FACT, PARSED, decoded
@@ -63,26 +64,12 @@ class RenderContext:
 
         return pendulum.instance(datetime.fromisoformat(text)).in_timezone(self.facts.time_zone)
 
-    def xcom_pull(
-        self,
-        task_ids: Any = None,
-        key: str | None = None,
-        default: Any = None,
-        map_indexes: Any = None,
-        include_prior_dates: bool = False,
-        *,
-        dag_id: str | None = None,
-    ) -> Any:
-        if dag_id not in (None, self.facts.dag_id):
-            raise ValueError("a task reads only the XComs of its own Dag. Pass the value as a param of a trigger")
-        pull = {
-            "task_ids": _one_or_many(task_ids, str, "task_ids"),
-            "key": "return_value" if key is None else str(key),
-            "default": encode(default),
-            "map_indexes": _one_or_many(map_indexes, int, "map_indexes"),
-            "include_prior_dates": bool(include_prior_dates),
-        }
-        return decoded(self.ask("pull", pull))
+    def xcom_pull(self, *arguments: Any, airflow: int | None = None, **named: Any) -> Any:
+        """`dagwright compile` adds `airflow` to the calls in Airflow's files."""
+        if airflow not in (None, 2, 3):
+            raise ValueError("airflow must be 2 or 3")
+        pull = pull_request(self.facts.dag_id, airflow, arguments, named)
+        return decoded(self.ask("pull", pull | {"default": encode(pull["default"])}))
 
     def inlet_events(self) -> InletEvents:
         def read(asset: str, newest_first: bool, past: int | None) -> tuple[list[Any], int | None]:
@@ -96,15 +83,6 @@ class RenderContext:
         if found is None:
             return None
         return {"task_id": task_id, "map_index": map_index, **{k: found[k] for k in ("state", "reason", "message")}}
-
-
-def _one_or_many(value: Any, kind: type, name: str) -> Any:
-    if value is None or isinstance(value, kind):
-        return value
-    values = list(value)
-    if not all(isinstance(each, kind) for each in values):
-        raise TypeError(f"{name} must be one {kind.__name__}, or a list of them")
-    return values
 
 
 class _Variables:

@@ -1,15 +1,14 @@
 """Compiles a DAG to a Dag manifest."""
 
 import inspect
-import json
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from dagwright.airflow.compiling.alerts import mail_rules
-from dagwright.core.failure_details import MOST_FAILURES
 from dagwright.core.names import kube_name
 from dagwright.manifests.compiler import expansions
+from dagwright.manifests.compiler.callbacks import callbacks_task
 from dagwright.manifests.compiler.files import read_text
 from dagwright.manifests.compiler.job import Job
 from dagwright.manifests.compiler.kinds import Fields
@@ -18,7 +17,6 @@ from dagwright.manifests.compiler.schedules import schedule_fields
 from dagwright.manifests.compiler.tasks import compile_task, kind_of
 from dagwright.manifests.compiler.templating import plain
 from dagwright.sdk.assets import Asset
-from dagwright.sdk.callbacks import CALLED_BACK, RunCallbacks
 from dagwright.sdk.dags import DAG
 from dagwright.sdk.declaring import DeclarationError, as_list
 from dagwright.sdk.notify import Notify
@@ -31,12 +29,10 @@ _COMMON = ("dependsOnPast", "retries", "retryDelay", "retryBackoff", "maxRetryDe
 _COMMON_TO_PODS = ("pool", "priority", "image", "env", "envFrom", "resources", "serviceAccountName", "podTemplate")
 # A `resource` task would take these from the defaults too.
 _NOT_ONLY_FOR_PODS = {"pool", "priority", "serviceAccountName"}
-# The most tasks that the condition of the callbacks task lists.
-_MOST_NAMED = 100
 
 
 def compile_dags(dags: list[DAG], job: Job) -> list[dict[str, Any]]:
-    declared = {dag: [*dag.tasks, *_callbacks_task(dag)] for dag in dags}
+    declared = {dag: [*dag.tasks, *callbacks_task(dag)] for dag in dags}
     job.project.sources.mark_task_functions(
         name for tasks in declared.values() for t in tasks for name in code_names(t)
     )
@@ -129,34 +125,6 @@ def _param(given: Any) -> Fields:
     param = given if isinstance(given, Param) else Param(given)
     fields = {} if param.value is NOT_SET else {"optional": True} if param.value is None else {"default": param.value}
     return fields | {name: value for name in ("schema", "description") if (value := getattr(param, name))}
-
-
-def _callbacks_task(dag: DAG) -> list[BaseOperator]:
-    """The `finally` task that calls the DAG's callbacks, in a list that is empty if there are none."""
-    task = RunCallbacks(dag)
-    if not task.callbacks("on_success_callback"):
-        task.declaration.add_settings(when=_after_a_failure(dag))
-        return [task] if task.callbacks("on_failure_callback") else []
-    return [task]
-
-
-def _after_a_failure(dag: DAG) -> str:
-    """True if a failure callback is owed, as it may be in a run that succeeds.
-
-    No pod starts for one that its task has called, since that pod could fail, and the run with it.
-    """
-    of_dag = '{% if run.outcome != "Succeeded" %}true{% endif %}' if dag.on_failure_callback else ""
-    owners = [task.task_id for task in dag.tasks if task.on_failure_callback]
-    if not owners:
-        return of_dag
-    tests = ['each.state == "failed"']
-    if len(owners) < len(dag.tasks) and len(owners) <= _MOST_NAMED:
-        tests.append(f"each.name in {json.dumps(owners)}")
-    tests.append(f'not ti.xcom_pull(each.name, key="{CALLED_BACK}", map_indexes=each.mapIndex)')
-    return (
-        f"{of_dag}{{% if run.failures | length == {MOST_FAILURES} %}}true{{% else %}}"  # There may be more.
-        f"{{% for each in run.failures if {' and '.join(tests)} %}}true{{% endfor %}}{{% endif %}}"
-    )
 
 
 def _fix_set_order(python_tasks: list[Fields], job: Job) -> None:

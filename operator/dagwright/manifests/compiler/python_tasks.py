@@ -13,9 +13,9 @@ from dagwright.manifests.compiler.job import Job
 from dagwright.manifests.compiler.requirements import index_connections, interpreter_fields
 from dagwright.manifests.compiler.templating import Templates
 from dagwright.runtime.declared import CALLS, MORE_CONTEXT
-from dagwright.sdk.callbacks import RunCallbacks
 from dagwright.sdk.declaring import DeclarationError, as_list
 from dagwright.sdk.fields import SHELL_FIELDS, SQL_FIELDS, field_of, leaves
+from dagwright.sdk.late_callbacks import RunCallbacks
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.operators.bash import BashOperator, is_value_from
 from dagwright.sdk.operators.branching import BaseBranchOperator, ShortCircuitOperator
@@ -37,6 +37,7 @@ def python_fields(task: BaseOperator, templates: Templates, job: Job) -> dict[st
     _check_code(task)
     python: dict[str, Any] = {"file": job.project.key(job.project.path), "declaredTask": task.task_id}
     python |= interpreter_fields(task)
+    python |= {"airflow": job.airflow} if job.airflow else {}
     kwargs: dict[str, Any] = {}
     for path, leaf, condition in _leaves(task):
         if templates.is_rendered(leaf):
@@ -177,7 +178,7 @@ def code_names(task: BaseOperator) -> Iterator[str]:
     ]
     functions += (each for name in _CALLBACKS for each in as_list(getattr(task, name)))
     if isinstance(task, RunCallbacks):
-        functions = [*task.callbacks("on_success_callback"), *task.callbacks("on_failure_callback")]
+        functions = [each for name in _CALLBACKS for each in task.callbacks(name)]
     for function in filter(callable, functions):
         inner = function.func if isinstance(function, partial) else function
         yield getattr(inner, "__name__", type(inner).__name__)

@@ -7,6 +7,7 @@ from pathlib import Path
 from dagwright.airflow.compiling.weights import total_weights
 from dagwright.core.merging import merge
 from dagwright.manifests.compiler import expansions
+from dagwright.manifests.compiler.callbacks import check_late_callbacks
 from dagwright.manifests.compiler.job import Job
 from dagwright.manifests.compiler.kinds import Fields, kind_fields
 from dagwright.manifests.compiler.pods import pod_fields
@@ -14,7 +15,7 @@ from dagwright.manifests.compiler.python_tasks import python_fields
 from dagwright.manifests.compiler.requirements import requirements_of
 from dagwright.manifests.compiler.templating import Templates, plain
 from dagwright.resources.task import TaskKind
-from dagwright.runtime.declared import enforces_own_timeout
+from dagwright.runtime.execution import enforces_own_timeout
 from dagwright.sdk.assets import Asset, AssetAlias
 from dagwright.sdk.dates import as_duration
 from dagwright.sdk.declaring import DeclarationError, as_list
@@ -50,7 +51,7 @@ def compile_task(task: BaseOperator, job: Job, files: dict[str, Path]) -> Fields
         work = kind_fields(built, templates)
     fields = {"name": task.task_id, **_order(task, templates), **mapping, **work}
     kind = kind_of(work)
-    fields |= _polling(built, kind.runs_in_pod) | _failure(task, job) | _data(task)
+    fields |= _polling(built, kind.runs_in_pod, job) | _failure(task, job) | _data(task)
     fields["maxParallel"] = _max_parallel(task, kind.takes_slots)
     if kind.takes_slots:
         fields |= _capacity(task)
@@ -63,8 +64,8 @@ def _refuse_unsupported(task: BaseOperator) -> None:
     dag, cls = task.dag, task.operator_class
     if task.queue not in ("default", "kubernetes", None):
         raise DeclarationError("queue is not supported. Choose nodes with pod_template=, or limit tasks with pool=")
-    if not task.needs_python and (names := task.callbacks_in_pod):
-        raise DeclarationError(f"a {cls.__name__} runs no Python, so it cannot have {names[0]}. Set it to None here")
+    if not task.needs_python:
+        check_late_callbacks(task)
     first = task.start_date and start_of(dag)
     starts_later = task.start_date and first and task.start_date.date() > first.date()
     ends_sooner = task.end_date and (not dag.end_date or task.end_date.date() < dag.end_date.date())
@@ -107,8 +108,17 @@ def _trigger_rule(given: str) -> str:
     return rule.value if rule else given
 
 
-def _polling(task: BaseOperator, in_pod: bool) -> Fields:
-    if not issubclass(task.operator_class, BaseSensorOperator):
+def _holds_pod(sensor: BaseOperator, job: Job) -> bool:
+    """Whether all pokes are made in one process, as in Airflow's default mode.
+
+    A sensor that runs no Python cannot tell the difference, and so gives up its pod between pokes in either mode.
+    """
+    mode = sensor.arguments_given.get("mode") or ("poke" if job.airflow else "reschedule")
+    return mode == "poke" and sensor.needs_python
+
+
+def _polling(task: BaseOperator, in_pod: bool, job: Job) -> Fields:
+    if not issubclass(task.operator_class, BaseSensorOperator) or _holds_pod(task, job):
         return {}
     given = task.arguments_given
     timeout = as_duration(given.get("timeout", DEFAULT_TIMEOUT))
@@ -135,7 +145,7 @@ def _failure(task: BaseOperator, job: Job) -> Fields:
             "maxRetryDelay": task.max_retry_delay and as_duration(task.max_retry_delay),
         }
     timeout = task.execution_timeout and as_duration(task.execution_timeout)
-    if timeout and task.needs_python and enforces_own_timeout(task):
+    if timeout and task.needs_python and enforces_own_timeout(task, job.airflow):
         timeout += _TIME_FOR_CALLBACKS
     return {**fields, "timeout": timeout, "disruptionRetries": settings.get("disruption_retries")}
 
@@ -185,8 +195,8 @@ def _pod(task: BaseOperator, work: Fields, templates: Templates, job: Job) -> Fi
             raise DeclarationError("give the image to run")
     elif "python" in work or "script" in work:  # Any other kind runs none of the project's code.
         fields.setdefault("image", job.image)
-    if "python" in work and fields["image"] and not task.operator_class.has_own_code():
-        is_sql = issubclass(task.operator_class, SQLExecuteQueryOperator)
+    is_sql = issubclass(task.operator_class, SQLExecuteQueryOperator)
+    if "python" in work and fields["image"] and not task.operator_class.has_own_code() and (is_sql or not job.airflow):
         drivers = ", SQLAlchemy and the driver" if is_sql else ""
         templates.note(f"this {task.task_type} has options that make it run in Python. Its image needs Python{drivers}")
     if namespace := getattr(task, "pod_arguments", {}).get("namespace"):

@@ -14,6 +14,7 @@ from typing import Any
 from jinja2 import TemplateSyntaxError
 
 from dagwright.airflow.compiling.old_names import old_names
+from dagwright.airflow.compiling.pulls import with_version
 from dagwright.core.names import digest
 from dagwright.manifests.compiler.files import read_text
 from dagwright.manifests.compiler.job import Job
@@ -214,7 +215,7 @@ class Templates:
             written = _NAMES.sub(substitute, tag[0])
             names = set(_NAMES.findall(written)) if functions else set()
             if not names & functions:
-                return written
+                return with_version(written, self._job.airflow) if self._job.airflow else written
             return self._call(written, min(names & functions), bool(names & own or _CAPTURES.search(text)))
 
         return _TAGS.sub(lambda tag: tag["raw"] or write_tag(tag), text)

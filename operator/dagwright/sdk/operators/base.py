@@ -51,6 +51,8 @@ class Declaration:
         self.post_execute = options.get("post_execute")
         self.expansion: Expansion | None = None
         self.teardown_block: TeardownBlock | None = None
+        self.reschedules = False
+        """In a sensor's pod: whether the operator starts another pod for the next poke."""
 
     def add_settings(self, **settings: Any) -> None:
         self.settings.update({name: value for name, value in settings.items() if value is not None})
@@ -79,6 +81,8 @@ class BaseOperator(Node, LoggingMixin):
     """Set by each class that has a kind of task of its own in the manifest. Subclasses do not inherit it."""
     python_arguments: ClassVar[Sequence[str]] = ()
     """The arguments that make a `runs_without_python` class need Python after all."""
+    runs_python_for: ClassVar[Sequence[str]] = ()
+    """The events, `success` or `failure`, whose callbacks make such a class need Python too, to be called in time."""
 
     trigger_rule = "all_success"
     depends_on_past = False
@@ -211,6 +215,8 @@ class BaseOperator(Node, LoggingMixin):
         """The names of the callbacks that are set, can fire, and must be called in the task's own pod."""
         may_end_early = not issubclass(self.operator_class, EmptyOperator)
         possible = {"execute": True, "retry": may_end_early and self.retries, "skipped": may_end_early}
+        if "image" not in self.declaration.settings:  # An image of the task's own may have no Python.
+            possible |= dict.fromkeys(self.operator_class.runs_python_for, True)
         return [name for event, may in possible.items() if may and getattr(self, name := f"on_{event}_callback")]
 
     @property
@@ -381,6 +387,7 @@ class EmptyOperator(BaseOperator):
     """Does nothing, with no pod: a point at which to join or split."""
 
     runs_without_python = True
+    runs_python_for = ("success",)
 
     def execute(self, context: Any) -> None:
         return None

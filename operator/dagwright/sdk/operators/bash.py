@@ -64,6 +64,7 @@ class BashOperator(BaseOperator):
     template_fields: Sequence[str] = ("bash_command", "env", "cwd")
     template_ext: Sequence[str] = (".sh", ".bash")
     python_arguments = ("output_processor",)
+    runs_python_for = ("success", "failure")
 
     def __init__(
         self,

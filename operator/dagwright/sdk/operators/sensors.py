@@ -1,4 +1,4 @@
-"""Tasks that poll. Each poll runs in a pod of its own, whatever `mode` says, so nothing runs in between."""
+"""Tasks that poll. In the mode `poke` one pod makes all pokes, and in `reschedule` each has a pod of its own."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from datetime import timedelta
 from typing import Any
 
 from dagwright.sdk.dates import as_duration
-from dagwright.sdk.declaring import refuse
-from dagwright.sdk.exceptions import FailTask, NotReady, SkipTask, TaskFailure, Timeout
+from dagwright.sdk.declaring import DeclarationError, refuse
+from dagwright.sdk.exceptions import FailTask, NotReady, SensorTimeout, SkipTask, TaskFailure, Timeout
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.operators.bash import run_bash
 from dagwright.sdk.operators.python import PythonOperator
@@ -33,13 +33,16 @@ class PokeReturnValue:
 class BaseSensorOperator(BaseOperator):
     """Subclass it and write `poke`."""
 
+    mode = "poke"
+    """What Airflow's code expects to read. Without the argument, the compiler chooses by the file's imports."""
+
     def __init__(
         self,
         *,
         poke_interval: timedelta | float = DEFAULT_INTERVAL,
         timeout: timedelta | float = DEFAULT_TIMEOUT,
         soft_fail: bool = False,
-        mode: str = "reschedule",
+        mode: str | None = None,
         deferrable: bool = True,
         exponential_backoff: bool = False,
         max_wait: timedelta | float | None = None,
@@ -51,7 +54,10 @@ class BaseSensorOperator(BaseOperator):
         self.poke_interval = as_duration(poke_interval).total_seconds()
         self.timeout = as_duration(timeout).total_seconds()
         self.soft_fail = soft_fail
-        self.mode = mode
+        if mode not in (None, "poke", "reschedule"):
+            raise DeclarationError(f'mode must be "poke" or "reschedule", and not {mode!r}')
+        if mode:
+            self.mode = mode
         self.exponential_backoff = exponential_backoff
         self.max_wait = as_duration(max_wait) if max_wait else None
         self.silent_fail = silent_fail
@@ -60,26 +66,36 @@ class BaseSensorOperator(BaseOperator):
     def poke(self, context: Any) -> bool | PokeReturnValue:
         raise NotImplementedError(f"{type(self).__name__} needs a poke(self, context)")
 
+    @property
+    def reschedule(self) -> bool:
+        return self.mode == "reschedule"
+
     def execute(self, context: Any) -> Any:
-        give_up, pause = time.monotonic() + self.timeout, self.poke_interval
+        reschedules = self.declaration.reschedules
+        started = context["ti"].first_started_at if reschedules else time.time()
+        give_up, pause = started + self.timeout, self.poke_interval
         while not (answer := self._poll(context)):
-            if context["task"] is self:
+            # The operator would give up as well, but could call no callback.
+            if time.time() >= give_up:
+                raise (SkipTask if self.soft_fail else SensorTimeout)(f"Still not ready after {self.timeout:g} s")
+            if reschedules:
                 raise NotReady
-            # Another task's code called `execute` directly, so that task's pod has to do the waiting.
-            if time.monotonic() >= give_up:
-                raise (SkipTask if self.soft_fail else FailTask)(f"{self.task_id} gave up after {self.timeout:g} s")
             time.sleep(pause)
             if self.exponential_backoff:
                 longest = self.max_wait.total_seconds() if self.max_wait else self.timeout
-                pause = max(min(pause * BACKOFF, longest, give_up - time.monotonic()), 0)
+                pause = max(min(pause * BACKOFF, longest, give_up - time.time()), 0)
         return answer.xcom_value if isinstance(answer, PokeReturnValue) else None
 
     def _poll(self, context: Any) -> bool | PokeReturnValue:
         try:
             return self.poke(context)
-        except (SkipTask, NotReady):
+        except NotReady:
+            if self.declaration.reschedules:
+                raise  # Its text is shown in the task's status.
+            return False
+        except SkipTask:
             raise
-        except Exception as error:
+        except (Exception, Timeout) as error:
             is_final = isinstance(error, (FailTask, Timeout))
             if self.silent_fail and not is_final:
                 self.log.exception("The sensor's check failed, and will be made again")
@@ -102,6 +118,7 @@ class BashSensor(BaseSensorOperator):
     runs_without_python = True
     template_fields: Sequence[str] = ("bash_command", "env")
     python_arguments = ("silent_fail", "never_fail")
+    runs_python_for = ("success", "failure")
 
     def __init__(
         self,

@@ -27,6 +27,7 @@ class SQLExecuteQueryOperator(BaseOperator):
     """Runs the statements in one transaction. The result is the last one's rows, or its row count."""
 
     runs_without_python = True
+    runs_python_for = ("success", "failure")
     template_fields: Sequence[str] = ("sql", "parameters")
     template_ext: Sequence[str] = (".sql",)
     runner: ClassVar[Callable[..., Any] | None] = None
