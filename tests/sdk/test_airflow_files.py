@@ -129,7 +129,7 @@ def test_callbacks_and_skipping(tmp_path):
     assert sent["failure shell failed"].startswith("bash exited with 2")
     assert sent["failure killed failed"].startswith("ExitCode: Exited with 137")
     assert sent["failure items failed"].startswith("ExitCode: Exited with 3")
-    assert sent["failure late failed"].startswith("SensorTimeout: Still not ready")
+    assert sent["failure late failed"].startswith("Still not ready after")
     assert "execution_timeout" in sent["failure slow failed"]
     assert result["fatal"]["tries"] == 1
     assert result.value("gate") == "last"
