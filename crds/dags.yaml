@@ -490,14 +490,30 @@ spec:
                               description: A Dag in the same namespace.
                               type: string
                             task:
-                              description: Wait for this task, and not for the whole run.
+                              description: Wait for this task, and not for the whole run. A mapped one has the state that
+                                sums up its instances.
+                              type: string
+                            tasks:
+                              description: 'Wait for every instance of each of these tasks: a list, or a template that gives
+                                one.'
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            group:
+                              description: Wait for every instance of each task of this group. Those whose names start with
+                                `GROUP.` are in it too.
                               type: string
                             offset:
                               description: 'How much earlier the other run''s logical date is, as a duration. Start it with
                                 `-` for a later one. Default: `0s`.'
                               type: string
+                            logicalDates:
+                              description: 'Wait for the runs of all these times, in place of the run''s own: a list, or a
+                                template that gives one.'
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
                             states:
-                              description: 'The states that end the wait with success. Default: `["success"]`.'
+                              description: 'The states that end the wait with success. Only a whole run can be waited for
+                                as `running`. Default: `["success"]`.'
                               items:
                                 enum:
                                 - success
@@ -505,6 +521,7 @@ spec:
                                 - skipped
                                 - upstream_failed
                                 - cancelled
+                                - running
                                 type: string
                               minItems: 1
                               type: array
@@ -518,8 +535,24 @@ spec:
                                 - skipped
                                 - upstream_failed
                                 - cancelled
+                                - running
                                 type: string
                               type: array
+                            skippedStates:
+                              description: The states that skip the task.
+                              items:
+                                enum:
+                                - success
+                                - failed
+                                - skipped
+                                - upstream_failed
+                                - cancelled
+                                - running
+                                type: string
+                              type: array
+                            mustExist:
+                              description: 'Fail at once if the Dag, or one of those tasks, does not exist. Default: `false`.'
+                              type: boolean
                           required:
                           - name
                           type: object
@@ -546,6 +579,45 @@ spec:
                           description: 'Wait for the run and take its outcome. Cancelling the task then cancels that run.
                             Default: `false`.'
                           type: boolean
+                        runId:
+                          description: The `run_id` that the new run's tasks see. By default, the name of its DagRun.
+                          type: string
+                        ifExists:
+                          description: What to do if the Dag has a run with that `runId` or `logicalDate`. `reset` runs it
+                            again, with its own params. By default the task fails if it has a `runId`, and otherwise starts
+                            one more run.
+                          enum:
+                          - fail
+                          - skip
+                          - reset
+                          type: string
+                        failIfSuspended:
+                          description: 'Fail, and start no run, if the Dag is suspended. Default: `false`.'
+                          type: boolean
+                        states:
+                          description: 'With `wait`, the run''s states that end the task with success. Default: `["success"]`.'
+                          items:
+                            enum:
+                            - queued
+                            - running
+                            - success
+                            - failed
+                            - cancelled
+                            type: string
+                          minItems: 1
+                          type: array
+                        failedStates:
+                          description: With `wait`, the states that fail it, even if `states` has them. By default, the ends
+                            that `states` lacks.
+                          items:
+                            enum:
+                            - queued
+                            - running
+                            - success
+                            - failed
+                            - cancelled
+                            type: string
+                          type: array
                       required:
                       - dag
                       type: object
@@ -867,6 +939,15 @@ spec:
                   - name
                   type: object
                 type: array
+              taskGroups:
+                additionalProperties:
+                  items:
+                    maxLength: 250
+                    pattern: ^[A-Za-z0-9_.-]+$
+                    type: string
+                  type: array
+                description: Further tasks of each group, for another Dag's `wait.dag.group`.
+                type: object
               params:
                 additionalProperties:
                   properties:

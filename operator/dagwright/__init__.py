@@ -38,6 +38,8 @@ if TYPE_CHECKING:
     from dagwright.sdk.operators.branching import SkipMixin as SkipMixin
     from dagwright.sdk.operators.http import HttpOperator as HttpOperator
     from dagwright.sdk.operators.http import HttpSensor as HttpSensor
+    from dagwright.sdk.operators.other_dags import ExternalTaskSensor as ExternalTaskSensor
+    from dagwright.sdk.operators.other_dags import TriggerDagRunOperator as TriggerDagRunOperator
     from dagwright.sdk.operators.pods import KubernetesPodOperator as KubernetesPodOperator
     from dagwright.sdk.operators.python import PythonOperator as PythonOperator
     from dagwright.sdk.operators.resources import ResourceOperator as ResourceOperator
@@ -49,10 +51,8 @@ if TYPE_CHECKING:
     from dagwright.sdk.operators.sql import SQLExecuteQueryOperator as SQLExecuteQueryOperator
     from dagwright.sdk.operators.waits import ApprovalOperator as ApprovalOperator
     from dagwright.sdk.operators.waits import DateTimeSensor as DateTimeSensor
-    from dagwright.sdk.operators.waits import ExternalTaskSensor as ExternalTaskSensor
     from dagwright.sdk.operators.waits import TimeDeltaSensor as TimeDeltaSensor
     from dagwright.sdk.operators.waits import TimeSensor as TimeSensor
-    from dagwright.sdk.operators.waits import TriggerDagRunOperator as TriggerDagRunOperator
     from dagwright.sdk.operators.waits import WaitSensor as WaitSensor
     from dagwright.sdk.params import Param as Param
     from dagwright.sdk.references import literal as literal
@@ -92,9 +92,8 @@ _EXPORTS = {
     "operators.resources": "ResourceOperator",
     "operators.sensors": "BaseSensorOperator BashSensor FileSensor PokeReturnValue PythonSensor",
     "operators.sql": "SQLExecuteQueryOperator",
-    "operators.waits": (
-        "ApprovalOperator DateTimeSensor ExternalTaskSensor TimeDeltaSensor TimeSensor TriggerDagRunOperator WaitSensor"
-    ),
+    "operators.other_dags": "ExternalTaskSensor TriggerDagRunOperator",
+    "operators.waits": "ApprovalOperator DateTimeSensor TimeDeltaSensor TimeSensor WaitSensor",
     "params": "Param",
     "references": "literal",
     "relations": "Label chain chain_linear cross_downstream",

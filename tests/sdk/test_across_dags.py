@@ -58,3 +58,62 @@ def test_schedules_and_outlets_name_aliases_and_uris(specs):
     assert found["producer"]["tasks"][0]["outlets"] == ["alias:new", "orders"]
     assert found["producer"]["assetUris"] == {"orders": "s3://lake/orders"}
     assert found["consumer"]["schedule"]["assets"] == {"any": ["alias:new", "s3://lake/orders"]}
+
+
+def test_a_tasks_code_triggers_runs_and_a_sensor_computes_their_dates(tmp_path):
+    text = """
+        from datetime import timedelta
+        from airflow import DAG
+        from airflow.decorators import task
+        from airflow.operators.empty import EmptyOperator
+        from airflow.operators.trigger_dagrun import TriggerDagRunOperator
+        from airflow.sensors.external_task import ExternalTaskSensor
+
+        with DAG("child", schedule=None):
+            EmptyOperator(task_id="a") >> EmptyOperator(task_id="b")
+
+        def days(date, params):
+            return [date - timedelta(days) for days in range(params["days"])]
+
+        with DAG("flow", schedule=None, params={"days": 2}):
+            @task
+            def start(**context):
+                for date in days(context["logical_date"], context["params"]):
+                    TriggerDagRunOperator(
+                        task_id="each", trigger_dag_id="child", execution_date=date, wait_for_completion=True,
+                        trigger_run_id=f"day:{(context['logical_date'] - date).days}",
+                    ).execute(context)
+
+            start() >> [
+                ExternalTaskSensor(
+                    task_id="done", external_dag_id="child", external_task_ids=["a", "b"], execution_date_fn=days
+                ),
+                TriggerDagRunOperator(
+                    task_id="again", trigger_dag_id="child", trigger_run_id="day:0", skip_when_already_exists=True
+                ),
+            ]
+    """
+    result = run(tmp_path, text, "flow")
+    assert result["start"]["xcoms"] == {"trigger_run_id": "day:1"}
+    assert (result["done"]["state"], result.ending("again")) == ("success", ("skipped", "RunExists"))
+
+
+def test_what_sensors_and_triggers_compile_to(specs):
+    text = """
+        with DAG("d", schedule=None):
+            with TaskGroup("load", prefix_group_id=False):
+                ExternalTaskSensor(
+                    task_id="soft", external_dag_id="up", external_task_group_id="g", failed_states=["failed"],
+                    soft_fail=True, check_existence=True,
+                )
+            TriggerDagRunOperator(
+                task_id="go", trigger_dag_id="down", logical_date="{{ ds }}", reset_dag_run=True, failed_states=[]
+            )
+    """
+    spec = specs(text, airflow=2)["d"]
+    sensor, trigger = spec["tasks"]
+    awaited = {"name": "up", "group": "g", "skippedStates": ["failed", "cancelled"]}
+    assert (sensor["wait"]["dag"], spec["taskGroups"]) == (awaited | {"mustExist": True}, {"load": ["soft"]})
+    assert specs(text, airflow=3)["d"]["tasks"][0]["wait"]["dag"] == awaited
+    ends = {"states": ["success"], "failedStates": []}
+    assert trigger["trigger"] == {"dag": "down", "logicalDate": "{{ ds }}", "ifExists": "reset", **ends}

@@ -98,7 +98,7 @@ def test_a_macro_function_is_refused_where_its_value_would_be_wrong(errors, comm
 
 def test_one_pass_reports_every_task(errors):
     found = errors("""
-        class Own(TriggerDagRunOperator):
+        class Own(WaitSensor):
             def execute(self, context): ...
         with DAG("d", start_date=datetime(2024, 1, 1), user_defined_macros={"f": len}):
             EmptyOperator(task_id="queue", queue="gpu")
@@ -106,7 +106,7 @@ def test_one_pass_reports_every_task(errors):
             WaitSensor(task_id="retry", time_to_wait=1, on_execute_callback=print)
             BashOperator(task_id="file", bash_command="missing.sh")
             DateTimeSensor(task_id="macro", target_time="{{ f(ds) }}")
-            Own(task_id="own", trigger_dag_id="other")
+            Own(task_id="own", time_to_wait=1)
             BashOperator.partial(task_id="pools", bash_command="x").expand(pool=["a"])
             KubernetesPodOperator(task_id="label", image="i", node_selector={"day": "{{ ds }}"})
             task(lambda: 1, task_id="call")(2)
@@ -120,7 +120,7 @@ def test_one_pass_reports_every_task(errors):
         "7: retry: a WaitSensor runs no Python, so it cannot have on_execute_callback",
         "8: file: found no template missing.sh",
         "9: macro: f is a Python function",
-        "10: own: a TriggerDagRunOperator runs no Python",
+        "10: own: a WaitOperator runs no Python",
         "11: pools: pool is the same for all instances",
         "12: label: the pod's spec.nodeSelector.day: cannot be a template",
         "13: call: cannot call its function: too many positional arguments",

@@ -23,6 +23,8 @@ class Facts:
     interval_end: str
     run_after: str
     run_type: str = "manual"
+    run_name: str | None = None
+    """The DagRun's. It is the `run_id`, unless a `trigger` task has chosen that."""
     time_zone: str = "UTC"
     started_at: str | None = None
     is_latest: bool = True

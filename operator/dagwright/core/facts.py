@@ -109,7 +109,8 @@ def gather_facts(run: RunRecord, progress: Progress, instance: Instance, now: fl
     return Facts(
         namespace=run.namespace,
         dag_id=plan.spec.dag_id or run.dag,
-        run_id=run.name,
+        run_id=run.run_id,
+        run_name=run.name,
         task_id=name,
         logical_date=_iso(run.logical_date),
         interval_start=_iso(run.interval_start),

@@ -109,6 +109,8 @@ class RunRecord:
     created_at: float
     uid: str | None = None
     """The DagRun's. None until Dagwright has created the DagRun of a run of its own."""
+    given_id: str | None = None
+    """The `run_id` that its tasks see, where a `trigger` task has chosen one."""
     disposable: bool = False
     removed: bool = False
     """The DagRun is gone, and this is only history."""
@@ -146,6 +148,10 @@ class RunRecord:
     """Replace it to change it: a commit that is under way may still read the old list."""
     counts: dict[str, int] = field(default_factory=dict)
     revision: int = 0
+
+    @property
+    def run_id(self) -> str:
+        return self.given_id or self.name
 
     def note_removal(self) -> None:
         self.removed, self.removed_by = True, self.removed_by or Remover.USER

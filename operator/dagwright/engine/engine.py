@@ -39,6 +39,7 @@ from dagwright.engine.loading import RunLoader
 from dagwright.engine.memory_budget import MemoryBudget
 from dagwright.engine.misses import Misses
 from dagwright.engine.notifying import Notifications
+from dagwright.engine.other_dags import OtherDags
 from dagwright.engine.outbox import Outbox
 from dagwright.engine.ports import Cluster, Launcher, OutsideObjects
 from dagwright.engine.quotas import Quotas
@@ -57,6 +58,7 @@ from dagwright.engine.starting import TaskStarter
 from dagwright.engine.state import DagState, Run
 from dagwright.engine.successes import Successes
 from dagwright.engine.tries import Tries
+from dagwright.engine.triggering import Triggers
 from dagwright.engine.variables import Variables
 from dagwright.engine.waiting import Waiting
 from dagwright.engine.watchers import Watchers
@@ -113,6 +115,8 @@ class Engine:
         sources = Sources(journal, reads, self.variables, limits)
         inputs = Inputs(renderer, sources, Successes(journal, signals), now)
         outlets = Outlets(journal, watchers, ids, now)
+        others = OtherDags(catalog, reads, background)
+        triggers = Triggers(catalog, runs, creator, chains, renderer, journal, now)
         tries = Tries(limits, runs, outlets, quotas, budget, journal, reporter, signals, now)
         waiting = Waiting(tries, admission, queue, background)
         attempts = Attempts(tries, inputs, admission, quotas, journal, queue, signals, background)
@@ -124,13 +128,13 @@ class Engine:
                 attempts, tries, waiting, inputs, capacity, objects, settings, journal, queue, reporter
             ),
             TaskKind.EMPTY: EmptyExecutor(tries, waiting),
-            TaskKind.WAIT: WaitExecutor(tries, waiting, inputs, now, catalog, reads, watchers, signals),
+            TaskKind.WAIT: WaitExecutor(tries, waiting, inputs, now, others, watchers, signals),
             TaskKind.TRIGGER: TriggerExecutor(
-                tries, waiting, inputs, now, catalog, runs, creator, chains, renderer, journal, queue, signals
+                tries, waiting, inputs, now, triggers, runs, journal, watchers, queue, signals
             ),
         }
         executors = Executors(by_kind, attempts)
-        self.sessions = Sessions(pods, prestarts, attempts, inputs, sources, quotas, queue, now)
+        self.sessions = Sessions(pods, prestarts, attempts, inputs, sources, others, triggers, quotas, queue, now)
 
         # Runs.
         previous = PreviousRuns(tries, waiting, reads, watchers, queue, signals)

@@ -1,4 +1,4 @@
-"""What a task may do through the task API: only while its attempt is live, and only to its own values."""
+"""What a task may do through the task API: only while its attempt is live, and only within its namespace."""
 
 import inspect
 from collections.abc import Awaitable, Callable
@@ -12,18 +12,22 @@ from dagwright.core.failures import FatalError, TaskError, internal_error
 from dagwright.core.instance_pages import Cursor, page_of
 from dagwright.core.launches import launch_environment
 from dagwright.core.lookups import NeedsMoreRoomError, check_room
+from dagwright.core.other_runs import end_of_trigger
 from dagwright.core.outcomes import Report
-from dagwright.core.records import Instance, Stop, Value, ValueKind
+from dagwright.core.records import Instance, RunRecord, Stop, Value, ValueKind
 from dagwright.core.results import encode
 from dagwright.engine.attempts import Attempts
 from dagwright.engine.background import Clock
 from dagwright.engine.executors.pod import PodExecutor
 from dagwright.engine.executors.prestarts import Prestarts
 from dagwright.engine.inputs import Inputs
+from dagwright.engine.other_dags import OtherDags, awaited_by
 from dagwright.engine.quotas import Quotas
 from dagwright.engine.state import Attempt, Run
+from dagwright.engine.triggering import Triggers
 from dagwright.engine.work_queue import WorkQueue
 from dagwright.engine.xcoms import RunLookups, Sources
+from dagwright.resources.kinds import OtherDag, Trigger
 from dagwright.resources.task import Task
 from dagwright.store import queries, values
 from dagwright.store.changes import ValueGroup
@@ -49,12 +53,14 @@ class Sessions:
         attempts: Attempts,
         inputs: Inputs,
         sources: Sources,
+        others: OtherDags,
+        triggers: Triggers,
         quotas: Quotas,
         queue: WorkQueue,
         now: Clock,
     ) -> None:
         self._pods, self._prestarts = pods, prestarts
-        self._open = partial(Session, pods, prestarts, attempts, inputs, sources, quotas, queue, now)
+        self._open = partial(Session, pods, prestarts, attempts, inputs, sources, others, triggers, quotas, queue, now)
 
     def open(self, namespace: str, pod: str, uid: str | None) -> "Session":
         attempt, spare = self._pods.attempt_in(pod), self._prestarts.live.get(pod)
@@ -102,6 +108,8 @@ class Session(RunLookups):
         attempts: Attempts,
         inputs: Inputs,
         sources: Sources,
+        others: OtherDags,
+        triggers: Triggers,
         quotas: Quotas,
         queue: WorkQueue,
         now: Clock,
@@ -112,7 +120,7 @@ class Session(RunLookups):
         super().__init__(sources, run, instance)
         self._pods, self._prestarts, self._attempts, self._queue, self._now = pods, prestarts, attempts, queue, now
         self._pod, self._journal, self.limits = pod, sources.journal, sources.limits
-        self._inputs, self._quotas = inputs, quotas
+        self._inputs, self._others, self._triggers, self._quotas = inputs, others, triggers, quotas
         self.served_sensitive = 0
 
     async def facts(self) -> Facts:
@@ -189,6 +197,24 @@ class Session(RunLookups):
         encode(key, None, self.limits)
         value = await self._call(values.read_value, self._run.values(ValueKind.STATE, *self._instance.key), key)
         return value.text if value else None
+
+    async def look_at(self, other: OtherDag) -> Report | None:
+        return await self._others.look(awaited_by(self._run, other))
+
+    async def trigger(self, trigger: Trigger, nonce: str) -> RunRecord:
+        def start() -> RunRecord:
+            if self._attempt().record.stop:
+                raise TaskError("NotLive", "The task has been told to stop")
+            return self._triggers.start(self._run, request)
+
+        request = await self._triggers.check(self._run, self._instance, trigger, nonce)
+        child = await self._queue.call(self._run, start)
+        await self._journal.committed()
+        return child
+
+    async def look_at_triggered(self, trigger: Trigger, run_id: int) -> Report | None:
+        child = await self._call(queries.run_by_id, run_id)
+        return end_of_trigger(trigger, child if child and child.namespace == self.namespace else None)
 
     def _uncommitted(self, group: ValueGroup, key: str) -> None:
         """A task is told only what is committed."""

@@ -104,6 +104,12 @@ class Tries:
             self._journal.put_value(group, key, Value(text, self._now(), report.sensitive))
         return replace(report, skips=skips or [])
 
+    def push(self, run: Run, instance: Instance, key: str, value: object) -> None:
+        """Stores an XCom on behalf of the task. Raises TaskError."""
+        group, text = run.values(ValueKind.XCOM, *instance.key), encode(key, value, self._limits)
+        self._quotas.reserve(run.namespace, group, {key: text})
+        self._journal.put_value(group, key, Value(text, self._now()))
+
     def succeed(self, run: Run, instance: Instance, value: object = None, message: str = "") -> None:
         """Ends the try of a task that has no attempt."""
         self.begin(run, instance)

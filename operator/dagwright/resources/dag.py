@@ -145,6 +145,8 @@ class DagSpec(Model):
     """Dependencies from each of some tasks to each of others."""
     groups: list[Group] = []
     """Groups that are mapped: each item goes through the group's tasks by itself."""
+    task_groups: dict[str, list[Name]] = {}
+    """Further tasks of each group, for another Dag's `wait.dag.group`."""
     params: dict[str, Param] = {}
     """What a run can be given."""
     extra_params: Flag = False

@@ -1,7 +1,8 @@
 """The settings of each kind of task that needs more than one field."""
 
+import re
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, StrictFloat
 
@@ -20,6 +21,14 @@ _TIME = Template(Mode.DATA, parse=parse_time)
 # As data, a timedelta is written as a duration.
 _DURATION = Template(Mode.DATA, parse=parse_duration)
 _OFFSET = Template(Mode.DATA, parse=lambda text: parse_duration(text.removeprefix("-")))
+_OtherState = Literal["success", "failed", "skipped", "upstream_failed", "cancelled", "running"]
+_RunState = Literal["queued", "running", "success", "failed", "cancelled"]
+_MOST_AWAITED_TASKS = 1000
+
+
+def _check_run_id(text: str) -> None:
+    if text and not re.fullmatch(r"[A-Za-z0-9_~:+][A-Za-z0-9_.~:+-]{0,249}", text):
+        raise ValueError(f"{text[:100]!r} must be up to 250 letters, digits and _ . ~ : + -, and not start with . or -")
 
 
 class Python(KindSettings, Choice):
@@ -76,15 +85,52 @@ class OtherDag(Model):
     name: Annotated[str, Template()]
     """A Dag in the same namespace."""
     task: Annotated[str | None, Template()] = None
-    """Wait for this task, and not for the whole run."""
+    """Wait for this task, and not for the whole run. A mapped one has the state that sums up its instances."""
+    tasks: Annotated[Json, Template(Mode.DATA)] = None
+    """Wait for every instance of each of these tasks: a list, or a template that gives one."""
+    group: Annotated[str | None, Template()] = None
+    """Wait for every instance of each task of this group. Those whose names start with `GROUP.` are in it too."""
     offset: Annotated[str, _OFFSET] = "0s"
     """How much earlier the other run's logical date is, as a duration. Start it with `-` for a later one."""
-    states: Annotated[
-        list[Literal["success", "failed", "skipped", "upstream_failed", "cancelled"]], Field(min_length=1)
-    ] = ["success"]
-    """The states that end the wait with success."""
-    failed_states: list[Literal["success", "failed", "skipped", "upstream_failed", "cancelled"]] = []
+    logical_dates: Annotated[Json, Template(Mode.DATA)] = None
+    """Wait for the runs of all these times, in place of the run's own: a list, or a template that gives one."""
+    states: Annotated[list[_OtherState], Field(min_length=1)] = ["success"]
+    """The states that end the wait with success. Only a whole run can be waited for as `running`."""
+    failed_states: list[_OtherState] = []
     """The states that fail the task. On any other it goes on waiting, since that run may be retried."""
+    skipped_states: list[_OtherState] = []
+    """The states that skip the task."""
+    must_exist: Flag = False
+    """Fail at once if the Dag, or one of those tasks, does not exist."""
+
+    def problems(self, is_rendered: bool) -> Iterator[Problem]:
+        parts = [part for part in (self.task, self.tasks, self.group) if part is not None]
+        if len(parts) > 1:
+            yield Problem((), "set at most one of task, tasks and group")
+        if parts and "running" in (*self.states, *self.failed_states, *self.skipped_states):
+            yield Problem(("states",), "only a whole run can be waited for as running. Name a state that ends a task")
+        if self.logical_dates is not None and self.offset != "0s":
+            yield Problem(("offset",), "set offset or logicalDates, not both")
+        if self.tasks == []:
+            yield Problem(("tasks",), "name at least one task, or leave this out to wait for the whole run")
+        lists = ("tasks", self.tasks, _MOST_AWAITED_TASKS, str), ("logicalDates", self.logical_dates, 400, parse_time)
+        for field, given, most, parse in lists:
+            if len(texts := as_texts(given)) > most:
+                yield Problem(
+                    (field,), f"{len(texts):,} are over the limit of {most:,}. Spread them over several tasks"
+                )
+                continue
+            try:
+                for text in texts:
+                    if is_rendered or not is_template(text):
+                        parse(text)
+            except ValueError as error:
+                yield Problem((field,), str(error)[-300:])
+
+
+def as_texts(given: Any) -> list[str]:
+    """Of a field that holds none, one or a list."""
+    return [] if given is None else list(map(str, given if isinstance(given, list) else [given]))
 
 
 class Wait(KindSettings, Choice):
@@ -104,6 +150,8 @@ class Wait(KindSettings, Choice):
         yield from super().problems(is_rendered)
         if all(value is None for _, value in self):
             yield Problem((), "the template gives None, and no duration or time")
+        if self.dag:
+            yield from (problem.under("dag") for problem in self.dag.problems(is_rendered))
 
 
 class Trigger(KindSettings):
@@ -115,6 +163,17 @@ class Trigger(KindSettings):
     """The new run's logical date. By default, the time at which it is created."""
     wait: Flag = False
     """Wait for the run and take its outcome. Cancelling the task then cancels that run."""
+    run_id: Annotated[str | None, Template(parse=_check_run_id)] = None
+    """The `run_id` that the new run's tasks see. By default, the name of its DagRun."""
+    if_exists: Literal["fail", "skip", "reset"] | None = None
+    """What to do if the Dag has a run with that `runId` or `logicalDate`. `reset` runs it again, with its own params.
+    By default the task fails if it has a `runId`, and otherwise starts one more run."""
+    fail_if_suspended: Flag = False
+    """Fail, and start no run, if the Dag is suspended."""
+    states: Annotated[list[_RunState], Field(min_length=1)] = ["success"]
+    """With `wait`, the run's states that end the task with success."""
+    failed_states: list[_RunState] | None = None
+    """With `wait`, the states that fail it, even if `states` has them. By default, the ends that `states` lacks."""
 
     def problems(self, is_rendered: bool) -> Iterator[Problem]:
         yield from super().problems(is_rendered)

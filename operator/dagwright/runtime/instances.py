@@ -6,7 +6,7 @@ import os
 import time
 from collections import namedtuple
 
-from dagwright.runtime.stores import XComs
+from dagwright.runtime.stores import OtherDags, XComs
 from dagwright.sdk.context_names import OBJECTS
 
 TYPE_CHECKING = False
@@ -74,7 +74,7 @@ class _ContextObject:
 
 def log_command(context: Context, task_id: str) -> str:
     """The command that shows a task's log, for `log_url`."""
-    return f"dagwright logs -n {context.value('namespace')} {context.value('run_id')} {task_id}"
+    return f"dagwright logs -n {context.value('namespace')} {context.value('run_name')} {task_id}"
 
 
 _OF_THE_TASK = ("operator_name", "task_display_name", "pool_slots", "priority_weight", "executor_config")
@@ -94,6 +94,7 @@ class TaskInstance(_ContextObject):
     def __init__(self, api: Api, limit: int, context: Context) -> None:
         super().__init__(context)
         self._xcoms = XComs(api, limit)
+        self.other_dags = OtherDags(api)
         self.log_url = log_command(context, self.task_id)
         self._started = time.time()
         self.sensitive = False

@@ -1,8 +1,9 @@
-"""What a task reads and writes through the task API: XComs, its own state, and variables."""
+"""What a task reads and writes through the task API: XComs, its own state, variables and other Dags' runs."""
 
 from __future__ import annotations
 
 import json
+import os
 
 from dagwright.runtime import masking, values
 from dagwright.runtime.api import segment
@@ -82,6 +83,25 @@ class TaskStateStore:
 
     def delete(self, key: str) -> None:
         self._api.call("DELETE", _path("state", key))
+
+
+class OtherDags:
+    """For operators that would need no pod, but run in one. Their settings are those of `wait.dag` and `trigger`."""
+
+    def __init__(self, api: Api) -> None:
+        self._api = api
+
+    def look(self, settings: dict[str, Any]) -> Any:
+        """How the wait ends, as an `outcome` and a `message`, or None if it goes on."""
+        return self._api.post("/runtime/other-dag", settings)
+
+    def trigger(self, settings: dict[str, Any]) -> Any:
+        """Starts one run, however often the request has to be sent. Gives its `id` and its `runId`."""
+        return self._api.post("/runtime/trigger", {"trigger": settings, "nonce": os.urandom(16).hex()})
+
+    def outcome(self, settings: dict[str, Any], run: int) -> Any:
+        """As `look`, for the run that `trigger` has started."""
+        return self._api.post("/runtime/triggered", {"trigger": settings, "run": run})
 
 
 class ByName:

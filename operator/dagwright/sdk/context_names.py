@@ -103,6 +103,7 @@ VALUES = {
     **_TOP_LEVEL,
     **{name: _fact(name) for name in ("namespace", "dag_id", "time_zone", "task_id", "map_index", "retries")},
     **{name: _fact(name) for name in ("run_type", "conf", "is_latest", *_ENDING)},
+    "run_name": Value(lambda facts: facts.run_name or facts.run_id),
     "run_after": _fact("run_after", "time"),
     "started_at": _fact("started_at", "time"),
     "tried_at": _fact("tried_at", "time"),

@@ -16,6 +16,7 @@ from dagwright.core.lookups import Pull, check_room
 from dagwright.core.outcomes import Report
 from dagwright.core.records import UNMAPPED, Outcome
 from dagwright.engine.sessions import Session, Work
+from dagwright.resources.kinds import Trigger, Wait
 from dagwright.resources.settings import KIB, MIB, Limits
 from dagwright.resources.task import Task
 from dagwright.runtime.values import DEPTH
@@ -65,6 +66,15 @@ class _Events(_Body):
     past: Annotated[int, Field(ge=0, lt=2**63)] | None
 
 
+class _Start(_Claim):
+    trigger: dict[str, Any]
+
+
+class _Started(_Body):
+    trigger: dict[str, Any]
+    run: Annotated[int, Field(ge=0, lt=2**63)]
+
+
 class _Update(_Body):
     asset: str
     extra: dict[str, Any]
@@ -84,6 +94,7 @@ class _Finish(_Body):
 
 
 _B = TypeVar("_B", bound=_Body)
+_S = TypeVar("_S", Wait, Trigger)
 
 
 async def _read(request: web.Request, model: type[_B], limit: int = MIB) -> _B:
@@ -149,6 +160,39 @@ async def finish(request: web.Request, session: Session) -> None:
     updates = None if body.asset_updates is None else [Update(**dict(each)) for each in body.asset_updates]
     read: dict[str, Any] = {"outcome": Outcome(body.outcome), "message": message, "asset_updates": updates}
     await session.finish(Report(**dict(body) | read))
+
+
+def _settings(model: type[_S], given: Any) -> _S:
+    """The settings of a kind of task, from the code of an operator that runs in a pod."""
+    try:
+        settings = model.model_validate(given)
+    except ValidationError as invalid:
+        first = invalid.errors(include_input=False)[0]
+        raise TaskError("InvalidRequest", f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+    for problem in settings.problems(is_rendered=True):
+        raise TaskError("InvalidRequest", f"{'.'.join(map(str, problem.path))}: {problem.message}")
+    return settings
+
+
+def _ending(report: Report | None) -> str:
+    return as_json(report and {"outcome": report.outcome, "reason": report.reason, "message": report.message})
+
+
+async def other_dag(request: web.Request, session: Session) -> str:
+    wait = _settings(Wait, {"dag": await read_json(request, MIB)})
+    assert wait.dag
+    return _ending(await session.look_at(wait.dag))
+
+
+async def trigger(request: web.Request, session: Session) -> str:
+    body = await _read(request, _Start)
+    child = await session.trigger(_settings(Trigger, body.trigger), body.nonce)
+    return as_json({"id": child.id, "runId": child.run_id})
+
+
+async def triggered(request: web.Request, session: Session) -> str:
+    body = await _read(request, _Started)
+    return _ending(await session.look_at_triggered(_settings(Trigger, body.trigger), body.run))
 
 
 async def asset_events(request: web.Request, session: Session) -> Read:

@@ -41,6 +41,9 @@ _ROUTES: list[tuple[str, str, Route]] = [
     ("POST", "/runtime/evaluate", runtime_routes.evaluate),
     ("POST", "/runtime/finish", runtime_routes.finish),
     ("POST", "/runtime/instances", runtime_routes.instances),
+    ("POST", "/runtime/other-dag", runtime_routes.other_dag),
+    ("POST", "/runtime/trigger", runtime_routes.trigger),
+    ("POST", "/runtime/triggered", runtime_routes.triggered),
     ("POST", "/runtime/pull", runtime_routes.pull),
     ("GET", f"/runtime/variables/{_KEY}", runtime_routes.get_variable),
 ]

@@ -82,7 +82,7 @@ runs = sa.Table(
     metadata,
     _key("id", sa.BigInteger),
     *_all(Name, "namespace", "name", "dag"),
-    *_all(Name, "uid", "version", "backfill", nullable=True),
+    *_all(Name, "uid", "given_id", "version", "backfill", nullable=True),
     *_all(choice(records.RunType), "run_type"),
     *_all(choice(Phase), "phase"),
     *_all(choice(records.Stop), "stop", nullable=True),
@@ -108,6 +108,7 @@ runs = sa.Table(
     sa.Index("runs_of_namespace", "namespace", "id"),
     sa.Index("runs_of_dag", "namespace", "dag", "id"),
 )
+_only_where("given_id IS NOT NULL", sa.Index("runs_by_given_id", *runs.c["namespace", "dag", "given_id"]))
 _only_where("finished_at IS NULL", sa.Index("runs_unfinished", runs.c.id))
 _only_where(
     "run_type = 'scheduled'", sa.Index("one_scheduled_run", *runs.c["namespace", "dag", "logical_date"], unique=True)

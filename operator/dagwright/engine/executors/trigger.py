@@ -1,39 +1,30 @@
 """Tasks that start a run of another Dag. The run is recorded in the commit that begins the try, so there is one."""
 
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import partial
-from typing import Any, NamedTuple
 
 from dagwright.core import transitions
-from dagwright.core.chains import Chains, origin_of
 from dagwright.core.failures import TaskError
-from dagwright.core.names import digest, kube_name
-from dagwright.core.records import Instance, RunRecord, RunType, Stop
-from dagwright.core.timetable import manual_interval, parse_logical_date
+from dagwright.core.other_runs import end_of_trigger
+from dagwright.core.outcomes import Report
+from dagwright.core.records import Instance, Outcome, RunRecord, Stop
 from dagwright.engine.background import Clock
-from dagwright.engine.catalog import Catalog
 from dagwright.engine.executors.base import WaitingExecutor
 from dagwright.engine.inputs import Inputs
 from dagwright.engine.journal import Journal
-from dagwright.engine.run_creation import RunCreator
 from dagwright.engine.runs import Runs
 from dagwright.engine.signals import Signals
-from dagwright.engine.state import DagState, DagWait, Run
+from dagwright.engine.state import DagWait, Run
 from dagwright.engine.tries import Tries
+from dagwright.engine.triggering import RUN_EXISTS, Request, StillRunningError, Triggers
 from dagwright.engine.waiting import Waiting
+from dagwright.engine.watchers import Watchers
 from dagwright.engine.work_queue import WorkQueue
-from dagwright.resources.problems import InvalidError
-from dagwright.resources.status import DAG_NOT_FOUND, Phase
+from dagwright.resources.kinds import Trigger
 from dagwright.store import queries
-from dagwright.templates.renderer import Renderer
 
-
-class _Request(NamedTuple):
-    dag: DagState
-    conf: dict[str, Any]
-    logical_date: datetime | None
-    waits: bool
+_RUN_ID_KEY = "trigger_run_id"
 
 
 @dataclass(slots=True, eq=False)
@@ -57,21 +48,26 @@ class TriggerExecutor(WaitingExecutor):
         waiting: Waiting,
         inputs: Inputs,
         now: Clock,
-        catalog: Catalog,
+        triggers: Triggers,
         runs: Runs,
-        creator: RunCreator,
-        chains: Chains,
-        renderer: Renderer,
         journal: Journal,
+        watchers: Watchers,
         queue: WorkQueue,
         signals: Signals,
     ) -> None:
         super().__init__(tries, waiting, inputs, now)
-        self._catalog, self._runs, self._creator, self._chains = catalog, runs, creator, chains
-        self._renderer, self._journal, self._queue = renderer, journal, queue
+        self._triggers, self._runs, self._journal, self._watchers, self._queue = (
+            triggers,
+            runs,
+            journal,
+            watchers,
+            queue,
+        )
         self._links: dict[Run, _Link] = {}
         """By child."""
         signals.run_finished.connect(self._child_finished)
+        for signal in (signals.run_started, signals.run_finished):
+            signal.connect(lambda run: watchers.notify(_key_of(run.record.id)))
 
     def start(self, run: Run, instance: Instance) -> None:
         if instance.in_try and instance.child:
@@ -86,55 +82,59 @@ class TriggerExecutor(WaitingExecutor):
         if instance.in_try and (child := self._runs.live.get(instance.child or 0)):
             self._runs.request_stop(child, Stop.CANCELLED)
 
-    async def _check(self, run: Run, instance: Instance) -> _Request:
+    async def _check(self, run: Run, instance: Instance) -> Request:
         trigger = (await self._inputs.render(run, instance))[0].trigger
         assert trigger
-        dag = self._catalog.find(run.namespace, trigger.dag)
-        if dag is None or dag.summary is None:
-            cause = f": {dag.problem.message}" if dag and dag.problem else ""
-            raise TaskError(DAG_NOT_FOUND, f'There is no valid Dag "{trigger.dag}" in this namespace{cause}')
-        conf = {} if trigger.params is None else trigger.params
-        if not isinstance(conf, dict):
-            raise TaskError("InvalidParams", f"trigger.params must be an object, not {type(conf).__name__}")
-        spec = (await self._catalog.plan(dag.summary.version)).spec
-        try:
-            await self._renderer.check_params(spec, conf, run.dag.owner)
-            date = parse_logical_date(str(trigger.logical_date), spec.time_zone) if trigger.logical_date else None
-        except (InvalidError, ValueError) as error:
-            raise TaskError("InvalidParams", f"Cannot start {trigger.dag}: {error}") from None
-        return _Request(dag, conf, date, trigger.wait)
+        return await self._triggers.check(run, instance, trigger)
 
-    def _begin(self, run: Run, instance: Instance, request: _Request) -> None:
-        dag, now = request.dag, datetime.fromtimestamp(self._now(), UTC)
-        if excess := self._runs.excess_of_pending(run.namespace, request.conf):
-            raise excess
-        try:
-            depth, origin = self._chains.deeper(run.record), self._chains.extend(origin_of(run.record), dag.record.name)
-        except TaskError as error:
-            self._catalog.note_problem(run.dag, error)
-            raise
+    def _begin(self, run: Run, instance: Instance, request: Request) -> None:
         self._tries.begin(run, instance)
-        name = f"{kube_name(dag.record.name, 52)}-{digest(run.record.uid, *instance.key, instance.tries)}"
-        date = request.logical_date or now
-        fields = {"conf": request.conf, "logical_date": date, "depth": depth, "origin": origin}
-        child = self._creator.create(dag, name, RunType.TRIGGERED, manual_interval(dag.timetable, date, now), **fields)
-        transitions.link_child(instance, child.record.id)
-        if request.waits:
-            self._wait(run, instance, "WaitingForRun", f"Waits for the run {name}")
-            self._follow(run, instance, child.record.id)
+        try:
+            child = self._triggers.start(run, request)
+        except StillRunningError as error:
+            self._start_after(run, instance, error.run, error.message)
+            return
+        except TaskError as error:
+            if error.reason != RUN_EXISTS or request.trigger.if_exists != "skip":
+                raise
+            self._tries.conclude(run, instance, Report(Outcome.SKIPPED, reason=error.reason, message=error.message))
+            return
+        transitions.link_child(instance, child.id)
+        with suppress(TaskError):  # The run has started, so a full quota must not make the task try again.
+            self._tries.push(run, instance, _RUN_ID_KEY, child.run_id)
+        if request.trigger.wait:
+            self._wait(run, instance, "WaitingForRun", f"Waits for the run {child.name}")
+            self._follow(run, instance, child.id)
         else:
-            self._tries.succeed(run, instance, name)
+            self._tries.succeed(run, instance, child.name)
+
+    def _start_after(self, run: Run, instance: Instance, other: Run, message: str) -> None:
+        async def has_finished() -> bool | None:
+            return other.finished or None
+
+        self._wait(run, instance, "WaitingForRun", message)
+        until_finished = partial(self._watchers.until, has_finished, _key_of(other.record.id))
+        self._waiting.after(run, instance, until_finished, lambda _: self.start(run, instance))
 
     def _follow(self, run: Run, instance: Instance, child_id: int) -> None:
-        child = self._runs.live.get(child_id)
-        if child and not child.finished:
+        child, trigger = self._runs.live.get(child_id), _settings(run, instance)
+        waits_for_end = {"queued", "running"}.isdisjoint([*trigger.states, *(trigger.failed_states or ())])
+        if child and not child.finished and waits_for_end:
             link = self._links[child] = _Link(run, instance, child, self._links)
             run.children[child] = None
             run.hold(instance).extend((link, DagWait(run, child.dag)))
             self._queue.reconcile(child.dag)  # The child may now be one that can never start.
         else:
-            read = partial(self._journal.call, queries.run_by_id, child_id)
-            self._waiting.after(run, instance, read, partial(self._take_result, run, instance))
+            self._watch(run, instance, child_id)
+
+    def _watch(self, run: Run, instance: Instance, child_id: int) -> None:
+        """For a run that is no longer in memory, or may be taken up again, or need not end."""
+
+        async def look() -> Report | None:
+            return end_of_trigger(_settings(run, instance), await self._journal.call(queries.run_by_id, child_id))
+
+        until_decided = partial(self._watchers.until, look, _key_of(child_id))
+        self._waiting.after(run, instance, until_decided, partial(self._end, run, instance))
 
     def _child_finished(self, child: Run) -> None:
         if link := self._links.get(child):
@@ -142,12 +142,22 @@ class TriggerExecutor(WaitingExecutor):
             step = partial(self._take_result, link.parent, link.instance, child.record)
             self._waiting.add_step(link.parent, link.instance, step)
 
-    def _take_result(self, run: Run, instance: Instance, child: RunRecord | None) -> None:
-        if child is None:
-            raise TaskError("TriggeredRunFailed", "The history of the run that this task started is gone")
-        if child.finished_at is None:  # An action has just taken it up again.
+    def _take_result(self, run: Run, instance: Instance, child: RunRecord) -> None:
+        if report := end_of_trigger(_settings(run, instance), child):
+            self._end(run, instance, report)
+        else:  # An action has just taken it up again, or has yet to.
             self._follow(run, instance, child.id)
-        elif child.phase is Phase.SUCCEEDED:
-            self._tries.succeed(run, instance, child.name)
-        else:
-            raise TaskError(f"TriggeredRun{child.phase}", f"The run {child.name}: {child.message}")
+
+    def _end(self, run: Run, instance: Instance, report: Report) -> None:
+        self._tries.conclude(run, instance, self._tries.accept(run, instance, run.plan.tasks[instance.task], report))
+
+
+def _settings(run: Run, instance: Instance) -> Trigger:
+    trigger = run.plan.tasks[instance.task].trigger
+    assert trigger
+    return trigger
+
+
+def _key_of(run_id: int) -> tuple[str, int]:
+    """What the watchers are notified of when the run starts or ends."""
+    return "run", run_id

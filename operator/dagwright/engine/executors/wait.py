@@ -1,31 +1,30 @@
 """Waiting with no pod and no slot: for a time, an approval or another Dag."""
 
-from datetime import datetime
+import asyncio
 from functools import partial
 
 from dagwright.core.context import Facts
 from dagwright.core.failures import TaskError
 from dagwright.core.names import kube_name
+from dagwright.core.outcomes import Report
 from dagwright.core.records import Instance
-from dagwright.core.trigger_rules import summary
 from dagwright.engine.background import Clock
-from dagwright.engine.catalog import Catalog
 from dagwright.engine.executors.base import WaitingExecutor
 from dagwright.engine.inputs import Inputs
-from dagwright.engine.reading import SharedReads
-from dagwright.engine.run_status import rfc3339
+from dagwright.engine.other_dags import OtherDags, awaited_by
 from dagwright.engine.signals import Signals
 from dagwright.engine.state import DagWait, Run
 from dagwright.engine.tries import Tries
 from dagwright.engine.waiting import Waiting
 from dagwright.engine.watchers import Watchers
 from dagwright.resources.kinds import OtherDag
-from dagwright.resources.status import AWAITING_APPROVAL, Phase, State
+from dagwright.resources.status import AWAITING_APPROVAL
 from dagwright.resources.task import Task
 from dagwright.resources.values import format_time, parse_duration, parse_time
-from dagwright.store import queries
 
-_RUN_STATES = {Phase.SUCCEEDED: State.SUCCESS, Phase.FAILED: State.FAILED, Phase.CANCELLED: State.CANCELLED}
+_ANY_TASK = "*"
+# A wait for many tasks or dates is woken by each of them, and reads them all.
+_BETWEEN_WIDE_LOOKS = 1
 
 
 class WaitExecutor(WaitingExecutor):
@@ -35,16 +34,15 @@ class WaitExecutor(WaitingExecutor):
         waiting: Waiting,
         inputs: Inputs,
         now: Clock,
-        catalog: Catalog,
-        reads: SharedReads,
+        others: OtherDags,
         watchers: Watchers,
         signals: Signals,
     ) -> None:
         super().__init__(tries, waiting, inputs, now)
-        self._catalog, self._reads, self._watchers = catalog, reads, watchers
+        self._others, self._watchers = others, watchers
         signals.instance_settled.connect(self._task_settled)
-        signals.run_finished.connect(self._notify_by_date)
-        signals.run_started.connect(self._notify_by_date)
+        signals.run_finished.connect(self._run_moved)
+        signals.run_started.connect(self._run_moved)
 
     def start(self, run: Run, instance: Instance) -> None:
         if instance.in_try and instance.due_at is not None:
@@ -74,41 +72,40 @@ class WaitExecutor(WaitingExecutor):
         self._wait(run, instance, "Sleeping", f"Waits until {format_time(until)}", until)
 
     def _follow(self, run: Run, instance: Instance, other: OtherDag) -> None:
-        namespace, offset = run.namespace, parse_duration(other.offset.removeprefix("-"))
-        assert run.record.logical_date
-        date = run.record.logical_date + (offset if other.offset.startswith("-") else -offset)
-        name = kube_name(other.name, 253)
-        what = f"{other.task} of " if other.task else ""
-        about = f"{what}the run of {other.name} for {rfc3339(date)}"
+        awaited = awaited_by(run, other)
+        is_wide = other.group is not None or len(awaited.tasks) > 1
+        task = _ANY_TASK if is_wide else next(iter(awaited.tasks), None)
+        keys = [
+            (run.namespace, name, date, task)
+            for name in (other.name, kube_name(other.name, 253))
+            for date in awaited.dates
+        ]
+        is_first = not instance.in_try
 
-        async def awaited_state() -> State | None:
-            dag = self._catalog.find(namespace, other.name)
-            state = await self._state_of(namespace, dag.record.name if dag else name, date, other.task)
-            return state if state in (*other.states, *other.failed_states) else None
+        async def look() -> Report | None:
+            nonlocal is_first
+            report, is_first = await self._others.look(awaited, is_first), False
+            if report is None and (is_wide or len(awaited.dates) > 1):
+                await asyncio.sleep(_BETWEEN_WIDE_LOOKS)
+            return report
 
-        def end(state: State) -> None:
-            if state not in other.states:
-                raise TaskError("OtherDagFailed", f"Waited for {about}, and it is {state}")
-            self._tries.succeed(run, instance)
+        def end(report: Report) -> None:
+            self._tries.conclude(run, instance, report)
 
-        self._wait(run, instance, "WaitingForDag", f"Waits for {about}")
-        if dag := self._catalog.find(namespace, other.name):
+        self._wait(run, instance, "WaitingForDag", f"Waits for {awaited}")
+        if dag := self._others.find(awaited):
             run.hold(instance).append(DagWait(run, dag))
-        keys = [(namespace, each, date, other.task) for each in (other.name, name)]
-        self._waiting.after(run, instance, partial(self._watchers.until, awaited_state, *keys), end)
-
-    async def _state_of(self, namespace: str, dag: str, date: datetime, task: str | None) -> State | None:
-        other = await self._reads.call(queries.run_for_date, namespace, dag, date)
-        if other is None or task is None:
-            return _RUN_STATES.get(other.phase) if other else None
-        states = await self._reads.states_of(other, task)
-        return summary(states) if states else None
+        self._waiting.after(run, instance, partial(self._watchers.until, look, *keys), end)
 
     def _task_settled(self, run: Run, instance: Instance) -> None:
         if run.progress.is_settled(instance.task):
-            self._notify_by_date(run, instance.task)
+            self._notify_by_date(run, instance.task, _ANY_TASK)
 
-    def _notify_by_date(self, run: Run, task: str | None = None) -> None:
+    def _run_moved(self, run: Run) -> None:
+        self._notify_by_date(run, None)
+
+    def _notify_by_date(self, run: Run, *tasks: str | None) -> None:
         record = run.record
         for name in (record.dag, run.plan.spec.dag_id if run.started else None):
-            self._watchers.notify((record.namespace, name, record.logical_date, task))
+            for task in tasks:
+                self._watchers.notify((record.namespace, name, record.logical_date, task))

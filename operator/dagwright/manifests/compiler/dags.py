@@ -87,6 +87,7 @@ def _settings(dag: DAG, name: str, job: Job) -> Fields:
         "maxActiveTasks": dag.max_active_tasks,
         "timeout": dag.dagrun_timeout,
         "deadline": dag.deadline or _shared_sla(dag),
+        "taskGroups": _unprefixed_members(dag),
         "assetUris": _asset_uris(dag),
         "retention": dag.retention,
         "notify": [*map(_notify, as_list(dag.notify)), *mail_rules(dag)],
@@ -104,6 +105,18 @@ def _shared_sla(dag: DAG) -> timedelta | None:
     if len(slas) > 1 or (slas and not all(task.sla for task in dag.leaves)):
         raise DeclarationError("an sla is supported only if it is the same for all tasks. Set deadline= on the DAG")
     return slas.pop() if slas else None
+
+
+def _unprefixed_members(dag: DAG) -> dict[str, list[str]]:
+    """The tasks whose names do not show that they are in a group, as after `prefix_group_id=False`."""
+    members: dict[str, list[str]] = {}
+    for task in dag.tasks:
+        group = task.task_group
+        while group:
+            if not task.task_id.startswith(f"{group.group_id}."):
+                members.setdefault(group.group_id, []).append(task.task_id)
+            group = group.parent_group
+    return members
 
 
 def _asset_uris(dag: DAG) -> dict[str, str]:

@@ -13,7 +13,7 @@ from dagwright.manifests.compiler.templating import Templates
 from dagwright.manifests.documents import DocumentError, read_documents
 from dagwright.sdk.dates import as_duration
 from dagwright.sdk.declaring import DeclarationError, as_list
-from dagwright.sdk.operators import waits
+from dagwright.sdk.operators import other_dags, waits
 from dagwright.sdk.operators.base import BaseOperator, EmptyOperator
 from dagwright.sdk.operators.bash import BashOperator
 from dagwright.sdk.operators.http import HttpOperator
@@ -163,17 +163,13 @@ def _date_time(task: waits.DateTimeSensor, templates: Templates) -> Fields:
 
 
 @kind_fields.register
-def _external(task: waits.ExternalTaskSensor, templates: Templates) -> Fields:
-    if task.check_existence:
-        templates.note("check_existence has no effect: a Dag that is missing is waited for until the sensor's timeout")
-    other = {
-        "name": templates.text(task.external_dag_id),
-        "task": task.external_task_id and templates.text(task.external_task_id),
-        "offset": task.execution_delta,
-        "states": as_list(task.allowed_states),
-        "failedStates": as_list(task.failed_states),
-    }
-    return {"wait": {"dag": {name: value for name, value in other.items() if value}}}
+def _external(task: other_dags.ExternalTaskSensor, templates: Templates) -> Fields:
+    other = task.wait_settings() | ({"offset": task.execution_delta} if task.execution_delta else {})
+    for name in other.keys() & {"name", "tasks", "group"}:
+        other[name] = list(map(templates.text, each)) if isinstance(each := other[name], list) else templates.text(each)
+    if templates.airflow == 3:  # It takes `check_existence`, and checks nothing.
+        other.pop("mustExist", None)
+    return {"wait": {"dag": other}}
 
 
 @kind_fields.register
@@ -183,11 +179,7 @@ def _approval(task: waits.ApprovalOperator, templates: Templates) -> Fields:
 
 
 @kind_fields.register
-def _trigger(task: waits.TriggerDagRunOperator, templates: Templates) -> Fields:
-    if task.trigger_run_id:
-        templates.note("trigger_run_id has no effect: each try starts one new run, and returns its name")
-    if task.wait_for_completion and (most := task.max_active_tis_per_dag):
-        templates.note(f"max_active_tis_per_dag counts only within a run. Give the other DAG max_active_runs={most}")
+def _trigger(task: other_dags.TriggerDagRunOperator, templates: Templates) -> Fields:
     conf = task.conf
     if type(conf) is str:
         conf = templates.text(conf) if conf.lstrip().startswith("{{") else templates.data(json.loads(conf))
@@ -197,6 +189,9 @@ def _trigger(task: waits.TriggerDagRunOperator, templates: Templates) -> Fields:
         "dag": templates.text(task.trigger_dag_id),
         "params": conf,
         "logicalDate": task.logical_date and templates.text(task.logical_date),
-        "wait": task.wait_for_completion,
+        "runId": task.trigger_run_id and templates.text(task.trigger_run_id),
     }
-    return {"trigger": {name: value for name, value in trigger.items() if value}}
+    fixed = task.trigger_settings()
+    if fixed.get("ifExists") == "fail" and not templates.airflow:  # Only Airflow has one run for each logical date.
+        del fixed["ifExists"]
+    return {"trigger": {name: value for name, value in trigger.items() if value} | fixed}

@@ -25,11 +25,11 @@ from dagwright.sdk.operators.pods import KubernetesPodOperator
 from dagwright.sdk.operators.python import PythonOperator
 from dagwright.sdk.operators.sensors import BashSensor
 from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
-from dagwright.sdk.operators.waits import ApprovalOperator, TriggerDagRunOperator, WaitOperator
+from dagwright.sdk.operators.waits import ApprovalOperator, WaitOperator
 from dagwright.sdk.references import ParamValue, as_constant
 
 _CALLBACKS = tuple(f"on_{event}_callback" for event in ("execute", "success", "failure", "retry", "skipped"))
-_NEVER_IN_PYTHON = (HttpOperator, KubernetesPodOperator, WaitOperator, ApprovalOperator, TriggerDagRunOperator)
+_NEVER_IN_PYTHON = (HttpOperator, KubernetesPodOperator, WaitOperator, ApprovalOperator)
 
 
 def python_fields(task: BaseOperator, templates: Templates, job: Job) -> dict[str, Any]:

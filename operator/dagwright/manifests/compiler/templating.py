@@ -87,6 +87,7 @@ class Templates:
         self._task = task
         self._job = job
         self._files = files
+        self.airflow = job.airflow
         self._group = task.mapped_group
         self._calls: dict[str, str] | None = None
 

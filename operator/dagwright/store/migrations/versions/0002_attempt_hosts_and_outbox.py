@@ -23,6 +23,9 @@ def upgrade() -> None:
     op.add_column("runs", sa.Column("origin", sa.Text(), nullable=True))
     op.add_column("runs", sa.Column("dropped_tasks", sa.Text(), nullable=True))
     op.add_column("runs", sa.Column("notified", sa.Text(), nullable=True))
+    op.add_column("runs", sa.Column("given_id", _NAME, nullable=True))
+    is_given, columns = sa.text("given_id IS NOT NULL"), ["namespace", "dag", "given_id"]
+    op.create_index("runs_by_given_id", "runs", columns, sqlite_where=is_given, postgresql_where=is_given)
     op.add_column("dags", sa.Column("expected_at", sa.Double(), nullable=True))
     op.add_column("dags", sa.Column("missed_reason", _NAME, nullable=True))
     op.add_column("dags", sa.Column("stalled_uid", _NAME, nullable=True))
