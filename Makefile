@@ -4,15 +4,23 @@ BIN := .venv/bin
 UV := $(BIN)/uv
 COMPILE := $(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
-.PHONY: demo test lint generate lock bench
+# Provider packages are locked to versions that fit Dagwright's own, less those in requirements/left-out.txt.
+COMPILE_GROUP := $(filter-out pyproject.toml,$(COMPILE)) --group
+BESIDE_OURS := --constraint requirements/runtime.txt --excludes requirements/left-out.txt
+
+.PHONY: demo test test-providers lint generate lock bench
 
 # Runs an example Dag, with no cluster.
 demo: .venv/runtime.installed
 	$(BIN)/dagwright run examples/hello.yaml
 
 # Runs the linters and all tests. See tests/run for what it installs and which cluster it uses.
-test: .venv/dev.installed
+test: .venv/dev.installed .venv/providers.packages
 	tests/run
+
+# Tests the providers beside Airflow itself, and those that are too large for `make test`: Google's, and Cosmos with dbt.
+test-providers: .venv/dev.installed .venv/more-providers.packages .venv/dbt.packages
+	TEST_PROVIDERS=more-providers $(BIN)/pytest -q tests/providers $(ARGS)
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .
@@ -27,6 +35,9 @@ generate: .venv/runtime.installed
 lock: $(UV)
 	$(COMPILE) --output-file requirements/runtime.txt
 	$(COMPILE) --group dev --output-file requirements/dev.txt
+	echo apache-airflow | $(COMPILE_GROUP) providers $(BESIDE_OURS) --excludes - --output-file requirements/providers.txt
+	$(COMPILE_GROUP) more-providers $(BESIDE_OURS) --output-file requirements/more-providers.txt
+	$(COMPILE_GROUP) dbt --output-file requirements/dbt.txt
 
 # Needs root on Debian. `make bench ARGS=--help` lists the rows and options.
 bench: .venv/dev.installed
@@ -38,4 +49,9 @@ $(UV):
 
 .venv/%.installed: requirements/%.txt pyproject.toml | $(UV)
 	$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --requirement $< --editable .
+	touch $@
+
+.venv/%.packages: requirements/%.txt | $(UV)
+	rm -rf .venv/$*
+	$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --no-deps --target .venv/$*/site-packages --requirement $<
 	touch $@

@@ -262,6 +262,11 @@ spec:
                       items:
                         type: string
                       type: array
+                    optionalConnections:
+                      description: Like `connections`, but the task also starts where one of these Secrets does not exist.
+                      items:
+                        type: string
+                      type: array
                     serviceAccountName:
                       description: The pod's ServiceAccount. Without one, the pod gets no Kubernetes token. A `resource` task
                         acts as this account, or else as `default`.
@@ -844,6 +849,11 @@ spec:
                     description: CPU, memory and other resources.
                   connections:
                     description: Secrets to pass as `DAG_CONN_<NAME>_<KEY>`.
+                    items:
+                      type: string
+                    type: array
+                  optionalConnections:
+                    description: Like `connections`, but the task also starts where one of these Secrets does not exist.
                     items:
                       type: string
                     type: array

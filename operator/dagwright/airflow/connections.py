@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from dagwright.sdk import connections
-from dagwright.sdk.exceptions import TaskFailure
+from dagwright.sdk.exceptions import NotFound, TaskFailure
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -81,7 +81,14 @@ def _hook_class(connection: Connection) -> Any:
 class BaseHook(connections.BaseHook):
     @classmethod
     def get_connection(cls, conn_id: str) -> Any:
-        return Connection.get(conn_id)
+        try:
+            return Connection.get(conn_id)
+        except NotFound as error:
+            # Amazon's hooks would go on with the pod's own identity, perhaps in another account.
+            is_amazons = any(base.__module__.startswith("airflow.providers.amazon.") for base in cls.__mro__)
+            if is_amazons and not conn_id.endswith("_default"):
+                raise TaskFailure(str(error)) from None
+            raise
 
     @classmethod
     async def aget_connection(cls, conn_id: str) -> Any:

@@ -57,8 +57,16 @@ class Launch:
     @property
     def connections(self) -> dict[str, str]:
         """The prefix of each connection's environment variables, and its Secret."""
-        names = [*self.task.connections, *self.task.settings.connections()]
-        return {f"DAG_CONN_{variable_name(name)}_": secret_name(name) for name in names}
+        return _by_prefix(self.task.optional_connections) | self.required_connections
+
+    @property
+    def required_connections(self) -> dict[str, str]:
+        """Those of `connections` without which the task does not start."""
+        return _by_prefix([*self.task.connections, *self.task.settings.connections()])
+
+
+def _by_prefix(connections: list[str]) -> dict[str, str]:
+    return {f"DAG_CONN_{variable_name(name)}_": secret_name(name) for name in connections}
 
 
 def with_copies_to_mask(task: Task, env_from: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -82,7 +82,7 @@ def build_pod(launch: Launch, site: Site, choose_user: bool = True) -> Object:
         if words:
             main[field] = list(map(_literal, words))
     # Each key of a connection is optional, so this is what makes a missing Secret stop the pod, with its name.
-    secrets = [{"prefix": prefix, "secretRef": {"name": name}} for prefix, name in launch.connections.items()]
+    secrets = [{"prefix": prefix, "secretRef": {"name": name}} for prefix, name in launch.required_connections.items()]
     if env_from := [*with_copies_to_mask(task, [*(_main(base).get("envFrom") or ()), *task.env_from]), *secrets]:
         main["envFrom"] = env_from
     if "terminationMessagePolicy" in _main(base):

@@ -26,7 +26,7 @@ def resolve_environment(launch: Launch, sources: Sources) -> dict[str, str]:
         for field in entry.keys() & {"secretRef", "configMapRef"}:
             env |= {entry.get("prefix", "") + key: text for key, text in sources.read(field, entry[field]).items()}
     for prefix, name in launch.connections.items():
-        secret = sources.read("secretRef", {"name": name})
+        secret = sources.read("secretRef", {"name": name, "optional": prefix not in launch.required_connections})
         env |= {prefix + key.upper(): secret[key] for key in CONNECTION_KEYS if key in secret}
     for name, value in launch.env.items():
         if (

@@ -244,6 +244,8 @@ class TaskSettings(Model):
     """CPU, memory and other resources."""
     connections: list[str] = Field(default_factory=list)
     """Secrets to pass as `DAG_CONN_<NAME>_<KEY>`."""
+    optional_connections: list[str] = Field(default_factory=list)
+    """Like `connections`, but the task also starts where one of these Secrets does not exist."""
     service_account_name: str | None = None
     """The pod's ServiceAccount. Without one, the pod gets no Kubernetes token.
     A `resource` task acts as this account, or else as `default`."""

@@ -21,7 +21,7 @@ from dagwright.runtime.queries import execute_sql
 from dagwright.sdk.calls import evaluate_calls
 from dagwright.sdk.declaring import as_list, declared_dags
 from dagwright.sdk.exceptions import Refused
-from dagwright.sdk.fields import filled
+from dagwright.sdk.fields import filled, key_of
 from dagwright.sdk.late_callbacks import CALLBACKS_TASK, RunCallbacks
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
@@ -64,10 +64,13 @@ def run_declared(path: str, task_id: str, kwargs: dict[str, Any], context: Conte
         context.update(rendered.get(MORE_CONTEXT, {}))
         for field, calls in rendered.get(CALLS, {}).items():
             rendered[field] = evaluate_calls(field, rendered[field], calls, declared, context)
+        if key_of(declared, "command") != "command":
+            rendered = {key.replace("ssh_command", "command", 1): value for key, value in rendered.items()}
         fields = filled(declared.templated_values, rendered, context, declared.mapped_group)
         item = expansion.values(context, rendered) if expansion else {}
         task = context["task"] = declared.operator_to_execute(fields, item)
         task.declaration.reschedules, task.params = is_sensor, context["params"]
+        task.after_rendering(context)
         return run_operator(task, context)
     return None  # A callback has made a success of a failure.
 

@@ -5,13 +5,14 @@ A task that runs Python calls its own, in its pod. `late_callbacks` calls all ot
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import copy
 from typing import Any
 
 from dagwright.sdk.context import call_with_context
 from dagwright.sdk.declaring import as_list
-from dagwright.sdk.fields import fields_of, rendered_in_pod
+from dagwright.sdk.fields import fields_of
 from dagwright.sdk.operators.base import LoggingMixin
+from dagwright.sdk.templated import Templated
 
 
 def call_back(callbacks: Any, context: Any) -> None:
@@ -24,14 +25,17 @@ def call_back(callbacks: Any, context: Any) -> None:
             logging.getLogger("dagwright").exception("The callback %s failed", getattr(callback, "__name__", callback))
 
 
-class BaseNotifier(LoggingMixin):
+class BaseNotifier(LoggingMixin, Templated):
     """A callback with templates, which are rendered when it is called. Subclass it and write `notify`."""
 
-    template_fields: Sequence[str] = ()
+    def __init__(self, context: Any = None) -> None:
+        self.context = context or {}
 
     def notify(self, context: Any) -> None:
         raise NotImplementedError(f"{type(self).__name__} needs a notify(self, context)")
 
     def __call__(self, context: Any) -> None:
         # A copy is rendered, since one notifier may be called for several tasks.
-        rendered_in_pod(self, {**context, **fields_of(self)}).notify(context)
+        own = copy.copy(self)
+        own.render_template_fields({**context, **fields_of(self)})
+        own.notify(context)

@@ -24,8 +24,27 @@ if TYPE_CHECKING:
 Visit = Callable[[str, Any], Any]
 
 # The fields whose text is shell or SQL code, so that values must be quoted even when Python runs the task.
-SHELL_FIELDS = ("bash_command",)
+SHELL_FIELDS = ("bash_command", "ssh_command")
 SQL_FIELDS = ("sql", "partition_clause", "min_threshold", "max_threshold")
+# The templated fields of the Kubernetes models, which providers' pod operators are given.
+_OF_MODELS = {
+    "V1ConfigMapEnvSource": ("name",),
+    "V1ConfigMapVolumeSource": ("name",),
+    "V1EnvFromSource": ("config_map_ref",),
+    "V1EnvVar": ("name", "value"),
+    "V1PersistentVolumeClaimVolumeSource": ("claim_name",),
+    "V1ResourceRequirements": ("limits", "requests"),
+    "V1Volume": ("name", "config_map", "persistent_volume_claim"),
+    "V1VolumeMount": ("name", "sub_path"),
+}
+
+
+def key_of(task: BaseOperator, path: str) -> str:
+    """The path's key among a task's rendered values. Of the fields called `command`, only SSH's is shell code."""
+    is_remote = field_of(path) == "command" and any(
+        each.__name__ == "SSHOperator" for each in task.operator_class.__mro__
+    )
+    return f"ssh_{path}" if is_remote else path
 
 
 def field_of(path: str) -> str:
@@ -50,6 +69,8 @@ def replace(value: Any, visit: Visit, path: str = "", parents: tuple[int, ...] =
         entries = {entry: entry for entry in value}
     elif hasattr(type(value), "template_fields") and not hasattr(value, "task_id"):
         entries = fields_of(value)
+    elif type(value).__name__ in _OF_MODELS:
+        entries = {name: getattr(value, name) for name in _OF_MODELS[type(value).__name__]}
     else:
         return visit(path, value)
     parents = (*parents, id(value))
@@ -97,11 +118,11 @@ def filled(value: Any, rendered: Mapping[str, Any], context: Mapping[str, Any], 
     return replace(value, fill)
 
 
-def rendered_in_pod(value: Any, context: Mapping[str, Any]) -> Any:
+def rendered_in_pod(value: Any, context: Mapping[str, Any], environment: Environment | None = None) -> Any:
     """Renders templates that exist only at run time. The operator renders all others, so few images need Jinja2."""
 
     def render(_: str, leaf: Any) -> Any:
-        return jinja().from_string(leaf).render(context) if is_template(leaf) else leaf
+        return (environment or jinja()).from_string(leaf).render(context) if is_template(leaf) else leaf
 
     return replace([value], render, "value")[0]
 

@@ -25,6 +25,7 @@ def problems_of_task(task: Task) -> Iterator[Problem]:
     fixed = {
         "serviceAccountName": task.service_account_name,
         "connections": task.connections,
+        "optionalConnections": task.optional_connections,
         "envFrom": task.env_from,
         "env": {name: value for name, value in task.env.items() if isinstance(value, dict)},
         "outlets": task.outlets,

@@ -17,15 +17,17 @@ _NOT_IN_CONTEXT = {
 
 def unsupported_uses(tree: ast.Module, running: Container[ast.AST]) -> Iterator[tuple[int, str]]:
     """Yields the line and the message for each unsupported use among the nodes in `running`."""
-    paths = {}
-    for node in unguarded_imports(tree):
-        for alias in node.names:
-            if isinstance(node, ast.ImportFrom):
-                paths[alias.asname or alias.name] = "." * node.level + f"{node.module}.{alias.name}"
-            else:
-                top = alias.name.partition(".")[0]
-                paths[alias.asname or top] = alias.name if alias.asname else top
-    yield from _uses(tree, {name: path for name, path in paths.items() if path.split(".")[0] == "airflow"}, running)
+    yield from _uses(tree, dict(pair for node in unguarded_imports(tree) for pair in airflow_names(node)), running)
+
+
+def airflow_names(node: ast.AST) -> Iterator[tuple[str, str]]:
+    """If the node imports from Airflow, each name that it binds, with the dotted path that the name stands for."""
+    if isinstance(node, ast.ImportFrom):
+        bound = [(each.asname or each.name, "." * node.level + f"{node.module}.{each.name}") for each in node.names]
+    else:
+        names = node.names if isinstance(node, ast.Import) else ()
+        bound = [(each.asname, each.name) if each.asname else (top := each.name.split(".")[0], top) for each in names]
+    return ((name, path) for name, path in bound if path.split(".")[0] == "airflow")
 
 
 def _uses(node: ast.AST, paths: Mapping[str, str], running: Container[ast.AST]) -> Iterator[tuple[int, str]]:

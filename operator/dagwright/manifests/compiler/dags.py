@@ -12,8 +12,8 @@ from dagwright.manifests.compiler.callbacks import callbacks_task
 from dagwright.manifests.compiler.files import read_text
 from dagwright.manifests.compiler.job import Job
 from dagwright.manifests.compiler.kinds import Fields
-from dagwright.manifests.compiler.python_tasks import code_names
 from dagwright.manifests.compiler.schedules import schedule_fields
+from dagwright.manifests.compiler.task_code import code_names
 from dagwright.manifests.compiler.tasks import compile_task, kind_of
 from dagwright.manifests.compiler.templating import plain
 from dagwright.sdk.assets import Asset

@@ -1,21 +1,17 @@
 """Compiles a task that runs in Python: the file and task that its pod loads, and the templates to render for it."""
 
-import contextlib
 import inspect
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
-from dagwright.airflow.checks import Query
 from dagwright.airflow.compiling.old_names import old_names
-from dagwright.airflow.mail import EmailOperator
+from dagwright.manifests.compiler.connections import connection_fields
 from dagwright.manifests.compiler.job import Job
-from dagwright.manifests.compiler.requirements import index_connections, interpreter_fields
+from dagwright.manifests.compiler.requirements import interpreter_fields
 from dagwright.manifests.compiler.templating import Templates
 from dagwright.runtime.declared import CALLS, MORE_CONTEXT
 from dagwright.sdk.declaring import DeclarationError, as_list
-from dagwright.sdk.fields import SHELL_FIELDS, SQL_FIELDS, field_of, leaves
-from dagwright.sdk.late_callbacks import RunCallbacks
+from dagwright.sdk.fields import SHELL_FIELDS, SQL_FIELDS, field_of, key_of, leaves
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.operators.bash import BashOperator, is_value_from
 from dagwright.sdk.operators.branching import BaseBranchOperator, ShortCircuitOperator
@@ -24,11 +20,9 @@ from dagwright.sdk.operators.mapped import MappedOperator
 from dagwright.sdk.operators.pods import KubernetesPodOperator
 from dagwright.sdk.operators.python import PythonOperator
 from dagwright.sdk.operators.sensors import BashSensor
-from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
 from dagwright.sdk.operators.waits import ApprovalOperator, WaitOperator
 from dagwright.sdk.references import ParamValue, as_constant
 
-_CALLBACKS = tuple(f"on_{event}_callback" for event in ("execute", "success", "failure", "retry", "skipped"))
 _NEVER_IN_PYTHON = (HttpOperator, KubernetesPodOperator, WaitOperator, ApprovalOperator)
 
 
@@ -41,6 +35,7 @@ def python_fields(task: BaseOperator, templates: Templates, job: Job) -> dict[st
     kwargs: dict[str, Any] = {}
     for path, leaf, condition in _leaves(task):
         if templates.is_rendered(leaf):
+            path = key_of(task, path)
             with templates.deferring_calls() as calls:
                 kwargs[path] = templates.code(leaf) if field_of(path) in SHELL_FIELDS else templates.data(leaf)
             if condition:
@@ -58,7 +53,7 @@ def python_fields(task: BaseOperator, templates: Templates, job: Job) -> dict[st
         "python": python,
         "branch": isinstance(task, BaseBranchOperator) and task.branches_by_result,
         "shortCircuit": isinstance(task, ShortCircuitOperator) and task.stops_by_result,
-        "connections": sorted({*_connections(task, job), *index_connections(task)}),
+        **connection_fields(task, job),
         "env": _values_from(task),
     }
     return {name: value for name, value in fields.items() if value}
@@ -103,15 +98,6 @@ def _values_from(task: BaseOperator) -> dict[str, Any]:
     return {name: value for name, value in given.items() if is_value_from(value)} if isinstance(given, dict) else {}
 
 
-def _connections(task: BaseOperator, job: Job) -> list[str]:
-    """The connections that the task's code may use, as far as its source shows."""
-    arguments = _arguments(task)
-    found = set(job.project.sources.connections(code_names(task), arguments))
-    if issubclass(task.operator_class, Query | SQLExecuteQueryOperator | EmailOperator):
-        found |= {value for name, value in arguments.items() if name.endswith("conn_id") and type(value) is str}
-    return sorted(found)
-
-
 def _check(task: BaseOperator) -> None:
     cls = task.operator_class
     if base := next((base for base in _NEVER_IN_PYTHON if issubclass(cls, base)), None):
@@ -137,7 +123,7 @@ def _check_code(task: BaseOperator) -> None:
     mapped = {name: source.values for name, source in expansion.named.items()} if expansion else {}
     mapped = {name: values for name, values in mapped.items() if name in as_list(task.operator_class.template_fields)}
     for path, leaf in leaves({**task.templated_values, **mapped}).items():
-        if isinstance(leaf, ParamValue) and field_of(path) in (*SHELL_FIELDS, "sql"):
+        if isinstance(leaf, ParamValue) and field_of(key_of(task, path)) in (*SHELL_FIELDS, "sql"):
             raise DeclarationError(
                 f'{field_of(path)} is code, and whoever starts a run can set the param "{leaf.name}" to anything. '
                 f'If that is meant, write "{{{{ {leaf.expression(None)} | safe }}}}"'
@@ -153,32 +139,3 @@ def _signature(task: PythonOperator) -> inspect.Signature | None:
     ):
         return None
     return inspect.signature(task.python_callable, follow_wrapped=False)
-
-
-def _arguments(task: BaseOperator) -> dict[str, Any]:
-    """The values that the task's code starts with, by name."""
-    found = {**vars(task), **task.arguments_given}
-    if inspect.isfunction(function := found.get("python_callable")):
-        code = function.__code__
-        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-            with contextlib.suppress(ValueError):  # The variable was never assigned.
-                found[name] = cell.cell_contents
-        if isinstance(found.get("op_args"), list | tuple):
-            found |= zip(code.co_varnames[: code.co_argcount], found["op_args"], strict=False)
-    return found | found["op_kwargs"] if isinstance(found.get("op_kwargs"), dict) else found
-
-
-def code_names(task: BaseOperator) -> Iterator[str]:
-    """The names of the functions and classes in which the task's code starts."""
-    yield from (base.__name__ for base in task.operator_class.__mro__)
-    functions = [
-        task.arguments_given.get("python_callable"),
-        task.declaration.pre_execute,
-        task.declaration.post_execute,
-    ]
-    functions += (each for name in _CALLBACKS for each in as_list(getattr(task, name)))
-    if isinstance(task, RunCallbacks):
-        functions = [each for name in _CALLBACKS for each in task.callbacks(name)]
-    for function in filter(callable, functions):
-        inner = function.func if isinstance(function, partial) else function
-        yield getattr(inner, "__name__", type(inner).__name__)

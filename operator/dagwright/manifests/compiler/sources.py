@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
@@ -9,7 +10,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dagwright.airflow.compiling.old_names import PREVIOUS_RUN_NAMES
-from dagwright.airflow.compiling.unsupported import unsupported_uses
+from dagwright.airflow.compiling.provider_connections import ids_of_call, is_id, provider_class
+from dagwright.airflow.compiling.unsupported import airflow_names, unsupported_uses
+from dagwright.airflow.imports import is_module
 from dagwright.airflow.mail import default_connection
 from dagwright.sdk.declaring import Origin
 
@@ -49,6 +52,8 @@ class _Summary(NamedTuple):
     names: set[str]
     conn_ids: list[ast.AST]
     constants: list[tuple[str, object]]
+    classes: set[type]
+    """The providers' classes that it builds."""
 
 
 class Sources:
@@ -115,9 +120,41 @@ class Sources:
             return []
         holders = set(map(_name, conn_ids))
         values = [*arguments.items(), *(pair for use in uses for pair in use.constants)]
+        values += [(name, namespace[name]) for namespace in self._namespaces for name in holders & namespace.keys()]
         found: list[object] = [node.value for node in conn_ids if isinstance(node, ast.Constant)]
-        found += [value for name, value in values if name in holders or name.lower().endswith("conn_id")]
+        found += [value for name, value in values if name in (*holders, "default_conn_name") or is_id(name)]
         return sorted({value for value in found if type(value) is str and re.fullmatch(r"[\w.-]+", value)})
+
+    def provider_classes(self, names: Iterable[str]) -> set[type]:
+        """The providers' classes that the named functions and classes may build."""
+        reached = self._reachable(names) if self._names_connections else ()
+        return {cls for name in reached for cls in self._summary(name).classes}
+
+    @cached_property
+    def _namespaces(self) -> list[dict[str, Any]]:
+        """The top-level values of the modules that have been imported."""
+        loaded = (getattr(module, "__dict__", {}) for module in list(sys.modules.values()))
+        return [each for each in loaded if Path(str(each.get("__file__"))) in self._trees]
+
+    @cached_property
+    def _imported(self) -> dict[str, set[str]]:
+        """What each name that is imported from Airflow stands for, in any of the modules."""
+        found = defaultdict(set)
+        for node in (node for tree in self._trees.values() for node in ast.walk(tree)):
+            for name, path in airflow_names(node):
+                found[name].add(path)
+        return dict(found)
+
+    def _paths(self, node: ast.AST) -> set[str]:
+        if isinstance(node, ast.Attribute):
+            return {f"{path}.{node.attr}" for path in self._paths(node.value) if is_module(path)}
+        return self._imported.get(_name(node), set())
+
+    def _provider_classes(self, node: ast.AST) -> list[type]:
+        """The providers' classes that a name stands for, or that the class of that name has as its bases."""
+        own = (each for each in self._definitions.get(_name(node), ()) if isinstance(each, ast.ClassDef))
+        named = (node, *(base for each in own for base in each.bases))
+        return [cls for each in named for path in sorted(self._paths(each)) if (cls := provider_class(path))]
 
     @cached_property
     def _definitions(self) -> dict[str, list[ast.AST]]:
@@ -144,7 +181,9 @@ class Sources:
 
     @cached_property
     def _names_connections(self) -> bool:
-        return any(map(self.mentions, ("onnection", "conn_id", "Hook", "_email")))
+        return any(
+            map(self.mentions, ("onnection", "conn_id", "Hook", "_email", "airflow.providers", "airflow.contrib"))
+        )
 
     def _nodes(self, name: str) -> Iterator[ast.AST]:
         return (node for definition in self._definitions[name] for node in _running(definition))
@@ -152,10 +191,13 @@ class Sources:
     def _summary(self, name: str) -> _Summary:
         if name not in self._summaries:
             nodes = list(self._nodes(name))
+            built = [(cls, n) for n in nodes if isinstance(n, ast.Call) for cls in self._provider_classes(n.func)]
+            ids = [each for node in nodes if (each := _connection_argument(node, self._imports_airflows_mail))]
             self._summaries[name] = _Summary(
                 set(map(_name, nodes)),
-                [argument for node in nodes if (argument := _connection_argument(node, self._imports_airflows_mail))],
+                [*ids, *(argument for cls, call in built for argument in ids_of_call(cls, call))],
                 [pair for node in nodes for pair in _constants_given(node)],
+                {cls for cls, _ in built},
             )
         return self._summaries[name]
 
@@ -196,7 +238,7 @@ def _connection_argument(node: ast.AST, sends_mail: bool) -> ast.AST | None:
         return next(named, None) or next(iter(node.args), None) or ast.Constant(_SQL_USERS[called])
     if called in _MAIL_SENDERS and sends_mail:
         return next(named, None) or ast.Constant(default_connection())
-    if called in ("get_connection", "get_connection_from_secrets") or (
+    if called in ("get_connection", "get_connection_from_secrets", "get_hook") or (
         called == "get" and isinstance(node.func, ast.Attribute) and _name(node.func.value) == "Connection"
     ):
         return next(iter([*node.args, *(keyword.value for keyword in node.keywords)]), None)

@@ -190,6 +190,7 @@ def _pod(task: BaseOperator, work: Fields, templates: Templates, job: Job) -> Fi
     fields["env"] = fields.get("env", {}) | work.get("env", {})
     fields["podTemplate"] = merge(fields.get("podTemplate", {}), work.get("podTemplate", {}))
     fields["connections"] = sorted({*as_list(settings.get("connections")), *work.get("connections", ())}) or None
+    fields["optionalConnections"] = work.get("optionalConnections")
     if "args" in work or "command" in work:
         if "image" not in fields:
             raise DeclarationError("give the image to run")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeVar
 from dagwright.sdk.calls import may_call
 from dagwright.sdk.declaring import DeclarationError, as_list, caller, check_id, refuse, refuse_unknown
 from dagwright.sdk.exceptions import TaskDeferred
-from dagwright.sdk.fields import fields_of, rendered_in_pod
+from dagwright.sdk.fields import fields_of
 from dagwright.sdk.operators.constructing import constructor_arguments, default_args, placement, with_defaults
 from dagwright.sdk.options import (
     IMPLIED_TASK_OPTIONS,
@@ -23,6 +23,7 @@ from dagwright.sdk.options import (
 from dagwright.sdk.relations import Node, Nodes
 from dagwright.sdk.results import RETURN_KEY, XComArg
 from dagwright.sdk.teardown import TeardownBlock
+from dagwright.sdk.templated import Templated
 
 if TYPE_CHECKING:
     from logging import Logger
@@ -70,11 +71,7 @@ class LoggingMixin:
         return logging.getLogger(type(self).__name__)
 
 
-class BaseOperator(Node, LoggingMixin):
-    template_fields: Sequence[str] = ()
-    """The attributes that are templates, or that hold other tasks' results."""
-    template_ext: Sequence[str] = ()
-    """A templated value with one of these endings names a file that holds the template."""
+class BaseOperator(Node, LoggingMixin, Templated):
     more_arguments: ClassVar[Sequence[str]] = ()
     """The arguments that the constructor takes without naming them."""
     runs_without_python: ClassVar[bool] = False
@@ -249,9 +246,6 @@ class BaseOperator(Node, LoggingMixin):
 
     def add_outlets(self, outlets: Sequence[Any]) -> None:
         self.outlets.extend(outlets)
-
-    def render_template(self, content: Any, context: Mapping[str, Any]) -> Any:
-        return rendered_in_pod(content, context)
 
     @classmethod
     def partial(cls, *, task_id: str, **arguments: Any) -> Partial:

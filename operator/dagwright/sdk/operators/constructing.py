@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from dagwright.sdk.declaring import DeclarationError, current_dag
-from dagwright.sdk.fields import producers
+from dagwright.sdk.fields import fields_of, producers
 from dagwright.sdk.groups import current_group
 
 if TYPE_CHECKING:
@@ -62,7 +62,15 @@ def with_defaults(cls: type) -> Callable[..., None]:
         if type(self).__init__ is construct:
             if "declaration" not in vars(self):
                 raise DeclarationError(f"{type(self).__name__}.__init__ must call super().__init__(**kwargs)")
+            _prepare(self)
             if not self.declaration.detached:
                 self.set_upstream(producers(dict(self.declared_inputs)))
 
     return construct
+
+
+def _prepare(task: BaseOperator) -> None:
+    """Calls `prepare_template`. Airflow reads any template file first, and then leaves it nothing to do."""
+    endings = tuple(task.template_ext)
+    if not (endings and any(type(value) is str and value.endswith(endings) for value in fields_of(task).values())):
+        task.prepare_template()

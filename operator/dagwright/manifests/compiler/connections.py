@@ -1,0 +1,72 @@
+"""Works out the connections of a task that runs Python: from its source, and from the providers' objects in it."""
+
+import contextlib
+import inspect
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from dagwright.airflow.checks import Query
+from dagwright.airflow.compiling.provider_connections import default_ids, held_ids, is_from_provider, is_id
+from dagwright.airflow.mail import EmailOperator
+from dagwright.manifests.compiler.job import Job
+from dagwright.manifests.compiler.requirements import index_connections
+from dagwright.manifests.compiler.task_code import code_names, functions_of
+from dagwright.sdk.declaring import DeclarationError, as_list
+from dagwright.sdk.operators.base import BaseOperator
+from dagwright.sdk.operators.mapped import MappedOperator
+from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
+from dagwright.sdk.references import Reference
+from dagwright.sdk.template_text import is_template
+
+
+def connection_fields(task: BaseOperator, job: Job) -> dict[str, list[str]]:
+    """A provider's default connection is optional, since Amazon's hooks, for one, use the pod's identity without it."""
+    arguments, names, sources = _arguments(task), list(code_names(task)), job.project.sources
+    held = [*_own_ids(task), *held_ids([*arguments.values(), *functions_of(task)])]
+    found = {*sources.connections(names, arguments), *_fixed((value for _, value in held), task)}
+    classes = {*sources.provider_classes(names), *(cls for cls, _ in held if is_from_provider(cls))}
+    defaults = {name for cls in classes for name in default_ids(cls).values()}
+    optional = (found & defaults).difference(as_list(task.declaration.settings.get("connections")))
+    return {
+        "connections": sorted({*(found - optional), *index_connections(task)}),
+        "optionalConnections": sorted(optional),
+    }
+
+
+def _own_ids(task: BaseOperator) -> Iterator[tuple[type, Any]]:
+    """The values of the operator's own `*conn_id` arguments, if it is one whose code the source does not show."""
+    cls = task.operator_class
+    if not (is_from_provider(cls) or issubclass(cls, Query | SQLExecuteQueryOperator | EmailOperator)):
+        return
+    given = {name: [value] for name, value in task.arguments_given.items()}
+    if isinstance(task, MappedOperator) and (expansion := task.declaration.expansion):
+        mapped = {name: [source.values] for name, source in expansion.named.items()}
+        mapped |= {name: list(values.values()) for name, values in expansion.listed.items()}
+        given = {name: [value] for name, value in default_ids(cls).items()} | given | mapped
+    yield from ((cls, value) for name, values in given.items() if is_id(name) for value in values)
+
+
+def _fixed(ids: Iterable[Any], task: BaseOperator) -> Iterator[str]:
+    """The ids that are known now. A pod gets its connections before anything is rendered."""
+    for value in ids:
+        if isinstance(value, Reference) or is_template(value):
+            if "connections" not in task.declaration.settings:
+                raise DeclarationError(
+                    f"its connection is {value}, which is known only when it runs. "
+                    "List the connections that it may be in connections=[...]"
+                )
+        elif isinstance(value, str) and value:
+            yield str(value)
+
+
+def _arguments(task: BaseOperator) -> dict[str, Any]:
+    """The values that the task's code starts with, by name."""
+    found = {**vars(task), **task.arguments_given}
+    if inspect.isfunction(function := found.get("python_callable")):
+        code = function.__code__
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            with contextlib.suppress(ValueError):  # The variable was never assigned.
+                found[name] = cell.cell_contents
+        if isinstance(found.get("op_args"), list | tuple):
+            found |= zip(code.co_varnames[: code.co_argcount], found["op_args"], strict=False)
+    return found | found["op_kwargs"] if isinstance(found.get("op_kwargs"), dict) else found
