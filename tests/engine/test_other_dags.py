@@ -1,8 +1,11 @@
-"""Waiting for several tasks and dates of another Dag, and starting a run that may exist already."""
+"""Waiting for another Dag, starting a run that may exist already, and reading its XComs."""
+
+import json
 
 import pytest
 
 from dagwright.core.failures import TaskError
+from dagwright.core.lookups import Pull
 from dagwright.resources.kinds import Trigger
 from tests.engine.world import Act, on_both_databases, python, task
 
@@ -175,3 +178,47 @@ def test_a_tasks_code_starts_one_run_for_each_nonce_and_none_once_its_try_is_ove
     world.run(python("code"))
     world.loop.run_until_complete(too_late())
     assert (len(world.records("child")), refusals) == (2, ["NotLive"])
+
+
+def pulled(world, arguments, date=DAY):
+    """What a template of another Dag gets, or the reason why it fails."""
+    reader = task("read", env={"GOT": f"{{{{ ti.xcom_pull({arguments}) | tojson }}}}"})
+    world.finish(run := world.trigger(world.dag(reader), logicalDate=date))
+    return ending(world, run, "read")[1] or json.loads(world.ran("read")[-1].env["GOT"])
+
+
+def share(world, *readers):
+    async def hide(api):
+        await api.push("hidden", 1, sensitive=True)
+
+    world.acts.update(one=Act(returns=1, first=hide), many=lambda execution: Act(returns=execution.index))
+    world.dag(python("one"), python("many", expand={"n": [0, 1]}), name="other", xcomReaders=readers)
+    world.finish(world.trigger("other", "by-hand", logicalDate=DAY))
+
+
+@on_both_databases
+def test_a_dag_reads_the_xcoms_that_another_shares_by_date_or_by_run(world):
+    share(world, "dag")
+    assert pulled(world, "['one', 'none', 'many'], dag_id='other'") == [1, None, [0, 1]]
+    assert pulled(world, "'one', dag_id='other', default=7", NEXT_DAY) == 7
+    assert pulled(world, "'one', dag_id='other', include_prior_dates=True", NEXT_DAY) == 1
+    assert pulled(world, "'one', dag_id='other', include_prior_dates=True", "2026-02-01") is None
+    assert pulled(world, "'many', dag_id='other', run_id='by-hand', map_indexes=1", NEXT_DAY) == 1
+    assert pulled(world, "'one', dag_id='nowhere'") is None
+
+
+def test_no_dag_reads_what_is_not_shared_with_it_or_is_sensitive(world):
+    refusals = []
+
+    async def read(api):
+        try:
+            await api.pull(Pull("one", "hidden", dag_id="other", run_id="by-hand"))
+        except TaskError as error:
+            refusals.append(error.reason)
+
+    share(world, "friend")
+    assert pulled(world, "'one', dag_id='other'") == "OtherDag"
+    world.edit("other", "dags", xcomReaders=["*"])
+    world.acts["code"] = Act(first=read)
+    world.run(python("code"))
+    assert refusals == ["SensitiveXCom"]

@@ -117,3 +117,38 @@ def test_what_sensors_and_triggers_compile_to(specs):
     assert specs(text, airflow=3)["d"]["tasks"][0]["wait"]["dag"] == awaited
     ends = {"states": ["success"], "failedStates": []}
     assert trigger["trigger"] == {"dag": "down", "logicalDate": "{{ ds }}", "ifExists": "reset", **ends}
+
+
+def test_variables_that_a_task_sets_and_the_xcoms_of_a_triggered_run(tmp_path):
+    text = """
+        from airflow import DAG
+        from airflow.decorators import task
+        from airflow.models import Variable
+        from airflow.operators.bash import BashOperator
+        from airflow.operators.trigger_dagrun import TriggerDagRunOperator
+
+        with DAG("child", schedule=None, xcom_readers=["flow"]):
+            BashOperator(task_id="echo", bash_command="echo {{ var.json.state.n }} {{ var.value.last }}")
+
+        with DAG("flow", schedule=None):
+            @task
+            def write():
+                Variable.set("state", {"n": 1}, serialize_json=True)
+                Variable.setdefault("last", 1)
+                Variable.update("last", 2)
+                try:
+                    Variable.update("missing", 1)
+                except KeyError:
+                    return Variable.setdefault("last", 3)
+
+            @task
+            def read(ti):
+                pulled = [ti.xcom_pull("echo", dag_id=dag) for dag in ("child", "elsewhere")]
+                return [*pulled, Variable.delete("last"), Variable.get("last", None)]
+
+            write() >> TriggerDagRunOperator(
+                task_id="start", trigger_dag_id="child", trigger_run_id="{{ run_id }}", wait_for_completion=True
+            ) >> read()
+    """
+    result = run(tmp_path, text, "flow")
+    assert (result.value("write"), result.value("read")) == ("2", ["1 2", None, 1, None])

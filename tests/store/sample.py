@@ -18,7 +18,16 @@ import sqlalchemy as sa
 from click.testing import CliRunner
 
 from dagwright.cli.main import main
-from dagwright.core.records import AssetEvent, BackfillRecord, DagRecord, OutboxEntry, RunType, Value, ValueKind
+from dagwright.core.records import (
+    AssetEvent,
+    BackfillRecord,
+    DagRecord,
+    OutboxEntry,
+    RunType,
+    Value,
+    ValueKind,
+    VariableRecord,
+)
 from dagwright.resources.status import Phase, State
 from dagwright.store import backups, removed_spans, tables
 from dagwright.store.changes import Changes, ValueGroup, commit
@@ -34,6 +43,7 @@ PARAMS = {"z": 2**63 + 1, "a": "nul \0, quote ', emoji 🦆"}
 VALUES = {"return_value": '{"iban":"secret-xcom","n":9223372036854775809}', "job": '"secret-state"'}
 LOG = b"paid \xff\n"
 MESSAGE, NOTE, DETAILS = "no account secret-message", "secret-note", {"rows": "secret-details"}
+VARIABLE = b"secret-variable"
 ATTEMPT = "pod-1b15d5d79c"
 WATERMARK = datetime(2026, 3, 1, tzinfo=UTC)
 
@@ -52,6 +62,7 @@ def fill(database: Database) -> None:
     seeder.save(AssetEvent(7, "default", "ledger", "payouts", done.name, "pay", -1, 1_772_323_200.25, DETAILS))
     seeder.attempt(seeder.instance(seeder.run("payouts", version, Phase.RUNNING), "pay", State.RUNNING), None)
     seeder.save(OutboxEntry(8, "default", "remove-files", {"name": "payouts-files"}))
+    seeder.save(VariableRecord("default", "last", 123, 1_772_323_200.5, VARIABLE))
     seeder.commit()
     removed_spans.extend(database, [done.id])
     asyncio.run(seeder.log(attempt, LOG))

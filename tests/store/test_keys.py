@@ -22,6 +22,7 @@ from tests.store.sample import (
     NOTE,
     PARAMS,
     VALUES,
+    VARIABLE,
     db,
     dumps_of,
     freeze,
@@ -54,6 +55,7 @@ def test_a_short_key_is_refused(connect):
 
 def test_no_dump_holds_a_value_or_the_key_in_the_clear(database, database_url):
     secrets = [b"secret-xcom", b"secret-state", b"secret-message", b"secret-note", b"secret-details", b"quote ', emoji"]
+    secrets.append(VARIABLE)
     for dump in dumps_of(database, database_url):
         assert b"run-uid" in dump
         assert not [secret for secret in (*secrets, zlib.compress(LOG, 3), KEY) if shows(dump, secret)]
@@ -90,7 +92,7 @@ def test_params_messages_and_logs_are_tied_to_their_place(database, change, ques
 def test_after_a_rotation_only_the_new_key_is_needed(database, database_url, connect, key_file, tmp_path):
     (new_file := tmp_path / "new").write_bytes(NEW)
     assert "key is not the one" in db("rotate-key", database_url, f"--key-file={new_file}", exits=2).stderr
-    assert "Encrypted 8 rows" in db("rotate-key", database_url, f"--key-file={new_file}", key_file).stderr
+    assert "Encrypted 9 rows" in db("rotate-key", database_url, f"--key-file={new_file}", key_file).stderr
     (restarted := connect(NEW)).lead()
     assert values_of(restarted) == VALUES
     assert logs_of(restarted) == [LOG]

@@ -187,7 +187,6 @@ async def test_a_task_without_templates_is_left_alone(renderer):
         ({"args": ["{{ '\\x00' }}"]}, "UnsafeValue", "NUL"),
         ({"args": ["{{ 'é' * 70000 }}"]}, "ValueTooLarge", "140,000 bytes"),
         ({"script": "echo {{ '$' * 130000 }}"}, "ValueTooLarge", "122,880"),
-        ({"args": ["{{ ti.xcom_pull('a', dag_id='other') }}"]}, "OtherDag", "its own Dag"),
         ({"wait": {"duration": "{{ 5 }}"}}, "TemplateError", "wait.duration: '5' is not a duration"),
         ({"wait": {"until": "{{ none }}"}}, "TemplateError", "gives None"),
         ({"trigger": {"dag": "a", "params": "{{ [1] }}"}}, "TemplateError", "must be a mapping"),

@@ -1202,6 +1202,14 @@ spec:
                 description: The URIs of the tasks' `outlets`, by name. An update also reaches the Dags that know an asset
                   by its URI.
                 type: object
+              xcomReaders:
+                description: The other Dags of the namespace whose tasks may pull this one's XComs, by name or `dagId`. `*`
+                  is all of them.
+                items:
+                  maxLength: 253
+                  type: string
+                maxItems: 100
+                type: array
               retention:
                 properties:
                   runs:

@@ -25,6 +25,9 @@ class Pull:
     include_prior_dates: bool = False
     airflow: int | None = None
     """The version of Airflow whose rules shape the result, in place of Dagwright's own."""
+    dag_id: str | None = None
+    run_id: str | None = None
+    """Either has another run read, in place of the asking one."""
 
 
 class EventPage(TypedDict):

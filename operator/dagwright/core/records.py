@@ -275,6 +275,19 @@ class OutboxEntry:
     payload: dict[str, Any]
 
 
+@dataclass(slots=True, eq=False)
+class VariableRecord:
+    """A variable that a task has set."""
+
+    namespace: str
+    key: str
+    cost: int
+    """The bytes that it counts for in the namespace's quota."""
+    at: float
+    value: bytes
+    """Its text in UTF-8."""
+
+
 class ValueKind(StrEnum):
     """The kinds of encrypted value."""
 

@@ -18,6 +18,7 @@ class DagSummary:
     max_active_runs: int
     deadline: timedelta | None
     retention: Retention
+    xcom_readers: list[str]
     task_count: int
     depends_on_past: bool
     max_active: dict[str, int]
@@ -36,6 +37,7 @@ def summarize(plan: Plan, version: str) -> DagSummary:
         max_active_runs=spec.max_active_runs,
         deadline=spec.deadline,
         retention=spec.retention,
+        xcom_readers=spec.xcom_readers,
         task_count=len(tasks),
         depends_on_past=any(task.depends_on_past for task in tasks),
         max_active={task.name: task.max_active for task in tasks if task.max_active},

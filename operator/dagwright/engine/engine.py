@@ -53,6 +53,7 @@ from dagwright.engine.run_queue import RunQueue
 from dagwright.engine.runs import Runs
 from dagwright.engine.schedules import Schedules
 from dagwright.engine.sessions import Sessions
+from dagwright.engine.shared_xcoms import SharedXComs
 from dagwright.engine.signals import Signals
 from dagwright.engine.starting import TaskStarter
 from dagwright.engine.state import DagState, Run
@@ -98,7 +99,6 @@ class Engine:
         ids = self._ids = Ids(now)
         quotas = self.quotas = Quotas(journal, background, limits)
         self.outbox = Outbox(journal, background, ids)
-        self.variables = Variables()
         chains = self._chains = Chains(limits)
         watchers = Watchers(background)
 
@@ -112,7 +112,8 @@ class Engine:
 
         # Tries.
         reads = SharedReads(journal, runs.live)
-        sources = Sources(journal, reads, self.variables, limits)
+        self.variables = Variables(journal, reads, quotas, limits.value_bytes, now)
+        sources = Sources(journal, reads, self.variables, SharedXComs(catalog, reads), limits)
         inputs = Inputs(renderer, sources, Successes(journal, signals), now)
         outlets = Outlets(journal, watchers, ids, now)
         others = OtherDags(catalog, reads, background)

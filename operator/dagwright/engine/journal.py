@@ -16,7 +16,7 @@ from functools import partial
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from dagwright.core.pauses import pauses
-from dagwright.core.records import OutboxEntry, Record, RunRecord, Value
+from dagwright.core.records import OutboxEntry, Record, RunRecord, Value, VariableRecord
 from dagwright.engine.background import Background, Timer
 from dagwright.store.changes import Changes, ValueGroup, Write, commit
 from dagwright.store.database import UNAVAILABLE, Database
@@ -76,6 +76,9 @@ class Journal:
 
     def put_value(self, group: ValueGroup, key: str, value: Value | None) -> None:
         self._note_change().put(group, key, value)
+
+    def put_variable(self, namespace: str, key: str, record: VariableRecord | None) -> None:
+        self._note_change().variables[namespace, key] = record
 
     def drop_values(self, group: ValueGroup) -> None:
         self._note_change().empty(group)

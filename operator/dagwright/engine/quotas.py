@@ -1,4 +1,4 @@
-"""The quota of each namespace for its stored values: XComs, task state, rendered fields and expansion lists.
+"""The quota of each namespace for its stored values: XComs, task state, variables, rendered fields and lists.
 
 The database counts what is stored. Memory holds that count as last read, plus all that has been reserved since, so a
 check needs no database call. The sum is never too low. It is too high after values have been overwritten or deleted,
@@ -97,6 +97,12 @@ class Quotas:
         size = _cost(group, texts)
         if not self._fits(namespace, size):
             size -= await self._journal.call(usage_of_keys, group, list(texts))
+            await self.refresh()
+        self._reserve(namespace, size)
+
+    async def reserve_growth(self, namespace: str, size: int) -> None:
+        """For a value that grows by this much. Like `reserve_or_recheck`, it waits only where it would refuse."""
+        if size > 0 and not self._fits(namespace, size):
             await self.refresh()
         self._reserve(namespace, size)
 

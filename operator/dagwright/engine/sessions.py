@@ -198,6 +198,10 @@ class Session(RunLookups):
         value = await self._call(values.read_value, self._run.values(ValueKind.STATE, *self._instance.key), key)
         return value.text if value else None
 
+    async def put_variable(self, key: str, text: str | None) -> None:
+        self._attempt()
+        await self._sources.variables.put(self.namespace, key, text)
+
     async def look_at(self, other: OtherDag) -> Report | None:
         return await self._others.look(awaited_by(self._run, other))
 

@@ -1,4 +1,4 @@
-"""Reading XComs, variables and task states on behalf of one instance, which sees only its own Dag's.
+"""Reading XComs, variables and task states on behalf of one instance, which sees its own Dag's and what others share.
 
 XComs stay the JSON text that was stored. The operator joins them and passes them on, and never parses them.
 """
@@ -6,6 +6,7 @@ XComs stay the JSON text that was stored. The operator joins them and passes the
 import asyncio
 import math
 from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -15,10 +16,11 @@ from dagwright.core.failure_details import TaskDetails, summed_up_details, task_
 from dagwright.core.failures import TaskError
 from dagwright.core.json_text import JsonText
 from dagwright.core.lookups import LARGEST_JOIN, SMALLEST_PART, EventPage, Pull, check_room
-from dagwright.core.records import UNMAPPED, Instance, Value, ValueKind
+from dagwright.core.records import UNMAPPED, Instance, RunRecord, Value, ValueKind
 from dagwright.core.results import RETURN_KEY
 from dagwright.engine.journal import Journal
 from dagwright.engine.reading import SharedReads, XComs
+from dagwright.engine.shared_xcoms import SharedXComs
 from dagwright.engine.state import Run
 from dagwright.engine.variables import Variables
 from dagwright.resources.settings import Limits
@@ -57,6 +59,7 @@ class Sources(NamedTuple):
     journal: Journal
     reads: SharedReads
     variables: Variables
+    shared: SharedXComs
     limits: Limits
 
 
@@ -72,7 +75,7 @@ class RunLookups:
         return self._run.record.namespace
 
     async def variable(self, name: str) -> str | None:
-        return self._sources.variables.get(self.namespace, name)
+        return await self._sources.variables.get(self.namespace, name)
 
     async def asset_events(self, asset: str, newest_first: bool, past: int | None) -> EventPage:
         events = await self._call(queries.page_of_events, self.namespace, asset, newest_first, past)
@@ -108,14 +111,20 @@ class RunLookups:
         task, key = pull.task_ids, pull.key
         if not isinstance(task, str) or pull.map_indexes is not None or pull.include_prior_dates or key is None:
             return False
+        if pull.dag_id or pull.run_id:
+            return False
         # Airflow's rules give the same list for two or more return values.
         return self.is_joined(task) and (not pull.airflow or (key == RETURN_KEY and await self.count(task, key) > 1))
 
     async def pull(self, pull: Pull, room: float = math.inf) -> JsonText:
         value_bytes = self._sources.limits.value_bytes
         tally, default = _Tally(LARGEST_JOIN * max(value_bytes, SMALLEST_PART), room), JsonText.of(pull.default)
-        if pull.key is None or (pull.airflow and not await self.is_plain_join(pull)):
-            text = await pull_as_airflow(pull, self._instance.task, partial(self._search, pull, tally))
+        if pull.dag_id or pull.run_id:
+            text = await self._pull_elsewhere(pull, tally)
+        elif pull.key is None or (pull.airflow and not await self.is_plain_join(pull)):
+            text = await pull_as_airflow(
+                pull, self._instance.task, partial(self._search, self._run.record, pull, tally)
+            )
         elif isinstance(pull.task_ids, list):
             text = JsonText.array([await self._pull(task, pull.key, pull, default, tally) for task in pull.task_ids])
         else:
@@ -215,15 +224,32 @@ class RunLookups:
             await counted(None)
         return default if not parts and indexes is None and pull.default is not None else JsonText.array(parts)
 
+    async def _pull_elsewhere(self, pull: Pull, tally: _Tally) -> JsonText:
+        search = partial(self._search, await self._sources.shared.run_of(pull, self._run), pull, tally)
+        if pull.airflow:
+            return await pull_as_airflow(pull, self._instance.task, search)
+        # For one task, Airflow 2's rules give what Dagwright's would, and need no plan of the other run.
+        tasks: list[str | None] = [*pull.task_ids] if isinstance(pull.task_ids, list) else [pull.task_ids]
+        texts = [await pull_as_airflow(replace(pull, task_ids=task, airflow=2), "", search) for task in tasks]
+        return JsonText.array(texts) if isinstance(pull.task_ids, list) else texts[0]
+
     async def _search(
-        self, pull: Pull, tally: _Tally, task: str | None, map_index: int | None, only_newest: bool
+        self,
+        record: RunRecord | None,
+        pull: Pull,
+        tally: _Tally,
+        task: str | None,
+        map_index: int | None,
+        only_newest: bool,
     ) -> list[Found]:
         """See `airflow_pulls.Search`. A pull that names one XCom of this run shares its read with other instances."""
-        record, key = self._run.record, pull.key
+        key, is_own = pull.key, record is self._run.record
         await tally.add(task or "the run", 0)
-        if map_index is None and task and task not in self._run.plan.expansions:
+        if record is None:
+            return []
+        if is_own and map_index is None and task and task not in self._run.plan.expansions:
             map_index = UNMAPPED
-        if task and key is not None and map_index is not None and not pull.include_prior_dates:
+        if is_own and task and key is not None and map_index is not None and not pull.include_prior_dates:
             one = await self._read(record.id, task, map_index, key)
             matches = [(task, key, map_index, one)] if one else []
         elif _is_storable(task or "", key or "", map_index or 0):
@@ -232,8 +258,10 @@ class RunLookups:
             matches = [(*row[:3], XComs.of([row[3]], row[2])) for row in rows]
         else:
             return []
-        for name, _, _, found in matches:
+        for name, its_key, _, found in matches:
             await tally.add(name, found.size)
+            if found.is_sensitive and record.dag != self._run.record.dag:
+                raise TaskError("SensitiveXCom", f"The XCom {its_key} of {name} is sensitive, and stays within its Dag")
         return [Found(index, self._text_of(name, its_key, found)) for name, its_key, index, found in matches]
 
     async def _source_of(self, key: str) -> str | None:

@@ -171,6 +171,8 @@ class DagSpec(Model):
     """Text files, by path, that every task can read under `$DAG_FILES`."""
     asset_uris: dict[str, AssetName] = {}
     """The URIs of the tasks' `outlets`, by name. An update also reaches the Dags that know an asset by its URI."""
+    xcom_readers: Annotated[list[Annotated[str, Field(max_length=253)]], Field(max_length=100)] = []
+    """The other Dags of the namespace whose tasks may pull this one's XComs, by name or `dagId`. `*` is all of them."""
     retention: Retention = Retention()
     """How long finished runs are kept."""
     dag_id: Name | None = None

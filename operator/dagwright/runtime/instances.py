@@ -6,7 +6,7 @@ import os
 import time
 from collections import namedtuple
 
-from dagwright.runtime.stores import OtherDags, XComs
+from dagwright.runtime.stores import OtherDags, VariableWriter, XComs
 from dagwright.sdk.context_names import OBJECTS
 
 TYPE_CHECKING = False
@@ -94,7 +94,7 @@ class TaskInstance(_ContextObject):
     def __init__(self, api: Api, limit: int, context: Context) -> None:
         super().__init__(context)
         self._xcoms = XComs(api, limit)
-        self.other_dags = OtherDags(api)
+        self.other_dags, self.variables = OtherDags(api), VariableWriter(api, limit)
         self.log_url = log_command(context, self.task_id)
         self._started = time.time()
         self.sensitive = False

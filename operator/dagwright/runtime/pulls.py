@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dagwright.sdk.exceptions import Refused
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -16,8 +14,6 @@ def pull_request(
 ) -> dict[str, Any]:
     """The fields of a `core.lookups.Pull`. Airflow's `xcom_pull` has another order of arguments than Dagwright's."""
     given = (_as_airflow if airflow else _as_dagwright)(*arguments, **named)
-    if given.pop("dag_id") not in (None, own_dag):
-        raise Refused("OtherDag", "a task reads only the XComs of its own Dag. Pass the value as a param of a trigger")
     key, indexes = given["key"], given["map_indexes"]
     if key is None and airflow == 3:
         raise TypeError("in Airflow 3, xcom_pull needs a key. Leave it out for the return value")
@@ -30,6 +26,8 @@ def pull_request(
         "map_indexes": None if indexes is _UNSET else _one_or_many(indexes, int, "map_indexes"),
         "include_prior_dates": bool(given["include_prior_dates"]),
         "airflow": airflow,
+        "dag_id": None if given["dag_id"] in (None, own_dag) else str(given["dag_id"]),
+        "run_id": None if given["run_id"] is None else str(given["run_id"]),
     }
 
 
@@ -41,6 +39,7 @@ def _as_dagwright(
     include_prior_dates: bool = False,
     *,
     dag_id: str | None = None,
+    run_id: str | None = None,
 ) -> dict[str, Any]:
     return locals()
 
@@ -54,6 +53,7 @@ def _as_airflow(
     *,
     map_indexes: Any = _UNSET,
     default: Any = None,
+    run_id: str | None = None,
 ) -> dict[str, Any]:
     return locals()
 

@@ -130,13 +130,27 @@ class Variables(ByName):
         self._as_json = as_json
 
     def __getitem__(self, name: str) -> Any:
-        text = self._api.get(_path("runtime/variables", name))
+        text = self._api.get(_path("variables", name))
         if text is None:
             raise NotFound(f"no variable {name!r}. Add that key to a ConfigMap labelled dagwright.dev/variables")
         try:
             return json.loads(text) if self._as_json else text
         except ValueError as error:
             raise Refused("InvalidJSON", f"the variable {name!r} is not JSON: {error}") from None
+
+
+class VariableWriter:
+    """Apart from `Variables`, whose attributes are the names of variables."""
+
+    def __init__(self, api: Api, limit: int) -> None:
+        self._api = api
+        self._limit = limit
+
+    def put(self, key: str, text: str) -> None:
+        self._api.call("PUT", _path("variables", key), within_limit(text, self._limit, f"the variable {key!r}"))
+
+    def delete(self, key: str) -> None:
+        self._api.call("DELETE", _path("variables", key))
 
 
 class Connections(ByName):

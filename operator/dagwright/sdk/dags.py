@@ -63,6 +63,7 @@ class DAG:
     retention: dict[str, Any] | None = None
     notify: Notify | Sequence[Notify] = ()
     files: Sequence[str] = ()
+    xcom_readers: str | Sequence[str] = ()
     doc_md: str | None = None
     tags: Sequence[str] | None = ()
 

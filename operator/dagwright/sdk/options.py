@@ -145,6 +145,7 @@ class DagOptions(TypedDict, total=False):
     retention: Mapping[str, int | timedelta]
     notify: Notify | Sequence[Notify]
     files: Sequence[str]
+    xcom_readers: str | Sequence[str]
     # For display.
     doc_md: str | None
     tags: Sequence[str] | None

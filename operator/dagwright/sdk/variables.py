@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import json
+import os
+
 from dagwright.sdk.context import get_current_context, in_task
-from dagwright.sdk.exceptions import NotFound, TaskFailure
+from dagwright.sdk.exceptions import NotFound, Refused
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, NoReturn
+    from typing import Any
 
 _REQUIRED: Any = object()
 
@@ -30,8 +33,36 @@ class Variable:
             return default
 
     @staticmethod
-    def set(key: str, *_value: Any, **_options: Any) -> NoReturn:
-        raise TaskFailure(
-            f"cannot set the variable {key!r}: variables come from ConfigMaps, and tasks only read them. "
-            "Push an XCom, and pull it in a later run with include_prior_dates=True"
-        )
+    def set(key: str, value: Any, description: str | None = None, serialize_json: bool = False) -> None:
+        """Stores the value's text, or its JSON, and returns once that is committed."""
+        _writer(key).put(key, json.dumps(value, indent=2) if serialize_json else str(value))
+
+    @staticmethod
+    def update(key: str, value: Any, serialize_json: bool = False) -> None:
+        """Like `set`, but raises KeyError if there is no such variable."""
+        Variable.get(key)
+        Variable.set(key, value, serialize_json=serialize_json)
+
+    @staticmethod
+    def setdefault(key: str, default: Any, description: str | None = None, deserialize_json: bool = False) -> Any:
+        if (value := Variable.get(key, None, deserialize_json)) is not None:
+            return value
+        if default is None:
+            raise ValueError(f"there is no variable {key!r}, and None cannot be its default")
+        Variable.set(key, default, serialize_json=deserialize_json)
+        return default
+
+    @staticmethod
+    def delete(key: str) -> int:
+        """Gives the number of variables that there were with this key."""
+        writer, existed = _writer(key), Variable.get(key, None) is not None
+        writer.delete(key)
+        return int(existed)
+
+
+def _writer(key: str) -> Any:
+    if not in_task():
+        raise RuntimeError(f"only a task can change the variable {key!r}. Move this into one, or use a ConfigMap")
+    if f"AIRFLOW_VAR_{key.upper()}" in os.environ:
+        raise Refused("VariableFixed", f"the variable {key!r} comes from the environment, so no task can change it")
+    return get_current_context()["ti"].variables

@@ -12,6 +12,7 @@ _STATUS = {
     "NoSuchTask": 404,
     "NoSuchRoute": 404,
     "AlreadyClaimed": 409,
+    "VariableFixed": 409,
     "XComTooLarge": 413,
     "StorageQuotaExceeded": 413,
     "TooManyRequests": 429,

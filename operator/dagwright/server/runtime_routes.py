@@ -23,7 +23,7 @@ from dagwright.runtime.values import DEPTH
 from dagwright.server.bodies import read_json
 from dagwright.server.sending import Read
 from dagwright.server.task_context import context_values
-from dagwright.server.task_routes import as_json, found, with_shared_texts
+from dagwright.server.task_routes import as_json, with_shared_texts
 
 _Index = Annotated[int, Field(ge=-1, lt=2**31)]
 
@@ -48,6 +48,8 @@ class _Pull(_Body):
     map_indexes: _Index | Annotated[list[_Index], Field(max_length=50_000)] | None
     include_prior_dates: bool
     airflow: Literal[2, 3] | None = None
+    dag_id: str | None = None
+    run_id: str | None = None
     after: _Index = UNMAPPED
 
 
@@ -219,7 +221,7 @@ async def pull(request: web.Request, session: Session) -> Read:
 
 async def _pull(session: Session, body: _Pull, room: float) -> tuple[JsonText, int | None]:
     """A mapped task's results come in pages, each with the map index after which the next one starts."""
-    whole = Pull(body.task_ids, body.key, body.default, body.map_indexes, body.include_prior_dates, body.airflow)
+    whole = Pull(**{name: value for name, value in body if name != "after"})
     if await session.is_plain_join(whole):
         page, after = await session.pull_page(str(body.task_ids), str(body.key), body.after, room)
         has_none = after is None and body.after == UNMAPPED
@@ -231,8 +233,3 @@ async def instances(request: web.Request, session: Session) -> str:
     task, offset = (await _read(request, _Instances)).cursor
     page, cursor = await session.instances((task, offset))
     return as_json({"instances": page, "next": cursor})
-
-
-async def get_variable(request: web.Request, session: Session) -> str:
-    name = request.match_info["key"]
-    return as_json(found(await session.variable(name), f"no variable {name!r}"))

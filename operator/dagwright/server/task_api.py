@@ -36,6 +36,9 @@ _ROUTES: list[tuple[str, str, Route]] = [
     ("GET", f"/state/{_KEY}", task_routes.get_state),
     ("PUT POST", f"/state/{_KEY}", task_routes.put_state),
     ("DELETE", f"/state/{_KEY}", task_routes.delete_state),
+    ("GET", f"/variables/{_KEY}", task_routes.get_variable),
+    ("PUT POST", f"/variables/{_KEY}", task_routes.put_variable),
+    ("DELETE", f"/variables/{_KEY}", task_routes.delete_variable),
     ("POST", "/runtime/asset-events", runtime_routes.asset_events),
     ("POST", "/runtime/claim", runtime_routes.claim),
     ("POST", "/runtime/evaluate", runtime_routes.evaluate),
@@ -45,7 +48,6 @@ _ROUTES: list[tuple[str, str, Route]] = [
     ("POST", "/runtime/trigger", runtime_routes.trigger),
     ("POST", "/runtime/triggered", runtime_routes.triggered),
     ("POST", "/runtime/pull", runtime_routes.pull),
-    ("GET", f"/runtime/variables/{_KEY}", runtime_routes.get_variable),
 ]
 
 
@@ -93,5 +95,5 @@ def add_task_api(app: web.Application, authenticate: Callable[[str], Awaitable[S
 
 
 async def _no_route(request: web.Request) -> web.Response:
-    routes = "GET /context, GET /tasks/TASK, GET /tasks/TASK/xcoms/KEY, PUT /xcoms/KEY, and GET or PUT /state/KEY"
+    routes = "/context, /tasks/TASK, /tasks/TASK/xcoms/KEY, /xcoms/KEY, /state/KEY and /variables/KEY"
     return refusal(TaskError("NoSuchRoute", f"there is no such route. There are {routes}"))

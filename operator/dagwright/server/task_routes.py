@@ -7,8 +7,10 @@ from typing import Any, TypeVar
 
 from aiohttp import web
 
+from dagwright.core.context import as_text
 from dagwright.core.failures import TaskError
 from dagwright.core.json_text import splice
+from dagwright.core.lookups import check_room
 from dagwright.core.sharing import SharedDict, json_text_of
 from dagwright.engine.sessions import Session
 from dagwright.server.bodies import read_json
@@ -73,6 +75,25 @@ async def put_state(request: web.Request, session: Session) -> None:
 
 async def delete_state(request: web.Request, session: Session) -> None:
     await session.delete_state(request.match_info["key"])
+
+
+async def get_variable(request: web.Request, session: Session) -> Read:
+    key = request.match_info["key"]
+
+    async def read(room: float) -> Sequence[bytes]:
+        answer = as_json(found(await session.variable(key), f"no variable {key!r}")).encode()
+        check_room(len(answer), room)
+        return [answer]
+
+    return read
+
+
+async def put_variable(request: web.Request, session: Session) -> None:
+    await session.put_variable(request.match_info["key"], as_text(await read_json(request, session.limits.value_bytes)))
+
+
+async def delete_variable(request: web.Request, session: Session) -> None:
+    await session.put_variable(request.match_info["key"], None)
 
 
 def with_shared_texts(context: dict[str, Any]) -> dict[str, Any]:

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
+from itertools import chain
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from dagwright.core.records import Instance, OutboxEntry, Record, RunRecord, Value, ValueKind
+from dagwright.core.records import Instance, OutboxEntry, Record, RunRecord, Value, ValueKind, VariableRecord
 from dagwright.resources.status import SETTLED, State
 from dagwright.store import tables
 from dagwright.store.database import Database
@@ -44,6 +45,8 @@ _EMPTY_GROUP = tables.values.delete().where(*_matching(tables.values, ValueGroup
 _DROP_VALUE = _EMPTY_GROUP.where(*_matching(tables.values, ["key"]))
 _COUNT_RUN = tables.runs.update().where(tables.runs.c.id == sa.bindparam("run_id"))
 _DROP_ENTRY = tables.outbox.delete().where(*_matching(tables.outbox, ["id"]))
+_VARIABLE_KEY = ("namespace", "key")
+_DROP_VARIABLE = tables.variables.delete().where(*_matching(tables.variables, _VARIABLE_KEY))
 _WITH_HISTORY = sa.select(tables.runs.c.id).where(tables.runs.c.version.is_not(None))
 # A row takes ten times as much memory on its way through SQLAlchemy.
 _ROWS_AT_ONCE = 1000
@@ -84,9 +87,12 @@ class Changes:
     delivered: list[OutboxEntry] = field(default_factory=list)
     emptied: set[ValueGroup] = field(default_factory=set)
     values: dict[ValueGroup, dict[str, Value | None]] = field(default_factory=dict)
+    variables: dict[tuple[str, str], VariableRecord | None] = field(default_factory=dict)
+    """By namespace and key. None deletes one."""
 
     def __bool__(self) -> bool:
-        return bool(self.saved or self.counted or self.dropped or self.delivered or self.emptied or self.values)
+        of_runs = self.saved or self.counted or self.dropped or self.emptied or self.values
+        return bool(of_runs or self.delivered or self.variables)
 
     def empty(self, group: ValueGroup) -> None:
         self.values.pop(group, None)
@@ -98,7 +104,7 @@ class Changes:
     def freeze(self) -> list[Write]:
         """Copies the records as they are now, for `commit`."""
         upserts: dict[sa.Table, list[tuple[Any, ...]]] = defaultdict(list)
-        for record in self.saved:
+        for record in chain(self.saved, filter(None, self.variables.values())):
             table, fields_of = _LAYOUTS[type(record)]
             upserts[table].append(fields_of(record))
         counted = [(run.id, run.counts, run.revision) for run in self.counted if run not in self.saved]
@@ -113,6 +119,7 @@ class Changes:
             Write(_DROP_VALUE, _VALUE_KEY, [row[:-1] for row in values if row[-1] is None]),
             Write(tables.values, (*_VALUE_KEY, "value"), [row for row in values if row[-1] is not None]),
             Write(_DROP_ENTRY, ("id",), [(entry.id,) for entry in self.delivered]),
+            Write(_DROP_VARIABLE, _VARIABLE_KEY, [key for key, record in self.variables.items() if record is None]),
         ]
         return [write for write in writes if write.rows]
 

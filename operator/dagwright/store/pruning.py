@@ -9,7 +9,18 @@ from dagwright.core.records import Remover, RunRecord
 from dagwright.store import deleting, needed_runs
 from dagwright.store.database import Database
 from dagwright.store.queries import of_dag, select
-from dagwright.store.tables import asset_events, asset_start, backfills, dags, logs, runs, value_usage, values, versions
+from dagwright.store.tables import (
+    asset_events,
+    asset_start,
+    backfills,
+    dags,
+    logs,
+    runs,
+    value_usage,
+    values,
+    variables,
+    versions,
+)
 
 # What one call deletes, while the operator's commits wait. A run with more instances is a batch by itself.
 BATCH = 100
@@ -161,6 +172,7 @@ def prune_leftovers(database: Database, before: float, live_backfills: Collectio
     """Deletes the versions, backfills and old asset events that nothing refers to, and counts of usage that are 0.
 
     Of an asset's old events that a Dag has yet to take, the newest stays, which is enough to start that Dag's run.
+    Old variables go once their namespace has neither a Dag nor a run.
     """
     event, later = asset_events.c, asset_events.alias().c
     is_superseded = sa.exists().where(
@@ -178,7 +190,11 @@ def prune_leftovers(database: Database, before: float, live_backfills: Collectio
     current = sa.select(dags.c.version).where(dags.c.version.is_not(None))
     emptied = sa.select(value_usage.c.namespace).group_by(value_usage.c.namespace).correlate(None)
     emptied = emptied.having(sa.func.sum(value_usage.c.bytes) == 0)
+    has_dag = sa.exists().where(dags.c.namespace == variables.c.namespace, dags.c.version.is_not(None))
+    a_run = sa.select(runs.c.id).where(runs.c.namespace == variables.c.namespace).order_by(runs.c.namespace, runs.c.id)
+    abandoned = variables.c.at < before, ~has_dag, a_run.limit(1).scalar_subquery().is_(None)
     with database.delete() as connection:
+        connection.execute(variables.delete().where(*abandoned))
         connection.execute(value_usage.delete().where(value_usage.c.namespace.in_(emptied)))
         # Ids rise with time, so the search for old events can end here.
         recent = connection.scalar(sa.select(event.id).where(event.at >= before).order_by(event.id).limit(1))

@@ -233,6 +233,17 @@ outbox = sa.Table(
     _key_id(),
 )
 
+variables = sa.Table(
+    "variables",
+    metadata,
+    _key("namespace", Name),
+    _key("key", Name),
+    *_all(sa.Integer, "cost"),
+    *_all(sa.Double, "at"),
+    *_encrypted(AS_BYTES, "value"),
+    _key_id(),
+)
+
 TABLE_OF: dict[type, sa.Table] = {
     records.DagRecord: dags,
     records.VersionRecord: versions,
@@ -242,4 +253,5 @@ TABLE_OF: dict[type, sa.Table] = {
     records.BackfillRecord: backfills,
     records.AssetEvent: asset_events,
     records.OutboxEntry: outbox,
+    records.VariableRecord: variables,
 }

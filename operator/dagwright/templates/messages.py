@@ -1,7 +1,7 @@
 """The template of a notification's text. It has `event`, and those of a task's names that outlast the run."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from typing import Any, NoReturn
 
 from dagwright.core import notices
@@ -41,11 +41,11 @@ def errors_of_message(inspection: Inspection) -> Iterator[str]:
 class OnlyVariables:
     """The `Lookups` of a message, whose run may be gone."""
 
-    def __init__(self, variable: Callable[[str], str | None]) -> None:
+    def __init__(self, variable: Callable[[str], Awaitable[str | None]]) -> None:
         self._variable = variable
 
     async def variable(self, name: str) -> str | None:
-        return self._variable(name)
+        return await self._variable(name)
 
     async def pull(self, pull: Pull, room: float = math.inf) -> NoReturn:
         raise TaskError("TemplateError", "a notification cannot read XComs")

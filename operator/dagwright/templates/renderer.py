@@ -6,7 +6,7 @@ time and memory. Both use the same code, and give the same results.
 
 import asyncio
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from itertools import islice
 from typing import Any, Self, TypeVar
 
@@ -147,7 +147,12 @@ class Renderer:
         return [Problem(("message",), error) for error in islice(errors_of_message(found), 10)]
 
     async def render_message(
-        self, source: str, facts: Facts, event: dict[str, Any], variable: Callable[[str], str | None], owner: str
+        self,
+        source: str,
+        facts: Facts,
+        event: dict[str, Any],
+        variable: Callable[[str], Awaitable[str | None]],
+        owner: str,
     ) -> str:
         """The text of a notification. Raises TaskError."""
         if (templates := await self._finder.in_value(source, Mode.TEXT, ("message",))).fields:

@@ -88,6 +88,7 @@ def _settings(dag: DAG, name: str, job: Job) -> Fields:
         "timeout": dag.dagrun_timeout,
         "deadline": dag.deadline or _shared_sla(dag),
         "taskGroups": _unprefixed_members(dag),
+        "xcomReaders": as_list(dag.xcom_readers),
         "assetUris": _asset_uris(dag),
         "retention": dag.retention,
         "notify": [*map(_notify, as_list(dag.notify)), *mail_rules(dag)],

@@ -1,4 +1,4 @@
-"""Separates an attempt from its pod, and adds the outbox, edges of versions, origins of runs and two tallies.
+"""Separates an attempt from its pod, and adds the outbox, variables, edges of versions, runs' origins and two tallies.
 
 Those are the usage of values, and the dates of removed runs.
 
@@ -49,6 +49,15 @@ def upgrade() -> None:
         sa.Column("payload", sa.Text(), nullable=False),
         sa.Column("key_id", sa.LargeBinary(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "variables",
+        *(sa.Column(name, _NAME, nullable=False) for name in ("namespace", "key")),
+        sa.Column("cost", sa.Integer(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("value", sa.LargeBinary(), nullable=False),
+        sa.Column("key_id", sa.LargeBinary(), nullable=True),
+        sa.PrimaryKeyConstraint("namespace", "key"),
     )
     op.create_table(
         "value_usage",
