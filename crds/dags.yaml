@@ -637,6 +637,45 @@ spec:
                         pattern: ^[A-Za-z0-9_.-]+$
                         type: string
                       type: array
+                    whenLate:
+                      properties:
+                        after:
+                          description: How long the tasks have, counted from `since`.
+                          pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
+                          type: string
+                        at:
+                          description: The time by which they must have succeeded.
+                          maxLength: 40
+                          pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}([Tt ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9](\.[0-9]{1,9})?)?
+                            ?([Zz]|[+-]([01][0-9]|2[0-3]):?[0-5][0-9])?)?$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a day of the calendar, written as 2026-03-01, or a time such as 2026-03-01T06:30:00Z
+                            rule: size(self) >= 10 && !self.startsWith('0000') && !format.date().validate(self.substring(0,
+                              10)).hasValue()
+                        since:
+                          description: 'When the run was due, its logical date, or when it was created. Default: `due`.'
+                          enum:
+                          - due
+                          - logicalDate
+                          - created
+                          type: string
+                        tasks:
+                          description: The tasks to watch. By default all the run's work.
+                          items:
+                            maxLength: 250
+                            pattern: ^[A-Za-z0-9_.-]+$
+                            type: string
+                          type: array
+                        scheduledOnly:
+                          description: 'Watch only the runs that the Dag''s schedule makes by the clock. Default: `false`.'
+                          type: boolean
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of after, at
+                        rule: '(has(self.after) ? 1 : 0) + (has(self.at) ? 1 : 0) == 1'
+                      description: Run only if other tasks have not succeeded in time, as soon as that is certain. Otherwise
+                        it is skipped.
                     finally:
                       description: 'Run after all other tasks, also after a cancel or a timeout. Default: `false`.'
                       type: boolean
@@ -1116,6 +1155,10 @@ spec:
                 description: How long a run may take before its tasks are stopped and it fails.
                 pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
                 type: string
+              failFast:
+                description: 'Once a task has failed for good, fail those that run and skip the rest. Teardowns and `finally`
+                  tasks run. Default: `false`.'
+                type: boolean
               deadline:
                 description: How long after it was due a run counts as late. It gets an Event and a condition, and goes on.
                 pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$

@@ -27,7 +27,7 @@ ANY_DAG = "EmptyOperator(task_id='t', dag=DAG('d'))"
         ),
         ("def f():\n  from airflow.models import XCom\n  XCom.clear()\nwith DAG('d'): task(f)()", 4, "ti.xcom_push"),
         ("def f(**context):\n  context['asset_state_store']\nwith DAG('d'): task(f)()", 3, "Push an XCom"),
-        ("with DAG('d'): EmptyOperator(task_id='a', sla=timedelta(1)), EmptyOperator(task_id='b')", 2, "same for all"),
+        ("with DAG('d', deadline=5): EmptyOperator(task_id='a')", 2, "deadline is a timedelta"),
         ("import os\nos._exit(3)", 1, "Python exited with 3"),
         pytest.param(
             f"assert datetime.now().timestamp() < {time.time() + 10**6}\n{ANY_DAG}",

@@ -38,6 +38,8 @@ OTHER_NAMES = {
     "DatasetAll": "dagwright:AssetAll",
     "DatasetAny": "dagwright:AssetAny",
     "DatasetOrTimeSchedule": "dagwright.airflow.timetables:DatasetOrTimeSchedule",
+    **{name: f"dagwright.sdk.deadlines:{name}" for name in ("DeadlineAlert", "DeadlineReference")},
+    **dict.fromkeys(("AsyncCallback", "SyncCallback"), "dagwright.sdk.deadlines:Callback"),
     "DummyOperator": "dagwright:EmptyOperator",
     "DagRunState": "dagwright:State",
     "TaskInstanceState": "dagwright:State",
@@ -67,6 +69,7 @@ _ORDER = "chain chain_linear cross_downstream"
 _ERRORS = " ".join(name for name in OTHER_NAMES if name.startswith("Airflow"))
 _SENSOR = "BaseSensorOperator PokeReturnValue"
 _ASSETS = "Asset AssetAlias AssetAll AssetAny"
+_DEADLINES = "DeadlineAlert DeadlineReference AsyncCallback SyncCallback"
 _DECORATORS = "dag task task_group setup teardown"
 _TRIGGER = "CronTriggerTimetable DeltaTriggerTimetable MultipleCronTriggerTimetable"
 _HANDLERS = "fetch_all_handler fetch_one_handler"
@@ -100,10 +103,12 @@ _MODULES = {
     "airflow": "DAG Asset Dataset XComArg AirflowException macros",
     "airflow.{sdk,providers.common.compat.sdk}": (
         f"DAG {_DECORATORS} {_ORDER} {_SENSOR} {_ASSETS} {_TRIGGER} {_INTERVAL} asset BaseOperator BaseBranchOperator "
+        f"{_DEADLINES} "
         "BaseHook Connection Variable Context Param ParamsDict TaskGroup XComArg Label EdgeModifier SkipMixin "
         "TaskInstance TriggerRule WeightRule DagRunState TaskInstanceState get_current_context literal macros "
         f"AssetOrTimeSchedule BaseOperatorLink BaseNotifier Metadata get_parsing_context timezone {_ERRORS}"
     ),
+    "airflow.sdk.definitions.{deadline,callback}": _DEADLINES,
     "airflow.decorators": _DECORATORS,
     "airflow.sdk.definitions.decorators": _DECORATORS,
     "airflow.models": "DAG BaseOperator BaseOperatorLink Connection DagRun Param SkipMixin TaskInstance Variable",
@@ -178,7 +183,7 @@ ALTERNATIVES = {
     "subdag": "Use a TaskGroup",
     "virtualenv": "Use @task(requirements=[...])",
     "docker": "Use KubernetesPodOperator, which runs any image",
-    "deadline": "Give the DAG deadline=timedelta(...), and alert on the Event or the metric that a late run gets",
+    "deadline": "Give the DAG a DeadlineAlert with one of DeadlineReference's own references, and a timedelta",
     "timeschedule": "Use AssetOrTimeSchedule, or a schedule by time whose first task waits for the data",
     "xcom": "Use ti.xcom_push and ti.xcom_pull. Old XComs go with their run, by the Dag's retention",
     "plugin": "Import your operators and hooks from their own modules, which may stay in the plugins folder",

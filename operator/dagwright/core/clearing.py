@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Set
 from dagwright.core.failures import TaskError
 from dagwright.core.plan import Expansion, Plan
 from dagwright.core.progress import Progress
-from dagwright.core.records import UNMAPPED, Instance
+from dagwright.core.records import UNMAPPED, Instance, Stop
 from dagwright.resources.dagrun import Action
 from dagwright.resources.problems import suggestion
 from dagwright.resources.status import FAILURES, SETTLED, State
@@ -22,7 +22,7 @@ def named(progress: Progress, action: Action) -> list[Instance]:
     indexes, found = set(action.map_indexes), list[Instance]()
     for instances in map(progress.instances, dict.fromkeys(tasks or plan.tasks)):
         found += (instances[index] for index in sorted(instances.keys() & indexes)) if indexes else instances.values()
-    return [instance for instance in found if not action.only_failed or instance.state in FAILURES]
+    return [instance for instance in found if not action.only_failed or _is_failure(instance)]
 
 
 def chosen(progress: Progress, action: Action) -> set[Instance]:
@@ -153,5 +153,17 @@ def _has_begun(instance: Instance) -> bool:
     return instance.state is not State.PENDING
 
 
+def _is_failure(instance: Instance) -> bool:
+    return instance.state in FAILURES or instance.reason == Stop.FAIL_FAST
+
+
+def is_blocked(instance: Instance) -> bool:
+    """Whether another task's failure has kept it from running."""
+    return instance.state is State.UPSTREAM_FAILED or (instance.state, instance.reason) == (
+        State.SKIPPED,
+        Stop.FAIL_FAST,
+    )
+
+
 def _lost_to_failure(instance: Instance) -> bool:
-    return instance.state in FAILURES or (instance.state is State.SKIPPED and instance.reason == "TriggerRule")
+    return _is_failure(instance) or (instance.state is State.SKIPPED and instance.reason == "TriggerRule")

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dagwright.core.plan import Plan
 from dagwright.core.progress import Progress
 from dagwright.core.records import Instance, RunRecord, Stop
+from dagwright.core.retries import Step
 from dagwright.resources.status import Phase, State
 from dagwright.resources.task import Task
 from dagwright.resources.values import format_duration
@@ -13,6 +14,7 @@ STOPS = {
     Stop.CANCELLED: (Phase.CANCELLED, "The run was cancelled"),
     Stop.DELETED: (Phase.CANCELLED, "The DagRun was deleted"),
     Stop.RUN_TIMEOUT: (Phase.FAILED, "The run took longer than the Dag's timeout"),
+    Stop.FAIL_FAST: (Phase.FAILED, "A task has failed, and the Dag has failFast"),
 }
 
 
@@ -29,6 +31,21 @@ def outcome_of_stop(stop: Stop, plan: Plan | None) -> tuple[Phase, str, str]:
 def stops_task(stop: Stop, task: Task) -> bool:
     """Teardowns and `finally` tasks still run, unless the DagRun is gone or the run is given up."""
     return stop in (Stop.DELETED, Stop.OVERRULED) or not (task.final or task.teardown_for)
+
+
+def stopped(instance: Instance, reason: str) -> Step:
+    """What becomes of an instance that a stop of its run has reached. `failFast` gives the states that Airflow's does."""
+    if reason != Stop.FAIL_FAST:
+        return Step(State.CANCELLED, reason)
+    state = State.FAILED if instance.state is State.RUNNING else State.SKIPPED
+    return Step(state, reason, "Another task has failed, and the Dag has failFast")
+
+
+def must_fail_fast(progress: Progress, failed: Instance) -> bool:
+    """Whether this failure leaves work to stop."""
+    plan = progress.plan
+    work = (name for name, task in plan.tasks.items() if stops_task(Stop.FAIL_FAST, task))
+    return not plan.tasks[failed.task].final and not all(map(progress.is_settled, work))
 
 
 def has_failed(run: RunRecord, progress: Progress) -> bool:
@@ -66,12 +83,12 @@ def skipped_too_early(run: RunRecord, progress: Progress) -> list[Instance]:
 
 def outcome_of(run: RunRecord, progress: Progress) -> tuple[Phase, str, str]:
     """The phase, reason and message that the run would end with now."""
-    if run.stop:
+    if run.stop and run.stop is not Stop.FAIL_FAST:
         return outcome_of_stop(run.stop, progress.plan)
-    if not progress.has_failed():
+    if not (run.stop or progress.has_failed()):
         return Phase.SUCCEEDED, "Succeeded", "The run has succeeded"
     failed = progress.in_state[State.FAILED]
-    first = next(iter(failed), None)
+    first = next((each for each in failed if each.reason != Stop.FAIL_FAST), None)
     if first is None:
         return Phase.FAILED, "TaskFailed", "Some tasks could not run"
     others = f" (and {len(failed) - 1} more)" if len(failed) > 1 else ""

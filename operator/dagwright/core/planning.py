@@ -6,8 +6,10 @@ from graphlib import CycleError, TopologicalSorter
 from dagwright.core.plan import Expansion, Plan, expansions_of
 from dagwright.core.wiring import MOST_EDGES, Wiring
 from dagwright.resources.dag import DagSpec
-from dagwright.resources.problems import InvalidError, Problem
-from dagwright.resources.task import Task, TaskKind
+from dagwright.resources.problems import InvalidError, Problem, suggestion
+from dagwright.resources.task import Task, TaskKind, TriggerRule, WhenLate
+
+_MOST_ALERTS = 100
 
 
 def plan_dag(spec: DagSpec) -> Plan:
@@ -30,6 +32,7 @@ class _Misuses:
     def __init__(self, spec: DagSpec, upstream: Mapping[str, list[str]]) -> None:
         self.spec, self.upstream = spec, upstream
         self.tasks = {task.name: task for task in spec.tasks}
+        self.alerts = 0
         self.groups = {group.name for group in spec.groups}
         self.expansions = expansions_of(spec, self.tasks, upstream)
 
@@ -62,6 +65,12 @@ class _Misuses:
             yield "returns", "only a script has a last line to return"
         if task.python and task.python.file is not None and task.python.file not in self.spec.files:
             yield "python", f'no file "{task.python.file}" in files'
+        if self.spec.fail_fast and not (task.final or task.teardown_for):
+            settings = task if "trigger_rule" in task.model_fields_set else self.spec.defaults
+            if settings.trigger_rule is not TriggerRule.ALL_SUCCESS:
+                yield "triggerRule", "under failFast a failure skips all work, so only a finally task can have a rule"
+        if task.when_late:
+            yield from (("whenLate", message) for message in self._of_alert(task, task.when_late))
         if task.final and task.teardown_for:
             yield "finally", "a task is a teardown or runs finally, not both"
         if group := next((name for name in task.teardown_for if name in self.groups), None):
@@ -70,6 +79,15 @@ class _Misuses:
             yield "finally", "either all tasks of a mapped group run finally, or none"
         if not task.final and (final := next((n for n in self.upstream[task.name] if self.tasks[n].final), None)):
             yield "dependsOn", f'"{final}" runs finally, after all other tasks, so this one cannot follow it'
+
+    def _of_alert(self, task: Task, late: WhenLate) -> Iterator[str]:
+        self.alerts += 1
+        if self.alerts == _MOST_ALERTS + 1:
+            yield f"at most {_MOST_ALERTS} tasks of a Dag may have this. Let one watch several tasks"
+        if task.name in self.expansions:
+            yield "a mapped task cannot have this. Put an empty task with it before this one"
+        if name := next((name for name in late.tasks if name not in self.tasks or name == task.name), None):
+            yield f'no other task "{name}".{suggestion(name, self.tasks) if self.alerts <= _MOST_ALERTS else ""}'
 
 
 def _check_groups_are_whole(upstream: Mapping[str, list[str]], expansions: Mapping[str, Expansion]) -> None:

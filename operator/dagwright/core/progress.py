@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from dagwright.core import transitions
 from dagwright.core import trigger_rules as rules
 from dagwright.core.plan import Expansion, Plan
-from dagwright.core.records import UNMAPPED, Instance
+from dagwright.core.records import UNMAPPED, Instance, Stop
 from dagwright.resources.status import FAILURES, SETTLED, State
 from dagwright.resources.task import TriggerRule
 
@@ -231,6 +231,8 @@ class Progress:
                 self._failed[instance.task] = first if first.map_index < instance.map_index else instance
         else:
             del self.in_state[instance.state][instance]
+        if instance.reason == Stop.FAIL_FAST:  # Skipped, perhaps, but its work is not done.
+            self._failed_leaves += step
         self._tally(instance.task, instance.state, step)
 
     def _tally(self, task: str, state: State, step: int) -> None:

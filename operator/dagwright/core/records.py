@@ -37,6 +37,7 @@ class Stop(StrEnum):
     CANCELLED = "Cancelled"
     DELETED = "Deleted"
     RUN_TIMEOUT = "RunTimeout"
+    FAIL_FAST = "FailFast"
     HISTORY_LOST = "HistoryLost"
     TIMEOUT = "Timeout"
     START_TIMEOUT = "StartTimeout"

@@ -109,7 +109,7 @@ def mark(
         raise refusal(NEEDS_NAME)
     revision = Revision(progress, dropped_tasks)
     if state is State.SUCCESS:
-        blocked = {i for i in clearing.following(progress, marked) if i.state is State.UPSTREAM_FAILED} - marked
+        blocked = set(filter(clearing.is_blocked, clearing.following(progress, marked))) - marked
         revision.start_over(clearing.with_cleanups(progress, blocked, but=marked))
     message = signed(f"Marked as {state}", action)
     for instance in _in_order(marked):

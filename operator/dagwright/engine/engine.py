@@ -34,6 +34,7 @@ from dagwright.engine.expanding import Expander
 from dagwright.engine.ids import Ids
 from dagwright.engine.inputs import Inputs
 from dagwright.engine.journal import Journal, Worker
+from dagwright.engine.lateness import Lateness
 from dagwright.engine.lifecycle import Lifecycle
 from dagwright.engine.loading import RunLoader
 from dagwright.engine.memory_budget import MemoryBudget
@@ -139,7 +140,8 @@ class Engine:
 
         # Runs.
         previous = PreviousRuns(tries, waiting, reads, watchers, queue, signals)
-        starter = TaskStarter(executors, previous, tries, waiting, inputs, now)
+        lateness = Lateness(runs, tries, waiting, watchers, signals, now)
+        starter = TaskStarter(executors, previous, lateness, tries, waiting, inputs, now)
         expander = Expander(limits, budget, quotas, runs, tries, waiting, inputs, journal, reporter, background)
         lifecycle = Lifecycle(runs, tries, attempts, executors, budget, journal, reporter, queue, signals, background)
         self._run_queue = RunQueue(catalog, runs, lifecycle, budget, renderer, queue, signals, background)

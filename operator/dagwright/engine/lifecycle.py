@@ -17,6 +17,7 @@ from dagwright.core.footprints import (
     footprint_of_json,
     footprint_of_message,
 )
+from dagwright.core.lateness import due_at
 from dagwright.core.plan import Plan
 from dagwright.core.progress import Progress
 from dagwright.core.records import Instance, Stop
@@ -108,9 +109,9 @@ class Lifecycle:
     def watch_deadline(self, run: Run, deadline: timedelta | None) -> None:
         run.release(_DEADLINE)
         if deadline and run.record.run_after and not run.record.late:
-            due = run.record.created_at if run.is_backfill else run.record.run_after.timestamp()
-            mark = partial(self._queue.add, run, partial(self._mark_late, run, deadline))
-            run.hold(_DEADLINE).append(self._background.at(due + deadline.total_seconds(), mark))
+            message = f"The run is past the Dag's deadline of {format_duration(deadline)}"
+            mark = partial(self._queue.add, run, partial(self._runs.mark_late, run, message))
+            run.hold(_DEADLINE).append(self._background.at(due_at(run.record) + deadline.total_seconds(), mark))
 
     async def follow_stop(self, run: Run) -> None:
         """Acts on a request to stop. Teardowns and `finally` tasks still run, unless the DagRun is gone."""
@@ -219,14 +220,6 @@ class Lifecycle:
             run.hold(_TIMEOUT).append(self._background.at(run.record.resumed_at + timeout.total_seconds(), expire))
         self.watch_deadline(run, run.plan.spec.deadline)
         run.due.extend(instance.key for state in BEGUN for instance in run.progress.in_state[state])
-
-    def _mark_late(self, run: Run, deadline: timedelta) -> None:
-        if not (run.finished or run.record.late):
-            run.record.late = True
-            self._runs.save(run)
-            message = f"The run is past the Dag's deadline of {format_duration(deadline)}"
-            self._reporter.announce(run.ref, "DeadlineMissed", message, warning=True)
-            self._signals.run_late.send(run, message)
 
     def _end(self, run: Run, phase: Phase, reason: str, message: str) -> None:
         record = run.record

@@ -62,7 +62,9 @@ def _conditions(run: Run) -> list[Condition]:
         conditions = stalled(*why) if run.finished or record.reason == "DagInvalid" else reconciling(*why)
     conditions.append(condition("Finished", run.finished, *why))
     if record.late:
-        conditions.append(condition("Late", True, "DeadlineMissed", "The run had not finished by the Dag's deadline"))
+        conditions.append(
+            condition("Late", True, "DeadlineMissed", "The run, or some of its tasks, had not finished by a deadline")
+        )
     return conditions
 
 

@@ -122,6 +122,14 @@ class Runs:
             self.dequeue(run)
             self._queue.reconcile(run)
 
+    def mark_late(self, run: Run, message: str) -> None:
+        """Only the first time counts."""
+        if not (run.finished or run.record.late):
+            run.record.late = True
+            self.save(run)
+            self._reporter.announce(run.ref, "DeadlineMissed", message, warning=True)
+            self._signals.run_late.send(run, message)
+
     def follow_suspension(self, run: Run) -> None:
         if run.gate.capacity != (capacity := 0 if run.suspended else math.inf):
             self._admission.resize(run.gate, capacity)

@@ -1,4 +1,4 @@
-"""Takes a due instance through `dependsOnPast`, `when` and its retry's delay, and hands it to its executor."""
+"""Takes a due instance through `dependsOnPast`, `whenLate`, `when` and its retry's delay, to its executor."""
 
 from functools import partial
 
@@ -11,6 +11,7 @@ from dagwright.engine.background import Clock
 from dagwright.engine.depends_on_past import PreviousRuns
 from dagwright.engine.executors.registry import Executors
 from dagwright.engine.inputs import Inputs
+from dagwright.engine.lateness import Lateness
 from dagwright.engine.state import Run
 from dagwright.engine.tries import Tries
 from dagwright.engine.waiting import Waiting
@@ -21,10 +22,17 @@ BEGUN = (State.QUEUED, State.RUNNING, State.WAITING, State.UP_FOR_RETRY)
 
 class TaskStarter:
     def __init__(
-        self, executors: Executors, previous: PreviousRuns, tries: Tries, waiting: Waiting, inputs: Inputs, now: Clock
+        self,
+        executors: Executors,
+        previous: PreviousRuns,
+        lateness: Lateness,
+        tries: Tries,
+        waiting: Waiting,
+        inputs: Inputs,
+        now: Clock,
     ) -> None:
         self._executors, self._previous, self._tries = executors, previous, tries
-        self._waiting, self._inputs, self._now = waiting, inputs, now
+        self._lateness, self._waiting, self._inputs, self._now = lateness, waiting, inputs, now
 
     def start(self, run: Run, instance: Instance) -> None:
         """Goes on from wherever the instance stands. Does nothing for one that is waiting or has an attempt."""
@@ -33,9 +41,9 @@ class TaskStarter:
         task, now = run.plan.tasks[instance.task], self._now()
         if instance.queued_at is None and task.depends_on_past:
             until_free = partial(self._previous.until_free, run, instance)
-            self._waiting.after(run, instance, until_free, lambda _: self._ask_when(run, instance))
-        elif instance.queued_at is None and task.when is not None:
-            self._ask_when(run, instance)
+            self._waiting.after(run, instance, until_free, lambda _: self._ask_if_late(run, instance))
+        elif instance.queued_at is None and (task.when is not None or task.when_late):
+            self._ask_if_late(run, instance)
         elif instance.due_at and instance.due_at > now and (task.kind.has_attempts or not instance.in_try):
             self._waiting.at(run, instance, instance.due_at, partial(self._start_again, run, instance))
         else:
@@ -45,6 +53,12 @@ class TaskStarter:
     def _start_again(self, run: Run, instance: Instance) -> None:
         run.release(instance)
         self.start(run, instance)
+
+    def _ask_if_late(self, run: Run, instance: Instance) -> None:
+        if late := run.plan.tasks[instance.task].when_late:
+            self._lateness.watch(run, instance, late, partial(self._ask_when, run, instance))
+        else:
+            self._ask_when(run, instance)
 
     def _ask_when(self, run: Run, instance: Instance) -> None:
         task = run.plan.tasks[instance.task]

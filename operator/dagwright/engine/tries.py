@@ -8,15 +8,15 @@ from functools import partial
 
 from dagwright.core import transitions
 from dagwright.core.asset_updates import check_updates
-from dagwright.core.endings import stops_task
+from dagwright.core.endings import must_fail_fast, stopped, stops_task
 from dagwright.core.failures import TaskError
 from dagwright.core.footprints import footprint_of_message
 from dagwright.core.outcomes import FAILURES, Report
 from dagwright.core.plan import Expansion
 from dagwright.core.progress import Progress
-from dagwright.core.records import Instance, Outcome, Value, ValueKind
+from dagwright.core.records import Instance, Outcome, Stop, Value, ValueKind
 from dagwright.core.results import RETURN_KEY, encode, skips_of, xcoms_of
-from dagwright.core.retries import Step, next_step
+from dagwright.core.retries import next_step
 from dagwright.engine.assets import Outlets
 from dagwright.engine.background import Clock
 from dagwright.engine.journal import Journal
@@ -132,7 +132,9 @@ class Tries:
         run.release(instance)
         step = next_step(task, instance, report, self._now())
         if step.state not in SETTLED and stop and stops_task(stop, task):
-            step = Step(State.CANCELLED, stop)
+            step = stopped(instance, stop)
+        elif step.state is State.CANCELLED and step.reason == Stop.FAIL_FAST:
+            step = stopped(instance, step.reason)
         if step.state is State.SUCCESS and (task.outlets or report.asset_updates):
             self._outlets.record(run, instance, report.asset_updates)
         transitions.end_attempt(instance, report.outcome, step, report.skips)
@@ -148,7 +150,8 @@ class Tries:
 
     def cancel(self, run: Run, instance: Instance, reason: str) -> None:
         transitions.abort_try(instance)
-        run.progress.move(instance, State.CANCELLED, reason)
+        step = stopped(instance, reason)
+        run.progress.move(instance, step.state, step.reason, self._charged(run, instance, step.message))
 
     def _keep_value_of_failure(self, run: Run, instance: Instance, report: Report) -> Report:
         """It is stored whole, since a task that failed may not have written what `multipleOutputs` expects."""
@@ -172,4 +175,7 @@ class Tries:
         self._journal.save(instance)
         if instance.state in SETTLED:
             transitions.note_finish(instance, self._now())
+            may_stop = run.plan.spec.fail_fast and instance.state is State.FAILED and not run.record.stop
+            if may_stop and must_fail_fast(run.progress, instance):
+                self._runs.request_stop(run, Stop.FAIL_FAST)
         self.announce_change(run, instance)

@@ -163,6 +163,8 @@ class DagSpec(Model):
     """How many task pods may exist at once, over all runs."""
     timeout: Duration | None = None
     """How long a run may take before its tasks are stopped and it fails."""
+    fail_fast: Flag = False
+    """Once a task has failed for good, fail those that run and skip the rest. Teardowns and `finally` tasks run."""
     deadline: Duration | None = None
     """How long after it was due a run counts as late. It gets an Event and a condition, and goes on."""
     notify: Annotated[list[Notify], Field(max_length=MOST_RULES)] = []

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, StrictInt, WithJsonSchema, model_validator
 
-from dagwright.resources.base import Model, Rule
+from dagwright.resources.base import Choice, Model, Rule
 from dagwright.resources.http import Http
 from dagwright.resources.kind_settings import KindSettings
 from dagwright.resources.kinds import Backoff, Python, Sensor, Sql, Trigger, Wait
@@ -26,6 +26,7 @@ from dagwright.resources.values import (
     Name,
     Positive,
     Scalar,
+    Time,
     parse_duration,
 )
 
@@ -185,6 +186,21 @@ class Group(Mapped):
     """How many items may be on their way through the group at once."""
 
 
+class WhenLate(Choice):
+    after: Duration | None = None
+    """How long the tasks have, counted from `since`."""
+    at: Time | None = None
+    """The time by which they must have succeeded."""
+    since: Literal["due", "logicalDate", "created"] = "due"
+    """When the run was due, its logical date, or when it was created."""
+    tasks: list[Name] = []
+    """The tasks to watch. By default all the run's work."""
+    scheduled_only: Flag = False
+    """Watch only the runs that the Dag's schedule makes by the clock."""
+
+    choices = ("after", "at")
+
+
 class TaskSettings(Model):
     trigger_rule: TriggerRule = TriggerRule.ALL_SUCCESS
     """Which states of its upstream tasks let the task run, as in Airflow."""
@@ -289,6 +305,8 @@ class Task(TaskSettings, Mapped):
 
     depends_on: list[Name] = Field(default_factory=list)
     """The tasks, or groups, that come before this one."""
+    when_late: WhenLate | None = None
+    """Run only if other tasks have not succeeded in time, as soon as that is certain. Otherwise it is skipped."""
     final: Flag = Field(default=False, alias="finally")
     """Run after all other tasks, also after a cancel or a timeout."""
     teardown_for: list[Name] = Field(default_factory=list)

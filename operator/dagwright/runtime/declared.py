@@ -81,6 +81,12 @@ def _find(dag_id: str, task_id: str, file: str) -> BaseOperator:
             return dag.get_task(task_id)
         if dag.dag_id == dag_id and task_id == CALLBACKS_TASK:
             return RunCallbacks(dag)
+        if dag.dag_id == dag_id and (dag.sla_miss_callback or dag.deadline):
+            from dagwright.sdk.deadlines import deadline_tasks, sla_tasks
+
+            for alert in (*sla_tasks(dag), *deadline_tasks(dag)):
+                if alert.task_id == task_id:
+                    return alert
     raise Refused(
         "NoSuchTask",
         f'{file} did not declare the task "{task_id}" of {dag_id} in the pod. '

@@ -47,7 +47,9 @@ class DAG:
     max_active_runs: int | None = None
     max_active_tasks: int | None = None
     dagrun_timeout: timedelta | None = None
-    deadline: timedelta | None = None
+    fail_fast = False
+    deadline: Any = None
+    sla_miss_callback: Any = None
     is_paused_upon_creation: bool | None = None
     on_success_callback: Callbacks = None
     on_failure_callback: Callbacks = None

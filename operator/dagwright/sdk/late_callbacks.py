@@ -41,7 +41,7 @@ def late_callbacks(task: BaseOperator, name: str) -> list[Any]:
 
 class RunCallbacks(BaseOperator):
     def __init__(self, dag: DAG) -> None:
-        super().__init__(task_id=CALLBACKS_TASK, dag=DETACHED, final=True, **_pod_settings(dag))
+        super().__init__(task_id=CALLBACKS_TASK, dag=DETACHED, final=True, **pod_settings(dag))
         self.declaration.dag = dag
         self.declaration.origin = dag.origin
 
@@ -68,7 +68,7 @@ class RunCallbacks(BaseOperator):
         call_back(getattr(self.dag, CALLBACK_OF_STATE[run.state]), context)
 
 
-def _pod_settings(dag: DAG) -> dict[str, Any]:
+def pod_settings(dag: DAG) -> dict[str, Any]:
     """Those of `default_args`, with an image that can import the file: one in which a task of the DAG does."""
     settings = {name: value for name, value in dag.default_args.items() if name in _POD_SETTINGS}
     default = settings.pop("image", None)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Union
 if TYPE_CHECKING:
     from dagwright.sdk.assets import Asset, AssetAlias
     from dagwright.sdk.dags import DAG
+    from dagwright.sdk.deadlines import DeadlineAlert
     from dagwright.sdk.groups import TaskGroup
     from dagwright.sdk.notify import Notify
 
@@ -28,6 +29,7 @@ class SharedSettings(TypedDict, total=False):
     priority: int
     max_parallel: int
     when: str
+    when_late: Mapping[str, Any]
     final: bool
     fail_on_exit_code: int | Sequence[int]
     disruption_retries: int
@@ -128,7 +130,9 @@ class DagOptions(TypedDict, total=False):
     max_active_runs: int
     max_active_tasks: int
     dagrun_timeout: timedelta | None
-    deadline: timedelta | None
+    fail_fast: bool
+    deadline: timedelta | DeadlineAlert | Sequence[DeadlineAlert] | None
+    sla_miss_callback: Any
     is_paused_upon_creation: bool | None
     on_success_callback: Callbacks
     on_failure_callback: Callbacks
@@ -155,14 +159,15 @@ class DagOptions(TypedDict, total=False):
     orientation: str
 
 
-RENAMED_DAG_OPTIONS = {"concurrency": "max_active_tasks", "schedule_interval": "schedule", "timetable": "schedule"}
-_FAIL_FAST = "Remove it: a failure stops only the tasks downstream of it"
+RENAMED_DAG_OPTIONS = {
+    "concurrency": "max_active_tasks",
+    "schedule_interval": "schedule",
+    "timetable": "schedule",
+    "fail_stop": "fail_fast",
+}
 REFUSED_DAG_OPTIONS = {
-    "sla_miss_callback": "Set deadline=, and alert on the Event or the metric that a late run gets",
     "access_control": "Grant Dagwright's viewer and trigger roles in the Dag's namespace",
     "max_consecutive_failed_dag_runs": "Set depends_on_past=True, which holds later runs back after a failure",
-    "fail_fast": _FAIL_FAST,
-    "fail_stop": _FAIL_FAST,
     "jinja_environment_kwargs": "Remove it, and use Jinja's default syntax",
     "template_undefined": "Remove it. An undefined name is an error, unless it is followed by | default(...)",
     "allowed_run_types": "Grant the trigger role only to those who may start runs",

@@ -34,6 +34,12 @@ def mail_rules(dag: DAG) -> list[dict[str, Any]]:
     return rules
 
 
+def sla_mail_rules(dag: DAG) -> list[dict[str, Any]]:
+    """Airflow mails a missed `sla` to the task's `email`, whatever `email_on_failure` says."""
+    to = {address for task in dag.tasks if task.sla and task.email for address in _recipients(task)}
+    return [{"events": ["late"], "connection": default_connection(), "to": sorted(to)}] if to else []
+
+
 def _mails_on(cause: str, task: BaseOperator) -> bool:
     by_default = os.environ.get(f"AIRFLOW__EMAIL__DEFAULT_EMAIL_ON_{cause.upper()}", "true")
     option = f"email_on_{cause}"

@@ -1,14 +1,14 @@
 """Compiles a DAG to a Dag manifest."""
 
 import inspect
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from dagwright.airflow.compiling.alerts import mail_rules
+from dagwright.airflow.compiling.alerts import mail_rules, sla_mail_rules
 from dagwright.core.names import kube_name
 from dagwright.manifests.compiler import expansions
 from dagwright.manifests.compiler.callbacks import callbacks_task
+from dagwright.manifests.compiler.deadlines import alert_tasks, run_deadline, watches_slas
 from dagwright.manifests.compiler.files import read_text
 from dagwright.manifests.compiler.job import Job
 from dagwright.manifests.compiler.kinds import Fields
@@ -32,7 +32,7 @@ _NOT_ONLY_FOR_PODS = {"pool", "priority", "serviceAccountName"}
 
 
 def compile_dags(dags: list[DAG], job: Job) -> list[dict[str, Any]]:
-    declared = {dag: [*dag.tasks, *callbacks_task(dag)] for dag in dags}
+    declared = {dag: [*dag.tasks, *alert_tasks(dag, job), *callbacks_task(dag)] for dag in dags}
     job.project.sources.mark_task_functions(
         name for tasks in declared.values() for t in tasks for name in code_names(t)
     )
@@ -76,8 +76,6 @@ def _compile_dag(dag: DAG, declared: list[BaseOperator], job: Job) -> dict[str, 
 
 
 def _settings(dag: DAG, name: str, job: Job) -> Fields:
-    if not isinstance(dag.deadline, timedelta | None):
-        raise DeclarationError("deadline is a timedelta, counted from when the run was due")
     return {
         "dagId": None if name == dag.dag_id else dag.dag_id,
         "description": dag.description or inspect.cleandoc(dag.doc_md or "").partition("\n\n")[0],
@@ -86,26 +84,20 @@ def _settings(dag: DAG, name: str, job: Job) -> Fields:
         "maxActiveRuns": dag.max_active_runs,
         "maxActiveTasks": dag.max_active_tasks,
         "timeout": dag.dagrun_timeout,
-        "deadline": dag.deadline or _shared_sla(dag),
+        "failFast": bool(dag.fail_fast),
+        "deadline": run_deadline(dag),
         "taskGroups": _unprefixed_members(dag),
         "xcomReaders": as_list(dag.xcom_readers),
         "assetUris": _asset_uris(dag),
         "retention": dag.retention,
-        "notify": [*map(_notify, as_list(dag.notify)), *mail_rules(dag)],
+        "notify": [
+            *map(_notify, as_list(dag.notify)),
+            *mail_rules(dag),
+            *(sla_mail_rules(dag) if watches_slas(dag, job) else ()),
+        ],
         "params": {name: _param(given) for name, given in dag.params.items()},
         "extraParams": bool(job.airflow) if dag.extra_params is None else dag.extra_params,
     }
-
-
-def _shared_sla(dag: DAG) -> timedelta | None:
-    """The run's deadline that the tasks' `sla` amounts to.
-
-    That works only if all tasks that have an `sla` have the same one, and the DAG's last tasks are among them.
-    """
-    slas = {task.sla for task in dag.tasks if task.sla}
-    if len(slas) > 1 or (slas and not all(task.sla for task in dag.leaves)):
-        raise DeclarationError("an sla is supported only if it is the same for all tasks. Set deadline= on the DAG")
-    return slas.pop() if slas else None
 
 
 def _unprefixed_members(dag: DAG) -> dict[str, list[str]]:

@@ -12,6 +12,7 @@ from dagwright.manifests.compiler import pods
 from dagwright.manifests.compiler.templating import Templates
 from dagwright.manifests.documents import DocumentError, read_documents
 from dagwright.sdk.dates import as_duration
+from dagwright.sdk.deadlines import Alert
 from dagwright.sdk.declaring import DeclarationError, as_list
 from dagwright.sdk.operators import other_dags, waits
 from dagwright.sdk.operators.base import BaseOperator, EmptyOperator
@@ -34,7 +35,7 @@ def kind_fields(task: BaseOperator, templates: Templates) -> Fields:
 
 
 @kind_fields.register
-def _empty(task: EmptyOperator, templates: Templates) -> Fields:
+def _empty(task: EmptyOperator | Alert, templates: Templates) -> Fields:
     return {"empty": True}
 
 

@@ -99,6 +99,7 @@ def _order(task: BaseOperator, templates: Templates) -> Fields:
         "finally": settings.get("final") or (task.is_teardown and not setups and not task.downstream_task_ids) or None,
         "triggerRule": None if rule == "all_success" or setups else rule,
         "dependsOnPast": task.depends_on_past or None,
+        "whenLate": settings.get("when_late"),
         "when": templates.text(settings["when"]) if "when" in settings else None,
     }
 
