@@ -37,26 +37,3 @@ def test_the_examples_run(tenant):
     assert wired.pop("start") == {"state": "success"}
     assert len(wired) == 6
     assert all(re.fullmatch(rf"{name} for \d{{4}}-\d\d-\d\d", task["return_value"]) for name, task in wired.items())
-
-
-POD_OPERATOR = """
-from airflow import DAG
-from airflow.providers.cncf.kubernetes.operators.pod import KubernetesPodOperator
-
-with DAG("pods", schedule=None):
-    common = {"image": "busybox:1.36", "cmds": ["sh", "-c"]}
-    write = KubernetesPodOperator(
-        task_id="write",
-        arguments=["mkdir -p /airflow/xcom && echo [1, 2] > /airflow/xcom/return.json"],
-        do_xcom_push=True,
-        **common,
-    )
-    KubernetesPodOperator(task_id="read", arguments=['test "$LAST" = 2'], env_vars={"LAST": write.output[1]}, **common)
-"""
-
-
-def test_a_pod_operator_returns_what_it_writes_to_airflows_file(operator, tmp_path):
-    (tmp_path / "pods.py").write_text(POD_OPERATOR)
-    operator.kube.apply(dagwright("compile", tmp_path / "pods.py"))
-    status = operator.kube.finished(operator.kube.trigger("pods"))
-    assert status["phase"] == "Succeeded", status

@@ -6,6 +6,8 @@ _VIRTUALENVS = (
     "PythonVirtualenvOperator ExternalPythonOperator BranchPythonVirtualenvOperator BranchExternalPythonOperator"
 )
 _MAIL = "send_email send_mime_email build_mime_message get_email_address_list"
+_ACTIONS = "OnFinishAction OnKillAction"
+_OLD_POD = "Volume VolumeMount Port Resources PodRuntimeInfoEnv"
 _TIMEZONE = "datetime make_aware make_naive parse utc utcnow"
 _CHECKS = "BranchSQLOperator SQLCheckOperator SQLValueCheckOperator SQLThresholdCheckOperator"
 _CHECKS += " SQLColumnCheckOperator SQLTableCheckOperator"
@@ -59,7 +61,8 @@ OTHER_NAMES = {
     "send_email_smtp": "dagwright.airflow.mail:send_email",
     "LoggingMixin": "dagwright.sdk.operators.base:LoggingMixin",
     "apply_defaults": "dagwright.airflow.operators:apply_defaults",
-    "Secret": "dagwright.airflow.operators:Secret",
+    **{name: f"dagwright.airflow.pod_options:{name}" for name in ("Secret", *f"{_ACTIONS} {_OLD_POD}".split())},
+    "DockerOperator": "dagwright.airflow.docker:DockerOperator",
     **{name: f"dagwright.airflow.operators:{name}" for name in ("MySqlOperator", "PostgresOperator", "SqliteOperator")},
     **{name: f"dagwright.airflow.hooks:{name}" for name in ("DbApiHook", "MySqlHook", "PostgresHook", "SqliteHook")},
     **{name: f"dagwright.airflow.checks:{name}" for name in (*_CHECKS.split(), "SqlSensor")},
@@ -156,7 +159,13 @@ _MODULES = {
     "airflow.contrib.sensors.bash_sensor": "BashSensor",
     "airflow.contrib.sensors.file_sensor": "FileSensor",
     "airflow.contrib.operators.kubernetes_pod_operator": "KubernetesPodOperator",
-    "airflow.providers.cncf.kubernetes.operators.{pod,kubernetes_pod}": "KubernetesPodOperator",
+    "airflow.providers.cncf.kubernetes.operators.{pod,kubernetes_pod}": f"KubernetesPodOperator {_ACTIONS}",
+    "airflow.providers.cncf.kubernetes.utils.pod_manager": _ACTIONS,
+    **{
+        f"airflow.{{providers.cncf.kubernetes.backcompat,kubernetes,contrib.kubernetes}}.{module}": _OLD_POD
+        for module in ("volume", "volume_mount", "pod", "pod_runtime_info_env")
+    },
+    "airflow.{providers.docker.operators.docker,operators.docker_operator}": "DockerOperator",
     "airflow.{providers.cncf.kubernetes,kubernetes,contrib.kubernetes}.secret": "Secret",
     "airflow.{providers.common.sql.operators,operators}.sql": (f"SQLExecuteQueryOperator {_CHECKS}"),
     "airflow.{providers.common.sql.sensors.sql,sensors.sql,sensors.sql_sensor}": "SqlSensor",
@@ -176,13 +185,15 @@ STAND_INS = {
     "MySqlHook": "airflow.providers.mysql.hooks.mysql",
     "PostgresHook": "airflow.providers.postgres.hooks.postgres",
     "SqliteHook": "airflow.providers.sqlite.hooks.sqlite",
+    # Google's operators call its methods.
+    "Secret": "airflow.providers.cncf.kubernetes.secret",
 }
 
 # What to write in place of an import that has one of these words in it. The first match counts.
 ALTERNATIVES = {
     "subdag": "Use a TaskGroup",
     "virtualenv": "Use @task(requirements=[...])",
-    "docker": "Use KubernetesPodOperator, which runs any image",
+    "docker": "Use DockerOperator or KubernetesPodOperator, which run any image as a pod",
     "deadline": "Give the DAG a DeadlineAlert with one of DeadlineReference's own references, and a timedelta",
     "timeschedule": "Use AssetOrTimeSchedule, or a schedule by time whose first task waits for the data",
     "xcom": "Use ti.xcom_push and ti.xcom_pull. Old XComs go with their run, by the Dag's retention",

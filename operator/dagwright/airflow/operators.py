@@ -44,19 +44,6 @@ class ExternalTaskMarker(EmptyOperator):
         self.external_dag_id, self.external_task_id = external_dag_id, external_task_id
 
 
-class Secret:
-    """A Kubernetes Secret, or one key of it, for the environment (`env`) or as files (`volume`)."""
-
-    def __init__(
-        self, deploy_type: str, deploy_target: str | None, secret: str, key: str | None = None, items: Any = None
-    ) -> None:
-        self.deploy_type = deploy_type
-        self.deploy_target = deploy_target
-        self.secret = secret
-        self.key = key
-        self.items = items
-
-
 def apply_defaults(constructor: _Function) -> _Function:
     """Airflow 1.10 needed this on each constructor. Here they all get `default_args` anyway."""
     return constructor

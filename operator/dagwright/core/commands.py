@@ -1,7 +1,11 @@
 """The command line of a task, which is the same in a pod and in a local process."""
 
+from collections.abc import Iterable
+
+from dagwright.core.masked_scripts import masked
 from dagwright.resources.task import Task
 from dagwright.runtime.bootstrap import BOOTSTRAP, INTERRUPTED
+from dagwright.runtime.masking import COPY_PREFIX
 
 # As PID 1 a shell ignores SIGTERM, and a script that traps it may exit 0 with half its work done. So the script runs
 # as a child, and this wrapper passes the signal on, waits, and then says what happened, after what $DAG_RETURN held.
@@ -31,8 +35,13 @@ def records_sigterm(command: list[str]) -> bool:
     return len(command) > 2 and (command[2] == BOOTSTRAP or command[2].startswith(_WRAPPER.partition("%s &")[0]))
 
 
-def command_line(task: Task, python: str, scratch: str) -> tuple[list[str] | None, list[str] | None]:
-    """A container's `command` and `args`. `scratch` is a writable folder, where `needs_scratch` says so."""
+def command_line(
+    task: Task, python: str, scratch: str, names: Iterable[str] = ()
+) -> tuple[list[str] | None, list[str] | None]:
+    """A container's `command` and `args`. `scratch` is a writable folder, where `needs_scratch` says so.
+
+    `names` are those of the container's variables, and the prefixes of its `envFrom`. They show if it has secrets.
+    """
     if task.kind.uses_runtime:
         return [python, "-c", BOOTSTRAP], None
     if task.script is None:
@@ -42,4 +51,6 @@ def command_line(task: Task, python: str, scratch: str) -> tuple[list[str] | Non
     body = _BY_INTERPRETER if interpreter else _BY_SH
     if task.returns == "lastLine":
         body = _LAST_LINE.replace("%s", body)
+    if task.connections or any(name.startswith(COPY_PREFIX) for name in names):
+        body = masked(body, bool(task.connections))
     return ["sh", "-c", _WRAPPER.replace("%s &", f"{body} &"), scratch, task.script, *interpreter], None

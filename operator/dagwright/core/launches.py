@@ -54,6 +54,10 @@ class Launch:
     def handle(self) -> Handle:
         return Handle(self.run.namespace, self.name, self.run.id, attempt=None if self.early else self.name)
 
+    def is_expanded(self, name: str) -> bool:
+        """Whether `$(NAME)` is replaced in this variable. The DAG_* ones hold params as they were given."""
+        return self.task.expand_variables and name in self.task.env and self.env.get(name) == self.task.env[name]
+
     @property
     def connections(self) -> dict[str, str]:
         """The prefix of each connection's environment variables, and its Secret."""
@@ -70,8 +74,8 @@ def _by_prefix(connections: list[str]) -> dict[str, str]:
 
 
 def with_copies_to_mask(task: Task, env_from: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """These `envFrom` entries, and each Secret again under a prefix, by which the runtime knows what to mask."""
-    secrets = [entry for entry in env_from if entry.get("secretRef") and task.kind.uses_runtime]
+    """These `envFrom` entries, and each Secret again under a prefix, by which the task knows what to mask."""
+    secrets = [entry for entry in env_from if entry.get("secretRef") and task.kind.masks_secrets]
     return [*env_from, *(entry | {"prefix": f"{COPY_PREFIX}{index}_"} for index, entry in enumerate(secrets))]
 
 
@@ -91,6 +95,9 @@ def launch_environment(task: Task, facts: Facts, largest: int) -> dict[str, Any]
     if task.kind.uses_runtime:  # Its context has the params, however large.
         own = {name: text for name, text in own.items() if len(text) <= largest and not _complaint(text, largest)}
     env = {name: value if isinstance(value, dict) else as_text(value) for name, value in task.env.items()} | own
+    if task.script is not None:  # The runtime learns these names from its claim.
+        secrets = (value for value in task.env.values() if isinstance(value, dict) and "secretKeyRef" in value)
+        env |= {f"{COPY_PREFIX}ENV_{index}": value for index, value in enumerate(secrets)}
     texts = {f"The environment variable {name}": value for name, value in env.items() if isinstance(value, str)}
     texts |= {f"Argument {index}": text for index, text in enumerate([*(task.command or []), *(task.args or [])])}
     for what, text in {**texts, "The script": task.script or ""}.items():

@@ -10,6 +10,7 @@ from dagwright.core.records import AttemptRecord, Outcome, Stop
 from dagwright.resources.task import Task, exit_codes
 from dagwright.resources.values import format_duration
 from dagwright.runtime.bootstrap import INTERRUPTED
+from dagwright.runtime.values import LOST_LINE
 
 ASK_AGAIN = 75
 _SIGNAL_HINTS = {
@@ -57,6 +58,15 @@ class Observation:
     return_bytes: int = RETURN_BYTES
     other_failure: str = ""
     """Which other container of the pod has failed, and how. It may be why the task did."""
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether `returned` may be only the end of what the task has written."""
+        return len(self.returned.encode()) >= self.return_bytes
+
+
+def last_line_of(output: bytes) -> str:
+    return output.removesuffix(b"\n").rpartition(b"\n")[2].decode(errors="replace").rstrip()
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,9 +151,13 @@ def _exit_code(task: Task, code: int | None) -> Report:
 
 def _returned(task: Task, seen: Observation) -> Report:
     text = seen.returned
-    if not text or (task.returns == "none" and not (task.branch or task.short_circuit)):
+    if task.only_stores_last_line:
+        return Report(Outcome.SUCCESS, LOST_LINE if seen.is_cut else text.rstrip() if text else None, done=True)
+    if not (text or seen.is_cut) or (task.returns == "none" and not (task.branch or task.short_circuit)):
         return Report(Outcome.SUCCESS, done=True)
-    if len(text.encode()) >= seen.return_bytes:
+    if seen.is_cut and task.returns == "lastLine":
+        return Report(Outcome.FAILED, reason="XComTooLarge", message=f"No result: {LOST_LINE['value']}")
+    if seen.is_cut:
         message = f"$DAG_RETURN holds at most {seen.return_bytes - 1} bytes. Send larger values to the task API"
         return Report(Outcome.FAILED, reason="XComTooLarge", message=message)
     if "\ufffd" in text:

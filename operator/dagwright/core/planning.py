@@ -8,6 +8,7 @@ from dagwright.core.wiring import MOST_EDGES, Wiring
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.problems import InvalidError, Problem, suggestion
 from dagwright.resources.task import Task, TaskKind, TriggerRule, WhenLate
+from dagwright.sdk.template_text import is_template
 
 _MOST_ALERTS = 100
 
@@ -61,8 +62,16 @@ class _Misuses:
             yield "prestart", "only a python task can be prestarted"
         if task.requirements and not task.kind.takes_requirements:
             yield "requirements", "only a python or sql task has them. Use an image that has the packages"
-        if task.returns == "lastLine" and task.kind is not TaskKind.SCRIPT:
-            yield "returns", "only a script has a last line to return"
+        if task.expand_variables and task.kind is not TaskKind.COMMAND:
+            yield "expandVariables", "it is for a command. A script or a function can read the variables itself"
+        if task.env_values is not None and not (task.kind.runs_in_pod and is_template(task.env_values)):
+            yield "envValues", "it is a template that gives an object, for a task with a pod. Put fixed names in env"
+        if task.returns == "lastLine" and task.kind not in (TaskKind.SCRIPT, TaskKind.COMMAND):
+            yield "returns", "only a script or a command has a last line to return"
+        if task.return_file and (task.kind is not TaskKind.COMMAND or task.returns != "json"):
+            yield "returnFile", "it is for a command with `returns: json`"
+        if task.return_file and (task.branch or task.short_circuit):
+            yield "returnFile", "a task that chooses what follows writes its choice to $DAG_RETURN"
         if task.python and task.python.file is not None and task.python.file not in self.spec.files:
             yield "python", f'no file "{task.python.file}" in files'
         if self.spec.fail_fast and not (task.final or task.teardown_for):

@@ -10,6 +10,7 @@ from dagwright.core.progress import ALL_DOWNSTREAM
 from dagwright.resources.problems import suggestion
 from dagwright.resources.settings import Limits
 from dagwright.resources.task import Task
+from dagwright.runtime.values import LOST_LINE
 
 RETURN_KEY = "return_value"
 _KEY_BYTES = 512
@@ -45,6 +46,8 @@ def _as_json(what: str, value: Any, largest: int) -> str:
 def xcoms_of(task: Task, value: Any, limits: Limits) -> dict[str, str]:
     if value is None or task.returns == "none":
         return {}
+    if task.only_stores_last_line and len(json.dumps(value, ensure_ascii=False).encode()) > limits.value_bytes:
+        value = LOST_LINE
     if task.multiple_outputs and not isinstance(value, dict):
         raise TaskError("InvalidXCom", f"multipleOutputs needs an object, and the task returned {type(value).__name__}")
     values = {**value, RETURN_KEY: value} if task.multiple_outputs else {RETURN_KEY: value}

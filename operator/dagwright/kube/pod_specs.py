@@ -7,12 +7,16 @@ from itertools import filterfalse
 
 from dagwright.core.commands import command_line, needs_scratch
 from dagwright.core.context import as_text
+from dagwright.core.expansion import escaped, in_order_of_use
 from dagwright.core.launches import CONNECTION_KEYS, Launch, with_copies_to_mask
 from dagwright.core.merging import merge
 from dagwright.core.names import digest, kube_name, label_value
 from dagwright.core.policy import MAIN
 from dagwright.core.records import RunRecord
+from dagwright.kube.last_lines import LAST_LINE_ANNOTATION
 from dagwright.kube.objects import Object
+from dagwright.kube.pod_states import return_bytes
+from dagwright.kube.return_files import sidecar_for
 from dagwright.resources.base import API_VERSION, DAG_LABEL, GROUP, RUN_ID_ANNOTATION, RUN_LABEL, TASK_LABEL
 from dagwright.resources.settings import PodPolicy
 from dagwright.runtime.masking import COPY_PREFIX
@@ -68,23 +72,24 @@ def build_pod(launch: Launch, site: Site, choose_user: bool = True) -> Object:
         base = merge(base, merge(_RESTRICTED, _USER) if choose_user else _RESTRICTED)
     base = merge(merge(base, policy.template), task.pod_template)
     given: Object = base.get("spec") or {}
-    return_path = _main(base).get("terminationMessagePath") or "/dev/termination-log"
+    return_path = task.return_file or _main(base).get("terminationMessagePath") or "/dev/termination-log"
 
     main: Object = {"name": MAIN, "image": image, "env": _env(launch, site, return_path)}
-    if task.kind.uses_runtime:
+    if task.kind.masks_secrets:
         main["env"] += _copies_to_mask(_main(base).get("env") or [])
     main["volumeMounts"] = [{"name": "dagwright", "mountPath": _MOUNT, "readOnly": True}]
     volumes: list[Object] = [{"name": "dagwright", "projected": {"sources": _projections(launch)}}]
     if needs_scratch(task):
         main["volumeMounts"].append({"name": "dagwright-scratch", "mountPath": _SCRATCH})
         volumes.append({"name": "dagwright-scratch", "emptyDir": {}})
-    for field, words in zip(("command", "args"), command_line(task, "python3", _SCRATCH), strict=True):
-        if words:
-            main[field] = list(map(_literal, words))
     # Each key of a connection is optional, so this is what makes a missing Secret stop the pod, with its name.
     secrets = [{"prefix": prefix, "secretRef": {"name": name}} for prefix, name in launch.required_connections.items()]
     if env_from := [*with_copies_to_mask(task, [*(_main(base).get("envFrom") or ()), *task.env_from]), *secrets]:
         main["envFrom"] = env_from
+    names = [*(each["name"] for each in main["env"]), *(each.get("prefix") or "" for each in env_from)]
+    for field, words in zip(("command", "args"), command_line(task, "python3", _SCRATCH, names), strict=True):
+        if words:
+            main[field] = words if task.expand_variables else list(map(escaped, words))
     if "terminationMessagePolicy" in _main(base):
         main["terminationMessagePolicy"] = "File"  # The other would pass the end of the log off as $DAG_RETURN.
     if task.resources:
@@ -113,11 +118,17 @@ def build_pod(launch: Launch, site: Site, choose_user: bool = True) -> Object:
         "finalizers": [FINALIZER],
         "ownerReferences": _owner(run),
     }
+    if task.returns == "lastLine":
+        metadata["annotations"][LAST_LINE_ANNOTATION] = "true"
     if not launch.has_run:
         metadata |= {"labels": {TASK_LABEL: label_value(task.name)}, "ownerReferences": []}
         spec |= {"automountServiceAccountToken": False, "volumes": []}
         main["volumeMounts"] = []
-    return merge({"apiVersion": "v1", "kind": "Pod", **base}, {"metadata": metadata, "spec": spec})
+    pod = merge({"apiVersion": "v1", "kind": "Pod", **base}, {"metadata": metadata, "spec": spec})
+    if not task.return_file:
+        return pod
+    room = return_bytes(pod["spec"], more_containers=3)  # The sidecar, and what a service mesh may add.
+    return merge(pod, sidecar_for(pod["spec"], _main(pod), policy.image, room, task.multiple_outputs, choose_user))
 
 
 def files_name(run: RunRecord) -> str:
@@ -165,9 +176,10 @@ def _env(launch: Launch, site: Site, return_path: str) -> list[Object]:
         env["DAG_SCRATCH"] = _SCRATCH
     if launch.early:
         env["DAG_PRESTARTED"] = "1"
+    env |= {name: escaped(v) for name, v in env.items() if isinstance(v, str) and not launch.is_expanded(name)}
     return [
-        {"name": name, "value": _literal(value)} if isinstance(value, str) else {"name": name, "valueFrom": value}
-        for name, value in env.items()
+        {"name": name, "value" if isinstance(value, str) else "valueFrom": value}
+        for name, value in (in_order_of_use(env) if launch.task.expand_variables else env).items()
     ]
 
 
@@ -194,11 +206,6 @@ def _bounded(tolerations: list[Object]) -> list[Object]:
 def _tolerates_all_for_ever(toleration: Object) -> bool:
     is_for_all = not toleration.get("key") and (toleration.get("effect") or "NoExecute") == "NoExecute"
     return is_for_all and toleration.get("tolerationSeconds") is None
-
-
-def _literal(text: str) -> str:
-    """Kubernetes would expand `$(NAME)`, and turn `$$` into `$`."""
-    return text.replace("$", "$$")
 
 
 def _main(template: Object) -> Object:

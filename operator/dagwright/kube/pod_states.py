@@ -8,6 +8,7 @@ from dagwright.core.outcomes import RETURN_BYTES, Ending, Observation, Stage
 from dagwright.core.policy import MAIN
 from dagwright.kube.containers import ON_ITS_WAY, failed_init, failed_sidecar, waits
 from dagwright.kube.objects import Object
+from dagwright.kube.return_files import EXITED_ANNOTATION, with_return_file
 
 # Dagwright stops a running pod by giving it this deadline, which keeps its log where deleting it would not.
 STOP_DEADLINE = 1
@@ -27,7 +28,7 @@ def read_pod(pod: Object) -> Observation:
     if over and status.get("message", "").startswith("Pod was rejected"):
         return ended(uid, Ending.NEVER_RAN, status.get("reason", "Rejected"), status["message"])
     if "terminated" in state:
-        return _read_exit(pod, state["terminated"])
+        return with_return_file(pod, _read_exit(pod, state["terminated"]))
     if over:
         verdict = _disturbance(pod) or _failed_start(pod)
         return replace(ended(uid, *verdict), other_failure=failed_init(pod) or failed_sidecar(pod))
@@ -97,6 +98,8 @@ def _read_exit(pod: Object, exit: Object) -> Observation:
             f"Its limit is {limit}: raise resources.limits.memory" if limit else "Give it resources.requests.memory"
         )
         verdict = Ending.BROKEN, reason, f"The task ran out of memory. {advice}"
+    elif EXITED_ANNOTATION in (pod["metadata"].get("annotations") or ()):
+        verdict = Ending.EXITED, "", ""
     elif disturbance := _disturbance(pod, exited=reason in ("Completed", "Error")):
         verdict = disturbance
     elif reason in _NOT_STARTED:
@@ -105,15 +108,20 @@ def _read_exit(pod: Object, exit: Object) -> Observation:
         verdict = Ending.DISRUPTED, "ContainerLost", "The node lost track of the container, perhaps in a restart"
     else:
         verdict = Ending.EXITED, "", ""
-    containers = sum(len(spec.get(kind, ())) for kind in ("containers", "initContainers", "ephemeralContainers"))
     return replace(
         ended(pod["metadata"]["uid"], *verdict),
         started_at=seconds(exit.get("startedAt")),
         exit_code=exit.get("exitCode"),
         returned="" if reason in (*_NOT_STARTED, *_LOST) else exit.get("message", ""),
         other_failure=failed_init(pod) or failed_sidecar(pod, until=exit.get("finishedAt")),
-        return_bytes=min(RETURN_BYTES, _ALL_RETURN_BYTES // containers),
+        return_bytes=return_bytes(spec),
     )
+
+
+def return_bytes(spec: Object, more_containers: int = 0) -> int:
+    """How much Kubernetes keeps of each termination message of this pod."""
+    containers = sum(len(spec.get(kind, ())) for kind in ("containers", "initContainers", "ephemeralContainers"))
+    return min(RETURN_BYTES, _ALL_RETURN_BYTES // (containers + more_containers))
 
 
 def _disturbance(pod: Object, exited: bool = False) -> tuple[Ending, str, str] | None:

@@ -27,12 +27,14 @@ from dagwright.kube.api import FENCE_SECONDS, METADATA_ONLY, Api, ApiError, path
 from dagwright.kube.containers import Container, other_containers
 from dagwright.kube.files import RunFiles
 from dagwright.kube.isolation import isolated
+from dagwright.kube.last_lines import needs_log, with_last_line
 from dagwright.kube.logs import Source
 from dagwright.kube.objects import Key, Object, key_of
 from dagwright.kube.pod_events import confirm_exit, is_exit_in_doubt, uid_once_placed
 from dagwright.kube.pod_specs import FINALIZER, Site, build_pod
 from dagwright.kube.pod_states import STOP_DEADLINE, ended, read_pod, read_refusal, seconds
 from dagwright.kube.removals import Removals
+from dagwright.kube.return_files import EXITED_ANNOTATION, is_held_up
 from dagwright.resources.base import RUN_ID_ANNOTATION, TASK_LABEL
 from dagwright.resources.settings import Limits
 
@@ -41,6 +43,8 @@ _STRATEGIC = "application/strategic-merge-patch+json"
 _STOP_TIMEOUT = 15
 # For each Dag. Every request under way takes a connection, and a new one costs both sides more than the request.
 _CREATES_AT_ONCE = 8
+# Each may hold twice the size of an XCom.
+_LOG_READS_AT_ONCE = 8
 _WATCH_TIMEOUT = 5
 _NODE_LOST = "NodeLost"
 _RUN_ID = re.compile(r"[0-9]{1,19}")
@@ -78,7 +82,7 @@ class _Pod:
     """Its containers besides `main`."""
     has_run: bool = False
     in_doubt: bool = False
-    """It has exited, and its Events must tell whether it was stopped."""
+    """It has exited, and its Events must tell whether it was stopped, or its log what it has returned."""
     maybe_created: bool = False
     """A create may have been carried out, though no answer to it is known."""
     maybe_late: bool = False
@@ -122,6 +126,7 @@ class PodLauncher:
         self._creates: WeakValueDictionary[tuple[str, str], asyncio.Semaphore] = WeakValueDictionary()
         self._removals: dict[str, Removals] = defaultdict(partial(Removals, limits.pods))
         self._late_creates_until = 0.0
+        self._log_reads = asyncio.Semaphore(_LOG_READS_AT_ONCE)
 
     def connect(self, observer: Observer) -> None:
         self._observer = observer
@@ -218,11 +223,17 @@ class PodLauncher:
         pod.grace = body["spec"].get("terminationGracePeriodSeconds", pod.grace)
         if not (pod.released or pod.in_doubt):
             seen = read_pod(body)
-            if seen.ending is Ending.EXITED and pod.stage is not Stage.ENDED and is_exit_in_doubt(body):
+            if (
+                seen.ending is Ending.EXITED
+                and pod.stage is not Stage.ENDED
+                and (is_exit_in_doubt(body) or needs_log(body, seen))
+            ):
                 pod.in_doubt = True
                 self._enqueue(pod, partial(self._confirm_exit, pod, body, seen))
             elif seen != pod.seen or (pod.others != others_before and seen.stage is not Stage.ENDED):
                 self._report(pod, seen)
+            if seen.stage is Stage.RUNNING and is_held_up(body):
+                self._enqueue(pod, partial(self._set_deadline, pod, {"annotations": {EXITED_ANNOTATION: "true"}}))
         if deleted or pod.lost_timer or pod.released:
             return
         if deadline := seconds(body["metadata"].get("deletionTimestamp")):
@@ -231,7 +242,12 @@ class PodLauncher:
             pod.lost_timer = self._background.at(moment, partial(self._report, pod, lost))
 
     async def _confirm_exit(self, pod: _Pod, body: Object, seen: Observation) -> None:
-        self._report(pod, await confirm_exit(self._api, body, seen, self._background.now()))
+        if is_exit_in_doubt(body):
+            seen = await confirm_exit(self._api, body, seen, self._background.now())
+        if needs_log(body, seen):
+            async with self._log_reads:
+                seen = await with_last_line(self._api, body, seen, self._limits.value_bytes)
+        self._report(pod, seen)
 
     def _fail(self, pod: _Pod, cause: str) -> None:
         """Ends the attempt without a retry, which would meet the same error and could overlap with this pod."""
@@ -374,13 +390,19 @@ class PodLauncher:
             await self._look_up(pod)
         # Once the pod has a node, any of its containers may have written a log that its status does not show yet.
         if pod.stage in (Stage.STARTING, Stage.RUNNING):
-            patch = {"metadata": {"uid": pod.uid}, "spec": {"activeDeadlineSeconds": STOP_DEADLINE}}
-            refusals = (400, 403, 404, 409, 422)
-            if await self._api.retry_until_done("PATCH", pod.path, patch, content_type=_STRATEGIC, accept=refusals):
-                moment = self._background.now() + pod.grace + _STOP_TIMEOUT
-                self._background.at(moment, partial(self._enqueue, pod, partial(self._delete_if_running, pod)))
-                return
-        await self._delete_if_running(pod)
+            await self._set_deadline(pod, {})
+        else:
+            await self._delete_if_running(pod)
+
+    async def _set_deadline(self, pod: _Pod, metadata: Object) -> None:
+        """Stops the pod in the way that keeps its log."""
+        patch = {"metadata": {"uid": pod.uid, **metadata}, "spec": {"activeDeadlineSeconds": STOP_DEADLINE}}
+        refusals = (400, 403, 404, 409, 422)
+        if await self._api.retry_until_done("PATCH", pod.path, patch, content_type=_STRATEGIC, accept=refusals):
+            moment = self._background.now() + pod.grace + _STOP_TIMEOUT
+            self._background.at(moment, partial(self._enqueue, pod, partial(self._delete_if_running, pod)))
+        else:
+            await self._delete_if_running(pod)
 
     async def _delete_if_running(self, pod: _Pod) -> None:
         if pod.stage is not Stage.ENDED:

@@ -13,9 +13,10 @@ from pathlib import Path
 from shutil import rmtree
 
 from dagwright.core.commands import command_line
+from dagwright.core.expansion import expanded
 from dagwright.core.failures import TaskError
 from dagwright.core.launches import Handle, Launch
-from dagwright.core.outcomes import RETURN_BYTES, Ending, Observation, Stage
+from dagwright.core.outcomes import RETURN_BYTES, Ending, Observation, Stage, last_line_of
 from dagwright.core.records import UNMAPPED, RunRecord
 from dagwright.engine.background import Background
 from dagwright.engine.ports import Observer
@@ -29,6 +30,8 @@ _GRACE = 10
 # `dagwright run` may itself run in a task's pod. These would mislead the runtime, and not every launch sets them.
 _OF_AN_OUTER_TASK = ("DAG_API_CA", "DAG_PRESTARTED", "DAG_SCRATCH")
 _LONGEST_LINE = 65536
+# More than an XCom can hold.
+_LONGEST_LAST_LINE = 2**23
 # No task waits for another's log to be stored, and those that end within this many seconds share one write.
 _LOGS_GATHER = 0.5
 
@@ -39,6 +42,8 @@ class _Process:
     token: str = field(default_factory=secrets.token_urlsafe)
     pid: int | None = None
     stopped: bool = False
+    tail: bytearray | None = None
+    """The end of its output, if its result is the last line of that."""
 
 
 class ProcessLauncher:
@@ -94,11 +99,14 @@ class ProcessLauncher:
         scratch, uid = self._folder / launch.name, launch.name
         try:
             code = await self._execute(process, launch, scratch)
+            room = _LONGEST_LAST_LINE if launch.task.returns == "lastLine" or launch.task.return_file else RETURN_BYTES
             with (scratch / "return").open("ab+") as file:  # The kubelet too keeps only the end.
-                file.seek(max(0, file.tell() - RETURN_BYTES))
-                returned = file.read().decode(errors="replace")
+                file.seek(max(0, file.tell() - room))
+                returned = (
+                    f"{last_line_of(bytes(process.tail))}\n" if process.tail else file.read().decode(errors="replace")
+                )
             ending = Ending.DISRUPTED if process.stopped else Ending.EXITED
-            seen = Observation(Stage.ENDED, uid, ending=ending, exit_code=code, returned=returned)
+            seen = Observation(Stage.ENDED, uid, ending=ending, exit_code=code, returned=returned, return_bytes=room)
         except TaskError as error:
             seen = Observation(Stage.ENDED, uid, error.reason, error.message, ending=Ending.REFUSED)
         except (OSError, ValueError) as error:  # The second for what no environment can hold, as a Secret with a NUL.
@@ -110,14 +118,17 @@ class ProcessLauncher:
         self._observer.observe(launch.name, seen)
 
     async def _execute(self, process: _Process, launch: Launch, scratch: Path) -> int:
-        command, args = command_line(launch.task, sys.executable, str(scratch))
+        own = self._prepare(process, launch, scratch)
+        command, args = command_line(launch.task, sys.executable, str(scratch), own)
         if not command:
             raise TaskError(
                 "NoCommand", "`args` alone needs the image's entrypoint. Give `command` to run the task here"
             )
         if not launch.has_run:  # Its program needs the packages that are installed with Dagwright.
             command = [sys.executable, *command[1:]]
-        env = self._prepare(process, launch, scratch)
+        words = [expanded(word, own) if launch.task.expand_variables else word for word in (*command, *(args or ()))]
+        if launch.task.returns == "lastLine" and launch.task.script is None:
+            process.tail = bytearray()
         output, into = os.pipe()
         reader = asyncio.StreamReader()
         loop = asyncio.get_running_loop()
@@ -125,9 +136,8 @@ class ProcessLauncher:
         with contextlib.closing(pipe):
             with os.fdopen(into, "wb") as sink:
                 child = await asyncio.create_subprocess_exec(
-                    *command,
-                    *(args or ()),
-                    env=env,
+                    *words,
+                    env=self._inherited | own,
                     stdin=asyncio.subprocess.DEVNULL,
                     stdout=sink,
                     stderr=sink,
@@ -157,7 +167,6 @@ class ProcessLauncher:
         (scratch / "token").write_text(process.token)
         (scratch / "return").touch()
         return {
-            **self._inherited,
             **resolve_environment(launch, self._sources),
             **({"DAG_PRESTARTED": "1"} if launch.early else {}),
             "DAG_RETURN": str(scratch / "return"),
@@ -171,6 +180,9 @@ class ProcessLauncher:
         show = partial(self._show, launch.task.name, int(launch.env.get("DAG_MAP_INDEX", UNMAPPED)))
         log, rest = None, b""
         while chunk := await reader.read(_LONGEST_LINE):
+            if process.tail is not None:
+                process.tail += chunk
+                del process.tail[:-_LONGEST_LAST_LINE]
             if launch.has_run and (log := log or _log_of(process)):
                 self._logs.append(log, chunk)
                 await self._logs.room()

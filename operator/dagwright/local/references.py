@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from dagwright.core.expansion import expanded, in_order_of_use
 from dagwright.core.failures import TaskError
 from dagwright.core.launches import CONNECTION_KEYS, Launch, with_copies_to_mask
 
@@ -33,7 +34,14 @@ def resolve_environment(launch: Launch, sources: Sources) -> dict[str, str]:
             text := value if isinstance(value, str) else _referred(launch, sources, *next(iter(value.items())))
         ) is not None:
             env[name] = text
+    pending = {name: env.pop(name) for name in launch.task.env if name in env and _is_expanded_text(launch, name)}
+    for name, text in in_order_of_use(pending).items():
+        env[name] = expanded(text, env)
     return env
+
+
+def _is_expanded_text(launch: Launch, name: str) -> bool:
+    return launch.is_expanded(name) and isinstance(launch.env[name], str)
 
 
 def _referred(launch: Launch, sources: Sources, field: str, reference: dict[str, Any]) -> str | None:

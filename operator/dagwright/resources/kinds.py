@@ -44,6 +44,8 @@ class Python(KindSettings, Choice):
     """Set by `dagwright compile`: run this task of the DAG that the module declares, in place of `function`."""
     other_interpreter: Flag = False
     """Set by `dagwright compile`: the task calls its function in another process, and only that has `requirements`."""
+    runs_bash: Flag = False
+    """Set by `dagwright compile`: the declared task's `bash_command` runs in the pod's own environment."""
     airflow: Literal[2, 3] | None = None
     """Set by `dagwright compile`: the version of Airflow whose behaviour the declared task expects."""
 
@@ -51,6 +53,8 @@ class Python(KindSettings, Choice):
 
     def template_at(self, path: FieldPath, declared: Template) -> Template:
         """A declared task's arguments are its operator's fields, and some of those are code."""
+        if self.runs_bash and field_of(str(path[1])) in SHELL_FIELDS:
+            return Template(Mode.SHELL)
         return _CODE_FIELDS.get(field_of(str(path[1])), declared) if self.declared_task else declared
 
     @property

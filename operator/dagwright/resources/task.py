@@ -92,6 +92,11 @@ class TaskKind(StrEnum):
     def takes_requirements(self) -> bool:
         return self in (TaskKind.PYTHON, TaskKind.SQL)
 
+    @property
+    def masks_secrets(self) -> bool:
+        """Whether Dagwright's own code stands between the task and its log."""
+        return self.uses_runtime or self is TaskKind.SCRIPT
+
 
 _NAMED = ["command (or args)" if kind is TaskKind.COMMAND else kind for kind in TaskKind]
 _ONE_KIND = f"a task needs exactly one of {', '.join(_NAMED[:-1])} and {_NAMED[-1]}"
@@ -112,10 +117,14 @@ def _check_env_from(entry: dict[str, Any]) -> dict[str, Any]:
     return entry
 
 
+def check_env_name(name: str) -> None:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_.-]*", name):
+        raise ValueError(f"{name!r} cannot be the name of an environment variable")
+
+
 def _check_env(env: dict[str, Any]) -> dict[str, Any]:
     for name, value in env.items():
-        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_.-]*", name):
-            raise ValueError(f"{name!r} cannot be the name of an environment variable")
+        check_env_name(name)
         if not (isinstance(value, str | int | float) or _is_reference(value, _ENV_SOURCES)):
             raise ValueError(f"{name} must be text, a number, a boolean, or one of {', '.join(_ENV_SOURCES)}")
     return env
@@ -272,7 +281,7 @@ class TaskSettings(Model):
     params: JsonObject = Field(default_factory=dict)
     """Params for this task alone. They override the Dag's defaults, and a run's own params override them."""
     returns: Literal["text", "json", "lastLine", "none"] = "text"
-    """How to read `$DAG_RETURN`. `lastLine` takes a script's last line of output, and `none` stores nothing."""
+    """How to read `$DAG_RETURN`. `lastLine` takes the last line of output instead, and `none` stores nothing."""
     multiple_outputs: Flag = False
     """Also store each key of the returned object as an XCom."""
     outlets: list[AssetName] = Field(default_factory=list)
@@ -286,6 +295,13 @@ class Task(TaskSettings, Mapped):
     """The program and its arguments, as templates. No shell is involved."""
     args: list[str] | None = None
     """More arguments, as templates. Alone, they go to the image's entrypoint."""
+    env_values: str | None = None
+    """A template that gives an object, whose entries become environment variables. `env` overrides them."""
+    expand_variables: Flag = False
+    """Let Kubernetes replace `$(NAME)` and `$$` in `command`, `args` and `env`, though never in a template's value."""
+    return_file: Annotated[str, Field(pattern=r"^(/[\w-][\w.-]*){2,}$", max_length=200)] | None = None
+    """Where a `command` writes its result as JSON, in place of `$DAG_RETURN`. It may be as large as any XCom.
+    Its folder is an empty volume, and the pod gets a small sidecar."""
     script: str | None = None
     """A template, run by `sh -e` or by the interpreter on its `#!` line."""
     python: Python | None = None
@@ -332,6 +348,11 @@ class Task(TaskSettings, Mapped):
     def in_pool(self, pool: str | None) -> Self:
         """The task with the Pool that its template has chosen, if any."""
         return self.model_copy(update={"pool": pool}) if pool else self
+
+    @property
+    def only_stores_last_line(self) -> bool:
+        """Whether the result is the last line of output, and the task's own end does not depend on it."""
+        return self.returns == "lastLine" and not (self.branch or self.short_circuit or self.multiple_outputs)
 
     def _kinds(self) -> list[TaskKind]:
         return [

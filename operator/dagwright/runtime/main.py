@@ -125,6 +125,8 @@ def _run(api: Api, work: dict[str, Any], home: str) -> dict[str, Any]:
         raise NotReady
 
     data = _returned(value, work)
+    if isinstance(value, str) and hasattr(value, "may_be_lost") and len(values.to_json(data)) > work["limit"]:
+        data = values.LOST_LINE
     within_limit(data, work["limit"], "the return value")
     ti = context.ti
     if ti.sensitive:

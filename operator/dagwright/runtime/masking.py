@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 COPY_PREFIX = "DAG_MASKED_"
 _MASK = b"***"
 # Masking anything shorter would garble the log, and give the secret away by doing so.
-_SHORTEST = 4
+SHORTEST = 4
 _SHORTEST_LINE = 12
 # A part of a connection's path or query that is this long is taken for a token, as in a webhook's address.
-_SHORTEST_TOKEN = 16
+SHORTEST_TOKEN = 16
 _SECRET_KEY = r"(?i)pass|pwd|secret|token|credential|authorization|keyfile_dict|(api|access|private)_?key"
 
 _secrets: set[bytes] = set()
@@ -53,7 +53,7 @@ def _spellings(secret: Any) -> Iterable[str]:
     elif isinstance(secret, (dict, list)):
         for part in secret.values() if isinstance(secret, dict) else secret:
             yield from _spellings(part)
-    elif isinstance(secret, str) and len(text := secret.strip()) >= _SHORTEST:
+    elif isinstance(secret, str) and len(text := secret.strip()) >= SHORTEST:
         yield from (text, repr(text)[1:-1], repr(text.encode(errors="backslashreplace"))[2:-1], json.dumps(text)[1:-1])
         yield from (line for line in map(str.strip, text.splitlines()) if len(line) >= _SHORTEST_LINE)
 
@@ -87,7 +87,7 @@ def _add_tokens(address: str) -> None:
     if re.match(r"(?i)\s*https?://", address):
         parts.append(path.strip("/"))
     for part in parts:
-        if len(unquote(part)) >= _SHORTEST_TOKEN:
+        if len(unquote(part)) >= SHORTEST_TOKEN:
             add([part, unquote_plus(part)])
             _add_password(unquote(part))
 

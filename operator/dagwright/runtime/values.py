@@ -20,6 +20,11 @@ TAG = "__dagwright__"
 # The deepest nesting that the task API accepts.
 DEPTH = 100
 ADVICE = "Store the data elsewhere, and pass a reference to it, such as a path or a table's name"
+# Stored in place of a task's last line, so that only a task which reads it fails.
+LOST_LINE = {
+    TAG: "lost",
+    "value": "the last line of output was too long to keep, or not in the log. Shorten it",
+}
 
 
 class Record(dict):  # type: ignore[type-arg]
@@ -115,6 +120,8 @@ def decode(data: Any, classes: bool = True) -> Any:
         return data
     if TAG not in data:
         return {key: decode(item, classes) for key, item in data.items()}
+    if data[TAG] == "lost":
+        raise Refused("XComTooLarge", LOST_LINE["value"])
     try:
         value = decode(data["value"], classes)
         if data[TAG] == "dataclass":

@@ -25,7 +25,7 @@ class DeadlineReference:
     FIXED_DATETIME = staticmethod(make_aware)
 
     @staticmethod
-    def AVERAGE_RUNTIME(*_: object, **__: object) -> NoReturn:  # noqa: N802
+    def AVERAGE_RUNTIME(*_: object, **__: object) -> NoReturn:
         raise DeclarationError(
             "AVERAGE_RUNTIME is not supported. Use DAGRUN_QUEUED_AT, with the time that a run may take"
         )

@@ -144,6 +144,7 @@ class _Task:
     branch_external_python = _TaskVariant("dagwright.airflow.virtualenvs", "BranchExternalPythonOperator")
     sensor = _TaskVariant("sensors", "PythonSensor")
     kubernetes = _TaskVariant("pods", "KubernetesFunctionOperator")
+    docker = _TaskVariant("dagwright.airflow.docker", "DockerFunctionOperator")
 
     @overload
     def __call__(

@@ -105,7 +105,7 @@ class _Finder:
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         parent = name.rpartition(".")[0]
-        if name in ("pendulum", "kubernetes") or parent in self.made:
+        if name in ("pendulum", "kubernetes", "docker") or parent in self.made:
             return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
         return None
 
@@ -117,7 +117,7 @@ class _Finder:
         vars(module)["__getattr__"] = lambda name: self._member(module.__name__.partition(".")[0], name)
 
     def _member(self, package: str, name: str) -> Any:
-        if name.startswith("__") or (package == "kubernetes" and name.islower() and self.open):
+        if name.startswith("__") or (package != "pendulum" and name.islower() and self.open):
             raise AttributeError(name)
         member = _PENDULUM.get(name) if package == "pendulum" else _model
         if member is not None and not callable(member):

@@ -25,6 +25,7 @@ _SEPARATOR = re.compile(r";;&?|;&|&&|\|\||\|&|[;&|\n()]")
 _REDIRECTION = re.compile(r"[0-9]*(<<<|<<-?|&>>?|<[&>]?|>[&>|]?)(?!\()[ \t]*")
 _PARAMETER = re.compile(r"[#!]?(\w+|[@*#?$!-])?")
 _OPERATOR = re.compile(r"(?P<default>:?[-=?+])|[#%/^,]")
+_ASSIGNS = re.compile(r"[\w\0]+(\[.*\])?\+?=")
 _COMPARISONS = frozenset(("-eq", "-ne", "-lt", "-le", "-gt", "-ge"))
 
 
@@ -51,6 +52,8 @@ class Place:
     """The word that ends its here-document, if its line could turn into that word."""
     needs_reference: bool = False
     """True if even a plain word could change the script's meaning here, so the value must go in a variable."""
+    splits: bool = False
+    """True if a blank here would only start another word, as it would not in an assignment or after `>`."""
 
 
 @dataclass
@@ -58,6 +61,10 @@ class _Word:
     text: str = ""
     """The word's text, without its quotes."""
     places: list[Place] = field(default_factory=list)
+
+    def keep_whole(self) -> None:
+        for place in self.places:
+            place.splits = False
 
     def mark(self, hazard: str) -> None:
         for place in self.places:
@@ -166,11 +173,14 @@ class _Scanner:
                     command.words.append(word)
                 for place in word.places:
                     place.needs_reference |= in_pattern or in_test
+                if in_pattern or in_test or (len(command.words) > 1 and command.words[-2].text == "case"):
+                    word.keep_whole()
         self._finish(command, is_piped=False)
 
     def _redirect(self, operator: str, command: _Command) -> None:
         start = self._at
         word = self._word()
+        word.keep_whole()
         if operator == "<<<":
             command.inputs.append(word)
         elif operator.startswith("<<"):
@@ -217,6 +227,8 @@ class _Scanner:
                 self._quoted(word, '"')
             else:
                 self._expansion(word, Quoting.BARE)
+                if character == HOLE:
+                    word.places[-1].splits = True
         if HOLE in word.text and (element := re.match(r"\w*\[(.*?)\]\+?=", word.text, re.DOTALL)):
             _Word(places=word.places[: element[1].count(HOLE)]).mark(ARITHMETIC)
         return word
@@ -326,6 +338,8 @@ class _Scanner:
         for at, word in enumerate(words):
             for place in word.places:
                 place.is_program = at in roles.programs
+            if at < roles.first and _ASSIGNS.match(word.text):
+                word.keep_whole()
             if at in roles.code:
                 word.mark(roles.code[at])
         if roles.input_language:
@@ -353,4 +367,5 @@ def _mark_builtin(name: str, arguments: list[_Word]) -> None:
         ):
             word.mark(_VARIABLE)
         elif declares:
+            word.keep_whole()
             _Word(places=word.places[: word.text.partition("=")[0].count(HOLE)]).mark(_VARIABLE)

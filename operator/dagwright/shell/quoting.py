@@ -33,6 +33,10 @@ class UnsafeValueError(Exception):
     """A value cannot be written into the code safely. The message says how to pass it instead."""
 
 
+class Glob(str):
+    """An unquoted word of a value that the shell is to match against the names of files."""
+
+
 def write_values(code: str, values: Sequence[str], places: Sequence[Place], variables: dict[str, str] | None) -> str:
     """Replaces each HOLE with its value or a reference to it. Adds new references to `variables`, as value to name.
 
@@ -56,7 +60,8 @@ def write_values(code: str, values: Sequence[str], places: Sequence[Place], vari
         elif variables is None:
             pieces.append(_quoted_word(value, place, before))
         else:
-            pieces.append(_REFERENCES[place.quoting] % variables.setdefault(value, f"DAG_VALUE_{len(variables) + 1}"))
+            reference = "${%s}" if isinstance(value, Glob) else _REFERENCES[place.quoting]
+            pieces.append(reference % variables.setdefault(value, f"DAG_VALUE_{len(variables) + 1}"))
         pieces.append(following)
     return "".join(pieces)
 

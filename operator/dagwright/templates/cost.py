@@ -23,7 +23,7 @@ _NODES = (
     *(nodes.Neg, nodes.Add, nodes.Sub, nodes.Concat),
 )
 _FILTERS = {*DATE_FORMATS, "default", "d", "safe", "string", "int", "float", "lower", "upper", "length"}
-_FILTERS |= {"first", "last"}
+_FILTERS |= {"first", "last", "words", "spread"}
 # Not `even` or `divisibleby`: on text, % formats, to any width.
 _TESTS = {"defined", "undefined", "none", "string", "number", "mapping", "true", "false"}
 _METHODS = {"xcom_pull", "get", "get_task_instance", "ds_add", "timedelta", "isoformat", "date", "timestamp"}

@@ -21,6 +21,7 @@ T = TypeVar("T")
 # Whoever starts a run names it. That is harmless in a program's path, since a name has no slash, and usual in a label.
 PROGRAM = Privilege("what runs here", by_run_name=True)
 _IMAGE = Privilege("what runs here")
+_NAMES = Privilege("the names of environment variables, such as PATH")
 _LABEL = Privilege("a label by which policies may select the pod", by_run_name=True, by_xcom=False)
 
 
@@ -58,7 +59,8 @@ def fields_to_render(task: Task) -> Iterator[Field]:
         yield from fields_in(task.image, ("image",), Mode.PROGRAM, _IMAGE)
         # References such as `secretKeyRef` are never rendered, so that no value can choose which Secret a task gets.
         texts = {name: value for name, value in task.env.items() if isinstance(value, str)}
-        yield from fields_in(texts, ("env",), Mode.ARGUMENT)
+        yield from fields_in(texts, ("env",), Mode.EXPANDED if task.expand_variables else Mode.ARGUMENT)
+        yield from fields_in(task.env_values, ("envValues",), Mode.DATA, _NAMES)
         yield from fields_in(task.resources and dict(task.resources), ("resources",), Mode.TEXT)
         yield from fields_of_pod(task)
     yield from (field for field in _fields_of_kind(task) if not field.names)
@@ -108,7 +110,10 @@ def _command_line(task: Task) -> Iterator[Field]:
     words += [(("args", at), word) for at, word in enumerate(task.args or ())]
     if any(is_template(word) for _, word in words):
         for (path, word), mode in zip(words, modes_of_words(task.command or (), task.args or ()), strict=True):
-            if is_template(word):
+            if is_template(word) and mode in (Mode.ARGUMENT, Mode.PROGRAM):
+                privilege = PROGRAM if mode is Mode.PROGRAM else None
+                yield Field(path, word, Mode.EXPANDED_WORDS if task.expand_variables else Mode.WORDS, privilege)
+            elif is_template(word):
                 yield Field(path, word, mode)
 
 

@@ -20,12 +20,18 @@ _STEPS_TO_COMPILE_A_NODE = 1500
 _BYTES_PER_MEMBER = 32
 _MOST_NODES = 300
 _MOST_BYTES = 128 * 1024
+_STEPS_PER_WORD = 3000
+_STEPS_PER_LETTER = 50
 # Renderings that wait for a lookup, each holding its earlier answers.
 _MOST_WAITING = 64
 
 
 class _Unanswered(BaseException):
     """Stops a template that has to wait for an answer. It is no Exception, so that nothing in Jinja catches it."""
+
+
+class _TooManyWords(BaseException):
+    """Stops a template whose values would take too long to split."""
 
 
 class _Inputs:
@@ -54,6 +60,12 @@ class _Inputs:
         if not self._admit(question, await self._answers.fetch(method, arguments, self._room)):
             raise NeedsMoreRoomError
 
+    def charge_for_words(self, value: str) -> None:
+        self.steps += len(value) * _STEPS_PER_LETTER + len(value.split()) * _STEPS_PER_WORD
+        if self.steps > MOST_STEPS:
+            self.steps = MOST_STEPS
+            raise _TooManyWords
+
     def _admit(self, question: str, text: JsonText) -> bool:
         # A tagged value can be short and still costly, as the decimal 1e999999999 is.
         if text.size > self._room or any(map(has_tag, text.chunks)):
@@ -77,7 +89,7 @@ class InlineRenderer:
         """As `render_all`, or None if this needs a worker process."""
         await self._pacer.wait(namespace)
         if weight := _weight(sources):
-            with suppress(NeedsMoreRoomError):
+            with suppress(NeedsMoreRoomError, _TooManyWords):
                 return await self._render(sources, weight, answers, namespace)
         # Finding out may have meant parsing a long template, or writing a large item as JSON.
         self._pacer.charge(MOST_STEPS // 2)
@@ -92,7 +104,8 @@ class InlineRenderer:
             # A template cannot wait. It stops at each new question, and starts over once that is answered.
             while True:
                 try:
-                    return render_all(sources, RenderContext(facts, inputs.ask, answers.extra_names), self._env_bytes)
+                    context = RenderContext(facts, inputs.ask, answers.extra_names)
+                    return render_all(sources, context, self._env_bytes, inputs.charge_for_words)
                 except _Unanswered as stop:
                     method, arguments = stop.args
                 finally:

@@ -7,6 +7,7 @@ from dagwright.resources.modes import Mode
 from dagwright.shell.places import Place, Quoting, places_in
 from dagwright.shell.programs import HOLE, SHELL, language_of
 from dagwright.shell.quoting import SQL_TEXT, require_plain, write_values
+from dagwright.shell.words import Command, Words, split_values
 from dagwright.templates.syntax import Code
 from dagwright.templates.urls import join_url
 
@@ -35,11 +36,26 @@ def assemble(parts: Sequence[str], mode: Mode, variables: dict[str, str]) -> str
     if places is None:
         hazard = language_of(code) if mode is Mode.SCRIPT else SQL_TEXT if mode is Mode.SQL else "code"
         places = [Place(Quoting.NONE, hazard)] * len(values)
-    elif mode is Mode.BASH:
-        for value in values:
-            require_plain(value, Place(Quoting.NONE, "code"))
-        return write_values(code, values, places, None)
-    return write_values(code, values, places, variables)
+        return write_values(code, values, places, variables)
+    command = split_values(Command(code, values, places))
+    for value in command.values if mode is Mode.BASH else ():
+        require_plain(value, Place(Quoting.NONE, "code"))
+    return write_values(*command, None if mode is Mode.BASH else variables)
+
+
+def arguments(parts: Sequence[str], mode: Mode) -> str | list[str]:
+    """One word of a command line, or a list of them if a value is to be split."""
+    words: list[list[str]] = [[]]
+    for part in parts:
+        for piece in part.pieces() if isinstance(part, Words) else [part]:
+            if piece is None:
+                words.append([])
+            elif piece or not isinstance(piece, Code):
+                words[-1].append(piece)
+    join = _without_expansion if mode is Mode.EXPANDED_WORDS else "".join
+    if any(isinstance(part, Words) for part in parts):
+        return [str.__str__(join(word)) for word in words if word]
+    return str.__str__(join(words[0]))
 
 
 def _without_expansion(parts: Sequence[str]) -> str:

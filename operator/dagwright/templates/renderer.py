@@ -12,6 +12,7 @@ from typing import Any, Self, TypeVar
 
 from dagwright.core import params
 from dagwright.core.context import Facts, as_text
+from dagwright.core.expansion import escaped
 from dagwright.core.failures import TaskError
 from dagwright.core.json_text import ChunkParser, JsonText
 from dagwright.core.lookups import Lookups
@@ -25,6 +26,7 @@ from dagwright.resources.settings import KIB, Limits
 from dagwright.resources.task import Task
 from dagwright.templates.answers import Answers
 from dagwright.templates.checking import check_templates
+from dagwright.templates.command_lines import with_env_values, with_flat_arguments
 from dagwright.templates.cost import is_quick_to_parse
 from dagwright.templates.fields import Field, invalid_settings, unsafe_values, with_values
 from dagwright.templates.finding import Finder, Templates
@@ -103,7 +105,14 @@ class Renderer:
         """
         variables: dict[str, str] = {}
         if (templates := await self._finder.in_task(task)).fields:
+            written = task
             task, variables = await self._fill_in(task, templates, Answers(facts, lookups), owner)
+            if task.command or task.args:
+                task = await self._finder.runner_for([task.command, task.args])(with_flat_arguments, written, task)
+            if written.env_values:
+                task = await self._finder.runner_for(task.env_values)(with_env_values, task)
+            if task.expand_variables:
+                variables = {name: escaped(value) for name, value in variables.items()}
             await self._finder.runner_for([templates.fields, task.settings])(_check_rendered, task, templates.fields)
         variables |= {name: as_text(value) for name, value in task.env.items() if isinstance(value, int | float)}
         return task.model_copy(update={"env": task.env | variables}) if variables else task

@@ -1,6 +1,6 @@
 """Renders the templates of one task. Nothing here bounds time or memory: the caller chooses where it runs."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, time, timedelta
 from decimal import Decimal
@@ -15,15 +15,17 @@ from dagwright.resources.modes import Mode
 from dagwright.runtime.values import Record, encode
 from dagwright.sdk.exceptions import Refused
 from dagwright.shell.quoting import UnsafeValueError
+from dagwright.shell.words import Words
 from dagwright.templates.inspecting import describe_syntax_error
 from dagwright.templates.names import RenderContext
-from dagwright.templates.quoting import assemble
-from dagwright.templates.syntax import ENVIRONMENT, FOR_CONDITIONS, Code, MissingError, as_code, outputs, parse
+from dagwright.templates.quoting import arguments, assemble
+from dagwright.templates.syntax import ENVIRONMENT, FOR_CONDITIONS, MissingError, as_code, outputs, parse
 
 # A template to render: its field's path for error messages, its text, and its mode.
 Source = tuple[str, str, Mode]
 
-_FOR_PODS = (Mode.ARGUMENT, Mode.EXPANDED, Mode.PROGRAM, Mode.SCRIPT, Mode.SHELL, Mode.BASH, Mode.CODE)
+_WORDS = (Mode.WORDS, Mode.EXPANDED_WORDS)
+_FOR_PODS = (*_WORDS, Mode.ARGUMENT, Mode.EXPANDED, Mode.PROGRAM, Mode.SCRIPT, Mode.SHELL, Mode.BASH, Mode.CODE)
 _WITH_CODE = (Mode.EXPANDED, Mode.SCRIPT, Mode.SHELL, Mode.BASH, Mode.CODE, Mode.SQL, Mode.URL, Mode.URL_PATH)
 _WRITTEN_AS_TEXT = date | time | timedelta | Decimal | UUID
 _LONGEST_MESSAGE = 400
@@ -37,13 +39,21 @@ class _Compiled:
     reads_tasks: bool
 
 
-def render_all(sources: Sequence[Source], context: RenderContext, env_bytes: int) -> tuple[list[Any], dict[str, str]]:
-    """Returns each template's result, and the environment variables they need. Raises TaskError or MemoryError."""
+def render_all(
+    sources: Sequence[Source],
+    context: RenderContext,
+    env_bytes: int,
+    before_splitting: Callable[[str], object] = len,
+) -> tuple[list[Any], dict[str, str]]:
+    """Returns each template's result, and the environment variables they need. Raises TaskError or MemoryError.
+
+    `before_splitting` sees each value that is to be split into words, which costs more than writing it.
+    """
     variables: dict[str, str] = {}
     results = []
     for where, source, mode in sources:
         try:
-            results.append(_render(source, mode, context, variables, env_bytes))
+            results.append(_render(source, mode, context, variables, env_bytes, before_splitting))
         except MissingError:
             results.append(False)
         except (TaskError, Refused) as error:
@@ -71,14 +81,21 @@ def compile_template(source: str, mode: Mode) -> _Compiled:
             if mode is Mode.VOUCHED_DATA and isinstance(expression, nodes.Filter) and expression.name == "safe":
                 expression = expression.node or expression  # The filter would make text of it.
             tree.body, is_expression = [nodes.Assign(nodes.Name("result", "store"), expression)], True
-    for output in outputs(tree) if mode in _WITH_CODE else ():
+    for output in outputs(tree) if mode in _WITH_CODE or mode in _WORDS else ():
         output.nodes = [as_code(part) for part in output.nodes]
     environment = FOR_CONDITIONS if mode is Mode.CONDITION else ENVIRONMENT
     tree.set_lineno(1).set_environment(environment)
     return _Compiled(environment.from_string(tree), names, is_expression, reads_tasks)
 
 
-def _render(source: str, mode: Mode, context: RenderContext, variables: dict[str, str], env_bytes: int) -> Any:
+def _render(
+    source: str,
+    mode: Mode,
+    context: RenderContext,
+    variables: dict[str, str],
+    env_bytes: int,
+    before_splitting: Callable[[str], object],
+) -> Any:
     compiled = compile_template(source, mode)
     names = context.names(compiled.names)
     if compiled.is_expression:
@@ -94,16 +111,24 @@ def _render(source: str, mode: Mode, context: RenderContext, variables: dict[str
     for part in parts if mode in _FOR_PODS or mode in _WITH_CODE else ():
         if "\0" in part:
             raise TaskError("UnsafeValue", "a value contains a NUL character, which cannot be passed here. Encode it")
+        if isinstance(part, Words):
+            before_splitting(part)
     known = len(variables)
-    text = assemble(parts, mode, variables) if mode in _WITH_CODE else "".join(parts)
-    for each in (text, *list(variables)[known:]) if mode in _FOR_PODS else ():
+    text: str | list[str]
+    if mode in _WORDS:
+        text = arguments(parts, mode)
+    else:
+        text = assemble(parts, mode, variables) if mode in _WITH_CODE else "".join(parts)
+    for each in (
+        ("".join(text) if isinstance(text, list) else text, *list(variables)[known:]) if mode in _FOR_PODS else ()
+    ):
         if (size := len(each.encode())) > env_bytes:
             raise TaskError(
                 "ValueTooLarge",
                 f"the value has {size:,} bytes, and the limit for an argument or environment value is {env_bytes:,}. "
                 "Read it from the task API, or use a python task",
             )
-    return str.__str__(text) if isinstance(text, Code) else text
+    return str.__str__(text) if isinstance(text, str) else text
 
 
 def _is_true(value: Any) -> bool:

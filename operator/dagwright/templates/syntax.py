@@ -10,6 +10,7 @@ from jinja2.visitor import NodeTransformer
 
 from dagwright.resources.modes import Mode
 from dagwright.sdk.context_names import DATE_FORMATS
+from dagwright.shell.words import Words
 
 _LENGTH = "${#"
 _TRANSPARENT = (nodes.If, nodes.For, nodes.With, nodes.Scope)
@@ -24,10 +25,27 @@ class Code(str):
         return self
 
 
+class _CodeWords(Code, Words):
+    """A shell splits it by itself. An argument list has no shell."""
+
+
 @pass_context
 def _safe(_context: object, value: object) -> Code:
     # Taking the context keeps Jinja from folding a constant into the plain text around it.
     return Code(value)
+
+
+@pass_context
+def _words(_context: object, value: object) -> str:
+    return _CodeWords(value) if isinstance(value, Code) else Words(str(value))
+
+
+@pass_context
+def _spread(_context: object, value: object) -> Words:
+    words = Words(str(value))
+    if isinstance(value, list | tuple):
+        words.items = [str(item) for item in value]
+    return words
 
 
 def _date_filter(name: str, write: Callable[[Any], str]) -> Callable[[object], str | None]:
@@ -72,7 +90,8 @@ _OPTIONS: dict[str, Any] = {
     "extensions": ["jinja2.ext.do", "jinja2.ext.loopcontrols"],
 }
 ENVIRONMENT = SandboxedEnvironment(undefined=StrictUndefined, **_OPTIONS)
-ENVIRONMENT.filters |= {name: _date_filter(name, write) for name, write in DATE_FORMATS.items()} | {"safe": _safe}
+ENVIRONMENT.filters |= {name: _date_filter(name, write) for name, write in DATE_FORMATS.items()}
+ENVIRONMENT.filters |= {"safe": _safe, "words": _words, "spread": _spread}
 FOR_CONDITIONS = _ForConditions(undefined=_Missing, **_OPTIONS)
 FOR_CONDITIONS.filters = ENVIRONMENT.filters
 
@@ -130,6 +149,8 @@ def printed_parts(node: nodes.Node) -> Iterator[nodes.Node]:
 
 def as_code(node: nodes.Expr, is_choice: bool = False) -> nodes.Expr:
     """Marks the author's own text: what stands between tags, and the literals of `'--force' if x else ''`."""
+    if isinstance(node, nodes.Filter) and node.name == "words" and isinstance(node.node, nodes.CondExpr):
+        return nodes.Filter(as_code(node.node), "words", [], [], None, None, lineno=node.lineno)
     if isinstance(node, nodes.CondExpr):
         otherwise = node.expr2 or nodes.Const("")
         return nodes.CondExpr(node.test, as_code(node.expr1, True), as_code(otherwise, True), lineno=node.lineno)

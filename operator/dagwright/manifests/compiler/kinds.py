@@ -6,9 +6,9 @@ from datetime import timedelta
 from functools import singledispatch
 from typing import Any
 
-from dagwright.airflow.environment import AIRFLOW_ENVIRONMENT
+from dagwright.airflow.docker import DockerOperator
 from dagwright.airflow.operators import ExternalTaskMarker
-from dagwright.manifests.compiler import pods
+from dagwright.manifests.compiler import bash, containers, pods
 from dagwright.manifests.compiler.templating import Templates
 from dagwright.manifests.documents import DocumentError, read_documents
 from dagwright.sdk.dates import as_duration
@@ -45,44 +45,10 @@ def _marker(task: ExternalTaskMarker, templates: Templates) -> Fields:
     return _empty(task, templates)
 
 
-@kind_fields.register
-def _bash(task: BashOperator, templates: Templates) -> Fields:
-    enter = 'cd "$DAG_WORKING_DIRECTORY" || exit\n' if task.cwd else ""
-    fields = _script(enter + templates.code(task.bash_command), task.env, templates)
-    if task.cwd:
-        fields["env"]["DAG_WORKING_DIRECTORY"] = templates.text(task.cwd)
-    if task.skip_on_exit_code != 99:
-        fields["skipOnExitCode"] = as_list(task.skip_on_exit_code)
-    return {**fields, "returns": "lastLine"}
-
-
-@kind_fields.register
-def _bash_sensor(task: BashSensor, templates: Templates) -> Fields:
-    code = task.retry_exit_code
-    otherwise = "exit 75" if code is None else f'if [ "$?" -eq {code:d} ]; then exit 75; else exit 1; fi'
-    return _script(f"(\n{templates.code(task.bash_command)}\n) || {otherwise}", task.env, templates)
-
-
-def _script(text: str, env: Mapping[str, Any] | None, templates: Templates) -> Fields:
-    given = {name: f"{{{{ {path} }}}}" for name, path in AIRFLOW_ENVIRONMENT.items() if name in text}
-    return {"script": f"#!/bin/bash\n{text.lstrip(chr(10)).rstrip()}\n", "env": given | pods.env(env, templates)}
-
-
-@kind_fields.register
-def _pod(task: KubernetesPodOperator, templates: Templates) -> Fields:
-    for name, words in (("cmds", task.cmds), ("arguments", task.arguments)):
-        if not isinstance(words, list | tuple | None):
-            raise DeclarationError(
-                f"{name} must be a list of a fixed length, though any of its items may be a template or a result"
-            )
-    fields: Fields = {"command": [templates.text(word) for word in task.cmds]} if task.cmds else {}
-    if task.arguments or not task.cmds:
-        fields["args"] = [templates.text(word) for word in task.arguments or ()]
-    if task.do_xcom_push:
-        main = {"name": "main", "terminationMessagePath": "/airflow/xcom/return.json"}
-        fields |= {"returns": "json", "podTemplate": {"spec": {"containers": [main]}}}
-    # Airflow gives no exit code a meaning here, unless it is asked to.
-    return {**fields, "skipOnExitCode": []}
+kind_fields.register(BashOperator, bash.of_operator)
+kind_fields.register(BashSensor, bash.of_sensor)
+kind_fields.register(KubernetesPodOperator, containers.of_pod_operator)
+kind_fields.register(DockerOperator, containers.of_docker_operator)
 
 
 @kind_fields.register

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from dagwright.airflow.compiling.old_names import old_names
+from dagwright.airflow.docker import DockerOperator
+from dagwright.manifests.compiler import splitting
 from dagwright.manifests.compiler.connections import connection_fields
 from dagwright.manifests.compiler.job import Job
 from dagwright.manifests.compiler.requirements import interpreter_fields
@@ -23,7 +25,7 @@ from dagwright.sdk.operators.sensors import BashSensor
 from dagwright.sdk.operators.waits import ApprovalOperator, WaitOperator
 from dagwright.sdk.references import ParamValue, as_constant
 
-_NEVER_IN_PYTHON = (HttpOperator, KubernetesPodOperator, WaitOperator, ApprovalOperator)
+_NEVER_IN_PYTHON = (HttpOperator, KubernetesPodOperator, DockerOperator, WaitOperator, ApprovalOperator)
 
 
 def python_fields(task: BaseOperator, templates: Templates, job: Job) -> dict[str, Any]:
@@ -37,13 +39,19 @@ def python_fields(task: BaseOperator, templates: Templates, job: Job) -> dict[st
         if templates.is_rendered(leaf):
             path = key_of(task, path)
             with templates.deferring_calls() as calls:
-                kwargs[path] = templates.code(leaf) if field_of(path) in SHELL_FIELDS else templates.data(leaf)
+                kwargs[path] = (
+                    splitting.in_script(templates.code(leaf))
+                    if field_of(path) in SHELL_FIELDS
+                    else templates.data(leaf)
+                )
             if condition:
                 kwargs[path] = templates.only_if(condition, kwargs[path], field_of(path) in SHELL_FIELDS + SQL_FIELDS)
             if calls:
                 kwargs.setdefault(CALLS, {})[path] = calls
     if more := _more_context(task, templates, job):
         kwargs[MORE_CONTEXT] = more
+    if any(field_of(path) in SHELL_FIELDS for path in kwargs) and not task.operator_class.has_own_code():
+        python["runsBash"] = True
     if kwargs:
         python["kwargs"] = kwargs
     if type(command := task.templated_values.get("bash_command")) is str:

@@ -5,7 +5,6 @@ from datetime import timedelta
 from pathlib import Path
 
 from dagwright.airflow.compiling.weights import total_weights
-from dagwright.core.merging import merge
 from dagwright.manifests.compiler import expansions
 from dagwright.manifests.compiler.callbacks import check_late_callbacks
 from dagwright.manifests.compiler.job import Job
@@ -187,9 +186,7 @@ def _capacity(task: BaseOperator) -> Fields:
 
 def _pod(task: BaseOperator, work: Fields, templates: Templates, job: Job) -> Fields:
     settings = task.declaration.settings
-    fields = pod_fields(task, templates)
-    fields["env"] = fields.get("env", {}) | work.get("env", {})
-    fields["podTemplate"] = merge(fields.get("podTemplate", {}), work.get("podTemplate", {}))
+    fields = pod_fields(task, work, templates, job)
     fields["connections"] = sorted({*as_list(settings.get("connections")), *work.get("connections", ())}) or None
     fields["optionalConnections"] = work.get("optionalConnections")
     if "args" in work or "command" in work:
@@ -201,8 +198,6 @@ def _pod(task: BaseOperator, work: Fields, templates: Templates, job: Job) -> Fi
     if "python" in work and fields["image"] and not task.operator_class.has_own_code() and (is_sql or not job.airflow):
         drivers = ", SQLAlchemy and the driver" if is_sql else ""
         templates.note(f"this {task.task_type} has options that make it run in Python. Its image needs Python{drivers}")
-    if namespace := getattr(task, "pod_arguments", {}).get("namespace"):
-        templates.note(f'pods run in the namespace of their Dag. Apply the Dag to "{namespace}" to keep them there')
     if settings.get("sensitive") and "python" not in work:
         raise DeclarationError("only a Python task's result can be sensitive. Push it through the task API")
     fields["requirements"] = requirements_of(task, templates) or None

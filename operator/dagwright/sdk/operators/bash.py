@@ -14,9 +14,13 @@ from dagwright.sdk.references import Reference
 from dagwright.sdk.template_text import is_template
 
 if TYPE_CHECKING:
+    from subprocess import Popen
     from typing import Unpack
 
     from dagwright.sdk.options import SharedOptions
+
+# Less than a pod has by default, so that callbacks can still run.
+_GRACE_SECONDS = 20
 
 
 def is_value_from(value: object) -> bool:
@@ -24,29 +28,70 @@ def is_value_from(value: object) -> bool:
     return isinstance(value, Mapping) and len(value) == 1 and str(next(iter(value))).endswith("Ref")
 
 
-def run_bash(command: str, env: Mapping[str, Any] | None, cwd: str | None = None) -> tuple[int, str]:
+def replaces_environment(task: BaseOperator, env: object, airflow: int | None) -> bool:
+    """Whether `env` is all that the command gets. In a file for Airflow it is, unless `append_env` is set."""
+    append = getattr(task, "append_env", None)
+    if append is None:
+        append = not airflow or "env_from" in task.declaration.settings
+    return env is not None and not append
+
+
+class OutputLine(str):
+    """A command's last line of output. One that is too long for an XCom does not fail its task."""
+
+    may_be_lost = True
+
+
+def run_bash(task: BaseOperator, command: str, env: Mapping[str, Any] | None, context: Any) -> tuple[int, str]:
     """Copies the output to the log, and gives the exit code and the last line."""
     import subprocess
 
+    inherited = dict(os.environ)
+    if replaces_environment(task, env, getattr(context, "airflow", None)):
+        own = ("DAG_", "AIRFLOW_CTX_")
+        inherited = {name: text for name, text in inherited.items() if name.startswith(own) or name in (env or ())}
+        if "PATH" not in inherited and "PATH" in os.environ:  # For bash alone, which would have one of its own.
+            inherited["DAG_PATH"], command = os.environ["PATH"], f"PATH=$DAG_PATH; {command}"
     # A reference, such as a `secretKeyRef`, is already in the pod's environment.
     given = {name: str(value) for name, value in (env or {}).items() if not is_value_from(value)}
     line = ""
     with subprocess.Popen(
         ["bash", "-c", command],
-        env={**os.environ, **given},
-        cwd=cwd,
+        executable=_bash(),
+        env={**inherited, **given},
+        cwd=getattr(task, "cwd", None),
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        encoding="utf-8",
-        errors="replace",
+        start_new_session=True,
     ) as process:
         try:
-            for line in process.stdout or ():
-                print(line, end="", flush=True)
+            for raw in process.stdout or ():
+                print(line := raw.decode(errors="replace"), end="", flush=True)
         except BaseException:
-            process.terminate()
+            _stop(process)
             raise
-    return process.returncode, line.rstrip()
+    return process.returncode, OutputLine(line.rstrip())
+
+
+def _bash() -> str | None:
+    """By the task's own PATH, since the command's may be another."""
+    from shutil import which
+
+    return which("bash")
+
+
+def _stop(process: Popen[bytes]) -> None:
+    """Ends the command and all that it has started, and gives them time to clean up."""
+    import contextlib
+    import signal
+    import subprocess
+
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGTERM)
+        try:
+            print(process.communicate(timeout=_GRACE_SECONDS)[0].decode(errors="replace"), end="", flush=True)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 def _result(code: int, last_line: str, skip_codes: Any, processor: Callable[[str], Any] | None) -> Any:
@@ -54,11 +99,11 @@ def _result(code: int, last_line: str, skip_codes: Any, processor: Callable[[str
         raise SkipTask(f"bash exited with {code}")
     if code:
         raise TaskFailure(f"bash exited with {code}")
-    return processor(last_line) if processor else last_line
+    return processor(str.__str__(last_line)) if processor else last_line
 
 
 class BashOperator(BaseOperator):
-    """Runs bash without `-e`. The result is the last line of output, and `env` adds to the pod's environment."""
+    """Runs bash without `-e`. The result is the last line of output."""
 
     runs_without_python = True
     template_fields: Sequence[str] = ("bash_command", "env", "cwd")
@@ -72,7 +117,7 @@ class BashOperator(BaseOperator):
         task_id: str,
         bash_command: str | Reference,
         env: Mapping[str, Any] | None = None,
-        append_env: bool = True,
+        append_env: bool | None = None,
         cwd: str | None = None,
         skip_on_exit_code: int | Sequence[int] | None = 99,
         skip_exit_code: int | None = None,
@@ -93,7 +138,7 @@ class BashOperator(BaseOperator):
         self.output_processor = output_processor
 
     def execute(self, context: Any) -> Any:
-        ended = run_bash(str(self.bash_command), self.env, self.cwd)
+        ended = run_bash(self, str(self.bash_command), self.env, context)
         return _result(*ended, self.skip_on_exit_code, self.output_processor)
 
 
@@ -109,13 +154,14 @@ class BashFunctionOperator(PythonOperator):
         self,
         *,
         cwd: str | None = None,
-        append_env: bool = True,
+        append_env: bool | None = None,
         output_processor: Callable[[str], Any] | None = None,
         **arguments: Any,
     ) -> None:
         super().__init__(**arguments)
         self.output_processor = output_processor
         self.cwd = cwd
+        self.append_env = append_env
         self._written = _expressions(getattr(self.python_callable, "__code__", None))
         self.expressions = list(self._written)
 
@@ -129,7 +175,10 @@ class BashFunctionOperator(PythonOperator):
             values = dict(zip(self._written, map(str, self.expressions)))
             command = fill_command(command, values, lambda template: TemplateValue(template, values[template]))
         skip_codes = self.declaration.settings.get("skip_on_exit_code", 99)
-        return _result(*run_bash(command, None, self.cwd), skip_codes, self.output_processor)
+        # The `env` of a @task is already in the pod's environment, with its templates rendered.
+        names = self.declaration.settings.get("env")
+        env = {name: os.environ[name] for name in names if name in os.environ} if isinstance(names, Mapping) else None
+        return _result(*run_bash(self, command, env, context), skip_codes, self.output_processor)
 
 
 def _expressions(code: Any) -> list[str]:

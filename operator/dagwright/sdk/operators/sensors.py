@@ -126,6 +126,7 @@ class BashSensor(BaseSensorOperator):
         bash_command: str,
         env: Mapping[str, Any] | None = None,
         retry_exit_code: int | None = None,
+        output_encoding: str = "utf-8",
         **arguments: Any,
     ) -> None:
         super().__init__(**arguments)
@@ -134,7 +135,7 @@ class BashSensor(BaseSensorOperator):
         self.retry_exit_code = retry_exit_code
 
     def poke(self, context: Any) -> bool:
-        code, _ = run_bash(self.bash_command, self.env)
+        code, _ = run_bash(self, self.bash_command, self.env, context)
         if code and self.retry_exit_code not in (None, code):
             raise TaskFailure(f"bash exited with {code}")
         return code == 0

@@ -1,0 +1,58 @@
+"""Completes a rendered task whose templates give any number of arguments or variables."""
+
+from typing import Any
+
+from dagwright.core.context import as_text
+from dagwright.core.expansion import escaped
+from dagwright.core.failures import TaskError
+from dagwright.resources.command_lines import roles_in
+from dagwright.resources.task import Task, check_env_name
+from dagwright.sdk.template_text import is_template
+
+_MOST_VARIABLES = 1000
+
+
+def with_flat_arguments(written: Task, rendered: Task) -> Task:
+    """Puts the words of each list in its place. Raises TaskError if a value thereby becomes a program or code."""
+    command: list[Any] = rendered.command or []
+    args: list[Any] = rendered.args or []
+    groups = [[each] if isinstance(each, str) else each for each in (*command, *args)]
+    if not any(isinstance(each, list) for each in (*command, *args)):
+        return rendered
+    sources = [*(written.command or ()), *(written.args or ())]
+    origins = [at for at, group in enumerate(groups) for _ in group]
+    words = [word for group in groups for word in group]
+    before, after = roles_in(written.command or (), written.args or (), words)
+    for at, origin in enumerate(origins):
+        is_new = (at in after.code and origin not in before.code) or (
+            at in after.programs and origin not in before.programs
+        )
+        if is_new and is_template(sources[origin]):
+            raise TaskError(
+                "UnsafeValue",
+                "once the arguments are split into words, a value would be the program or its code. "
+                "Write that part of the command line in the task itself",
+            )
+    length = sum(map(len, groups[: len(command)]))
+    if command and not length:
+        raise TaskError("TemplateError", "command: it has no words")
+    return rendered.model_copy(update={"command": words[:length] or None, "args": words[length:]})
+
+
+def with_env_values(task: Task) -> Task:
+    """Adds the rendered `envValues` to `env`. Raises TaskError."""
+    given: Any = task.env_values
+    if not isinstance(given, dict | None):
+        raise TaskError("TemplateError", f"envValues: it must give an object, not {type(given).__name__}")
+    if len(given or ()) > _MOST_VARIABLES:
+        raise TaskError("ValueTooLarge", f"envValues: it may give up to {_MOST_VARIABLES:,} variables")
+    env = {}
+    for name, value in (given or {}).items():
+        try:
+            check_env_name(name)
+        except ValueError:  # The name is not shown: it may be an XCom, and the message goes into the DagRun's status.
+            raise TaskError("TemplateError", "envValues: a key cannot be the name of an environment variable") from None
+        if value is not None:
+            # Even an object is text here, so that no value can refer to a Secret.
+            env[name] = escaped(as_text(value)) if task.expand_variables else as_text(value)
+    return task.model_copy(update={"env": env | task.env, "env_values": None})
