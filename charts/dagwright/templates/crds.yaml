@@ -1155,6 +1155,11 @@ spec:
                 maximum: 2147483647
                 minimum: 1
                 type: integer
+              maxActiveTasksPerRun:
+                description: How many task pods each run may have at once.
+                maximum: 2147483647
+                minimum: 1
+                type: integer
               timeout:
                 description: How long a run may take before its tasks are stopped and it fails.
                 pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$

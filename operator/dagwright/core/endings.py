@@ -34,7 +34,7 @@ def stops_task(stop: Stop, task: Task) -> bool:
 
 
 def stopped(instance: Instance, reason: str) -> Step:
-    """What becomes of an instance that a stop of its run has reached. `failFast` gives the states that Airflow's does."""
+    """What becomes of an instance that a stop of its run has reached. Under `failFast` the states are Airflow's."""
     if reason != Stop.FAIL_FAST:
         return Step(State.CANCELLED, reason)
     state = State.FAILED if instance.state is State.RUNNING else State.SKIPPED

@@ -18,6 +18,8 @@ from dagwright.sdk.template_text import is_template
 _POOL_FULL = "PoolFull"
 POOL_NOT_FOUND = "PoolNotFound"
 _POOLS_KEPT = 1000
+# Among a run's limits by task, a key that no task can have.
+_WHOLE_RUN = ""
 
 
 @dataclass(eq=False)
@@ -41,6 +43,9 @@ class Capacity:
             needs.insert(0, (self._pool(run.record.namespace, task.pool).limit, task.pool_slots))
         if most := _newest(run.dag, task.name) or task.max_active:
             needs.append((self._active(run.dag, task.name, most), 1))
+        if most := run.plan.spec.max_active_tasks_per_run:
+            limit = Limit(most, "MaxActiveTasksPerRun", "The run is at the Dag's maxActiveTasksPerRun")
+            needs.append((run.parallel.setdefault(_WHOLE_RUN, limit), 1))
         if task.max_parallel and task.name in run.plan.expansions:
             limit = Limit(task.max_parallel, "MaxParallel", "The task is at its maxParallel")
             needs.append((run.parallel.setdefault(task.name, limit), 1))

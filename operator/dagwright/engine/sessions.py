@@ -14,7 +14,7 @@ from dagwright.core.launches import launch_environment
 from dagwright.core.lookups import NeedsMoreRoomError, check_room
 from dagwright.core.other_runs import end_of_trigger
 from dagwright.core.outcomes import Report
-from dagwright.core.records import Instance, RunRecord, Stop, Value, ValueKind
+from dagwright.core.records import UNMAPPED, Instance, RunRecord, Stop, Value, ValueKind
 from dagwright.core.results import encode
 from dagwright.engine.attempts import Attempts
 from dagwright.engine.background import Clock
@@ -41,6 +41,7 @@ class Work:
     task: Task
     env: dict[str, str]
     downstream: list[str]
+    item_count: int | None
 
 
 class Sessions:
@@ -143,7 +144,9 @@ class Session(RunLookups):
         await self._journal.committed()
         env = launch_environment(attempt.task, facts, self.limits.env_bytes)
         texts = {name: value for name, value in env.items() if isinstance(value, str)}
-        return Work(facts, attempt.task, texts, self._run.plan.downstream[attempt.task.name])
+        name, is_item = attempt.task.name, facts.map_index != UNMAPPED
+        count = len(self._run.progress.instances(name)) if is_item else None
+        return Work(facts, attempt.task, texts, self._run.plan.downstream[name], count)
 
     async def with_arguments(self, task: Task, room: float) -> Task:
         """The claimed task with its large arguments, which only the database holds."""

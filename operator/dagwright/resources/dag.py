@@ -161,6 +161,8 @@ class DagSpec(Model):
     """How many runs may be running at once. A Backfill has a limit of its own."""
     max_active_tasks: Positive | None = None
     """How many task pods may exist at once, over all runs."""
+    max_active_tasks_per_run: Positive | None = None
+    """How many task pods each run may have at once."""
     timeout: Duration | None = None
     """How long a run may take before its tasks are stopped and it fails."""
     fail_fast: Flag = False

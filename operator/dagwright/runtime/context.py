@@ -23,14 +23,20 @@ if TYPE_CHECKING:
 _AIRFLOW_2_NAMES: dict[str, Callable[[Context], Any]] = {
     "triggering_dataset_events": lambda context: context["triggering_asset_events"],
     "execution_date": lambda context: context["logical_date"],
-    "next_execution_date": lambda context: context["data_interval_end"],
-    "next_ds": lambda context: context.as_json["data_interval_end"][:10],
+    "next_execution_date": lambda context: context[_next_name(context)],
+    "next_ds": lambda context: context.as_json[_next_name(context)][:10],
+    "prev_execution_date_success": lambda context: context["prev_data_interval_start_success"],
     "next_ds_nodash": lambda context: context["next_ds"].replace("-", ""),
     "yesterday_ds": lambda context: _macros().ds_add(context.value("ds"), -1),
     "yesterday_ds_nodash": lambda context: context["yesterday_ds"].replace("-", ""),
     "tomorrow_ds": lambda context: _macros().ds_add(context.value("ds"), 1),
     "tomorrow_ds_nodash": lambda context: context["tomorrow_ds"].replace("-", ""),
 }
+
+
+def _next_name(context: Context) -> str:
+    """In a run that someone has asked for, Airflow's next date is the run's own."""
+    return "logical_date" if context.airflow and context["dag_run"].external_trigger else "data_interval_end"
 
 
 class _Lazy:
@@ -72,6 +78,7 @@ class Context(MutableMapping):  # type: ignore[type-arg]
             "var": _Namespace(value=Variables(api, as_json=False), json=Variables(api, as_json=True)),
             "macros": _Lazy(_macros),
             "conn": Connections(),
+            "expanded_ti_count": work.get("itemCount"),
             "task_state_store": TaskStateStore(api, limit),
             "outlet_events": _Lazy(lambda: _asset_events().OutletEvents(work["outlets"])),
             "inlet_events": _Lazy(lambda: _asset_events().inlet_events(api, self)),

@@ -18,11 +18,12 @@ from dagwright.runtime.context import Context
 from dagwright.runtime.execution import calling_back, run_operator
 from dagwright.runtime.listings import sorted_listings
 from dagwright.runtime.queries import execute_sql
-from dagwright.sdk.calls import evaluate_calls
+from dagwright.sdk.calls import evaluate_calls, evaluate_in_fields, reads_task
 from dagwright.sdk.declaring import as_list, declared_dags
 from dagwright.sdk.exceptions import Refused
-from dagwright.sdk.fields import filled, key_of
+from dagwright.sdk.fields import SHELL_FIELDS, SQL_FIELDS, field_of, filled, key_of, leaves
 from dagwright.sdk.late_callbacks import CALLBACKS_TASK, RunCallbacks
+from dagwright.sdk.native import rendered_constant
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
 from dagwright.sdk.stand_ins import stand_ins
@@ -59,20 +60,38 @@ def run_declared(path: str, task_id: str, kwargs: dict[str, Any], context: Conte
     if declared.declaration.settings.get("sensitive"):
         context["ti"].sensitive = True
     with calling_back(declared, context):
-        expansion = declared.declaration.expansion
-        rendered = values.decode(kwargs)
-        context.update(rendered.get(MORE_CONTEXT, {}))
-        for field, calls in rendered.get(CALLS, {}).items():
-            rendered[field] = evaluate_calls(field, rendered[field], calls, declared, context)
-        if key_of(declared, "command") != "command":
-            rendered = {key.replace("ssh_command", "command", 1): value for key, value in rendered.items()}
-        fields = filled(declared.templated_values, rendered, context, declared.mapped_group)
-        item = expansion.values(context, rendered) if expansion else {}
-        task = context["task"] = declared.operator_to_execute(fields, item)
-        task.declaration.reschedules, task.params = is_sensor, context["params"]
-        task.after_rendering(context)
+        task = _prepared(declared, values.decode(kwargs), context)
+        task.declaration.reschedules = is_sensor
         return run_operator(task, context)
     return None  # A callback has made a success of a failure.
+
+
+def _prepared(declared: BaseOperator, rendered: dict[str, Any], context: Context) -> BaseOperator:
+    """The operator to execute, with the values of its templates, its arguments and its item."""
+    context.update(rendered.get(MORE_CONTEXT, {}))
+    later: dict[str, str] = {}
+    for field, calls in rendered.get(CALLS, {}).items():
+        if reads_task(calls):
+            later |= calls
+        else:
+            rendered[field] = evaluate_calls(field, rendered[field], calls, declared, context)
+    if key_of(declared, "command") != "command":
+        rendered = {key.replace("ssh_command", "command", 1): value for key, value in rendered.items()}
+    if context.airflow:
+        for path, leaf in leaves(declared.templated_values).items():
+            is_constant = type(leaf) is str and path not in rendered and field_of(path) not in SHELL_FIELDS + SQL_FIELDS
+            if is_constant and (value := rendered_constant(leaf, declared.keeps_types)) != leaf:
+                rendered[path] = value
+    fields = filled(declared.templated_values, rendered, context, declared.mapped_group)
+    expansion = declared.declaration.expansion
+    task = context["task"] = declared.operator_to_execute(
+        fields, expansion.values(context, rendered) if expansion else {}
+    )
+    task.params = context["params"]
+    if later:
+        evaluate_in_fields(later, task, context)
+    task.after_rendering(context)
+    return task
 
 
 def _find(dag_id: str, task_id: str, file: str) -> BaseOperator:

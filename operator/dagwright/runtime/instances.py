@@ -83,6 +83,7 @@ TaskInstanceKey = namedtuple("TaskInstanceKey", "dag_id task_id run_id try_numbe
 
 class TaskInstance(_ContextObject):
     _attributes = OBJECTS["ti"]
+    try_number: int
     state = "running"
     queue = "default"
     task = _from_context("task")
@@ -166,11 +167,11 @@ class TaskInstance(_ContextObject):
 
     @property
     def prev_attempted_tries(self) -> int:
-        return int(self.try_number)
+        return self.try_number
 
     @property
     def next_try_number(self) -> int:
-        return int(self.try_number) + 1
+        return self.try_number + 1
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.task, name) if name in _OF_THE_TASK else super().__getattr__(name)
@@ -215,8 +216,10 @@ class DagRun(_ContextObject):
         self._api = api
         self.external_trigger = self.run_type in ("manual", "triggered")
         self.is_backfill = self.run_type == "backfill"
-        if context.airflow and self.run_type == "triggered":
-            self.run_type: str = "manual"
+        if context.airflow:
+            from dagwright.sdk.states import RunType, airflow_run_types
+
+            self.run_type: str = RunType(airflow_run_types(context.airflow).get(self.run_type, self.run_type))
 
     def get_state(self) -> str:
         return self.state

@@ -22,6 +22,7 @@ from dagwright.sdk.declaring import (
     refuse,
     refuse_unknown,
 )
+from dagwright.sdk.fields import jinja
 from dagwright.sdk.groups import RootGroup, TaskGroup
 from dagwright.sdk.options import REFUSED_DAG_OPTIONS, RENAMED_DAG_OPTIONS, Callbacks, DagOptions
 from dagwright.sdk.params import NOT_SET, Param
@@ -30,6 +31,8 @@ from dagwright.sdk.timetables import Timetable
 
 if TYPE_CHECKING:
     from typing import Unpack
+
+    from jinja2 import Environment
 
     from dagwright.sdk.notify import Notify
     from dagwright.sdk.operators.base import BaseOperator
@@ -68,6 +71,9 @@ class DAG:
     xcom_readers: str | Sequence[str] = ()
     doc_md: str | None = None
     tags: Sequence[str] | None = ()
+    # What Airflow's code reads, and is always so here.
+    is_subdag = partial = False
+    parent_dag = None
 
     def __init__(
         self, dag_id: str, description: str | None = None, schedule: Schedule = NOT_SET, **options: Unpack[DagOptions]
@@ -77,8 +83,10 @@ class DAG:
         refuse_unknown("DAG", given, [*DagOptions.__annotations__, *REFUSED_DAG_OPTIONS, "schedule"])
         self.dag_id = check_id("dag_id", dag_id)
         self.description = description
+        self.safe_dag_id = self.dag_id.replace(".", "__dot__")
         self.schedule = schedule
         vars(self).update(given)
+        self.dag_display_name = options.get("dag_display_name") or self.dag_id
         self.default_args = dict(options.get("default_args") or {})
         self.params = {**self.default_args.pop("params", {}), **(options.get("params") or {})}
         self.start_date = self.start_date or self.default_args.get("start_date")
@@ -144,6 +152,13 @@ class DAG:
         from dagwright.sdk.decorators import task
 
         return functools.partial(task, dag=self)
+
+    def get_template_env(self, *, force_sandboxed: bool = False) -> Environment:
+        """A Jinja environment with the DAG's macros and filters, for rendering in a task."""
+        environment = jinja()
+        environment.filters.update(self.user_defined_filters or {})
+        environment.globals.update(self.user_defined_macros or {})
+        return environment
 
     def topological_sort(self) -> list[BaseOperator]:
         from graphlib import TopologicalSorter

@@ -122,7 +122,11 @@ def rendered_in_pod(value: Any, context: Mapping[str, Any], environment: Environ
     """Renders templates that exist only at run time. The operator renders all others, so few images need Jinja2."""
 
     def render(_: str, leaf: Any) -> Any:
-        return (environment or jinja()).from_string(leaf).render(context) if is_template(leaf) else leaf
+        if not is_template(leaf):
+            return leaf
+        # The `dag` of a task that was written in YAML has only an id.
+        chosen = environment or getattr(context.get("dag"), "get_template_env", jinja)()
+        return chosen.from_string(leaf).render(context)
 
     return replace([value], render, "value")[0]
 

@@ -109,12 +109,11 @@ class TaskOptions(Settings, AirflowOptions, Placement, total=False):
 
 
 RENAMED_TASK_OPTIONS = {"task_concurrency": "max_active_tis_per_dag", "xcom_push": "do_xcom_push"}
-# Airflow 1.10 needed this for what now always happens, and it was often put in default_args.
-IMPLIED_TASK_OPTIONS = ("provide_context",)
+# These ask for what always happens here, and were often put in default_args.
+IMPLIED_TASK_OPTIONS = ("provide_context", "ignore_first_depends_on_past")
 REFUSED_TASK_OPTIONS = {
     "wait_for_downstream": "Set depends_on_past=True on the downstream tasks too, or max_active_runs=1 on the DAG",
     "wait_for_past_depends_before_skipping": "Remove it, and set max_active_runs=1 on the DAG",
-    "ignore_first_depends_on_past": "Remove it: the first run never waits",
     "run_as_user": 'Set pod_template={"spec": {"securityContext": {"runAsUser": UID}}}',
     "executor": "Remove it: every task runs in a pod of its own",
     "retry_policy": "Use retries=, and raise AirflowFailException where a retry is useless",

@@ -63,4 +63,9 @@ class RunType(_Text):
     SCHEDULED = "scheduled"
     BACKFILL_JOB = "backfill"
     ASSET_TRIGGERED = "asset_triggered"
-    DATASET_TRIGGERED = ASSET_TRIGGERED
+    DATASET_TRIGGERED = "dataset_triggered"
+
+
+def airflow_run_types(airflow: int) -> dict[str, str]:
+    """The types of run that this version of Airflow has another name for."""
+    return {"triggered": "manual"} | ({"asset_triggered": "dataset_triggered"} if airflow == 2 else {})

@@ -10,6 +10,8 @@ from dagwright.sdk.fields import fields_of, jinja, rendered_in_pod
 if TYPE_CHECKING:
     from jinja2 import Environment
 
+    from dagwright.sdk.dags import DAG
+
 
 class Templated:
     template_fields: Sequence[str] = ()
@@ -18,8 +20,8 @@ class Templated:
     """A templated value with one of these endings names a file that holds the template."""
     _is_rendered = False
 
-    def get_template_env(self, dag: object = None) -> Environment:
-        return jinja()
+    def get_template_env(self, dag: DAG | None = None) -> Environment:
+        return dag.get_template_env() if dag else jinja()
 
     def prepare_template(self) -> None:
         """Runs once the object is built, before its templates are rendered."""

@@ -125,6 +125,7 @@ def _describe_work(work: Work, task: Task, limits: Limits) -> dict[str, Any]:
         "env": work.env,
         "secretEnv": [name for name, value in task.env.items() if isinstance(value, dict) and "secretKeyRef" in value],
         "downstream": work.downstream,
+        "itemCount": work.item_count,
         "outlets": task.outlets,
         "requirements": task.requirements if task.kind.takes_requirements else [],
         "limit": limits.value_bytes,

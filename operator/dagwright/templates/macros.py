@@ -22,6 +22,15 @@ def _datetime_diff_for_humans(dt: datetime, since: datetime | None = None) -> st
     return pendulum.instance(dt).diff_for_humans(pendulum.instance(since) if since else None)
 
 
+def _cron_before(lines: list[str], zone: str, time: datetime) -> datetime | None:
+    """The last time before `time` at which one of the cron lines fires in the zone."""
+    from dagwright.core.cron import Cron
+
+    plain = datetime.fromtimestamp(time.timestamp(), UTC)
+    last = max(filter(None, (Cron(line, zone).before(plain) for line in lines)), default=None)
+    return last and type(time).fromtimestamp(last.timestamp(), time.tzinfo)
+
+
 class _Macros(SimpleNamespace):
     @cached_property
     def dateutil(self) -> SimpleNamespace:
@@ -41,6 +50,7 @@ class _Macros(SimpleNamespace):
 MACROS = _Macros(
     datetime=datetime,
     timedelta=timedelta,
+    cron_before=_cron_before,
     ds_add=ds_add,
     ds_format=ds_format,
     datetime_diff_for_humans=_datetime_diff_for_humans,

@@ -36,7 +36,7 @@ class _Compiled:
     template: Template
     names: frozenset[str]
     is_expression: bool
-    reads_tasks: bool
+    keeps_types: bool
 
 
 def render_all(
@@ -75,17 +75,23 @@ def compile_template(source: str, mode: Mode) -> _Compiled:
     tree = parse(source, mode)
     names = frozenset(node.name for node in tree.find_all(nodes.Name))
     reads_tasks = "item" in names or "xcom_pull" in source
+    keeps_types = reads_tasks or any(node.name == "native" for node in tree.find_all(nodes.Filter))
     is_expression = False
     match tree.body:
         case [nodes.Output(nodes=[expression])] if mode.is_data:
             if mode is Mode.VOUCHED_DATA and isinstance(expression, nodes.Filter) and expression.name == "safe":
                 expression = expression.node or expression  # The filter would make text of it.
             tree.body, is_expression = [nodes.Assign(nodes.Name("result", "store"), expression)], True
+        case [nodes.FilterBlock(filter=nodes.Filter(name="native")) as block] if mode.is_data:
+            tree.body, is_expression = (
+                [nodes.AssignBlock(nodes.Name("result", "store"), block.filter, block.body)],
+                True,
+            )
     for output in outputs(tree) if mode in _WITH_CODE or mode in _WORDS else ():
         output.nodes = [as_code(part) for part in output.nodes]
     environment = FOR_CONDITIONS if mode is Mode.CONDITION else ENVIRONMENT
     tree.set_lineno(1).set_environment(environment)
-    return _Compiled(environment.from_string(tree), names, is_expression, reads_tasks)
+    return _Compiled(environment.from_string(tree), names, is_expression, keeps_types)
 
 
 def _render(
@@ -106,7 +112,7 @@ def _render(
             value = _as_list(value)
         if mode in (Mode.DATA, Mode.VOUCHED_DATA):
             return _as_data(value, keeps_types=False)
-        return encode(_as_data(value, keeps_types=compiled.reads_tasks))
+        return encode(_as_data(value, keeps_types=compiled.keeps_types))
     parts = list(compiled.template.generate(names))
     for part in parts if mode in _FOR_PODS or mode in _WITH_CODE else ():
         if "\0" in part:

@@ -10,6 +10,7 @@ from jinja2.visitor import NodeTransformer
 
 from dagwright.resources.modes import Mode
 from dagwright.sdk.context_names import DATE_FORMATS
+from dagwright.sdk.native import native
 from dagwright.shell.words import Words
 
 _LENGTH = "${#"
@@ -91,7 +92,7 @@ _OPTIONS: dict[str, Any] = {
 }
 ENVIRONMENT = SandboxedEnvironment(undefined=StrictUndefined, **_OPTIONS)
 ENVIRONMENT.filters |= {name: _date_filter(name, write) for name, write in DATE_FORMATS.items()}
-ENVIRONMENT.filters |= {"safe": _safe, "words": _words, "spread": _spread}
+ENVIRONMENT.filters |= {"native": native, "safe": _safe, "words": _words, "spread": _spread}
 FOR_CONDITIONS = _ForConditions(undefined=_Missing, **_OPTIONS)
 FOR_CONDITIONS.filters = ENVIRONMENT.filters
 

@@ -5,12 +5,12 @@ The compiler translates them in the templates of Airflow 2 files. A manifest tha
 
 from __future__ import annotations
 
-import re
 from datetime import timedelta
 from functools import cache
 
-from dagwright.sdk.cron_presets import expand_preset
 from dagwright.sdk.dags import DAG
+from dagwright.sdk.declaring import as_list
+from dagwright.sdk.params import NOT_SET
 from dagwright.sdk.timetables import Timetable
 from dagwright.sdk.zones import zone_of
 
@@ -33,26 +33,17 @@ REPLACEMENTS = {
 }
 # The names that only the schedule can give, so that a Python task gets them from the compiler.
 PREVIOUS_RUN_NAMES = ("prev_ds", "prev_ds_nodash", "prev_execution_date")
-# Cron lines whose ticks are evenly spaced, each with its step.
-_STEPS = {
-    r"\*/(1|2|3|4|5|6|10|12|15|20|30) \* \* \* \*": r"minutes=\1",
-    r"\d+ \* \* \* \*": "hours=1",
-    r"\d+ \d+ \* \* \*": "days=1",
-    r"\d+ \d+ \* \* (\d|[A-Za-z]{3})": "weeks=1",
-    r"\d+ \d+ (1?\d|2[0-8]) \* \*": "months=1",
-}
-_WORKING_DAYS = r"(?i)\d+ \d+ \* \* (1-5|MON-FRI)"
+# In a run that someone has asked for, Airflow's previous and next dates are the run's own.
+_UNLESS_MANUAL = '(logical_date if dag_run.run_type in ["manual", "triggered"] else {})'
 
 
 @cache
 def old_names(dag: DAG) -> dict[str, str]:
-    """Maps each old name to the expression that replaces it. The `prev_` names need an evenly spaced schedule."""
-    times = {"next": "data_interval_end"}
-    if previous := _previous(dag):
-        times["prev"] = previous
+    """Maps each old name to the expression that replaces it."""
+    times = {"next": _UNLESS_MANUAL.format("data_interval_end"), "prev": _UNLESS_MANUAL.format(_previous(dag))}
     days = {**times, "yesterday": "logical_date.subtract(days=1)", "tomorrow": "logical_date.add(days=1)"}
     return {
-        **{f"{holder}execution_date": "logical_date" for holder in ("", "dag_run.", "ti.", "task_instance.")},
+        "execution_date": "logical_date",
         **{f"{prefix}_execution_date": time for prefix, time in times.items()},
         **{f"{prefix}_{form}": f"({day} | {form})" for prefix, day in days.items() for form in ("ds", "ds_nodash")},
         "prev_execution_date_success": "prev_data_interval_start_success",
@@ -60,16 +51,12 @@ def old_names(dag: DAG) -> dict[str, str]:
     }
 
 
-def _previous(dag: DAG) -> str | None:
-    """The expression for the previous run's logical date, or None if the schedule is not evenly spaced."""
+def _previous(dag: DAG) -> str:
+    """The expression for the logical date of the schedule's previous run."""
     when = dag.schedule.when if isinstance(dag.schedule, Timetable) else dag.schedule
-    if isinstance(when, timedelta):
-        return f"logical_date.subtract(seconds={when.total_seconds():.15g})"
-    line = " ".join(expand_preset(when).split()) if isinstance(when, str) else ""
-    # A cron line counts days on the clock of its own zone.
+    if when is NOT_SET or isinstance(when, timedelta):
+        step = when if isinstance(when, timedelta) else timedelta(days=1)
+        return f"logical_date.subtract(seconds={step.total_seconds():.15g})"
+    lines = [line for line in as_list(when) if isinstance(line, str) and line != "@once"]
     zone = zone_of(dag, dag.schedule.timezone if isinstance(dag.schedule, Timetable) else None)
-    local = f"logical_date.in_timezone({zone!r})"
-    step = next((found.expand(step) for form, step in _STEPS.items() if (found := re.fullmatch(form, line))), None)
-    if re.fullmatch(_WORKING_DAYS, line):
-        step = f"days=[3, 1, 1, 1, 1, 1, 2][{local}.weekday()]"
-    return step and f"{local}.subtract({step}).in_timezone(logical_date.timezone_name)"
+    return f"macros.cron_before({lines!r}, {zone!r}, logical_date)" if lines else "none"

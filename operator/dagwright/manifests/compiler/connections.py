@@ -19,7 +19,7 @@ from dagwright.sdk.references import Reference
 from dagwright.sdk.template_text import is_template
 
 
-def connection_fields(task: BaseOperator, job: Job) -> dict[str, list[str]]:
+def connection_fields(task: BaseOperator, job: Job, in_templates: Iterable[str]) -> dict[str, list[str]]:
     """A provider's default connection is optional, since Amazon's hooks, for one, use the pod's identity without it."""
     arguments, names, sources = _arguments(task), list(code_names(task)), job.project.sources
     held = [*_own_ids(task), *held_ids([*arguments.values(), *functions_of(task)])]
@@ -28,7 +28,7 @@ def connection_fields(task: BaseOperator, job: Job) -> dict[str, list[str]]:
     defaults = {name for cls in classes for name in default_ids(cls).values()}
     optional = (found & defaults).difference(as_list(task.declaration.settings.get("connections")))
     return {
-        "connections": sorted({*(found - optional), *index_connections(task)}),
+        "connections": sorted({*(found - optional), *index_connections(task), *in_templates}),
         "optionalConnections": sorted(optional),
     }
 

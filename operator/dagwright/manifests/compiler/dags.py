@@ -12,6 +12,7 @@ from dagwright.manifests.compiler.deadlines import alert_tasks, run_deadline, wa
 from dagwright.manifests.compiler.files import read_text
 from dagwright.manifests.compiler.job import Job
 from dagwright.manifests.compiler.kinds import Fields
+from dagwright.manifests.compiler.params import dag_params
 from dagwright.manifests.compiler.schedules import schedule_fields
 from dagwright.manifests.compiler.task_code import code_names
 from dagwright.manifests.compiler.tasks import compile_task, kind_of
@@ -21,7 +22,6 @@ from dagwright.sdk.dags import DAG
 from dagwright.sdk.declaring import DeclarationError, as_list
 from dagwright.sdk.notify import Notify
 from dagwright.sdk.operators.base import BaseOperator
-from dagwright.sdk.params import NOT_SET, Param
 from dagwright.sdk.template_text import is_template
 
 # These fields move to `defaults` if all tasks have the same value. For the second list, only tasks with a pod count.
@@ -29,6 +29,7 @@ _COMMON = ("dependsOnPast", "retries", "retryDelay", "retryBackoff", "maxRetryDe
 _COMMON_TO_PODS = ("pool", "priority", "image", "env", "envFrom", "resources", "serviceAccountName", "podTemplate")
 # A `resource` task would take these from the defaults too.
 _NOT_ONLY_FOR_PODS = {"pool", "priority", "serviceAccountName"}
+_AIRFLOW_ACTIVE_TASKS = 16
 
 
 def compile_dags(dags: list[DAG], job: Job) -> list[dict[str, Any]]:
@@ -76,13 +77,15 @@ def _compile_dag(dag: DAG, declared: list[BaseOperator], job: Job) -> dict[str, 
 
 
 def _settings(dag: DAG, name: str, job: Job) -> Fields:
+    default_tasks = job.airflow and _AIRFLOW_ACTIVE_TASKS
     return {
         "dagId": None if name == dag.dag_id else dag.dag_id,
         "description": dag.description or inspect.cleandoc(dag.doc_md or "").partition("\n\n")[0],
         **schedule_fields(dag, job.airflow, job.since),
         "suspend": dag.is_paused_upon_creation,
         "maxActiveRuns": dag.max_active_runs,
-        "maxActiveTasks": dag.max_active_tasks,
+        # Airflow 3 counts the tasks of each run apart.
+        "maxActiveTasksPerRun" if job.airflow == 3 else "maxActiveTasks": dag.max_active_tasks or default_tasks,
         "timeout": dag.dagrun_timeout,
         "failFast": bool(dag.fail_fast),
         "deadline": run_deadline(dag),
@@ -95,7 +98,7 @@ def _settings(dag: DAG, name: str, job: Job) -> Fields:
             *mail_rules(dag),
             *(sla_mail_rules(dag) if watches_slas(dag, job) else ()),
         ],
-        "params": {name: _param(given) for name, given in dag.params.items()},
+        "params": dag_params(dag, job.airflow),
         "extraParams": bool(job.airflow) if dag.extra_params is None else dag.extra_params,
     }
 
@@ -125,12 +128,6 @@ def _notify(rule: object) -> Fields:
     fields = dict(vars(rule))
     fields["exceptTasks"] = fields.pop("except_tasks")
     return {name: value for name, value in fields.items() if value is not None}
-
-
-def _param(given: Any) -> Fields:
-    param = given if isinstance(given, Param) else Param(given)
-    fields = {} if param.value is NOT_SET else {"optional": True} if param.value is None else {"default": param.value}
-    return fields | {name: value for name in ("schema", "description") if (value := getattr(param, name))}
 
 
 def _fix_set_order(python_tasks: list[Fields], job: Job) -> None:

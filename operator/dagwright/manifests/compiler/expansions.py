@@ -33,7 +33,7 @@ def for_templates(expansion: Expansion, templates: Templates) -> tuple[dict[str,
         lists = {name: source.values for name, source in expansion.named.items()}
         fields = {
             "expand": {
-                expansion.named[name].key: templates.data(v) if isinstance(v, list) else _template(v)
+                expansion.named[name].key: templates.items(v) if isinstance(v, list) else _template(v)
                 for name, v in lists.items()
             }
         }
@@ -45,7 +45,7 @@ def for_templates(expansion: Expansion, templates: Templates) -> tuple[dict[str,
                 "Use expand() for another task's result, or map a @task_group that holds the operator"
             )
         lists = {name: [item[name] for item in items] for name in items[0]}
-        fields = {"expandItems": templates.data(items)}
+        fields = {"expandItems": templates.items(items)}
     return fields, {name: _placeholder(values, expansion, name) for name, values in lists.items()}
 
 

@@ -119,7 +119,9 @@ def _time_delta(task: waits.TimeDeltaSensor, templates: Templates) -> Fields:
 @kind_fields.register
 def _time_of_day(task: waits.TimeSensor, templates: Templates) -> Fields:
     at = task.target_time
-    day = f"dag_run.run_after.in_timezone({as_constant(zone_of(task.dag, at.tzinfo))})"
+    # Airflow means the day on which the sensor runs, also in a run for an earlier one.
+    now = "ti.start_date" if templates.airflow else "dag_run.run_after"
+    day = f"{now}.in_timezone({as_constant(zone_of(task.dag, at.tzinfo))})"
     time = f"hour={at.hour}, minute={at.minute}, second={at.second}, microsecond=0"
     return {"wait": {"until": f"{{{{ {day}.replace({time}).isoformat() }}}}"}}
 

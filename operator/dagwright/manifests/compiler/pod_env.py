@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from dagwright.core.expansion import REFERENCE
+from dagwright.manifests.compiler.connection_keys import connection_key
 from dagwright.manifests.compiler.templating import Templates
 from dagwright.sdk.declaring import DeclarationError
 from dagwright.sdk.references import Reference
@@ -29,7 +30,8 @@ def env_fields(templates: Templates, *layers: Any) -> Fields:
         if not isinstance(given, Mapping | None):
             raise DeclarationError(f"environment variables are a dict, and not a {type(given).__name__}")
         for name, value in (given or {}).items():
-            fields["env"][name] = value if isinstance(value, Mapping) else templates.text(value)
+            source = value if isinstance(value, Mapping) else connection_key(value, templates)
+            fields["env"][name] = source or templates.text(value)
     return fields
 
 

@@ -12,6 +12,7 @@ from dagwright.manifests.compiler.job import Job
 from dagwright.manifests.compiler.requirements import interpreter_fields
 from dagwright.manifests.compiler.templating import Templates
 from dagwright.runtime.declared import CALLS, MORE_CONTEXT
+from dagwright.sdk.calls import connections_in
 from dagwright.sdk.declaring import DeclarationError, as_list
 from dagwright.sdk.fields import SHELL_FIELDS, SQL_FIELDS, field_of, key_of, leaves
 from dagwright.sdk.operators.base import BaseOperator
@@ -48,7 +49,7 @@ def python_fields(task: BaseOperator, templates: Templates, job: Job) -> dict[st
                 kwargs[path] = templates.only_if(condition, kwargs[path], field_of(path) in SHELL_FIELDS + SQL_FIELDS)
             if calls:
                 kwargs.setdefault(CALLS, {})[path] = calls
-    if more := _more_context(task, templates, job):
+    if more := _more_context(task, job):
         kwargs[MORE_CONTEXT] = more
     if any(field_of(path) in SHELL_FIELDS for path in kwargs) and not task.operator_class.has_own_code():
         python["runsBash"] = True
@@ -61,18 +62,17 @@ def python_fields(task: BaseOperator, templates: Templates, job: Job) -> dict[st
         "python": python,
         "branch": isinstance(task, BaseBranchOperator) and task.branches_by_result,
         "shortCircuit": isinstance(task, ShortCircuitOperator) and task.stops_by_result,
-        **connection_fields(task, job),
+        **connection_fields(task, job, _named_in(kwargs.get(CALLS, {}))),
         "env": _values_from(task),
     }
     return {name: value for name, value in fields.items() if value}
 
 
-def _more_context(task: BaseOperator, templates: Templates, job: Job) -> dict[str, Any]:
+def _more_context(task: BaseOperator, job: Job) -> dict[str, Any]:
     """Templates for the names such as `prev_ds` that the code reads. A pod cannot compute them without the schedule."""
     names = job.project.sources.previous_names if job.airflow == 2 else []
-    if names and names[0] not in old_names(task.dag):
-        templates.note(f"{names[0]} is not in the context, since the schedule has no regular step")
-    return {name: f"{{{{ {expression} }}}}" for name in names if (expression := old_names(task.dag).get(name))}
+    # The filter keeps a time from being written as text.
+    return {name: f"{{{{ {old_names(task.dag)[name]}{' | native' * name.endswith('date')} }}}}" for name in names}
 
 
 def _leaves(task: BaseOperator) -> Iterator[tuple[str, Any, str | None]]:
@@ -104,6 +104,10 @@ def _values_from(task: BaseOperator) -> dict[str, Any]:
     """The entries of a Bash task's `env` that only the kubelet can resolve, such as a `secretKeyRef`."""
     given = task.arguments_given.get("env") if issubclass(task.operator_class, BashOperator | BashSensor) else None
     return {name: value for name, value in given.items() if is_value_from(value)} if isinstance(given, dict) else {}
+
+
+def _named_in(calls: dict[str, dict[str, str]]) -> Iterator[str]:
+    return (name for each in calls.values() for expression in each.values() for name in connections_in(expression))
 
 
 def _check(task: BaseOperator) -> None:

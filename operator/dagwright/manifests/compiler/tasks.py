@@ -7,8 +7,10 @@ from pathlib import Path
 from dagwright.airflow.compiling.weights import total_weights
 from dagwright.manifests.compiler import expansions
 from dagwright.manifests.compiler.callbacks import check_late_callbacks
+from dagwright.manifests.compiler.conditions import condition
 from dagwright.manifests.compiler.job import Job
 from dagwright.manifests.compiler.kinds import Fields, kind_fields
+from dagwright.manifests.compiler.params import task_params
 from dagwright.manifests.compiler.pods import pod_fields
 from dagwright.manifests.compiler.python_tasks import python_fields
 from dagwright.manifests.compiler.requirements import requirements_of
@@ -24,9 +26,7 @@ from dagwright.sdk.operators.constructing import constructor_arguments
 from dagwright.sdk.operators.mapped import MappedOperator
 from dagwright.sdk.operators.sensors import BACKOFF, DEFAULT_INTERVAL, DEFAULT_TIMEOUT, BaseSensorOperator
 from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
-from dagwright.sdk.params import default_of
 from dagwright.sdk.states import TriggerRule
-from dagwright.sdk.zones import start_of
 
 _AIRFLOW_RETRY_DELAY = timedelta(minutes=5)
 # Added to the pod's timeout when the task enforces its own, to leave time for the file's import and the callbacks.
@@ -53,23 +53,18 @@ def compile_task(task: BaseOperator, job: Job, files: dict[str, Path]) -> Fields
     fields |= _polling(built, kind.runs_in_pod, job) | _failure(task, job) | _data(task)
     fields["maxParallel"] = _max_parallel(task, kind.takes_slots)
     if kind.takes_slots:
-        fields |= _capacity(task)
+        fields |= _capacity(task, job)
     if kind.runs_in_pod:
         fields |= _pod(built, work, templates, job)
     return dict(plain({name: value for name, value in fields.items() if value not in (None, {})}))
 
 
 def _refuse_unsupported(task: BaseOperator) -> None:
-    dag, cls = task.dag, task.operator_class
+    cls = task.operator_class
     if task.queue not in ("default", "kubernetes", None):
         raise DeclarationError("queue is not supported. Choose nodes with pod_template=, or limit tasks with pool=")
     if not task.needs_python:
         check_late_callbacks(task)
-    first = task.start_date and start_of(dag)
-    starts_later = task.start_date and first and task.start_date.date() > first.date()
-    ends_sooner = task.end_date and (not dag.end_date or task.end_date.date() < dag.end_date.date())
-    if (starts_later and task.start_date != dag.default_args.get("start_date")) or ends_sooner:
-        raise DeclarationError("a task has no start_date or end_date of its own. Skip it on other days with when=")
     if isinstance(task, MappedOperator) and task.declaration.expansion:
         mappable = constructor_arguments(cls)
         if not task.needs_python:
@@ -99,7 +94,7 @@ def _order(task: BaseOperator, templates: Templates) -> Fields:
         "triggerRule": None if rule == "all_success" or setups else rule,
         "dependsOnPast": task.depends_on_past or None,
         "whenLate": settings.get("when_late"),
-        "when": templates.text(settings["when"]) if "when" in settings else None,
+        "when": condition(task, templates),
     }
 
 
@@ -158,7 +153,7 @@ def _data(task: BaseOperator) -> Fields:
         raise DeclarationError("an outlet needs its asset's name. Write Asset(NAME, URI) in place of Asset.ref(uri=)")
     keeps = vars(task).get("do_xcom_push", task.operator_class.do_xcom_push)
     return {
-        "params": {name: default_of(param) for name, param in task.params.items()},
+        "params": task_params(task),
         **({} if keeps else {"returns": "none"}),
         "multipleOutputs": (keeps and task.multiple_outputs) or None,
         "outlets": sorted({outlet.key for outlet in outlets}) or None,
@@ -173,12 +168,14 @@ def _max_parallel(task: BaseOperator, takes_slots: bool) -> int | None:
     return min(filter(None, limits), default=None)
 
 
-def _capacity(task: BaseOperator) -> Fields:
-    priority = task.declaration.settings.get("priority", task.priority_weight)
-    if task.weight_rule not in ("absolute", "upstream", "downstream"):
+def _capacity(task: BaseOperator, job: Job) -> Fields:
+    settings = task.declaration.settings
+    priority = settings.get("priority", task.priority_weight)
+    rule = task.weight_rule or ("downstream" if job.airflow and "priority" not in settings else "absolute")
+    if rule not in ("absolute", "upstream", "downstream"):
         raise DeclarationError("weight_rule must be absolute, upstream or downstream")
-    if task.weight_rule != "absolute":
-        priority = total_weights(task.dag, task.weight_rule == "upstream")[task.task_id]
+    if rule != "absolute":
+        priority = total_weights(task.dag, rule == "upstream").get(task.task_id)
     pool = None if task.pool == "default_pool" else task.pool
     slots = task.pool_slots if task.pool_slots != 1 else None
     return {"pool": pool, "poolSlots": slots, "priority": priority, "maxActive": task.max_active_tis_per_dag}

@@ -16,14 +16,16 @@ from jinja2 import TemplateSyntaxError
 from dagwright.airflow.compiling.old_names import old_names
 from dagwright.airflow.compiling.pulls import with_version
 from dagwright.core.names import digest
+from dagwright.manifests.compiler.attributes import with_attributes
 from dagwright.manifests.compiler.files import read_text
 from dagwright.manifests.compiler.job import Job
 from dagwright.manifests.compiler.variables import Deferred
-from dagwright.sdk.calls import definitions
+from dagwright.sdk.calls import POD_NAMES, definitions
 from dagwright.sdk.dates import make_aware
 from dagwright.sdk.declaring import DeclarationError, as_list
 from dagwright.sdk.fields import jinja, leaves
 from dagwright.sdk.mapping import ItemValue
+from dagwright.sdk.native import rendered_constant
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.references import ParamValue, Reference
 from dagwright.sdk.template_text import is_template
@@ -31,9 +33,8 @@ from dagwright.sdk.template_text import is_template
 _ONE_EXPRESSION = re.compile(r"\s*\{\{-?\s*((?:(?!\{\{).)*?)\s*-?\}\}\s*", re.DOTALL)
 _TAGS = re.compile(r"(?P<raw>\{%-?\s*raw\b.*?\bendraw\s*-?%\})|\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
 _INCLUDE = re.compile(r"""\{%(?P<before>-?)\s*include\s+(["'])(?P<name>[^"']+)\2\s*(?P<after>-?)%\}""")
-_NAMES = re.compile(
-    r"""'[^']*'|"[^"]*"|(?<![\w.])(?:\w+\.execution_date|(?:task|dag)\.owner|[A-Za-z_]\w*)\b(?!\s*=[^=])"""
-)
+_NAMES = re.compile(r"""'[^']*'|"[^"]*"|(?<![\w.])[A-Za-z_]\w*\b(?!\s*=[^=])""")
+_WHOLE_OBJECT = re.compile(r"\{\{-?\s*(dag|dag_run|task|task_instance|ti)\s*-?\}\}")
 _OLD = re.compile(r"execution_date|_ds|dataset_events")
 # The names that a template gives a value itself.
 _BOUND = re.compile(r"\{%-?\s*(?:set|for|with|macro)\s([\w\s,(]+?)(?:=|\sin\s|\)|-?%\})")
@@ -67,6 +68,17 @@ def _keeping_trim(before: bool, text: str, after: bool) -> str:
     return "{#- #}" * before + text + "{# -#}" * after
 
 
+def _parsed(text: str) -> Any:
+    """A template whose text, if that is a Python literal, gives that value, as in Airflow's native rendering."""
+    if not is_template(text):
+        return plain(rendered_constant(text, is_native=True), "the value")
+    text = text.removesuffix("\n")
+    single = _ONE_EXPRESSION.fullmatch(text) if text == text.strip() else None
+    if single and "}}" not in single[1]:
+        return f"{{{{ ({single[1]}) | native }}}}"
+    return "{% filter native(empty=none) %}" + text + "{% endfilter %}"
+
+
 def _origins(value: Reference) -> list[Any]:
     """For an item, all that its list is made of."""
     return list(leaves([value.source.values]).values()) if isinstance(value, ItemValue) else [value]
@@ -78,6 +90,19 @@ def _may_be_param(value: Reference) -> bool:
         isinstance(each, ParamValue) or (is_template(each) and re.search(r"\b(params|conf)\b", each))
         for each in _origins(value)
     )
+
+
+def _only_in_python(name: str, task: BaseOperator) -> str:
+    where = (
+        "only a task that runs Python can use it, in a {{ }} of its arguments that needs nothing else of the template"
+    )
+    if name == "conn":
+        return (
+            f"conn is a Secret, which the operator cannot read, so {where}. A pod's environment variable can be one "
+            'whole field, such as "{{ conn.db.password }}", or any key: {"secretKeyRef": {"name": ..., "key": ...}}'
+        )
+    what = "is a Python function" if name in definitions(task.dag) else "is not known before the task runs"
+    return f"{name} {what}, so {where}. Compute the value in a @task, and pass its result"
 
 
 class Templates:
@@ -132,6 +157,8 @@ class Templates:
         single = None if is_code else _ONE_EXPRESSION.fullmatch(template)
         if single and "}}" not in single[1]:
             return f"{{{{ ({single[1]}) if {condition} else '' }}}}"
+        if block := re.fullmatch(r"(?s)(\{% filter native.*?%\})(.*)(\{% endfilter %\})", template):
+            return f"{block[1]}{{% if {condition} %}}{block[2]}{{% endif %}}{block[3]}"
         return "{% if " + condition + " %}" + template.removesuffix("\n") + "{% endif %}"
 
     def data(self, value: Any, keeps_types: bool = False) -> Any:
@@ -148,11 +175,17 @@ class Templates:
         if not isinstance(value, str) or isinstance(value, Enum):
             return plain(value, "the value")
         text = self.text(value)
+        if self.airflow and self._task.keeps_types and not keeps_types:
+            return _parsed(text)
         single = None if keeps_types or self._task.keeps_types else _ONE_EXPRESSION.fullmatch(text)
         if not single or "}}" in single[1] or _ALWAYS_TEXT.fullmatch(single[1]):
             return text
         expression = single[1] if re.fullmatch(r"[\w.]+(\([^()]*\))?", single[1]) else f"({single[1]})"
         return f"{text[: single.start(1)]}{expression} | string{text[single.end(1) :]}"
+
+    def items(self, values: list[Any]) -> Any:
+        """The list that a task without Python is mapped over. Its values end up as text, so none is parsed."""
+        return self.data(values, keeps_types=self._task.keeps_types)
 
     def content(self, text: str) -> str:
         """The text itself, or that of the template file which it names."""
@@ -195,8 +228,6 @@ class Templates:
         dag = self._task.dag
         defined = definitions(dag)
         old = old_names(dag) if self._job.airflow == 2 and _OLD.search(text) else {}
-        if ".owner" in text:
-            defined |= {"task.owner": self._task.owner, "dag.owner": dag.owner}
         own = {name for targets in _BOUND.findall(text) for name in re.findall(r"\w+", targets)}
 
         def substitute(found: re.Match[str]) -> str:
@@ -210,25 +241,26 @@ class Templates:
             value = plain(defined[name], f"the macro {name}")
             return f"({json.loads(json.dumps(value))!r})"
 
-        functions = {name for name, value in defined.items() if callable(value)} - own
+        in_pod = {name for name, value in defined.items() if callable(value)} | (set(POD_NAMES) - defined.keys())
 
         def write_tag(tag: re.Match[str]) -> str:
-            written = _NAMES.sub(substitute, tag[0])
-            names = set(_NAMES.findall(written)) if functions else set()
-            if not names & functions:
-                return with_version(written, self._job.airflow) if self._job.airflow else written
-            return self._call(written, min(names & functions), bool(names & own or _CAPTURES.search(text)))
+            written, left = with_attributes(tag[0], self._task, own | defined.keys(), self.airflow)
+            written = _NAMES.sub(substitute, written)
+            names = set(_NAMES.findall(written))
+            left += sorted(names & in_pod - own)
+            if self._calls is not None and (whole := _WHOLE_OBJECT.fullmatch(written)) and whole[1] not in own:
+                left.append(whole[1])
+            if not left:
+                return with_version(written, self.airflow) if self.airflow else written
+            return self._call(written, left[0], bool(names & own or _CAPTURES.search(text)))
 
         return _TAGS.sub(lambda tag: tag["raw"] or write_tag(tag), text)
 
     def _call(self, tag: str, function: str, needs_template: bool) -> str:
-        """Replaces a tag that calls a user's function with a marker."""
+        """Replaces a tag that only a pod can evaluate, such as a call of a user's function, with a marker."""
         found = _ONE_EXPRESSION.fullmatch(tag)
         if self._calls is None or found is None or needs_template or is_template(found[1]):
-            raise DeclarationError(
-                f"{function} is a Python function, so only a task that runs Python can call it, in a {{{{ }}}} of its "
-                "arguments that needs nothing else of the template. Compute the value in a @task, and pass its result"
-            )
+            raise DeclarationError(_only_in_python(function, self._task))
         try:
             jinja().parse(f"{{{{ {found[1]} }}}}")
         except TemplateSyntaxError as error:

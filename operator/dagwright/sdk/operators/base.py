@@ -93,7 +93,7 @@ class BaseOperator(Node, LoggingMixin, Templated):
     pool: str | None = None
     pool_slots = 1
     priority_weight: int | None = None
-    weight_rule = "absolute"
+    weight_rule: str | None = None
     max_active_tis_per_dag: int | None = None
     max_active_tis_per_dagrun: int | None = None
     executor_config: Mapping[str, Any] | None = None
@@ -115,6 +115,7 @@ class BaseOperator(Node, LoggingMixin, Templated):
     owner = "airflow"
     doc: str | None = None
     doc_md: str | None = None
+    map_index_template: str | None = None
     is_setup = False
     is_teardown = False
     on_failure_fail_dagrun = False
@@ -139,6 +140,7 @@ class BaseOperator(Node, LoggingMixin, Templated):
         self.downstream_task_ids: set[str] = set()
         dag, self.task_group = (None, None) if self.declaration.detached else placement(options)
         self.task_id = check_id("task_id", self.task_group.child_id(task_id) if self.task_group else task_id)
+        self.task_display_name = given.get("task_display_name") or self.task_id
         if dag:
             dag.add_task(self)
         if self.task_group:
@@ -267,6 +269,21 @@ class BaseOperator(Node, LoggingMixin, Templated):
     @property
     def task_type(self) -> str:
         return self.operator_class.__name__
+
+    @property
+    def operator_name(self) -> str:
+        return getattr(self, "custom_operator_name", None) or self.task_type
+
+    @property
+    def is_mapped(self) -> bool:
+        return self.declaration.expansion is not None
+
+    @property
+    def node_id(self) -> str:
+        return self.task_id
+
+    def get_dag(self) -> DAG | None:
+        return self.declaration.dag
 
     @property
     def label(self) -> str:

@@ -46,7 +46,7 @@ class TimeDeltaSensor(WaitOperator):
 
 
 class TimeSensor(WaitOperator):
-    """Waits until a time of day in the DAG's zone, on the day that the run was due."""
+    """Waits until a time of day in the DAG's zone, on the day that the run was due. In Airflow's files, today."""
 
     def __init__(self, *, target_time: time, **arguments: Any) -> None:
         super().__init__(**arguments)
