@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 from dagwright.cli.errors import BadInputError
-from dagwright.cli.files import airflow_option, files_argument, since_option
+from dagwright.cli.files import files_argument
+from dagwright.cli.settings import settings_options
 from dagwright.cli.validate import dag_errors
 from dagwright.manifests.loading import read
 from dagwright.manifests.writing import dump
@@ -19,18 +20,14 @@ HEADER = "# Written by `dagwright compile`. Edit the Python file, and not this o
 
 @click.command("compile")
 @files_argument
-@airflow_option
-@since_option
-@click.option("--image", help="The image of the Python and Bash tasks that name none. By default, Dagwright's own.")
+@settings_options
 @click.option(
     "--out",
     type=click.Path(path_type=Path),
     help="Write to this .yaml file, or to this folder with a file for each Dag, and not to standard output.",
 )
 @click.option("--check", is_flag=True, help="Write nothing, and exit with 1 if what is at --out is stale.")
-def compile_files(
-    files: tuple[Path, ...], airflow: int | None, since: str | None, image: str | None, out: Path | None, check: bool
-) -> None:
+def compile_files(files: tuple[Path, ...], settings: dict[str, Any], out: Path | None, check: bool) -> None:
     """Turn Python DAG files into Dag manifests, which are the same bytes each time.
 
     FILE is a Python file, or a folder of them. Compiling runs each file's top-level code.
@@ -39,7 +36,7 @@ def compile_files(
         raise BadInputError("--check needs --out, the file or folder that holds the manifests")
     if other := next((file for file in files if file.suffix.lower() != ".py" and not file.is_dir()), None):
         raise BadInputError(f"{other}: is neither a .py file nor a folder")
-    manifests = _compile(files, airflow, since, image)
+    manifests = _compile(files, settings)
     if out is None:
         click.echo(dump(manifests).encode(), nl=False)
         return
@@ -52,10 +49,8 @@ def compile_files(
         raise BadInputError(f"{error.filename}: {error.strerror}") from None
 
 
-def _compile(
-    files: tuple[Path, ...], airflow: int | None, since: str | None, image: str | None
-) -> list[dict[str, Any]]:
-    found = read(files, suffixes=(".py",), for_cluster=True, airflow=airflow, since=since, image=image)
+def _compile(files: tuple[Path, ...], settings: dict[str, Any]) -> list[dict[str, Any]]:
+    found = read(files, suffixes=(".py",), for_cluster=True, **settings)
     for warning in found.warnings:
         click.echo(f"Warning: {warning}", err=True)
     # Only the target cluster's operator knows its pod policy, so check under the most permissive one.

@@ -1,9 +1,10 @@
 """What the commands that take FILE share: their options, loading, and checking a Dag with errors by file and line."""
 
 import asyncio
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -14,7 +15,6 @@ from dagwright.manifests.loading import ManifestError, Manifests, Resource, read
 from dagwright.resources.dag import Dag
 from dagwright.resources.problems import InvalidError
 from dagwright.resources.settings import Settings
-from dagwright.resources.values import check_since
 from dagwright.templates.renderer import Renderer
 
 _FILE = click.Path(allow_dash=True, path_type=Path)
@@ -22,38 +22,18 @@ _FILE = click.Path(allow_dash=True, path_type=Path)
 file_argument = click.argument("file", type=_FILE)
 files_argument = click.argument("files", metavar="FILE...", type=_FILE, nargs=-1, required=True)
 dag_option = click.option("--dag", "dag_name", metavar="NAME", help="Which Dag, if there are several.")
-airflow_option = click.option(
-    "--airflow",
-    type=click.Choice([2, 3]),
-    help="Which Airflow's defaults a Python file gets. By default, by its imports.",
-)
-since_option = click.option(
-    "--since",
-    metavar="TIME",
-    type=check_since,
-    help="A Python file's schedule leaves out what was due before this. "
-    "By default, for an Airflow file, when the Dag is first applied.",
-)
 
 
-def read_files(
-    paths: Iterable[Path],
-    airflow: int | None = None,
-    image: str | None = None,
-    for_cluster: bool = False,
-    since: str | None = None,
-) -> Manifests:
-    """Prints the warnings, and leaves the errors to the caller."""
-    manifests = read(paths, for_cluster=for_cluster, airflow=airflow, image=image, since=since)
+def read_files(paths: Iterable[Path], settings: Mapping[str, Any], for_cluster: bool = False) -> Manifests:
+    """Prints the warnings, and leaves the errors to the caller. `settings` override those of dagwright.toml."""
+    manifests = read(paths, for_cluster=for_cluster, **settings)
     for warning in manifests.warnings:
         click.echo(f"Warning: {warning}", err=True)
     return manifests
 
 
-def load_files(
-    paths: Iterable[Path], airflow: int | None = None, image: str | None = None, since: str | None = None
-) -> Manifests:
-    manifests = read_files(paths, airflow, image, since=since)
+def load_files(paths: Iterable[Path], settings: Mapping[str, Any] | None = None) -> Manifests:
+    manifests = read_files(paths, settings or {})
     if manifests.errors:
         raise BadInputError("\n".join(manifests.errors))
     return manifests

@@ -4,11 +4,13 @@ import json
 from collections.abc import Iterator
 from graphlib import TopologicalSorter
 from pathlib import Path
+from typing import Any
 
 import click
 
-from dagwright.cli.files import airflow_option, checked, dag_option, file_argument, load_files, pick_dag
+from dagwright.cli.files import checked, dag_option, file_argument, load_files, pick_dag
 from dagwright.cli.printing import print_table
+from dagwright.cli.settings import settings_options
 from dagwright.core.plan import Plan
 from dagwright.resources.task import Task, TriggerRule
 
@@ -16,11 +18,11 @@ from dagwright.resources.task import Task, TriggerRule
 @click.command("graph")
 @file_argument
 @dag_option
-@airflow_option
+@settings_options
 @click.option("-o", "--output", type=click.Choice(["table", "json", "mermaid"]), default="table", show_default=True)
-def graph(file: Path, dag_name: str | None, airflow: int | None, output: str) -> None:
+def graph(file: Path, dag_name: str | None, settings: dict[str, Any], output: str) -> None:
     """Show the tasks and dependencies of the Dag in FILE."""
-    manifests = load_files([file], airflow)
+    manifests = load_files([file], settings)
     plan = checked(manifests, pick_dag(manifests, dag_name))
     if output == "json":
         click.echo(json.dumps({"tasks": list(plan.tasks), "edges": _edges(plan)}))

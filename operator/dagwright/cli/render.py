@@ -9,9 +9,10 @@ import click
 
 from dagwright.app.preview import preview_pod
 from dagwright.cli.errors import BadInputError
-from dagwright.cli.files import airflow_option, checked, dag_option, file_argument, load_files, pick_dag
+from dagwright.cli.files import checked, dag_option, file_argument, load_files, pick_dag
 from dagwright.cli.options import map_index_option, params_option, parse_params
 from dagwright.cli.printing import print_json
+from dagwright.cli.settings import settings_options
 from dagwright.core.failures import TaskError
 from dagwright.core.params import resolve_params
 from dagwright.manifests.writing import dump
@@ -26,7 +27,7 @@ from dagwright.resources.values import parse_time
 @params_option
 @click.option("--logical-date", metavar="DATE", help="The time that the run stands for. By default, now.")
 @map_index_option
-@airflow_option
+@settings_options
 @click.option("-o", "--output", type=click.Choice(["yaml", "json"]), default="yaml", help="The format.")
 def render(
     file: Path,
@@ -35,7 +36,7 @@ def render(
     params: tuple[str, ...],
     logical_date: str | None,
     map_index: int | None,
-    airflow: int | None,
+    settings: dict[str, Any],
     output: str,
 ) -> None:
     """Show the pod that TASK would get on its first try, under the chart's default settings.
@@ -44,7 +45,7 @@ def render(
 
     No task has run, so an expression that pulls an XCom is shown as the word `xcom`.
     """
-    manifests = load_files([file], airflow)
+    manifests = load_files([file], settings)
     dag = pick_dag(manifests, dag_name)
     plan = checked(manifests, dag)
     if task not in plan.tasks:

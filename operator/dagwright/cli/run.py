@@ -17,10 +17,11 @@ import click
 from dagwright.app.home import open_local_database
 from dagwright.app.local_run import SETTINGS, local_engine
 from dagwright.cli.errors import RUN_FAILED, BadInputError
-from dagwright.cli.files import airflow_option, checked, dag_option, explained, files_argument, load_files, pick_dag
+from dagwright.cli.files import checked, dag_option, explained, files_argument, load_files, pick_dag
 from dagwright.cli.live import LiveView
 from dagwright.cli.options import output_option, params_option, parse_params
 from dagwright.cli.printing import instance_name, plain, print_json
+from dagwright.cli.settings import settings_options
 from dagwright.core.names import kube_name
 from dagwright.core.params import resolve_params
 from dagwright.core.plan import Plan
@@ -51,7 +52,7 @@ _LISTED_INSTANCES = 20
 @click.option("--logical-date", metavar="DATE", help="The time that the run stands for. By default, now.")
 @click.option("--approve", is_flag=True, help="Grant every approval. Otherwise you are asked, on a terminal.")
 @click.option("--notify", is_flag=True, help="Send notifications. Otherwise they are only printed.")
-@airflow_option
+@settings_options
 @output_option
 def run(
     files: tuple[Path, ...],
@@ -60,7 +61,7 @@ def run(
     logical_date: str | None,
     approve: bool,
     notify: bool,
-    airflow: int | None,
+    settings: dict[str, Any],
     output: str,
 ) -> None:
     """Run a Dag here, on the operator's engine, with tasks as local processes.
@@ -69,7 +70,7 @@ def run(
     Ctrl-C cancels the run, and a second one skips its `finally` tasks. History goes under DAGWRIGHT_HOME.
     A `resource` task prints its manifest and succeeds, and sends nothing to any cluster.
     """
-    manifests = load_files(files, airflow)
+    manifests = load_files(files, settings)
     dag = pick_dag(manifests, dag_name)
     _settle_pools(manifests, dag, checked(manifests, dag, SETTINGS))
     conf = parse_params(params, dag.spec)

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import click
 
-from dagwright.cli.files import airflow_option, checked, dag_option, file_argument, load_files, pick_dag, since_option
+from dagwright.cli.files import checked, dag_option, file_argument, load_files, pick_dag
 from dagwright.cli.options import output_option
 from dagwright.cli.printing import print_table, wall_time
+from dagwright.cli.settings import settings_options
 from dagwright.core.timetable import Interval, Timetable
 from dagwright.resources.asset_conditions import spelled_out
 from dagwright.resources.values import parse_time
@@ -22,16 +24,15 @@ _COLUMNS = {"logicalDate": "LOGICAL DATE", "intervalStart": "FROM", "intervalEnd
 @click.command("schedule")
 @file_argument
 @dag_option
-@airflow_option
-@since_option
+@settings_options
 @click.option("--now", metavar="TIME", help="When the Dag is applied: a date or an RFC 3339 time. By default, now.")
 @click.option("--count", type=click.IntRange(0, 100_000), default=10, show_default=True, help="How many runs.")
 @output_option
 def schedule(
-    file: Path, dag_name: str | None, airflow: int | None, since: str | None, now: str | None, count: int, output: str
+    file: Path, dag_name: str | None, settings: dict[str, Any], now: str | None, count: int, output: str
 ) -> None:
     """Preview the runs that the Dag in FILE would get if it were new, whether they are due or not."""
-    manifests = load_files([file], airflow, since=since)
+    manifests = load_files([file], settings)
     spec = checked(manifests, pick_dag(manifests, dag_name)).spec
     try:
         applied = datetime.now(UTC) if now is None else parse_time(now, spec.time_zone)

@@ -4,11 +4,13 @@ import asyncio
 from collections.abc import Iterator, Sized
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import click
 
 from dagwright.cli.errors import BadInputError
-from dagwright.cli.files import airflow_option, files_argument, read_files, since_option
+from dagwright.cli.files import files_argument, read_files
+from dagwright.cli.settings import settings_options
 from dagwright.core.backfilling import backfill_intervals
 from dagwright.core.params import resolve_params
 from dagwright.engine.checking import check_dag
@@ -24,20 +26,17 @@ from dagwright.templates.renderer import Renderer
 
 @click.command("validate")
 @files_argument
-@airflow_option
-@since_option
+@settings_options
 @click.option("--allow-host-access", is_flag=True, help="Check as an operator does that allows access to the host.")
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
-def validate(
-    files: tuple[Path, ...], airflow: int | None, since: str | None, allow_host_access: bool, strict: bool
-) -> None:
+def validate(files: tuple[Path, ...], settings: dict[str, Any], allow_host_access: bool, strict: bool) -> None:
     """Report every error in Dags, DagRuns, Backfills, Pools and Notifiers, as the cluster would.
 
     FILE is YAML, JSON or Python, a folder of those, or - for standard input.
     """
-    manifests = read_files(files, airflow, for_cluster=True, since=since)
-    settings = Settings(pods=PodPolicy.model_validate({"allowHostAccess": allow_host_access}))
-    errors = [*manifests.errors, *asyncio.run(dag_errors(manifests, settings)), *_request_errors(manifests)]
+    manifests = read_files(files, settings, for_cluster=True)
+    operator = Settings(pods=PodPolicy.model_validate({"allowHostAccess": allow_host_access}))
+    errors = [*manifests.errors, *asyncio.run(dag_errors(manifests, operator)), *_request_errors(manifests)]
     found: dict[str, Sized] = {
         "Dag": manifests.dags,
         "DagRun": manifests.runs,

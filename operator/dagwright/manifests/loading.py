@@ -126,15 +126,19 @@ def read(
     manifests = Manifests(for_cluster=for_cluster)
     # Each file, with the folder that it was found in.
     found: dict[Path, tuple[Path, Path | None]] = {}
+    compiler = Compiler()
     for path in paths:
         folder = path if path != STDIN and path.is_dir() else None
         try:
-            for file in files_in(path, suffixes, python_options.get("airflow")) if folder else [path]:
+            airflow = compiler.settings_for(path, **python_options).airflow if folder else None
+            for file in files_in(path, suffixes, airflow) if folder else [path]:
                 found.setdefault(file.absolute(), (file, folder))
         except OSError as error:
             manifests.errors.append(f"{error.filename}: {error.strerror}")
+        except CompileError as error:
+            manifests.errors.append(str(error))
     # Python files are compiled in parallel, each in its own process. Their Dags are still added in order.
-    pool, compiler = ThreadPoolExecutor(os.cpu_count()), Compiler()
+    pool = ThreadPoolExecutor(os.cpu_count())
     try:
         jobs = {
             file: pool.submit(_compile, compiler, file, folder, python_options)
@@ -152,6 +156,8 @@ def read(
     finally:
         pool.shutdown(cancel_futures=True)
         compiler.close()
+    # A mistake in a settings file or in a helper is met once for each file that uses it.
+    manifests.errors = list(dict.fromkeys(manifests.errors))
     return manifests
 
 
@@ -168,6 +174,7 @@ def _add_compiled(manifests: Manifests, job: Future[list[Compiled]]) -> None:
         for compiled in job.result():
             manifests.compiled.append(compiled.manifest)
             manifests.warnings += compiled.notes
+            manifests.variables = (compiled.settings.variables or {}) | manifests.variables
             _add(manifests, Dag, compiled.manifest, compiled.line_of, [])
     except CompileError as error:
         manifests.errors.append(str(error))

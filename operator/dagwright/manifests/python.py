@@ -13,16 +13,21 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from dagwright.manifests.compiler.job import SECONDS
+from dagwright.manifests.settings import ProjectSettings
+from dagwright.manifests.settings_file import SettingsError, find_settings, read_settings
 from dagwright.resources.base import API_VERSION
 from dagwright.resources.problems import FieldPath, Problem
 from dagwright.resources.values import APPLIED, format_duration
 
 # For the second import. It changes the year, month, day, hour, minute and second.
 _CLOCK_SHIFT = timedelta(days=400, hours=1, minutes=1, seconds=1)
+# Beside the settings file, the folders that Airflow imports from, and the project's own.
+_PROJECT_FOLDERS = ("dags", "plugins", "config", ".")
 _START = ("spec", "schedule", "start")
 
 
@@ -36,6 +41,7 @@ class Compiled:
     _source: Path
     _origin: list[Any]
     _origins: dict[str, list[list[Any]]]
+    settings: ProjectSettings
     notes: list[str] = field(default_factory=list)
     """Warnings about what the compiler had to decide or change."""
 
@@ -59,33 +65,41 @@ class Compiler:
     def __init__(self) -> None:
         self._idle: list[subprocess.Popen[bytes]] = []
         self._processes = ExitStack()
+        self._read_settings = cache(read_settings)
 
     def close(self) -> None:
         self._processes.close()
 
-    def compile(
-        self,
-        path: Path,
-        image: str | None = None,
-        airflow: int | None = None,
-        root: Path | None = None,
-        since: str | None = None,
-    ) -> list[Compiled]:
-        """`image` is for the tasks that name none, and `root` is one more folder that helpers are imported from."""
+    def settings_for(self, folder: Path, **options: Any) -> ProjectSettings:
+        """The settings of the files in a folder. `options` override those of the same names."""
+        file = find_settings(folder)
+        given = {name: value for name, value in options.items() if value is not None}
+        try:
+            found = self._read_settings(file) if file else ProjectSettings()
+        except SettingsError as error:
+            raise CompileError(str(error)) from None
+        return found.overridden_by(ProjectSettings.model_validate(given))
+
+    def compile(self, path: Path, root: Path | None = None, **options: Any) -> list[Compiled]:
+        """`root` is one more folder that helpers are imported from, and `options` override the settings."""
+        settings = self.settings_for(path.parent, **options)
+        roots = [_absolute(root)] if root else []
+        if file := find_settings(path.parent):
+            roots += (str(file.parent / name) for name in _PROJECT_FOLDERS if (file.parent / name).is_dir())
         request = {
             "path": _absolute(path),
-            "image": image,
-            "airflow": airflow,
-            "root": root and _absolute(root),
-            "since": since,
+            "roots": roots,
+            "settings": settings.model_dump(mode="json", exclude_none=True),
         }
         answer = self._request(path, {**request, "clock": None})
-        compiled = [Compiled(_manifest(dag), path, dag["origin"], dag["origins"]) for dag in answer["dags"]]
+        compiled = [
+            Compiled(_manifest(dag, settings), path, dag["origin"], dag["origins"], settings) for dag in answer["dags"]
+        ]
         if compiled:
             compiled[0].notes += _lines(answer["notes"], path)
         if compiled and answer["may_vary"]:
             later = self._request(path, {**request, "clock": time.time() + _CLOCK_SHIFT.total_seconds()})
-            others = {dag["name"]: _manifest(dag) for dag in later["dags"]}
+            others = {dag["name"]: _manifest(dag, settings) for dag in later["dags"]}
             for each in compiled:
                 _check_reproducible(each, others.get(each.manifest["metadata"]["name"]))
         return compiled
@@ -127,8 +141,9 @@ def _with_durations(found: dict[str, Any]) -> Any:
     return ("-" if found[SECONDS] < 0 else "") + format_duration(timedelta(seconds=abs(found[SECONDS])))
 
 
-def _manifest(dag: dict[str, Any]) -> dict[str, Any]:
-    return {"apiVersion": API_VERSION, "kind": "Dag", "metadata": {"name": dag["name"]}, "spec": dag["spec"]}
+def _manifest(dag: dict[str, Any], settings: ProjectSettings) -> dict[str, Any]:
+    metadata = {"name": dag["name"]} | ({"namespace": settings.namespace} if settings.namespace else {})
+    return {"apiVersion": API_VERSION, "kind": "Dag", "metadata": metadata, "spec": dag["spec"]}
 
 
 def _display_path(file: str, source: Path) -> str:

@@ -45,7 +45,7 @@ def to_model(model: type[M], data: dict[str, Any]) -> M:
     try:
         resource = _validate(model, data)
     except ValidationError as error:
-        raise InvalidError([*problems, *(_problem(model, found) for found in error.errors())]) from None
+        raise InvalidError([*problems, *(problem_of(model, found) for found in error.errors())]) from None
     if problems:
         raise InvalidError(problems)
     return resource
@@ -105,7 +105,7 @@ def _metadata_problems(metadata: dict[str, Any]) -> Iterator[Problem]:
                 yield Problem(path, f"{value!r} cannot be a label's value. Use {_LABEL_HINT}")
 
 
-def _problem(model: type[BaseModel], found: Mapping[str, Any]) -> Problem:
+def problem_of(model: type[BaseModel], found: Mapping[str, Any]) -> Problem:
     path, kind, given = found["loc"], found["type"], found["input"]
     if kind == "extra_forbidden":
         return Problem(path, f"unknown field.{suggestion(str(path[-1]), _fields(_type_at(model, path[:-1])))}")

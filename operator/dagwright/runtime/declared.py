@@ -16,6 +16,7 @@ from dagwright.airflow.environment import export_context, install_import_hooks
 from dagwright.runtime import values
 from dagwright.runtime.context import Context
 from dagwright.runtime.execution import calling_back, run_operator
+from dagwright.runtime.frozen import as_compiled
 from dagwright.runtime.listings import sorted_listings
 from dagwright.runtime.queries import execute_sql
 from dagwright.sdk.calls import evaluate_calls, evaluate_in_fields, reads_task
@@ -52,7 +53,7 @@ def import_dag_file(path: str) -> ModuleType:
 def run_declared(path: str, task_id: str, kwargs: dict[str, Any], context: Context, is_sensor: bool = False) -> Any:
     """Runs the task and its callbacks. `kwargs` has the rendered templates, by their paths in the task's fields."""
     SQLExecuteQueryOperator.runner = execute_sql
-    with stand_ins():
+    with stand_ins(), as_compiled():
         import_dag_file(path)
     declared = _find(context["dag"].dag_id, task_id, os.path.basename(path))
     context.update(dag=declared.dag, task=declared, inlets=as_list(declared.inlets), outlets=as_list(declared.outlets))

@@ -10,15 +10,26 @@ from dagwright.sdk.exceptions import NotFound, Refused
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Callable
+    from typing import Any, ClassVar
 
 _REQUIRED: Any = object()
 
 
+def environment_name(key: str) -> str:
+    """As in Airflow, this environment variable comes first. It is how a variable can come from a Secret."""
+    return f"AIRFLOW_VAR_{key.upper()}"
+
+
 class Variable:
+    frozen: ClassVar[dict[str, Callable[[Any, bool], Any]]] = {}
+    """While a pod imports the DAG file, what gives each value that the compiler had. See `runtime.frozen`."""
+
     @staticmethod
     def get(key: str, default: Any = _REQUIRED, deserialize_json: bool = False, *, default_var: Any = _REQUIRED) -> Any:
         """The variable's present text, or what that text means as JSON. `default_var` is Airflow 2's `default`."""
+        if (text := os.environ.get(environment_name(key))) is not None:
+            return json.loads(text) if deserialize_json else text
         if not in_task():
             raise RuntimeError(
                 f"the variable {key!r} has no value while the Dag is being compiled. "
@@ -26,7 +37,8 @@ class Variable:
             )
         default = default_var if default is _REQUIRED else default
         try:
-            return get_current_context()["var"]["json" if deserialize_json else "value"][key]
+            present = get_current_context()["var"]["json" if deserialize_json else "value"]
+            return Variable.frozen[key](present, deserialize_json) if key in Variable.frozen else present[key]
         except NotFound:
             if default is _REQUIRED:
                 raise

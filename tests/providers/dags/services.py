@@ -21,7 +21,9 @@ with DAG("services", params={"word": "it's $(id); *"}):
         endpoint="jobs/{{ run_id | length > 0 }}",
         data='{"dag": "{{ dag.dag_id }}"}',
         response_filter=lambda response: response.json(),
-        on_success_callback=send_slack_notification(slack_conn_id="chat", text="{{ ti.task_id }} is done", channel="#a"),
+        on_success_callback=send_slack_notification(
+            slack_conn_id="chat", text="{{ ti.task_id }} is done", channel="#a"
+        ),
     )
     HttpOperator(
         task_id="http_deferred",
@@ -40,7 +42,7 @@ with DAG("services", params={"word": "it's $(id); *"}):
         on_failure_callback=SmtpNotifier(smtp_conn_id="mail", to="a@example.com", html_content="{{ exception }}"),
     )
     SlackWebhookOperator(task_id="slack", slack_webhook_conn_id="hook", message="From {{ task.task_id }}")
-    SSHOperator(task_id="ssh", ssh_conn_id="box", command="printf %s \"{{ params.word }}\" | tee word")
+    SSHOperator(task_id="ssh", ssh_conn_id="box", command='printf %s "{{ params.word }}" | tee word')
 
     at = {"aws_conn_id": "lake"}
     bucket = S3CreateBucketOperator(task_id="bucket", bucket_name="data", **at)

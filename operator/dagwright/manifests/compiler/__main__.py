@@ -14,13 +14,14 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, NoReturn, TextIO
 
-import dagwright
 from dagwright.airflow.imports import used_by_file
-from dagwright.manifests.compiler import variables
 from dagwright.manifests.compiler.dags import compile_dags
-from dagwright.manifests.compiler.files import Project, is_local, read_text
+from dagwright.manifests.compiler.files import Project, is_users, read_text
 from dagwright.manifests.compiler.job import SECONDS, Job
 from dagwright.manifests.compiler.sources import Sources
+from dagwright.manifests.compiler.top_level.placeholders import refusals
+from dagwright.manifests.compiler.top_level.reads import Reads
+from dagwright.manifests.settings import ProjectSettings
 from dagwright.runtime.declared import import_dag_file
 from dagwright.sdk.dags import DAG
 from dagwright.sdk.declaring import DeclarationError, Origin, UnsupportedName, declared_dags
@@ -28,15 +29,20 @@ from dagwright.sdk.declaring import DeclarationError, Origin, UnsupportedName, d
 
 def compile_request(request: dict[str, Any]) -> dict[str, Any]:
     path = Path(request["path"])
-    project = Project(path, request["root"])
-    variables.defer()
+    settings = ProjectSettings.model_validate(request["settings"])
+    project = Project(path, settings.import_roots, map(Path, request["roots"]))
+    reads = Reads(settings)
+    reads.install()
     try:
         with project.recording_reads():
             module = import_dag_file(str(path))
         project.collect()
     except (Exception, SystemExit) as error:
-        return {"errors": _errors(error, path)}
-    job = Job(project, request["image"], _airflow_version(request["airflow"]), request["since"])
+        # The error may well come from a value that is missing.
+        return {"errors": reads.environment.errors() or _errors(error, path)}
+    if errors := [*reads.environment.errors(), *(_explain(error, path) for error in refusals[:1])]:
+        return {"errors": errors}
+    job = Job(project, settings, reads, _airflow_version(settings.airflow))
     named = {value for value in vars(module).values() if isinstance(value, DAG)}
     own = [dag for dag in declared_dags if dag in named or (dag.auto_register and dag.fileloc == str(path))]
     try:
@@ -69,8 +75,7 @@ def _explain(error: BaseException, path: Path) -> tuple[Origin, str]:
     if isinstance(error, SyntaxError) and error.filename:
         return Origin(error.filename, error.lineno or 1), f"SyntaxError: {error.msg}"
     frames = traceback.extract_tb(error.__traceback__)
-    ours = str(Path(dagwright.__file__).parent)
-    users = [frame for frame in frames if is_local(frame.filename) and not frame.filename.startswith(ours)]
+    users = [frame for frame in frames if is_users(frame.filename)]
     origin = Origin(users[-1].filename, users[-1].lineno or 1) if users else Origin(str(path), 1)
     if isinstance(error, DeclarationError):
         return origin, str(error)

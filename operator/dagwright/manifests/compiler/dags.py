@@ -47,6 +47,7 @@ def _compile_dag(dag: DAG, declared: list[BaseOperator], job: Job) -> dict[str, 
     for task in declared:
         with job.reporting(task.declaration.origin, task.task_id):
             tasks.append(compile_task(task, job, files))
+            job.reads.supply(tasks[-1])
     groups = [group for group in dag.task_group_dict.values() if group.expansion]
     name = kube_name(dag.dag_id)
     spec: Fields = {}
@@ -57,7 +58,9 @@ def _compile_dag(dag: DAG, declared: list[BaseOperator], job: Job) -> dict[str, 
             files |= job.project.code()
             _fix_set_order(python_tasks, job)
         files |= job.project.matching(dag.files)
-        spec = plain(_settings(dag, name, job)) | {
+        spec = plain(_settings(dag, name, job))
+        job.reads.check(spec)
+        spec |= {
             "defaults": _extract_common(tasks, _COMMON) | _extract_common_to_pods(tasks),
             "groups": [
                 {"name": group.group_id, **expansions.for_python(group.expansion)}
@@ -66,7 +69,8 @@ def _compile_dag(dag: DAG, declared: list[BaseOperator], job: Job) -> dict[str, 
                 if group.expansion
             ],
             "tasks": tasks,
-            "files": {key: read_text(files[key]) for key in sorted(files)},
+            "files": {key: read_text(files[key]) for key in sorted(files)}
+            | (job.reads.files() if python_tasks else {}),
         }
     return {
         "name": name,
@@ -81,7 +85,7 @@ def _settings(dag: DAG, name: str, job: Job) -> Fields:
     return {
         "dagId": None if name == dag.dag_id else dag.dag_id,
         "description": dag.description or inspect.cleandoc(dag.doc_md or "").partition("\n\n")[0],
-        **schedule_fields(dag, job.airflow, job.since),
+        **schedule_fields(dag, job.airflow, job.settings.since),
         "suspend": dag.is_paused_upon_creation,
         "maxActiveRuns": dag.max_active_runs,
         # Airflow 3 counts the tasks of each run apart.

@@ -14,16 +14,23 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import dagwright
 from dagwright.manifests.compiler.sources import Sources, imports_of
 from dagwright.sdk.declaring import DeclarationError, declared_dags
 
 _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
+_OURS = f"{Path(dagwright.__file__).parent}/"
 _SCRIPT = r"[\w./-]+\.(?:sh|bash|py|sql|R)\b"
 
 
 def is_local(file: str) -> bool:
     """Whether the file is the user's own, and not part of Python or of an installed package."""
     return Path(file).is_absolute() and not file.startswith(_INSTALLED) and "-packages/" not in file
+
+
+def is_users(file: str) -> bool:
+    """Whether code in this file is the user's. Dagwright's own may be local too."""
+    return is_local(file) and not file.startswith(_OURS)
 
 
 def read_text(path: Path) -> str:
@@ -36,13 +43,14 @@ def read_text(path: Path) -> str:
 class Project:
     """A DAG file, with the local modules, data files and scripts that it uses."""
 
-    def __init__(self, path: Path, root: str | None) -> None:
+    def __init__(self, path: Path, named: Iterable[Path], found: Iterable[Path]) -> None:
+        """Helpers are imported from the `named` folders, from the file's own, and then from the `found` ones."""
         self.path = path
         self.sources = Sources()
         # Airflow imports from its `dags` and `plugins` folders, and projects keep shared code beside those.
         dags = next((parent for parent in path.parents if parent.name == "dags"), None)
         project = [dags, dags.parent, dags.parent / "plugins"] if dags else []
-        self.roots = [path.parent, *([Path(root)] if root else []), *project]
+        self.roots = list(dict.fromkeys([*named, path.parent, *found, *project]))
         self._base = path.parent
         self._opened: set[Path] = set()
         self._modules: dict[str, Path] = {}

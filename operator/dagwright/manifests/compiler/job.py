@@ -11,6 +11,8 @@ from dagwright.sdk.declaring import DeclarationError, Origin
 
 if TYPE_CHECKING:
     from dagwright.manifests.compiler.files import Project
+    from dagwright.manifests.compiler.top_level.reads import Reads
+    from dagwright.manifests.settings import ProjectSettings
 
 # Marks a duration in the compiler's answer. The caller formats it, since that needs the slow-to-import resource models.
 SECONDS = "__dagwright_seconds__"
@@ -19,11 +21,10 @@ SECONDS = "__dagwright_seconds__"
 @dataclass
 class Job:
     project: Project
-    image: str | None
+    settings: ProjectSettings
+    reads: Reads
     airflow: int | None
     """The version whose defaults the file expects: 2 (also for 1.10), 3, or None for Dagwright's own."""
-    since: str | None
-    """The `since` of every schedule, if the user has given one."""
     errors: list[tuple[Origin, str]] = field(default_factory=list)
     notes: dict[str, Origin] = field(default_factory=dict)
 

@@ -190,7 +190,7 @@ def _pod(task: BaseOperator, work: Fields, templates: Templates, job: Job) -> Fi
         if "image" not in fields:
             raise DeclarationError("give the image to run")
     elif "python" in work or "script" in work:  # Any other kind runs none of the project's code.
-        fields.setdefault("image", job.image)
+        fields.setdefault("image", job.settings.image)
     is_sql = issubclass(task.operator_class, SQLExecuteQueryOperator)
     if "python" in work and fields["image"] and not task.operator_class.has_own_code() and (is_sql or not job.airflow):
         drivers = ", SQLAlchemy and the driver" if is_sql else ""

@@ -19,7 +19,7 @@ from dagwright.core.names import digest
 from dagwright.manifests.compiler.attributes import with_attributes
 from dagwright.manifests.compiler.files import read_text
 from dagwright.manifests.compiler.job import Job
-from dagwright.manifests.compiler.variables import Deferred
+from dagwright.manifests.compiler.top_level.variables import Deferred
 from dagwright.sdk.calls import POD_NAMES, definitions
 from dagwright.sdk.dates import make_aware
 from dagwright.sdk.declaring import DeclarationError, as_list

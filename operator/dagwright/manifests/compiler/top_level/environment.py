@@ -1,0 +1,114 @@
+"""The environment of top-level code. It holds what the settings name, and of the compiling shell only what Python and
+libraries need in order to work. The user's own code may read only the former, since the rest differs in a pod.
+"""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from types import FrameType
+from typing import Any
+
+from dagwright.manifests.compiler.files import is_users
+from dagwright.manifests.compiler.top_level.secrets import Hidden
+from dagwright.manifests.settings import SETTINGS_FILE, ProjectSettings, SecretKey
+from dagwright.resources.problems import suggestion
+from dagwright.sdk.declaring import Origin
+
+_FOR_LIBRARIES = re.compile(
+    r"PATH|HOME|USER|LOGNAME|LANG|LANGUAGE|TMPDIR|TERM|VIRTUAL_ENV|JAVA_HOME|AIRFLOW_HOME"
+    r"|(LC|LD|DYLD|XDG|CONDA|COVERAGE|SSL_CERT)_\w+|PYTHON\w+|\w+_CA_BUNDLE|(?i:(https?|all|no)_proxy)"
+    # Switches that stop a library from calling out.
+    r"|DO_NOT_TRACK|SCARF_NO_ANALYTICS|AWS_EC2_METADATA_DISABLED|NO_GCE_CHECK|\w+_(TELEMETRY|USAGE_STATS)"
+)
+# A read by one of these modules counts as a read by its caller.
+_ON_BEHALF = {"os", "posixpath", "collections", "_collections_abc", "copy", __name__}
+_ON_BEHALF |= {"decouple", "environ", "environs"}
+
+
+class Environment:
+    def __init__(self, settings: ProjectSettings) -> None:
+        self._settings = settings
+        self._named = {
+            name: Hidden.of(f"the environment variable {name}", value) if isinstance(value, SecretKey) else value
+            for name, value in settings.environment.items()
+        }
+        self._written: set[str] = set()
+        self.frozen: dict[str, str | None] = {}
+        """What the user's code has read, secrets aside."""
+        self.unnamed: dict[str, Origin] = {}
+        """Each name that it may not read, with the first line that did."""
+
+    def install(self) -> None:
+        """Replaces the environment of this process."""
+        for name in [name for name in os.environ if not _FOR_LIBRARIES.fullmatch(name)]:
+            del os.environ[name]
+        # A library would take a placeholder for the secret, so libraries find those unset.
+        os.environ.update({name: value for name, value in self._named.items() if not isinstance(value, Hidden)})
+        os.environ.__class__ = os.environb.__class__ = self._guarded(type(os.environ))
+
+    def errors(self) -> list[tuple[Origin, str]]:
+        return [
+            (
+                origin,
+                f"the environment variable {name} is read at the top level, and the settings do not name it."
+                f"{suggestion(name, self._named)} Give it under [env] in {SETTINGS_FILE} or with --env, "
+                "or list it in unset_env",
+            )
+            for name, origin in self.unnamed.items()
+        ]
+
+    def _read(self, name: str, origin: Origin) -> str:
+        value = self._named.get(name)
+        if not isinstance(value, Hidden):
+            self.frozen[name] = value
+        if value is not None:
+            return value
+        # The error comes later, so that one pass finds every name, and no `except` hides it.
+        if not self._settings.is_unset(name):
+            self.unnamed.setdefault(name, origin)
+        raise KeyError(name)
+
+    def _guarded(self, base: Any) -> Any:
+        """A subclass, since other modules may hold `os.environ` itself."""
+        outer = self
+
+        class Guarded(base):  # type: ignore[misc]
+            def __getitem__(self, key: Any) -> Any:
+                name, origin = os.fsdecode(key), _users_line()
+                if origin is None or name in outer._written:
+                    return super().__getitem__(key)
+                value = outer._read(name, origin)
+                return os.fsencode(value) if isinstance(key, bytes) else value
+
+            def __iter__(self) -> Iterator[Any]:
+                if _users_line() is None:
+                    return iter(super().__iter__())
+                names = [*outer._named, *sorted(outer._written - outer._named.keys())]
+                return iter(map(os.fsencode, names) if self is os.environb else names)
+
+            def __setitem__(self, key: Any, value: Any) -> None:
+                if _users_line():
+                    outer._written.add(os.fsdecode(key))
+                super().__setitem__(key, str.__str__(value) if isinstance(value, str) else value)
+
+            def setdefault(self, key: Any, value: Any) -> Any:
+                if _users_line() and os.fsdecode(key) not in {*outer._named, *outer._written}:
+                    self[key] = value
+                return super().setdefault(key, value)
+
+            def __repr__(self) -> str:
+                return f"environ({dict(self)!r})"
+
+        return Guarded
+
+
+def _users_line() -> Origin | None:
+    """The line that is using the environment, or None if it is a library's."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame and not is_users(frame.f_code.co_filename):
+        module = frame.f_globals.get("__name__", "")
+        if module not in _ON_BEHALF and module.partition(".")[0] not in _ON_BEHALF:
+            return None
+        frame = frame.f_back
+    return Origin(frame.f_code.co_filename, frame.f_lineno) if frame else None

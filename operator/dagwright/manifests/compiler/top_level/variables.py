@@ -1,0 +1,134 @@
+"""`Variable.get` at a file's top level. It gives the settings' value, or else a template that cannot shape the DAG."""
+
+import json
+import re
+from typing import Any
+
+from dagwright.manifests.compiler.top_level.placeholders import Placeholder
+from dagwright.manifests.compiler.top_level.secrets import Hidden, reference, texts_in
+from dagwright.manifests.settings import SETTINGS_FILE, ProjectSettings, SecretKey
+from dagwright.manifests.variables import secrets_in
+from dagwright.resources.problems import suggestion
+from dagwright.runtime.frozen import replace_at
+from dagwright.sdk.declaring import DeclarationError
+from dagwright.sdk.exceptions import NotFound
+from dagwright.sdk.params import NOT_SET
+from dagwright.sdk.references import member
+from dagwright.sdk.variables import environment_name
+
+_IN_TEMPLATE = re.compile(r"""(?<![\w.])var\.(?:value|json)(?:(?:\.get\(|\[)\s*["']([^"']+)["']|\.(\w+))""")
+_WHOLE_VALUE = re.compile(r"""\{\{\s*var\.value(?:\.(\w+)|\[["']([^"']+)["']\]|\.get\(["']([^"']+)["']\))\s*\}\}""")
+
+
+class Deferred(Placeholder):
+    """The template that gives a variable's value, or a part of its JSON, when a task runs."""
+
+    _expression: str
+
+    @classmethod
+    def of(cls, expression: str, advice: str, may_be_none: bool = False) -> "Deferred":
+        self = cls.issue(f"{{{{ {expression} }}}}", advice)
+        self._expression, self.may_be_none = expression, may_be_none
+        return self
+
+    def __getitem__(self, key: Any) -> "Deferred":
+        self._check_is_json(key)
+        return Deferred.of(member(self._expression, key), self._advice, may_be_none=True)
+
+    def get(self, key: str, default: object = None) -> "Deferred":
+        self._check_is_json(key)
+        return Deferred.of(f"{self._expression}.get({key!r}, {default!r})", self._advice, may_be_none=True)
+
+    def _check_is_json(self, key: object) -> None:
+        if not self._expression.startswith("var.json") or isinstance(key, slice):
+            self.reject()
+
+
+class HiddenJson(Hidden):
+    def __getitem__(self, key: Any) -> Hidden:
+        return HiddenJson.of(f"a part of {self.subject.removeprefix('a part of ')}", None)
+
+    def get(self, key: str, default: object = None) -> Hidden:
+        return self[key]
+
+    def __bool__(self) -> bool:
+        self.reject()
+
+
+class Variables:
+    def __init__(self, settings: ProjectSettings) -> None:
+        self._values, self._environment = settings.variables, settings.environment
+        self.frozen: dict[str, dict[str, Any]] = {}
+        """What the file has read, in the form that `runtime.frozen` takes."""
+
+    def get(
+        self, key: str, default: Any = NOT_SET, deserialize_json: bool = False, *, default_var: Any = NOT_SET
+    ) -> Any:
+        default = default_var if default is NOT_SET else default
+        if isinstance(key, Placeholder):
+            key.reject()
+        given = self._environment.get(environment_name(key))
+        if isinstance(given, SecretKey):
+            subject = f"the variable {key!r}"
+            return HiddenJson.of(f"the JSON of {subject}", None) if deserialize_json else Hidden.of(subject, given)
+        if given is not None:
+            return json.loads(given) if deserialize_json else given
+        if self._values is None:
+            return _deferred(key, default, deserialize_json, _unknown(key))
+        if key not in self._values:
+            self.frozen[key] = {"text": None}
+            if default is NOT_SET:
+                raise NotFound(f"no variable {key!r}.{suggestion(key, self._values)} Add it to the settings' variables")
+            return default
+        return self._known(key, self._values[key], default, deserialize_json)
+
+    def _known(self, key: str, text: str, default: Any, as_json: bool) -> Any:
+        if not (secrets := secrets_in(key, text)):
+            self.frozen[key] = {"text": text}
+            return json.loads(text) if as_json else text
+        whole = _deferred(key, NOT_SET, as_json, _secret(key))
+        if not as_json or secrets == [()]:
+            return whole
+        self.frozen[key] = {"text": json.dumps(replace_at(json.loads(text), secrets, None)), "secrets": secrets}
+        return replace_at(json.loads(text), secrets, whole)
+
+    def with_references(self, env: dict[str, Any]) -> dict[str, Any]:
+        """Has the kubelet set each entry that is only the template of a variable in a Secret."""
+        found = {name: _WHOLE_VALUE.fullmatch(text) for name, text in env.items() if isinstance(text, str)}
+        keys = {name: "".join(match.groups("")) for name, match in found.items() if match}
+        sources = {name: self._environment.get(environment_name(key)) for name, key in keys.items()}
+        return env | {name: reference(each) for name, each in sources.items() if isinstance(each, SecretKey)}
+
+    def check_templates(self, fields: dict[str, Any]) -> None:
+        """The operator renders templates, so they lack the variables that only a pod's environment has."""
+        if not any(name.startswith(environment_name("")) for name in self._environment):
+            return
+        for key in ("".join(found) for text in texts_in(fields) for found in _IN_TEMPLATE.findall(text)):
+            name = environment_name(key)
+            if name in self._environment and self._environment[name] != (self._values or {}).get(key):
+                raise DeclarationError(
+                    f"a template cannot read the variable {key!r}, since only the pod has it, as ${name}. Use that, or "
+                    "call Variable.get inside the task. If it is no secret, move it from [env] to the variables"
+                )
+
+
+def _deferred(key: str, default: Any, as_json: bool, advice: str) -> Deferred:
+    variables = "var.json" if as_json else "var.value"
+    if default is NOT_SET:
+        return Deferred.of(member(variables, key), advice)
+    written = json.loads(json.dumps(default, default=str))
+    return Deferred.of(f"{variables}.get({key!r}, {written!r})", advice, may_be_none=not isinstance(default, str))
+
+
+def _unknown(key: str) -> str:
+    return (
+        f"the variable {key!r} has no value until a task runs, so the DAG's shape cannot depend on it. Give Airflow's "
+        f'export as `variables = "FILE"` in {SETTINGS_FILE} or as --variables, or read it inside a task'
+    )
+
+
+def _secret(key: str) -> str:
+    return (
+        f"the variable {key!r} seems to hold a secret, which is never written into a manifest, so the DAG's shape "
+        f"cannot depend on it. Read it inside a task. If it is no secret, set {environment_name(key)} under [env]"
+    )

@@ -1,0 +1,78 @@
+"""Reads the values of variables from Airflow's export or from ConfigMaps, and tells which of them are secrets."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from dagwright.manifests.documents import DocumentError, read_documents
+from dagwright.resources.problems import FieldPath
+
+_SECRET_NAME = re.compile(
+    r"(?i)pass(w(or)?d|phrase)|secret|token(?!s|iz)|authorization|keyfile_dict|(api|access|private|fernet)[_-]?key"
+    r"|(^|[_.-])(pwd?|pass)($|[_.-])"
+)
+# Such a name says where a secret is kept.
+_POINTER_NAME = re.compile(r"(?i)[_.-](name|path|file|url|uri|dir|arn|conn(ection)?(_id)?|table|dataset|bucket)$")
+_SECRET_TEXT = re.compile(r"://[^:/\s]*:[^/\s]+@|PRIVATE KEY-----|hooks\.slack\.com/|\bxox[abp]-")
+
+
+def as_text(value: Any) -> str:
+    """A variable's text. Airflow exports one that is valid JSON as the data that it stands for."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def is_secret(name: str, text: str = "") -> bool:
+    """Whether the name or the text is that of a password, a token or a key."""
+    return bool((_SECRET_NAME.search(name) and not _POINTER_NAME.search(name)) or _SECRET_TEXT.search(text))
+
+
+def secrets_in(key: str, text: str) -> list[FieldPath]:
+    """Where a variable has secrets: paths within its JSON, or the empty path if all of it is one."""
+    try:
+        data = json.loads(text)
+    except ValueError:
+        data = text
+    return list(_secret_paths(key, data, ()))
+
+
+def _secret_paths(name: str, value: Any, path: FieldPath) -> Iterator[FieldPath]:
+    if value is None or isinstance(value, bool) or value in ("", "True", "False"):
+        return
+    if is_secret(name, value if isinstance(value, str) else ""):
+        yield path
+    elif isinstance(value, dict | list):
+        for step, part in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _secret_paths(str(step), part, (*path, step))
+
+
+def read_variables(file: Path) -> dict[str, str]:
+    """Raises ValueError with the cause."""
+    try:
+        content = file.read_bytes()
+        documents = _documents(content)
+    except OSError as error:
+        raise ValueError(f"cannot read {file}: {error.strerror}") from None
+    except DocumentError as error:
+        raise ValueError(f"{file}:{error.line}: {error}") from None
+    if not all(isinstance(each, dict) for each in documents):
+        raise ValueError(f"{file} is neither what `airflow variables export` writes nor a ConfigMap")
+    if not any({"apiVersion", "kind"} <= each.keys() for each in documents):
+        return {key: as_text(_exported(value)) for each in documents for key, value in each.items()}
+    objects = [item for each in documents for item in each.get("items", [each])]
+    if not (maps := [each for each in objects if each.get("kind") == "ConfigMap"]):
+        raise ValueError(f"{file} has no ConfigMap")
+    return {key: as_text(value) for each in maps for key, value in (each.get("data") or {}).items()}
+
+
+def _documents(content: bytes) -> list[Any]:
+    try:
+        return [json.loads(content)]  # The reader of manifests would round large numbers, as kubectl does.
+    except ValueError:
+        return [document.data for document in read_documents(content)]
+
+
+def _exported(value: Any) -> Any:
+    has_description = isinstance(value, dict) and value.keys() == {"value", "description"}
+    return value["value"] if has_description else value
