@@ -8,7 +8,7 @@ COMPILE := $(UV) pip compile --quiet --universal --python-version 3.11 --no-head
 COMPILE_GROUP := $(filter-out pyproject.toml,$(COMPILE)) --group
 BESIDE_OURS := --constraint requirements/runtime.txt --excludes requirements/left-out.txt
 
-.PHONY: demo test test-providers lint generate lock bench
+.PHONY: demo test test-providers conformance lint generate lock bench
 
 # Runs an example Dag, with no cluster.
 demo: .venv/runtime.installed
@@ -42,6 +42,10 @@ lock: $(UV)
 # Needs root on Debian. `make bench ARGS=--help` lists the rows and options.
 bench: .venv/dev.installed
 	benchmarks/run $(ARGS)
+
+# Compares Dagwright with Airflow 2 and 3, which it installs. `make conformance ARGS=--help` lists the options.
+conformance: .venv/dev.installed
+	$(BIN)/python -m conformance $(ARGS)
 
 $(UV):
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
