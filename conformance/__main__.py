@@ -93,7 +93,9 @@ def _report_counts(verdicts: list[tuple[Case, int, Verdict]], only_airflow: bool
             return "failed"
         if only_airflow:
             return "as the file expects"
-        return "refused with the way out" if case.refused else "with a known difference" if verdict.known else "the same"
+        return (
+            "refused with the way out" if case.refused else "with a known difference" if verdict.known else "the same"
+        )
 
     click.echo(f"{len({case.name for case, *_ in verdicts})} files")
     for version in (2, 3):

@@ -80,7 +80,7 @@ def compare(case: Case, version: int, airflow: Result, dagwright: Result, known:
 
 def _paths(table: dict[str, Any], prefix: str = "") -> dict[str, str]:
     """Each value as JSON, so that `1`, `1.0` and `true` differ, under a path such as `xcom.load.return_value`."""
-    found = {}
+    found: dict[str, str] = {}
     for key, value in table.items():
         if isinstance(value, dict) and value:
             found |= _paths(value, f"{prefix}{key}.")

@@ -41,7 +41,7 @@ class Worker:
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
                 [python, "-P", "-m", f"conformance.workers.{program}"],
-                env=environment | (_AIRFLOW_SETTINGS if program == "under_airflow" else {}),
+                env={**environment, **(_AIRFLOW_SETTINGS if program == "under_airflow" else {})},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -91,7 +91,9 @@ class Runner:
         return result
 
     def under_dagwright(self, case: Case, version: int) -> Result:
-        return self._run(case, version, self._airflows[3] / "bin/python" if case.providers else self._python, "dagwright")
+        return self._run(
+            case, version, self._airflows[3] / "bin/python" if case.providers else self._python, "dagwright"
+        )
 
     def folder_of(self, case: Case, version: int) -> Path:
         """Keeps the files and the log of the last run under each, in `airflow` and `dagwright`."""
@@ -140,7 +142,10 @@ class Runner:
 def _stage(case: Case, version: int, folder: Path) -> Job:
     shutil.rmtree(folder, ignore_errors=True)
     (folder / "notes").mkdir(parents=True)
-    for name, text in {**case.files, **{path.name: path.read_text() for path in (case.path, HERE / "probe.py")}}.items():
+    for name, text in {
+        **case.files,
+        **{path.name: path.read_text() for path in (case.path, HERE / "probe.py")},
+    }.items():
         file = folder / "dags" / name
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(text)

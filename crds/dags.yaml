@@ -279,7 +279,7 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     returns:
-                      description: 'How to read `$DAG_RETURN`. `lastLine` takes a script''s last line of output, and `none`
+                      description: 'How to read `$DAG_RETURN`. `lastLine` takes the last line of output instead, and `none`
                         stores nothing. Default: `text`.'
                       enum:
                       - text
@@ -312,6 +312,20 @@ spec:
                       items:
                         type: string
                       type: array
+                    envValues:
+                      description: A template that gives an object, whose entries become environment variables. `env` overrides
+                        them.
+                      type: string
+                    expandVariables:
+                      description: 'Let Kubernetes replace `$(NAME)` and `$$` in `command`, `args` and `env`, though never
+                        in a template''s value. Default: `false`.'
+                      type: boolean
+                    returnFile:
+                      description: Where a `command` writes its result as JSON, in place of `$DAG_RETURN`. It may be as large
+                        as any XCom. Its folder is an empty volume, and the pod gets a small sidecar.
+                      maxLength: 200
+                      pattern: ^(/[\w-][\w.-]*){2,}$
+                      type: string
                     script:
                       description: A template, run by `sh -e` or by the interpreter on its `#!` line.
                       type: string
@@ -341,6 +355,10 @@ spec:
                           description: 'Set by `dagwright compile`: the task calls its function in another process, and only
                             that has `requirements`. Default: `false`.'
                           type: boolean
+                        runsBash:
+                          description: 'Set by `dagwright compile`: the declared task''s `bash_command` runs in the pod''s
+                            own environment. Default: `false`.'
+                          type: boolean
                         airflow:
                           description: 'Set by `dagwright compile`: the version of Airflow whose behaviour the declared task
                             expects.'
@@ -359,7 +377,7 @@ spec:
                           description: The Secret that says which database to use. A template, restricted as `image` is.
                           type: string
                         statements:
-                          description: Run in one transaction. The last one's rows, or its row count, are the return value.
+                          description: Run in one transaction, unless `autocommit` is set.
                           items:
                             type: string
                           minItems: 1
@@ -368,6 +386,21 @@ spec:
                           description: Bound to `:name` in the statements. Their values are templates.
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
+                        autocommit:
+                          description: 'Commit each entry of `statements` by itself, as VACUUM and the like need. Default:
+                            `false`.'
+                          type: boolean
+                        result:
+                          description: 'What it returns: the last entry''s rows or else its row count, only its rows, or a
+                            list of each entry''s rows. Default: `last`.'
+                          enum:
+                          - last
+                          - lastRows
+                          - eachRows
+                          type: string
+                        database:
+                          description: The database to use, in place of the connection's.
+                          type: string
                       required:
                       - connection
                       - statements
@@ -907,7 +940,7 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   returns:
-                    description: 'How to read `$DAG_RETURN`. `lastLine` takes a script''s last line of output, and `none`
+                    description: 'How to read `$DAG_RETURN`. `lastLine` takes the last line of output instead, and `none`
                       stores nothing. Default: `text`.'
                     enum:
                     - text

@@ -138,8 +138,9 @@ class Scheduler:
 
 def _seen(run: Any, session: Any) -> results.SeenRun:
     instances = [
-        results.SeenInstance(*version.position(each), str(each.state), each.try_number, version.xcoms(each, session))
+        results.SeenInstance(name, index, str(each.state), each.try_number, version.xcoms(each, session))
         for each in run.get_task_instances(session=session)
+        for name, index in [version.position(each)]
     ]
     return results.SeenRun(run.dag_id, run.state == "success", instances)
 
@@ -164,7 +165,8 @@ def _pods(dag: Any) -> Result:
 def _pod(task: Any, context: Any) -> Result:
     from kubernetes.client import ApiClient
 
-    pod = ApiClient().sanitize_for_serialization(task.build_pod_request_obj(context, dry_run=True))
+    client: Any = ApiClient()
+    pod = client.sanitize_for_serialization(task.build_pod_request_obj(context, dry_run=True))
     return results.of_pod(pod, task.base_container_name)
 
 

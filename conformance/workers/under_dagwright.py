@@ -91,11 +91,14 @@ def _command(job: Job, command: str, *arguments: str) -> str:
 
 def _engine_with_schedules(*arguments: Any, **options: Any) -> Engine:
     """`dagwright run` starts no run for an asset's update. The operator's engine does."""
-    return Engine(*arguments, **options | {"schedules_runs": True})
+    options["schedules_runs"] = True
+    return Engine(*arguments, **options)
 
 
 def _triggered(run: dict[str, Any]) -> list[str]:
-    params = [f"--param={key}={value if isinstance(value, str) else json.dumps(value)}" for key, value in run["conf"].items()]
+    params = [
+        f"--param={key}={value if isinstance(value, str) else json.dumps(value)}" for key, value in run["conf"].items()
+    ]
     return ["--dag", run["dag"], "--logical-date", run["date"], *params]
 
 

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from dagwright.core.records import ValueKind
 from dagwright.kube.writing import ResourceWriter
-from dagwright.store import queries, values
+from dagwright.store import other_runs, queries, values
 from dagwright.store.changes import ValueGroup
 from tests.engine.world import Act, python, task
 
@@ -114,13 +114,15 @@ def test_instances_share_the_read_of_a_joined_result_until_an_action_changes_it(
 
 def test_instances_share_the_look_at_another_run(world, monkeypatch):
     states, previous = (reads_of(monkeypatch, queries, name) for name in ("states_of", "previous_run"))
+    standings = reads_of(monkeypatch, other_runs, "standings")
     world.dag(task("a", empty=True, expand=TWENTY, dependsOnPast=True), name="other")
     for day in ("2026-03-01", "2026-03-02"):
         assert world.finish(world.trigger("other", logicalDate=day)) == "Succeeded"
     world.dag(task("w", wait={"dag": {"name": "other", "task": "a"}}, expand={"n": list(range(100))}))
 
     assert world.finish(world.trigger(logicalDate="2026-03-02")) == "Succeeded"
-    assert (len(states), len(previous)) == (2, 2)
+    assert (len(states), len(previous)) == (1, 2)
+    assert 1 <= len(standings) <= 25  # One for each commit, and not one for each instance.
 
 
 def test_history_keeps_only_the_start_of_a_large_argument(world):

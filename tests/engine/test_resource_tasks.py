@@ -178,7 +178,7 @@ def test_all_namespaces_together_run_twice_what_one_may(world):
     [attempt] = run.attempts.values()
     admission, granted = Admission(lambda: None, lambda _: None), []
     for namespace in "abc" * 3:
-        elsewhere = SimpleNamespace(namespace=namespace, dag=run.dag)
+        elsewhere = SimpleNamespace(namespace=namespace, dag=run.dag, started=False)
         admission.request(Share(), Rank(False, 0, 0), attempt.backend.needs(elsewhere, attempt.task), granted.append)
     admission.grant()
     assert len(granted) == 2 * 3 - 1

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from dagwright.runtime.values import decode
 from tests.providers.commands import DAGS, OFFLINE, compiled, run
 from tests.runtime.runs import secret
 from tests.support.machine import OWN_CLUSTER
@@ -32,7 +33,8 @@ def test_operators_sensors_transfers_and_notifiers_reach_their_servers(result, s
     assert "services" in mail["Subject"] and "never" in mail["Subject"]
     assert "Still not ready" in mail.get_body().get_content()
 
-    assert base64.b64decode(result.value("ssh")).decode() == (servers.remote / "word").read_text() == WORD
+    assert base64.b64decode(result.value("ssh")).decode() == (servers.remote / "word").read_text() == "services"
+    assert result.ending("hostile") == ("failed", "UnsafeValue")
     assert (result.value("present"), result.value("copy")) == (None, None)
     assert result["arrived"]["state"] == "success", result.lines("arrived")
     assert (servers.remote / "copied").read_text() == WORD
@@ -40,11 +42,14 @@ def test_operators_sensors_transfers_and_notifiers_reach_their_servers(result, s
     assert "The key is ***" in result.log and servers.password not in result.log
 
 
-def test_the_real_hooks_of_databases_replace_dagwrights(packages, tmp_path, postgres_url, mariadb_url):
+@pytest.mark.parametrize("options", [(), ("--image", "own")], ids=["hooks", "operators too"])
+def test_the_real_classes_of_databases_replace_dagwrights(packages, tmp_path, postgres_url, mariadb_url, options):
     secrets = [secret("pg", uri=postgres_url), secret("my", uri=f"{mariadb_url}?client=mysql-connector-python")]
-    result = run(tmp_path, DAGS / "databases.py", secrets)
+    result = run(tmp_path, DAGS / "databases.py", secrets, *options)
     assert result.value("postgres") == ["airflow.providers.postgres.hooks.postgres", ["1", "2"]]
     assert (result.value("move"), result.value("mysql"), result.value("check")) == (None, [10, 20], None)
+    assert (decode(result.value("query"))[0][0], result["columns"]["state"]) == (2, "success")
+    assert result.value("classes").startswith("airflow.providers." if options else "dagwright.")
 
 
 PODS = """

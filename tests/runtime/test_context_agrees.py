@@ -58,4 +58,9 @@ def test_the_values_are_those_of_the_try(found):
 def test_python_has_every_name_of_templates_and_adds_only_what_a_template_cannot_have(found):
     names = set(found["names"]) - {"n"}
     assert in_templates.NAMES.keys() <= names
-    assert names - in_templates.NAMES.keys() - REPLACEMENTS.keys() == {"conn", "task_state_store", "outlet_events"}
+    assert names - in_templates.NAMES.keys() - REPLACEMENTS.keys() == {
+        "conn",
+        "expanded_ti_count",
+        "task_state_store",
+        "outlet_events",
+    }

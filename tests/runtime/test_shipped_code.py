@@ -26,7 +26,7 @@ for module in {sorted(modules - NEED_SQLALCHEMY)}:
 from dagwright.airflow import environment, names
 environment.install_import_hooks()
 for module, members in names.MODULES.items():
-    for member in members:
+    for member in set(members) - {{"yaml"}}:  # Providers take PyYAML from there, and bring it.
         getattr(importlib.import_module(module), member)
 """
     for python in pythons:

@@ -8,10 +8,13 @@ import sys
 from collections import namedtuple
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from pathlib import Path
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
+import attrs
 import pendulum
+import pydantic
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -100,6 +103,42 @@ def test_a_dataclass_passes_through_a_task_that_lacks_its_class():
     record = decode(encode(stay), classes=False)
     assert (record.host, record["nights"]) == ("a", stay.nights)
     assert round_trip(record) == stay
+
+
+class Level(enum.Enum):
+    HIGH = "high"
+
+
+class Order(pydantic.BaseModel):
+    day: date = pydantic.Field(alias="orderDay")
+    level: Level
+    url: pydantic.HttpUrl
+
+
+class ReadsFiles(pydantic.BaseModel):
+    path: str
+
+    def __init__(self, **fields):
+        raise AssertionError("the constructor was called")
+
+
+@attrs.frozen
+class Batch:
+    _file: Path
+    order: Order
+
+
+def test_models_attrs_classes_and_paths_keep_their_types():
+    batch = Batch(Path("/data/a.csv"), Order(orderDay="2026-03-01", level="high", url="https://example.com/a"))
+    assert round_trip(batch) == batch
+    assert round_trip(decode(encode(batch), classes=False)) == batch
+    assert decode(encode(batch), classes=False).order.day == "2026-03-01"
+
+
+def test_a_model_is_validated_and_its_own_constructor_is_never_called():
+    with pytest.raises(Refused, match="the Order from another task is not valid"):
+        decode({TAG: "dataclass", "name": f"{__name__}:Order", "value": {}})
+    assert type(decode({TAG: "dataclass", "name": f"{__name__}:ReadsFiles", "value": {"path": "a"}})) is Record
 
 
 @pytest.mark.parametrize("name", ["this:s", "subprocess:Popen", "os:system", f"{__name__}:Stay.__init__"])

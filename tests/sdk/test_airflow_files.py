@@ -148,7 +148,7 @@ def test_hooks_checks_and_old_names_with_a_secret_from_another_file_and_no_pool(
     assert states(result, "arrived", "near", "yes", "no") == ["success", "success", "success", "skipped"]
     assert "the check failed: (1, False)" in result["none_old"]["message"]
     assert result.ending("hostile") == ("failed", "UnsafeValue")
-    assert result.value("names") == "2025-02-28 20250228 2025-03-02 2025 own {{ next_ds }}"
+    assert result.value("names") == "2025-03-01 20250301 2025-03-02 2025 own {{ next_ds }}"
 
 
 def test_a_factory_with_a_plugin_whose_unused_imports_are_not_supported(tmp_path):
@@ -163,9 +163,9 @@ def test_callbacks_for_every_task_and_sensors_that_forgive(tmp_path):
     assert result.value("flaky") == {"day": "2025-03-03"}
     assert "#data: BashOperator flaky, try 1 of 2" in result.log
     assert "#on-call: BashOperator broken, try 2 of 2" in result.log
-    assert result.ending("hostile") == ("failed", "UnsafeValue")
+    assert result.value("hostile") == "$(id)"
     assert (result.ending("quiet"), result["optional"]["state"]) == (("failed", "SensorTimeout"), "skipped")
-    assert result.value("summary") == ["2025-02-28", 7, ["broken", "hostile", "quiet"]]
+    assert result.value("summary") == ["2025-03-03", 7, ["broken", "quiet"]]
 
 
 def test_operators_mapped_over_results_and_an_update_with_details(tmp_path):
@@ -265,7 +265,7 @@ class Wrapped(BashOperator):
 with DAG("wrapped", params={"at": "2026-03-01 00:00:00"}):
     Wrapped(task_id="a", bash_command='printf "[%s]" {{ params.at }} "{{ params.at }}"')
 """)
-    assert run(tmp_path, file).value("a") == "[2026-03-01 00:00:00]" * 2
+    assert run(tmp_path, file).value("a") == "[2026-03-01][00:00:00][2026-03-01 00:00:00]"
 
 
 def test_a_value_that_the_pod_writes_chooses_the_program_only_if_it_is_called_safe(tmp_path):

@@ -61,6 +61,7 @@ def test_each_event_has_one_callback(tmp_path):
         "killed": ["retry 1", "success 2"],
         "swallows": ["failure 1"],
         "catches": ["success 1"],
+        "gives_up": ["failure 1"],
         "ordered": ["pre 1", "execute 1", "post 1", "success 1"],
         "each[0]": ["failure 1"],
         "each[1]": ["success 1"],
@@ -80,7 +81,8 @@ def test_connections_old_names_and_a_tasks_own_dates(tmp_path, write):
     file = write(
         """
         with DAG("d", schedule="0 6 1,15 * *", start_date=datetime(2024, 1, 1)):
-            BashOperator(task_id="conn", bash_command="echo $WHO {{ conn.crm.port }}", env={"WHO": "{{ conn.crm.login }}"})
+            env = {"WHO": "{{ conn.crm.login }}"}
+            BashOperator(task_id="conn", bash_command="echo $WHO {{ conn.crm.port }}", env=env)
             BashOperator(task_id="old", bash_command="echo {{ prev_ds }} {{ next_ds }}")
             task(lambda prev_execution_date, next_ds: [prev_execution_date.day, next_ds], task_id="python")()
             EmptyOperator(task_id="early", end_date=datetime(2025, 1, 1))
@@ -99,7 +101,8 @@ def test_connections_old_names_and_a_tasks_own_dates(tmp_path, write):
 
 def test_a_default_that_breaks_its_schema_makes_the_param_required(specs):
     text = """
-        params = {"a": Param(None, type="string"), "b": Param("", minLength=1), "c": Param(None, type=["null", "string"])}
+        params = {"a": Param(None, type="string"), "b": Param("", minLength=1)}
+        params["c"] = Param(None, type=["null", "string"])
         with DAG("d", params=params):
             EmptyOperator(task_id="t", params={"d": Param(type="integer"), "e": Param(1, minimum=1)})
     """

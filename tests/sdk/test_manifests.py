@@ -22,6 +22,7 @@ def test_an_airflow_file_keeps_the_defaults_of_its_version(specs, module, airflo
             "window": window,
             "timeZone": "Europe/Berlin",
         },
+        "maxActiveTasks" if catchup else "maxActiveTasksPerRun": 16,
         "extraParams": True,
         "tasks": [{"name": "t", "empty": True, "retries": 1, "retryDelay": "5m"}],
     }
@@ -74,7 +75,7 @@ def test_dag_settings(specs):
             BashOperator(task_id="t", bash_command=f"load {table}")
         nightly()
     """)["nightly-load"]
-    assert spec.pop("tasks")[0]["script"] == "#!/bin/bash\nload {{ params.table }}\n"
+    assert spec.pop("tasks")[0]["script"] == "#!/bin/bash\nload {{ params.table | words }}\n"
     assert spec == {
         "dagId": "Nightly_Load",
         "suspend": True,
@@ -184,12 +185,13 @@ def test_a_pod_operator_becomes_a_command_and_its_settings(tasks):
         "workingDir": "/dbt",
         "imagePullPolicy": "Always",
         "volumeMounts": [{"name": "secret-1", "mountPath": "/keys", "readOnly": True}],
-        "terminationMessagePath": "/airflow/xcom/return.json",
     }
     assert found["t"] == {
         "args": ["run", "4"],
         "returns": "json",
+        "returnFile": "/airflow/xcom/return.json",
         "skipOnExitCode": [],
+        "priority": 1,
         "image": "dbt:1",
         "env": {"TOKEN": {"secretKeyRef": {"name": "api", "key": "token"}}, "DAY": "{{ ds }}"},
         "envFrom": [{"configMapRef": {"name": "settings"}}],
@@ -229,7 +231,7 @@ def test_mapping(specs):
         {"name": "per_customer", "expand": {"name": '{{ ti.xcom_pull("train") }}'}, "maxParallel": 3}
     ]
     assert (bill["group"], bill["dependsOn"]) == ("per_customer", ["train"])
-    assert bill["script"].endswith("bill {{ item.name }} pro\n")
+    assert bill["script"].endswith("bill {{ item.name | words }} pro\n")
     assert (pod["image"], pod["args"]) == ("{{ item.image }}", ["{{ item.arguments[0] }}", "{{ item.arguments[1] }}"])
 
 

@@ -70,7 +70,7 @@ def test_only_a_plain_import_gives_what_is_not_supported(specs):
         def hinted(one: typing.Optional[XCom], other: XCom | None) -> XCom: pass
         assert not hasattr(airflow.models, "XCom")
         try:
-            from airflow.sdk.definitions.deadline import DeadlineAlert as chosen
+            from airflow.operators.subdag import SubDagOperator as chosen
         except ImportError:
             chosen = hinted
         try:
@@ -102,7 +102,7 @@ def test_one_pass_reports_every_task(errors):
             def execute(self, context): ...
         with DAG("d", start_date=datetime(2024, 1, 1), user_defined_macros={"f": len}):
             EmptyOperator(task_id="queue", queue="gpu")
-            EmptyOperator(task_id="later", start_date=datetime(2025, 1, 1))
+            EmptyOperator(task_id="later", start_date=datetime(2025, 1, 1), when="{{ true }}")
             WaitSensor(task_id="retry", time_to_wait=1, on_execute_callback=print)
             BashOperator(task_id="file", bash_command="missing.sh")
             DateTimeSensor(task_id="macro", target_time="{{ f(ds) }}")
@@ -116,7 +116,7 @@ def test_one_pass_reports_every_task(errors):
     """)
     expected = [
         "5: queue: queue is not supported",
-        "6: later: a task has no start_date or end_date of its own",
+        "6: later: a task with when= can have no start_date",
         "7: retry: a WaitSensor runs no Python, so it cannot have on_execute_callback",
         "8: file: found no template missing.sh",
         "9: macro: f is a Python function",
@@ -143,7 +143,7 @@ def work(x=None):
         (lambda: EmptyOperator(task_id="t", default_args={"executor": "a"}), "executor is not supported. Remove"),
         (lambda: EmptyOperator(task_id="two words"), "cannot be a task_id"),
         (lambda: [EmptyOperator(task_id="t") for _ in "ab"], "already used at line"),
-        (lambda: DAG("d", fail_fast=True), "fail_fast is not supported"),
+        (lambda: DAG("d", access_control={"ops": ["can_read"]}), "access_control is not supported"),
         (lambda: BashOperator(task_id="t", bash_command="x", output_encoding="cp1252"), "output_encoding"),
         (lambda: BashOperator.partial(task_id="t").expand(command=["x"]), 'Did you mean "bash_command"'),
         (lambda: work() >> work, "Call it first"),

@@ -40,6 +40,7 @@ def test_a_subclass_may_change_its_pod_and_use_old_and_harmless_options(tasks):
         "args": ["run", "sales"],
         "skipOnExitCode": [],
         "returns": "none",
+        "priority": 1,
         "image": "dbt:2",
         "env": {
             "TOKEN": {"secretKeyRef": {"name": "api", "key": "token"}},
@@ -108,6 +109,7 @@ def test_dockers_arguments_become_the_pods(tasks):
         "args": ["load", "{{ ds }}"],
         "returns": "lastLine",
         "skipOnExitCode": [3],
+        "priority": 1,
         "image": "etl:1",
         "env": {"A": "1", "C": '{{ "{{ c }}" }}'},
         "resources": {"requests": {"cpu": "0.5"}, "limits": {"memory": "512Mi"}},

@@ -24,6 +24,8 @@ def recounted(database):
     with database.read() as connection:
         for namespace, *value in connection.execute(rows.where(tables.runs.c.id == tables.values.c.run_id)):
             usage[namespace] += cost_of(*value)
+        for namespace, cost in connection.execute(sa.select(*tables.variables.c["namespace", "cost"])):
+            usage[namespace] += cost
     return usage
 
 
@@ -45,7 +47,7 @@ def test_usage_follows_every_kind_of_change_and_a_repeated_commit_counts_once(da
         seen.append(usage_by_namespace(database))
         assert seen[-1] == recounted(database) != seen[-2]
     deleting.delete_runs(database, [1])
-    assert usage_by_namespace(database) == {"other": seen[0]["other"]}
+    assert usage_by_namespace(database) == recounted(database) != seen[-1]
 
 
 def test_the_usage_of_keys_is_what_deleting_them_frees(database):

@@ -1,4 +1,4 @@
-"""Airflow's SQL checks, branch and sensor. They run as Python tasks, which need SQLAlchemy and a driver."""
+"""SQL checks, branch and sensor for an image without the provider's own. They need SQLAlchemy and a driver."""
 
 from __future__ import annotations
 
@@ -8,10 +8,11 @@ from typing import Any
 
 from dagwright.airflow.hooks import DbApiHook
 from dagwright.sdk.declaring import DeclarationError, refuse_unknown
-from dagwright.sdk.exceptions import TaskFailure
+from dagwright.sdk.exceptions import FailTask, TaskFailure
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.operators.branching import BaseBranchOperator
 from dagwright.sdk.operators.sensors import BaseSensorOperator
+from dagwright.sdk.operators.sql import database_of
 
 _YES = ("y", "yes", "t", "true", "1", "on")
 _NO = ("n", "no", "f", "false", "0", "off")
@@ -36,20 +37,32 @@ class Query(BaseOperator):
     template_fields: Sequence[str] = ("sql", "parameters")
     template_ext: Sequence[str] = (".sql",)
 
-    def __init__(self, *, sql: str | Sequence[str], conn_id: str, parameters: Any = None, **arguments: Any) -> None:
+    def __init__(
+        self,
+        *,
+        sql: str | Sequence[str],
+        conn_id: str,
+        parameters: Any = None,
+        database: str | None = None,
+        hook_params: Mapping[str, Any] | None = None,
+        retry_on_failure: bool = True,
+        **arguments: Any,
+    ) -> None:
         super().__init__(**arguments)
+        self.database = database_of(self.task_id, database, hook_params)
+        self._failure = TaskFailure if retry_on_failure else FailTask
         self.sql = sql
         self.conn_id = conn_id
         self.parameters = parameters
 
     def get_db_hook(self) -> DbApiHook:
-        return DbApiHook(self.conn_id)
+        return DbApiHook(self.conn_id, database=self.database)
 
     def first_row(self, query: str | None = None) -> tuple[Any, ...]:
         row = self.get_db_hook().get_first(query or self.sql, self.parameters)
         if row is None:
-            raise TaskFailure("the query returned no rows")
-        return row
+            raise self._failure("the query returned no rows")
+        return tuple(row.values() if isinstance(row, dict) else row)
 
 
 class SQLCheckOperator(Query):
@@ -57,7 +70,7 @@ class SQLCheckOperator(Query):
 
     def execute(self, context: Any) -> None:
         if not all(row := self.first_row()):
-            raise TaskFailure(f"the check failed: {row} has a false or empty value")
+            raise self._failure(f"the check failed: {row} has a false or empty value")
 
 
 class SQLValueCheckOperator(Query):
@@ -72,7 +85,7 @@ class SQLValueCheckOperator(Query):
 
     def execute(self, context: Any) -> None:
         if not all(map(self._passes, row := self.first_row())):
-            raise TaskFailure(f"the check failed: expected {self.pass_value}, and got {row}")
+            raise self._failure(f"the check failed: expected {self.pass_value}, and got {row}")
 
     def _passes(self, value: Any) -> bool:
         try:
@@ -95,7 +108,7 @@ class SQLThresholdCheckOperator(Query):
     def execute(self, context: Any) -> None:
         found, lowest, highest = self.first_row()[0], self._bound(self.min_threshold), self._bound(self.max_threshold)
         if found is None or not lowest <= found <= highest:
-            raise TaskFailure(f"the check failed: {found} is not between {lowest} and {highest}")
+            raise self._failure(f"the check failed: {found} is not between {lowest} and {highest}")
 
     def _bound(self, given: Any) -> Any:
         try:
@@ -115,7 +128,7 @@ class _Checks(Query):
 
     def report(self, failed: list[str]) -> None:
         if failed:
-            raise TaskFailure(f"these checks failed: {'; '.join(failed)}")
+            raise self._failure(f"these checks failed: {'; '.join(failed)}")
 
 
 def _rows_of(table: str, *clauses: str | None) -> str:
@@ -203,7 +216,7 @@ class BranchSQLOperator(Query, BaseBranchOperator):
         answer = self.first_row()[0]
         word = str(bool(answer) if isinstance(answer, int) else answer).lower()
         if word not in (*_YES, *_NO):
-            raise TaskFailure(f"the query must give a boolean, a whole number, yes or no, and gave {answer!r}")
+            raise self._failure(f"the query must give a boolean, a whole number, yes or no, and gave {answer!r}")
         return self.follow_task_ids_if_true if word in _YES else self.follow_task_ids_if_false
 
 
@@ -229,7 +242,7 @@ class SqlSensor(Query, BaseSensorOperator):
         row = self.first_row() if self.fail_on_empty else self.get_db_hook().get_first(self.sql, self.parameters)
         if row is None:
             return False
-        cell = self.selector(row) if self.selector else row[0]
+        cell = self.selector(row) if self.selector else next(iter(row.values() if isinstance(row, dict) else row))
         if self.failure and self.failure(cell):
             raise TaskFailure(f"{cell!r} meets the sensor's `failure`")
         return bool(self.success(cell) if self.success else cell)

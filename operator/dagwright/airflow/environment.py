@@ -20,9 +20,9 @@ AIRFLOW_ENVIRONMENT = {
 }
 
 
-def install_import_hooks() -> None:
-    """Call it before importing a DAG file. Calling it again does nothing."""
-    imports.install()
+def install_import_hooks(providers_sql: bool = False) -> None:
+    """Call it before importing a DAG file. With `providers_sql`, an installed provider's SQL operators are used."""
+    imports.install(providers_sql)
     pod_models.install()
 
 

@@ -1,15 +1,19 @@
-"""Airflow's database hooks. Statements go through the runner of `sql` tasks, so a cancel reaches the server."""
+"""Database hooks for an image without the providers' own, such as the default one.
+
+Statements go through the runner of `sql` tasks, so a cancel reaches the server.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
-from typing import Any
+from typing import Any, NoReturn
 
+from dagwright.runtime.driver_options import names_columns
 from dagwright.runtime.queries import execute_sql
 from dagwright.sdk.connections import BaseHook
-from dagwright.sdk.declaring import as_list, refuse, refuse_unknown
-from dagwright.sdk.sql_scripts import named_statements
+from dagwright.sdk.declaring import refuse, refuse_unknown
+from dagwright.sdk.sql_scripts import sql_settings
 
 
 class DbApiHook(BaseHook):
@@ -17,19 +21,30 @@ class DbApiHook(BaseHook):
     default_conn_name = "default_conn_id"
     placeholder = "%s"
 
-    def __init__(self, conn_id: str | None = None, log_sql: bool = True, **options: Any) -> None:
-        name, advice = type(self).__name__, "Use a connection whose Secret names that database"
+    def __init__(
+        self,
+        conn_id: str | None = None,
+        log_sql: bool = True,
+        schema: str | None = None,
+        database: str | None = None,
+        **options: Any,
+    ) -> None:
         self.conn_id = conn_id or options.pop(self.conn_name_attr, self.default_conn_name)
         setattr(self, self.conn_name_attr, self.conn_id)
-        refuse(name, {option: (options.pop(option, None), advice) for option in ("schema", "database")})
-        refuse_unknown(name, options, [self.conn_name_attr])
+        self.database = self.schema = database or schema
+        refuse_unknown(type(self).__name__, options, [self.conn_name_attr])
 
-    def get_records(self, sql: str | Sequence[str], parameters: Any = None) -> list[tuple[Any, ...]]:
-        rows = execute_sql(self.conn_id, sql, parameters, split=None)
-        return rows if isinstance(rows, list) else []
+    def _execute(self, settings: dict[str, Any]) -> Any:
+        return execute_sql({**settings, "connection": self.conn_id, "database": self.database})
 
-    def get_first(self, sql: str | Sequence[str], parameters: Any = None) -> tuple[Any, ...] | None:
-        return next(iter(self.get_records(sql, parameters)), None)
+    def get_records(self, sql: str | Sequence[str], parameters: Any = None) -> Any:
+        """The rows, or for a list of statements those of each. A statement that is no query has None."""
+        return self._execute(sql_settings(sql, parameters, True, autocommit=False, split=None, return_last=True))
+
+    def get_first(self, sql: str | Sequence[str], parameters: Any = None) -> Any:
+        found = self.get_records(sql, parameters)
+        firsts = [next(iter(rows or ()), None) for rows in ([found] if isinstance(sql, str) else found)]
+        return firsts[0] if isinstance(sql, str) else firsts
 
     def run(
         self,
@@ -37,20 +52,22 @@ class DbApiHook(BaseHook):
         autocommit: bool = False,
         parameters: Any = None,
         handler: Callable[[Any], Any] | None = None,
-        split_statements: bool | None = None,
+        split_statements: bool = False,
+        return_last: bool = True,
     ) -> Any:
         if handler is None:
-            execute_sql(self.conn_id, sql, parameters, split_statements)
+            self._execute(sql_settings(sql, parameters, False, autocommit, split_statements or None, return_last=True))
             return None
-        # A handler takes the driver's own cursor.
+        # A handler takes the driver's own cursor, and the driver its own style of parameters.
+        settings = sql_settings(sql, None, True, autocommit, split_statements, return_last)
         results = []
-        with closing(self.get_conn()) as connection:
+        with closing(self.get_conn(autocommit)) as connection:
             cursor = connection.cursor()
-            for statement in named_statements(as_list(sql), None, bool(split_statements))[0]:
+            for statement in settings["statements"]:
                 cursor.execute(statement, *([parameters] if parameters else []))
                 results.append(handler(cursor))
             connection.commit()
-        return results[-1] if isinstance(sql, str) else results
+        return results if settings["result"] == "eachRows" else results[-1]
 
     def insert_rows(
         self,
@@ -75,22 +92,45 @@ class DbApiHook(BaseHook):
     def get_sqlalchemy_engine(self) -> Any:
         from dagwright.runtime.databases import connect
 
-        database = connect(self.get_connection(self.conn_id))
+        database = connect(self.get_connection(self.conn_id), self.database)
         database.abandon()
         return database.engine
 
-    def get_conn(self) -> Any:
+    def get_conn(self, autocommit: bool = False) -> Any:
         """The driver's own connection: that of psycopg 3, PyMySQL or sqlite3."""
-        pooled = self.get_sqlalchemy_engine().raw_connection()
+        engine = self.get_sqlalchemy_engine()
+        pooled = engine.raw_connection()
         driver = pooled.driver_connection
         pooled.detach()
+        if autocommit:
+            engine.dialect.set_isolation_level(driver, "AUTOCOMMIT")
+        if names_columns(self.get_connection(self.conn_id)):
+            _name_columns(driver, engine.dialect.name)
         return driver
 
     def get_cursor(self) -> Any:
         return self.get_conn().cursor()
 
     def get_uri(self) -> str:
-        return self.get_connection(self.conn_id).get_uri()
+        connection = self.get_connection(self.conn_id)
+        connection.schema = self.database or connection.schema
+        return connection.get_uri()
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(
+            f"{type(self).__name__} has no {name}. If Airflow's has, install its provider in the task's image"
+        )
+
+
+def _name_columns(driver: Any, dialect: str) -> None:
+    if dialect == "postgresql":
+        from psycopg.rows import dict_row
+
+        driver.row_factory = dict_row
+    elif dialect == "mysql":
+        from pymysql.cursors import DictCursor
+
+        driver.cursorclass = DictCursor
 
 
 class PostgresHook(DbApiHook):
@@ -108,8 +148,8 @@ class SqliteHook(DbApiHook):
     default_conn_name = "sqlite_default"
     placeholder = "?"
 
-    def get_conn(self) -> Any:
-        connection = super().get_conn()
+    def get_conn(self, autocommit: bool = False) -> Any:
+        connection = super().get_conn(autocommit)
         # The SQL runner turns off the driver's implicit transactions. Code that holds the connection expects them.
-        connection.isolation_level = "DEFERRED"
+        connection.isolation_level = None if autocommit else "DEFERRED"
         return connection

@@ -10,7 +10,7 @@ from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
-from dagwright.airflow.names import ALTERNATIVES, MODULES, OTHER_NAMES, STAND_INS
+from dagwright.airflow.names import ALTERNATIVES, MODULES, OTHER_NAMES, SQL_STAND_INS, STAND_INS
 from dagwright.sdk.declaring import UnsupportedName
 
 TYPE_CHECKING = False
@@ -27,6 +27,13 @@ _MACHINERY = ("dagwright.airflow.", "importlib", "_frozen_importlib")
 
 # The modules that the DAG file and its helpers have taken names from. Those that only providers use are not in it.
 used_by_file: set[str] = set()
+# The names of the table that give way to an installed provider's, each with its module there.
+_giving_way = dict(STAND_INS)
+
+
+def uses_providers_sql() -> bool:
+    """Whether the file may have got one of the provider's SQL operators."""
+    return any(_giving_way.get(name) in _executed for name in SQL_STAND_INS)
 
 
 class UnsupportedImport(UnsupportedName, ModuleNotFoundError):
@@ -123,8 +130,8 @@ def _member(alias: ModuleType, name: str) -> object:
 
 def _prefers_provider(module: str, name: str) -> bool:
     """Whether a name of the table gives way to the installed provider's."""
-    if name in STAND_INS:
-        return bool(_installed(STAND_INS[name]))
+    if name in _giving_way:
+        return bool(_installed(_giving_way[name]))
     is_shared = module.startswith("airflow.providers.") and not module.startswith(_COMPATIBILITY)
     return is_shared and bool(_installed(module)) and _asked_by_provider()
 
@@ -136,8 +143,8 @@ _executed: set[str] = set()
 def _from_provider(alias: ModuleType, name: str) -> object:
     """The member of the provider's module that has the alias's name, or that has replaced it."""
     module, members = alias.__name__, vars(alias)
-    if name in MODULES.get(module, ()) and STAND_INS.get(name, module) != module:
-        return getattr(import_module(STAND_INS[name]), name)
+    if name in MODULES.get(module, ()) and _giving_way.get(name, module) != module:
+        return getattr(import_module(_giving_way[name]), name)
     if target := _moved(module):
         from dagwright.airflow.old_paths import new_name
 
@@ -201,6 +208,7 @@ class _Finder:
 _finder = _Finder()
 
 
-def install() -> None:
+def install(providers_sql: bool) -> None:
+    _giving_way.update(SQL_STAND_INS if providers_sql else {})
     if _finder not in sys.meta_path:
         sys.meta_path.insert(0, _finder)

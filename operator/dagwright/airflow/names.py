@@ -189,6 +189,13 @@ STAND_INS = {
     "Secret": "airflow.providers.cncf.kubernetes.secret",
 }
 
+# These give way only in a project with an image of its own. A manifest depends on the operator's class, and without
+# that image the task runs in the default one, whatever is installed where it is compiled.
+SQL_STAND_INS = {
+    **dict.fromkeys(("SQLExecuteQueryOperator", *_CHECKS.split()), "airflow.providers.common.sql.operators.sql"),
+    "SqlSensor": "airflow.providers.common.sql.sensors.sql",
+}
+
 # What to write in place of an import that has one of these words in it. The first match counts.
 ALTERNATIVES = {
     "subdag": "Use a TaskGroup",

@@ -43,7 +43,7 @@ class Capacity:
             needs.insert(0, (self._pool(run.record.namespace, task.pool).limit, task.pool_slots))
         if most := _newest(run.dag, task.name) or task.max_active:
             needs.append((self._active(run.dag, task.name, most), 1))
-        if most := run.plan.spec.max_active_tasks_per_run:
+        if run.started and (most := run.plan.spec.max_active_tasks_per_run):
             limit = Limit(most, "MaxActiveTasksPerRun", "The run is at the Dag's maxActiveTasksPerRun")
             needs.append((run.parallel.setdefault(_WHOLE_RUN, limit), 1))
         if task.max_parallel and task.name in run.plan.expansions:

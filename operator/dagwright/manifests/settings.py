@@ -52,7 +52,7 @@ def _since(given: Any) -> str:
     return check_since(given.isoformat().replace("+00:00", "Z") if isinstance(given, date) else str(given))
 
 
-def _namespace(name: str) -> str:
+def _name(name: str) -> str:
     if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", name):
         raise ValueError(f"{name!r} is no Kubernetes name. Use up to 63 lower-case letters, digits and '-'")
     return name
@@ -86,7 +86,7 @@ class ProjectSettings(_Table):
     """Schedules leave out what was due before this."""
     image: Annotated[str, Field(min_length=1)] | None = None
     """The image of the Python and Bash tasks that name none."""
-    namespace: Annotated[str, AfterValidator(_namespace)] | None = None
+    namespace: Annotated[str, AfterValidator(_name)] | None = None
     import_roots: list[Annotated[Path, AfterValidator(_folder)]] = []
     """Folders that helpers are imported from, before those that are found without being named."""
     variables: Annotated[dict[str, str], BeforeValidator(_variables)] | None = None
@@ -96,6 +96,10 @@ class ProjectSettings(_Table):
     """Names, or patterns of names, that top-level code may read and finds unset."""
     conf: dict[str, dict[str, _EnvValue]] = {}
     """Options of airflow.cfg, by section."""
+    pod_namespaces: list[str] = []
+    """Other namespaces, or patterns, that pod operators may ask for. Their pods still run in the Dag's."""
+    docker_volumes: dict[Annotated[str, AfterValidator(os.path.normpath)], Annotated[str, AfterValidator(_name)]] = {}
+    """The PersistentVolumeClaim for each folder of Docker's host, or volume, that a container mounts."""
 
     @property
     def environment(self) -> dict[str, str | SecretKey]:

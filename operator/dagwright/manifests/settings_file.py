@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -69,7 +70,7 @@ def _line_of(text: str, path: FieldPath) -> int:
             keys = table + _split(found[1])
         else:
             continue
-        shared = len(os.path.commonprefix([keys, [str(step) for step in path]]))
+        shared = sum(takewhile(bool, map(str.__eq__, keys, map(str, path))))
         if shared > best[0]:
             best = (shared, number)
     return best[1]

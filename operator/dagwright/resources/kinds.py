@@ -66,9 +66,15 @@ class Sql(KindSettings):
     connection: Annotated[str, CONNECTION]
     """The Secret that says which database to use. A template, restricted as `image` is."""
     statements: Annotated[list[str], Field(min_length=1), Template(Mode.SQL)]
-    """Run in one transaction. The last one's rows, or its row count, are the return value."""
+    """Run in one transaction, unless `autocommit` is set."""
     parameters: Annotated[JsonObject, Template(Mode.TYPED)] = {}
     """Bound to `:name` in the statements. Their values are templates."""
+    autocommit: Flag = False
+    """Commit each entry of `statements` by itself, as VACUUM and the like need."""
+    result: Literal["last", "lastRows", "eachRows"] = "last"
+    """What it returns: the last entry's rows or else its row count, only its rows, or a list of each entry's rows."""
+    database: str | None = None
+    """The database to use, in place of the connection's."""
 
     def is_ready(self, value: object) -> bool:
         """A query is satisfied by a first cell that is true, as in Airflow's SqlSensor."""

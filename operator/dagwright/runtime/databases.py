@@ -32,15 +32,17 @@ _DRIVERS = {
 
 
 class Database:
-    """One connection with one transaction. This class serves any SQLAlchemy dialect."""
+    """One connection with one transaction, or with none. This class serves any SQLAlchemy dialect."""
 
     restore_options = staticmethod(driver_options.restore_types)
 
-    def __init__(self, url: URL, options: dict[str, Any], **connect_args: Any) -> None:
+    def __init__(self, url: URL, options: dict[str, Any], autocommit: bool, **connect_args: Any) -> None:
         url = url.set(query=driver_options.as_text(options))
         self.engine = create_engine(url, poolclass=NullPool, connect_args=connect_args)
         event.listen(self.engine, "do_connect", lambda _d, _r, _a, named: self.restore_options(named, options))
         self._connection = self.engine.connect()
+        if autocommit:
+            self._connection.execution_options(isolation_level="AUTOCOMMIT")
         self._connection.begin()
         self._driver: Any = self._connection.connection.driver_connection
         self.dialect = self.engine.dialect.name
@@ -53,6 +55,7 @@ class Database:
         result = self._result = self._connection.execute(statement, execution_options=streaming)
         if not result.returns_rows:
             return max(result.rowcount, 0)
+        rows.begin(result.keys())
         for row in result:
             rows.add(row)
         return None
@@ -94,7 +97,7 @@ class Postgres(Database):
         loader, count, first = Transformer(self._driver), None, True
         while (result := self._next_result()) is not None:
             if first:
-                rows.clear()  # Those of an earlier statement in the same text.
+                rows.begin(result.fname(column).decode(self._driver.info.encoding) for column in range(result.nfields))
             if result.status == ExecStatus.SINGLE_TUPLE:
                 loader.set_pgresult(result, set_loaders=first)
                 rows.add(loader.load_row(0, tuple))
@@ -129,13 +132,14 @@ class MySql(Database):
 
 
 class Sqlite(Database):
-    def __init__(self, url: URL, options: dict[str, Any]) -> None:
+    def __init__(self, url: URL, options: dict[str, Any], autocommit: bool) -> None:
         for cls in (date, time, Decimal, UUID):
             sqlite3.register_adapter(cls, str)
         sqlite3.register_adapter(datetime, str)
         # By default the driver would run CREATE and DROP outside the transaction.
-        super().__init__(url, options, isolation_level=None, check_same_thread=False, timeout=60)
-        self._driver.execute("BEGIN")
+        super().__init__(url, options, autocommit, isolation_level=None, check_same_thread=False, timeout=60)
+        if not autocommit:
+            self._driver.execute("BEGIN")
 
     def execute(self, statement: TextClause, rows: Rows) -> int | None:
         before = self._driver.total_changes
@@ -150,7 +154,8 @@ class Sqlite(Database):
 _DATABASES: dict[str, type[Database]] = {"postgresql+psycopg": Postgres, "mysql+pymysql": MySql}
 
 
-def connect(connection: Connection) -> Database:
+def connect(connection: Connection, database: str | None = None, autocommit: bool = False) -> Database:
+    """`database` takes the place of the connection's own."""
     if not connection.conn_type:
         raise Refused(
             "InvalidConnection",
@@ -158,10 +163,10 @@ def connect(connection: Connection) -> Database:
             "Give its Secret a `type`, such as postgres, mysql or sqlite, or a `uri` that starts with one",
         )
     driver = _DRIVERS.get(connection.conn_type, connection.conn_type)
-    options = connection.extra_dejson
+    options = driver_options.for_driver(connection)
     if driver.partition("+")[0] == "sqlite":
         # Airflow keeps the path in `host`.
-        return Sqlite(URL.create(driver, database=connection.host or connection.schema), options)
+        return Sqlite(URL.create(driver, database=connection.host or connection.schema), options, autocommit)
     host, port = connection.host, connection.port
     if host and is_host_list(host) and driver.partition("+")[0] == "postgresql":
         # SQLAlchemy takes libpq's list of servers only as options.
@@ -170,5 +175,5 @@ def connect(connection: Connection) -> Database:
         listed = given if "," in given else ",".join(each or given for each in ports)
         options = {"host": ",".join(hosts), **options, "port": listed}
         host = port = None
-    url = URL.create(driver, connection.login, connection.password, host, port, connection.schema)
-    return _DATABASES.get(driver, Database)(url, options)
+    url = URL.create(driver, connection.login, connection.password, host, port, database or connection.schema)
+    return _DATABASES.get(driver, Database)(url, options, autocommit)

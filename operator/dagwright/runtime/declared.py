@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Container
 from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_file_location
 from types import ModuleType
@@ -16,18 +17,19 @@ from dagwright.airflow.environment import export_context, install_import_hooks
 from dagwright.runtime import values
 from dagwright.runtime.context import Context
 from dagwright.runtime.execution import calling_back, run_operator
-from dagwright.runtime.frozen import as_compiled
+from dagwright.runtime.frozen import as_compiled, read_frozen
 from dagwright.runtime.listings import sorted_listings
 from dagwright.runtime.queries import execute_sql
 from dagwright.sdk.calls import evaluate_calls, evaluate_in_fields, reads_task
 from dagwright.sdk.declaring import as_list, declared_dags
-from dagwright.sdk.exceptions import Refused
+from dagwright.sdk.exceptions import FailTask, Refused
 from dagwright.sdk.fields import SHELL_FIELDS, SQL_FIELDS, field_of, filled, key_of, leaves
 from dagwright.sdk.late_callbacks import CALLBACKS_TASK, RunCallbacks
 from dagwright.sdk.native import rendered_constant
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
 from dagwright.sdk.stand_ins import stand_ins
+from dagwright.sdk.template_text import is_template
 
 # The key of `kwargs` under which the operator renders further names of the context.
 MORE_CONTEXT = "__context__"
@@ -35,8 +37,8 @@ MORE_CONTEXT = "__context__"
 CALLS = "__calls__"
 
 
-def import_dag_file(path: str) -> ModuleType:
-    install_import_hooks()
+def import_dag_file(path: str, providers_sql: bool) -> ModuleType:
+    install_import_hooks(providers_sql)
     folder, file = os.path.split(path)
     sys.path.append(folder)
     name = os.path.splitext(file)[0].replace(".", "_")
@@ -53,8 +55,9 @@ def import_dag_file(path: str) -> ModuleType:
 def run_declared(path: str, task_id: str, kwargs: dict[str, Any], context: Context, is_sensor: bool = False) -> Any:
     """Runs the task and its callbacks. `kwargs` has the rendered templates, by their paths in the task's fields."""
     SQLExecuteQueryOperator.runner = execute_sql
-    with stand_ins(), as_compiled():
-        import_dag_file(path)
+    frozen = read_frozen()
+    with stand_ins(), as_compiled(frozen):
+        import_dag_file(path, frozen["sql"])
     declared = _find(context["dag"].dag_id, task_id, os.path.basename(path))
     context.update(dag=declared.dag, task=declared, inlets=as_list(declared.inlets), outlets=as_list(declared.outlets))
     export_context(context)
@@ -78,11 +81,7 @@ def _prepared(declared: BaseOperator, rendered: dict[str, Any], context: Context
             rendered[field] = evaluate_calls(field, rendered[field], calls, declared, context)
     if key_of(declared, "command") != "command":
         rendered = {key.replace("ssh_command", "command", 1): value for key, value in rendered.items()}
-    if context.airflow:
-        for path, leaf in leaves(declared.templated_values).items():
-            is_constant = type(leaf) is str and path not in rendered and field_of(path) not in SHELL_FIELDS + SQL_FIELDS
-            if is_constant and (value := rendered_constant(leaf, declared.keeps_types)) != leaf:
-                rendered[path] = value
+    rendered |= _constants(declared, rendered, context.airflow)
     fields = filled(declared.templated_values, rendered, context, declared.mapped_group)
     expansion = declared.declaration.expansion
     task = context["task"] = declared.operator_to_execute(
@@ -93,6 +92,23 @@ def _prepared(declared: BaseOperator, rendered: dict[str, Any], context: Context
         evaluate_in_fields(later, task, context)
     task.after_rendering(context)
     return task
+
+
+def _constants(declared: BaseOperator, rendered: Container[str], airflow: int | None) -> dict[str, Any]:
+    """The texts without tags that Airflow's rendering would change, by their paths."""
+    changed = {}
+    for path, leaf in leaves(declared.templated_values).items():
+        if type(leaf) is not str or path in rendered:
+            continue
+        if is_template(leaf):
+            raise FailTask(
+                f"{path} of the {declared.task_type} is a template here, and was none when the file was compiled. "
+                "Compile it with the packages, and the versions, that the task's image has"
+            )
+        is_data = field_of(path) not in SHELL_FIELDS + SQL_FIELDS
+        if airflow and is_data and (value := rendered_constant(leaf, declared.keeps_types)) != leaf:
+            changed[path] = value
+    return changed
 
 
 def _find(dag_id: str, task_id: str, file: str) -> BaseOperator:

@@ -9,11 +9,31 @@ from __future__ import annotations
 import json
 from typing import Any
 
+from dagwright.sdk.connections import Connection
 from dagwright.sdk.exceptions import Refused
 
 _TRUE, _FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0", "")
 _LIBPQ_FLAGS = ("keepalives", "sslcompression", "sslsni", "gssdelegation")
 _MYSQL_FLAGS = ("ssl_disabled", "autocommit", "binary_prefix", "defer_connect", "named_pipe")
+# Options of Airflow's hooks, which no driver knows. With one of the second kind, a hook fetches a cloud's token.
+_FOR_HOOKS = ("client", "cursor", "sqlalchemy_scheme", "sqlalchemy_query")
+_CLOUD_LOGIN = ("iam", "redshift", "redshift-serverless", "aws_conn_id", "azure_conn_id")
+
+
+def for_driver(connection: Connection) -> dict[str, Any]:
+    options = connection.extra_dejson
+    if _flags(options, "iam").get("iam"):
+        raise Refused(
+            "InvalidConnection",
+            f"the connection {connection.conn_id!r} has the option iam, which only the provider's own hook can follow. "
+            "Install the provider in the image, and name that image in dagwright.toml",
+        )
+    return {name: value for name, value in options.items() if name not in (*_FOR_HOOKS, *_CLOUD_LOGIN)}
+
+
+def names_columns(connection: Connection) -> bool:
+    """Whether the connection asks for each row as a dict, as Airflow's option `cursor` does."""
+    return str(connection.extra_dejson.get("cursor")).lower().endswith("dictcursor")
 
 
 def as_text(options: dict[str, Any]) -> dict[str, str]:

@@ -15,6 +15,7 @@ from dagwright.sdk.dates import as_duration
 from dagwright.sdk.declaring import as_list
 from dagwright.sdk.exceptions import FailTask, NotReady, Refused, SkipTask, TaskDeferred, TaskFailure, Timeout
 from dagwright.sdk.operators.base import BaseOperator
+from dagwright.sdk.output_lines import OutputLine
 from dagwright.sdk.results import RETURN_KEY
 
 # The key of the task's state that holds the number of a try whose end no callback has been told of yet.
@@ -92,6 +93,10 @@ def _time_limit(task: BaseOperator, airflow: int | None) -> Iterator[None]:
 def _store(result: Any, task: BaseOperator, ti: Any) -> None:
     """Stores the result ahead of the final report, for the code that runs in between to pull."""
     if result is None or not task.do_xcom_push:
+        return
+    if isinstance(result, OutputLine) and not task.multiple_outputs:
+        with contextlib.suppress(Refused):  # The final report keeps a mark in place of a line that is too long.
+            ti.xcom_push(RETURN_KEY, result, sensitive=ti.sensitive)
         return
     if task.multiple_outputs and not isinstance(result, Mapping):
         raise Refused("InvalidXCom", f"multiple_outputs needs a dict, and the result is a {type(result).__name__}")

@@ -17,13 +17,17 @@ from dagwright.sdk.variables import Variable
 FROZEN_FILE = "dagwright-top-level.json"
 
 
-@contextlib.contextmanager
-def as_compiled() -> Iterator[None]:
+def read_frozen() -> Any:
+    """`sql` says whether the SQL operators were the provider's."""
     try:
-        with open(os.path.join(os.environ["DAG_FILES"], FROZEN_FILE), encoding="utf-8") as file:
-            frozen = json.load(file)
+        with open(os.path.join(os.environ.get("DAG_FILES", ""), FROZEN_FILE), encoding="utf-8") as file:
+            return json.load(file)
     except FileNotFoundError:
-        frozen = {"variables": {}, "env": {}}
+        return {"variables": {}, "env": {}, "sql": False}
+
+
+@contextlib.contextmanager
+def as_compiled(frozen: Mapping[str, Any]) -> Iterator[None]:
     present = {name: os.environ.get(name) for name in frozen["env"]}
     _set_environment(frozen["env"])
     Variable.frozen = {key: _Frozen(key, **each) for key, each in frozen["variables"].items()}

@@ -19,6 +19,7 @@ from dagwright.runtime.relay import Output, fork_task
 from dagwright.runtime.stores import within_limit
 from dagwright.sdk.context import set_current_context
 from dagwright.sdk.exceptions import NotReady, Refused, SkipTask
+from dagwright.sdk.output_lines import OutputLine
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -125,7 +126,7 @@ def _run(api: Api, work: dict[str, Any], home: str) -> dict[str, Any]:
         raise NotReady
 
     data = _returned(value, work)
-    if isinstance(value, str) and hasattr(value, "may_be_lost") and len(values.to_json(data)) > work["limit"]:
+    if isinstance(value, OutputLine) and len(values.to_json(data)) > work["limit"]:
         data = values.LOST_LINE
     within_limit(data, work["limit"], "the return value")
     ti = context.ti

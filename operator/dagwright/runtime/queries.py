@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
 from typing import Any
 
 from dagwright.runtime import values
-from dagwright.sdk.declaring import as_list
-from dagwright.sdk.sql_scripts import named_statements
 
 
-def execute_sql(conn_id: str, sql: str | Sequence[str], parameters: Any, split: bool | None) -> Any:
-    """Runs the SQL in one transaction, and returns the last statement's rows, or how many it changed."""
+def execute_sql(settings: dict[str, Any]) -> Any:
+    """Takes the settings of a `sql` task, and gives its result. A row is a tuple, as the drivers give it."""
     from dagwright.runtime.sql import run_sql
 
-    statements, named = named_statements(as_list(sql), parameters, split)
-    request = {"connection": conn_id, "statements": statements, "parameters": values.encode(dict(named or {}))}
-    result = run_sql(request, limit=sys.maxsize, keep=True)
-    return list(map(tuple, result)) if isinstance(result, list) else result
+    parameters = values.encode(dict(settings.get("parameters") or {}))
+    result = run_sql({**settings, "parameters": parameters}, limit=sys.maxsize, keep=True)
+    return list(map(_with_tuples, result)) if settings.get("result") == "eachRows" else _with_tuples(result)
+
+
+def _with_tuples(rows: Any) -> Any:
+    return [tuple(row) if isinstance(row, list) else row for row in rows] if isinstance(rows, list) else rows

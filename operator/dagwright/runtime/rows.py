@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from dagwright.runtime import values
@@ -10,21 +10,23 @@ from dagwright.sdk.exceptions import Refused
 
 
 class Rows:
-    def __init__(self, limit: int, keep: bool) -> None:
-        self._limit = limit
-        self._keep = keep
-        self.clear()
+    def __init__(self, limit: int, keep: bool, by_name: bool = False, used: int = 0) -> None:
+        """With `by_name` a row is a dict. `used` is the part of the limit that other results have taken."""
+        self._limit, self._keep, self._by_name, self._used = limit, keep, by_name, used
+        self.begin(())
 
-    def clear(self) -> None:
-        self.kept: list[list[Any]] = []
-        self._size = len("[")
+    def begin(self, columns: Iterable[str]) -> None:
+        """Drops the rows of any earlier query."""
+        self.kept: list[Any] = []
+        self.size = self._used + len("[")
+        self._columns = list(columns)
 
     def add(self, row: Sequence[Any]) -> None:
         if not self._keep:
             return
-        cells = [_cell(cell) for cell in row]
-        self._size += len(values.to_json(values.encode(cells))) + len(",")
-        if self._size > self._limit:
+        cells = dict(zip(self._columns, map(_cell, row))) if self._by_name else list(map(_cell, row))
+        self.size += len(values.to_json(values.encode(cells))) + len(",")
+        if self.size > self._limit:
             raise Refused(
                 "XComTooLarge",
                 f"the result passed the limit of {self._limit:,} bytes at row {len(self.kept) + 1:,}. "

@@ -5,9 +5,11 @@ from __future__ import annotations
 import sys
 import threading
 from concurrent.futures import Future
+from itertools import accumulate
 from typing import Any
 
 from dagwright.runtime import values
+from dagwright.runtime.driver_options import names_columns
 from dagwright.runtime.job import Job
 from dagwright.runtime.rows import Rows
 from dagwright.sdk.connections import Connection
@@ -28,36 +30,42 @@ def run(job: Job) -> Any:
 
 
 def run_sql(sql: dict[str, Any], limit: int, keep: bool) -> Any:
-    """Returns the last statement's rows, or how many it changed. Without `keep`, rows are read and dropped."""
+    """Returns what `result` asks for. Without `keep`, rows are read and dropped."""
     connection = Connection.get(sql["connection"])
-    parameters = values.decode(sql["parameters"])
+    parameters, wanted = values.decode(sql["parameters"]), sql.get("result", "last")
     try:
-        database = connect(connection)
+        database = connect(connection, sql.get("database"), sql.get("autocommit", False))
     except Refused:
         raise
     except Exception as error:
         raise _refusal("ConnectionFailed", f"connection {connection.conn_id!r}", error) from None
 
-    result = None
-    statements = [statement for script in sql["statements"] for statement in _statements(script, database.dialect)]
-    percent_is_escaped = escapes_percent(statements, parameters, database.dialect, database.paramstyle)
+    entries = [_statements(script, database.dialect) for script in sql["statements"]]
+    statements = [each for parts in entries for each in parts]
+    escaped = escapes_percent(statements, parameters, database.dialect, database.paramstyle)
+    last_of_entry = set(accumulate(map(len, entries)))
+    results: list[Any] = []
+    used = 0
     for number, statement in enumerate(statements, 1):
         print(f"Statement {number}: {statement.strip()}")
-        rows = Rows(limit, keep and number == len(statements))
+        counts = number in last_of_entry if wanted == "eachRows" else number == len(statements)
+        rows = Rows(limit, keep and counts, names_columns(connection), used)
         try:
-            count = _execute(database, bind(statement, parameters, database.dialect, percent_is_escaped), rows)
+            count = _execute(database, bind(statement, parameters, database.dialect, escaped), rows)
         except Refused as refusal:
             raise refusal.with_traceback(None) from None
         except Exception as error:
             raise _refusal("SqlError", f"statement {number}", error) from None
-        result = rows.kept if count is None else count
         if count is not None:
             print(f"Rows changed: {count}")
+        if counts:
+            results.append(rows.kept if count is None else count if wanted == "last" else None)
+            used = rows.size + len("null,")
     try:
         database.commit()
     except Exception as error:
         raise _refusal("SqlError", "commit", error) from None
-    return result
+    return results if wanted == "eachRows" else results[-1] if results else None
 
 
 def _statements(script: str, dialect: str) -> list[str]:

@@ -1,7 +1,7 @@
 """Python values as JSON and back, without pickle.
 
 What JSON can hold is written as it is. Anything else becomes `{"__dagwright__": KIND, "value": ...}`. Decoding imports
-no module that a value names and calls no constructor of the user's, so a value from a run's params cannot run code.
+no module that a value names and calls no constructor of the user's. It only lets a loaded pydantic model validate.
 """
 
 from __future__ import annotations
@@ -28,7 +28,7 @@ LOST_LINE = {
 
 
 class Record(dict):  # type: ignore[type-arg]
-    """Stands in for a dataclass whose class is not loaded. Its fields are items and attributes."""
+    """Stands in for an object whose class is not loaded. Its fields are items and attributes."""
 
     def __init__(self, class_name: str, fields: dict[str, Any]) -> None:
         super().__init__(fields)
@@ -87,12 +87,29 @@ def _encode_object(value: Any, depth: int) -> Any:
         return _tagged("bytes", value.hex())
     if _is(value, "numpy", "number") or _is(value, "numpy", "bool_"):
         return encode(value.item(), depth + 1)
+    if _is(value, "pathlib", "PurePosixPath"):
+        return _tagged("path", str(value))
     cls = type(value)
-    if hasattr(cls, "__dataclass_fields__"):
-        fields = {field.name: getattr(value, field.name) for field in sys.modules["dataclasses"].fields(value)}
+    if _is_model(cls):
+        fields = value.model_dump(mode="json", round_trip=True, by_alias=False)
+    else:
+        names = _field_names(cls)
+        fields = None if names is None else {name: getattr(value, name) for name in names}
+    if fields is not None:
         return _tagged("dataclass", encode(fields, depth + 1), name=f"{cls.__module__}:{cls.__qualname__}")
     name = f"{cls.__module__}.{cls.__qualname__}".removeprefix("builtins.")
     raise Refused("NotSerializable", f"a value of type {name} cannot pass between tasks. {ADVICE}")
+
+
+def _is_model(cls: type) -> bool:
+    return issubclass(cls, getattr(sys.modules.get("pydantic.main"), "BaseModel", ())) and hasattr(cls, "model_dump")
+
+
+def _field_names(cls: type) -> list[str] | None:
+    """Those of a dataclass or of an attrs class. None for any other."""
+    if hasattr(cls, "__dataclass_fields__"):
+        return [field.name for field in sys.modules["dataclasses"].fields(cls)]
+    return [field.name for field in cls.__attrs_attrs__] if hasattr(cls, "__attrs_attrs__") else None
 
 
 def _is(value: Any, module: str, name: str) -> bool:
@@ -113,7 +130,7 @@ def to_json(data: Any) -> bytes:
 
 
 def decode(data: Any, classes: bool = True) -> Any:
-    """The value that `encode` was given. Without `classes`, every dataclass becomes a `Record`."""
+    """The value that `encode` was given. Without `classes`, every object becomes a `Record`."""
     if isinstance(data, list):
         return [decode(item, classes) for item in data]
     if not isinstance(data, dict):
@@ -125,7 +142,7 @@ def decode(data: Any, classes: bool = True) -> Any:
     try:
         value = decode(data["value"], classes)
         if data[TAG] == "dataclass":
-            return _dataclass(data["name"], value) if classes else Record(data["name"], value)
+            return _object(data["name"], value) if classes else _record(data["name"], value)
         return _decode_tagged(data[TAG], value, data.get("zone"))
     except (LookupError, TypeError, ValueError, ArithmeticError, AttributeError):
         raise Refused("InvalidValue", f"an object with the key {TAG} is not a value that Dagwright wrote") from None
@@ -152,20 +169,39 @@ def _decode_tagged(kind: str, value: Any, zone: str | None) -> Any:
         from uuid import UUID
 
         return UUID(value)
+    if kind == "path":
+        from pathlib import Path
+
+        return Path(value)
 
     from dagwright.runtime import times
 
     return times.decode(kind, value, zone)
 
 
-def _dataclass(name: str, fields: dict[str, Any]) -> Any:
+def _record(name: str, fields: Any) -> Any:
+    """A pydantic `RootModel` has a list or the like in place of fields."""
+    return Record(name, fields) if isinstance(fields, dict) else fields
+
+
+def _validated(model: Any, fields: Any) -> Any:
+    try:
+        return model.model_validate_json(json.dumps(fields), by_alias=False, by_name=True)
+    except ValueError as error:
+        raise Refused("InvalidValue", f"the {model.__name__} from another task is not valid here: {error}") from None
+
+
+def _object(name: str, fields: Any) -> Any:
     module, _, path = name.partition(":")
     found: Any = sys.modules.get(module)
     for part in path.split("."):
         found = getattr(found, "__dict__", {}).get(part)
-    declared = getattr(found, "__dataclass_fields__", None)
-    if not isinstance(found, type) or declared is None or not fields.keys() <= declared.keys():
-        return Record(name, fields)
+    # A model's own constructor, such as that of BaseSettings, may read files and the environment.
+    if isinstance(found, type) and _is_model(found) and not vars(found).get("__pydantic_custom_init__"):
+        return _validated(found, fields)
+    declared = _field_names(found) if isinstance(found, type) else None
+    if declared is None or not fields.keys() <= set(declared):
+        return _record(name, fields)
     instance: Any = object.__new__(found)
     for field, value in fields.items():
         object.__setattr__(instance, field, value)

@@ -1,7 +1,7 @@
 """Guards against injection where a pod, and not the operator, writes a template's value into a command or a statement.
 
-That happens for `@task.bash`, and for expressions that call the DAG's own functions. Such a value must be one plain
-word, unless its expression ends in `| safe`. This module is slow to import and seldom needed, so import it on use.
+That happens for `@task.bash`, and for expressions that call the DAG's own functions. Such a value must be plain
+words, unless its expression ends in `| safe`. This module is slow to import and seldom needed, so import it late.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from dagwright.sdk.exceptions import FailTask, Refused
 from dagwright.shell.places import places_in
 from dagwright.shell.programs import HOLE
 from dagwright.shell.quoting import UnsafeValueError, write_values
+from dagwright.shell.words import Command, Words, split_values
 
 _STRING = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""", re.DOTALL)
 _INNERMOST_BRACKETS = re.compile(r"\s*[([{][^][(){}]*[])}]")
@@ -57,10 +58,10 @@ def fill_command(command: str, markers: Collection[str], value_for: Callable[[st
     code = re.sub("|".join(map(re.escape, markers)), replace, command) if markers else command
     places = places_in(code) if untrusted else []
     for value, place in zip(untrusted, places):
-        if place.is_program or not _is_word(value.text):
+        if place.is_program or not all(map(_is_word, value.text.split(" "))):
             raise _unsafe(value, "would choose the program" if place.is_program else "could be read as code", "env")
     try:
-        return write_values(code, [value.text for value in untrusted], places, None)
+        return write_values(*split_values(Command(code, [Words(value.text) for value in untrusted], places)), None)
     except UnsafeValueError as error:
         raise Refused("UnsafeValue", str(error)) from None
 

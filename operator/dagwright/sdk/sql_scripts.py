@@ -118,8 +118,23 @@ def _closes_block(code: str, end: re.Match[str], needs_semicolon: bool) -> bool:
     return not needs_semicolon and bool(re.compile(r"\s*;").match(code, end.end()))
 
 
+def sql_settings(
+    sql: Any, parameters: Any, as_airflow: bool, autocommit: bool, split: bool | None, return_last: bool
+) -> dict[str, Any]:
+    """Turns an operator's or a hook's arguments into the settings of a `sql` task, its connection aside."""
+    is_list = isinstance(sql, (list, tuple))
+    is_single = (return_last or split is False) and not (is_list and as_airflow)
+    if not is_single or autocommit:
+        # How a script is split now shows in the result or in what is committed, so it is split only as Airflow would.
+        split = bool(split) and not is_list
+    statements, named = named_statements(sql if is_list else [sql], parameters, split)
+    result = ("lastRows" if as_airflow else None) if is_single else "eachRows"
+    settings = {"statements": statements, "parameters": named, "autocommit": autocommit, "result": result}
+    return {name: value for name, value in settings.items() if value or name == "statements"}
+
+
 def named_statements(scripts: Iterable[str], parameters: Any, split: bool | None) -> tuple[list[str], Any]:
-    """Turns an operator's or a hook's arguments into what a `sql` task takes: statements, and parameters by name."""
+    """The statements, and their parameters by name."""
     texts = list(scripts) if split is False else [text for script in scripts for text in _split_template(script)]
     if not isinstance(parameters, (list, tuple)):
         return texts, parameters

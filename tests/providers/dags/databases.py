@@ -7,7 +7,11 @@ from airflow.decorators import task
 from airflow.hooks.base import BaseHook
 from airflow.hooks.mysql_hook import MySqlHook
 from airflow.operators.generic_transfer import GenericTransfer
-from airflow.providers.common.sql.operators.sql import SQLValueCheckOperator
+from airflow.providers.common.sql.operators.sql import (
+    SQLColumnCheckOperator,
+    SQLExecuteQueryOperator,
+    SQLValueCheckOperator,
+)
 from airflow.providers.postgres.hooks.postgres import PostgresHook
 
 with DAG("databases", schedule=None):
@@ -37,4 +41,9 @@ with DAG("databases", schedule=None):
         return [row[0] for row in MySqlHook(mysql_conn_id="my").get_records("select n from copied order by n")]
 
     check = SQLValueCheckOperator(task_id="check", conn_id="my", sql="select sum(n) from copied", pass_value=30)
-    postgres() >> move >> [mysql(), check]
+    query = SQLExecuteQueryOperator(task_id="query", conn_id="pg", sql="select max(n) from numbers where n < {{ 9 }}")
+    columns = SQLColumnCheckOperator(
+        task_id="columns", conn_id="pg", table="{{ 'numbers' }}", column_mapping={"n": {"max": {"equal_to": 2}}}
+    )
+    task(lambda: SQLExecuteQueryOperator.__module__, task_id="classes")()
+    postgres() >> move >> [mysql(), check, query, columns]

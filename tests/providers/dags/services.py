@@ -42,7 +42,8 @@ with DAG("services", params={"word": "it's $(id); *"}):
         on_failure_callback=SmtpNotifier(smtp_conn_id="mail", to="a@example.com", html_content="{{ exception }}"),
     )
     SlackWebhookOperator(task_id="slack", slack_webhook_conn_id="hook", message="From {{ task.task_id }}")
-    SSHOperator(task_id="ssh", ssh_conn_id="box", command='printf %s "{{ params.word }}" | tee word')
+    SSHOperator(task_id="ssh", ssh_conn_id="box", command='printf %s "{{ dag.dag_id }}" | tee word')
+    SSHOperator(task_id="hostile", ssh_conn_id="box", command='printf %s "{{ params.word }}"')
 
     at = {"aws_conn_id": "lake"}
     bucket = S3CreateBucketOperator(task_id="bucket", bucket_name="data", **at)

@@ -22,7 +22,6 @@ def is_id(name: object) -> bool:
     return isinstance(name, str) and name.lower().endswith("conn_id")
 
 
-@functools.cache
 def is_from_provider(cls: type) -> bool:
     """Whether the class is a provider's, or derives from one."""
     return any(is_provider_code(base.__module__) for base in cls.__mro__)

@@ -35,7 +35,7 @@ def compile_request(request: dict[str, Any]) -> dict[str, Any]:
     reads.install()
     try:
         with project.recording_reads():
-            module = import_dag_file(str(path))
+            module = import_dag_file(str(path), providers_sql=settings.image is not None)
         project.collect()
     except (Exception, SystemExit) as error:
         # The error may well come from a value that is missing.

@@ -35,7 +35,7 @@ def connection_fields(task: BaseOperator, job: Job, in_templates: Iterable[str])
 
 def _own_ids(task: BaseOperator) -> Iterator[tuple[type, Any]]:
     """The values of the operator's own `*conn_id` arguments, if it is one whose code the source does not show."""
-    cls = task.operator_class
+    cls: type = task.operator_class
     if not (is_from_provider(cls) or issubclass(cls, Query | SQLExecuteQueryOperator | EmailOperator)):
         return
     given = {name: [value] for name, value in task.arguments_given.items()}

@@ -13,7 +13,7 @@ from dagwright.manifests.compiler.templating import Templates
 from dagwright.manifests.documents import DocumentError, read_documents
 from dagwright.sdk.dates import as_duration
 from dagwright.sdk.deadlines import Alert
-from dagwright.sdk.declaring import DeclarationError, as_list
+from dagwright.sdk.declaring import DeclarationError
 from dagwright.sdk.operators import other_dags, waits
 from dagwright.sdk.operators.base import BaseOperator, EmptyOperator
 from dagwright.sdk.operators.bash import BashOperator
@@ -23,7 +23,6 @@ from dagwright.sdk.operators.resources import ResourceOperator
 from dagwright.sdk.operators.sensors import BashSensor
 from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
 from dagwright.sdk.references import Reference, as_constant
-from dagwright.sdk.sql_scripts import named_statements
 from dagwright.sdk.zones import zone_of
 
 Fields = dict[str, Any]
@@ -53,10 +52,9 @@ kind_fields.register(DockerOperator, containers.of_docker_operator)
 
 @kind_fields.register
 def _sql(task: SQLExecuteQueryOperator, templates: Templates) -> Fields:
-    scripts = map(templates.code, as_list(task.sql))
-    texts, parameters = named_statements(scripts, task.parameters, task.split_statements)
-    sql = {"connection": task.conn_id, "statements": texts}
-    return {"sql": {**sql, "parameters": templates.data(parameters)} if parameters else sql}
+    scripts = list(map(templates.code, task.sql)) if isinstance(task.sql, list | tuple) else templates.code(task.sql)
+    sql = task.settings(scripts, templates.airflow)
+    return {"sql": sql | ({"parameters": templates.data(sql["parameters"])} if "parameters" in sql else {})}
 
 
 @kind_fields.register

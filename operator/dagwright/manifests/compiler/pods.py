@@ -16,7 +16,6 @@ from dagwright.manifests.compiler.templating import Templates, plain
 from dagwright.resources.problems import Problem
 from dagwright.sdk.dates import as_duration
 from dagwright.sdk.declaring import DeclarationError, as_list
-from dagwright.sdk.fields import replace
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.operators.pods import POD_FIELDS, PodArguments
 from dagwright.templates.fields import with_values
@@ -65,14 +64,13 @@ def pod_fields(task: BaseOperator, work: Fields, templates: Templates, job: Job)
 def as_data(value: Any) -> Any:
     """Turns the Kubernetes client's model objects into plain data."""
 
-    def convert(_: str, leaf: Any) -> Any:
-        if not type(leaf).__module__.startswith("kubernetes."):
-            return leaf
+    if type(value).__module__.startswith("kubernetes."):
         from kubernetes.client import ApiClient
 
-        return ApiClient().sanitize_for_serialization(leaf)  # type: ignore[no-untyped-call]
-
-    return replace([value], convert, "value")[0]
+        return ApiClient().sanitize_for_serialization(value)  # type: ignore[no-untyped-call]
+    if isinstance(value, dict):
+        return {key: as_data(entry) for key, entry in value.items()}
+    return list(map(as_data, value)) if isinstance(value, list | tuple) else value
 
 
 def _at(path: str, value: Any) -> Fields:

@@ -10,6 +10,7 @@ from dagwright.sdk.declaring import DeclarationError, as_list, refuse
 from dagwright.sdk.exceptions import FailTask, SkipTask, TaskFailure
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.operators.python import PythonOperator
+from dagwright.sdk.output_lines import OutputLine
 from dagwright.sdk.references import Reference
 from dagwright.sdk.template_text import is_template
 
@@ -34,12 +35,6 @@ def replaces_environment(task: BaseOperator, env: object, airflow: int | None) -
     if append is None:
         append = not airflow or "env_from" in task.declaration.settings
     return env is not None and not append
-
-
-class OutputLine(str):
-    """A command's last line of output. One that is too long for an XCom does not fail its task."""
-
-    may_be_lost = True
 
 
 def run_bash(task: BaseOperator, command: str, env: Mapping[str, Any] | None, context: Any) -> tuple[int, str]:

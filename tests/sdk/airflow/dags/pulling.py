@@ -56,7 +56,7 @@ with DAG(
 
     @task
     def in_python(whole, ti=None):
-        found = {name: listed(eval(f"ti.xcom_pull({call})")) for name, call in PULLS.items()}
+        found = {name: listed(eval(f"ti.xcom_pull({call})", {"ti": ti})) for name, call in PULLS.items()}
         try:
             found["any_key"] = ti.xcom_pull(task_ids="silent", key=None)
         except Exception:

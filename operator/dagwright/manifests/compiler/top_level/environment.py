@@ -83,7 +83,7 @@ class Environment:
 
             def __iter__(self) -> Iterator[Any]:
                 if _users_line() is None:
-                    return iter(super().__iter__())
+                    return iter(list(super().__iter__()))
                 names = [*outer._named, *sorted(outer._written - outer._named.keys())]
                 return iter(map(os.fsencode, names) if self is os.environb else names)
 

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from dagwright.airflow.imports import uses_providers_sql
 from dagwright.manifests.compiler.top_level import guards
 from dagwright.manifests.compiler.top_level.connections import HiddenConnection
 from dagwright.manifests.compiler.top_level.environment import Environment
@@ -61,7 +62,7 @@ class Reads:
 
     def files(self) -> dict[str, str]:
         """The Dag's file from which a pod's import gets the same values, if any were read."""
-        frozen = {"variables": self.variables.frozen, "env": self.environment.frozen}
+        frozen = {"variables": self.variables.frozen, "env": self.environment.frozen, "sql": uses_providers_sql()}
         return {FROZEN_FILE: json.dumps(frozen, indent=2, sort_keys=True) + "\n"} if any(frozen.values()) else {}
 
 
