@@ -144,7 +144,7 @@ def keeps_notifications_only_in_memory(patch):
 
 
 def forgets_the_objects_that_it_may_have_created(patch):
-    patch.setattr("dagwright.kube.outside._Object._adopt", lambda self, found: False)
+    patch.setattr("dagwright.kube.outside.sending.Submitter.adopt", lambda self, found: False)
 
 
 def deletes_no_objects(patch):

@@ -18,7 +18,7 @@ from dagwright.engine.sessions import Session
 from dagwright.kube.api import Api
 from dagwright.kube.load_budget import LoadBudget
 from dagwright.kube.mirroring import Mirror
-from dagwright.kube.outside import KubeObjects
+from dagwright.kube.outside.objects import KubeObjects
 from dagwright.kube.parsing import ObjectParser
 from dagwright.kube.pod_specs import Site
 from dagwright.kube.pods import LogCopier, PodLauncher
