@@ -121,7 +121,7 @@ def expansions_of(spec: DagSpec, tasks: Mapping[str, Task], upstream: Mapping[st
         for task in tasks.values():
             if task.is_mapped:
                 # Where there are attempts to count, a task that waits for its retry holds no place.
-                yield Expansion(task, [task.name], [task.name], None if task.kind.takes_slots else task.max_parallel)
+                yield Expansion(task, [task.name], [task.name], None if task.kind.has_attempts else task.max_parallel)
         groups = members_of_groups(spec)
         for group in spec.groups:
             if group.is_mapped:

@@ -54,9 +54,9 @@ class _Misuses:
             yield task.kind, "this kind of task has no return value to choose by"
         if task.sensor and not (task.kind.runs_in_pod or task.settings.accepts_sensor):
             yield "sensor", "this kind of task has nothing to poll"
-        if task.max_active and not task.kind.takes_slots:
+        if task.max_active and not task.kind.has_attempts:
             yield "maxActive", "it counts pods, and this kind of task has none. Limit the Dag's maxActiveRuns"
-        if task.max_parallel and task.group and not (task.kind.takes_slots or task.is_mapped):
+        if task.max_parallel and task.group and not (task.kind.has_attempts or task.is_mapped):
             yield "maxParallel", "in a group it counts pods, and this kind of task has none. Set it on the group"
         if task.prestart and task.kind is not TaskKind.PYTHON:
             yield "prestart", "only a python task can be prestarted"

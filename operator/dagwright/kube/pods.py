@@ -80,7 +80,7 @@ class _Pod:
     gone: bool = False
     others: tuple[Container, ...] = ()
     """Its containers besides `main`."""
-    has_run: bool = False
+    was_running: bool = False
     in_doubt: bool = False
     """It has exited, and its Events must tell whether it was stopped, or its log what it has returned."""
     maybe_created: bool = False
@@ -101,7 +101,7 @@ class _Pod:
     def log_source(self) -> Source:
         started_at = self.seen.started_at if self.seen else None
         identity = self.namespace, self.name, self.run_id, self.inherited
-        is_starting = not (self.has_run or started_at)
+        is_starting = not (self.was_running or started_at)
         node_lost = self.seen is not None and self.seen.reason == _NODE_LOST
         return Source(*identity, started_at, self.attempt, self.others, is_starting, node_lost)
 
@@ -258,8 +258,8 @@ class PodLauncher:
         if seen.stage < pod.stage or (pod.stage is Stage.ENDED and seen is not pod.seen):
             return
         pod.seen = seen
-        pod.has_run |= seen.stage is Stage.RUNNING
-        has_output = pod.has_run or any(each.has_started for each in pod.others)
+        pod.was_running |= seen.stage is Stage.RUNNING
+        has_output = pod.was_running or any(each.has_started for each in pod.others)
         if has_output and seen.stage is not Stage.ENDED and not (pod.early or pod.released or pod.run_id == NO_RUN):
             self._logs.running(pod.log_source)
         if not pod.stray:

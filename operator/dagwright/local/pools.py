@@ -21,7 +21,7 @@ def needs_of(plan: Plan) -> dict[str, int]:
     """For each Pool, the most slots that one task takes."""
     needs: dict[str, int] = {}
     for task in plan.tasks.values():
-        if task.pool and task.kind.takes_slots and not is_template(task.pool):
+        if task.pool and task.kind.has_attempts and not is_template(task.pool):
             needs[task.pool] = max(needs.get(task.pool, 0), task.pool_slots)
     return needs
 
@@ -29,7 +29,7 @@ def needs_of(plan: Plan) -> dict[str, int]:
 def check_room(plan: Plan, pools: Iterable[Pool]) -> None:
     slots = {pool.metadata.name: pool.spec.slots for pool in pools}
     for index, task in enumerate(plan.tasks.values()):
-        if task.pool in slots and task.kind.takes_slots and slots[task.pool] < task.pool_slots:
+        if task.pool in slots and task.kind.has_attempts and slots[task.pool] < task.pool_slots:
             message = f'takes {task.pool_slots} slots, and the Pool "{task.pool}" has {slots[task.pool]}. Give it more'
             raise InvalidError([Problem(("spec", "tasks", index, "pool"), message)])
 

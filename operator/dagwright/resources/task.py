@@ -74,9 +74,8 @@ class TaskKind(StrEnum):
     EMPTY = "empty", Place.OPERATOR
 
     has_attempts: bool
-    """A try runs as attempts, each with a log and a return value."""
-    takes_slots: bool
-    """It counts against its Pool, `maxActive` and `maxParallel` for as long as an attempt lives."""
+    """A try runs as attempts, each with a log and a return value. One that lives counts against the task's Pool,
+    `maxActive` and `maxParallel`."""
     runs_in_pod: bool
     """In a pod that Dagwright builds, from `image`, `env` and the like."""
     uses_runtime: bool
@@ -84,7 +83,7 @@ class TaskKind(StrEnum):
     def __new__(cls, field: str, place: Place = Place.CONTAINER) -> Self:
         kind = str.__new__(cls, field)
         kind._value_ = field
-        kind.has_attempts = kind.takes_slots = place is not Place.OPERATOR
+        kind.has_attempts = place is not Place.OPERATOR
         kind.runs_in_pod, kind.uses_runtime = place in (Place.CONTAINER, Place.RUNTIME), place is Place.RUNTIME
         return kind
 

@@ -142,7 +142,7 @@ def _fix_set_order(python_tasks: list[Fields], job: Job) -> None:
 
 
 def _extract_common_to_pods(tasks: list[Fields]) -> Fields:
-    has_others = any(kind_of(task).takes_slots and not kind_of(task).runs_in_pod for task in tasks)
+    has_others = any(kind_of(task).has_attempts and not kind_of(task).runs_in_pod for task in tasks)
     names = tuple(name for name in _COMMON_TO_PODS if not (has_others and name in _NOT_ONLY_FOR_PODS))
     return _extract_common([task for task in tasks if kind_of(task).runs_in_pod], names)
 

@@ -51,8 +51,8 @@ def compile_task(task: BaseOperator, job: Job, files: dict[str, Path]) -> Fields
     fields = {"name": task.task_id, **_order(task, templates), **mapping, **work}
     kind = kind_of(work)
     fields |= _polling(built, kind.runs_in_pod, job) | _failure(task, job) | _data(task)
-    fields["maxParallel"] = _max_parallel(task, kind.takes_slots)
-    if kind.takes_slots:
+    fields["maxParallel"] = _max_parallel(task, kind.has_attempts)
+    if kind.has_attempts:
         fields |= _capacity(task, job)
     if kind.runs_in_pod:
         fields |= _pod(built, work, templates, job)
@@ -160,10 +160,10 @@ def _data(task: BaseOperator) -> Fields:
     }
 
 
-def _max_parallel(task: BaseOperator, takes_slots: bool) -> int | None:
-    if not task.declaration.expansion and not (task.mapped_group and takes_slots):
+def _max_parallel(task: BaseOperator, has_attempts: bool) -> int | None:
+    if not task.declaration.expansion and not (task.mapped_group and has_attempts):
         return None
-    over_runs = None if takes_slots else task.max_active_tis_per_dag
+    over_runs = None if has_attempts else task.max_active_tis_per_dag
     limits = (task.declaration.settings.get("max_parallel"), task.max_active_tis_per_dagrun, over_runs)
     return min(filter(None, limits), default=None)
 
