@@ -682,10 +682,6 @@ spec:
                           pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}([Tt ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9](\.[0-9]{1,9})?)?
                             ?([Zz]|[+-]([01][0-9]|2[0-3]):?[0-5][0-9])?)?$
                           type: string
-                          x-kubernetes-validations:
-                          - message: must be a day of the calendar, written as 2026-03-01, or a time such as 2026-03-01T06:30:00Z
-                            rule: size(self) >= 10 && !self.startsWith('0000') && !format.date().validate(self.substring(0,
-                              10)).hasValue()
                         since:
                           description: 'When the run was due, its logical date, or when it was created. Default: `due`.'
                           enum:

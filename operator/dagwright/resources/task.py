@@ -26,7 +26,7 @@ from dagwright.resources.values import (
     Name,
     Positive,
     Scalar,
-    Time,
+    TimeOfTask,
     parse_duration,
 )
 
@@ -197,7 +197,7 @@ class Group(Mapped):
 class WhenLate(Choice):
     after: Duration | None = None
     """How long the tasks have, counted from `since`."""
-    at: Time | None = None
+    at: TimeOfTask | None = None
     """The time by which they must have succeeded."""
     since: Literal["due", "logicalDate", "created"] = "due"
     """When the run was due, its logical date, or when it was created."""

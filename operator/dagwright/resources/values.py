@@ -130,12 +130,11 @@ Duration = Annotated[
     PlainSerializer(format_duration),
     WithJsonSchema({"type": "string", "pattern": _DURATION}),
 ]
+_TIME_SCHEMA = {"type": "string", "pattern": _TIME, "maxLength": 40}
 # Kept as written, since a bare date means nothing without the Dag's zone. Read it with `parse_time`.
-Time = Annotated[
-    str,
-    AfterValidator(_check_time),
-    WithJsonSchema({"type": "string", "pattern": _TIME, "maxLength": 40, **validations(_REAL_DAY)}),
-]
+Time = Annotated[str, AfterValidator(_check_time), WithJsonSchema(_TIME_SCHEMA | validations(_REAL_DAY))]
+# The API server refuses a CRD that has the rule on the calendar for each of 5,000 tasks, as too costly.
+TimeOfTask = Annotated[str, AfterValidator(_check_time), WithJsonSchema(_TIME_SCHEMA)]
 _APPLIED_OR_DAY = Rule(f"self == '{APPLIED}' || ({_REAL_DAY.rule})", f"{_REAL_DAY.message}, or {APPLIED}")
 Since = Annotated[
     str,
