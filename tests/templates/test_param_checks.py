@@ -33,6 +33,8 @@ def dag_with(script="true", **params):
         ({"type": "integer", "minimum": 1}, str(2**70), 0, False),
         ({"type": "array", "items": {"enum": ["a", "b"]}}, ["a"], ["c"], False),
         ({"type": "string", "format": "date"}, "2024-02-29", "2023-02-29", False),
+        ({"format": "duration"}, "PT5M", "5m", False),
+        ({"format": "uri"}, "s3://lake/" + "x" * 10_000, "lake/" + "x" * 10_000, True),
         ({"type": "string"}, "x" * 10_000, ["x" * 10_000], True),
         ({"pattern": "^é+$"}, "éé", "e", True),
         (UNIQUE, [1, True], [{"a": 1}, {"a": 1.0}], True),

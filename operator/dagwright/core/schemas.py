@@ -3,10 +3,14 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dagwright.core.budget import OverBudgetError, budget
+
+if TYPE_CHECKING:
+    from jsonschema import FormatChecker
 
 # Processor time for all the params of a Dag or a run.
 SECONDS = 1
@@ -87,7 +91,7 @@ def _value_complaint(schema: dict[str, Any], values: Iterable[Any]) -> str | Non
     from referencing.exceptions import Unresolvable
 
     # With a registry of its own, the validator never fetches a `$ref` from the network.
-    validator = Validator(schema, registry=Registry(), format_checker=Validator.FORMAT_CHECKER)
+    validator = Validator(schema, registry=Registry(), format_checker=_format_checker())
     try:
         error = best_match(error for value in values for error in validator.iter_errors(value))
     except (Unresolvable, RecursionError):
@@ -95,3 +99,16 @@ def _value_complaint(schema: dict[str, Any], values: Iterable[Any]) -> str | Non
     except (ArithmeticError, re.error) as cause:
         return f"it cannot be checked against its schema: {cause}"
     return error.message[:500] if error else None
+
+
+@cache
+def _format_checker() -> "FormatChecker":
+    from jsonschema import Draft202012Validator, FormatChecker
+
+    from dagwright.core.formats import FORMATS
+
+    checker = FormatChecker(())
+    checker.checkers.update(Draft202012Validator.FORMAT_CHECKER.checkers)
+    for name, conforms in FORMATS.items():
+        checker.checks(name, raises=ValueError)(conforms)
+    return checker

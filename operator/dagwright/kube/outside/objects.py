@@ -128,7 +128,9 @@ class _Object:
             await storing
         finally:
             self._watch.leave()
-        causes = ". ".join(filter(None, [cause.message if cause else self._reader.progress, self._reader.status, message]))
+        causes = ". ".join(
+            filter(None, [cause.message if cause else self._reader.progress, self._reader.status, message])
+        )
         return Observation(Stage.ENDED, self._uid, reason, message, other_failure=causes)
 
     async def _find_again(self) -> Report | None:
