@@ -2,6 +2,7 @@
 
 import json
 import os
+import traceback
 from enum import Enum
 from pathlib import Path
 
@@ -39,6 +40,24 @@ def shown(value):
 def attributes(holder, names):
     """Reads each by itself, so that a missing one does not hide the others."""
     return {name: shown(getattr(holder, name, "MISSING")) for name in names.split()}
+
+
+def outcomes(**functions):
+    """What each function returns, or "ERROR" if it raises."""
+
+    def outcome(function):
+        try:
+            return shown(function())
+        except Exception:
+            traceback.print_exc()
+            return "ERROR"
+
+    return {name: outcome(function) for name, function in functions.items()}
+
+
+def templates(*expressions):
+    """Fields for `Render`: each expression as a template, under its own text."""
+    return {expression.replace("{", "(").replace("}", ")"): "{{ " + expression + " }}" for expression in expressions}
 
 
 class Render(BaseOperator):

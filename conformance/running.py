@@ -19,11 +19,11 @@ from conformance.cases import HERE, Case
 from conformance.services import Databases, Mailbox, web_server
 from conformance.workers.serving import Job, Result
 
-_TIMEOUT = 600
+_TIMEOUT = 60
 _DECIDE_AIRFLOWS_RESULT = ("probe.py", "workers/results.py", "workers/under_airflow.py", "workers/airflow{version}.py")
 _AIRFLOW_SETTINGS = {
     "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
-    "AIRFLOW__CORE__ALLOWED_DESERIALIZATION_CLASSES": "*",
+    "AIRFLOW__CORE__ALLOWED_DESERIALIZATION_CLASSES_REGEXP": ".*",
     "AIRFLOW__CORE__DAGBAG_IMPORT_TIMEOUT": "0",
     "AIRFLOW__DATABASE__LOAD_DEFAULT_CONNECTIONS": "false",
     "AIRFLOW__LOGGING__COLORED_CONSOLE_LOG": "false",
@@ -79,7 +79,8 @@ class Runner:
 
     def under_airflow(self, case: Case, version: int) -> Result:
         sources = [case.path, *(HERE / name.format(version=version) for name in _DECIDE_AIRFLOWS_RESULT)]
-        digest = hashlib.sha256(b"\0".join([self._packages[version], *map(Path.read_bytes, sources)]))
+        setup = [self._packages[version], json.dumps(_AIRFLOW_SETTINGS).encode()]
+        digest = hashlib.sha256(b"\0".join([*setup, *map(Path.read_bytes, sources)]))
         stored = self._cache / "results" / f"{digest.hexdigest()}.json"
         if stored.exists():
             return dict(json.loads(stored.read_text()))

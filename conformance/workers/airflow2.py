@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 from airflow.exceptions import ParamValidationError as ParamValidationError
 from airflow.models import DagBag, Trigger, XCom
-from airflow.utils import timezone
+from airflow.utils import task_instance_session, timezone
 from airflow.utils.module_loading import import_string
 from airflow.utils.session import create_session
 from airflow.utils.types import DagRunType
@@ -46,7 +47,9 @@ def position(instance: Any) -> tuple[str, int]:
 def execute(instance: Any, task: Any) -> None:
     instance.refresh_from_task(task)
     try:
-        instance.run(ignore_all_deps=True)
+        # A task may run within the sleep of one that waits for it, whose session Airflow keeps in a global.
+        with mock.patch.object(task_instance_session, "__current_task_instance_session", None):
+            instance.run(ignore_all_deps=True)
     except BaseException:  # A timeout is not an Exception. Airflow has recorded the failure.
         logging.exception("The task failed")
     instance.refresh_from_db()

@@ -1,0 +1,23 @@
+"""A pull from another DAG needs that DAG's consent here."""
+
+# /// conformance
+# row = "xcoms"
+# airflow = [2]
+# runs = [{dag = "source"}, {}]
+# refused = "xcom_readers"
+# expect.xcom."case#1/read".return_value = "7"
+# ///
+
+from airflow import DAG
+from airflow.decorators import task
+from airflow.operators.bash import BashOperator
+
+with DAG("source", schedule=None):
+    BashOperator(task_id="load", bash_command="echo 7")
+with DAG("case", schedule=None):
+
+    @task
+    def read(ti=None):
+        return ti.xcom_pull(dag_id="source", task_ids="load")
+
+    read()
