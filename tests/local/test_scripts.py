@@ -102,6 +102,12 @@ def test_the_secret_parts_of_a_connection_are_masked(start):
     assert process.communicate()[0] == f"{'*** ' * 10}{shown}\n"
 
 
+def test_an_optional_connection_is_masked_too(start):
+    process = start("echo $DAG_CONN_A_PASSWORD", {"DAG_CONN_A_PASSWORD": "hunter2"}, optionalConnections=["a"])
+
+    assert process.communicate()[0] == "***\n"
+
+
 def test_a_masked_script_waits_for_nothing_that_it_has_left_running(start):
     with start("sleep 60 & echo hunter2; exit 3", SECRET) as process:
         assert (process.stdout.readline(), process.wait()) == ("***\n", 3)

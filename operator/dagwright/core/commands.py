@@ -51,6 +51,7 @@ def command_line(
     body = _BY_INTERPRETER if interpreter else _BY_SH
     if task.returns == "lastLine":
         body = _LAST_LINE.replace("%s", body)
-    if task.connections or any(name.startswith(COPY_PREFIX) for name in names):
-        body = masked(body, bool(task.connections))
+    has_connections = bool(task.connections or task.optional_connections)
+    if has_connections or any(name.startswith(COPY_PREFIX) for name in names):
+        body = masked(body, has_connections)
     return ["sh", "-c", _WRAPPER.replace("%s &", f"{body} &"), scratch, task.script, *interpreter], None
