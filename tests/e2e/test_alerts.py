@@ -33,8 +33,12 @@ def prometheus(folder, config):
 def scrape_config(installed, monitor, address, folder):
     """What the Prometheus operator makes of a ServiceMonitor, for an account that has the chart's role."""
     [endpoint], own = monitor["spec"]["endpoints"], installed.kube
-    authority = endpoint["tlsConfig"]["ca"]["secret"]
-    (folder / "ca.crt").write_bytes(base64.b64decode(own.get("Secret", authority["name"])["data"][authority["key"]]))
+
+    def read(reference):
+        secret = own.wait_for("Secret", reference["name"], lambda found: reference["key"] in found.get("data", {}))
+        return base64.b64decode(secret["data"][reference["key"]]).decode()
+
+    (folder / "ca.crt").write_text(read(endpoint["tlsConfig"]["ca"]["secret"]))
     binding = {
         "kind": "ClusterRoleBinding",
         "metadata": {"name": f"{installed.name}-metrics", "labels": monitor["metadata"]["labels"]},
@@ -43,15 +47,20 @@ def scrape_config(installed, monitor, address, folder):
             "kind": "ClusterRole",
             "name": f"{installed.name}-metrics",
         },
-        "subjects": [{"kind": "ServiceAccount", "name": "prometheus", "namespace": own.namespace}],
+        "subjects": [{"kind": "ServiceAccount", "name": "scraper", "namespace": own.namespace}],
     }
-    own.apply({"kind": "ServiceAccount", "metadata": {"name": "prometheus"}}, binding)
+    token = {
+        "kind": "Secret",
+        "type": "kubernetes.io/service-account-token",
+        "metadata": {"name": "scraper", "annotations": {"kubernetes.io/service-account.name": "scraper"}},
+    }
+    own.apply({"kind": "ServiceAccount", "metadata": {"name": "scraper"}}, token, binding)
     return {
         "job_name": installed.name,
         "scheme": endpoint["scheme"],
         "metrics_path": endpoint["path"],
         "honor_labels": endpoint["honorLabels"],
-        "authorization": {"credentials": own.token("prometheus")},
+        "authorization": {"credentials": read(endpoint["authorization"]["credentials"])},
         "tls_config": {"ca_file": "ca.crt", "server_name": endpoint["tlsConfig"]["serverName"]},
         "static_configs": [{"targets": [address]}],
     }
@@ -59,7 +68,7 @@ def scrape_config(installed, monitor, address, folder):
 
 def test_the_rules_fire_for_bad_runs_and_a_stalled_dag_and_strangers_see_no_names(installed, tenant, tmp_path):
     enabled = {"enabled": True}
-    rendered = installed.helm("template", alerts=enabled, serviceMonitor=enabled).stdout
+    rendered = installed.helm("template", alerts=enabled, serviceMonitor=enabled | {"tokenSecret": "scraper"}).stdout
     by_kind = {each["kind"]: each for each in yaml.safe_load_all(rendered) if each}
     (tmp_path / "rules.yaml").write_text(yaml.safe_dump(by_kind["PrometheusRule"]["spec"]))
     address = f"{installed.pods()[0]['status']['podIP']}:8080"
@@ -87,6 +96,7 @@ def test_the_rules_fire_for_bad_runs_and_a_stalled_dag_and_strangers_see_no_name
             "The last run of Dag failing failed.",
         ]
         eventually(lambda: firing() == expected, lambda: (firing(), ask("targets")))
+        eventually(lambda: all(rule["health"] != "unknown" for rule in ask("rules")["groups"][0]["rules"]))
         [group] = ask("rules")["groups"]
         assert {rule["health"] for rule in group["rules"]} == {"ok"}
         # A rule that names a series wrongly is healthy too, and never fires.

@@ -163,6 +163,17 @@ def test_an_upgrade_may_reuse_the_values_of_a_chart_that_lacked_some():
     assert older == render(serviceMonitor=monitor)
 
 
+def test_the_service_monitor_names_either_a_secret_or_a_file_and_trusts_the_certificate_in_use():
+    def endpoint(**values):
+        return render(**values)["ServiceMonitor", "dagwright"]["spec"]["endpoints"][0]
+
+    default = endpoint(serviceMonitor={"enabled": True})
+    assert default["bearerTokenFile"].endswith("/serviceaccount/token") and "authorization" not in default
+    own = endpoint(serviceMonitor={"enabled": True, "tokenSecret": "scraper"}, tls={"existingSecret": "tls"})
+    assert own["authorization"] == {"credentials": {"name": "scraper", "key": "token"}} and "bearerTokenFile" not in own
+    assert [each["tlsConfig"]["ca"]["secret"]["name"] for each in (default, own)] == ["dagwright-authority", "tls"]
+
+
 def test_the_history_port_changes_in_the_pod_and_its_policy():
     rendered = str(render(history={"port": 10260}, networkPolicy={"enabled": True}))
     assert all(each in rendered for each in ("--history-port=10260", "'containerPort': 10260", "'port': 10260"))
