@@ -35,13 +35,13 @@ with DAG("pods", schedule=None, params={"odd": "$(HOST) $$"}):
 MASKED = {
     "name": "masked",
     "image": "busybox:1.36",
-    "script": 'echo "<$KEY $ALL_token $DAG_CONN_DB_PASSWORD $DAG_CONN_DB_HOST>"; printenv ALL_tls.key >&2',
+    "script": 'echo "<$KEY $ALL_token $DAG_CONN_DB_PASSWORD $DAG_CONN_DB_HOST>"; echo "$ALL_pem" >&2',
     "env": {"KEY": {"secretKeyRef": {"name": "db", "key": "other"}}},
     "envFrom": [{"prefix": "ALL_", "secretRef": {"name": "api"}}],
     "connections": ["db"],
 }
 SECRETS = {
-    "api": {"user": "reader", "token": "from-env-from", "tls.key": "first-line\nsecond-line"},
+    "api": {"user": "reader", "token": "from-env-from", "tls.key": "no-variable", "pem": "first-line\nsecond-line"},
     "db": {"host": "db.example", "password": "from-connection", "other": "from-key-ref"},
 }
 

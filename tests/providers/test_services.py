@@ -68,9 +68,11 @@ with DAG("pods", schedule=None):
 """
 
 
-def test_providers_run_in_pods(operator, servers, packages, tmp_path):
+def test_providers_run_in_pods(stopped_operator, servers, packages, tmp_path):
     if not OWN_CLUSTER:
         pytest.skip("needs the project's own cluster, whose pods can mount this machine's packages")
+    stopped_operator.settings["pods"]["allowHostAccess"] = True
+    operator = stopped_operator.start()
     (tmp_path / "pods.py").write_text(PODS)
     dag = compiled(tmp_path / "pods.py", "--airflow", "2")
     identity = {"AWS_ENDPOINT_URL": servers.s3, "AWS_ACCESS_KEY_ID": "pod", "AWS_SECRET_ACCESS_KEY": "pod"}
