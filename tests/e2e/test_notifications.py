@@ -3,8 +3,10 @@
 import os
 import sys
 
+import pytest
+
 from tests.support.kube import condition
-from tests.support.machine import HOST_IP, eventually, run
+from tests.support.machine import HOST_IP, eventually, run, unique
 from tests.support.receivers import HttpReceiver, SmtpReceiver
 
 # What each message must say, by its Dag.
@@ -26,8 +28,13 @@ def test_five_causes_reach_a_mail_server_and_a_webhook(kube, operator):
             kube.apply({"kind": "Secret", "metadata": {"name": name}, "stringData": {"uri": uri}})
         spec = {"connection": "mail", "to": ["data@example.com"]}
         kube.apply({"kind": "Notifier", "metadata": {"name": "on-call"}, "spec": spec})
+        kube.wait_for("Notifier", "on-call", lambda found: condition(found, "Ready"))
         notify = [{"connection": "hook"}]
-        eat = {"command": ["python3", "-c", "b'x' * 2**30"], "resources": {"limits": {"memory": "24Mi"}}}
+        # containerd may miss a kill that comes at once.
+        eat = {
+            "command": ["python3", "-c", "import time; time.sleep(3); b'x' * 2**30"],
+            "resources": {"limits": {"memory": "24Mi"}},
+        }
         security = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}, "runAsNonRoot": True}
         main = {"name": "main", "imagePullPolicy": "Never"}
         main["securityContext"] = security | {"seccompProfile": {"type": "RuntimeDefault"}}
@@ -35,7 +42,7 @@ def test_five_causes_reach_a_mail_server_and_a_webhook(kube, operator):
         kube.dag("imageless", {"name": "a", "script": "true", **absent}, notify=notify)
         kube.dag("hungry", {"name": "eat", **eat}, notify=notify)
         kube.dag("picky", {"name": "a", "empty": True}, params={"day": {}}, notify=notify)
-        kube.dag("slow", {"name": "ask", "wait": {"approval": {}}}, deadline="2s", notify=notify)
+        kube.dag("slow", {"name": "ask", "wait": {"approval": {}}}, deadline="10s", notify=notify)
         for name in ("imageless", "hungry", "picky", "slow"):
             kube.trigger(name)
         kube.dag("typo", {"name": "load", "empty": True, "dependsOn": ["lod"]}, notify=notify)
@@ -58,5 +65,52 @@ def test_five_causes_reach_a_mail_server_and_a_webhook(kube, operator):
         assert len({post.headers["Idempotency-Key"] for post in http.posts}) == 5
 
     eventually(lambda: not kube.list("Pod"), lambda: kube.list("Pod"))
-    [notifier] = kube.list("Notifier")
-    assert condition(notifier, "Ready")["reason"] == "Delivered" and "s3cret" not in operator.log
+    kube.wait_for("Notifier", "on-call", lambda found: condition(found, "Ready").get("reason") == "Delivered")
+    assert len(kube.list("Notifier")) == 1 and "s3cret" not in operator.log
+
+
+@pytest.fixture
+def neighbour(kube):
+    kube.create_namespaces(name := unique("neighbour"))
+    yield kube.within(name)
+    kube.remove_namespace(name)
+
+
+def test_two_namespaces_with_the_same_names_on_postgresql_hear_only_of_their_own(
+    postgres_url, neighbour, stopped_operator
+):
+    operator, kube = stopped_operator, stopped_operator.kube
+    operator.database_url, operator.args = postgres_url, [f"--namespace={neighbour.namespace}"]
+    operator.start()
+
+    def wait_for_notifier(tenant, name, reason):
+        tenant.wait_for("Notifier", "on-call", lambda found: condition(found, name).get("reason") == reason)
+
+    with HttpReceiver(HOST_IP) as http:
+
+        def connect(tenant, path):
+            tenant.apply(
+                {"kind": "Secret", "metadata": {"name": "hook"}, "stringData": {"uri": f"http://{http.address}{path}"}}
+            )
+
+        for tenant, path in ((kube, "/first"), (neighbour, "/503")):
+            connect(tenant, path)
+            tenant.apply({"kind": "Notifier", "metadata": {"name": "on-call"}, "spec": {"connection": "hook"}})
+            tenant.wait_for("Notifier", "on-call", lambda found: condition(found, "Ready"))
+            tenant.dag("same", {"name": "a", "trigger": {"dag": "absent"}})
+            tenant.trigger("same", "same")
+        wait_for_notifier(kube, "Ready", "Delivered")
+        wait_for_notifier(neighbour, "Reconciling", "DeliveryFailed")
+
+        operator.kill()
+        connect(neighbour, "/second")
+        operator.start()
+
+        wait_for_notifier(neighbour, "Ready", "Delivered")
+        eventually(lambda: not (kube.list("Pod") or neighbour.list("Pod")), "the senders to go")
+
+    taken = [(post.path, post.body["namespace"]) for post in http.posts if post.path != "/503"]
+    assert taken == [("/first", kube.namespace), ("/second", neighbour.namespace)]
+    # A message keeps its key through retries and the restart, and the other namespace's has another.
+    keys = {(post.body["namespace"], post.headers["Idempotency-Key"]) for post in http.posts}
+    assert len(keys) == len({key for _, key in keys}) == 2

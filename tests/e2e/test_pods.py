@@ -171,7 +171,7 @@ def test_a_task_is_judged_by_main_while_a_proxy_runs_on(operator):
     assert "said" in cli_of(operator)("logs", run, "work")
 
 
-def test_a_failure_names_the_other_container_and_the_log_has_them_all(stopped_operator):
+def test_a_failure_names_the_other_container_and_the_log_has_them_all(stopped_operator, service):
     stopped_operator.settings["limits"] = {"logBytes": 40_000}
     operator = stopped_operator.start()
     kube = operator.kube
@@ -184,17 +184,24 @@ def test_a_failure_names_the_other_container_and_the_log_has_them_all(stopped_op
 
     mesh = container("mesh", "trap 'exit 143' TERM; echo meshed; sleep 600 & wait", restartPolicy="Always")
     never_ready = {"restartPolicy": "Always", "startupProbe": {"exec": {"command": ["false"]}}}
-    chatty = container("proxy", "seq 4000; sleep 1; exit 5")
+    chatty = container("proxy", "seq 4000; exit 5")
+    held = f'echo first; wget -qO /dev/null {service.url}/hold; echo last; echo 7 rows >"$DAG_RETURN"; exit 1'
     kube.dag(
         "others",
         beside("init", "true", initContainers=[mesh, container("fetch", "echo no such bucket; exit 3")]),
         beside("native", "true", initContainers=[container("db", "echo bad password; exit 4", **never_ready)])
-        | {"startTimeout": "15s"},
-        beside("plain", 'echo first; sleep 8; echo last; echo 7 rows >"$DAG_RETURN"; exit 1', containers=[chatty]),
+        | {"startTimeout": "20s"},
+        beside("plain", held, containers=[chatty]),
         {"name": "alert", "finally": True, "script": "echo got {{ ti.xcom_pull('plain') }}"},
         defaults=BUSYBOX,
     )
     run = kube.trigger("others")
+
+    def proxy_has_ended(pod):
+        return any("terminated" in each["state"] for each in pod["status"].get("containerStatuses", []))
+
+    kube.wait_for("Pod", pod_of(kube, "plain"), proxy_has_ended)
+    service.release()
 
     tasks = {task["name"]: task for task in kube.finished(run)["tasks"]}
 

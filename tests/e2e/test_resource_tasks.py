@@ -72,7 +72,7 @@ def reconcile_widgets(kube):
 def widgets(kube):
     name = "widgets.tests.dagwright.dev"
     kube.apply(WIDGETS)
-    kube.wait_for("CustomResourceDefinition", name, lambda crd: condition(crd, "Established"))
+    kube.wait_for("CustomResourceDefinition", name, lambda crd: condition(crd, "Established").get("status") == "True")
     yield
     kube.delete("CustomResourceDefinition", name)
 
@@ -93,7 +93,8 @@ def test_jobs_and_custom_resources(kube, widgets, stopped_operator):
             "both",
             job("echo part $JOB_COMPLETION_INDEX", {"completions": 2, "parallelism": 2, "completionMode": "Indexed"}),
         ),
-        task("oom", job("echo hungry; tail /dev/zero", resources={"limits": {"memory": "16Mi"}})),
+        # containerd may miss a kill that comes at once.
+        task("oom", job("echo hungry; sleep 3; tail /dev/zero", resources={"limits": {"memory": "16Mi"}})),
         task("image", job("true", image="missing:1", imagePullPolicy="Never"), startTimeout="20s"),
         task("long", job("echo begun; sleep 600")),
         task("weak", job("true"), "weak"),
@@ -125,7 +126,7 @@ def test_jobs_and_custom_resources(kube, widgets, stopped_operator):
     eventually(only_one_is_left, lambda: kube.get("DagRun", run)["status"], 90, every=0.5)
     [long] = kube.list("Job", "dagwright.dev/resource-task=long")
     its_pods = f"job-name={long['metadata']['name']}"
-    eventually(lambda: kube.list("Pod", its_pods, "status.phase=Running"))
+    eventually(lambda: [kube.logs(pod["metadata"]["name"]) for pod in kube.list("Pod", its_pods)] == ["begun\n"])
     kube.patch("DagRun", run, {"spec": {"cancel": True}})
     ends = {each["name"]: each for each in kube.finished(run)["tasks"] if each["state"] == "failed"}
     expected = {

@@ -35,7 +35,7 @@ def test_stray_pods_and_a_hand_written_status_are_ignored(operator, service):
         spec = {"containers": [{"name": "main", "image": "busybox:1.36"}], "schedulingGates": [{"name": "never"}]}
         kube.create({"kind": "Pod", "metadata": metadata, "spec": spec})
     kube.dag("edited", {"name": "a", "empty": True}, schedule={"cron": "@yearly"})
-    kube.wait_for("Dag", "edited", lambda dag: condition(dag, "Ready")["status"] == "True")
+    kube.wait_for("Dag", "edited", lambda dag: condition(dag, "Ready").get("status") == "True")
     kube.patch("Dag", "edited/status", {"status": {"watermark": "soon", "tasks": -1}})
 
     check_works_before_and_after_a_restart(operator, service)
