@@ -398,6 +398,9 @@ spec:
                           - lastRows
                           - eachRows
                           type: string
+                        tuples:
+                          description: 'Give each row to Python as a tuple, and not as a list. Default: `false`.'
+                          type: boolean
                         database:
                           description: The database to use, in place of the connection's.
                           type: string
@@ -1050,6 +1053,14 @@ spec:
               extraParams:
                 description: 'Let a run give params that are not declared. Default: `false`.'
                 type: boolean
+              runIds:
+                description: 'The `run_id` that tasks see: the DagRun''s name, or `scheduled__TIME` and the like, as that
+                  Airflow has it. Default: `name`.'
+                enum:
+                - name
+                - airflow2
+                - airflow3
+                type: string
               schedule:
                 anyOf:
                 - required:

@@ -1,9 +1,9 @@
-"""expand_kwargs of a classic operator, over a result whose templates stay text."""
+"""expand_kwargs of a classic operator, over a result. Airflow renders the templates in that."""
 
 # /// conformance
 # row = "mapping"
 # airflow = [2, 3]
-# expect.xcom."each[0]".return_value = "a {{ ds }}"
+# expect.xcom."each[0]".return_value = "a 2026-03-04"
 # ///
 
 from airflow import DAG

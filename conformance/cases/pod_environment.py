@@ -24,9 +24,9 @@ with DAG("case", schedule=None):
         image="etl:1",
         arguments=["--day=$(DAY)", "$$(DAY)"],
         env_vars=[
-            k8s.V1EnvVar("DAY", "{{ ds }}"),
-            k8s.V1EnvVar("URL", "db://$(DAY)"),
-            k8s.V1EnvVar("NODE", value_from=node),
+            k8s.V1EnvVar(name="DAY", value="{{ ds }}"),
+            k8s.V1EnvVar(name="URL", value="db://$(DAY)"),
+            k8s.V1EnvVar(name="NODE", value_from=node),
         ],
         secrets=[Secret("env", "TOKEN", "api", "token")],
     )

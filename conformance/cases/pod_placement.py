@@ -29,7 +29,7 @@ with DAG("case", schedule=None):
         tolerations=[k8s.V1Toleration(key="batch", operator="Exists")],
         service_account_name="etl",
         image_pull_policy="Always",
-        image_pull_secrets=[k8s.V1LocalObjectReference("registry")],
+        image_pull_secrets=[k8s.V1LocalObjectReference(name="registry")],
         labels={"day": "{{ ds }}"},
         annotations={"team": "data"},
         security_context={"runAsUser": 1000},

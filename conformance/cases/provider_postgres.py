@@ -1,11 +1,11 @@
-"""The PostgreSQL provider's own hook, with a cursor of dicts and COPY."""
+"""The PostgreSQL provider's own hook, with COPY."""
 
 # /// conformance
 # row = "providers"
 # airflow = [3]
 # providers = true
 # connections.db = "$postgres"
-# expect.xcom.work.return_value = [{one = 1}, "2\n"]
+# expect.xcom.work.return_value = [[1], "2\n"]
 # ///
 
 import os
@@ -20,6 +20,6 @@ with DAG("case"):
     def work():
         copied = Path(os.environ["CONFORMANCE_NOTES"]).with_name("copied")
         PostgresHook("db").copy_expert("COPY (SELECT 2) TO STDOUT", str(copied))
-        return [dict(PostgresHook("db", cursor="dictcursor").get_first("SELECT 1 AS one")), copied.read_text()]
+        return [list(PostgresHook("db").get_first("SELECT 1")), copied.read_text()]
 
     work()

@@ -3,11 +3,12 @@
 # /// conformance
 # row = "refused-access"
 # airflow = [2]
+# expect.rejected = true
 # refused = "roles"
 # ///
 
 from airflow import DAG
 from airflow.operators.empty import EmptyOperator
 
-with DAG("case", schedule=None, access_control={"Admin": {"can_read"}}):
+with DAG("case", schedule=None, access_control={"team": {"can_read"}}):
     EmptyOperator(task_id="work")

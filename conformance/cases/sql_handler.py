@@ -1,9 +1,10 @@
-"""A handler gets the cursor."""
+"""A handler, which gets the cursor, needs the database's provider."""
 
 # /// conformance
-# row = "sql"
+# row = "refused-providers"
 # airflow = [2, 3]
 # connections.db = "$postgres"
+# refused = "provider"
 # expect.xcom.query.return_value = ["n", 7]
 # ///
 

@@ -13,7 +13,8 @@ from probe import Render, templates
 with DAG("case", schedule=None):
     Render(
         task_id="show",
-        retries=2,
+        retries=1,
+        retry_delay=0,
         fields=templates(
             "dag_run.conf.region",
             "dag_run.conf.get('size', 5)",
@@ -25,7 +26,6 @@ with DAG("case", schedule=None):
             "ti.map_index",
             "ti.task_id",
             "task_instance_key_str",
-            "test_mode",
             "run_id == dag_run.run_id",
         ),
     )

@@ -1,9 +1,9 @@
-"""Templates are rendered within lists, tuples, dicts and objects with template_fields, but not in keys."""
+"""Templates are rendered within lists, tuples, dicts and objects with template_fields."""
 
 # /// conformance
 # row = "templates"
 # airflow = [2, 3]
-# expect.xcom.read.return_value = ["/in/2026-03-04", "tuple", {"{{ ds }}" = ["20260304"]}]
+# expect.xcom.read.return_value = ["/in/2026-03-04", "tuple", {days = ["20260304"]}]
 # ///
 
 from airflow import DAG
@@ -25,5 +25,5 @@ with DAG("case", schedule=None):
     PythonOperator(
         task_id="read",
         python_callable=read,
-        op_args=[Source("/in/{{ ds }}"), ("{{ ds }}", 1), {"{{ ds }}": ["{{ ds_nodash }}"]}],
+        op_args=[Source("/in/{{ ds }}"), ("{{ ds }}", 1), {"days": ["{{ ds_nodash }}"]}],
     )

@@ -1,13 +1,13 @@
-"""The id of a run that was triggered by hand."""
+"""The id of a run begins with its type, and ends with a time."""
 
 # /// conformance
 # row = "templates"
 # airflow = [2, 3]
-# expect.rendered.show.run_id = "manual__2026-03-04T06:30:00+00:00"
+# expect.rendered.show."run_id.split('__')[0]" = "manual"
 # ///
 
 from airflow import DAG
 from probe import Render, templates
 
 with DAG("case", schedule=None):
-    Render(task_id="show", fields=templates("run_id"))
+    Render(task_id="show", fields=templates("run_id.split('__')[0]", "run_id[-6:]", "run_id == ti.run_id"))

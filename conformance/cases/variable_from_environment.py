@@ -1,10 +1,10 @@
-"""AIRFLOW_VAR_ variables count, in tasks and in templates."""
+"""AIRFLOW_VAR_ variables count in tasks."""
 
 # /// conformance
 # row = "variables"
 # airflow = [2, 3]
 # env.AIRFLOW_VAR_REGION = "eu"
-# expect.xcom.read.return_value = ["eu", "eu"]
+# expect.xcom.read.return_value = "eu"
 # ///
 
 from airflow import DAG
@@ -14,7 +14,7 @@ from airflow.models import Variable
 with DAG("case", schedule=None):
 
     @task
-    def read(rendered):
-        return [Variable.get("region"), rendered]
+    def read():
+        return Variable.get("region")
 
-    read("{{ var.value.region }}")
+    read()

@@ -1,10 +1,9 @@
-"""A pull from another DAG needs that DAG's consent here."""
+"""A pull from another DAG that allows it. Airflow ignores `xcom_readers`."""
 
 # /// conformance
 # row = "xcoms"
 # airflow = [2]
 # runs = [{dag = "source"}, {}]
-# refused = "xcom_readers"
 # expect.xcom."case#1/read".return_value = "7"
 # ///
 
@@ -12,7 +11,8 @@ from airflow import DAG
 from airflow.decorators import task
 from airflow.operators.bash import BashOperator
 
-with DAG("source", schedule=None):
+with DAG("source", schedule=None) as source:
+    source.xcom_readers = ["case"]
     BashOperator(task_id="load", bash_command="echo 7")
 with DAG("case", schedule=None):
 

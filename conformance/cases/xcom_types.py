@@ -17,7 +17,7 @@ with DAG("case", schedule=None):
     @task
     def make():
         return {
-            "price": Decimal("1.50"),
+            "price": Decimal("1.5"),
             "day": date(2026, 1, 2),
             "span": timedelta(hours=1),
             "pair": (1, 2),

@@ -83,7 +83,7 @@ def _command(job: Job, command: str, *arguments: str) -> str:
             os._exit(code)
     code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     output, errors = Path("output").read_text(), Path("errors").read_text()
-    print(errors, output)
+    print(errors, output, flush=True)
     if code == _BAD_INPUT:
         raise RejectedError(errors)
     return output
@@ -135,7 +135,8 @@ def _pods(job: Job) -> Result:
 
 
 def _schedule(job: Job) -> Result:
-    options = [f"--count={results.SCHEDULED_RUNS}", f"--since={_LONG_AGO}", "--output=json"]
+    since = job["settings"].get("since", _LONG_AGO)
+    options = [f"--count={results.SCHEDULED_RUNS}", f"--since={since}", "--output=json"]
     runs = json.loads(_command(job, "schedule", *options))
     return results.of_schedule(map(datetime.fromisoformat, run.values()) for run in runs)
 

@@ -126,7 +126,7 @@ def test_callbacks_and_skipping(tmp_path):
     assert sent["failure broken failed"].startswith("no rows")
     assert [name for name, text in sent.items() if text.count("\n") != 1] == []
     assert sent[of_dag].startswith("ValueError: alerts_2.py:")
-    assert sent["failure shell failed"].startswith("bash exited with 2")
+    assert sent["failure shell failed"].startswith("bash ended with exit code 2")
     assert sent["failure killed failed"].startswith("ExitCode: Exited with 137")
     assert sent["failure items failed"].startswith("ExitCode: Exited with 3")
     assert sent["failure late failed"].startswith("Still not ready after")
@@ -193,7 +193,7 @@ def test_macro_functions_and_helpers_that_look_into_the_dag(tmp_path):
     database = secret_file(tmp_path, "dwh", f"sqlite:///{tmp_path}/dwh.db")
     result = run(tmp_path, "monthly_2.py", database, "--dag", "monthly", day="2025-03-14")
     assert result.value("models.build") == "2025-03-01 EU it's"
-    assert [row["value"] for row in result.value("models.count")] == [["2025-03-01", 2]]
+    assert result.value("models.count") == [["2025-03-01", 2]]
     assert result.value("describe") == [
         "from 2025-03-01",
         "IT'S",

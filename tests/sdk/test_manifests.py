@@ -24,6 +24,7 @@ def test_an_airflow_file_keeps_the_defaults_of_its_version(specs, module, airflo
         },
         "maxActiveTasks" if catchup else "maxActiveTasksPerRun": 16,
         "extraParams": True,
+        "runIds": "airflow2" if catchup else "airflow3",
         "tasks": [{"name": "t", "empty": True, "retries": 1, "retryDelay": "5m"}],
     }
 

@@ -24,7 +24,7 @@ def test_results_and_commits_are_airflows(tmp_path, write, request, database):
             def hook():
                 db = DbApiHook("db")
                 db.run("INSERT INTO t VALUES (5)", autocommit=True, handler=fetch_one_handler)
-                return [db.get_first(["SELECT 1", "SELECT 2"]), db.run("SELECT 3", handler=fetch_one_handler)]
+                return repr([db.get_first(["SELECT 1", "SELECT 2"]), db.run("SELECT 3", handler=fetch_one_handler)])
 
             (
                 sql("create", "CREATE TABLE t (n INTEGER)")
@@ -39,7 +39,7 @@ def test_results_and_commits_are_airflows(tmp_path, write, request, database):
     result = run(tmp_path, write(text, imports=IMPORTS), secret_file(tmp_path, "db", url))
     assert (result.value("create"), result.value("rows")) == (None, [[2], [3], [5]])
     assert (result.value("each"), result.value("split")) == ([None, [[2]], [[4]]], [[[1]], [[2]]])
-    assert str(result.value("hook")).count("tuple") == 3
+    assert result.value("hook") == "[[(1,), (2,)], (3,)]"
 
 
 def test_vacuum_another_database_and_rows_by_name(tmp_path, write, postgres_url):

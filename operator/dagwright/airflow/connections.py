@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from urllib.parse import quote
 
 from dagwright.sdk import connections
 from dagwright.sdk.exceptions import NotFound, TaskFailure
@@ -18,9 +19,16 @@ _BUILT_IN = {"mysql": "MySqlHook", "postgres": "PostgresHook", "sqlite": "Sqlite
 
 
 class Connection(connections.Connection):
+    _types_options = False
+
     def __init__(self, conn_id: str = "", *args: Any, description: str | None = None, **fields: Any) -> None:
         super().__init__(conn_id, *args, **fields)
         self.description = description
+        if "query" in self._given:  # What a URI leaves out of these is empty text.
+            self.host, self.schema = self.host or "", self.schema or ""
+
+    def _path(self) -> str:
+        return quote(self.schema or "", safe="")
 
     @classmethod
     async def async_get(cls, conn_id: str) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -12,6 +11,7 @@ from dagwright.airflow import imports, pod_models
 # The environment variables that Airflow sets for a task's programs, each with the path of its value in the context.
 AIRFLOW_ENVIRONMENT = {
     "AIRFLOW_CTX_DAG_ID": "dag.dag_id",
+    "AIRFLOW_CTX_DAG_OWNER": "task.owner",
     "AIRFLOW_CTX_TASK_ID": "task.task_id",
     "AIRFLOW_CTX_DAG_RUN_ID": "run_id",
     "AIRFLOW_CTX_EXECUTION_DATE": "ts",
@@ -32,5 +32,8 @@ def export_context(context: Mapping[str, Any]) -> None:
 
 
 def context_variables(context: Mapping[str, Any]) -> dict[str, str]:
-    paths = {name: path.split(".") for name, path in AIRFLOW_ENVIRONMENT.items()}
-    return {name: str(functools.reduce(getattr, rest, context[first])) for name, (first, *rest) in paths.items()}
+    def read(holder: str, attribute: str = "") -> Any:
+        # The task of a YAML file has no owner.
+        return getattr(context[holder], attribute, "") if attribute else context[holder]
+
+    return {name: str(read(*path.split("."))) for name, path in AIRFLOW_ENVIRONMENT.items()}

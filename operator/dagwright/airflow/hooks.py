@@ -12,8 +12,13 @@ from typing import Any, NoReturn
 from dagwright.runtime.driver_options import names_columns
 from dagwright.runtime.queries import execute_sql
 from dagwright.sdk.connections import BaseHook
-from dagwright.sdk.declaring import refuse, refuse_unknown
+from dagwright.sdk.declaring import as_list, refuse_unknown
 from dagwright.sdk.sql_scripts import sql_settings
+
+_PRIMARY_KEY = """
+SELECT attname FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY(indkey)
+WHERE indisprimary AND indrelid = to_regclass(%s)
+"""
 
 
 class DbApiHook(BaseHook):
@@ -76,18 +81,23 @@ class DbApiHook(BaseHook):
         target_fields: Sequence[str] | None = None,
         commit_every: int = 1000,
         replace: bool = False,
+        replace_index: str | Sequence[str] | None = None,
         **_tuning: Any,
     ) -> None:
         """All in one transaction. As in Airflow, the names of the table and its columns are written in as SQL."""
-        refuse("insert_rows", {"replace": (replace, "Use run, with the database's own statement for an upsert")})
         listed = [tuple(row) for row in rows]
         if not listed:
             return
         columns = f" ({', '.join(target_fields)})" if target_fields else ""
         marks = ", ".join([self.placeholder] * len(listed[0]))
+        into = f"INTO {table}{columns} VALUES ({marks})"
+        statement = self._upsert(into, table, target_fields, as_list(replace_index)) if replace else f"INSERT {into}"
         with closing(self.get_conn()) as connection:
-            connection.cursor().executemany(f"INSERT INTO {table}{columns} VALUES ({marks})", listed)
+            connection.cursor().executemany(statement, listed)
             connection.commit()
+
+    def _upsert(self, into: str, table: str, columns: Sequence[str] | None, key: list[str]) -> str:
+        return f"REPLACE {into}"
 
     def get_sqlalchemy_engine(self) -> Any:
         from dagwright.runtime.databases import connect
@@ -136,6 +146,13 @@ def _name_columns(driver: Any, dialect: str) -> None:
 class PostgresHook(DbApiHook):
     conn_name_attr = "postgres_conn_id"
     default_conn_name = "postgres_default"
+
+    def _upsert(self, into: str, table: str, columns: Sequence[str] | None, key: list[str]) -> str:
+        key = key or [name for (name,) in self.get_records(_PRIMARY_KEY, [table])]
+        if not (columns and key):
+            raise ValueError("insert_rows with replace needs target_fields, and a replace_index or a primary key")
+        changes = ", ".join(f"{name} = excluded.{name}" for name in columns if name not in key)
+        return f"INSERT {into} ON CONFLICT ({', '.join(key)}) DO " + (f"UPDATE SET {changes}" if changes else "NOTHING")
 
 
 class MySqlHook(DbApiHook):

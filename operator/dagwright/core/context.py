@@ -24,7 +24,7 @@ class Facts:
     run_after: str
     run_type: str = "manual"
     run_name: str | None = None
-    """The DagRun's. It is the `run_id`, unless a `trigger` task has chosen that."""
+    """The DagRun's. It is the `run_id`, unless a `trigger` task or `runIds` has chosen that."""
     time_zone: str = "UTC"
     started_at: str | None = None
     is_latest: bool = True

@@ -152,7 +152,8 @@ def _exit_code(task: Task, code: int | None) -> Report:
 def _returned(task: Task, seen: Observation) -> Report:
     text = seen.returned
     if task.only_stores_last_line:
-        return Report(Outcome.SUCCESS, LOST_LINE if seen.is_cut else text.rstrip() if text else None, done=True)
+        line = text.rstrip() if text or task.script is not None else None  # As for Airflow's Bash and Docker tasks.
+        return Report(Outcome.SUCCESS, LOST_LINE if seen.is_cut else line, done=True)
     if not (text or seen.is_cut) or (task.returns == "none" and not (task.branch or task.short_circuit)):
         return Report(Outcome.SUCCESS, done=True)
     if seen.is_cut and task.returns == "lastLine":

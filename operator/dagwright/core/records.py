@@ -111,7 +111,7 @@ class RunRecord:
     uid: str | None = None
     """The DagRun's. None until Dagwright has created the DagRun of a run of its own."""
     given_id: str | None = None
-    """The `run_id` that its tasks see, where a `trigger` task has chosen one."""
+    """The `run_id` that its tasks see, where a `trigger` task or the Dag's `runIds` has chosen one."""
     disposable: bool = False
     removed: bool = False
     """The DagRun is gone, and this is only history."""

@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from dagwright.core.failures import TaskError
+from dagwright.core.other_runs import members_of
 from dagwright.core.plan import Plan
 from dagwright.core.progress import ALL_DOWNSTREAM
 from dagwright.resources.problems import suggestion
@@ -58,11 +59,12 @@ def xcoms_of(task: Task, value: Any, limits: Limits) -> dict[str, str]:
 
 def skips_of(plan: Plan, task: Task, value: Any, asked: list[str]) -> list[str] | None:
     """`asked` has the tasks that the code itself asked to skip."""
-    if task.short_circuit and not is_true(value):
+    as_airflow = bool(task.python and task.python.airflow)
+    if task.short_circuit and not (bool(value) if as_airflow else is_true(value)):
         return [ALL_DOWNSTREAM]
     skips = _downstream_named(plan, task, asked) if asked else set()
     if task.branch:
-        followed = _downstream_named(plan, task, _branch_names(value))
+        followed = _downstream_named(plan, task, _branch_names(value), anywhere=as_airflow)
         others = set(plan.downstream[task.name]) - followed
         skips |= others - plan.lineage.reached(followed, others)
     return sorted(skips) or None
@@ -77,9 +79,10 @@ def _branch_names(value: Any) -> list[str]:
     raise TaskError("InvalidBranch", f"A branch returns a task's name or a list of names, not {type(value).__name__}")
 
 
-def _downstream_named(plan: Plan, task: Task, names: list[str]) -> set[str]:
-    named = {member for name in names for member in plan.groups.get(name, [name])}
-    if strangers := named - plan.lineage.reached([task.name], named):
+def _downstream_named(plan: Plan, task: Task, names: list[str], anywhere: bool = False) -> set[str]:
+    """A group stands for its tasks. With `anywhere`, a task that does not follow is no error."""
+    named = {each for name in names for each in (name not in plan.tasks and members_of(plan, name)) or [name]}
+    if strangers := named.difference(plan.tasks if anywhere else plan.lineage.reached([task.name], named)):
         name = min(strangers)[:250]
         raise TaskError(
             "InvalidBranch", f'"{name}" does not follow {task.name}.{suggestion(name, plan.downstream[task.name])}'

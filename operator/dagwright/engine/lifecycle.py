@@ -21,6 +21,7 @@ from dagwright.core.lateness import due_at
 from dagwright.core.plan import Plan
 from dagwright.core.progress import Progress
 from dagwright.core.records import Instance, Stop
+from dagwright.core.run_ids import given_id
 from dagwright.engine.attempts import Attempts
 from dagwright.engine.background import Background
 from dagwright.engine.executors.registry import Executors
@@ -70,7 +71,7 @@ class Lifecycle:
         if not run.started:
             instances = [Instance(record.id, name) for name in plan.tasks]
             progress = await self._background.compute(len(instances) + plan.edge_count, Progress, plan, instances)
-            record.version = version
+            record.version, record.given_id = version, given_id(record, plan.spec)
             self._tries.attach(run, progress)
             for instance in instances:
                 self._journal.save(instance)

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
+from dagwright.core import run_ids
 from dagwright.core.chains import Chains, origin_of
 from dagwright.core.failures import TaskError
 from dagwright.core.names import digest, kube_name
@@ -18,6 +19,7 @@ from dagwright.engine.journal import Journal
 from dagwright.engine.run_creation import RunCreator
 from dagwright.engine.runs import Runs
 from dagwright.engine.state import DagState, Run
+from dagwright.resources.dag import DagSpec
 from dagwright.resources.kinds import Trigger
 from dagwright.resources.problems import InvalidError
 from dagwright.resources.status import DAG_NOT_FOUND
@@ -30,6 +32,7 @@ RUN_EXISTS = "RunExists"
 class Request(NamedTuple):
     trigger: Trigger
     dag: DagState
+    spec: DagSpec
     name: str
     conf: dict[str, Any]
     logical_date: datetime | None
@@ -91,7 +94,7 @@ class Triggers:
         if (trigger.run_id or (trigger.if_exists and date)) and not existing:
             identities += filter(None, (trigger.run_id, date))
             existing = await call(other_runs.existing_run, *dag.key, trigger.run_id, date)
-        return Request(trigger, dag, name, conf, date, identities, existing, newest)
+        return Request(trigger, dag, spec, name, conf, date, identities, existing, newest)
 
     def start(self, run: Run, request: Request) -> RunRecord:
         """Raises TaskError, and has then started nothing."""
@@ -116,6 +119,7 @@ class Triggers:
             raise
         fields = {"conf": conf, "logical_date": date, "given_id": given_id, "depth": depth, "origin": origin}
         child = self._creator.create(dag, request.name, RunType.TRIGGERED, interval, **fields)
+        child.record.given_id = run_ids.given_id(child.record, request.spec)
         self._newest = child.record.id
         self._recent.update({(dag, identity): child for identity in request.identities})
         return child.record

@@ -151,6 +151,8 @@ class DagSpec(Model):
     """What a run can be given."""
     extra_params: Flag = False
     """Let a run give params that are not declared."""
+    run_ids: Literal["name", "airflow2", "airflow3"] = "name"
+    """The `run_id` that tasks see: the DagRun's name, or `scheduled__TIME` and the like, as that Airflow has it."""
     schedule: Schedule | None = None
     """When runs start by themselves."""
     time_zone: Zone = "UTC"

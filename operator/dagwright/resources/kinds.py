@@ -73,6 +73,8 @@ class Sql(KindSettings):
     """Commit each entry of `statements` by itself, as VACUUM and the like need."""
     result: Literal["last", "lastRows", "eachRows"] = "last"
     """What it returns: the last entry's rows or else its row count, only its rows, or a list of each entry's rows."""
+    tuples: Flag = False
+    """Give each row to Python as a tuple, and not as a list."""
     database: str | None = None
     """The database to use, in place of the connection's."""
 

@@ -77,7 +77,7 @@ class Context(MutableMapping):  # type: ignore[type-arg]
             "task": self._object("task", downstream_task_ids=set(work["downstream"])),
             "var": _Namespace(value=Variables(api, as_json=False), json=Variables(api, as_json=True)),
             "macros": _Lazy(_macros),
-            "conn": Connections(),
+            "conn": Connections(self.airflow),
             "expanded_ti_count": work.get("itemCount"),
             "task_state_store": TaskStateStore(api, limit),
             "outlet_events": _Lazy(lambda: _asset_events().OutletEvents(work["outlets"])),

@@ -20,11 +20,14 @@ from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.operators.sensors import BaseSensorOperator
 
 
-def resume(task: BaseOperator, deferred: TaskDeferred, context: MutableMapping[str, Any]) -> Any:
-    """Waits and resumes, as often as the task defers. Returns the task's result."""
+def resume(task: BaseOperator, fresh: dict[str, Any], deferred: TaskDeferred, context: MutableMapping[str, Any]) -> Any:
+    """Waits and resumes, as often as the task defers. Returns the task's result.
+
+    Airflow resumes in a new operator, so the task gets back the attributes `fresh`, which it had before `execute`.
+    """
     while True:
         try:
-            return _resume_once(task, deferred, context)
+            return _resume_once(task, fresh, deferred, context)
         except TaskDeferred as again:
             deferred = again
         except SkipTask:
@@ -39,7 +42,9 @@ def resume(task: BaseOperator, deferred: TaskDeferred, context: MutableMapping[s
             raise
 
 
-def _resume_once(task: BaseOperator, deferred: TaskDeferred, context: MutableMapping[str, Any]) -> Any:
+def _resume_once(
+    task: BaseOperator, fresh: dict[str, Any], deferred: TaskDeferred, context: MutableMapping[str, Any]
+) -> Any:
     trigger: Any = deferred.trigger
     timeout: Any = deferred.timeout
     trigger.task_instance = context["ti"]
@@ -47,6 +52,7 @@ def _resume_once(task: BaseOperator, deferred: TaskDeferred, context: MutableMap
     print(f"Waiting for {type(trigger).__name__}")
     event = _wait(trigger, seconds)
     if not event.ends_as:
+        task.__dict__ = dict(fresh)
         return getattr(task, deferred.method_name)(context, **{**(deferred.kwargs or {}), "event": event.payload})
     pushed = dict(event.xcoms or {})
     result = pushed.pop("return_value", None) if event.ends_as == "success" else None

@@ -56,13 +56,14 @@ def _execute(task: BaseOperator, context: Context) -> Any:
 
 
 def _to_its_end(task: BaseOperator, context: Context) -> Any:
+    fresh = dict(vars(task))
     try:
         return task.execute(context)
     except TaskDeferred as raised:
         deferred = raised
     from dagwright.runtime.deferral import resume
 
-    return resume(task, deferred, context)
+    return resume(task, fresh, deferred, context)
 
 
 def enforces_own_timeout(task: BaseOperator, airflow: int | None) -> bool:

@@ -7,6 +7,7 @@ import time
 from collections import namedtuple
 
 from dagwright.runtime.stores import OtherDags, VariableWriter, XComs
+from dagwright.runtime.values import as_airflow_keeps
 from dagwright.sdk.context_names import OBJECTS
 
 TYPE_CHECKING = False
@@ -104,15 +105,15 @@ class TaskInstance(_ContextObject):
 
     def xcom_push(self, key: str, value: Any, *, sensitive: bool = False, session: object = None) -> None:
         """Returns once the value is committed."""
-        self._xcoms.push(key, value, sensitive)
+        self._xcoms.push(key, as_airflow_keeps(value, self._context.airflow), sensitive)
 
     def xcom_pull(self, *arguments: Any, **named: Any) -> Any:
         """Takes `task_ids`, `key`, `default`, `map_indexes` and `include_prior_dates`."""
         return self._pull(self._context.airflow, arguments, named)
 
-    def result_of(self, task_id: str, key: str, map_index: int | None) -> Any:
+    def result_of(self, task_id: str, key: str, map_index: int | None, default: Any = None) -> Any:
         """What a task's result stands for as an argument. A mapped task's is a list in any version of Airflow."""
-        return self._pull(None, (task_id, key, None, map_index), {})
+        return self._pull(None, (task_id, key, default, map_index), {})
 
     def _pull(self, airflow: int | None, arguments: tuple[Any, ...], named: dict[str, Any]) -> Any:
         from dagwright.runtime.pulls import pull_request

@@ -125,7 +125,7 @@ def _run(api: Api, work: dict[str, Any], home: str) -> dict[str, Any]:
     elif work["sensor"] and not done and not value:
         raise NotReady
 
-    data = _returned(value, work)
+    data = _returned(values.as_airflow_keeps(value, context.airflow), work)
     if isinstance(value, OutputLine) and len(values.to_json(data)) > work["limit"]:
         data = values.LOST_LINE
     within_limit(data, work["limit"], "the return value")

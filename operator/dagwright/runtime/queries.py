@@ -13,9 +13,4 @@ def execute_sql(settings: dict[str, Any]) -> Any:
     from dagwright.runtime.sql import run_sql
 
     parameters = values.encode(dict(settings.get("parameters") or {}))
-    result = run_sql({**settings, "parameters": parameters}, limit=sys.maxsize, keep=True)
-    return list(map(_with_tuples, result)) if settings.get("result") == "eachRows" else _with_tuples(result)
-
-
-def _with_tuples(rows: Any) -> Any:
-    return [tuple(row) if isinstance(row, list) else row for row in rows] if isinstance(rows, list) else rows
+    return run_sql({**settings, "parameters": parameters, "tuples": True}, limit=sys.maxsize, keep=True)

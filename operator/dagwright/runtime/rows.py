@@ -10,9 +10,10 @@ from dagwright.sdk.exceptions import Refused
 
 
 class Rows:
-    def __init__(self, limit: int, keep: bool, by_name: bool = False, used: int = 0) -> None:
+    def __init__(self, limit: int, keep: bool, by_name: bool = False, used: int = 0, tuples: bool = False) -> None:
         """With `by_name` a row is a dict. `used` is the part of the limit that other results have taken."""
         self._limit, self._keep, self._by_name, self._used = limit, keep, by_name, used
+        self._row: Any = tuple if tuples else list
         self.begin(())
 
     def begin(self, columns: Iterable[str]) -> None:
@@ -24,7 +25,7 @@ class Rows:
     def add(self, row: Sequence[Any]) -> None:
         if not self._keep:
             return
-        cells = dict(zip(self._columns, map(_cell, row))) if self._by_name else list(map(_cell, row))
+        cells = dict(zip(self._columns, map(_cell, row))) if self._by_name else self._row(map(_cell, row))
         self.size += len(values.to_json(values.encode(cells))) + len(",")
         if self.size > self._limit:
             raise Refused(

@@ -49,7 +49,7 @@ def run_sql(sql: dict[str, Any], limit: int, keep: bool) -> Any:
     for number, statement in enumerate(statements, 1):
         print(f"Statement {number}: {statement.strip()}")
         counts = number in last_of_entry if wanted == "eachRows" else number == len(statements)
-        rows = Rows(limit, keep and counts, names_columns(connection), used)
+        rows = Rows(limit, keep and counts, names_columns(connection), used, sql.get("tuples", False))
         try:
             count = _execute(database, bind(statement, parameters, database.dialect, escaped), rows)
         except Refused as refusal:

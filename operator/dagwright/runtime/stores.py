@@ -154,7 +154,10 @@ class VariableWriter:
 
 
 class Connections(ByName):
-    def __getitem__(self, name: str) -> Any:
-        from dagwright.sdk.connections import Connection
+    def __init__(self, airflow: int | None) -> None:
+        self._module = "dagwright.airflow.connections" if airflow else "dagwright.sdk.connections"
 
-        return Connection.get(name)
+    def __getitem__(self, name: str) -> Any:
+        from importlib import import_module
+
+        return import_module(self._module).Connection.get(name)

@@ -40,6 +40,23 @@ class Record(dict):  # type: ignore[type-arg]
         return self[name]
 
 
+def as_airflow_keeps(value: Any, airflow: int | None, depth: int = 0) -> Any:
+    """An XCom as it comes back in that Airflow: keys are text, and in 2 a tuple within a list or a dict is a list."""
+    if not airflow or depth > DEPTH or isinstance(value, Record):
+        return value
+    if isinstance(value, dict):
+        return {_as_key(key, airflow): as_airflow_keeps(item, airflow, depth + 1) for key, item in value.items()}
+    if isinstance(value, tuple) and (airflow == 3 or not depth):
+        return tuple(as_airflow_keeps(item, 3, depth + 1) for item in value)
+    return [as_airflow_keeps(item, airflow, depth + 1) for item in value] if isinstance(value, (list, tuple)) else value
+
+
+def _as_key(key: Any, airflow: int) -> str:
+    if isinstance(key, str):
+        return key
+    return json.dumps(key) if airflow == 2 and (key is None or isinstance(key, (int, float))) else str(key)
+
+
 def encode(value: Any, depth: int = 0) -> Any:
     """The value as plain JSON data. Raises `Refused`, naming the type, if it cannot be written."""
     if value is None or type(value) in (str, int, bool):

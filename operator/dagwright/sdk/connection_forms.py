@@ -26,10 +26,13 @@ class MalformedError(Exception):
     """Its text completes the sentence "The connection ..."."""
 
 
-def read_fields(text: str) -> dict[str, Any]:
-    """The attributes of a `Connection` that the text gives. For a URI also its `scheme` and `query`, as written."""
+def read_fields(text: str, typed: bool = True) -> dict[str, Any]:
+    """The attributes of a `Connection` that the text gives. For a URI also its `scheme` and `query`, as written.
+
+    Without `typed`, each option of a URI stays text.
+    """
     text = text.strip()
-    return _from_json(text) if text.startswith("{") else _from_uri(text)
+    return _from_json(text, typed) if text.startswith("{") else _from_uri(text, typed)
 
 
 def read_port(port: object) -> int | None:
@@ -57,7 +60,7 @@ def type_of(scheme: str) -> str:
     return "postgres" if scheme == "postgresql" else scheme.replace("-", "_")
 
 
-def _from_json(text: str) -> dict[str, Any]:
+def _from_json(text: str, typed: bool) -> dict[str, Any]:
     try:
         given = json.loads(text)
     except json.JSONDecodeError as error:
@@ -70,7 +73,7 @@ def _from_json(text: str) -> dict[str, Any]:
     fields["conn_type"] = type_of(fields["conn_type"] or "")
     present = {name: value for name, value in {**fields, "port": read_port(given.get("port"))}.items() if value}
     uri = _text(given, "uri")
-    return {**(_from_uri(uri.strip()) if uri else {}), **present}
+    return {**(_from_uri(uri.strip(), typed) if uri else {}), **present}
 
 
 def _text(given: dict[str, Any], name: str) -> str | None:
@@ -80,7 +83,7 @@ def _text(given: dict[str, Any], name: str) -> str | None:
     return None if value is None else str(value)
 
 
-def _from_uri(uri: str) -> dict[str, Any]:
+def _from_uri(uri: str, typed: bool) -> dict[str, Any]:
     found = re.fullmatch(_URI, uri)
     if not found:
         raise MalformedError("has a `uri` that is neither TYPE://LOGIN:PASSWORD@HOST:PORT/SCHEMA nor a JSON object")
@@ -109,7 +112,7 @@ def _from_uri(uri: str) -> dict[str, Any]:
         "password": unquote(parts.password or ""),
         "schema": unquote(parts.path[1:]),
         "query": parts.query,
-        "extra": _extra_of(parts.query),
+        "extra": _extra_of(parts.query, typed),
     }
 
 
@@ -119,15 +122,15 @@ def _may_be_cut_in_password(parts: SplitResult) -> bool:
     return ":" in parts.netloc and "@" in "".join((parts.path, parts.fragment, *names))
 
 
-def _extra_of(query: str) -> str | None:
+def _extra_of(query: str, typed: bool) -> str | None:
     options = dict(parse_qsl(query, keep_blank_values=True))
     if "__extra__" in options:
         return options["__extra__"]
-    return json.dumps({name: _typed(text) for name, text in options.items()}) if options else None
+    return json.dumps({name: _typed(text) if typed else text for name, text in options.items()}) if options else None
 
 
 def _typed(text: str) -> Any:
-    """Reads an option as JSON, as Airflow 3 does, unless that would change its spelling, as it would for 1.10."""
+    """Reads an option as JSON, unless that would change its spelling, as it would for 1.10."""
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
     try:

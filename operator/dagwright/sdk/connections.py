@@ -21,6 +21,8 @@ _KEYS = ("uri", "type", "host", "port", "login", "password", "schema", "extra")
 class Connection:
     """Has Airflow's attributes. `uri` is a URI or Airflow's JSON form, and a key beside it overrides that part."""
 
+    _types_options = True
+
     def __init__(
         self,
         conn_id: str,
@@ -35,7 +37,7 @@ class Connection:
     ) -> None:
         self.conn_id = conn_id
         try:
-            given = self._given = read_fields(uri) if uri else {}
+            given = self._given = read_fields(uri, self._types_options) if uri else {}
             self.port: int | None = read_port(port) or given.get("port")
         except MalformedError as error:
             raise TaskFailure(f"the connection {conn_id!r} {error}") from None
@@ -86,10 +88,13 @@ class Connection:
                 f"{scheme}://{protocol}" if scheme else f"//{protocol}",
                 f"{user}@" if user else "",
                 f"{address}:{self.port}" if self.port else address,
-                f"/{quote(self.schema)}" if self.schema else "",
+                f"/{self._path()}" if self.schema else "",
                 f"?{query}" if query else "",
             )
         )
+
+    def _path(self) -> str:
+        return quote(self.schema or "")
 
     def _query(self) -> str:
         if self._given.get("query") and self.extra == self._given["extra"]:

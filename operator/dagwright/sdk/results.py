@@ -84,9 +84,11 @@ class XComArg(Result):
         return f"ti.xcom_pull({as_constant(self.operator.task_id)}{key}{index})"
 
     def resolve(self, context: Mapping[str, Any], group: TaskGroup | None) -> Any:
-        ti = context["ti"]
+        return self._pull(context["ti"], group, None)
+
+    def _pull(self, ti: Any, group: TaskGroup | None, default: Any) -> Any:
         index = ti.map_index if self._is_of_same_item(group) else None
-        return ti.result_of(self.operator.task_id, self.key, index)
+        return ti.result_of(self.operator.task_id, self.key, index, default)
 
     def __getitem__(self, key: str | int) -> Result:
         if self.key != RETURN_KEY or not isinstance(key, str):
@@ -116,8 +118,12 @@ class _KeyOrEntry(XComArg):
         return f"({pushed} if {pushed} is not none else {member(self.operator.output.expression(group), self.key)})"
 
     def resolve(self, context: Mapping[str, Any], group: TaskGroup | None) -> Any:
-        pushed = super().resolve(context, group)
-        return _Entry(self.operator.output, self.key).resolve(context, group) if pushed is None else pushed
+        pushed = self._pull(context["ti"], group, self)
+        if pushed is not self:
+            return pushed
+        if getattr(context, "airflow", None) and self.operator.output.resolve(context, group) is None:
+            raise TaskFailure(f"{self.operator.task_id} has no XCom {self.key!r}")
+        return _Entry(self.operator.output, self.key).resolve(context, group)
 
 
 class _Entry(Result):

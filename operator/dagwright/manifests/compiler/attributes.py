@@ -10,6 +10,7 @@ from enum import Enum
 from math import isfinite
 from typing import Any
 
+from dagwright.airflow.defaults import attribute_of
 from dagwright.sdk.context_names import OBJECTS
 from dagwright.sdk.dags import DAG
 from dagwright.sdk.dates import make_aware
@@ -79,7 +80,7 @@ def with_attributes(tag: str, task: BaseOperator, hidden: set[str], airflow: int
         if same := _SAME_AS.get(root, {}).get(names[0]):
             return _CHAINS.sub(rewrite, same + rests[0]) if same.isidentifier() or "task." in same else same + rests[0]
         try:
-            count, text = _constant_at({"dag": task.dag, "task": task}.get(root), names, task.dag)
+            count, text = _constant_at({"dag": task.dag, "task": task}.get(root), names, task.dag, airflow)
         except _NotConstantError:
             left.append(f"{root}.{names[0]}")
             return found[0]
@@ -88,11 +89,11 @@ def with_attributes(tag: str, task: BaseOperator, hidden: set[str], airflow: int
     return _CHAINS.sub(rewrite, tag), left
 
 
-def _constant_at(holder: Any, names: list[str], dag: DAG) -> tuple[int, str]:
+def _constant_at(holder: Any, names: list[str], dag: DAG, airflow: int | None) -> tuple[int, str]:
     """How many of the names lead to a value, and that value as an expression."""
     for count, name in enumerate(names):
         if isinstance(holder, DAG | BaseOperator | TaskGroup):
-            holder = _attribute(holder, name)
+            holder = _attribute(holder, name, airflow)
         elif isinstance(holder, Mapping) and name in holder:
             holder = holder[name]
         elif isinstance(holder, tzinfo) and name == "name":
@@ -104,12 +105,12 @@ def _constant_at(holder: Any, names: list[str], dag: DAG) -> tuple[int, str]:
     return len(names), _expression(holder, dag)
 
 
-def _attribute(holder: Any, name: str) -> Any:
+def _attribute(holder: Any, name: str, airflow: int | None) -> Any:
     expansion = holder.declaration.expansion if isinstance(holder, BaseOperator) else None
     # An instance of a mapped task has arguments of its own, and its constructor may have changed the others.
     if name.startswith("_") or not hasattr(holder, name) or (expansion and not hasattr(BaseOperator, name)):
         raise _NotConstantError
-    return (holder.pool or "default_pool") if name == "pool" else getattr(holder, name)
+    return attribute_of(holder, name, airflow)
 
 
 def _expression(value: Any, dag: DAG) -> str:

@@ -39,7 +39,7 @@ def of_sensor(task: BashSensor, templates: Templates) -> Fields:
 
 
 def _script(task: BashOperator | BashSensor, text: str, templates: Templates) -> Fields:
-    context = {name: f"{{{{ {path} }}}}" for name, path in AIRFLOW_ENVIRONMENT.items() if name in text}
+    context = {name: templates.text(f"{{{{ {path} }}}}") for name, path in AIRFLOW_ENVIRONMENT.items() if name in text}
     fields = env_fields(templates, context, as_data(task.env))
     script = splitting.in_script(text.lstrip("\n").rstrip())
     if replaces_environment(task, task.env, templates.airflow):

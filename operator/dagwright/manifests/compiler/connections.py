@@ -14,19 +14,25 @@ from dagwright.manifests.compiler.task_code import code_names, functions_of
 from dagwright.sdk.declaring import DeclarationError, as_list
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.operators.mapped import MappedOperator
+from dagwright.sdk.operators.sensors import FS_DEFAULT, FileSensor
 from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
 from dagwright.sdk.references import Reference
 from dagwright.sdk.template_text import is_template
 
 
-def connection_fields(task: BaseOperator, job: Job, in_templates: Iterable[str]) -> dict[str, list[str]]:
-    """A provider's default connection is optional, since Amazon's hooks, for one, use the pod's identity without it."""
+def connection_fields(task: BaseOperator, job: Job, in_templates: list[str]) -> dict[str, list[str]]:
+    """A provider's default connection is optional, since Amazon's hooks, for one, use the pod's identity without it.
+
+    So is one that only the code of a file for Airflow names. That code may never ask for it, or may catch the error.
+    """
     arguments, names, sources = _arguments(task), list(code_names(task)), job.project.sources
     held = [*_own_ids(task), *held_ids([*arguments.values(), *functions_of(task)])]
-    found = {*sources.connections(names, arguments), *_fixed((value for _, value in held), task)}
+    given = set(_fixed((value for _, value in held), task))
+    found = {*sources.connections(names, arguments), *given}
     classes = {*sources.provider_classes(names), *(cls for cls, _ in held if is_from_provider(cls))}
     defaults = {name for cls in classes for name in default_ids(cls).values()}
-    optional = (found & defaults).difference(as_list(task.declaration.settings.get("connections")))
+    optional = (found & (defaults | {FS_DEFAULT})) | (found - given if job.airflow else set())
+    optional.difference_update(as_list(task.declaration.settings.get("connections")), in_templates)
     return {
         "connections": sorted({*(found - optional), *index_connections(task), *in_templates}),
         "optionalConnections": sorted(optional),
@@ -36,7 +42,7 @@ def connection_fields(task: BaseOperator, job: Job, in_templates: Iterable[str])
 def _own_ids(task: BaseOperator) -> Iterator[tuple[type, Any]]:
     """The values of the operator's own `*conn_id` arguments, if it is one whose code the source does not show."""
     cls: type = task.operator_class
-    if not (is_from_provider(cls) or issubclass(cls, Query | SQLExecuteQueryOperator | EmailOperator)):
+    if not (is_from_provider(cls) or issubclass(cls, Query | SQLExecuteQueryOperator | EmailOperator | FileSensor)):
         return
     given = {name: [value] for name, value in task.arguments_given.items()}
     if isinstance(task, MappedOperator) and (expansion := task.declaration.expansion):

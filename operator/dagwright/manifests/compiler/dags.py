@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from dagwright.airflow.compiling.alerts import mail_rules, sla_mail_rules
+from dagwright.airflow.defaults import ACTIVE_TASKS
 from dagwright.core.names import kube_name
 from dagwright.manifests.compiler import expansions
 from dagwright.manifests.compiler.callbacks import callbacks_task
@@ -29,7 +30,6 @@ _COMMON = ("dependsOnPast", "retries", "retryDelay", "retryBackoff", "maxRetryDe
 _COMMON_TO_PODS = ("pool", "priority", "image", "env", "envFrom", "resources", "serviceAccountName", "podTemplate")
 # A `resource` task would take these from the defaults too.
 _NOT_ONLY_FOR_PODS = {"pool", "priority", "serviceAccountName"}
-_AIRFLOW_ACTIVE_TASKS = 16
 
 
 def compile_dags(dags: list[DAG], job: Job) -> list[dict[str, Any]]:
@@ -81,7 +81,7 @@ def _compile_dag(dag: DAG, declared: list[BaseOperator], job: Job) -> dict[str, 
 
 
 def _settings(dag: DAG, name: str, job: Job) -> Fields:
-    default_tasks = job.airflow and _AIRFLOW_ACTIVE_TASKS
+    default_tasks = job.airflow and ACTIVE_TASKS
     return {
         "dagId": None if name == dag.dag_id else dag.dag_id,
         "description": dag.description or inspect.cleandoc(dag.doc_md or "").partition("\n\n")[0],
@@ -102,6 +102,7 @@ def _settings(dag: DAG, name: str, job: Job) -> Fields:
             *mail_rules(dag),
             *(sla_mail_rules(dag) if watches_slas(dag, job) else ()),
         ],
+        "runIds": job.airflow and f"airflow{job.airflow}",
         "params": dag_params(dag, job.airflow),
         "extraParams": bool(job.airflow) if dag.extra_params is None else dag.extra_params,
     }

@@ -53,7 +53,7 @@ kind_fields.register(DockerOperator, containers.of_docker_operator)
 @kind_fields.register
 def _sql(task: SQLExecuteQueryOperator, templates: Templates) -> Fields:
     scripts = list(map(templates.code, task.sql)) if isinstance(task.sql, list | tuple) else templates.code(task.sql)
-    sql = task.settings(scripts, templates.airflow)
+    sql = task.settings(scripts, templates.airflow) | ({"tuples": True} if templates.airflow == 3 else {})
     return {"sql": sql | ({"parameters": templates.data(sql["parameters"])} if "parameters" in sql else {})}
 
 

@@ -62,7 +62,7 @@ def python_fields(task: BaseOperator, templates: Templates, job: Job) -> dict[st
         "python": python,
         "branch": isinstance(task, BaseBranchOperator) and task.branches_by_result,
         "shortCircuit": isinstance(task, ShortCircuitOperator) and task.stops_by_result,
-        **connection_fields(task, job, _named_in(kwargs.get(CALLS, {}))),
+        **connection_fields(task, job, list(_named_in(kwargs.get(CALLS, {})))),
         "env": _values_from(task),
     }
     return {name: value for name, value in fields.items() if value}

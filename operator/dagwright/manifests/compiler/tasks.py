@@ -5,6 +5,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from dagwright.airflow.compiling.weights import total_weights
+from dagwright.airflow.defaults import RETRY_DELAY
 from dagwright.manifests.compiler import expansions
 from dagwright.manifests.compiler.callbacks import check_late_callbacks
 from dagwright.manifests.compiler.conditions import condition
@@ -28,7 +29,6 @@ from dagwright.sdk.operators.sensors import BACKOFF, DEFAULT_INTERVAL, DEFAULT_T
 from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
 from dagwright.sdk.states import TriggerRule
 
-_AIRFLOW_RETRY_DELAY = timedelta(minutes=5)
 # Added to the pod's timeout when the task enforces its own, to leave time for the file's import and the callbacks.
 _TIME_FOR_CALLBACKS = timedelta(minutes=1)
 
@@ -131,7 +131,7 @@ def _failure(task: BaseOperator, job: Job) -> Fields:
     settings = task.declaration.settings
     fields: Fields = {}
     if task.retries:
-        delay = (job.airflow and _AIRFLOW_RETRY_DELAY) if task.retry_delay is None else as_duration(task.retry_delay)
+        delay = (job.airflow and RETRY_DELAY) if task.retry_delay is None else as_duration(task.retry_delay)
         backoff = task.retry_exponential_backoff
         fields = {
             "retries": task.retries,

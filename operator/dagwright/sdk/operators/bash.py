@@ -91,9 +91,9 @@ def _stop(process: Popen[bytes]) -> None:
 
 def _result(code: int, last_line: str, skip_codes: Any, processor: Callable[[str], Any] | None) -> Any:
     if code in as_list(skip_codes):
-        raise SkipTask(f"bash exited with {code}")
+        raise SkipTask(f"bash ended with exit code {code}")
     if code:
-        raise TaskFailure(f"bash exited with {code}")
+        raise TaskFailure(f"bash ended with exit code {code}")
     return processor(str.__str__(last_line)) if processor else last_line
 
 

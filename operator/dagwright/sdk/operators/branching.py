@@ -50,12 +50,12 @@ class BaseBranchOperator(BaseOperator, SkipMixin):
         return self.do_branch(context, self.choose_branch(context))
 
     def do_branch(self, context: Any, branches_to_execute: str | Iterable[str] | None) -> str | list[str] | None:
-        followed = _chosen(branches_to_execute, context)
+        choice = branches_to_execute
+        choice = list(choice) if isinstance(choice, Iterable) and not isinstance(choice, str) else choice
+        followed = _chosen(choice, context)
         if not (self.branches_by_result and context["task"] is self):
             self.skip_all_except(context["ti"], followed)
-        if branches_to_execute is None:
-            return None
-        return followed[0] if followed == [branches_to_execute] else followed
+        return choice
 
 
 class BranchPythonOperator(BaseBranchOperator, PythonOperator):

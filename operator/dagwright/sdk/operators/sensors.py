@@ -8,14 +8,15 @@ from datetime import timedelta
 from typing import Any
 
 from dagwright.sdk.dates import as_duration
-from dagwright.sdk.declaring import DeclarationError, refuse
-from dagwright.sdk.exceptions import FailTask, NotReady, SensorTimeout, SkipTask, TaskFailure, Timeout
+from dagwright.sdk.declaring import DeclarationError
+from dagwright.sdk.exceptions import FailTask, NotFound, NotReady, SensorTimeout, SkipTask, TaskFailure, Timeout
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.operators.bash import run_bash
 from dagwright.sdk.operators.python import PythonOperator
 
 DEFAULT_TIMEOUT = timedelta(days=7)
 DEFAULT_INTERVAL = 60
+FS_DEFAULT = "fs_default"
 BACKOFF = 2
 
 
@@ -137,7 +138,7 @@ class BashSensor(BaseSensorOperator):
     def poke(self, context: Any) -> bool:
         code, _ = run_bash(self, self.bash_command, self.env, context)
         if code and self.retry_exit_code not in (None, code):
-            raise TaskFailure(f"bash exited with {code}")
+            raise TaskFailure(f"bash ended with exit code {code}")
         return code == 0
 
 
@@ -147,16 +148,28 @@ class FileSensor(BaseSensorOperator):
     template_fields: Sequence[str] = ("filepath",)
 
     def __init__(
-        self, *, filepath: str, recursive: bool = False, fs_conn_id: str = "fs_default", **arguments: Any
+        self, *, filepath: str, recursive: bool = False, fs_conn_id: str = FS_DEFAULT, **arguments: Any
     ) -> None:
-        refuse("FileSensor", {"fs_conn_id": (fs_conn_id != "fs_default", "Give the whole filepath")})
         super().__init__(**arguments)
         self.filepath = filepath
         self.recursive = recursive
+        self.fs_conn_id = fs_conn_id
+
+    def _folder(self) -> str:
+        """The `path` of the connection, at which a relative `filepath` starts. The default one need not exist."""
+        from dagwright.sdk.connections import Connection
+
+        try:
+            return str(Connection.get(self.fs_conn_id).extra_dejson.get("path", ""))
+        except NotFound:
+            if self.fs_conn_id != FS_DEFAULT:
+                raise
+            return ""
 
     def poke(self, context: Any) -> bool:
         from glob import iglob
         from pathlib import Path
 
-        matches = map(Path, iglob(self.filepath, recursive=self.recursive))  # noqa: PTH207 (the pattern is absolute)
+        pattern = str(Path(self._folder(), self.filepath))
+        matches = map(Path, iglob(pattern, recursive=self.recursive))  # noqa: PTH207 (the pattern is absolute)
         return any(path.is_file() or any(inner.is_file() for inner in path.rglob("*")) for path in matches)
