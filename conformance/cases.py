@@ -67,6 +67,6 @@ def all_cases() -> list[Case]:
     return [read_case(path) for path in sorted((HERE / "cases").glob("*.py"))]
 
 
-def rows() -> dict[str, list[str]]:
-    """For each name that cases use, how its rows of docs/airflow.md begin."""
+def rows() -> dict[str, str]:
+    """For each name that cases use, how its row of docs/airflow.md begins."""
     return tomllib.loads((HERE / "rows.toml").read_text(encoding="utf-8"))

@@ -20,7 +20,6 @@ with DAG("case", schedule=None):
         return outcomes(
             failed=lambda: [each.task_id for each in dag_run.get_task_instances(state=State.FAILED)],
             one=lambda: attributes(dag_run.get_task_instance("bad"), "state try_number operator"),
-            previous=lambda: ti.get_previous_ti(),
             upstream=lambda: ti.task.upstream_task_ids,
         )
 

@@ -1,7 +1,7 @@
 """The id of a run begins with its type, and ends with a time."""
 
 # /// conformance
-# row = "templates"
+# row = "defaults-run-id"
 # airflow = [2, 3]
 # expect.rendered.show."run_id.split('__')[0]" = "manual"
 # ///

@@ -1,9 +1,9 @@
-"""A Path passes between tasks."""
+"""Airflow cannot store a Path."""
 
 # /// conformance
 # row = "xcoms"
 # airflow = [3]
-# expect.xcom.read.return_value = "a.csv"
+# expect.state = {make = "failed", read = "upstream_failed"}
 # ///
 
 from pathlib import Path

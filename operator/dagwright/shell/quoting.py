@@ -23,6 +23,7 @@ _PLAIN = re.compile(
     r"|\w+(?:[.-]\w+)*|",
     re.ASCII,
 )
+_NUMBERS = re.compile(rf"{_NUMBER}(, ?{_NUMBER})+", re.ASCII)
 # In arithmetic a name would be looked up and evaluated in turn.
 _DIGITS = re.compile(r"-?\d+([.-]\d+)*", re.ASCII)
 _JOINS_BEFORE = re.compile(r"(\$\w+|~)\Z", re.ASCII)
@@ -94,7 +95,8 @@ def require_plain(value: str, place: Place, before: str = "") -> None:
     else:
         starts_comment = value.startswith("-") and before.endswith("-")
         ends_document = place.quoting is Quoting.NONE and place.terminator is not None and value in place.terminator
-        if _PLAIN.fullmatch(value) and not starts_comment and not ends_document:
+        is_plain = _PLAIN.fullmatch(value) or (place.hazard == SQL_TEXT and _NUMBERS.fullmatch(value))
+        if is_plain and not starts_comment and not ends_document:
             return
         fits = "a plain date, number or identifier"
         if place.hazard == SQL_TEXT:

@@ -7,12 +7,25 @@ from collections.abc import Container, Iterator, Mapping
 
 from dagwright.airflow.absent import unguarded_imports
 from dagwright.airflow.imports import is_module, unsupported
+from dagwright.airflow.sessions import NO_DATABASE
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 # Airflow's names in the context that have no value here.
 _NOT_IN_CONTEXT = {
     "asset_state_store": "Push an XCom, and pull it in a later run with include_prior_dates=True",
 }
+# Attributes that query Airflow's database, whatever object they are read from.
+_QUERIES = {
+    **dict.fromkeys(
+        ("get_previous_ti", "previous_ti", "get_previous_dagrun", "get_previous_scheduled_dagrun", "get_last_dagrun"),
+        "Use prev_start_date_success and its kin in the context, or xcom_pull with include_prior_dates=True",
+    ),
+    **dict.fromkeys(
+        ("get_task_states", "get_ti_count", "get_dr_count", "get_dagrun_state"),
+        "Read this run with dag_run.get_task_instances(), and wait for another with ExternalTaskSensor",
+    ),
+}
+_MODELS = ("DagRun", "TaskInstance", "Connection", "Variable")
 
 
 def unsupported_uses(tree: ast.Module, running: Container[ast.AST]) -> Iterator[tuple[int, str]]:
@@ -40,8 +53,25 @@ def _uses(node: ast.AST, paths: Mapping[str, str], running: Container[ast.AST]) 
             yield node.lineno, f"{name} is not supported. {_NOT_IN_CONTEXT[name]}"
         elif not _assigned_name(node) and (path := _path(node, paths)) and (problem := unsupported(path)):
             yield node.lineno, problem
+        elif isinstance(node, ast.Attribute) and node.attr in _QUERIES and not _is_own(node):
+            yield node.lineno, f"{node.attr} is not supported. {_QUERIES[node.attr]}"
+        elif isinstance(node, ast.Call) and _queries_a_model(node, paths):
+            yield node.lineno, NO_DATABASE
     for child in ast.iter_child_nodes(node):
         yield from _uses(child, paths, running)
+
+
+def _is_own(node: ast.Attribute) -> bool:
+    return isinstance(node.value, ast.Name) and node.value.id in ("self", "cls")
+
+
+def _queries_a_model(call: ast.Call, paths: Mapping[str, str]) -> bool:
+    """Whether it is `DagRun.find(...)`, or `session.query(DagRun)` or the like."""
+    if not isinstance(call.func, ast.Attribute):
+        return False
+    subjects = {"find": [call.func.value], "query": call.args}.get(call.func.attr, [])
+    named = (_path(part, paths) or "" for subject in subjects for part in ast.walk(subject))
+    return any(path.rpartition(".")[2] in _MODELS for path in named)
 
 
 def _context_name(node: ast.AST) -> str:

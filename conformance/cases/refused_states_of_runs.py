@@ -1,8 +1,9 @@
 """Airflow 3's way to read the states of other tasks and runs."""
 
 # /// conformance
-# row = "python"
+# row = "refused-internals"
 # airflow = [3]
+# refused = "get_task_instances"
 # expect.xcom.read.return_value.count = 1
 # ///
 
