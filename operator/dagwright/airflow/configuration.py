@@ -30,12 +30,12 @@ _DEFAULTS = {
 _BOOLEANS = {**dict.fromkeys(("t", "true", "1"), True), **dict.fromkeys(("f", "false", "0"), False)}
 
 
-def _variable(section: str, key: str) -> str:
+def conf_variable(section: str, key: str) -> str:
     return f"AIRFLOW__{section.replace('.', '_')}__{key}".upper()
 
 
 def _text(section: str, key: str) -> str | None:
-    return os.environ.get(_variable(section, key), _DEFAULTS.get((section.lower(), key.lower())))
+    return os.environ.get(conf_variable(section, key), _DEFAULTS.get((section.lower(), key.lower())))
 
 
 def _read(section: str, key: str, fallback: Any, parse: Callable[[str], Any], expected: str) -> Any:
@@ -43,14 +43,14 @@ def _read(section: str, key: str, fallback: Any, parse: Callable[[str], Any], ex
     if text is None and fallback is _REQUIRED:
         raise AirflowConfigException(
             f"Airflow's option [{section}] {key} has no value. "
-            f"Set {_variable(section, key)} under [env] in dagwright.toml"
+            f"Set {conf_variable(section, key)} under [env] in dagwright.toml"
         )
     if text is None:
         return parse(fallback) if isinstance(fallback, str) else fallback
     try:
         return parse(text)
     except (KeyError, ValueError):
-        raise AirflowConfigException(f"{_variable(section, key)} must be {expected}") from None
+        raise AirflowConfigException(f"{conf_variable(section, key)} must be {expected}") from None
 
 
 class Configuration:

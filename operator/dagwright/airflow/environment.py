@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from datetime import timedelta
 from typing import Any
 
 from dagwright.airflow import imports, pod_models
+from dagwright.sdk.operators.constructing import configured_defaults
 
 # The environment variables that Airflow sets for a task's programs, each with the path of its value in the context.
 AIRFLOW_ENVIRONMENT = {
@@ -24,6 +26,9 @@ def install_import_hooks(providers_sql: bool = False) -> None:
     """Call it before importing a DAG file. With `providers_sql`, an installed provider's SQL operators are used."""
     imports.install(providers_sql)
     pod_models.install()
+    for name in ("retries", "retry_delay", "execution_timeout"):
+        if number := float(os.environ.get(f"AIRFLOW__CORE__DEFAULT_TASK_{name.upper()}") or 0):
+            configured_defaults[name] = int(number) if name == "retries" else timedelta(seconds=number)
 
 
 def export_context(context: Mapping[str, Any]) -> None:

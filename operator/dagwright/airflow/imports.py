@@ -59,6 +59,16 @@ def unsupported(path: str) -> str | None:
     return f"{path} is not supported. {alternative}"
 
 
+def needed_package(path: str) -> str | None:
+    """The provider that an import needs in a task's image, as pip knows it. None if Dagwright has all that it needs."""
+    from dagwright.airflow.providers import package_of
+
+    module, _, name = path.rpartition(".")
+    if name in MODULES.get(module, ()):
+        return package_of(_giving_way[name]) if name in _giving_way and _prefers_provider(module, name) else None
+    return None if path in _PACKAGES else package_of(_moved(path) or _moved(module) or path)
+
+
 def _not_installed(path: str) -> str | None:
     """What to install for a provider's module, or for a name in one. None if it is there, or is no provider's."""
     from dagwright.airflow import providers

@@ -24,9 +24,9 @@ files_argument = click.argument("files", metavar="FILE...", type=_FILE, nargs=-1
 dag_option = click.option("--dag", "dag_name", metavar="NAME", help="Which Dag, if there are several.")
 
 
-def read_files(paths: Iterable[Path], settings: Mapping[str, Any], for_cluster: bool = False) -> Manifests:
+def read_files(paths: Iterable[Path], settings: Mapping[str, Any], **options: Any) -> Manifests:
     """Prints the warnings, and leaves the errors to the caller. `settings` override those of dagwright.toml."""
-    manifests = read(paths, for_cluster=for_cluster, **settings)
+    manifests = read(paths, **options, **settings)
     for warning in manifests.warnings:
         click.echo(f"Warning: {warning}", err=True)
     return manifests

@@ -10,6 +10,7 @@ from dagwright.cli.errors import BadInputError
 
 COMMANDS = {
     "init": ("dagwright.cli.init", "Write a starter Dag."),
+    "import": ("dagwright.cli.importing", "Turn Airflow's exports into manifests and settings."),
     "run": ("dagwright.cli.run", "Run a Dag here, with tasks as local processes."),
     "validate": ("dagwright.cli.validate", "Report every error in Dag files."),
     "compile": ("dagwright.cli.compile", "Turn Python DAG files into manifests."),

@@ -11,6 +11,7 @@ import click
 from dagwright.cli.errors import BadInputError
 from dagwright.cli.files import files_argument, read_files
 from dagwright.cli.settings import settings_options
+from dagwright.cli.summary import summary
 from dagwright.core.backfilling import backfill_intervals
 from dagwright.core.params import resolve_params
 from dagwright.engine.checking import check_dag
@@ -36,7 +37,8 @@ def validate(files: tuple[Path, ...], settings: dict[str, Any], allow_host_acces
     """
     manifests = read_files(files, settings, for_cluster=True)
     operator = Settings(pods=PodPolicy.model_validate({"allowHostAccess": allow_host_access}))
-    errors = [*manifests.errors, *asyncio.run(dag_errors(manifests, operator)), *_request_errors(manifests)]
+    asyncio.run(check_as_operator(manifests, operator))
+    errors = [*manifests.errors, *_request_errors(manifests)]
     found: dict[str, Sized] = {
         "Dag": manifests.dags,
         "DagRun": manifests.runs,
@@ -49,6 +51,8 @@ def validate(files: tuple[Path, ...], settings: dict[str, Any], allow_host_acces
         errors.append(f"found nothing to check. A manifest needs `apiVersion: {API_VERSION}` and a kind such as Dag")
     for error in errors:
         click.echo(error, err=True)
+    if manifests.dag_files and any(file.is_dir() for file in files):
+        click.echo("\n".join(summary(manifests.dag_files, manifests.needs)), err=True)
     if errors or (strict and manifests.warnings):
         raise BadInputError(_count(len(errors), "error") if errors else _count(len(manifests.warnings), "warning"))
     click.echo(f"Valid: {', '.join(counts)}")
@@ -58,18 +62,17 @@ def _count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
-async def dag_errors(manifests: Manifests, settings: Settings) -> list[str]:
-    errors = []
+async def check_as_operator(manifests: Manifests, settings: Settings) -> None:
+    """Adds to the errors what an operator with these settings would refuse."""
     async with Renderer(settings.limits) as renderer:
         for dag in manifests.dags:
             try:
                 await check_dag(dag, settings, renderer)
             except InvalidError as error:
-                errors += manifests.explain(dag, error.problems)
+                manifests.reject(dag, error.problems)
         for notifier in manifests.notifiers:
             problems = await renderer.check_message(notifier.spec.message, "validate/notifier")
-            errors += manifests.explain(notifier, (problem.under("spec") for problem in problems))
-    return errors
+            manifests.reject(notifier, (problem.under("spec") for problem in problems))
 
 
 def _request_errors(manifests: Manifests) -> Iterator[str]:

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from dagwright.core.context import Facts, as_text, variable_name
 from dagwright.core.failures import TaskError
-from dagwright.core.names import digest, kube_name, secret_name
+from dagwright.core.names import digest, kube_name, object_name
 from dagwright.core.records import UNMAPPED, RunRecord
 from dagwright.core.sharing import cached_if_shared
 from dagwright.resources.task import Task
@@ -70,7 +70,7 @@ class Launch:
 
 
 def _by_prefix(connections: list[str]) -> dict[str, str]:
-    return {f"DAG_CONN_{variable_name(name)}_": secret_name(name) for name in connections}
+    return {f"DAG_CONN_{variable_name(name)}_": object_name(name) for name in connections}
 
 
 def with_copies_to_mask(task: Task, env_from: list[dict[str, Any]]) -> list[dict[str, Any]]:

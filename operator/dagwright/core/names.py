@@ -22,9 +22,9 @@ def label_value(text: str) -> str:
     return text if legal else _with_hash(kube_name(text), text, 63)
 
 
-def secret_name(connection: str) -> str:
-    """The Secret behind a connection. Airflow's ids, such as `my_db`, are not legal names."""
-    return ".".join(kube_name(part, 253) for part in connection.split("."))
+def object_name(airflow_id: str) -> str:
+    """The name of a connection's Secret, or of a Pool. Airflow's ids, such as `my_db`, are not legal names."""
+    return ".".join(kube_name(part, 253) for part in airflow_id.split("."))
 
 
 def _with_hash(name: str, text: str, limit: int) -> str:

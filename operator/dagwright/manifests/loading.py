@@ -15,7 +15,7 @@ from dagwright.core.doubts import templates_in_params
 from dagwright.manifests.configuration import ConfigMap, Secret
 from dagwright.manifests.documents import Document, DocumentError, Respelling, no_break_space, read_documents
 from dagwright.manifests.folders import files_in
-from dagwright.manifests.python import Compiled, CompileError, Compiler
+from dagwright.manifests.python import Compiled, CompileError, Compiler, Needs
 from dagwright.manifests.sizes import size_errors, size_warnings
 from dagwright.manifests.validating import GENERATED, dropped_nulls, is_free_form, to_model
 from dagwright.resources.backfill import Backfill
@@ -42,6 +42,14 @@ class ManifestError(Exception):
 
 
 @dataclass
+class DagFile:
+    """A Python file that declares a DAG, or that could not be imported."""
+
+    manifests: list[dict[str, Any]] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+
+@dataclass
 class Manifests:
     dags: list[Dag] = field(default_factory=list)
     runs: list[DagRun] = field(default_factory=list)
@@ -51,8 +59,8 @@ class Manifests:
     secrets: dict[str, dict[str, str]] = field(default_factory=dict)
     config_maps: dict[str, dict[str, str]] = field(default_factory=dict)
     variables: dict[str, str] = field(default_factory=dict)
-    compiled: list[dict[str, Any]] = field(default_factory=list)
-    """The manifests that Python files gave."""
+    dag_files: list[DagFile] = field(default_factory=list)
+    needs: Needs = field(default_factory=Needs)
     errors: list[str] = field(default_factory=list)
     """Why resources could not be read. Those are missing from the lists above."""
     warnings: list[str] = field(default_factory=list)
@@ -60,6 +68,7 @@ class Manifests:
     for_cluster: bool = False
     """Whether resources must also be small enough for a cluster to store."""
     _locators: dict[int, Locator] = field(default_factory=dict)
+    _files: dict[int, DagFile] = field(default_factory=dict)
     _names: dict[tuple[type, str, str], Locator] = field(default_factory=dict)
 
     def dag(self, name: str | None = None) -> Dag:
@@ -79,6 +88,22 @@ class Manifests:
     def explain(self, resource: Resource, problems: Iterable[Problem]) -> list[str]:
         """Formats each problem with its file and line, as in `payouts.yaml:14: tasks[2].dependsOn: ...`."""
         return _explain(self._locators[id(resource)], problems)
+
+    def reject(self, resource: Resource, problems: Iterable[Problem]) -> None:
+        """Records problems that were found after reading as errors, also of the Python file that gave the resource."""
+        self.errors += (lines := self.explain(resource, problems))
+        self._files.get(id(resource), DagFile()).errors += lines
+
+    def add_compiled(self, dags: list[Compiled]) -> None:
+        file, known_errors, known_dags = DagFile(), len(self.errors), len(self.dags)
+        for compiled in dags:
+            file.manifests.append(compiled.manifest)
+            self.warnings += compiled.notes
+            self.variables = (compiled.settings.variables or {}) | self.variables
+            _add(self, Dag, compiled.manifest, compiled.line_of, [])
+        file.errors = self.errors[known_errors:]
+        self._files |= dict.fromkeys(map(id, self.dags[known_dags:]), file)
+        self.dag_files += [file] if dags else []
 
     def add(self, resource: Resource, locate: Locator) -> None:
         name = resource.metadata.name
@@ -123,10 +148,10 @@ def read(
 
     `-` is standard input, and a folder stands for its files with these suffixes.
     """
-    manifests = Manifests(for_cluster=for_cluster)
+    compiler = Compiler()
+    manifests = Manifests(needs=compiler.needs, for_cluster=for_cluster)
     # Each file, with the folder that it was found in.
     found: dict[Path, tuple[Path, Path | None]] = {}
-    compiler = Compiler()
     for path in paths:
         folder = path if path != STDIN and path.is_dir() else None
         try:
@@ -136,7 +161,7 @@ def read(
         except OSError as error:
             manifests.errors.append(f"{error.filename}: {error.strerror}")
         except CompileError as error:
-            manifests.errors.append(str(error))
+            manifests.errors += str(error).splitlines()
     # Python files are compiled in parallel, each in its own process. Their Dags are still added in order.
     pool = ThreadPoolExecutor(os.cpu_count())
     try:
@@ -171,13 +196,10 @@ def _compile(compiler: Compiler, file: Path, folder: Path | None, options: dict[
 
 def _add_compiled(manifests: Manifests, job: Future[list[Compiled]]) -> None:
     try:
-        for compiled in job.result():
-            manifests.compiled.append(compiled.manifest)
-            manifests.warnings += compiled.notes
-            manifests.variables = (compiled.settings.variables or {}) | manifests.variables
-            _add(manifests, Dag, compiled.manifest, compiled.line_of, [])
+        manifests.add_compiled(job.result())
     except CompileError as error:
-        manifests.errors.append(str(error))
+        manifests.errors += (lines := str(error).splitlines())
+        manifests.dag_files.append(DagFile(errors=lines))
 
 
 def _read_yaml(manifests: Manifests, file: Path, in_folder: bool) -> None:

@@ -6,6 +6,7 @@ the order of a set. If it may read the clock or draw a random number, it runs ag
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -33,6 +34,16 @@ _START = ("spec", "schedule", "start")
 
 class CompileError(Exception):
     """Its text is one line for each mistake, as `file:line: what happened. What to do`."""
+
+
+@dataclass
+class Needs:
+    """What DAG files take from installed packages."""
+
+    imports: set[str] = field(default_factory=set)
+    """Dotted paths, those of Airflow aside."""
+    providers: set[str] = field(default_factory=set)
+    """As pip knows them."""
 
 
 @dataclass
@@ -66,6 +77,9 @@ class Compiler:
         self._idle: list[subprocess.Popen[bytes]] = []
         self._processes = ExitStack()
         self._read_settings = cache(read_settings)
+        self._shared: list[str] = []
+        self.needs = Needs()
+        """Of all the files so far, also of those that failed."""
 
     def close(self) -> None:
         self._processes.close()
@@ -89,6 +103,7 @@ class Compiler:
         request = {
             "path": _absolute(path),
             "roots": roots,
+            "seconds": settings.import_seconds,
             "settings": settings.model_dump(mode="json", exclude_none=True),
         }
         answer = self._request(path, {**request, "clock": None})
@@ -107,15 +122,21 @@ class Compiler:
     def _request(self, path: Path, request: dict[str, Any]) -> Any:
         process = self._acquire_process()
         assert process.stdin and process.stdout
-        process.stdin.write(json.dumps(request).encode() + b"\n")
+        process.stdin.write(json.dumps({**request, "share": self._shared}).encode() + b"\n")
         process.stdin.flush()
         text, code = process.stdout.readline().strip(), process.stdout.readline()
         if code:
             self._idle.append(process)
         if not (text and code) or int(code):
             status = int(code) if code else process.wait()
-            raise CompileError(f"{path}:1: Python exited with {status} while it was importing the file")
+            ending = (
+                "ran out of time or memory" if status == -signal.SIGKILL else f"exited with {status}"
+            )
+            raise CompileError(f"{path}:1: Python {ending} while it was importing the file")
         answer = json.loads(text, object_hook=_with_durations)
+        self._shared = list(dict.fromkeys([*self._shared, *answer["share"]]))
+        self.needs.imports.update(answer["imports"])
+        self.needs.providers.update(answer["providers"])
         if answer["errors"]:
             later = " (with the clock moved on, to see whether the DAG depends on it)" if request["clock"] else ""
             raise CompileError("\n".join(line + later for line in _lines(answer["errors"], path)))

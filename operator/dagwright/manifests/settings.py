@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, ValidationInfo
 
+from dagwright.airflow.configuration import conf_variable
 from dagwright.manifests.variables import as_text, read_variables
 from dagwright.resources.problems import suggestion
 from dagwright.resources.values import check_since
@@ -109,10 +110,11 @@ class ProjectSettings(_Table):
         }
         return options | self.env
 
-    def option(self, section: str, key: str) -> str | None:
-        """An option of airflow.cfg, if it is set and no secret."""
-        value = self.environment.get(conf_variable(section, key))
-        return value if isinstance(value, str) else None
+    @property
+    def import_seconds(self) -> float:
+        """How long a file may take to compile."""
+        given = self.environment.get(conf_variable("core", "dagbag_import_timeout"))
+        return float(given) if isinstance(given, str) and re.fullmatch(r"[1-9]\d{0,5}(\.\d*)?", given) else 120
 
     def is_unset(self, name: str) -> bool:
         return any(fnmatchcase(name, pattern) for pattern in self.unset_env)
@@ -121,7 +123,3 @@ class ProjectSettings(_Table):
         given = {name: getattr(options, name) for name in options.model_fields_set}
         env = {name: value for name, value in self.env.items() if not options.is_unset(name)} | options.env
         return self.model_copy(update=given | {"env": env, "unset_env": [*self.unset_env, *options.unset_env]})
-
-
-def conf_variable(section: str, key: str) -> str:
-    return f"AIRFLOW__{section.replace('.', '_')}__{key}".upper()

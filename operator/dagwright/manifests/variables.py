@@ -10,12 +10,17 @@ from dagwright.manifests.documents import DocumentError, read_documents
 from dagwright.resources.problems import FieldPath
 
 _SECRET_NAME = re.compile(
-    r"(?i)pass(w(or)?d|phrase)|secret|token(?!s|iz)|authorization|keyfile_dict|(api|access|private|fernet)[_-]?key"
+    r"(?i)pass(w(or)?d|phrase)|secret|token$|authorization|keyfile_dict|(api|access|private|fernet)[_-]?key"
     r"|(^|[_.-])(pwd?|pass)($|[_.-])"
 )
 # Such a name says where a secret is kept.
 _POINTER_NAME = re.compile(r"(?i)[_.-](name|path|file|url|uri|dir|arn|conn(ection)?(_id)?|table|dataset|bucket)$")
 _SECRET_TEXT = re.compile(r"://[^:/\s]*:[^/\s]+@|PRIVATE KEY-----|hooks\.slack\.com/|\bxox[abp]-")
+_IN_TEMPLATE = re.compile(r"""(?<![\w.])var\.(?:value|json)(?:(?:\.get\(|\[)\s*["']([^"']+)["']|\.(\w+))""")
+
+
+def variables_in_template(text: str) -> list[str]:
+    return ["".join(found) for found in _IN_TEMPLATE.findall(text)]
 
 
 def as_text(value: Any) -> str:
@@ -25,7 +30,10 @@ def as_text(value: Any) -> str:
 
 def is_secret(name: str, text: str = "") -> bool:
     """Whether the name or the text is that of a password, a token or a key."""
-    return bool((_SECRET_NAME.search(name) and not _POINTER_NAME.search(name)) or _SECRET_TEXT.search(text))
+    # Within a name such as `token_transfers` the word may mean something else, so there the text must look the part.
+    is_token = "token" in name.lower() and re.fullmatch(r"(?=.*[\dA-Z])\S{12,}", text)
+    is_named = (_SECRET_NAME.search(name) or is_token) and not _POINTER_NAME.search(name)
+    return bool(is_named or _SECRET_TEXT.search(text))
 
 
 def secrets_in(key: str, text: str) -> list[FieldPath]:

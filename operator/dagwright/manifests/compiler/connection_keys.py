@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from dagwright.core.names import secret_name
+from dagwright.core.names import object_name
 from dagwright.manifests.compiler.templating import Templates
 
 _FIELD = re.compile(
@@ -17,6 +17,6 @@ def connection_key(value: object, templates: Templates) -> dict[str, Any] | None
     found = _FIELD.fullmatch(value) if type(value) is str else None
     if found is None:
         return None
-    name, key = secret_name(found["plain"] or found["quoted"]), found["key"]
+    name, key = object_name(found["plain"] or found["quoted"]), found["key"]
     templates.note(f'the Secret "{name}" needs the key {key}, also if it has a uri. The pod cannot start without it')
     return {"secretKeyRef": {"name": name, "key": key}}

@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from dagwright.airflow.compiling.alerts import mail_rules, sla_mail_rules
-from dagwright.airflow.defaults import ACTIVE_TASKS
 from dagwright.core.names import kube_name
 from dagwright.manifests.compiler import expansions
 from dagwright.manifests.compiler.callbacks import callbacks_task
 from dagwright.manifests.compiler.deadlines import alert_tasks, run_deadline, watches_slas
+from dagwright.manifests.compiler.deployment import defaults_of
 from dagwright.manifests.compiler.files import read_text
 from dagwright.manifests.compiler.job import Job
 from dagwright.manifests.compiler.kinds import Fields
 from dagwright.manifests.compiler.params import dag_params
-from dagwright.manifests.compiler.schedules import schedule_fields
+from dagwright.manifests.compiler.schedules import check_same_in_both_versions, schedule_fields
 from dagwright.manifests.compiler.task_code import code_names
 from dagwright.manifests.compiler.tasks import compile_task, kind_of
 from dagwright.manifests.compiler.templating import plain
@@ -81,15 +81,17 @@ def _compile_dag(dag: DAG, declared: list[BaseOperator], job: Job) -> dict[str, 
 
 
 def _settings(dag: DAG, name: str, job: Job) -> Fields:
-    default_tasks = job.airflow and ACTIVE_TASKS
+    if job.is_version_in_doubt:
+        check_same_in_both_versions(dag)
+    defaults = defaults_of(job.airflow)
     return {
         "dagId": None if name == dag.dag_id else dag.dag_id,
         "description": dag.description or inspect.cleandoc(dag.doc_md or "").partition("\n\n")[0],
         **schedule_fields(dag, job.airflow, job.settings.since),
         "suspend": dag.is_paused_upon_creation,
-        "maxActiveRuns": dag.max_active_runs,
+        "maxActiveRuns": dag.max_active_runs or defaults.active_runs,
         # Airflow 3 counts the tasks of each run apart.
-        "maxActiveTasksPerRun" if job.airflow == 3 else "maxActiveTasks": dag.max_active_tasks or default_tasks,
+        "maxActiveTasksPerRun" if job.airflow == 3 else "maxActiveTasks": dag.max_active_tasks or defaults.active_tasks,
         "timeout": dag.dagrun_timeout,
         "failFast": bool(dag.fail_fast),
         "deadline": run_deadline(dag),

@@ -67,8 +67,10 @@ class Project:
                 self._opened.add(Path(os.path.abspath(arguments[0])))  # noqa: PTH100 (symbolic links must stay)
 
         sys.addaudithook(note)
-        yield
-        active = False
+        try:
+            yield
+        finally:
+            active = False
 
     def collect(self) -> None:
         """Works out which modules, data files and scripts belong to the DAG. Call it after the file's import."""
@@ -111,6 +113,12 @@ class Project:
                 if path and path != self.path:
                     self._modules[key] = path
                     self._add_imports(path, ".".join(Path(key).parent.parts))
+
+    def outside_imports(self) -> list[str]:
+        """The dotted paths of what the code needs from installed packages."""
+        local = {key.partition("/")[0].removesuffix(".py") for key in self._modules}
+        known = {*local, *sys.stdlib_module_names, "dagwright", self.path.stem}
+        return sorted({path for path in self.sources.imports(guarded_too=False) if path.partition(".")[0] not in known})
 
     def key(self, path: Path) -> str:
         """The file's path under `$DAG_FILES`."""

@@ -25,6 +25,8 @@ class Job:
     reads: Reads
     airflow: int | None
     """The version whose defaults the file expects: 2 (also for 1.10), 3, or None for Dagwright's own."""
+    is_version_in_doubt: bool = False
+    """The file may be for either version, and the settings do not say."""
     errors: list[tuple[Origin, str]] = field(default_factory=list)
     notes: dict[str, Origin] = field(default_factory=dict)
 

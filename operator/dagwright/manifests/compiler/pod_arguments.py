@@ -10,7 +10,7 @@ from jinja2 import TemplateError
 
 from dagwright.airflow.compiling.containers import as_pod_arguments
 from dagwright.airflow.docker import DockerArguments
-from dagwright.core.names import kube_name, secret_name
+from dagwright.core.names import kube_name, object_name
 from dagwright.manifests.compiler.job import Job
 from dagwright.manifests.compiler.templating import Templates
 from dagwright.manifests.settings import SETTINGS_FILE
@@ -29,7 +29,7 @@ def pod_arguments(task: BaseOperator, templates: Templates, job: Job) -> dict[st
         registry = arguments.get("docker_conn_id")
         arguments = as_pod_arguments(arguments, task.do_xcom_push, partial(_claim, job, templates))
         if registry:
-            name = arguments["image_pull_secrets"] = secret_name(registry)
+            name = arguments["image_pull_secrets"] = object_name(registry)
             templates.note(f"to pull a private image, create its login: kubectl create secret docker-registry {name}")
     if arguments.get("kubernetes_conn_id") == "kubernetes_default":
         del arguments["kubernetes_conn_id"]

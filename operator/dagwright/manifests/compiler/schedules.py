@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, cast
 
+from dagwright.manifests.compiler.deployment import defaults_of
+from dagwright.manifests.settings import SETTINGS_FILE
 from dagwright.sdk.assets import Asset, AssetAlias, AssetAll, AssetAny, AssetCondition
 from dagwright.sdk.dags import DAG
 from dagwright.sdk.declaring import DeclarationError, as_list
@@ -16,17 +18,19 @@ def schedule_fields(dag: DAG, airflow: int | None, since: str | None) -> dict[st
     """`timeZone` and `schedule`. In Airflow the zone decides when runs start, while `ds` is always in UTC."""
     dag_zone = dag.time_zone or ("UTC" if airflow else zone_of(dag))
     fields: dict[str, Any] = {} if dag_zone == "UTC" else {"timeZone": dag_zone}
-    given, start = dag.schedule, start_of(dag)
+    given, start, defaults = dag.schedule, start_of(dag), defaults_of(airflow)
     if given is NOT_SET:
-        given = timedelta(days=1) if airflow == 2 and start else None
+        given = timedelta(days=1) if defaults.is_daily and start else None
     if given is None:
         return fields
     is_of_assets = isinstance(given, Sequence | set | Asset | AssetAlias | AssetCondition)
     if is_of_assets and not (isinstance(given, str) or _is_lines(given)):
         return {**fields, "schedule": {"assets": _assets(AssetAll(*as_list(given)))}}
 
-    window = dag.window or ("instant" if airflow == 3 else "interval")
     timetable = given if isinstance(given, Timetable) else Timetable(cast(Any, given), None)
+    is_delta = isinstance(timetable.when, timedelta)
+    has_intervals = defaults.delta_has_intervals if is_delta else defaults.cron_has_intervals
+    window = dag.window or ("interval" if has_intervals else "instant")
     zone = zone_of(dag, timetable.timezone)
     schedule = {
         **_timing(timetable.when),
@@ -36,11 +40,19 @@ def schedule_fields(dag: DAG, airflow: int | None, since: str | None) -> dict[st
         # Airflow has run what was due until now.
         "since": since or ("applied" if airflow else None),
         "delay": dag.schedule_delay,
-        "catchup": airflow == 2 if dag.catchup is None else dag.catchup,
+        "catchup": defaults.catchup if dag.catchup is None else dag.catchup,
         "window": timetable.window or window,
         "timeZone": None if zone == dag_zone else zone,
     }
     return {**fields, "schedule": {name: value for name, value in schedule.items() if value is not None}}
+
+
+def check_same_in_both_versions(dag: DAG) -> None:
+    if schedule_fields(dag, 2, None) != schedule_fields(dag, 3, None):
+        raise DeclarationError(
+            "the file could be for Airflow 2 or 3, which give it other runs and dates. "
+            f"Set airflow = 2 or airflow = 3 in {SETTINGS_FILE}, or give --airflow"
+        )
 
 
 def _timing(when: object) -> dict[str, Any]:

@@ -4,11 +4,12 @@ import ast
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from dagwright.airflow.absent import unguarded_imports
 from dagwright.airflow.compiling.old_names import PREVIOUS_RUN_NAMES
 from dagwright.airflow.compiling.provider_connections import ids_of_call, is_id, provider_class
 from dagwright.airflow.compiling.unsupported import airflow_names, unsupported_uses
@@ -35,13 +36,13 @@ _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _DEFINITIONS = (*_FUNCTIONS, ast.ClassDef)
 
 
-def imports_of(tree: ast.AST, package: str) -> Iterator[str]:
-    """The dotted path of each thing that is imported anywhere in a module."""
+def imports_of(tree: ast.AST, package: str | None) -> Iterator[str]:
+    """The dotted path of each thing that is imported anywhere in a module. Relative imports need its `package`."""
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            parents = package.split(".")[: package.count(".") + 2 - node.level] if node.level else []
+        elif isinstance(node, ast.ImportFrom) and (package is not None or not node.level):
+            parents = package.split(".")[: package.count(".") + 2 - node.level] if package and node.level else []
             module = ".".join(filter(None, [*parents, node.module]))
             yield from (f"{module}.{alias.name}".removesuffix(".*") for alias in node.names)
 
@@ -70,6 +71,16 @@ class Sources:
 
     def mentions(self, word: str) -> bool:
         return any(word in text for text in self._texts.values())
+
+    def imports(self, guarded_too: bool) -> Iterator[str]:
+        """The dotted path of each absolute import. One under a `try` may be there for a package that is missing."""
+        for tree in self._trees.values():
+            for node in [tree] if guarded_too else unguarded_imports(tree):
+                yield from imports_of(node, None)
+
+    def has_keyword(self, names: Container[str | None]) -> bool:
+        nodes = (node for tree in self._trees.values() for node in ast.walk(tree))
+        return any(isinstance(node, ast.keyword) and node.arg in names for node in nodes)
 
     def unsupported_uses(self) -> list[tuple[Origin, str]]:
         """The unsupported Airflow names in code that may run: top-level code, tasks, and whatever those call."""
@@ -107,7 +118,7 @@ class Sources:
     @cached_property
     def _imports_airflows_mail(self) -> bool:
         """A `send_email` of the project's own needs no connection."""
-        paths = (path for tree in self._trees.values() for path in imports_of(tree, ""))
+        paths = self.imports(guarded_too=True)
         return self.mentions("_email") and any(path.startswith("airflow.utils.email") for path in paths)
 
     def connections(self, names: Iterable[str], arguments: Mapping[str, Any]) -> list[str]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from dagwright.airflow.compiling.weights import total_weights
 from dagwright.airflow.defaults import RETRY_DELAY
+from dagwright.core.names import object_name
 from dagwright.manifests.compiler import expansions
 from dagwright.manifests.compiler.callbacks import check_late_callbacks
 from dagwright.manifests.compiler.conditions import condition
@@ -28,6 +29,7 @@ from dagwright.sdk.operators.mapped import MappedOperator
 from dagwright.sdk.operators.sensors import BACKOFF, DEFAULT_INTERVAL, DEFAULT_TIMEOUT, BaseSensorOperator
 from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
 from dagwright.sdk.states import TriggerRule
+from dagwright.sdk.template_text import is_template
 
 # Added to the pod's timeout when the task enforces its own, to leave time for the file's import and the callbacks.
 _TIME_FOR_CALLBACKS = timedelta(minutes=1)
@@ -177,6 +179,7 @@ def _capacity(task: BaseOperator, job: Job) -> Fields:
     if rule != "absolute":
         priority = total_weights(task.dag, rule == "upstream").get(task.task_id)
     pool = None if task.pool == "default_pool" else task.pool
+    pool = pool if not pool or is_template(pool) else object_name(pool)
     slots = task.pool_slots if task.pool_slots != 1 else None
     return {"pool": pool, "poolSlots": slots, "priority": priority, "maxActive": task.max_active_tis_per_dag}
 

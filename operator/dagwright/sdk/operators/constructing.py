@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from dagwright.sdk.groups import TaskGroup
     from dagwright.sdk.operators.base import BaseOperator
 
+# What airflow.cfg gives every task of a DAG, below its `default_args`.
+configured_defaults: dict[str, Any] = {}
+
 
 def placement(options: Mapping[str, Any]) -> tuple[DAG | None, TaskGroup | None]:
     """The DAG and the group that a task with these arguments belongs to."""
@@ -27,7 +30,7 @@ def placement(options: Mapping[str, Any]) -> tuple[DAG | None, TaskGroup | None]
 def default_args(options: Mapping[str, Any]) -> dict[str, Any]:
     dag, group = placement(options)
     return {
-        **(dag.default_args if dag else {}),
+        **({**configured_defaults, **dag.default_args} if dag else {}),
         **(group.default_args if group else {}),
         **(options.get("default_args") or {}),
     }

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dagwright.core.names import secret_name
+from dagwright.core.names import object_name
 from dagwright.manifests.compiler.files import is_users
 from dagwright.manifests.compiler.top_level.secrets import Hidden
 from dagwright.manifests.compiler.top_level.variables import HiddenJson
@@ -29,7 +29,7 @@ class HiddenConnection(Connection):
     def __init__(self, conn_id: str) -> None:
         super().__init__(conn_id)
         for field, key in _KEYS.items():
-            source = SecretKey(secret=secret_name(conn_id), key=key)
+            source = SecretKey(secret=object_name(conn_id), key=key)
             setattr(self, field, _Optional.of(f"`{field}` of the connection {conn_id!r}", source))
 
     @property

@@ -7,7 +7,7 @@ from typing import Any
 from dagwright.manifests.compiler.top_level.placeholders import Placeholder
 from dagwright.manifests.compiler.top_level.secrets import Hidden, reference, texts_in
 from dagwright.manifests.settings import SETTINGS_FILE, ProjectSettings, SecretKey
-from dagwright.manifests.variables import secrets_in
+from dagwright.manifests.variables import secrets_in, variables_in_template
 from dagwright.resources.problems import suggestion
 from dagwright.runtime.frozen import replace_at
 from dagwright.sdk.declaring import DeclarationError
@@ -16,7 +16,6 @@ from dagwright.sdk.params import NOT_SET
 from dagwright.sdk.references import member
 from dagwright.sdk.variables import environment_name
 
-_IN_TEMPLATE = re.compile(r"""(?<![\w.])var\.(?:value|json)(?:(?:\.get\(|\[)\s*["']([^"']+)["']|\.(\w+))""")
 _WHOLE_VALUE = re.compile(r"""\{\{\s*var\.value(?:\.(\w+)|\[["']([^"']+)["']\]|\.get\(["']([^"']+)["']\))\s*\}\}""")
 
 
@@ -103,7 +102,7 @@ class Variables:
         """The operator renders templates, so they lack the variables that only a pod's environment has."""
         if not any(name.startswith(environment_name("")) for name in self._environment):
             return
-        for key in ("".join(found) for text in texts_in(fields) for found in _IN_TEMPLATE.findall(text)):
+        for key in (key for text in texts_in(fields) for key in variables_in_template(text)):
             name = environment_name(key)
             if name in self._environment and self._environment[name] != (self._values or {}).get(key):
                 raise DeclarationError(

@@ -1,0 +1,95 @@
+"""Reads the files that `airflow connections export` and `airflow pools export` write, and airflow.cfg."""
+
+import configparser
+import json
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from dagwright.sdk.connections import Connection
+from dagwright.sdk.exceptions import TaskFailure
+
+# The options that change what a DAG file means.
+_OPTIONS = {
+    "core": (
+        *("dagbag_import_timeout", "default_task_retries", "default_task_retry_delay", "default_timezone"),
+        *("default_task_execution_timeout", "max_active_runs_per_dag", "max_active_tasks_per_dag"),
+    ),
+    "scheduler": ("catchup_by_default", "create_cron_data_intervals", "create_delta_data_intervals"),
+    "email": ("default_email_on_failure", "default_email_on_retry", "email_conn_id"),
+}
+
+
+class ExportError(Exception):
+    """Its text names the file and the cause, and never quotes a value."""
+
+
+def read_connections(file: Path) -> list[Connection]:
+    """In any of Airflow's formats: JSON, YAML, or lines of `ID=URI` or `ID=JSON`."""
+    if file.suffix.lower() == ".env" or file.name.lower() == ".env":
+        entries: dict[str, Any] = _lines(file)
+    else:
+        entries = _table(file, "airflow connections export")
+    try:
+        return [
+            Connection(str(name), uri=each if isinstance(each, str) else json.dumps(each, default=str))
+            for name, each in entries.items()
+        ]
+    except TaskFailure as error:
+        raise ExportError(f"{file}: {error}") from None
+
+
+def read_pools(file: Path) -> dict[str, dict[str, Any]]:
+    pools = _table(file, "airflow pools export")
+    for name, pool in pools.items():
+        if not isinstance(pool, dict) or type(pool.get("slots")) is not int:
+            raise ExportError(f'{file}: the pool "{name}" needs a whole number of "slots"')
+    return pools
+
+
+def read_options(file: Path) -> dict[str, dict[str, str]]:
+    """By section, those that matter here."""
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    try:
+        parser.read_string(_text(file))
+    except configparser.Error:
+        raise ExportError(f"{file}: is not an airflow.cfg, with [sections] and lines of NAME = VALUE") from None
+    found = {
+        section: {key: value for key in keys if (value := parser.get(section, key, fallback=""))}
+        for section, keys in _OPTIONS.items()
+    }
+    return {section: options for section, options in found.items() if options}
+
+
+def _text(file: Path) -> str:
+    try:
+        return file.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise ExportError(f"{file}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise ExportError(f"{file}: is not UTF-8 text. Save it as that") from None
+
+
+def _table(file: Path, command: str) -> dict[str, Any]:
+    try:
+        data = json.loads(_text(file)) if file.suffix.lower() == ".json" else yaml.safe_load(_text(file))
+    except json.JSONDecodeError as error:
+        raise ExportError(f"{file}:{error.lineno}: is not JSON: {error.msg}") from None
+    except yaml.YAMLError as error:
+        line = getattr(getattr(error, "problem_mark", None), "line", 0) + 1
+        raise ExportError(f"{file}:{line}: is not YAML. A file with lines of ID=URI must end in .env") from None
+    if not isinstance(data, dict | None):
+        raise ExportError(f"{file}: is not what `{command}` writes")
+    return data or {}
+
+
+def _lines(file: Path) -> dict[str, str]:
+    entries = {}
+    for number, line in enumerate(map(str.strip, _text(file).split("\n")), 1):
+        if line and not line.startswith("#"):
+            name, equals, value = line.partition("=")
+            if not equals:
+                raise ExportError(f"{file}:{number}: is not a line of ID=URI")
+            entries[name.strip()] = value
+    return entries
