@@ -17,6 +17,7 @@ _REQUIRED: Any = object()
 _DEFAULTS = {
     ("core", "default_timezone"): "utc",
     ("core", "unit_test_mode"): "False",
+    ("logging", "base_log_folder"): "/opt/airflow/logs",
     ("operators", "default_deferrable"): "False",
     ("operators", "default_owner"): "airflow",
     ("operators", "default_queue"): "default",
@@ -42,8 +43,7 @@ def _read(section: str, key: str, fallback: Any, parse: Callable[[str], Any], ex
     text = _text(section, key)
     if text is None and fallback is _REQUIRED:
         raise AirflowConfigException(
-            f"Airflow's option [{section}] {key} has no value. "
-            f"Set {conf_variable(section, key)} under [env] in dagwright.toml"
+            f"Airflow's option [{section}] {key} has no value. Set {key} under [conf.{section}] in dagwright.toml"
         )
     if text is None:
         return parse(fallback) if isinstance(fallback, str) else fallback

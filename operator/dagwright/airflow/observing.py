@@ -24,3 +24,8 @@ class _LineageCollector:
 
 def get_hook_lineage_collector() -> _LineageCollector:
     return _LineageCollector()
+
+
+def hookimpl(function: Any = None, **_: Any) -> Any:
+    """Marks a listener's or a policy's function. Only a plugin could register one, so it is never called."""
+    return hookimpl if function is None else function

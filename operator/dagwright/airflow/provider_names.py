@@ -20,7 +20,7 @@ _NAMES_BY_HOME = {
         f"{_HELPERS} {_UNSET} {_LOADING} {_CALLING} ID_LEN XCOM_RETURN_KEY getuser mask_secret md5 patch_environ "
         "pod_mutation_hook poke_mode_only redact timeout to_boolean"
     ),
-    "airflow.observing": "Stats get_hook_lineage_collector",
+    "airflow.observing": "Stats get_hook_lineage_collector hookimpl",
     "airflow.registry": "ProvidersManager ProvidersManagerTaskRuntime",
     "airflow.sessions": _SESSIONS,
     "airflow.triggers": f"{_EVENTS} BaseEventTrigger BaseTrigger DateTimeTrigger StartTriggerArgs TimeDeltaTrigger",
@@ -44,6 +44,7 @@ MODULES = {
     "airflow.providers.common.compat.assets": "Asset AssetAlias AssetAll AssetAny",
     "airflow.{lineage.hook,sdk.lineage,providers.common.compat.lineage.hook}": "get_hook_lineage_collector",
     "airflow.{stats,observability.stats,sdk.observability.stats}": "Stats",
+    "airflow.{listeners,policies}": "hookimpl",
     "airflow.models.base": "ID_LEN",
     "airflow.{models.xcom,utils.xcom}": "XCOM_RETURN_KEY",
     "airflow.providers_manager": "ProvidersManager",

@@ -1,22 +1,12 @@
 """What `validate` says of a folder of DAG files at the end: what stops them, and what their image needs."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from dagwright.cli.causes import cause_of
 from dagwright.manifests.loading import DagFile
 from dagwright.manifests.packages import packages_for
 from dagwright.manifests.python import Needs
-
-# The place of an error, and the task or the field that it is about.
-_PLACE = re.compile(r"^.+?:\d+: ((?!\w*(Error|Exception|Found)\b)[\w.\[\]/-]+: )*")
-# The parts in which errors of one cause differ.
-_DETAILS = {
-    r"^\S+ (needs the package)": r"an import \1",
-    r"(environment variable) \S+": r"\1 …",
-    r"""(?<!named )(?<!\w)("[^"]*"|'[^']*')""": "…",
-}
-_LONGEST_CAUSE = 110
 
 
 def summary(files: Sequence[DagFile], needs: Needs) -> Iterator[str]:
@@ -31,11 +21,3 @@ def summary(files: Sequence[DagFile], needs: Needs) -> Iterator[str]:
         yield f"The image needs: {' '.join(packages)}"
     if missing:
         yield f"Imported, and not installed here: {' '.join(missing)}. The image needs their packages"
-
-
-def cause_of(error: str) -> str:
-    """The first sentence of an error's message, without the names that only one file has."""
-    cause = _PLACE.sub("", error).partition(". ")[0].removesuffix(".")
-    for pattern, replacement in _DETAILS.items():
-        cause = re.sub(pattern, replacement, cause)
-    return cause if len(cause) <= _LONGEST_CAUSE else cause[: _LONGEST_CAUSE - 1] + "…"

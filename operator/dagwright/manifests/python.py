@@ -129,9 +129,7 @@ class Compiler:
             self._idle.append(process)
         if not (text and code) or int(code):
             status = int(code) if code else process.wait()
-            ending = (
-                "ran out of time or memory" if status == -signal.SIGKILL else f"exited with {status}"
-            )
+            ending = "ran out of time or memory" if status == -signal.SIGKILL else f"exited with {status}"
             raise CompileError(f"{path}:1: Python {ending} while it was importing the file")
         answer = json.loads(text, object_hook=_with_durations)
         self._shared = list(dict.fromkeys([*self._shared, *answer["share"]]))
@@ -179,16 +177,22 @@ def _lines(messages: list[Any], source: Path) -> list[str]:
 def _check_reproducible(compiled: Compiled, later: dict[str, Any] | None) -> None:
     """Compares a manifest with the one compiled under a later clock, and refuses any difference.
 
-    The exception is a `start_date` that moves with the clock, which is taken to mean "from now on".
+    A `start_date` that moves with the clock is taken to mean "from now on". Where every run is asked for, so that the
+    value can be given, a param's default that moves is left out.
     """
     for path in list(_differences(compiled.manifest, later, ())):
-        if path != _START:
+        spec = compiled.manifest["spec"]
+        if path[:2] == ("spec", "params") and path[3:4] == ("default",) and "schedule" not in spec:
+            spec["params"][path[2]].pop("default", None)
+            compiled.notes.append(compiled.explain(path[:4], "moves with the clock, so each run must give this param"))
+        elif path == _START:
+            compiled.notes.append(compiled.explain(path, _drop_start(spec)))
+        else:
             message = (
                 "changes each time that the file is imported, as it comes from the clock or from chance. "
                 "Use a fixed value, or a template such as {{ ds }}, or compute it inside a task"
             )
             raise CompileError(compiled.explain(path or ("metadata", "name"), message))
-        compiled.notes.append(compiled.explain(path, _drop_start(compiled.manifest["spec"])))
 
 
 def _drop_start(spec: dict[str, Any]) -> str:

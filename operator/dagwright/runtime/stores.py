@@ -8,6 +8,7 @@ import os
 from dagwright.runtime import masking, values
 from dagwright.runtime.api import segment
 from dagwright.sdk.exceptions import NotFound, Refused
+from dagwright.sdk.variables import environment_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -130,7 +131,8 @@ class Variables(ByName):
         self._as_json = as_json
 
     def __getitem__(self, name: str) -> Any:
-        text = self._api.get(_path("variables", name))
+        text = os.environ.get(environment_name(name))
+        text = self._api.get(_path("variables", name)) if text is None else text
         if text is None:
             raise NotFound(f"no variable {name!r}. Add that key to a ConfigMap labelled dagwright.dev/variables")
         try:

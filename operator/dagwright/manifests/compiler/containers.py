@@ -37,10 +37,21 @@ def of_pod_operator(task: KubernetesPodOperator, templates: Templates) -> Fields
 
 
 def of_docker_operator(task: DockerOperator, templates: Templates) -> Fields:
-    command, args = _words(task.entrypoint, templates), _words(task.command, templates)
+    command, args = _entrypoint(task.entrypoint, templates), _words(task.command, templates)
     if task.entrypoint is not None and command in ([], [""]):  # This clears the image's own.
         command, args = args, []
     return {**_command_line(task, command, args), "returns": "lastLine"}
+
+
+def _entrypoint(given: Any, templates: Templates) -> list[str]:
+    """Unlike `command`, it never names a template file, even if it ends in `.sh`."""
+    if isinstance(given, list | tuple):
+        return [word if _is_constant(word) else templates.text(word) for word in given]
+    return _words(f"{given} " if _is_constant(given) else given, templates)
+
+
+def _is_constant(value: Any) -> bool:
+    return type(value) is str and not is_template(value)
 
 
 def _words(given: Any, templates: Templates) -> list[str]:

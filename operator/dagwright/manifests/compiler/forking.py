@@ -16,6 +16,7 @@ from dagwright.airflow import pod_models
 _SHARED = {
     *("aiohttp", "azure", "boto3", "botocore", "docker", "google", "googleapiclient", "grpc", "kubernetes"),
     *("kubernetes_asyncio", "numpy", "pandas", "pandas_gbq", "paramiko", "pendulum", "pyarrow", "requests"),
+    *("airflow_client", "httpx", "matplotlib", "openai", "polars", "pymongo", "scipy", "sklearn"),
     *("sentry_sdk", "slack_sdk", "snowflake", "sqlalchemy", "vertexai"),
 }
 # How long after its limit a file is killed, if it does not react to `ImportTimeout`.

@@ -250,6 +250,8 @@ class Templates:
             left += sorted(names & in_pod - own)
             if self._calls is not None and (whole := _WHOLE_OBJECT.fullmatch(written)) and whole[1] not in own:
                 left.append(whole[1])
+            if self._calls is not None:
+                left += (f"var.value.{key}" for key in self._job.reads.variables.only_in_pod(written))
             if not left:
                 return with_version(written, self.airflow) if self.airflow else written
             return self._call(written, left[0], bool(names & own or _CAPTURES.search(text)))

@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from dagwright.airflow.connections import Connection
 from dagwright.core.names import object_name
 from dagwright.manifests.compiler.files import is_users
 from dagwright.manifests.compiler.top_level.secrets import Hidden
 from dagwright.manifests.compiler.top_level.variables import HiddenJson
 from dagwright.manifests.settings import SecretKey
-from dagwright.sdk.connections import Connection
 from dagwright.sdk.declaring import caller
 
 _KEYS = {"conn_type": "type", **{key: key for key in ("host", "port", "login", "password", "schema", "extra")}}
@@ -19,10 +19,7 @@ class _Optional(Hidden):
     may_be_none = True
 
     def __bool__(self) -> bool:
-        # A hook's constructor may ask. What it builds is used only in the pod, which builds it again.
-        if is_users(caller().file):
-            self.reject()
-        return True
+        self.reject()
 
 
 class HiddenConnection(Connection):
@@ -31,6 +28,13 @@ class HiddenConnection(Connection):
         for field, key in _KEYS.items():
             source = SecretKey(secret=object_name(conn_id), key=key)
             setattr(self, field, _Optional.of(f"`{field}` of the connection {conn_id!r}", source))
+
+    def __getattribute__(self, name: str) -> Any:
+        """A hook gets plain text to build such things as a URI from. The pod builds those again."""
+        value = super().__getattribute__(name)
+        if isinstance(value, _Optional) and not is_users(caller().file):
+            return None if name in ("port", "extra") else str.__str__(value)
+        return value
 
     @property
     def extra_dejson(self) -> Any:

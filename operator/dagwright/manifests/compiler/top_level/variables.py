@@ -14,6 +14,7 @@ from dagwright.sdk.declaring import DeclarationError
 from dagwright.sdk.exceptions import NotFound
 from dagwright.sdk.params import NOT_SET
 from dagwright.sdk.references import member
+from dagwright.sdk.template_text import is_template
 from dagwright.sdk.variables import environment_name
 
 _WHOLE_VALUE = re.compile(r"""\{\{\s*var\.value(?:\.(\w+)|\[["']([^"']+)["']\]|\.get\(["']([^"']+)["']\))\s*\}\}""")
@@ -98,17 +99,19 @@ class Variables:
         sources = {name: self._environment.get(environment_name(key)) for name, key in keys.items()}
         return env | {name: reference(each) for name, each in sources.items() if isinstance(each, SecretKey)}
 
+    def only_in_pod(self, template: str) -> list[str]:
+        """The variables in a template that the operator lacks, since only a pod's environment has them."""
+        given = {key: self._environment.get(environment_name(key)) for key in variables_in_template(template)}
+        return [key for key, value in given.items() if value not in (None, (self._values or {}).get(key))]
+
     def check_templates(self, fields: dict[str, Any]) -> None:
-        """The operator renders templates, so they lack the variables that only a pod's environment has."""
         if not any(name.startswith(environment_name("")) for name in self._environment):
             return
-        for key in (key for text in texts_in(fields) for key in variables_in_template(text)):
-            name = environment_name(key)
-            if name in self._environment and self._environment[name] != (self._values or {}).get(key):
-                raise DeclarationError(
-                    f"a template cannot read the variable {key!r}, since only the pod has it, as ${name}. Use that, or "
-                    "call Variable.get inside the task. If it is no secret, move it from [env] to the variables"
-                )
+        for key in (key for text in texts_in(fields) if is_template(text) for key in self.only_in_pod(text)):
+            raise DeclarationError(
+                f"a template cannot read the variable {key!r} here, since only the pod has it. Make it the whole value "
+                "of one of the task's environment variables. If it is no secret, move it from [env] to the variables"
+            )
 
 
 def _deferred(key: str, default: Any, as_json: bool, advice: str) -> Deferred:
