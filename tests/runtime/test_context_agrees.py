@@ -62,5 +62,6 @@ def test_python_has_every_name_of_templates_and_adds_only_what_a_template_cannot
         "conn",
         "expanded_ti_count",
         "task_state_store",
+        "asset_state_store",
         "outlet_events",
     }

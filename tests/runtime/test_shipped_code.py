@@ -7,6 +7,7 @@ from zipfile import ZipFile
 from dagwright.server.runtime_code import runtime_code
 
 NEED_SQLALCHEMY = {"dagwright.runtime.binding", "dagwright.runtime.databases", "dagwright.runtime.sql"}
+NEED_PACKAGES = {*NEED_SQLALCHEMY, "dagwright.airflow.object_storage"}
 
 
 def test_every_module_and_airflow_name_loads_from_the_shipped_files_alone(tmp_path, pythons):
@@ -21,12 +22,12 @@ def test_every_module_and_airflow_name_loads_from_the_shipped_files_alone(tmp_pa
     code = f"""
 import importlib, sys
 sys.path.insert(0, {str(tmp_path)!r})
-for module in {sorted(modules - NEED_SQLALCHEMY)}:
+for module in {sorted(modules - NEED_PACKAGES)}:
     importlib.import_module(module)
 from dagwright.airflow import environment, names
 environment.install_import_hooks()
 for module, members in names.MODULES.items():
-    for member in set(members) - {{"yaml"}}:  # Providers take PyYAML from there, and bring it.
+    for member in set(members) - names.NEED_PACKAGES:
         getattr(importlib.import_module(module), member)
 """
     for python in pythons:

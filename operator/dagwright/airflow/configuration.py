@@ -27,6 +27,8 @@ _DEFAULTS = {
     ("kubernetes_executor", "tcp_keep_idle"): "120",
     ("kubernetes_executor", "tcp_keep_intvl"): "30",
     ("kubernetes_executor", "verify_ssl"): "True",
+    ("kubernetes_executor", "worker_container_repository"): "",
+    ("kubernetes_executor", "worker_container_tag"): "",
 }
 _BOOLEANS = {**dict.fromkeys(("t", "true", "1"), True), **dict.fromkeys(("f", "false", "0"), False)}
 

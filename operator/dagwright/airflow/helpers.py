@@ -3,21 +3,40 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import re
 import signal
 from collections.abc import Callable, Collection, Iterator, Mapping, MutableMapping, Sequence
+from datetime import date, datetime
 from importlib import import_module
 from typing import Any
 
 from dagwright.airflow.environment import context_variables
 from dagwright.runtime import masking
+from dagwright.sdk.dates import make_aware, utc
 from dagwright.sdk.declaring import check_id
 from dagwright.sdk.exceptions import Timeout
 from dagwright.sdk.results import RETURN_KEY
 
 ID_LEN = 250
 XCOM_RETURN_KEY = RETURN_KEY
+DEFAULT_QUEUE = "default"
+# The size above which providers refuse to put a file into an XCom.
+MAX_XCOM_SIZE = 49344
+
+
+class JsonEncoder(json.JSONEncoder):
+    """For what a cloud's client has answered, which may hold times and decimals."""
+
+    def default(self, o: Any) -> Any:
+        if isinstance(o, date):
+            return o.isoformat()
+        return float(o) if type(o).__name__ == "Decimal" else super().default(o)
+
+
+def convert_to_utc(value: datetime | None) -> datetime | None:
+    return value and make_aware(value).astimezone(utc)
 
 
 class ArgNotSet:

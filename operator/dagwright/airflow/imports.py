@@ -10,7 +10,7 @@ from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
-from dagwright.airflow.names import ALTERNATIVES, MODULES, OTHER_NAMES, SQL_STAND_INS, STAND_INS
+from dagwright.airflow.names import ALTERNATIVES, MODULES, NEED_PACKAGES, OTHER_NAMES, SQL_STAND_INS, STAND_INS
 from dagwright.sdk.declaring import UnsupportedName
 
 TYPE_CHECKING = False
@@ -82,7 +82,7 @@ def _not_installed(path: str) -> str | None:
 
 
 def _installed(module: str) -> ModuleSpec | None:
-    if not module.startswith("airflow.providers"):
+    if not module.startswith(("airflow.providers", "airflow.example_dags")):
         return None
     from dagwright.airflow.providers import installed
 
@@ -114,7 +114,7 @@ class _Alias(ModuleType):
 def _member(alias: ModuleType, name: str) -> object:
     module, members = alias.__name__, vars(alias)
     if name == "__all__":
-        return MODULES.get(module, [])
+        return [each for each in MODULES.get(module, []) if each not in NEED_PACKAGES]
     is_ours = name in MODULES.get(module, ())
     if is_ours and not _prefers_provider(module, name):
         if name in members and not _installed(module):

@@ -8,6 +8,7 @@ _VIRTUALENVS = (
 _MAIL = "send_email send_mime_email build_mime_message get_email_address_list"
 _ACTIONS = "OnFinishAction OnKillAction"
 _OLD_POD = "Volume VolumeMount Port Resources PodRuntimeInfoEnv"
+_RETRYING = "ChainRetryPolicy ExceptionRetryPolicy RetryAction RetryDecision RetryPolicy RetryRule"
 _TIMEZONE = "datetime make_aware make_naive parse utc utcnow"
 _CHECKS = "BranchSQLOperator SQLCheckOperator SQLValueCheckOperator SQLThresholdCheckOperator"
 _CHECKS += " SQLColumnCheckOperator SQLTableCheckOperator"
@@ -42,6 +43,10 @@ OTHER_NAMES = {
     "DatasetOrTimeSchedule": "dagwright.airflow.timetables:DatasetOrTimeSchedule",
     **{name: f"dagwright.sdk.deadlines:{name}" for name in ("DeadlineAlert", "DeadlineReference")},
     **dict.fromkeys(("AsyncCallback", "SyncCallback"), "dagwright.sdk.deadlines:Callback"),
+    **{name: f"dagwright.airflow.retry_policies:{name}" for name in _RETRYING.split()},
+    "AssetAccessControl": "types:SimpleNamespace",
+    "NEVER_EXPIRE": "dagwright.runtime.state_stores:NEVER_EXPIRE",
+    "ObjectStoragePath": "dagwright.airflow.object_storage:ObjectStoragePath",
     "DummyOperator": "dagwright:EmptyOperator",
     "DagRunState": "dagwright:State",
     "TaskInstanceState": "dagwright:State",
@@ -106,12 +111,15 @@ _MODULES = {
     "airflow": "DAG Asset Dataset XComArg AirflowException macros",
     "airflow.{sdk,providers.common.compat.sdk}": (
         f"DAG {_DECORATORS} {_ORDER} {_SENSOR} {_ASSETS} {_TRIGGER} {_INTERVAL} asset BaseOperator BaseBranchOperator "
-        f"{_DEADLINES} "
+        f"{_DEADLINES} {_RETRYING} AssetAccessControl "
         "BaseHook Connection Variable Context Param ParamsDict TaskGroup XComArg Label EdgeModifier SkipMixin "
         "TaskInstance TriggerRule WeightRule DagRunState TaskInstanceState get_current_context literal macros "
         f"AssetOrTimeSchedule BaseOperatorLink BaseNotifier Metadata get_parsing_context timezone {_ERRORS}"
     ),
     "airflow.sdk.definitions.{deadline,callback}": _DEADLINES,
+    "airflow.sdk.definitions.retry_policy": _RETRYING,
+    "airflow.sdk.execution_time.context": "NEVER_EXPIRE",
+    "airflow.{sdk,sdk.io,sdk.io.path,io.path,providers.common.compat.sdk}": "ObjectStoragePath",
     "airflow.decorators": _DECORATORS,
     "airflow.sdk.definitions.decorators": _DECORATORS,
     "airflow.models": "DAG BaseOperator BaseOperatorLink Connection DagRun Param SkipMixin TaskInstance Variable",
@@ -179,6 +187,9 @@ _MODULES = {
     "airflow.{providers.sqlite.operators.sqlite,operators.sqlite_operator}": "SqliteOperator",
 }
 
+# The names that load only where another package is installed. `import *` leaves them out.
+NEED_PACKAGES = {*provider_names.OF_OTHER_PACKAGES, "ObjectStoragePath"}
+
 # Dagwright's classes that serve only where the provider's module is not installed, as in the default image.
 STAND_INS = {
     "DbApiHook": "airflow.providers.common.sql.hooks.sql",
@@ -202,6 +213,8 @@ ALTERNATIVES = {
     "virtualenv": "Use @task(requirements=[...])",
     "docker": "Use DockerOperator or KubernetesPodOperator, which run any image as a pod",
     "deadline": "Give the DAG a DeadlineAlert with one of DeadlineReference's own references, and a timedelta",
+    **dict.fromkeys(("partition", "mapper", "window"), "Schedule on the assets, and put the key in the update's extra"),
+    "trigger_dag": "Use TriggerDagRunOperator, whose execute a task may also call",
     "timeschedule": "Use AssetOrTimeSchedule, or a schedule by time whose first task waits for the data",
     "xcom": "Use ti.xcom_push and ti.xcom_pull. Old XComs go with their run, by the Dag's retention",
     "plugin": "Import your operators and hooks from their own modules, which may stay in the plugins folder",

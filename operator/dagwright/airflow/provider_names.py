@@ -10,6 +10,7 @@ _HELPERS = "at_most_one chunks convert_camel_to_snake exactly_one merge_dicts pr
 _UNSET = "NOTSET ArgNotSet is_arg_set"
 _LOADING = "import_string qualname"
 _CALLING = "context_merge context_to_airflow_vars determine_kwargs"
+_TYPING = "Literal ParamSpec Protocol Self TypedDict TypeGuard runtime_checkable"
 _SESSIONS = "NEW_SESSION create_session provide_session"
 
 _NAMES_BY_HOME = {
@@ -18,7 +19,7 @@ _NAMES_BY_HOME = {
     "airflow.errors": _ERRORS,
     "airflow.helpers": (
         f"{_HELPERS} {_UNSET} {_LOADING} {_CALLING} ID_LEN XCOM_RETURN_KEY getuser mask_secret md5 patch_environ "
-        "pod_mutation_hook poke_mode_only redact timeout to_boolean"
+        "DEFAULT_QUEUE MAX_XCOM_SIZE convert_to_utc pod_mutation_hook poke_mode_only redact timeout to_boolean"
     ),
     "airflow.observing": "Stats get_hook_lineage_collector hookimpl",
     "airflow.registry": "ProvidersManager ProvidersManagerTaskRuntime",
@@ -27,7 +28,16 @@ _NAMES_BY_HOME = {
     "sdk.exceptions": _DEFERRAL,
 }
 HOMES = {name: f"dagwright.{home}:{name}" for home, names in _NAMES_BY_HOME.items() for name in names.split()}
-HOMES["yaml"] = "yaml"
+# Providers for Airflow 2 take these from it, and bring the packages that have them.
+OF_OTHER_PACKAGES = {"yaml": "yaml", **{name: f"typing_extensions:{name}" for name in _TYPING.split()}}
+HOMES |= OF_OTHER_PACKAGES | {
+    "cache": "functools:cache",
+    "cached_property": "functools:cached_property",
+    "AirflowJsonEncoder": "dagwright.airflow.helpers:JsonEncoder",
+    "MappedOperator": "dagwright.sdk.operators.mapped:MappedOperator",
+    "RuntimeTaskInstance": "dagwright.runtime.instances:TaskInstance",
+    "TaskInstanceKey": "dagwright.runtime.instances:TaskInstanceKey",
+}
 
 MODULES = {
     "airflow": "__version__",
@@ -46,7 +56,15 @@ MODULES = {
     "airflow.{stats,observability.stats,sdk.observability.stats}": "Stats",
     "airflow.{listeners,policies}": "hookimpl",
     "airflow.models.base": "ID_LEN",
-    "airflow.{models.xcom,utils.xcom}": "XCOM_RETURN_KEY",
+    "airflow.{models.xcom,utils.xcom}": "MAX_XCOM_SIZE XCOM_RETURN_KEY",
+    "airflow.{models,sdk.definitions._internal}.abstractoperator": "DEFAULT_QUEUE",
+    "airflow.{models,sdk.definitions}.mappedoperator": "MappedOperator",
+    "airflow.models.{taskinstance,taskinstancekey}": "TaskInstanceKey",
+    "airflow.sdk.execution_time.task_runner": "RuntimeTaskInstance",
+    "airflow.typing_compat": _TYPING,
+    "airflow.compat.functools": "cache cached_property",
+    "airflow.utils.json": "AirflowJsonEncoder",
+    "airflow.{utils,sdk}.timezone": "convert_to_utc",
     "airflow.providers_manager": "ProvidersManager",
     "airflow.sdk.providers_manager_runtime": "ProvidersManagerTaskRuntime",
     "airflow.triggers.base": f"{_EVENTS} BaseEventTrigger BaseTrigger StartTriggerArgs",

@@ -8,6 +8,8 @@ import sys
 from importlib.machinery import ModuleSpec, PathFinder
 
 ROOT = "airflow.providers"
+# Airflow's tutorials import their helpers from there.
+_EXAMPLES = "airflow.example_dags"
 # A provider in one of these has a name of two words, as in airflow.providers.apache.spark.
 _FAMILIES = ("apache", "atlassian", "cncf", "common", "dbt", "microsoft")
 # These are parts of Airflow itself, and work only with its scheduler, database or task runner.
@@ -38,10 +40,10 @@ def _may_be_installed(module: str) -> bool:
 
 def installed(module: str) -> ModuleSpec | None:
     """Where an installed provider has this module. It imports nothing."""
-    if not _may_be_installed(module):
+    if not (_may_be_installed(module) or f"{module}.".startswith(f"{_EXAMPLES}.")):
         return None
     parent, _, name = module.rpartition(".")
-    if module == ROOT:
+    if module in (ROOT, _EXAMPLES):
         folders = [os.path.join(entry, "airflow") for entry in map(str, sys.path)]
     else:
         folders = list(getattr(installed(parent), "submodule_search_locations", None) or ())

@@ -1,4 +1,4 @@
-"""What the installed providers say of themselves through their entry points: their hooks and their SQL dialects."""
+"""What the installed providers declare through their entry points: their hooks, SQL dialects and file systems."""
 
 from __future__ import annotations
 
@@ -65,6 +65,10 @@ class ProvidersManager:
             Hook(each["hook-class-name"], name, each["connection-type"]) for name, each in _declared("connection-types")
         )
         return {hook.connection_type: hook for hook in found}
+
+    @property
+    def filesystem_module_names(self) -> list[str]:
+        return [str(module) for _, module in _declared("filesystems")]
 
     @property
     def dialects(self) -> dict[str, Dialect]:

@@ -12,8 +12,8 @@ from dagwright.manifests.python import Needs
 def summary(files: Sequence[DagFile], needs: Needs) -> Iterator[str]:
     failed = [file for file in files if file.errors]
     if failed:
-        yield f"\n{len(files) - len(failed)} of {len(files)} DAG files are valid. The others, by cause:"
-    causes = Counter(cause for file in failed for cause in dict.fromkeys(map(cause_of, file.errors)))
+        yield f"\n{len(files) - len(failed)} of {len(files)} DAG files are valid. The others, by their first cause:"
+    causes = Counter(cause_of(file.errors[0]) for file in failed)
     for cause, count in causes.most_common():
         yield f"{count:5}  {cause}"
     installed, missing = packages_for(needs.imports)

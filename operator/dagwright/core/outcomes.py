@@ -83,6 +83,8 @@ class Report:
     """A sensor is satisfied, even if its value is false."""
     asset_updates: list[Update] | None = None
     """What the task's code has updated. None stands for its `outlets`."""
+    retry_seconds: float | None = None
+    """How long to wait before the next try, if the task's code has chosen that."""
 
     def adding(self, sentence: str) -> "Report":
         return replace(self, message=f"{self.message}. {sentence}") if sentence else self
@@ -91,7 +93,9 @@ class Report:
 def judge(task: Task, attempt: AttemptRecord, seen: Observation, last_words: str) -> Report:
     """`last_words` is the last known reason why the attempt had not started."""
     if attempt.outcome:
-        return Report(attempt.outcome, reason=attempt.reason, message=attempt.message)
+        return Report(
+            attempt.outcome, reason=attempt.reason, message=attempt.message, retry_seconds=attempt.retry_seconds
+        )
     report = _judge_ending(task, attempt, seen, last_words)
     if report.outcome not in FAILURES:
         return report

@@ -225,6 +225,7 @@ class AttemptRecord:
     outcome: Outcome | None = None
     reason: str = ""
     message: str = ""
+    retry_seconds: float | None = None
     exit_code: int | None = None
     pool: str | None = None
     """The Pool whose slots it holds, where a template chose it."""

@@ -42,7 +42,8 @@ def next_step(task: Task, instance: Instance, report: Report, now: float) -> Ste
         case Outcome.DISRUPTED if instance.disruptions < disruption_retries(task):
             return Step(State.UP_FOR_RETRY, *why, due_at=now + _delay(task, 0))
         case Outcome.FAILED if instance.failures < task.retries:
-            return Step(State.UP_FOR_RETRY, *why, due_at=now + _delay(task, instance.failures))
+            delay = _delay(task, instance.failures) if report.retry_seconds is None else report.retry_seconds
+            return Step(State.UP_FOR_RETRY, *why, due_at=now + delay)
     return Step(State.FAILED, *why)
 
 

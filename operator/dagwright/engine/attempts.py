@@ -228,6 +228,7 @@ class Attempts:
         record = attempt.record
         report = self._tries.accept(attempt.run, attempt.instance, attempt.task, report)
         record.outcome, record.reason, record.message = report.outcome, report.reason[:100], report.message[:4000]
+        record.retry_seconds = report.retry_seconds
         self._journal.save(record)
         return report
 

@@ -7,7 +7,8 @@ from types import SimpleNamespace
 
 from dagwright.runtime import values
 from dagwright.runtime.instances import DagRun, TaskInstance, parse_time
-from dagwright.runtime.stores import Connections, TaskStateStore, Variables
+from dagwright.runtime.state_stores import AssetStateStore, TaskStateStore
+from dagwright.runtime.stores import Connections, Variables
 from dagwright.sdk.context_names import NAMES, OBJECTS, VALUES
 
 TYPE_CHECKING = False
@@ -80,10 +81,15 @@ class Context(MutableMapping):  # type: ignore[type-arg]
             "conn": Connections(self.airflow),
             "expanded_ti_count": work.get("itemCount"),
             "task_state_store": TaskStateStore(api, limit),
+            "asset_state_store": AssetStateStore(api, limit, self._own_assets),
             "outlet_events": _Lazy(lambda: _asset_events().OutletEvents(work["outlets"])),
             "inlet_events": _Lazy(lambda: _asset_events().inlet_events(api, self)),
             **{name: _Lazy(derive, self) for name, derive in _AIRFLOW_2_NAMES.items()},
         }
+
+    def _own_assets(self) -> list[Any]:
+        """The task's inlets and outlets, aliases aside."""
+        return [each for name in ("inlets", "outlets") for each in self.get(name, ()) if hasattr(each, "uri")]
 
     def value(self, name: str) -> Any:
         """One of `VALUES` as a Python object, which is made on first use."""

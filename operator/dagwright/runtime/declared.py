@@ -70,6 +70,10 @@ def run_declared(path: str, task_id: str, kwargs: dict[str, Any], context: Conte
     with calling_back(declared, context):
         task = _prepared(declared, values.decode(kwargs), context)
         task.declaration.reschedules = is_sensor
+        if task.retry_policy:
+            from dagwright.runtime.retrying import under_policy
+
+            return under_policy(lambda: run_operator(task, context), task, context)
         return run_operator(task, context)
     return None  # A callback has made a success of a failure.
 

@@ -13,7 +13,7 @@ from dagwright.sdk.callbacks import call_back
 from dagwright.sdk.context_names import CALLED_BACK
 from dagwright.sdk.dates import as_duration
 from dagwright.sdk.declaring import as_list
-from dagwright.sdk.exceptions import FailTask, NotReady, Refused, SkipTask, TaskDeferred, TaskFailure, Timeout
+from dagwright.sdk.exceptions import FailTask, NotReady, Refused, SkipTask, TaskDeferred, TaskFailure, Timeout, is_final
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.output_lines import OutputLine
 from dagwright.sdk.results import RETURN_KEY
@@ -142,14 +142,14 @@ def _heeds_exit_codes(task: BaseOperator, context: Context) -> bool:
 
 
 def _state_after(error: BaseException, task: BaseOperator, context: Context) -> str:
-    is_skip, is_final = isinstance(error, SkipTask), isinstance(error, FailTask)
+    is_skip, is_last = isinstance(error, SkipTask), is_final(error)
     if isinstance(error, SystemExit) and _heeds_exit_codes(task, context):
         if not error.code:
             return "success"
         settings = task.declaration.settings
-        is_final = error.code in as_list(settings.get("fail_on_exit_code"))
-        is_skip = not is_final and error.code in as_list(settings.get("skip_on_exit_code", 99))
-    return "skipped" if is_skip else "failed" if is_final or not context.ti.is_eligible_to_retry() else "up_for_retry"
+        is_last = error.code in as_list(settings.get("fail_on_exit_code"))
+        is_skip = not is_last and error.code in as_list(settings.get("skip_on_exit_code", 99))
+    return "skipped" if is_skip else "failed" if is_last or not context.ti.is_eligible_to_retry() else "up_for_retry"
 
 
 def _open_try(task: BaseOperator, context: Context) -> None:

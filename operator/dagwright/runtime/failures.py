@@ -9,12 +9,12 @@ import traceback
 
 from dagwright.runtime import masking
 from dagwright.runtime.python import SOURCE_FILE
-from dagwright.sdk.exceptions import FailTask, Refused
+from dagwright.sdk.exceptions import RETRY_SECONDS, Refused, is_final
 
 _LONGEST_MESSAGE = 1000
 
 
-def report_failure(error: BaseException) -> dict[str, str]:
+def report_failure(error: BaseException) -> dict[str, object]:
     frames = error.__traceback__
     while frames and frames.tb_frame.f_globals.get("__name__", "").startswith("dagwright."):
         frames = frames.tb_next
@@ -30,8 +30,9 @@ def report_failure(error: BaseException) -> dict[str, str]:
     message = masking.mask(_describe(error) or name)
     if len(message) > _LONGEST_MESSAGE:
         message = message[:_LONGEST_MESSAGE] + "..."
-    outcome = "fatal" if isinstance(error, FailTask) else "failed"
-    return {"outcome": outcome, "reason": reason[:60] or "Error", "message": place + message}
+    outcome = "fatal" if is_final(error) else "failed"
+    report = {"outcome": outcome, "reason": reason[:60] or "Error", "message": place + message}
+    return {**report, "retry_seconds": vars(error).get(RETRY_SECONDS)}
 
 
 def _describe(error: BaseException) -> str:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from dagwright.runtime.api import Api
 
-_ABSENT: Any = object()
+ABSENT: Any = object()
 
 
 def within_limit(data: Any, limit: int, what: str) -> bytes:
@@ -27,7 +27,7 @@ def within_limit(data: Any, limit: int, what: str) -> bytes:
     return text
 
 
-def _path(store: str, key: str) -> str:
+def path_of(store: str, key: str) -> str:
     if not isinstance(key, str) or not key:
         raise Refused("InvalidKey", f"a key must be text that is not empty, and {key!r} is not")
     return f"/{store}/{segment(key)}"
@@ -42,7 +42,7 @@ class XComs:
         data = values.encode(value)
         if sensitive:
             masking.add(data)
-        path = _path("xcoms", key) + ("?sensitive=true" if sensitive else "")
+        path = path_of("xcoms", key) + ("?sensitive=true" if sensitive else "")
         self._api.call("PUT", path, within_limit(data, self._limit, f"the XCom {key!r}"))
 
     def pull(self, default: Any, **arguments: Any) -> Any:
@@ -64,26 +64,6 @@ class XComs:
             page, after = fetch(after=after)
             value += page
         return value
-
-
-class TaskStateStore:
-    """Values that outlive a try, so that a retry can find what an earlier try began."""
-
-    def __init__(self, api: Api, limit: int) -> None:
-        self._api = api
-        self._limit = limit
-
-    def get(self, key: str, default: Any = None) -> Any:
-        data = self._api.get(_path("state", key), _ABSENT)
-        return default if data is _ABSENT else values.decode(data)
-
-    def set(self, key: str, value: Any) -> None:
-        """Returns once the value is committed."""
-        text = within_limit(values.encode(value), self._limit, f"the state {key!r}")
-        self._api.call("PUT", _path("state", key), text)
-
-    def delete(self, key: str) -> None:
-        self._api.call("DELETE", _path("state", key))
 
 
 class OtherDags:
@@ -116,11 +96,11 @@ class ByName:
             raise AttributeError(name)
         return self[name]
 
-    def get(self, name: str, default: Any = _ABSENT) -> Any:
+    def get(self, name: str, default: Any = ABSENT) -> Any:
         try:
             return self[name]
         except NotFound:
-            if default is _ABSENT:
+            if default is ABSENT:
                 raise
             return default
 
@@ -132,7 +112,7 @@ class Variables(ByName):
 
     def __getitem__(self, name: str) -> Any:
         text = os.environ.get(environment_name(name))
-        text = self._api.get(_path("variables", name)) if text is None else text
+        text = self._api.get(path_of("variables", name)) if text is None else text
         if text is None:
             raise NotFound(f"no variable {name!r}. Add that key to a ConfigMap labelled dagwright.dev/variables")
         try:
@@ -149,10 +129,10 @@ class VariableWriter:
         self._limit = limit
 
     def put(self, key: str, text: str) -> None:
-        self._api.call("PUT", _path("variables", key), within_limit(text, self._limit, f"the variable {key!r}"))
+        self._api.call("PUT", path_of("variables", key), within_limit(text, self._limit, f"the variable {key!r}"))
 
     def delete(self, key: str) -> None:
-        self._api.call("DELETE", _path("variables", key))
+        self._api.call("DELETE", path_of("variables", key))
 
 
 class Connections(ByName):

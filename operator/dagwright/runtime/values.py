@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 TAG = "__dagwright__"
+_OBJECT_STORAGE = "dagwright.airflow.object_storage"
 # The deepest nesting that the task API accepts.
 DEPTH = 100
 ADVICE = "Store the data elsewhere, and pass a reference to it, such as a path or a table's name"
@@ -106,6 +107,8 @@ def _encode_object(value: Any, depth: int) -> Any:
         return encode(value.item(), depth + 1)
     if _is(value, "pathlib", "PurePosixPath"):
         return _tagged("path", str(value))
+    if _is(value, _OBJECT_STORAGE, "ObjectStoragePath"):
+        return _tagged("objectpath", str(value))
     cls = type(value)
     if _is_model(cls):
         fields = value.model_dump(mode="json", round_trip=True, by_alias=False)
@@ -190,6 +193,8 @@ def _decode_tagged(kind: str, value: Any, zone: str | None) -> Any:
         from pathlib import Path
 
         return Path(value)
+    if kind == "objectpath":  # Text for a reader that has not loaded the class.
+        return getattr(sys.modules.get(_OBJECT_STORAGE), "ObjectStoragePath", str)(value)
 
     from dagwright.runtime import times
 

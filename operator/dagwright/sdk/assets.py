@@ -31,7 +31,9 @@ class Asset(_Combinable):
         group: str | None = None,
         extra: dict[str, Any] | None = None,
         watchers: object = None,
+        access_control: object = None,
     ) -> None:
+        """`access_control` has no effect, as in an Airflow without teams. An update never leaves its namespace."""
         refuse("Asset", {"watchers": (watchers, "Update the asset from a sensor with outlets=[...]")})
         known_as = name or uri
         if not known_as:

@@ -34,7 +34,7 @@ def definitions(dag: DAG) -> dict[str, Any]:
 
 
 def may_call(task: BaseOperator) -> bool:
-    """Whether the task's templates may call one of the DAG's functions, or read a connection.
+    """Whether the task's templates may call one of the DAG's functions, read a connection or push an XCom.
 
     A template in a separate file always counts, since the pod cannot read that file to check.
     """
@@ -43,7 +43,7 @@ def may_call(task: BaseOperator) -> bool:
     texts = [leaf for leaf in leaves(task.templated_values).values() if isinstance(leaf, str)]
     tags = [tag for text in texts if is_template(text) for tag in re.findall(r"(?s)\{[{%].*?[}%]\}", text)]
     has_file = bool(names) and any(text.endswith(tuple(task.template_ext)) for text in texts)
-    return has_file or any(connections_in(tag) or any(name in tag for name in names) for tag in tags)
+    return has_file or any(connections_in(tag) or any(name in tag for name in (*names, ".xcom_push")) for tag in tags)
 
 
 def evaluate_calls(

@@ -71,13 +71,13 @@ def refuse(owner: str, unsupported: Mapping[str, tuple[object, str]]) -> None:
             raise DeclarationError(f"{owner}: {name} is not supported. {alternative}")
 
 
-def refuse_unknown(owner: str, given: Iterable[str], known: Iterable[str]) -> None:
+def refuse_unknown(owner: str, given: Iterable[str], known: Iterable[str], otherwise: str = "Remove it.") -> None:
     for name in given:
         if name not in known:
             from difflib import get_close_matches
 
             close = get_close_matches(name, list(known), n=1)
-            advice = f'Did you mean "{close[0]}"?' if close else "Remove it."
+            advice = f'Did you mean "{close[0]}"?' if close else otherwise
             raise DeclarationError(f"{owner} has no argument {name}. {advice}")
 
 

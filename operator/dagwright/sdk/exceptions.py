@@ -1,5 +1,13 @@
 """What a task's code can raise to choose its outcome. Any other exception fails the try."""
 
+# The attributes in which an exception carries what a retry policy has decided.
+IS_FINAL, RETRY_SECONDS = "_dagwright_is_final", "_dagwright_retry_seconds"
+
+
+def is_final(error: BaseException) -> bool:
+    """Whether the error fails the task with no retry."""
+    return isinstance(error, FailTask) or bool(vars(error).get(IS_FINAL))
+
 
 class TaskFailure(Exception):
     """Fails the try, which is retried if the task has retries left. Airflow's `AirflowException`."""

@@ -53,6 +53,7 @@ class AirflowOptions(TypedDict, total=False):
     retry_delay: timedelta | float
     retry_exponential_backoff: bool | float
     max_retry_delay: timedelta | float | None
+    retry_policy: Any
     execution_timeout: timedelta | None
     sla: timedelta | None
     start_date: datetime | None
@@ -116,7 +117,6 @@ REFUSED_TASK_OPTIONS = {
     "wait_for_past_depends_before_skipping": "Remove it, and set max_active_runs=1 on the DAG",
     "run_as_user": 'Set pod_template={"spec": {"securityContext": {"runAsUser": UID}}}',
     "executor": "Remove it: every task runs in a pod of its own",
-    "retry_policy": "Use retries=, and raise AirflowFailException where a retry is useless",
 }
 
 

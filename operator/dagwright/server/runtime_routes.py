@@ -92,6 +92,7 @@ class _Finish(_Body):
     skips: list[str] = []
     sensitive: bool = False
     done: bool = False
+    retry_seconds: Annotated[float, Field(ge=0, le=366 * 24 * 3600)] | None = None
     asset_updates: Annotated[list[_Update], Field(max_length=50_000, fail_fast=True)] | None = None
 
 

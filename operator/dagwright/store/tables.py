@@ -149,6 +149,7 @@ attempts = sa.Table(
     *_all(Name, "executor", "host"),
     *_all(Name, "pool", nullable=True),
     *_all(Document, "target", nullable=True),
+    *_all(sa.Double, "retry_seconds", nullable=True),
     _key_id(),
     sa.Index("attempts_by_name", "name"),
 )

@@ -10,10 +10,6 @@ from dagwright.airflow.imports import is_module, unsupported
 from dagwright.airflow.sessions import NO_DATABASE
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
-# Airflow's names in the context that have no value here.
-_NOT_IN_CONTEXT = {
-    "asset_state_store": "Push an XCom, and pull it in a later run with include_prior_dates=True",
-}
 # Attributes that query Airflow's database, whatever object they are read from.
 _QUERIES = {
     **dict.fromkeys(
@@ -48,10 +44,8 @@ def _uses(node: ast.AST, paths: Mapping[str, str], running: Container[ast.AST]) 
         # `conf = dag_run.conf` hides an import of Airflow's `conf`.
         own = set(map(_assigned_name, ast.walk(node)))
         paths = {name: path for name, path in paths.items() if name not in own}
-    if node in running and isinstance(node, (ast.arg, ast.expr)):
-        if (name := _context_name(node)) in _NOT_IN_CONTEXT:
-            yield node.lineno, f"{name} is not supported. {_NOT_IN_CONTEXT[name]}"
-        elif not _assigned_name(node) and (path := _path(node, paths)) and (problem := unsupported(path)):
+    if node in running and isinstance(node, ast.expr):
+        if not _assigned_name(node) and (path := _path(node, paths)) and (problem := unsupported(path)):
             yield node.lineno, problem
         elif isinstance(node, ast.Attribute) and node.attr in _QUERIES and not _is_own(node):
             yield node.lineno, f"{node.attr} is not supported. {_QUERIES[node.attr]}"
@@ -72,13 +66,6 @@ def _queries_a_model(call: ast.Call, paths: Mapping[str, str]) -> bool:
     subjects = {"find": [call.func.value], "query": call.args}.get(call.func.attr, [])
     named = (_path(part, paths) or "" for subject in subjects for part in ast.walk(subject))
     return any(path.rpartition(".")[2] in _MODELS for path in named)
-
-
-def _context_name(node: ast.AST) -> str:
-    """The name that a parameter or a `context["name"]` asks for. Empty for any other node."""
-    if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Constant):
-        return str(node.slice.value)
-    return node.arg if isinstance(node, ast.arg) else ""
 
 
 def _assigned_name(node: ast.AST) -> str:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import traceback
 from datetime import timedelta
 from pathlib import Path
@@ -84,6 +85,8 @@ def _explain(error: BaseException, path: Path) -> tuple[Origin, str]:
     if isinstance(error, ImportTimeout):
         advice = f"Move slow work into a task, or raise dagbag_import_timeout under [conf.core] in {SETTINGS_FILE}"
         return origin, f"the file's import took too long, and had come to this line. {advice}"
+    if isinstance(error, AttributeError | ImportError) and re.search(r"(module|from) 'airflow\.providers", str(error)):
+        return origin, f"{str(error).partition(' (')[0]}. Install the provider's version that Airflow has"
     if isinstance(error, ModuleNotFoundError):
         return origin, f"{error}. Install it where the file is compiled, or import it inside the task that needs it"
     return origin, f"{type(error).__name__}: {' '.join(str(error).splitlines())}"

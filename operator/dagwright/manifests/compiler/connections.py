@@ -12,6 +12,7 @@ from dagwright.manifests.compiler.job import Job
 from dagwright.manifests.compiler.requirements import index_connections
 from dagwright.manifests.compiler.task_code import code_names, functions_of
 from dagwright.sdk.declaring import DeclarationError, as_list
+from dagwright.sdk.fields import producers
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.operators.mapped import MappedOperator
 from dagwright.sdk.operators.sensors import FS_DEFAULT, FileSensor
@@ -29,6 +30,8 @@ def connection_fields(task: BaseOperator, job: Job, in_templates: list[str]) -> 
     held = [*_own_ids(task), *held_ids([*arguments.values(), *functions_of(task)])]
     given = set(_fixed((value for _, value in held), task))
     found = {*sources.connections(names, arguments), *given}
+    inputs = producers(task.templated_values) if sources.mentions("ObjectStoragePath") else []
+    found |= sources.storage_connections(name for producer in inputs for name in code_names(producer))
     classes = {*sources.provider_classes(names), *(cls for cls, _ in held if is_from_provider(cls))}
     defaults = {name for cls in classes for name in default_ids(cls).values()}
     optional = (found & (defaults | {FS_DEFAULT})) | (found - given if job.airflow else set())

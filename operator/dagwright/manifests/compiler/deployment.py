@@ -29,6 +29,8 @@ def defaults_of(airflow: int | None) -> Defaults:
             raise DeclarationError(
                 f"Airflow's default_timezone is not supported. Remove it, and put start_date in {zone}"
             )
+        if conf.getboolean("core", "multi_team", fallback=False):
+            raise DeclarationError("Airflow's multi_team is not supported. Give each team a namespace")
         return Defaults(
             catchup=conf.getboolean("scheduler", "catchup_by_default", fallback=is_2),
             cron_has_intervals=conf.getboolean("scheduler", "create_cron_data_intervals", fallback=is_2),

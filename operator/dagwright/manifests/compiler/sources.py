@@ -136,6 +136,14 @@ class Sources:
         found += [value for name, value in values if name in (*holders, "default_conn_name") or is_id(name)]
         return sorted({value for value in found if type(value) is str and re.fullmatch(r"[\w.-]+", value)})
 
+    def storage_connections(self, names: Iterable[str]) -> set[str]:
+        """Those of the `ObjectStoragePath`s that the named functions may return."""
+        reached = self._reachable(names) if self.mentions("ObjectStoragePath") else set()
+        return set(self.connections([name for name in reached if self._builds_path(name)], {}))
+
+    def _builds_path(self, name: str) -> bool:
+        return any(isinstance(n, ast.Call) and _name(n.func) == "ObjectStoragePath" for n in self._nodes(name))
+
     def provider_classes(self, names: Iterable[str]) -> set[type]:
         """The providers' classes that the named functions and classes may build."""
         reached = self._reachable(names) if self._names_connections else ()
@@ -193,7 +201,10 @@ class Sources:
     @cached_property
     def _names_connections(self) -> bool:
         return any(
-            map(self.mentions, ("onnection", "conn_id", "Hook", "_email", "airflow.providers", "airflow.contrib"))
+            map(
+                self.mentions,
+                ("onnection", "conn_id", "Hook", "_email", "airflow.providers", "airflow.contrib", "ObjectStoragePath"),
+            )
         )
 
     def _nodes(self, name: str) -> Iterator[ast.AST]:
@@ -247,6 +258,9 @@ def _connection_argument(node: ast.AST, sends_mail: bool) -> ast.AST | None:
     named = (keyword.value for keyword in node.keywords if (keyword.arg or "").endswith("conn_id"))
     if called in _SQL_USERS:
         return next(named, None) or next(iter(node.args), None) or ast.Constant(_SQL_USERS[called])
+    if called == "ObjectStoragePath":
+        found = re.search(r"://([\w.-]+)@", ast.unparse(node.args[0])) if node.args else None
+        return next(named, None) or (ast.Constant(found[1]) if found else None)
     if called in _MAIL_SENDERS and sends_mail:
         return next(named, None) or ast.Constant(default_connection())
     if called in ("get_connection", "get_connection_from_secrets", "get_hook") or (

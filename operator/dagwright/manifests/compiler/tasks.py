@@ -67,6 +67,8 @@ def _refuse_unsupported(task: BaseOperator) -> None:
         raise DeclarationError("queue is not supported. Choose nodes with pod_template=, or limit tasks with pool=")
     if not task.needs_python:
         check_late_callbacks(task)
+        if task.retry_policy:
+            raise DeclarationError(f"a {task.task_type} raises no exception for retry_policy. Use fail_on_exit_code=")
     if isinstance(task, MappedOperator) and task.declaration.expansion:
         mappable = constructor_arguments(cls)
         if not task.needs_python:

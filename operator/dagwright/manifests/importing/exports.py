@@ -14,7 +14,7 @@ from dagwright.sdk.exceptions import TaskFailure
 _OPTIONS = {
     "core": (
         *("dagbag_import_timeout", "default_task_retries", "default_task_retry_delay", "default_timezone"),
-        *("default_task_execution_timeout", "max_active_runs_per_dag", "max_active_tasks_per_dag"),
+        *("default_task_execution_timeout", "max_active_runs_per_dag", "max_active_tasks_per_dag", "multi_team"),
     ),
     "scheduler": ("catchup_by_default", "create_cron_data_intervals", "create_delta_data_intervals"),
     "email": ("default_email_on_failure", "default_email_on_retry", "email_conn_id"),

@@ -87,6 +87,7 @@ class BaseOperator(Node, LoggingMixin, Templated):
     retry_delay: timedelta | float | None = None
     retry_exponential_backoff: bool | float = False
     max_retry_delay: timedelta | float | None = None
+    retry_policy: Any = None
     execution_timeout: timedelta | None = None
     start_date: datetime | None = None
     end_date: datetime | None = None
@@ -127,7 +128,9 @@ class BaseOperator(Node, LoggingMixin, Templated):
 
     def __init__(self, task_id: str, **options: Unpack[TaskOptions]) -> None:
         own = {RENAMED_TASK_OPTIONS.get(name, name): value for name, value in options.items()}
-        refuse_unknown(type(self).__name__, own, KNOWN_OPTIONS)
+        is_providers = type(self).__module__.startswith("airflow.providers.")
+        advice = "Install the provider's version that Airflow has, or remove it." if is_providers else "Remove it."
+        refuse_unknown(type(self).__name__, own, KNOWN_OPTIONS, advice)
         inherited = self._inherited(default_args(options))
         given = {**inherited, **own}
         refuse(task_id, {name: (given.get(name), advice) for name, advice in REFUSED_TASK_OPTIONS.items()})
@@ -201,7 +204,7 @@ class BaseOperator(Node, LoggingMixin, Templated):
     def has_python_only_options(self) -> bool:
         """Whether the task uses an option that only Python can provide, though its class normally needs none."""
         has_arguments = any(map(self.arguments_given.get, self.operator_class.python_arguments))
-        return has_arguments or bool(self.callbacks_in_pod) or may_call(self)
+        return has_arguments or bool(self.callbacks_in_pod or self.retry_policy) or may_call(self)
 
     @property
     def keeps_types(self) -> bool:

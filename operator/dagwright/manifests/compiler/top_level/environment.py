@@ -17,6 +17,7 @@ from dagwright.sdk.declaring import Origin
 
 _FOR_LIBRARIES = re.compile(
     r"PATH|HOME|USER|LOGNAME|LANG|LANGUAGE|TMPDIR|TERM|VIRTUAL_ENV|JAVA_HOME|AIRFLOW_HOME"
+    r"|GOOGLE_APPLICATION_CREDENTIALS"
     r"|(LC|LD|DYLD|XDG|CONDA|COVERAGE|SSL_CERT)_\w+|PYTHON\w+|\w+_CA_BUNDLE|(?i:(https?|all|no)_proxy)"
     # Switches that stop a library from calling out.
     r"|DO_NOT_TRACK|SCARF_NO_ANALYTICS|AWS_EC2_METADATA_DISABLED|NO_GCE_CHECK|\w+_(TELEMETRY|USAGE_STATS)"

@@ -37,6 +37,7 @@ def upgrade() -> None:
     op.add_column("attempts", sa.Column("host", _NAME, nullable=False, server_default=""))
     op.add_column("attempts", sa.Column("pool", _NAME, nullable=True))
     op.add_column("attempts", sa.Column("target", sa.Text(), nullable=True))
+    op.add_column("attempts", sa.Column("retry_seconds", sa.Double(), nullable=True))
     op.add_column("instances", sa.Column("revision", sa.BigInteger(), nullable=False, server_default="0"))
     for table in ("runs", "instances", "attempts", "asset_events", "logs"):
         op.add_column(table, sa.Column("key_id", sa.LargeBinary(), nullable=True))

@@ -1,0 +1,138 @@
+"""`dagwright import`, and `validate` and `compile` of a folder in which some files are bad."""
+
+import json
+import tomllib
+
+import pytest
+import yaml
+from click.testing import CliRunner
+
+from dagwright.cli.main import main
+from dagwright.sdk.connections import Connection
+
+PASSWORD = "p@ss/w#rd"
+WAREHOUSE = {"conn_type": "postgres", "host": "db", "port": 5432, "login": "app", "password": PASSWORD, "extra": None}
+CONNECTIONS = {
+    "connections.json": "\ufeff" + json.dumps({"my_db": WAREHOUSE | {"description": "The warehouse"}}),
+    "connections.yaml": yaml.safe_dump({"my_db": WAREHOUSE}),
+    "uri.env": f"# exported\r\nmy_db={Connection('my_db', **WAREHOUSE).get_uri()}\r\n",
+    "json.env": f"my_db={json.dumps(WAREHOUSE)}\n",
+}
+FLOW = """
+import os
+from airflow import DAG
+from airflow.models import Variable
+from airflow.operators.bash import BashOperator
+with DAG("{name}", schedule_interval=None):
+    BashOperator(task_id=Variable.get("stage"), bash_command="echo {{{{ var.value.absent }}}}", pool="my_pool")
+    {more}
+"""
+
+
+def dagwright(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def write(**texts):
+        for name, text in texts.items():
+            (path := tmp_path / name).parent.mkdir(exist_ok=True)
+            path.write_text(text, encoding="utf-8", newline="")
+
+    return write
+
+
+def documents(path):
+    return {each["metadata"]["name"]: each for each in yaml.safe_load_all(path.read_text())}
+
+
+@pytest.mark.parametrize("name", CONNECTIONS)
+def test_each_format_of_connections_gives_the_same_secret(files, tmp_path, name):
+    files(**{name: CONNECTIONS[name]})
+    assert dagwright("import", "--connections", name).exit_code == 0
+    fields = {"type": "postgres", "host": "db", "port": "5432", "login": "app", "password": PASSWORD}
+    assert documents(tmp_path / "imported/secrets.yaml")["my-db"]["stringData"] == fields
+    assert (tmp_path / "imported/secrets.yaml").stat().st_mode & 0o777 == 0o600
+
+
+def test_what_is_imported_is_valid_and_keeps_secrets_apart(files, tmp_path, monkeypatch):
+    monkeypatch.setenv("DB_PASSWORD", PASSWORD)
+    exported = {"stage": "prod", "api_token": PASSWORD, "tables": {"token_transfers": "raw"}, "big": "x" * 200_000}
+    pools = {"default_pool": {"slots": 128}, "my_pool": {"slots": 2, "description": "db"}}
+    files(**{"v.json": json.dumps(exported), "p.json": json.dumps(pools), "a.cfg": "[core]\ndefault_task_retries = 1"})
+    files(**{"dags/a.py": FLOW.format(name="a", more='def later(): os.getenv("DB_PASSWORD"), os.environ["REGION"]')})
+
+    assert dagwright("import", "--variables=v.json", "--pools=p.json", "--config=a.cfg", "-n", "data").exit_code == 0
+
+    text = (tmp_path / "dagwright.toml").read_text()
+    assert tomllib.loads(text) == {
+        "airflow": 2,
+        "namespace": "data",
+        "variables": "imported/variables.yaml",
+        "unset_env": [],
+        "env": {"AIRFLOW_VAR_API_TOKEN": {"secret": "airflow-variables", "key": "api_token"}},
+        "conf": {"core": {"default_task_retries": "1"}},
+    }
+    assert '# REGION = ""  # dags/a.py:8' in text and "# DB_PASSWORD = {secret" in text and "#   absent" in text
+    maps = documents(tmp_path / "imported/variables.yaml").values()
+    assert [list(each["data"]) for each in maps] == [["big"], ["stage", "tables"]]
+    assert [path.name for path in tmp_path.glob("imported/*") if PASSWORD in path.read_text()] == ["secrets.yaml"]
+    assert dagwright("validate", "dags", "imported").stdout == "Valid: 1 Dag, 1 Pool\n"
+
+    again = dagwright("import", "--pools=p.json")
+    assert (again.exit_code, "imported/pools.yaml: exists already" in again.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("option", "exported", "message"),
+    [
+        ("--connections", {"my_db": "a://b", "my-db": "a://c"}, "would both be called my-db"),
+        ("--connections", {"db": {"port": PASSWORD}}, "the connection 'db' has a port that is not a number"),
+        ("--variables", {"two words": 1}, "need other names"),
+        ("--pools", {"a": 1}, 'needs a whole number of "slots"'),
+    ],
+)
+def test_a_bad_export_is_refused_and_nothing_is_written(files, tmp_path, option, exported, message):
+    files(**{"export.json": json.dumps(exported)})
+    result = dagwright("import", option, "export.json")
+    assert (result.exit_code, message in result.stderr, PASSWORD in result.stderr) == (2, True, False)
+    assert [path.name for path in tmp_path.iterdir()] == ["export.json"]
+
+
+def test_bad_files_are_summed_up_and_stop_no_other(files, tmp_path):
+    more = {
+        "good": "def later(): import yaml, unheard_of",
+        "crashes": "os._exit(3)",
+        "slack": "from airflow.providers.slack.hooks.slack import SlackHook; SlackHook()",
+        **{name: f"os.getenv('{name.upper()}')" for name in ("one", "two")},
+    }
+    files(**{f"dags/{name}.py": FLOW.format(name=name, more=line) for name, line in more.items()})
+    files(**{"dagwright.toml": 'variables = {stage = "prod"}', "dags/slow/hangs.py": "# airflow dag\nwhile True: pass"})
+    files(**{"dags/slow/dagwright.toml": "conf.core.dagbag_import_timeout = 1"})
+
+    report = dagwright("validate", "dags").stderr
+
+    assert report[report.index("1 of 6") :].splitlines() == [
+        "1 of 6 DAG files are valid. The others, by their first cause:",
+        "    2  the environment variable … is read at the top level, and the settings do not name it",
+        "    1  Python exited with 3 while it was importing the file",
+        "    1  an import needs the package apache-airflow-providers-slack",
+        "    1  the file's import took too long, and had come to this line",
+        "The image needs: apache-airflow-providers-slack PyYAML",
+        "Imported, and not installed here: unheard_of. The image needs their packages",
+        "Error: 5 errors",
+    ]
+
+
+def test_compile_writes_the_good_files_to_a_folder_and_removes_nothing(files, tmp_path):
+    files(**{f"dags/{name}.py": FLOW.format(name=name, more="") for name in "ab"})
+    files(**{"dagwright.toml": 'variables = {stage = "prod"}'})
+    assert dagwright("compile", "dags", "--out", "out").exit_code == 0
+    files(**{"dags/b.py": FLOW.format(name="b", more="1 / 0"), "dags/c.py": FLOW.format(name="c", more="")})
+
+    assert dagwright("compile", "dags", "--out", "out").exit_code == 2
+    assert sorted(path.name for path in tmp_path.glob("out/*")) == ["a.yaml", "b.yaml", "c.yaml"]
+    assert dagwright("compile", "dags").stdout == ""

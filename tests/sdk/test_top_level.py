@@ -1,0 +1,135 @@
+"""What top-level code gets of variables, the environment and connections, and what reaches the manifest."""
+
+import json
+
+import pytest
+
+from dagwright.manifests.python import CompileError
+from tests.runtime.runs import secret, variables
+from tests.sdk.test_airflow_files import run
+
+IMPORTS = "import json, os; from datetime import *; from airflow.models import Variable; from dagwright import *"
+REFERENCE = {"secretKeyRef": {"name": "db", "key": "password"}}
+
+
+@pytest.fixture
+def settings(tmp_path):
+    return (tmp_path / "dagwright.toml").write_text
+
+
+def test_known_variables_shape_the_dag(tasks):
+    text = """
+        stage = Variable.get("stage")
+        with DAG("d"):
+            EmptyOperator(task_id={"prod": "live"}.get(stage, "test"))
+            for table in Variable.get("tables", deserialize_json=True):
+                EmptyOperator(task_id=table)
+            if Variable.get("absent", None) is not None:
+                EmptyOperator(task_id="wipe")
+    """
+    assert list(tasks(text, variables={"stage": "prod", "tables": ["a"]})) == ["live", "a"]
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "if value is not None: pass",
+        "{'prod': 1}.get(value)",
+        "value in {'prod'}",
+        "if f'{value}' == 'prod': pass",
+        "('x' + value).split()",
+        "json.loads(value)",
+        "try: int(value)\nexcept Exception: pass",
+    ],
+)
+def test_an_unknown_variable_cannot_shape_the_dag(specs, use):
+    with pytest.raises(CompileError, match="the variable 'stage' has no value until a task runs"):
+        specs(f"\nvalue = Variable.get('stage', None)\n{use}\nEmptyOperator(task_id='t', dag=DAG('d'))", IMPORTS)
+
+
+def test_only_named_values_of_the_environment_are_read(specs):
+    text = """
+        env = {"STAGE": os.environ["STAGE"], "PW": os.getenv("DB_PASSWORD"), "DEBUG": os.getenv("DEBUG", "no")}
+        KubernetesPodOperator(task_id="t", image="i", env_vars=env, dag=DAG("d"))
+    """
+    with pytest.raises(CompileError, match=r"flow.py:2: the environment variable STAGE is read at the top level"):
+        specs(text, IMPORTS)
+    given = {"env": {"STAGE": "prod", "DB_PASSWORD": {"secret": "db", "key": "password"}}, "unset_env": ["DE*"]}
+    assert specs(text, IMPORTS, **given)["d"]["tasks"][0]["env"] == {"STAGE": "prod", "PW": REFERENCE, "DEBUG": "no"}
+
+
+def test_a_secret_that_would_be_written_into_the_manifest_is_refused(specs):
+    text = """\nBashOperator(task_id="t", bash_command=f"login {os.environ['PW']}", dag=DAG("d"))"""
+    with pytest.raises(CompileError, match="PW is a secret, and would be written into the manifest's `script`"):
+        specs(text, IMPORTS, env={"PW": {"secret": "db", "key": "password"}})
+
+
+def test_a_pod_declares_what_was_compiled_and_its_code_sees_the_present(tmp_path, write, settings):
+    settings("""
+        variables = {name = "first", login = {user = "ann", password = "hunter2"}}
+        [env]
+        AIRFLOW_VAR_API_KEY = {secret = "db", key = "password"}
+    """)
+    text = """
+        name, login = Variable.get("name"), Variable.get("login", deserialize_json=True)
+        uri = BaseHook.get_connection("db").get_uri()
+        with DAG("d"):
+            read = lambda key: [name, Variable.get("name"), login["password"], key, uri[:5]]
+            task(read, task_id=f"{name}_{login['user']}")("{{ var.value.api_key | length }}")
+    """
+    given = [variables(name="second", login='{"password": "new"}'), secret("db", uri="mysql://db", password="four")]
+    (tmp_path / "given.json").write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": given}))
+    result = run(tmp_path, write(text, imports=IMPORTS), tmp_path / "given.json")
+    assert result.value("first_ann") == ["first", "second", "new", "4", "mysql"]
+
+
+@pytest.mark.parametrize(
+    ("imports", "keyword", "window"),
+    [
+        ("from airflow import DAG", "schedule", "interval"),
+        ("from airflow.sdk import DAG", "schedule", "instant"),
+        ("try: from airflow.sdk import DAG\nexcept ImportError: pass", "schedule_interval", "interval"),
+        ("try: from airflow.sdk import DAG\nexcept ImportError: pass", "schedule", None),
+        ("from airflow.providers.standard.operators.empty import EmptyOperator", "schedule", None),
+    ],
+)
+def test_a_file_for_either_version_needs_the_setting_if_it_has_a_schedule(specs, imports, keyword, window):
+    text = f"\n{imports}\nEmptyOperator(task_id='t', dag=DAG('d', {keyword}=%r))"
+    assert "schedule" not in specs(text % None)["d"]
+    if window:
+        assert specs(text % "@daily")["d"]["schedule"]["window"] == window
+    else:
+        with pytest.raises(CompileError, match="could be for Airflow 2 or 3"):
+            specs(text % "@daily")
+
+
+def test_airflows_configuration_gives_the_defaults(specs):
+    conf = {
+        "core": {"default_task_retries": 2, "max_active_runs_per_dag": 3},
+        "scheduler": {"catchup_by_default": False},
+    }
+    text = "\nBashOperator(task_id='t', bash_command='true', pool='my_pool', dag=DAG('d', schedule='@daily'))"
+    spec = specs(text, airflow=2, conf=conf)["d"]
+    assert (spec["schedule"]["catchup"], spec["maxActiveRuns"]) == (False, 3)
+    assert (spec["tasks"][0]["retries"], spec["tasks"][0]["pool"]) == (2, "my-pool")
+
+
+def test_a_default_that_moves_with_the_clock_must_be_given_where_runs_are_asked_for(specs):
+    text = "\nEmptyOperator(task_id='t', dag=DAG('d', schedule=%r, params={'day': str(date.today())}))"
+    assert specs(text % None)["d"]["params"] == {"day": {}}
+    with pytest.raises(CompileError, match="changes each time"):
+        specs(text % "@daily")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('image = "a"\nairflw = 2', 'dagwright.toml:2: airflw: unknown field. Did you mean "airflow"'),
+        ("image = team:1", "dagwright.toml:1: is not TOML: Invalid value. Text needs quotes"),
+        ('[env]\nA = "1"\nimage = "a"', "dagwright.toml:3: env.image: is a setting"),
+        ('variables = "absent.json"', "dagwright.toml:1: variables: cannot read"),
+    ],
+)
+def test_a_mistake_in_the_settings_is_reported_with_its_line(errors, settings, text, message):
+    settings(text)
+    assert message in errors("")[0]
