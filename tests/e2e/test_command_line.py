@@ -123,7 +123,12 @@ def test_a_backfill_over_removed_history_says_so_and_stops_waiting(operator):
     schedule = {"cron": "@daily", "start": "2026-03-01", "end": "2026-03-02", "catchup": True}
     operator.kube.dag("daily", {"name": "a", "empty": True}, schedule=schedule, retention={"history": "1s"})
     cli, days = cli_of(operator), ("backfill", "daily", "--start", "2026-03-01", "--end", "2026-03-02")
-    eventually(lambda: cli.start(*days, "--dry-run").wait() == 2, "the removal of the first run")
+
+    def is_removed():
+        dry_run = cli.start(*days, "--dry-run")
+        return "has been removed" in dry_run.communicate()[1] and dry_run.returncode == 2
+
+    eventually(is_removed, "the removal of the first run")
     assert "from 2026-03-01T00:00:00+00:00 to 2026-03-01T00:00:00+00:00 has been removed" in cli(*days, exits=2)
     assert cli.json(*days, "--rerun", "all")["succeeded"] == 2
 

@@ -50,7 +50,7 @@ def test_a_request_that_has_changed_is_not_approved(page, operator):
         page.unroute("**/task?*")
         changed = 'gate has changed since you saw it: try 2 asks "Pay 2000 EUR?"'
         page.get_by_role("dialog").get_by_role("button", name="Approve", exact=True).click()
-        expect(page.locator("#notice")).to_contain_text(changed, timeout=5000)
+        expect(page.locator("#notice")).to_contain_text(changed)
 
         os.write(keyboard, b"y\n")
         assert changed in asking.communicate(timeout=100)[1]
