@@ -1,13 +1,15 @@
-"""What a file written for Airflow expects of its process: that `airflow` can be imported, and `AIRFLOW_CTX_*`."""
+"""What a file written for Airflow expects of its process: that `airflow` can be imported, its context and variables."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, MutableMapping
 from datetime import timedelta
 from typing import Any
 
 from dagwright.airflow import imports, pod_models
+from dagwright.airflow.defaults import fill_defaults
+from dagwright.runtime.stores import ByName
 from dagwright.sdk.operators.constructing import configured_defaults
 
 # The environment variables that Airflow sets for a task's programs, each with the path of its value in the context.
@@ -29,6 +31,19 @@ def install_import_hooks(providers_sql: bool = False) -> None:
     for name in ("retries", "retry_delay", "execution_timeout"):
         if number := float(os.environ.get(f"AIRFLOW__CORE__DEFAULT_TASK_{name.upper()}") or 0):
             configured_defaults[name] = int(number) if name == "retries" else timedelta(seconds=number)
+
+
+def adapt_context(context: MutableMapping[str, Any], airflow: int) -> None:
+    """Gives the context of a declared task the values that are Airflow's own."""
+    fill_defaults(context["dag"], airflow)
+    context.update(conn=_Connections(), map_index_template=context["task"].map_index_template)
+
+
+class _Connections(ByName):
+    def __getitem__(self, name: str) -> Any:
+        from dagwright.airflow.connections import Connection
+
+        return Connection.get(name)
 
 
 def export_context(context: Mapping[str, Any]) -> None:

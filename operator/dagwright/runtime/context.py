@@ -78,7 +78,7 @@ class Context(MutableMapping):  # type: ignore[type-arg]
             "task": self._object("task", downstream_task_ids=set(work["downstream"])),
             "var": _Namespace(value=Variables(api, as_json=False), json=Variables(api, as_json=True)),
             "macros": _Lazy(_macros),
-            "conn": Connections(self.airflow),
+            "conn": Connections(),
             "expanded_ti_count": work.get("itemCount"),
             "task_state_store": TaskStateStore(api, limit),
             "asset_state_store": AssetStateStore(api, limit, self._own_assets),

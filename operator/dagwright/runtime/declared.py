@@ -13,8 +13,7 @@ from importlib.util import module_from_spec, spec_from_file_location
 from types import ModuleType
 from typing import Any
 
-from dagwright.airflow.defaults import fill_defaults
-from dagwright.airflow.environment import export_context, install_import_hooks
+from dagwright.airflow.environment import adapt_context, export_context, install_import_hooks
 from dagwright.runtime import values
 from dagwright.runtime.context import Context
 from dagwright.runtime.execution import calling_back, run_operator
@@ -62,8 +61,7 @@ def run_declared(path: str, task_id: str, kwargs: dict[str, Any], context: Conte
     declared = _find(context["dag"].dag_id, task_id, os.path.basename(path))
     context.update(dag=declared.dag, task=declared, inlets=as_list(declared.inlets), outlets=as_list(declared.outlets))
     if context.airflow:
-        fill_defaults(declared.dag, context.airflow)
-        context["map_index_template"] = declared.map_index_template
+        adapt_context(context, context.airflow)
     export_context(context)
     if declared.declaration.settings.get("sensitive"):
         context["ti"].sensitive = True

@@ -136,10 +136,7 @@ class VariableWriter:
 
 
 class Connections(ByName):
-    def __init__(self, airflow: int | None) -> None:
-        self._module = "dagwright.airflow.connections" if airflow else "dagwright.sdk.connections"
-
     def __getitem__(self, name: str) -> Any:
-        from importlib import import_module
+        from dagwright.sdk.connections import Connection
 
-        return import_module(self._module).Connection.get(name)
+        return Connection.get(name)
