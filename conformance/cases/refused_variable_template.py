@@ -1,15 +1,16 @@
-"""A template reads a variable that only the pod's environment has."""
+"""A pod operator's template reads a variable that only the environment has."""
 
 # /// conformance
 # row = "refused-environment"
 # airflow = [2, 3]
+# look = "pods"
 # env.AIRFLOW_VAR_REGION = "eu"
-# refused = "Variable.get"
-# expect.rendered.show = "eu"
+# refused = "only the pod has it"
+# expect.pod.work.image = "etl:eu"
 # ///
 
 from airflow import DAG
-from probe import Render
+from airflow.providers.cncf.kubernetes.operators.pod import KubernetesPodOperator
 
 with DAG("case", schedule=None):
-    Render(task_id="show", fields="{{ var.value.region }}")
+    KubernetesPodOperator(task_id="work", image="etl:{{ var.value.region }}")

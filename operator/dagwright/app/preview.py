@@ -17,6 +17,7 @@ from dagwright.core.mapping import Items
 from dagwright.core.plan import Plan
 from dagwright.core.progress import Progress
 from dagwright.core.records import AttemptRecord, Instance, RunRecord, RunType
+from dagwright.core.run_ids import given_id
 from dagwright.core.targets import manifest_of, target_of
 from dagwright.core.timetable import Timetable, cover, manual_interval
 from dagwright.engine.inputs import lists_of
@@ -68,6 +69,7 @@ async def preview_pod(
     run = RunRecord(1, metadata.namespace, f"{metadata.name}-preview", metadata.name, RunType.MANUAL, date.timestamp())
     run.uid, run.conf, run.logical_date, run.started_at = "preview", conf, date, date.timestamp()
     cover(run, manual_interval(Timetable(spec.schedule, spec.time_zone, date) if spec.schedule else None, date, date))
+    run.given_id = given_id(run, spec)
     progress = Progress(plan, [Instance(0, task, state=State.SUCCESS) for task in plan.tasks])
     instance = Instance(0, name)
     facts = gather_facts(run, progress, instance)
