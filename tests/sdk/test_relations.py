@@ -1,6 +1,7 @@
 """Airflow's table of what `>>`, `<<` and the chain helpers make, through the SDK and through YAML."""
 
 import functools
+import inspect
 import itertools
 import operator
 
@@ -128,3 +129,20 @@ def test_a_function_that_is_called_again_gets_a_numbered_id():
         ["stage.load__1", "stage__1.load"],
         ["stage__1.load", "stage__1.load__1"],
     ]
+
+
+def test_a_factory_finds_the_options_in_the_signatures_and_the_groups_that_are_joined():
+    for cls, names in (
+        (dagwright.DAG, {"dag_id", "schedule", "schedule_interval", "catchup"}),
+        (dagwright.BaseOperator, {"task_id", "retries", "trigger_rule"}),
+        (dagwright.KubernetesPodOperator, {"cmds", "secrets", "namespace"}),
+    ):
+        assert names <= inspect.signature(cls.__init__).parameters.keys()
+    with dagwright.DAG("factory"):
+        first, second = dagwright.TaskGroup("first"), dagwright.TaskGroup("second")
+        dagwright.EmptyOperator(task_id="start") >> first >> second
+    assert (first.upstream_task_ids, first.upstream_group_ids, second.upstream_group_ids) == (
+        {"start"},
+        set(),
+        {"first"},
+    )

@@ -17,6 +17,9 @@ _REQUIRED: Any = object()
 _DEFAULTS = {
     ("core", "default_timezone"): "utc",
     ("core", "unit_test_mode"): "False",
+    # Cosmos would keep these caches in variables, which top-level code cannot set.
+    ("cosmos", "enable_cache_dbt_ls"): "False",
+    ("cosmos", "enable_cache_dbt_yaml_selectors"): "False",
     ("logging", "base_log_folder"): "/opt/airflow/logs",
     ("operators", "default_deferrable"): "False",
     ("operators", "default_owner"): "airflow",

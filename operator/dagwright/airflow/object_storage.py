@@ -17,6 +17,8 @@ _WITH_CONNECTION = re.compile(r"(?s)(\w+://)([\w.-]+)@(.*)")
 
 
 class ObjectStoragePath(ProxyUPath):  # type: ignore[misc]
+    __wrapped__: Any
+
     def __init__(self, first: Any, *more: Any, protocol: str | None = None, conn_id: str | None = None) -> None:
         if isinstance(first, ObjectStoragePath):
             first, conn_id = str(first.__wrapped__), conn_id or first.conn_id

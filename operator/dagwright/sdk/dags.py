@@ -27,6 +27,7 @@ from dagwright.sdk.groups import RootGroup, TaskGroup
 from dagwright.sdk.options import REFUSED_DAG_OPTIONS, RENAMED_DAG_OPTIONS, Callbacks, DagOptions
 from dagwright.sdk.params import NOT_SET, Param
 from dagwright.sdk.references import ParamValue
+from dagwright.sdk.signatures import show_keywords
 from dagwright.sdk.timetables import Timetable
 
 if TYPE_CHECKING:
@@ -222,6 +223,9 @@ class DAG:
 
     def __repr__(self) -> str:
         return f"<DAG: {self.dag_id}>"
+
+
+show_keywords(DAG.__init__, (*DagOptions.__annotations__, *RENAMED_DAG_OPTIONS, *REFUSED_DAG_OPTIONS))
 
 
 @overload

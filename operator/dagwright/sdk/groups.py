@@ -97,6 +97,11 @@ class TaskGroup(Node):
         self.origin = caller(self)
         self.children: dict[str, BaseOperator | TaskGroup] = {}
         self._before: list[BaseOperator] = []
+        # What the group as a whole has been joined to. DAG factories read these.
+        self.upstream_group_ids: set[str] = set()
+        self.downstream_group_ids: set[str] = set()
+        self.upstream_task_ids: set[str] = set()
+        self.downstream_task_ids: set[str] = set()
         dag.task_group_dict[self.group_id] = self
         if self.parent_group:
             self.parent_group.children[self.group_id] = self
@@ -136,6 +141,15 @@ class TaskGroup(Node):
 
     def _placed_after(self, tasks: list[BaseOperator]) -> None:
         self._before += tasks
+
+    def _joined_to(self, others: list[Node], upstream: bool) -> None:
+        groups = self.upstream_group_ids if upstream else self.downstream_group_ids
+        tasks = self.upstream_task_ids if upstream else self.downstream_task_ids
+        for other in others:
+            if isinstance(other, TaskGroup):
+                groups.add(other.group_id)
+            else:
+                tasks.update(task.task_id for task in (other.leaves if upstream else other.roots))
 
     def __enter__(self) -> TaskGroup:
         open_groups.append(self)

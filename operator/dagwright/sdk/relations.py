@@ -34,6 +34,9 @@ class Node:
     def _placed_before(self, tasks: list[BaseOperator]) -> None:
         """Called when the node is put before these tasks."""
 
+    def _joined_to(self, others: list[Node], upstream: bool) -> None:
+        """Called with the nodes themselves, and whether those come before this one."""
+
     def set_downstream(self, task_or_task_list: Nodes, edge_modifier: Label | None = None) -> None:
         _join([self], _nodes(task_or_task_list))
 
@@ -128,5 +131,7 @@ def _join(upstream: list[Node], downstream: list[Node]) -> None:
             leaf.add_edge_to(root)
     for node in upstream:
         node._placed_before(roots)
+        node._joined_to(downstream, upstream=False)
     for node in downstream:
         node._placed_after(leaves)
+        node._joined_to(upstream, upstream=True)

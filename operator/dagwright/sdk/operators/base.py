@@ -22,6 +22,7 @@ from dagwright.sdk.options import (
 )
 from dagwright.sdk.relations import Node, Nodes
 from dagwright.sdk.results import RETURN_KEY, XComArg
+from dagwright.sdk.signatures import show_keywords
 from dagwright.sdk.teardown import TeardownBlock
 from dagwright.sdk.templated import Templated
 
@@ -395,6 +396,9 @@ class BaseOperator(Node, LoggingMixin, Templated):
 
     def __repr__(self) -> str:
         return f"<Task({self.task_type}): {self.task_id}>"
+
+
+show_keywords(BaseOperator.__init__, (*KNOWN_OPTIONS, *RENAMED_TASK_OPTIONS))
 
 
 class EmptyOperator(BaseOperator):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from dagwright.sdk.declaring import DeclarationError, current_dag
 from dagwright.sdk.fields import fields_of, producers
 from dagwright.sdk.groups import current_group
+from dagwright.sdk.signatures import parameter_names, show_keywords
 
 if TYPE_CHECKING:
     from dagwright.sdk.dags import DAG
@@ -36,26 +37,21 @@ def default_args(options: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _parameter_names(function: Any) -> tuple[str, ...]:
-    """A method's parameters after `self`. It avoids `inspect`, whose import would slow the start of every task."""
-    while hasattr(function, "__wrapped__"):
-        function = function.__wrapped__
-    code = getattr(function, "__code__", None)
-    return tuple(code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount]) if code else ()
-
-
 def constructor_arguments(operator_class: type) -> set[str]:
     """The arguments that the class and its bases name."""
     return {name for base in operator_class.__mro__ for name in _arguments_of(base)}
 
 
 def _arguments_of(cls: type) -> tuple[str, ...]:
-    return (*_parameter_names(vars(cls).get("__init__")), *vars(cls).get("more_arguments", ()))
+    return (*parameter_names(vars(cls).get("__init__")), *vars(cls).get("more_arguments", ()))
 
 
 def with_defaults(cls: type) -> Callable[..., None]:
     """The class's constructor, with the arguments that it names filled from `default_args`."""
     constructor, names = vars(cls)["__init__"], _arguments_of(cls)
+    unnamed = [name for base in cls.__mro__ for name in vars(base).get("more_arguments", ())]
+    if unnamed and cls.__module__.startswith("dagwright."):
+        show_keywords(constructor, unnamed)
 
     @functools.wraps(constructor)
     def construct(self: BaseOperator, *args: Any, **kwargs: Any) -> None:
