@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from dagwright.manifests.loading import read
 from dagwright.manifests.python import CompileError
 from tests.runtime.runs import secret, variables
 from tests.sdk.test_airflow_files import run
@@ -56,6 +57,35 @@ def test_only_named_values_of_the_environment_are_read(specs):
         specs(text, IMPORTS)
     given = {"env": {"STAGE": "prod", "DB_PASSWORD": {"secret": "db", "key": "password"}}, "unset_env": ["DE*"]}
     assert specs(text, IMPORTS, **given)["d"]["tasks"][0]["env"] == {"STAGE": "prod", "PW": REFERENCE, "DEBUG": "no"}
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        ("os.environ", {"STAGE": "prod", "AIRFLOW__DB__KEY": REFERENCE}),
+        ("{'A': string.Template('$STAGE').substitute(os.environ)}", {"A": "prod"}),
+        ("{'A': configparser.ConfigParser(os.environ).get('DEFAULT', 'no_proxy', fallback='none')}", {"A": "none"}),
+        ("{'A': AIRFLOW_HOME, 'B': tempfile.gettempdir()}", {"A": "/opt/airflow", "B": "/tmp"}),
+        ("{'A': conf.get('db', 'key', fallback='none')}", {"A": REFERENCE}),
+        ("{'A': str(subprocess.call('true', env=os.environ))}", {"A": "0"}),
+        ("{'A': string.Template('$NO_PROXY').safe_substitute(os.environ)}", "NO_PROXY"),
+        ("{'A': str(pathlib.Path.home())}", "HOME"),
+    ],
+)
+def test_the_shell_does_not_reach_a_manifest_through_other_code(write, tmp_path, monkeypatch, value, expected):
+    for name in ("NO_PROXY", "AIRFLOW_HOME", "TMPDIR"):
+        monkeypatch.setenv(name, str(tmp_path))
+    text = f"""
+        import configparser, pathlib, string, subprocess, tempfile
+        from airflow.configuration import AIRFLOW_HOME, conf
+        KubernetesPodOperator(task_id="t", image="i", env_vars={value}, dag=DAG("d"))
+    """
+    given = {"env": {"STAGE": "prod"}, "conf": {"db": {"key": {"secret": "db", "key": "password"}}}}
+    found = read([write(text, imports=IMPORTS)], **given)
+    if isinstance(expected, str):
+        assert f"flow.py:4: the environment variable {expected} is read at the top level" in found.errors[0]
+    else:
+        assert (found.errors, found.dag_files[0].manifests[0]["spec"]["tasks"][0]["env"]) == ([], expected)
 
 
 def test_a_secret_that_would_be_written_into_the_manifest_is_refused(specs):

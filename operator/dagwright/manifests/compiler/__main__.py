@@ -14,6 +14,7 @@ from dagwright.manifests.compiler.files import Project, is_users, read_text
 from dagwright.manifests.compiler.forking import ImportTimeout, serve, shared_modules
 from dagwright.manifests.compiler.job import SECONDS, Job
 from dagwright.manifests.compiler.sources import Sources
+from dagwright.manifests.compiler.top_level.environment import forget_shell
 from dagwright.manifests.compiler.top_level.placeholders import refusals
 from dagwright.manifests.compiler.top_level.reads import Reads
 from dagwright.manifests.compiler.versions import guess_version
@@ -97,4 +98,5 @@ def _as_json(value: object) -> object:
     return {SECONDS: value.total_seconds()}
 
 
+forget_shell()
 serve(answer)
