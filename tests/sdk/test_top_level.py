@@ -40,12 +40,23 @@ def test_known_variables_shape_the_dag(tasks):
         "if f'{value}' == 'prod': pass",
         "('x' + value).split()",
         "json.loads(value)",
+        "value.encode()",
         "try: int(value)\nexcept Exception: pass",
     ],
 )
 def test_an_unknown_variable_cannot_shape_the_dag(specs, use):
     with pytest.raises(CompileError, match="the variable 'stage' has no value until a task runs"):
         specs(f"\nvalue = Variable.get('stage', None)\n{use}\nEmptyOperator(task_id='t', dag=DAG('d'))", IMPORTS)
+
+
+def test_an_unknown_variable_cannot_be_quoted_for_a_url(specs):
+    text = """
+        from urllib.parse import urlencode
+        query = urlencode({"q": "in " + Variable.get("stage")})
+        KubernetesPodOperator(task_id="t", image="i", arguments=[query], dag=DAG("d"))
+    """
+    with pytest.raises(CompileError, match="the variable 'stage' has no value until a task runs"):
+        specs(text, IMPORTS)
 
 
 def test_only_named_values_of_the_environment_are_read(specs):

@@ -37,6 +37,12 @@ class Placeholder(str):
             self.reject()
         return str.__hash__(self)
 
+    def encode(self, *arguments: Any, **options: Any) -> bytes:
+        # The file would go on to sign or to Base64-encode the placeholder, and not the value.
+        if is_users(sys._getframe(1).f_code.co_filename):
+            self.reject()
+        return str.encode(self, *arguments, **options)
+
     def reject(self) -> NoReturn:
         """Refuses a use that is known to be the file's own."""
         refusals.append(DeclarationError(self._advice))

@@ -3,8 +3,9 @@
 import json
 import re
 from typing import Any
+from urllib.parse import unquote_plus
 
-from dagwright.manifests.compiler.top_level.placeholders import Placeholder
+from dagwright.manifests.compiler.top_level.placeholders import Placeholder, issued, within
 from dagwright.manifests.compiler.top_level.secrets import Hidden, reference, texts_in
 from dagwright.manifests.settings import SETTINGS_FILE, ProjectSettings, SecretKey
 from dagwright.manifests.variables import secrets_in, variables_in_template
@@ -105,6 +106,9 @@ class Variables:
         return [key for key, value in given.items() if value not in (None, (self._values or {}).get(key))]
 
     def check_templates(self, fields: dict[str, Any]) -> None:
+        for text in texts_in(fields) if issued else ():
+            if "%7B%7B" in text and (placeholder := within(unquote_plus(text))):
+                placeholder.reject()  # It has been quoted for a URL, and is no template any more.
         if not any(name.startswith(environment_name("")) for name in self._environment):
             return
         for key in (key for text in texts_in(fields) if is_template(text) for key in self.only_in_pod(text)):
