@@ -105,6 +105,25 @@ def test_a_secret_that_would_be_written_into_the_manifest_is_refused(specs):
         specs(text, IMPORTS, env={"PW": {"secret": "db", "key": "password"}})
 
 
+@pytest.mark.parametrize(
+    "secret",
+    [
+        {"dsn": "host=db password=Hunter2Hunter2"},
+        {"url": "https://a.blob.example/c?sv=1&sig=Hunter2Hunter2"},
+        {"extra": '{"password": "Hunter2Hunter2"}'},
+        {"env": [{"name": "DB_PASSWORD", "value": "Hunter2Hunter2"}]},
+        {"tokens": ["Hunter2Hunter2"]},
+    ],
+)
+def test_a_secret_within_a_variable_is_not_kept_in_the_manifest(specs, secret):
+    text = """
+        config = Variable.get("config", deserialize_json=True)
+        PythonOperator(task_id=config["id"], python_callable=lambda: config, dag=DAG("d"))
+    """
+    spec = specs(text, IMPORTS, variables={"config": {"id": "load", **secret}})["d"]
+    assert (spec["tasks"][0]["name"], "Hunter2" in json.dumps(spec)) == ("load", False)
+
+
 def test_a_pod_declares_what_was_compiled_and_its_code_sees_the_present(tmp_path, write, settings):
     settings("""
         variables = {name = "first", login = {user = "ann", password = "hunter2"}}

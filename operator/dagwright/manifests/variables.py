@@ -15,7 +15,12 @@ _SECRET_NAME = re.compile(
 )
 # Such a name says where a secret is kept.
 _POINTER_NAME = re.compile(r"(?i)[_.-](name|path|file|url|uri|dir|arn|conn(ection)?(_id)?|table|dataset|bucket)$")
-_SECRET_TEXT = re.compile(r"://[^:/\s]*:[^/\s]+@|PRIVATE KEY-----|hooks\.slack\.com/|\bxox[abp]-")
+_SECRET_TEXT = re.compile(
+    r"://[^:/\s]*:[^/\s]+@|PRIVATE KEY-----|\bxox[abp]-"
+    r"|hooks\.slack\.com/|discord(app)?\.com/api/webhooks/|webhook\.office\.com/"
+    # In a connection string or a URL's query. A value that starts with { or $ is still to be filled in.
+    r"|(?i:(\b(password|pwd|accountkey|sharedaccesskey)|[?&](sig|(access_)?token|api_?key))=[^\s;&{$])"
+)
 _IN_TEMPLATE = re.compile(r"""(?<![\w.])var\.(?:value|json)(?:(?:\.get\(|\[)\s*["']([^"']+)["']|\.(\w+))""")
 
 
@@ -38,11 +43,14 @@ def is_secret(name: str, text: str = "") -> bool:
 
 def secrets_in(key: str, text: str) -> list[FieldPath]:
     """Where a variable has secrets: paths within its JSON, or the empty path if all of it is one."""
+    return list(_secret_paths(key, _parsed(text), ()))
+
+
+def _parsed(text: str) -> Any:
     try:
-        data = json.loads(text)
+        return json.loads(text)
     except ValueError:
-        data = text
-    return list(_secret_paths(key, data, ()))
+        return text
 
 
 def _secret_paths(name: str, value: Any, path: FieldPath) -> Iterator[FieldPath]:
@@ -50,9 +58,15 @@ def _secret_paths(name: str, value: Any, path: FieldPath) -> Iterator[FieldPath]
         return
     if is_secret(name, value if isinstance(value, str) else ""):
         yield path
-    elif isinstance(value, dict | list):
-        for step, part in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _secret_paths(str(step), part, (*path, step))
+    elif isinstance(value, list):
+        for index, part in enumerate(value):
+            yield from _secret_paths(name, part, (*path, index))
+    elif isinstance(value, dict):
+        for key, part in value.items():
+            # A container's environment is a list of {"name": ..., "value": ...}.
+            yield from _secret_paths(str(value.get("name", key)) if key == "value" else key, part, (*path, key))
+    elif isinstance(value, str) and isinstance(inner := _parsed(value), dict | list):
+        yield from [path] if any(True for _ in _secret_paths(name, inner, ())) else []
 
 
 def read_variables(file: Path) -> dict[str, str]:
