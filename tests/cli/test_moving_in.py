@@ -17,6 +17,7 @@ CONNECTIONS = {
     "connections.yaml": yaml.safe_dump({"my_db": WAREHOUSE}),
     "uri.env": f"# exported\r\nmy_db={Connection('my_db', **WAREHOUSE).get_uri()}\r\n",
     "json.env": f"my_db={json.dumps(WAREHOUSE)}\n",
+    "shell.env": f"export AIRFLOW_CONN_MY_DB='{json.dumps(WAREHOUSE)}'\n",
 }
 FLOW = """
 import os
@@ -58,6 +59,30 @@ def test_each_format_of_connections_gives_the_same_secret(files, tmp_path, name)
     assert (tmp_path / "imported/secrets.yaml").stat().st_mode & 0o777 == 0o600
 
 
+def test_the_options_of_an_exported_uri_stay_text(files, tmp_path):
+    files(**{"c.env": "db=http://api?verify=false&version=5"})
+    dagwright("import", "--connections", "c.env")
+    extra = documents(tmp_path / "imported/secrets.yaml")["db"]["stringData"]["extra"]
+    assert json.loads(extra) == {"verify": "false", "version": "5"}
+
+
+def test_a_uri_without_an_id_is_refused_and_not_shown(files):
+    files(**{"c.env": "postgres://app:hunter2@db/main?sslmode=require"})
+    assert dagwright("import", "--connections", "c.env").stderr == "Error: c.env:1: is not a line of ID=URI\n"
+
+
+def test_import_adds_to_what_a_project_has(files, tmp_path):
+    files(**{"c.env": "db=a://b", "dagwright.toml": "airflow = 3", "team/.gitignore": "*.pyc"})
+    (tmp_path / "team/broken.py").symlink_to("nowhere")
+    result = dagwright("import", "team", "--connections=c.env", "--out=team")
+    assert "merge team/dagwright.toml.new into dagwright.toml" in result.stderr
+    assert (tmp_path / "team/.gitignore").read_text() == "*.pyc\n/secrets.yaml\n"
+
+
+def test_import_refuses_a_bad_namespace(files):
+    assert "--namespace: 'Data' is no Kubernetes name" in dagwright("import", "-n", "Data").stderr
+
+
 def test_what_is_imported_is_valid_and_keeps_secrets_apart(files, tmp_path, monkeypatch):
     monkeypatch.setenv("DB_PASSWORD", PASSWORD)
     exported = {"stage": "prod", "api_token": PASSWORD, "tables": {"token_transfers": "raw"}, "big": "x" * 200_000}
@@ -92,6 +117,7 @@ def test_what_is_imported_is_valid_and_keeps_secrets_apart(files, tmp_path, monk
         ("--connections", {"my_db": "a://b", "my-db": "a://c"}, "would both be called my-db"),
         ("--connections", {"db": {"port": PASSWORD}}, "the connection 'db' has a port that is not a number"),
         ("--variables", {"two words": 1}, "need other names"),
+        ("--variables", {"db": "a://b:c@d", "DB": "main"}, "would both be called AIRFLOW_VAR_DB"),
         ("--pools", {"a": 1}, 'needs a whole number of "slots"'),
     ],
 )

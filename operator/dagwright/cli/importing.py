@@ -6,10 +6,12 @@ from pathlib import Path
 import click
 
 from dagwright.cli.errors import BadInputError
+from dagwright.cli.settings import check_options
 from dagwright.manifests.importing import exports, resources
 from dagwright.manifests.importing.first_settings import Known, first_settings
 from dagwright.manifests.importing.reads import names_read_in
 from dagwright.manifests.settings import SETTINGS_FILE
+from dagwright.manifests.settings_file import find_settings
 from dagwright.manifests.variables import read_variables, secrets_in
 from dagwright.manifests.writing import dump
 
@@ -44,6 +46,7 @@ def import_exports(
     FOLDER holds the DAG files and their helpers, and by default is the current one. None of them is run, and no file
     is overwritten. Connections, and variables that look like secrets, go into secrets.yaml: keep that out of Git.
     """
+    check_options({"namespace": namespace, "image": image})
     out = out or folder / "imported"
     try:
         values = read_variables(variables) if variables else {}
@@ -51,7 +54,7 @@ def import_exports(
         plain = {key: text for key, text in values.items() if key not in secret}
         secrets = resources.connection_secrets(exports.read_connections(connections)) if connections else []
         manifests = {
-            _SECRETS: [*secrets, *resources.variable_secret(secret)],
+            _SECRETS: [*secrets, *resources.variable_secret(secret, plain)],
             _VARIABLES: list(resources.variable_maps(plain)) if variables else [],
             _POOLS: list(resources.pools(exports.read_pools(pools))) if pools else [],
         }
@@ -61,17 +64,19 @@ def import_exports(
     for manifest in (each for found in manifests.values() for each in found) if namespace else ():
         manifest["metadata"]["namespace"] = namespace
     texts = {out / name: dump(found) for name, found in manifests.items() if found}
-    if manifests[_SECRETS] and not (out / ".gitignore").exists():
-        texts[out / ".gitignore"] = f"/{_SECRETS}\n"
     variables_file = os.path.relpath(out / _VARIABLES, folder) if variables else None
     known = Known(airflow, namespace, image, variables_file, plain, secret, options)
-    settings_file = out / f"{SETTINGS_FILE}.new" if (folder / SETTINGS_FILE).exists() else folder / SETTINGS_FILE
+    # A new file would hide the settings of a folder above.
+    in_use = find_settings(folder)
+    settings_file = out / f"{SETTINGS_FILE}.new" if in_use else folder / SETTINGS_FILE
     texts[settings_file] = first_settings(known, names_read_in(folder))
     _write_new(texts)
     if secret:
         click.echo(f"These variables look like secrets, and are in {_SECRETS}: {', '.join(sorted(secret))}", err=True)
-    step = "fill in" if settings_file.parent == folder else f"merge {settings_file} into"
-    click.echo(f"Next, {step} {folder / SETTINGS_FILE}, and run: dagwright validate {folder}", err=True)
+    if sources := [str(file) for file, found in ((connections, secrets), (variables, secret)) if found]:
+        click.echo(f"The exports have the secrets too, so keep them out of Git: {', '.join(sources)}", err=True)
+    step = f"merge {settings_file} into {os.path.relpath(in_use)}" if in_use else f"fill in {settings_file}"
+    click.echo(f"Next, {step}, and run: dagwright validate {folder}", err=True)
 
 
 def _write_new(texts: dict[Path, str]) -> None:
@@ -81,8 +86,18 @@ def _write_new(texts: dict[Path, str]) -> None:
     try:
         for path, text in texts.items():
             path.parent.mkdir(parents=True, exist_ok=True)
+            if path.name == _SECRETS:
+                _ignore_in_git(path)
             path.touch(0o600 if path.name == _SECRETS else 0o666, exist_ok=False)
             path.write_text(text, encoding="utf-8", newline="\n")
             click.echo(f"Wrote {path}")
     except OSError as error:
         raise BadInputError(f"{error.filename}: {error.strerror}") from None
+
+
+def _ignore_in_git(file: Path) -> None:
+    rules, rule = file.with_name(".gitignore"), f"/{file.name}".encode()
+    old = rules.read_bytes() if rules.exists() else b""
+    if rule not in old.splitlines():
+        with rules.open("ab") as stream:
+            stream.write(b"\n" * (old[-1:] not in b"\n") + rule + b"\n")

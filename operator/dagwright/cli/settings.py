@@ -46,7 +46,7 @@ def settings_options(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def gather(**arguments: Any) -> None:
         given = {name: value for name in _OPTIONS if (value := arguments.pop(name)) not in (None, ())}
-        command(**arguments, settings=_checked(given | _environment(given.get("env", ()))))
+        command(**arguments, settings=check_options(given | _environment(given.get("env", ()))))
 
     return functools.reduce(lambda inner, option: option(inner), reversed(_OPTIONS.values()), gather)
 
@@ -60,7 +60,8 @@ def _environment(entries: tuple[str, ...]) -> dict[str, Any]:
     }
 
 
-def _checked(given: dict[str, Any]) -> dict[str, Any]:
+def check_options(given: dict[str, Any]) -> dict[str, Any]:
+    """Reports a bad value by the name of its option."""
     try:
         return ProjectSettings.model_validate(given).model_dump(exclude_unset=True)
     except ValidationError as error:

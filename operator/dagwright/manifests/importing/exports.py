@@ -2,12 +2,13 @@
 
 import configparser
 import json
+import re
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from dagwright.sdk.connections import Connection
+from dagwright.airflow.connections import Connection
 from dagwright.sdk.exceptions import TaskFailure
 
 # The options that change what a DAG file means.
@@ -19,6 +20,8 @@ _OPTIONS = {
     "scheduler": ("catchup_by_default", "create_cron_data_intervals", "create_delta_data_intervals"),
     "email": ("default_email_on_failure", "default_email_on_retry", "email_conn_id"),
 }
+# Airflow writes `ID=URI`. A deployment that sets connections in its environment has them in a shell's spelling.
+_LINE = re.compile(r"""(?:export\s+)?(?:AIRFLOW_CONN_(?P<name>\w+)|(?P<id>[\w.-]+))\s*=\s*(["']?)(?P<value>.*)\3""")
 
 
 class ExportError(Exception):
@@ -32,6 +35,7 @@ def read_connections(file: Path) -> list[Connection]:
     else:
         entries = _table(file, "airflow connections export")
     try:
+        # Airflow's class, since in a URI that Airflow has written every option is text.
         return [
             Connection(str(name), uri=each if isinstance(each, str) else json.dumps(each, default=str))
             for name, each in entries.items()
@@ -88,8 +92,7 @@ def _lines(file: Path) -> dict[str, str]:
     entries = {}
     for number, line in enumerate(map(str.strip, _text(file).split("\n")), 1):
         if line and not line.startswith("#"):
-            name, equals, value = line.partition("=")
-            if not equals:
+            if not (found := _LINE.fullmatch(line)):
                 raise ExportError(f"{file}:{number}: is not a line of ID=URI")
-            entries[name.strip()] = value
+            entries[found["id"] or found["name"].lower()] = found["value"]
     return entries

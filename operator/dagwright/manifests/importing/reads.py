@@ -32,7 +32,7 @@ def names_read_in(folder: Path) -> NamesRead:
         try:
             with warnings.catch_warnings(action="ignore"):
                 tree = ast.parse(file.read_bytes())
-        except (SyntaxError, ValueError):
+        except (OSError, RecursionError, SyntaxError, ValueError):
             continue  # `validate` reports it.
         for node in () if _TEST_FILE.fullmatch(file.name) else ast.walk(tree):
             _note(node, found, f"{file.relative_to(folder)}:{getattr(node, 'lineno', 1)}")

@@ -3,13 +3,14 @@
 import base64
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from dagwright.core.names import object_name
 from dagwright.manifests.importing.exports import ExportError
 from dagwright.resources.base import API_VERSION, VARIABLES_LABEL
 from dagwright.sdk.connections import Connection
+from dagwright.sdk.variables import environment_name
 
 Manifest = dict[str, Any]
 
@@ -19,7 +20,7 @@ _CONFIG_MAP_BYTES = 200_000
 _ANY_NUMBER = 2**31 - 1
 
 
-def connection_secrets(connections: list[Connection]) -> list[Manifest]:
+def connection_secrets(connections: Sequence[Connection]) -> list[Manifest]:
     """Each field has a key of its own, so that a pod's environment can refer to one."""
     _refuse_clashes((each.conn_id for each in connections), "connections")
     return list(map(_connection_secret, connections))
@@ -37,7 +38,11 @@ def _connection_secret(connection: Connection) -> Manifest:
     return _secret(object_name(connection.conn_id), data) | {"type": "kubernetes.io/dockerconfigjson"}
 
 
-def variable_secret(values: Mapping[str, str]) -> list[Manifest]:
+def variable_secret(values: Mapping[str, str], others: Iterable[str]) -> list[Manifest]:
+    """Each reaches a task as an environment variable, which would hide any of the `others` that differs only in case."""
+    names = set(map(environment_name, values))
+    alike = (key for key in (*values, *others) if environment_name(key) in names)
+    _refuse_clashes(alike, "variables", environment_name)
     return [_secret(VARIABLES, _checked(values))] if values else []
 
 
@@ -77,8 +82,8 @@ def _checked(values: Mapping[str, str]) -> Mapping[str, str]:
     return values
 
 
-def _refuse_clashes(ids: Iterable[str], kind: str) -> None:
+def _refuse_clashes(ids: Iterable[str], kind: str, name_of: Callable[[str], str] = object_name) -> None:
     first: dict[str, str] = {}
     for each in ids:
-        if (other := first.setdefault(object_name(each), each)) != each:
-            raise ExportError(f'the {kind} "{other}" and "{each}" would both be called {object_name(each)}. Rename one')
+        if (other := first.setdefault(name_of(each), each)) != each:
+            raise ExportError(f'the {kind} "{other}" and "{each}" would both be called {name_of(each)}. Rename one')
