@@ -153,6 +153,12 @@ def test_bad_files_are_summed_up_and_stop_no_other(files, tmp_path):
     ]
 
 
+@pytest.mark.parametrize("line", ["os.wait() if os.fork() else exit()", "0" + " + 0" * 900])
+def test_a_file_that_forks_or_has_a_long_expression_compiles(files, line):
+    files(**{"dags/a.py": FLOW.format(name="a", more=line), "dagwright.toml": 'variables = {stage = "prod"}'})
+    assert dagwright("validate", "dags").stdout == "Valid: 1 Dag\n"
+
+
 def test_compile_writes_the_good_files_to_a_folder_and_removes_nothing(files, tmp_path):
     files(**{f"dags/{name}.py": FLOW.format(name=name, more="") for name in "ab"})
     files(**{"dagwright.toml": 'variables = {stage = "prod"}'})

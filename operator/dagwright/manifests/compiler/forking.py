@@ -62,7 +62,10 @@ def _in_fork(answer: Callable[[dict[str, Any]], str], request: dict[str, Any], a
 
     signal.signal(signal.SIGALRM, give_up)
     signal.setitimer(signal.ITIMER_REAL, request["seconds"])
+    own = os.getpid()
     text = answer(request)
+    if os.getpid() != own:  # The file has forked, and only one of the two may answer.
+        os._exit(0)
     signal.setitimer(signal.ITIMER_REAL, 0)
     answers.write(text)
     answers.flush()

@@ -39,7 +39,7 @@ def _connection_secret(connection: Connection) -> Manifest:
 
 
 def variable_secret(values: Mapping[str, str], others: Iterable[str]) -> list[Manifest]:
-    """Each reaches a task as an environment variable, which would hide any of the `others` that differs only in case."""
+    """Each becomes an environment variable, which would hide any of the `others` that differs only in case."""
     names = set(map(environment_name, values))
     alike = (key for key in (*values, *others) if environment_name(key) in names)
     _refuse_clashes(alike, "variables", environment_name)

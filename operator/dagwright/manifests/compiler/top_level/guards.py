@@ -5,6 +5,7 @@ The user's modules are compiled with a check around each value that they compare
 
 import ast
 import builtins
+import sys
 from importlib.machinery import SourceFileLoader
 from types import CodeType
 from typing import Any
@@ -75,7 +76,12 @@ def install() -> None:
     def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
         if not is_users(loader.path):
             return unguarded(loader, name)
-        tree = _Guards().visit(ast.parse(loader.get_data(loader.path), loader.path))
-        return compile(tree, loader.path, "exec", dont_inherit=True)
+        tree = ast.parse(loader.get_data(loader.path), loader.path)
+        # A chain such as `a >> b >> c` is as deep as it is long, and each level takes two calls.
+        sys.setrecursionlimit((limit := sys.getrecursionlimit()) * 8)
+        try:
+            return compile(_Guards().visit(tree), loader.path, "exec", dont_inherit=True)
+        finally:
+            sys.setrecursionlimit(limit)
 
     SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
