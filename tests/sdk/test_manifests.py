@@ -292,6 +292,24 @@ def test_templates_give_text_unless_the_dag_asks_for_types(specs):
     assert found["typed"]["tasks"][0]["python"]["kwargs"] == {"op_args[0]": "{{ (3) + 1 }}", **others}
 
 
+def test_a_connection_is_followed_through_arguments_and_names(tasks):
+    text = """
+        SHARED = "shared"
+        def load(table, source): Connection.get(source)
+        class Client:
+            def __init__(self, source): self.source = source
+            def read(self): Connection.get(self.source)
+        def count(source): pass
+        def by_position(): load("orders", "first"), count("rows")
+        def by_name(): load("orders", source=SHARED)
+        def by_class(): Client("third").read()
+        with DAG("d"):
+            for function in (by_position, by_name, by_class):
+                task(function)()
+    """
+    assert [task["connections"] for task in tasks(text).values()] == [["first"], ["shared"], ["third"]]
+
+
 def test_a_task_gets_only_the_connections_that_its_code_asks_for(tasks):
     found = tasks("""
         class Api(BaseHook):

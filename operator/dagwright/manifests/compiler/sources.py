@@ -5,7 +5,7 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -53,6 +53,8 @@ class _Summary(NamedTuple):
     names: set[str]
     conn_ids: list[ast.AST]
     constants: list[tuple[str, object]]
+    calls: list[ast.Call]
+    """Those of the project's own functions and classes."""
     classes: set[type]
     """The providers' classes that it builds."""
 
@@ -63,6 +65,7 @@ class Sources:
         self._trees: dict[Path, ast.Module] = {}
         self._task_functions = {"execute", "poke"}
         self._summaries: dict[str, _Summary] = {}
+        self._connects = cache(lambda name: any(self._summary(each).conn_ids for each in self._reachable([name])))
 
     def add(self, path: Path, text: str) -> ast.Module:
         self._texts[path] = text
@@ -130,7 +133,11 @@ class Sources:
         if not conn_ids:
             return []
         holders = set(map(_name, conn_ids))
+        passed = [pair for use in uses for call in use.calls for pair in self._passed_on(call)]
+        while more := {node.id for name, node in passed if name in holders and isinstance(node, ast.Name)} - holders:
+            holders |= more
         values = [*arguments.items(), *(pair for use in uses for pair in use.constants)]
+        values += [(name, node.value) for name, node in passed if isinstance(node, ast.Constant)]
         values += [(name, namespace[name]) for namespace in self._namespaces for name in holders & namespace.keys()]
         found: list[object] = [node.value for node in conn_ids if isinstance(node, ast.Constant)]
         found += [value for name, value in values if name in (*holders, "default_conn_name") or is_id(name)]
@@ -219,9 +226,22 @@ class Sources:
                 set(map(_name, nodes)),
                 [*ids, *(argument for cls, call in built for argument in ids_of_call(cls, call))],
                 [pair for node in nodes for pair in _constants_given(node)],
+                [node for node in nodes if isinstance(node, ast.Call) and self._definitions.get(_name(node.func))],
                 {cls for cls, _ in built},
             )
         return self._summaries[name]
+
+    def _passed_on(self, call: ast.Call) -> Iterator[tuple[str, ast.AST]]:
+        """If what it calls may open a connection, the call's arguments with their parameters' names."""
+        if not self._connects(_name(call.func)):
+            return
+        yield from ((keyword.arg, keyword.value) for keyword in call.keywords if keyword.arg)
+        for called in self._definitions[_name(call.func)]:
+            is_class = isinstance(called, ast.ClassDef)
+            for function in ast.iter_child_nodes(called) if is_class else [called]:
+                if isinstance(function, _FUNCTIONS) and (not is_class or function.name == "__init__"):
+                    names = [each.arg for each in (*function.args.posonlyargs, *function.args.args)]
+                    yield from zip(names[is_class:], call.args, strict=False)
 
     def _reachable(self, names: Iterable[str]) -> set[str]:
         """The definitions reachable from these names. Matching is by name alone, so it may include too many."""

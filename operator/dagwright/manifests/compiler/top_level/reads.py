@@ -53,6 +53,8 @@ class Reads:
             task["env"] = env
         if "python" in task and self._connections:
             task["connections"] = sorted({*task.get("connections", ()), *self._connections})
+            if optional := sorted(set(task.pop("optionalConnections", ())) - self._connections):
+                task["optionalConnections"] = optional
         self.check(task)
 
     def check(self, fields: dict[str, Any]) -> None:
