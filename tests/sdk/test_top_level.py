@@ -143,6 +143,17 @@ def test_a_pod_declares_what_was_compiled_and_its_code_sees_the_present(tmp_path
     assert result.value("first_ann") == ["first", "second", "new", "4", "mysql"]
 
 
+def test_the_password_in_a_variable_from_a_secret_is_masked(tmp_path, write, settings):
+    settings('env.AIRFLOW_VAR_LOGIN = {secret = "db", key = "login"}')
+    text = """
+        show = lambda: print(Variable.get("login", deserialize_json=True))
+        PythonOperator(task_id="t", python_callable=show, dag=DAG("d"))
+    """
+    (tmp_path / "given.json").write_text(json.dumps(secret("db", login='{"user": "anne", "password": "hunter2"}')))
+    result = run(tmp_path, write(text, imports=IMPORTS), tmp_path / "given.json")
+    assert "{'user': 'anne', 'password': '***'}" in result.lines("t")
+
+
 @pytest.mark.parametrize(
     ("imports", "keyword", "window"),
     [

@@ -60,8 +60,12 @@ def _spellings(secret: Any) -> Iterable[str]:
 
 def add_environment(names: Iterable[str]) -> None:
     """Masks the variables with these names or with a copy, and the secret parts of every connection."""
-    add([os.environ.get(name) for name in names])
-    add([os.environ.pop(name) for name in list(os.environ) if name.startswith(COPY_PREFIX)])
+    secrets = {name: os.environ.get(name, "") for name in names}
+    secrets.update({name: os.environ.pop(name) for name in list(os.environ) if name.startswith(COPY_PREFIX)})
+    add(list(secrets.values()))
+    for name, value in secrets.items():
+        if "AIRFLOW_VAR_" in name:  # Code that reads it as JSON prints it in another form.
+            _add_extra(value)
     for name, value in os.environ.items():
         if not name.startswith("DAG_CONN_"):
             continue
