@@ -13,6 +13,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
 
+from dagwright.core.asset_updates import Update
 from dagwright.core.failures import TaskError
 from dagwright.resources.settings import Limits
 from dagwright.server.bodies import parse_json
@@ -246,3 +247,18 @@ def test_a_caller_past_its_rate_waits_and_others_do_not():
     assert sum(rate.allows("greedy") for _ in range(500)) == 25
     now += 3600
     assert sum(rate.allows("greedy") for _ in range(500)) == 100
+
+
+def test_a_pod_that_has_the_previous_releases_runtime_reads_variables(api):
+    assert api.send("PUT", "/variables/kept", b'"text"')[0] == 204
+    assert api.get("/runtime/variables/kept") == "text"
+
+
+async def test_a_pod_that_has_the_previous_releases_runtime_reports_its_outlets():
+    session, app = AsyncMock(limits=Limits(), outlets=["a", "b"]), web.Application()
+    add_task_api(app, AsyncMock(return_value=session), Limits())
+    body = {"outcome": "success", "asset_extras": {"b": {"rows": 2}}}
+    async with TestClient(TestServer(app)) as client:
+        answer = await client.post("/task/v1/runtime/finish", json=body, headers={"Authorization": "Bearer t"})
+    assert answer.status == 204
+    assert session.finish.call_args.args[0].asset_updates == [Update("a"), Update("b", {"rows": 2})]

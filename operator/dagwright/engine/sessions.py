@@ -124,6 +124,11 @@ class Session(RunLookups):
         self._inputs, self._others, self._triggers, self._quotas = inputs, others, triggers, quotas
         self.served_sensitive = 0
 
+    @property
+    def outlets(self) -> list[str]:
+        task = self._run.plan.tasks.get(self._instance.task)
+        return task.outlets if task else []
+
     async def facts(self) -> Facts:
         return await self._attempts.recall(self._attempt())
 

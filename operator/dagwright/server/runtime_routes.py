@@ -94,6 +94,8 @@ class _Finish(_Body):
     done: bool = False
     retry_seconds: Annotated[float, Field(ge=0, le=366 * 24 * 3600)] | None = None
     asset_updates: Annotated[list[_Update], Field(max_length=50_000, fail_fast=True)] | None = None
+    asset_extras: dict[str, dict[str, Any]] = {}
+    """By outlet. The previous release's runtime sends this in place of `asset_updates`, and may outlive an upgrade."""
 
 
 _B = TypeVar("_B", bound=_Body)
@@ -162,8 +164,10 @@ async def finish(request: web.Request, session: Session) -> None:
     # PostgreSQL cannot store a NUL in text.
     message = body.message.replace("\0", r"\0")
     updates = None if body.asset_updates is None else [Update(**dict(each)) for each in body.asset_updates]
+    if body.asset_extras:
+        updates = [Update(name, body.asset_extras.get(name, {})) for name in dict.fromkeys(session.outlets)]
     read: dict[str, Any] = {"outcome": Outcome(body.outcome), "message": message, "asset_updates": updates}
-    await session.finish(Report(**dict(body) | read))
+    await session.finish(Report(**{name: value for name, value in body if name != "asset_extras"} | read))
 
 
 def _settings(model: type[_S], given: Any) -> _S:

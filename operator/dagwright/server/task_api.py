@@ -48,6 +48,8 @@ _ROUTES: list[tuple[str, str, Route]] = [
     ("POST", "/runtime/trigger", runtime_routes.trigger),
     ("POST", "/runtime/triggered", runtime_routes.triggered),
     ("POST", "/runtime/pull", runtime_routes.pull),
+    # For pods that started under the previous release, and still have its runtime.
+    ("GET", f"/runtime/variables/{_KEY}", task_routes.get_variable),
 ]
 
 
