@@ -17,6 +17,7 @@ from dagwright.resources.problems import Problem, suggestion
 from dagwright.resources.task import Mapped, Task, TaskSettings
 from dagwright.sdk.template_text import is_template
 from dagwright.templates import literals
+from dagwright.templates.command_lines import problems_of_pasting
 from dagwright.templates.fields import (
     PROGRAM,
     Field,
@@ -64,7 +65,7 @@ def _problems(spec: DagSpec, tasks: Mapping[str, Task], inspect: Inspect) -> Ite
     for index, written in enumerate(spec.tasks):
         task = tasks[written.name]
         items = _items(task, inspect) or groups.get(task.group or "")
-        unrendered = literals.problems_of_task(task)
+        unrendered = chain(literals.problems_of_task(task), problems_of_pasting(task))
         misuses = (problem.under(task.kind.value) for problem in task.settings.misuses(task))
         for problem in chain(
             invalid_settings(task, is_rendered=False), misuses, _constant_conditions(task), unrendered

@@ -1,15 +1,46 @@
-"""Completes a rendered task whose templates give any number of arguments or variables."""
+"""Keeps values data in a command line whose templates give any number of arguments, or that has `$(NAME)`."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from dagwright.core.context import as_text
-from dagwright.core.expansion import escaped
+from dagwright.core.expansion import REFERENCE, escaped
 from dagwright.core.failures import TaskError
-from dagwright.resources.command_lines import roles_in
+from dagwright.resources.command_lines import modes_of_words, roles_in
+from dagwright.resources.modes import Mode
+from dagwright.resources.problems import Problem
 from dagwright.resources.task import Task, check_env_name
 from dagwright.sdk.template_text import is_template
 
 _MOST_VARIABLES = 1000
+# How the names of Dagwright's own variables start that can hold any text.
+_FREE_TEXT = ("DAG_PARAM", "DAG_RUN_MESSAGE", "DAG_RUN_FAILURES")
+
+
+def pasted_variables(task: Task) -> tuple[set[str], set[str]]:
+    """The variables that Kubernetes pastes into code, and into a program's name, also by way of other variables."""
+    words = [*(task.command or ()), *(task.args or ())]
+    if not (task.expand_variables and any("$(" in word for word in words)):
+        return set(), set()
+    modes = list(zip(words, modes_of_words(task.command or (), task.args or ()), strict=True))
+
+    def reached_from(*wanted: Mode) -> set[str]:
+        names: set[str] = set()
+        texts = [word for word, mode in modes if mode in wanted]
+        while texts:
+            new = set(REFERENCE.findall(texts.pop())) - names
+            names |= new
+            texts += (value for name in new if isinstance(value := task.env.get(name), str))
+        return names
+
+    return reached_from(Mode.SHELL, Mode.CODE), reached_from(Mode.PROGRAM)
+
+
+def problems_of_pasting(task: Task) -> Iterator[Problem]:
+    for name in sorted(set.union(*pasted_variables(task))):
+        if name.startswith(_FREE_TEXT):
+            advice = "Write a template in its place, or let the code read the variable"
+            yield Problem(("expandVariables",), f"$({name[:100]}) would make a program or code of any text. {advice}")
 
 
 def with_flat_arguments(written: Task, rendered: Task) -> Task:

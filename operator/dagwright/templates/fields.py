@@ -15,6 +15,7 @@ from dagwright.resources.problems import FieldPath, Problem
 from dagwright.resources.task import Mapped, Task
 from dagwright.sdk.template_text import is_template
 from dagwright.templates import pod_fields
+from dagwright.templates.command_lines import pasted_variables
 
 T = TypeVar("T")
 
@@ -57,9 +58,7 @@ def fields_to_render(task: Task) -> Iterator[Field]:
         yield from _command_line(task)
         yield from fields_in(task.script, ("script",), Mode.SCRIPT)
         yield from fields_in(task.image, ("image",), Mode.PROGRAM, _IMAGE)
-        # References such as `secretKeyRef` are never rendered, so that no value can choose which Secret a task gets.
-        texts = {name: value for name, value in task.env.items() if isinstance(value, str)}
-        yield from fields_in(texts, ("env",), Mode.EXPANDED if task.expand_variables else Mode.ARGUMENT)
+        yield from _environment(task)
         yield from fields_in(task.env_values, ("envValues",), Mode.DATA, _NAMES)
         yield from fields_in(task.resources and dict(task.resources), ("resources",), Mode.TEXT)
         yield from fields_of_pod(task)
@@ -103,6 +102,16 @@ def unsafe_values(task: Task, fields: list[Field]) -> Iterator[Problem]:
             value = value[step]
         if complaint := pod_fields.complaint(field.path[1:], field.source, value):
             yield Problem(field.path, f"{value[:100]!r} {complaint}")
+
+
+def _environment(task: Task) -> Iterator[Field]:
+    in_code, in_programs = pasted_variables(task)
+    usual = Mode.EXPANDED if task.expand_variables else Mode.ARGUMENT
+    for name, value in task.env.items():
+        # References such as `secretKeyRef` are never rendered, so that no value can choose which Secret a task gets.
+        if isinstance(value, str) and is_template(value):
+            privilege = PROGRAM if name in in_programs else None
+            yield Field(("env", name), value, Mode.CODE if name in in_code else usual, privilege)
 
 
 def _command_line(task: Task) -> Iterator[Field]:
