@@ -1,7 +1,13 @@
 """Which tasks run: conditions, branches, short circuits, and cleaning up."""
 
+import time
+
 import pytest
 
+from dagwright.core.failures import TaskError
+from dagwright.core.planning import plan_dag
+from dagwright.core.results import skips_of
+from dagwright.resources.dag import DagSpec
 from tests.engine.world import Act, on_both_databases, python, task
 
 
@@ -75,3 +81,11 @@ def test_a_mapped_teardown_does_not_revive_the_cancelled_work_of_its_group(world
     world.edit(run, cancel=True)
     world.finish(run)
     assert world.order() == ["setup", "slow", "down"]
+
+
+def test_a_branch_that_returns_a_great_many_names_costs_one_pass_over_the_tasks():
+    plan = plan_dag(DagSpec.model_validate({"tasks": [task("pick", branch=True), *map(task, map(str, range(2000)))]}))
+    began = time.process_time()
+    with pytest.raises(TaskError, match="does not follow"):
+        skips_of(plan, plan.tasks["pick"], [f"x{n}" for n in range(50_000)], [])
+    assert time.process_time() - began < 2

@@ -1,5 +1,6 @@
 """What the states of other runs mean for the `wait.dag` and `trigger` tasks that wait for them."""
 
+from collections import defaultdict
 from collections.abc import Set
 
 from dagwright.core.outcomes import Report
@@ -40,5 +41,18 @@ def end_of_trigger(trigger: Trigger, child: RunRecord | None) -> Report | None:
 
 
 def members_of(plan: Plan, group: str) -> tuple[str, ...]:
-    by_name = (name for name in plan.tasks if name.startswith(f"{group}."))
-    return tuple(dict.fromkeys([*by_name, *plan.groups.get(group, ()), *plan.spec.task_groups.get(group, ())]))
+    return members_of_each(plan, {group}).get(group, ())
+
+
+def members_of_each(plan: Plan, groups: Set[str]) -> dict[str, tuple[str, ...]]:
+    """Only for the groups that have tasks. It goes through the Dag once, however many are asked for."""
+    found: dict[str, list[str]] = defaultdict(list)
+    for name in plan.tasks if groups else ():
+        prefix = name
+        while prefix := prefix.rpartition(".")[0]:
+            if prefix in groups:
+                found[prefix].append(name)
+    for declared in (plan.groups, plan.spec.task_groups):
+        for group in declared.keys() & groups:
+            found[group] += declared[group]
+    return {group: tuple(dict.fromkeys(members)) for group, members in found.items() if members}

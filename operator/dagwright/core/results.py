@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from dagwright.core.failures import TaskError
-from dagwright.core.other_runs import members_of
+from dagwright.core.other_runs import members_of_each
 from dagwright.core.plan import Plan
 from dagwright.core.progress import ALL_DOWNSTREAM
 from dagwright.resources.problems import suggestion
@@ -81,7 +81,8 @@ def _branch_names(value: Any) -> list[str]:
 
 def _downstream_named(plan: Plan, task: Task, names: list[str], anywhere: bool = False) -> set[str]:
     """A group stands for its tasks. With `anywhere`, a task that does not follow is no error."""
-    named = {each for name in names for each in (name not in plan.tasks and members_of(plan, name)) or [name]}
+    groups = members_of_each(plan, {name for name in names if name not in plan.tasks})
+    named = {each for name in set(names) for each in groups.get(name, [name])}
     if strangers := named.difference(plan.tasks if anywhere else plan.lineage.reached([task.name], named)):
         name = min(strangers)[:250]
         raise TaskError(
