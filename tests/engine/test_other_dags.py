@@ -222,3 +222,16 @@ def test_no_dag_reads_what_is_not_shared_with_it_or_is_sensitive(world):
     world.acts["code"] = Act(first=read)
     world.run(python("code"))
     assert refusals == ["SensitiveXCom"]
+
+
+def test_waits_for_many_dates_stay_within_the_memory_budget_and_give_it_back(world):
+    world.limit(activeInstances=200)
+    dates = [f"{year}-01-01" for year in range(1600, 2000)]
+    run = world.begin(wait(logicalDates=dates) | {"expand": {"n": list(range(20))}, "timeout": "1m"})
+    for clears in range(2):
+        if clears:
+            world.act(run, "clear")
+        world.wait(20)
+        reasons = [each.reason for each in world.instances(run).values()]
+        assert (reasons.count("WaitingForDag"), reasons.count("TooManyInstances")) == (6, 14)
+        world.finish(run)

@@ -1,5 +1,7 @@
 """Estimates of the memory that a run takes. The unit is one instance at its largest, which is about 1 KB."""
 
+from collections.abc import Iterable
+from sys import getsizeof
 from typing import NamedTuple
 
 from dagwright.core.plan import Expansion, Plan
@@ -14,6 +16,8 @@ _EDGES_IN_A_UNIT = 30
 _BYTES_IN_A_UNIT = 200
 # Such an instance waits in a background task of its own.
 _WATCHING_INSTANCE = 4
+# As text, and as a time.
+_BYTES_OF_A_DATE = 150
 # A message of up to this many characters has no footprint of its own.
 SHORT_MESSAGE = 125
 
@@ -37,6 +41,11 @@ def footprint_of_items(plan: Plan, expansion: Expansion, count: int, text_bytes:
 
 def footprint_of_json(text_bytes: int) -> int:
     return text_bytes // _BYTES_IN_A_UNIT
+
+
+def footprint_of_wait(dates: int, tasks: Iterable[str]) -> int:
+    """Of the lists that a `wait.dag` task holds once they are rendered."""
+    return (dates * _BYTES_OF_A_DATE + sum(map(getsizeof, tasks))) // 1000
 
 
 def footprint_of_message(message: str) -> int:

@@ -130,7 +130,7 @@ class Engine:
                 attempts, tries, waiting, inputs, capacity, objects, settings, journal, queue, reporter
             ),
             TaskKind.EMPTY: EmptyExecutor(tries, waiting),
-            TaskKind.WAIT: WaitExecutor(tries, waiting, inputs, now, others, watchers, signals),
+            TaskKind.WAIT: WaitExecutor(tries, waiting, inputs, now, others, budget, watchers, signals),
             TaskKind.TRIGGER: TriggerExecutor(
                 tries, waiting, inputs, now, triggers, runs, journal, watchers, queue, signals
             ),

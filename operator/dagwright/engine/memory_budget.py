@@ -11,7 +11,9 @@ Should even the reserve be held by runs that all wait for each other, the one th
 """
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 from dagwright.core.failures import TaskError
 from dagwright.core.footprints import Footprint
@@ -46,6 +48,13 @@ class _Namespace:
         return self.largest
 
 
+@dataclass(slots=True)
+class Loan:
+    """Room that a wait holds, until it is cancelled with the task's other waits."""
+
+    cancel: Callable[[], None]
+
+
 class MemoryBudget:
     def __init__(self, active_instances: int, now: Clock) -> None:
         self._unit, self._now = active_instances, now
@@ -53,6 +62,7 @@ class MemoryBudget:
         self._namespaces: dict[str, _Namespace] = defaultdict(_Namespace)
         self._plans: dict[Run, tuple[str, int]] = {}
         """Each run's version, and the footprint that it shares with the other runs of that."""
+        self._lent: Counter[Run] = Counter()
         self.total = 0
 
     @property
@@ -97,6 +107,13 @@ class MemoryBudget:
             self.charge_more(run, more)
         return fits or more <= 0
 
+    def lend(self, run: Run, more: int) -> Loan:
+        """Raises TaskError if there is no room now."""
+        if not self.charge_if_room(run, more):
+            raise TaskError("TooManyInstances", f"There is no room for this wait: {self.message}. Wait for less")
+        self._lent[run] += more
+        return Loan(partial(self._take_back, run, more))
+
     def charge(self, run: Run, version: str, footprint: Footprint, more: int = 0) -> None:
         """Takes the place of the run's earlier charge."""
         self.release(run)
@@ -105,7 +122,7 @@ class MemoryBudget:
         own.users_of_versions[version] += 1
         self._add(own, footprint.plan if own.users_of_versions[version] == 1 else 0)
         own.charges[run] = 0
-        self.charge_more(run, footprint.run + more)
+        self.charge_more(run, footprint.run + more + self._lent[run])
 
     def charge_more(self, run: Run, more: int) -> None:
         own = self._namespaces[run.namespace]
@@ -120,6 +137,12 @@ class MemoryBudget:
                 del own.users_of_versions[version]
                 self._add(own, -shared)
             self._add(own, -own.charges.pop(run))
+
+    def _take_back(self, run: Run, amount: int) -> None:
+        self._lent[run] -= amount
+        if not self._lent[run]:
+            del self._lent[run]
+        self.charge_if_room(run, -amount)
 
     def _add(self, namespace: _Namespace, amount: int) -> None:
         namespace.held += amount

@@ -5,24 +5,26 @@ from functools import partial
 
 from dagwright.core.context import Facts
 from dagwright.core.failures import TaskError
+from dagwright.core.footprints import footprint_of_wait
 from dagwright.core.names import kube_name
 from dagwright.core.outcomes import Report
 from dagwright.core.records import Instance
 from dagwright.engine.background import Clock
 from dagwright.engine.executors.base import WaitingExecutor
 from dagwright.engine.inputs import Inputs
+from dagwright.engine.memory_budget import MemoryBudget
 from dagwright.engine.other_dags import OtherDags, awaited_by
 from dagwright.engine.signals import Signals
 from dagwright.engine.state import DagWait, Run
 from dagwright.engine.tries import Tries
 from dagwright.engine.waiting import Waiting
 from dagwright.engine.watchers import Watchers
-from dagwright.resources.kinds import OtherDag
+from dagwright.resources.kinds import OtherDag, as_texts
 from dagwright.resources.status import AWAITING_APPROVAL
 from dagwright.resources.task import Task
 from dagwright.resources.values import format_time, parse_duration, parse_time
 
-_ANY_TASK = "*"
+_ANY_TASK = _ANY_DATE = "*"
 # A wait for many tasks or dates is woken by each of them, and reads them all.
 _BETWEEN_WIDE_LOOKS = 1
 
@@ -35,11 +37,12 @@ class WaitExecutor(WaitingExecutor):
         inputs: Inputs,
         now: Clock,
         others: OtherDags,
+        budget: MemoryBudget,
         watchers: Watchers,
         signals: Signals,
     ) -> None:
         super().__init__(tries, waiting, inputs, now)
-        self._others, self._watchers = others, watchers
+        self._others, self._budget, self._watchers = others, budget, watchers
         signals.instance_settled.connect(self._task_settled)
         signals.run_finished.connect(self._run_moved)
         signals.run_started.connect(self._run_moved)
@@ -75,11 +78,10 @@ class WaitExecutor(WaitingExecutor):
         awaited = awaited_by(run, other)
         is_wide = other.group is not None or len(awaited.tasks) > 1
         task = _ANY_TASK if is_wide else next(iter(awaited.tasks), None)
-        keys = [
-            (run.namespace, name, date, task)
-            for name in (other.name, kube_name(other.name, 253))
-            for date in awaited.dates
-        ]
+        date = awaited.dates[0] if len(awaited.dates) == 1 else _ANY_DATE
+        keys = [(run.namespace, name, date, task) for name in (other.name, kube_name(other.name, 253))]
+        if more := footprint_of_wait(len(as_texts(other.logical_dates)), as_texts(other.tasks)):
+            run.hold(instance).append(self._budget.lend(run, more))
         is_first = not instance.in_try
 
         async def look() -> Report | None:
@@ -107,5 +109,5 @@ class WaitExecutor(WaitingExecutor):
     def _notify_by_date(self, run: Run, *tasks: str | None) -> None:
         record = run.record
         for name in (record.dag, run.plan.spec.dag_id if run.started else None):
-            for task in tasks:
-                self._watchers.notify((record.namespace, name, record.logical_date, task))
+            for date in (record.logical_date, _ANY_DATE):
+                self._watchers.notify(*((record.namespace, name, date, task) for task in tasks))
