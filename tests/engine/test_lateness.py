@@ -67,3 +67,11 @@ def test_a_cancel_ends_the_watch(world):
 def test_a_task_that_does_not_exist_is_refused(world):
     world.dag(task("load"), alert(tasks=["laod"]))
     assert 'Did you mean "load"' in world.until(lambda: world.condition("dag", "Stalled", "dags"))["message"]
+
+
+def test_every_try_is_told_what_was_late_also_after_a_clear(world):
+    world.acts.update(slow=Act(200), alert=[Act(exit=1), Act(exit=1), Act(), Act()])
+    run = world.run(task("slow"), alert() | {"retries": 2, "retryDelay": "1s"})
+    world.act(run, "clear", "alert")
+    assert (world.finish(run), [each.env["LATE"] for each in world.ran("alert")]) == ("Succeeded", ["slow"] * 4)
+    assert world.xcom(run, "alert", "late")["tasks"] == ["slow"]

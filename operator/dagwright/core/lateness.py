@@ -5,7 +5,9 @@ from dagwright.core.progress import Progress
 from dagwright.core.records import Instance, RunRecord, RunType
 from dagwright.resources.status import FAILURES, SETTLED
 from dagwright.resources.task import WhenLate
-from dagwright.resources.values import parse_time
+from dagwright.resources.values import format_time, parse_time
+
+_MOST_NAMED = 500
 
 
 def due_at(run: RunRecord) -> float:
@@ -29,8 +31,11 @@ def watched_by(late: WhenLate, plan: Plan) -> list[str]:
     return [name for name in plan.tasks if name not in others]
 
 
-def late_among(progress: Progress, tasks: list[str], deadline: float, failures_count: bool) -> list[str]:
+def late_tasks(late: WhenLate, run: RunRecord, progress: Progress) -> list[str]:
     """Call it at the deadline or later, or once they have all settled. An outage in between changes nothing."""
+    deadline, tasks = deadline_of(late, run, progress.plan.spec.time_zone), watched_by(late, progress.plan)
+    # Of a whole run's tasks, one whose failure the run tolerates is not late.
+    failures_count = bool(late.tasks) or progress.has_failed()
 
     def is_late(instance: Instance) -> bool:
         if instance.state not in SETTLED or (instance.finished_at or 0) > deadline:
@@ -38,3 +43,9 @@ def late_among(progress: Progress, tasks: list[str], deadline: float, failures_c
         return failures_count and instance.state in FAILURES
 
     return [name for name in dict.fromkeys(tasks) if any(map(is_late, progress.instances(name).values()))]
+
+
+def finding_of(late: WhenLate, run: RunRecord, progress: Progress) -> dict[str, object]:
+    """The XCom that tells the task why it runs."""
+    deadline = deadline_of(late, run, progress.plan.spec.time_zone)
+    return {"deadline": format_time(deadline), "tasks": late_tasks(late, run, progress)[:_MOST_NAMED]}

@@ -1,11 +1,9 @@
 """`whenLate`: holding a task back until others are late, or skipping it once they have succeeded in time."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 
-from dagwright.core.failures import TaskError
-from dagwright.core.lateness import deadline_of, late_among, watched_by
+from dagwright.core.lateness import deadline_of, late_tasks, watched_by
 from dagwright.core.outcomes import Report
 from dagwright.core.records import Instance, Outcome, RunType
 from dagwright.engine.background import Clock
@@ -18,8 +16,6 @@ from dagwright.engine.watchers import Watchers
 from dagwright.resources.status import State
 from dagwright.resources.task import WhenLate
 from dagwright.resources.values import format_time
-
-_MOST_NAMED = 500
 
 
 class Lateness:
@@ -44,8 +40,7 @@ class Lateness:
             )
             self._waiting.at(run, instance, deadline, again)
             self._waiting.after(run, instance, partial(self._until_settled, run, tasks), lambda _: again())
-        # Of a whole run's tasks, one whose failure the run tolerates is not late.
-        elif found := late_among(run.progress, tasks, deadline, bool(late.tasks) or run.progress.has_failed()):
+        elif found := late_tasks(late, run.record, run.progress):
             self._tell(run, instance, found, deadline)
             go_on()
         else:
@@ -70,12 +65,10 @@ class Lateness:
             self._watchers.notify((run, instance.task))
 
     def _tell(self, run: Run, instance: Instance, tasks: list[str], deadline: float) -> None:
-        at = format_time(deadline)
-        with suppress(TaskError):  # A full quota must not hold back an alert.
-            self._tries.push(run, instance, "late", {"deadline": at, "tasks": tasks[:_MOST_NAMED]})
+        self._tries.push_lateness(run, instance)
         if self._now() >= deadline:
             more = f" and {len(tasks) - 1:,} more" * (len(tasks) > 1)
-            self._runs.mark_late(run, f"The task {tasks[0]}{more} had not succeeded by {at}")
+            self._runs.mark_late(run, f"The task {tasks[0]}{more} had not succeeded by {format_time(deadline)}")
 
     def _skip(self, run: Run, instance: Instance, message: str) -> None:
         self._tries.conclude(run, instance, Report(Outcome.SKIPPED, reason="NotLate", message=message))

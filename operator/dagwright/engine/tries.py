@@ -3,6 +3,7 @@
 Call these from a step of the run. They start nothing: what becomes due is left for the reconciler.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -11,6 +12,7 @@ from dagwright.core.asset_updates import check_updates
 from dagwright.core.endings import must_fail_fast, stopped, stops_task
 from dagwright.core.failures import TaskError
 from dagwright.core.footprints import footprint_of_message
+from dagwright.core.lateness import finding_of
 from dagwright.core.outcomes import FAILURES, Report
 from dagwright.core.plan import Expansion
 from dagwright.core.progress import Progress
@@ -82,6 +84,7 @@ class Tries:
         self._runs.touch(run)
         if transitions.begin_try(instance, self._now(), run.record.revision):
             self._journal.drop_values(run.values(ValueKind.XCOM, *instance.key))
+            self.push_lateness(run, instance)
         self._journal.save(instance)
 
     def accept(self, run: Run, instance: Instance, task: Task, report: Report) -> Report:
@@ -109,6 +112,12 @@ class Tries:
         group, text = run.values(ValueKind.XCOM, *instance.key), encode(key, value, self._limits)
         self._quotas.reserve(run.namespace, group, {key: text})
         self._journal.put_value(group, key, Value(text, self._now()))
+
+    def push_lateness(self, run: Run, instance: Instance) -> None:
+        """Tells a task with `whenLate` what was late."""
+        if late := run.plan.tasks[instance.task].when_late:
+            with suppress(TaskError):  # A full quota must not hold back an alert.
+                self.push(run, instance, "late", finding_of(late, run.record, run.progress))
 
     def succeed(self, run: Run, instance: Instance, value: object = None, message: str = "") -> None:
         """Ends the try of a task that has no attempt."""
