@@ -234,3 +234,23 @@ def test_a_template_reads_an_assets_past_updates_over_several_pages(world, monke
     }
     world.run(task("read", env=env))
     assert [world.ran("read")[0].env[name] for name in env] == ["4", "01234", "2", "00"]
+
+
+def test_an_update_names_its_run_by_the_id_that_the_producers_tasks_saw(world):
+    world.dag(python("use"), schedule={"assets": {"any": ["a"]}})
+    world.run(python("make", outlets=["a"]), name="maker", runIds="airflow3")
+    world.wait(30)
+    assert sources(world) == [{"a": [world.ran("make")[0].facts.run_id]}]
+
+
+@on_both_databases
+def test_the_names_of_updates_through_an_alias_count_against_the_room_of_a_run(world, monkeypatch):
+    async def report(api):
+        await api.finish(Report(Outcome.SUCCESS, asset_updates=[Update(f"{n:01000}", aliases=["x"]) for n in range(4)]))
+
+    monkeypatch.setattr(queries, "EXTRAS_OF_A_RUN", 5000)
+    world.acts["make"] = Act(first=report)
+    world.dag(python("use"), schedule={"assets": {"any": ["alias:x"]}})
+    world.run(python("make", outlets=["alias:x"]), name="maker")
+    world.wait(60)
+    assert list(map(len, sources(world))) == [2, 2]

@@ -24,7 +24,7 @@ class Outlets:
     def record(self, run: Run, instance: Instance, reported: list[Update] | None) -> None:
         record, spec = run.record, run.plan.spec
         for update in updates_of(run.plan.tasks[instance.task], reported, spec.asset_uris):
-            source = spec.dag_id or record.dag, record.name, *instance.key
+            source = spec.dag_id or record.dag, record.run_id, *instance.key
             ids = {name: self._ids.next() for name in update.names}
             subject = update.subject and update.subject | {"update": ids[update.asset]}
             details = self._now(), update.extra, origin_of(record), subject

@@ -159,13 +159,14 @@ def first_updated(database: Database, namespace: str, assets: list[str], cursor:
 
 
 def events_after(database: Database, namespace: str, assets: list[str], cursor: int, whole: bool) -> list[AssetEvent]:
-    """The asset events for one new run: the oldest after `cursor`, as many as have room for their extras in its row.
+    """The asset events for one new run: the oldest after `cursor`, as many as have room for their details in its row.
 
     With `whole`, the later events are returned too, without their extras.
     """
     event, untaken = asset_events.c, [_untaken(namespace, name, cursor) for name in set(assets)]
     with database.read() as connection:
-        sizes = (connection.execute(sa.select(event.id, clear_length(event.extra)).where(each)) for each in untaken)
+        length = clear_length(event.extra) + sa.func.coalesce(sa.func.length(event.subject), 0)
+        sizes = (connection.execute(sa.select(event.id, length).where(each)) for each in untaken)
         found = sorted(map(tuple, chain.from_iterable(sizes)))
         fitting = bisect_right(list(accumulate(size for _, size in found)), EXTRAS_OF_A_RUN)
         last = found[max(fitting, 1) - 1][0] if found else cursor
