@@ -30,7 +30,7 @@ def needs_log(pod: Object, seen: Observation) -> bool:
 
 async def with_last_line(api: Api, pod: Object, seen: Observation, largest: int) -> Observation:
     """`seen` with the whole line. If that cannot be had, what it has returned counts as cut."""
-    log = await _read(api, pod, tailLines=largest // _PIECE_BYTES + 2)
+    log = await _read_end(api, pod, largest // _PIECE_BYTES + 2)
     # Without the end of the line before it, its start may be missing.
     if log and b"\n" not in log[:-1] and log != await _read(api, pod, limitBytes=len(log) + 1):
         log = None
@@ -44,6 +44,16 @@ async def with_last_line(api: Api, pod: Object, seen: Observation, largest: int)
 
 def _is_wrapped(pod: Object) -> bool:
     return records_sigterm([word.replace("$$", "$") for word in main_container(pod).get("command", ())])
+
+
+async def _read_end(api: Api, pod: Object, pieces: int) -> bytes | None:
+    """The usual piece has twice the least size. Some nodes have far larger ones, and are then asked for fewer."""
+    most_bytes = 2 * _PIECE_BYTES * pieces + 1
+    while (log := await _read(api, pod, tailLines=pieces, limitBytes=most_bytes)) and len(log) >= most_bytes:
+        if pieces == 2:
+            return None
+        pieces = max(pieces // 2, 2)
+    return log
 
 
 async def _read(api: Api, pod: Object, **limit: int) -> bytes | None:
