@@ -64,8 +64,15 @@ def _queries_a_model(call: ast.Call, paths: Mapping[str, str]) -> bool:
     if not isinstance(call.func, ast.Attribute):
         return False
     subjects = {"find": [call.func.value], "query": call.args}.get(call.func.attr, [])
-    named = (_path(part, paths) or "" for subject in subjects for part in ast.walk(subject))
-    return any(path.rpartition(".")[2] in _MODELS for path in named)
+    return any(_names_a_model(subject, paths) for subject in subjects)
+
+
+def _names_a_model(node: ast.AST, paths: Mapping[str, str]) -> bool:
+    """Whether it has a model or one's column. What a method gives, as `Variable.get(...)` does, is neither."""
+    if (_path(node, paths) or "").rpartition(".")[2] in _MODELS:
+        return True
+    parts = node.args if isinstance(node, ast.Call) else ast.iter_child_nodes(node)
+    return any(_names_a_model(part, paths) for part in parts)
 
 
 def _assigned_name(node: ast.AST) -> str:
