@@ -234,9 +234,9 @@ def note(context):
 with DAG("tolerant"):
     pod = {{"metadata": {{"labels": {{"day": "{{{{ ds }}}}"}}}}}}
     bad = BashOperator(task_id="bad", bash_command="false", on_failure_callback=note, pod_template=pod)
-    bad >> BashOperator(task_id="after", bash_command="true", trigger_rule="all_done")
+    bad >> BashOperator(task_id="after", bash_command="echo ran", trigger_rule="all_done")
 """)
-    assert results(start(tmp_path / "tolerant.py"), exits=0)["after"] == ["success"]
+    assert results(start(tmp_path / "tolerant.py"), exits=0)["after"] == ["ran"]
     assert (tmp_path / "called").read_text() == "bad"
 
 

@@ -9,7 +9,7 @@ from tests.runtime.runs import secret
 from tests.support.machine import ROOT
 
 PROJECT = {
-    "dbt_project.yml": "name: shop\nprofile: shop\nconfig-version: 2\nversion: '1'\n",
+    "dbt_project.yml": "name: shop\nprofile: shop\nconfig-version: 2\nversion: '1.0.0'\n",
     "models/orders.sql": "select 1 as id, 5 as amount union all select 2, 7",
     "models/total.sql": "select sum(amount) as amount, '{{ var(\"day\", \"\") }}' as day from {{ ref('orders') }}",
     "models/schema.yml": "version: 2\nmodels:\n- name: orders\n  columns:\n  - name: id\n    data_tests: [unique]\n",

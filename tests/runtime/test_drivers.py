@@ -70,8 +70,8 @@ def test_percent_signs_arrive_as_through_the_bare_driver(hook, urls, database, s
 @pytest.mark.parametrize("database", ["postgres", "mariadb", "sqlite"])
 def test_the_style_of_the_parameters_decides_for_all_statements(hook, urls, database):
     first = hook(urls[database]).get_first
-    assert first(["SELECT %(n)s", "SELECT '5%%', '6%', '%%(n)s'"], {"n": 1}) == ("5%", "6%", "%(n)s")
-    assert first(["SELECT :n", "SELECT '5%%', '6%', '%(n)s'"], {"n": 1}) == ("5%%", "6%", "%(n)s")
+    assert first(["SELECT %(n)s", "SELECT '5%%', '6%', '%%(n)s'"], {"n": 1}) == [(1,), ("5%", "6%", "%(n)s")]
+    assert first(["SELECT :n", "SELECT '5%%', '6%', '%(n)s'"], {"n": 1}) == [(1,), ("5%%", "6%", "%(n)s")]
     assert first("SELECT ?, '5%%'", [1]) == (1, "5%%")
 
 

@@ -51,14 +51,14 @@ def test_choices_and_missing_keys_end_as_in_airflow(tmp_path, write):
 
 def test_queries_of_airflows_database_are_refused(errors):
     text = """
-        from airflow.models import DagRun
+        from airflow.models import DagRun, Variable
         with DAG("d"):
             @task
             def read(session, ti):
                 DagRun.find(dag_id="d")
                 session.query(DagRun.state)
                 ti.get_previous_ti()
-                return "text".find("x"), session.query("SELECT 1")
+                return Variable.get("url").find("x"), session.query("SELECT 1")
             read(None)
     """
     assert [error.split(":")[1] for error in errors(text)] == ["6", "7", "8"]

@@ -146,3 +146,13 @@ def test_a_factory_finds_the_options_in_the_signatures_and_the_groups_that_are_j
         set(),
         {"first"},
     )
+
+
+def test_a_group_knows_its_place():
+    with DAG("d"), TaskGroup("outer") as outer:
+        beside = EmptyOperator(task_id="beside")
+        with TaskGroup("inner") as inner:
+            task = EmptyOperator(task_id="t")
+    assert (inner.dag_id, inner.node_id, inner.label, inner.task_group) == ("d", "outer.inner", "inner", outer)
+    assert list(outer.iter_tasks()) == [beside, task]
+    assert outer.has_task(task) and not inner.has_task(beside)

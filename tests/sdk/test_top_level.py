@@ -204,3 +204,8 @@ def test_a_default_that_moves_with_the_clock_must_be_given_where_runs_are_asked_
 def test_a_mistake_in_the_settings_is_reported_with_its_line(errors, settings, text, message):
     settings(text)
     assert message in errors("")[0]
+
+
+def test_a_library_that_fails_on_a_secrets_placeholder_names_the_secret(specs):
+    with pytest.raises(CompileError, match=r"PW is a secret, .* Move this into a task \(FileNotFoundError\)"):
+        specs("\nopen(f\"/keys/{os.environ['PW']}\")", IMPORTS, env={"PW": {"secret": "db", "key": "password"}})

@@ -52,7 +52,8 @@ def validate(files: tuple[Path, ...], settings: dict[str, Any], allow_host_acces
     for error in errors:
         click.echo(error, err=True)
     if manifests.dag_files and any(file.is_dir() for file in files):
-        click.echo("\n".join(summary(manifests.dag_files, manifests.needs)), err=True)
+        for line in summary(manifests.dag_files, manifests.needs):
+            click.echo(line, err=True)
     if errors or (strict and manifests.warnings):
         raise BadInputError(_count(len(errors), "error") if errors else _count(len(manifests.warnings), "warning"))
     click.echo(f"Valid: {', '.join(counts)}")

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Sequence
-from typing import Any
 
 from dagwright.runtime import values
 from dagwright.runtime.api import Api
 from dagwright.runtime.stores import ABSENT, path_of, within_limit
 from dagwright.sdk.exceptions import FailTask
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import Any
 
 NEVER_EXPIRE = None
 """As a `retention`. A task's state is kept as long as its run."""

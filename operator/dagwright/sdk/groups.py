@@ -85,6 +85,7 @@ class TaskGroup(Node):
         self.dag: DAG = dag
         name = check_id("group_id", group_id)
         name = unused_id(name, dag, self.parent_group) if add_suffix_on_collision else name
+        self.label = group_display_name or name
         self.group_id: str = self.parent_group.child_id(name) if self.parent_group else name
         if dag.has_id(self.group_id):
             raise DeclarationError(f'the id "{self.group_id}" was already used. Give another group_id')
@@ -111,6 +112,24 @@ class TaskGroup(Node):
 
     def get_child_by_label(self, label: str) -> BaseOperator | TaskGroup:
         return self.children[self.child_id(label)]
+
+    @property
+    def dag_id(self) -> str:
+        return self.dag.dag_id
+
+    @property
+    def node_id(self) -> str:
+        return self.group_id
+
+    @property
+    def task_group(self) -> TaskGroup | None:
+        return self.parent_group
+
+    def has_task(self, task: BaseOperator) -> bool:
+        return any(each.task_id == task.task_id for each in self)
+
+    def iter_tasks(self) -> Iterator[BaseOperator]:
+        return iter(self)
 
     @property
     def mapped_group(self) -> TaskGroup | None:

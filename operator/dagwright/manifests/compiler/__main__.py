@@ -15,7 +15,7 @@ from dagwright.manifests.compiler.forking import ImportTimeout, serve, shared_mo
 from dagwright.manifests.compiler.job import SECONDS, Job
 from dagwright.manifests.compiler.sources import Sources
 from dagwright.manifests.compiler.top_level.environment import forget_shell
-from dagwright.manifests.compiler.top_level.placeholders import refusals
+from dagwright.manifests.compiler.top_level.placeholders import refusals, within
 from dagwright.manifests.compiler.top_level.reads import Reads
 from dagwright.manifests.compiler.versions import guess_version
 from dagwright.manifests.settings import SETTINGS_FILE, ProjectSettings
@@ -83,6 +83,9 @@ def _explain(error: BaseException, path: Path) -> tuple[Origin, str]:
     origin = Origin(users[-1].filename, users[-1].lineno or 1) if users else Origin(str(path), 1)
     if isinstance(error, DeclarationError):
         return origin, str(error)
+    if placeholder := within(str(error)):
+        # A library got it where the file meant the value, as a database driver does that connects at the top level.
+        return origin, f"{placeholder.advice} ({type(error).__name__})"
     if isinstance(error, ImportTimeout):
         advice = f"Move slow work into a task, or raise dagbag_import_timeout under [conf.core] in {SETTINGS_FILE}"
         return origin, f"the file's import took too long, and had come to this line. {advice}"

@@ -16,17 +16,17 @@ refusals: list[DeclarationError] = []
 
 
 class Placeholder(str):
-    _advice: str
+    advice: str
     may_be_none = False
 
     @classmethod
     def issue(cls, text: str, advice: str) -> Self:
         self = issued[text] = str.__new__(cls, text)
-        self._advice = advice
+        self.advice = advice
         return self
 
     def refuse(self, *_: object, **__: object) -> NoReturn:
-        error = DeclarationError(self._advice)
+        error = DeclarationError(self.advice)
         if is_users(sys._getframe(1).f_code.co_filename):
             refusals.append(error)
         raise error
@@ -45,7 +45,7 @@ class Placeholder(str):
 
     def reject(self) -> NoReturn:
         """Refuses a use that is known to be the file's own."""
-        refusals.append(DeclarationError(self._advice))
+        refusals.append(DeclarationError(self.advice))
         raise refusals[-1]
 
     def __deepcopy__(self, memo: object) -> Self:

@@ -34,11 +34,11 @@ class Deferred(Placeholder):
 
     def __getitem__(self, key: Any) -> "Deferred":
         self._check_is_json(key)
-        return Deferred.of(member(self._expression, key), self._advice, may_be_none=True)
+        return Deferred.of(member(self._expression, key), self.advice, may_be_none=True)
 
     def get(self, key: str, default: object = None) -> "Deferred":
         self._check_is_json(key)
-        return Deferred.of(f"{self._expression}.get({key!r}, {default!r})", self._advice, may_be_none=True)
+        return Deferred.of(f"{self._expression}.get({key!r}, {default!r})", self.advice, may_be_none=True)
 
     def _check_is_json(self, key: object) -> None:
         if not self._expression.startswith("var.json") or isinstance(key, slice):
