@@ -168,3 +168,8 @@ def test_compile_writes_the_good_files_to_a_folder_and_removes_nothing(files, tm
     assert dagwright("compile", "dags", "--out", "out").exit_code == 2
     assert sorted(path.name for path in tmp_path.glob("out/*")) == ["a.yaml", "b.yaml", "c.yaml"]
     assert dagwright("compile", "dags").stdout == ""
+
+
+def test_a_connection_in_the_environment_is_refused_without_its_value(files):
+    result = dagwright("validate", ".", "--env", "AIRFLOW_CONN_AWS_DEFAULT=aws://key:hunter2@")
+    assert "dagwright import --connections" in result.stderr and "hunter2" not in result.stderr

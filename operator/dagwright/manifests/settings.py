@@ -62,6 +62,11 @@ def _name(name: str) -> str:
 def _env_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_.-]*", name):
         raise ValueError(f"{name!r} cannot be the name of an environment variable")
+    if name.startswith("AIRFLOW_CONN_"):
+        raise ValueError(
+            f"{name} would be a connection in Airflow, and here a connection is a Secret. "
+            "Put such lines in a file, and run: dagwright import --connections FILE.env"
+        )
     return name
 
 
