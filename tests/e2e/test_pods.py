@@ -227,6 +227,9 @@ def test_a_command_that_its_node_stops_has_not_succeeded_also_if_the_operator_wa
         script = f"trap 'exit 0' TERM; wget -qO- {service.url}/hold; {then}"
         return {"name": name, "command": ["sh", "-c", script], **fields}
 
+    def has_ended(pod):
+        return pod["status"]["phase"] in ("Succeeded", "Failed")
+
     fill = f"head -c 3000000 /dev/zero >/small/file; {SLEEP}"
     tasks = [
         command("volume", fill, podTemplate=limited),
@@ -241,8 +244,12 @@ def test_a_command_that_its_node_stops_has_not_succeeded_also_if_the_operator_wa
     eventually(lambda: len(service.bodies("/hold")) == len(tasks))
     operator.kill()
     service.release()
-    for task in tasks:
-        kube.wait_for("Pod", pod_of(kube, task["name"]), lambda pod: pod["status"]["phase"] == "Succeeded", 300)
+    # Two parts of the kubelet race to give an evicted pod its phase. Mostly it is Succeeded, which hides the eviction.
+    phases = {
+        task["name"]: kube.wait_for("Pod", pod_of(kube, task["name"]), has_ended, 240)["status"]["phase"]
+        for task in tasks
+    }
+    is_hidden = phases["forgotten"] == "Succeeded"
     # The kubelet drops Events about a pod that has had many.
     for name in (forgotten := pod_of(kube, "forgotten"), pod_of(kube, "fits-and-forgotten")):
         for event in kube.list("Event", fields=f"involvedObject.name={name}"):
@@ -250,13 +257,15 @@ def test_a_command_that_its_node_stops_has_not_succeeded_also_if_the_operator_wa
                 kube.delete("Event", event["metadata"]["name"])
             elif event["reason"] == "Started":
                 kube.patch("Event", event["metadata"]["name"], {"count": 30})
-    eventually(lambda: "unable to retrieve" in kube.request("GET", kube.path("Pod", f"{forgotten}/log")).text)
+    if is_hidden:
+        eventually(lambda: "unable to retrieve" in kube.request("GET", kube.path("Pod", f"{forgotten}/log")).text)
     operator.start()
 
     status = kube.finished(run)
 
     reasons = {task["name"]: task["reason"] for task in status["tasks"]}
-    assert reasons == {"volume": "Evicted", "disk": "Evicted", "probed": "Killed", "forgotten": "ContainerLost"}
+    assert reasons.pop("forgotten") == ("ContainerLost" if is_hidden else "Evicted")
+    assert reasons == {"volume": "Evicted", "disk": "Evicted", "probed": "Killed"}
     assert status["counts"] == {"failed": 4, "success": 2}
     assert no_pod_is_left(kube)
 

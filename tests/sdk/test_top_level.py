@@ -209,3 +209,8 @@ def test_a_mistake_in_the_settings_is_reported_with_its_line(errors, settings, t
 def test_a_library_that_fails_on_a_secrets_placeholder_names_the_secret(specs):
     with pytest.raises(CompileError, match=r"PW is a secret, .* Move this into a task \(FileNotFoundError\)"):
         specs("\nopen(f\"/keys/{os.environ['PW']}\")", IMPORTS, env={"PW": {"secret": "db", "key": "password"}})
+
+
+def test_a_library_that_fails_on_a_variables_placeholder_names_the_variable(specs):
+    with pytest.raises(CompileError, match=r"folder.*\(FileNotFoundError\)"):
+        specs("\nopen(Variable.get('folder') + '/a')", IMPORTS)

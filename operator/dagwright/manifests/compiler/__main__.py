@@ -83,7 +83,7 @@ def _explain(error: BaseException, path: Path) -> tuple[Origin, str]:
     origin = Origin(users[-1].filename, users[-1].lineno or 1) if users else Origin(str(path), 1)
     if isinstance(error, DeclarationError):
         return origin, str(error)
-    if placeholder := within(str(error)):
+    if (placeholder := within(str(error))) is not None:
         # A library got it where the file meant the value, as a database driver does that connects at the top level.
         return origin, f"{placeholder.advice} ({type(error).__name__})"
     if isinstance(error, ImportTimeout):
