@@ -62,3 +62,8 @@ def test_queries_of_airflows_database_are_refused(errors):
             read(None)
     """
     assert [error.split(":")[1] for error in errors(text)] == ["6", "7", "8"]
+
+
+def test_an_attribute_that_only_airflow_has_is_said_to_be_unsupported(errors):
+    [error] = errors("\ntask_group(lambda: None).loop(max_iterations=3)")
+    assert error.endswith("has no attribute 'loop'. If Airflow's has it, it is not supported")

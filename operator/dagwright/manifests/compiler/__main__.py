@@ -91,9 +91,16 @@ def _explain(error: BaseException, path: Path) -> tuple[Origin, str]:
         return origin, f"the file's import took too long, and had come to this line. {advice}"
     if isinstance(error, AttributeError | ImportError) and re.search(r"(module|from) 'airflow\.providers", str(error)):
         return origin, f"{str(error).partition(' (')[0]}. Install the provider's version that Airflow has"
+    if isinstance(error, AttributeError) and _is_dagwrights(error.obj):
+        return origin, f"{error}. If Airflow's has it, it is not supported"
     if isinstance(error, ModuleNotFoundError):
         return origin, f"{error}. Install it where the file is compiled, or import it inside the task that needs it"
     return origin, f"{type(error).__name__}: {' '.join(str(error).splitlines())}"
+
+
+def _is_dagwrights(value: object) -> bool:
+    """Whether it is one of Dagwright's classes, or an instance of one."""
+    return (value if isinstance(value, type) else type(value)).__module__.startswith("dagwright.")
 
 
 def _as_json(value: object) -> object:
