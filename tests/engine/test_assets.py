@@ -68,6 +68,15 @@ def test_all_starts_one_run_with_every_update_even_if_their_extras_do_not_fit(wo
     assert [event["extra"] for event in world.ran("use")[0].facts.asset_events["a"]] == [{}, {}, None]
 
 
+@on_both_databases
+def test_updates_past_the_limit_of_a_run_stay_for_the_next(world, monkeypatch):
+    monkeypatch.setattr(queries, "EVENTS_OF_A_RUN", 2)
+    world.dag(python("use"), schedule={"assets": {"all": ["a", "b"]}})
+    first, second, third, last = (produce(world, asset) for asset in "aaab")
+    world.wait(300)
+    assert sources(world) == [{"a": [first, second]}, {"a": [third], "b": [last]}]
+
+
 def test_events_that_come_while_there_is_no_room_share_the_next_run(world):
     world.acts["use"] = Act(60)
     world.dag(python("use"), schedule={"assets": {"any": ["a", "b"]}}, maxActiveRuns=1)

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Collection
 from datetime import datetime
+from heapq import nsmallest
 from itertools import accumulate, chain
 from operator import attrgetter
 from typing import Any, TypeVar
@@ -43,6 +44,7 @@ R = TypeVar("R")
 NEWEST = (runs.c.logical_date.desc(), runs.c.id.desc())
 
 EXTRAS_OF_A_RUN = 2**20
+EVENTS_OF_A_RUN = 20_000
 EVENTS_OF_A_PAGE = 100
 
 
@@ -161,16 +163,19 @@ def first_updated(database: Database, namespace: str, assets: list[str], cursor:
 def events_after(database: Database, namespace: str, assets: list[str], cursor: int, whole: bool) -> list[AssetEvent]:
     """The asset events for one new run: the oldest after `cursor`, as many as have room for their details in its row.
 
-    With `whole`, the later events are returned too, without their extras.
+    With `whole`, the later events are returned too, without their extras. Either way there are EVENTS_OF_A_RUN at most.
     """
     event, untaken = asset_events.c, [_untaken(namespace, name, cursor) for name in set(assets)]
     with database.read() as connection:
         length = clear_length(event.extra) + sa.func.coalesce(sa.func.length(event.subject), 0)
-        sizes = (connection.execute(sa.select(event.id, length).where(each)) for each in untaken)
-        found = sorted(map(tuple, chain.from_iterable(sizes)))
+        oldest = sa.select(event.id, length).order_by(event.id).limit(EVENTS_OF_A_RUN)
+        sizes = (connection.execute(oldest.where(each)) for each in untaken)
+        if not (found := nsmallest(EVENTS_OF_A_RUN, map(tuple, chain.from_iterable(sizes)))):
+            return []
         fitting = bisect_right(list(accumulate(size for _, size in found)), EXTRAS_OF_A_RUN)
-        last = found[max(fitting, 1) - 1][0] if found else cursor
-        bare = sa.select(*(column for column in event if column.name not in ("extra", "key_id"))).where(event.id > last)
+        last = found[max(fitting, 1) - 1][0]
+        columns = (column for column in event if column.name not in ("extra", "key_id"))
+        bare = sa.select(*columns).where(event.id > last, event.id <= found[-1][0])
         rest = [connection.execute(bare.where(each)).all() for each in untaken if whole]
     events = [AssetEvent(**row._asdict(), extra=None) for row in chain.from_iterable(rest)]
     for each in untaken:
