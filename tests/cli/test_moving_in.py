@@ -173,3 +173,8 @@ def test_compile_writes_the_good_files_to_a_folder_and_removes_nothing(files, tm
 def test_a_connection_in_the_environment_is_refused_without_its_value(files):
     result = dagwright("validate", ".", "--env", "AIRFLOW_CONN_AWS_DEFAULT=aws://key:hunter2@")
     assert "dagwright import --connections" in result.stderr and "hunter2" not in result.stderr
+
+
+def test_an_empty_export_of_variables_is_not_taken_for_none(files, tmp_path):
+    (tmp_path / "failed.json").write_text("\n")
+    assert "failed.json is empty" in dagwright("import", "--variables", "failed.json").stderr

@@ -214,3 +214,10 @@ def test_a_library_that_fails_on_a_secrets_placeholder_names_the_secret(specs):
 def test_a_library_that_fails_on_a_variables_placeholder_names_the_variable(specs):
     with pytest.raises(CompileError, match=r"folder.*\(FileNotFoundError\)"):
         specs("\nopen(Variable.get('folder') + '/a')", IMPORTS)
+
+
+def test_a_value_that_is_not_ascii_is_compiled_in_any_locale(tasks, monkeypatch):
+    for name, value in {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}.items():
+        monkeypatch.setenv(name, value)
+    text = """\nimport os\nBashOperator(task_id="t", bash_command="echo " + os.environ["STAGE"], dag=DAG("d"))"""
+    assert "echo prød" in tasks(text, env={"STAGE": "prød"})["t"]["script"]

@@ -144,7 +144,7 @@ class Compiler:
         try:
             return self._idle.pop()
         except IndexError:
-            command = [sys.executable, "-P", "-m", "dagwright.manifests.compiler"]
+            command = [sys.executable, "-P", "-X", "utf8", "-m", "dagwright.manifests.compiler"]
             environment = {**os.environ, "PYTHONHASHSEED": "0"}
             started = subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
             return self._processes.enter_context(started)

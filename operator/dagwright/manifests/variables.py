@@ -78,6 +78,8 @@ def read_variables(file: Path) -> dict[str, str]:
         raise ValueError(f"cannot read {file}: {error.strerror}") from None
     except DocumentError as error:
         raise ValueError(f"{file}:{error.line}: {error}") from None
+    if not documents:
+        raise ValueError(f"{file} is empty, as a failed export leaves it. For no variables, write {{}}")
     if not all(isinstance(each, dict) for each in documents):
         raise ValueError(f"{file} is neither what `airflow variables export` writes nor a ConfigMap")
     if not any({"apiVersion", "kind"} <= each.keys() for each in documents):
