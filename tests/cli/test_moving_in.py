@@ -1,6 +1,9 @@
 """`dagwright import`, and `validate` and `compile` of a folder in which some files are bad."""
 
 import json
+import os
+import subprocess
+import sys
 import tomllib
 
 import pytest
@@ -178,3 +181,49 @@ def test_a_connection_in_the_environment_is_refused_without_its_value(files):
 def test_an_empty_export_of_variables_is_not_taken_for_none(files, tmp_path):
     (tmp_path / "failed.json").write_text("\n")
     assert "failed.json is empty" in dagwright("import", "--variables", "failed.json").stderr
+
+
+SETS = """
+from airflow.decorators import dag, task
+from airflow.models import Variable as V
+MARK = "mark"
+@dag(schedule_interval=None)
+def sets():
+    V.get(MARK)
+    @task
+    def change(ds):
+        seen = [V.get(key, "gone") for key in ("mark", "crm_token", "old_token", "dsn")]
+        V.set(MARK, "later"), V.update(key="crm_token", value="SEKRET-2"), V.delete("old_token")
+        V.set("dsn", "SEKRET-3"), V.set("fresh_token", "SEKRET-4"), V.set(f"at_{ds}", '{"password": "SEKRET-5"}')
+        print("logged", seen, V.get("fresh_token"), V.get("dsn"), V.get(f"at_{ds}", deserialize_json=True))
+        return seen
+    change()
+sets()
+"""
+
+
+def run(*arguments):
+    command = [sys.executable, "-m", "dagwright", "run", *arguments]
+    return subprocess.run(command, env=os.environ | {"DAGWRIGHT_HOME": "home"}, capture_output=True, text=True)
+
+
+def test_tasks_can_change_the_imported_variables_that_the_files_set(files, tmp_path):
+    exported = {"mark": "first", "crm_token": "SEKRET-0", "old_token": "SEKRET-1", "dsn": "a://b:SEKRET@c", "x": "y"}
+    files(**{"v.json": json.dumps(exported), "dags/sets.py": SETS})
+    said = dagwright("import", "--variables=v.json").stderr
+    assert "their initial ones: crm_token, dsn, mark, old_token" in said
+    assert "key is computed: dags/sets.py:12." in said and "dags/sets.py:7: top-level code gets the exported" in said
+    assert documents(tmp_path / "imported/variables.yaml")["airflow-variables-initial"]["data"] == {"mark": "first"}
+
+    for expected in (list(exported.values())[:4], ["later", "SEKRET-2", "gone", "SEKRET-3"]):
+        result = run("dags", "imported", "-o", "json")
+        assert result.returncode == 0, result.stderr
+        assert json.loads(result.stdout)["tasks"][0]["xcoms"]["return_value"] == expected
+        assert "logged" in result.stderr and "SEKRET" not in result.stderr
+
+
+def test_a_secrets_initial_value_never_stands_for_the_variable_in_a_pod(files):
+    more = 'BashOperator(task_id="b", bash_command="true", env={"T": "{{ var.value.token }}"})'
+    settings = 'variables = {stage = "a"}\nenv.INITIAL_AIRFLOW_VAR_TOKEN = {secret = "s", key = "k"}'
+    files(**{"dags/a.py": FLOW.format(name="a", more=more), "dagwright.toml": settings})
+    assert "only a task that runs Python gets its initial value" in dagwright("validate", "dags").stderr

@@ -51,6 +51,16 @@ def test_a_config_map_fixes_its_keys_and_hides_what_was_stored(world):
     assert (put(world, ("a", "new"), ("a", None)), seen(world, "a")) == (["VariableFixed"] * 2, "fixed")
 
 
+@on_both_databases
+def test_an_initial_value_counts_until_a_task_sets_or_deletes_it(world):
+    metadata = {"name": "first", "namespace": NAMESPACE, "labels": {VARIABLES_LABEL: "initial"}}
+    data = dict.fromkeys(("kept", "set", "deleted", "back"), "initial")
+    world.server.create("configmaps", {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data})
+    assert not put(world, ("set", ""), ("deleted", None), ("back", None), ("back", "new"))
+    world.restart()
+    assert [seen(world, key) for key in data] == ["initial", "", "none", "new"]
+
+
 @pytest.mark.parametrize("key", ["k" * 251, "a\0b"])
 def test_a_key_must_be_short_and_printable(world, key):
     assert put(world, (key, "1")) == ["InvalidKey"]

@@ -14,7 +14,7 @@ from dagwright.kube.mirroring import Kind
 from dagwright.kube.objects import Object, key_of
 from dagwright.kube.parsing import ObjectParser, parse_notify, parse_status
 from dagwright.resources.backfill import Backfill
-from dagwright.resources.base import VARIABLES_LABEL, Metadata, Model
+from dagwright.resources.base import INITIAL, VARIABLES_LABEL, Metadata, Model
 from dagwright.resources.dag import Dag
 from dagwright.resources.dagrun import DagRun
 from dagwright.resources.notifier import Notifier
@@ -69,7 +69,8 @@ def kinds(engine: Engine, parser: ObjectParser) -> list[Kind]:
 
 def _variables(engine: Engine) -> Kind:
     async def apply(body: Object) -> None:
-        engine.variables.apply(*key_of(body), body.get("data") or {})
+        is_initial = (body["metadata"].get("labels") or {}).get(VARIABLES_LABEL) == INITIAL
+        engine.variables.apply(*key_of(body), body.get("data") or {}, is_initial)
 
     async def gone(metadata: Metadata) -> None:
         engine.variables.remove(metadata.namespace, metadata.name)

@@ -67,6 +67,7 @@ async def local_engine(
         engine = Engine(SETTINGS, database, on_own_thread(), renderer, *ports, background, schedules_runs=False)
         background.spawn(_serve(listener, engine, launcher))
         engine.variables.apply(namespace, "", manifests.variables)
+        engine.variables.apply(namespace, "initial", manifests.initial_variables, is_initial=True)
         for pool in manifests.pools:
             await engine.capacity.apply(_placed(pool, namespace))
         engine.deliveries.sender = ShownSender(show_notice, engine.deliveries.sender if sends else None)

@@ -7,7 +7,7 @@ import click
 
 from dagwright.cli.errors import BadInputError
 from dagwright.cli.settings import check_options
-from dagwright.manifests.importing import exports, resources
+from dagwright.manifests.importing import exports, notes, resources
 from dagwright.manifests.importing.first_settings import Known, first_settings
 from dagwright.manifests.importing.reads import names_read_in
 from dagwright.manifests.settings import SETTINGS_FILE
@@ -48,6 +48,7 @@ def import_exports(
     """
     check_options({"namespace": namespace, "image": image})
     out = out or folder / "imported"
+    read = names_read_in(folder)
     try:
         values = read_variables(variables) if variables else {}
         secret = {key: text for key, text in values.items() if secrets_in(key, text)}
@@ -55,7 +56,7 @@ def import_exports(
         secrets = resources.connection_secrets(exports.read_connections(connections)) if connections else []
         manifests = {
             _SECRETS: [*secrets, *resources.variable_secret(secret, plain)],
-            _VARIABLES: list(resources.variable_maps(plain)) if variables else [],
+            _VARIABLES: list(resources.variable_maps(plain, read.changed_variables)) if variables else [],
             _POOLS: list(resources.pools(exports.read_pools(pools))) if pools else [],
         }
         options = exports.read_options(config) if config else {}
@@ -69,10 +70,12 @@ def import_exports(
     # A new file would hide the settings of a folder above.
     in_use = find_settings(folder)
     settings_file = out / f"{SETTINGS_FILE}.new" if in_use else folder / SETTINGS_FILE
-    texts[settings_file] = first_settings(known, names_read_in(folder))
+    texts[settings_file] = first_settings(known, read)
     _write_new(texts)
     if secret:
         click.echo(f"These variables look like secrets, and are in {_SECRETS}: {', '.join(sorted(secret))}", err=True)
+    for note in notes.on_changed_variables(plain, secret, read):
+        click.echo(note, err=True)
     if sources := [str(file) for file, found in ((connections, secrets), (variables, secret)) if found]:
         click.echo(f"The exports have the secrets too, so keep them out of Git: {', '.join(sources)}", err=True)
     step = f"merge {settings_file} into {os.path.relpath(in_use)}" if in_use else f"fill in {settings_file}"

@@ -56,7 +56,8 @@ def render(
     resolve_params(dag.spec, conf)
     try:
         date = parse_time(logical_date, dag.spec.time_zone) if logical_date else datetime.now(UTC)
-        pod: dict[str, Any] = asyncio.run(preview_pod(dag, plan, task, map_index or 0, conf, date, manifests.variables))
+        variables = manifests.initial_variables | manifests.variables
+        pod: dict[str, Any] = asyncio.run(preview_pod(dag, plan, task, map_index or 0, conf, date, variables))
     except (TaskError, ValueError) as error:
         raise BadInputError(str(error)) from None
     if output == "json":

@@ -287,7 +287,7 @@ class VariableRecord:
     """The bytes that it counts for in the namespace's quota."""
     at: float
     value: bytes
-    """Its text in UTF-8."""
+    """Its text in UTF-8, or a mark that it was deleted. See `engine/variables.py`."""
 
 
 class ValueKind(StrEnum):

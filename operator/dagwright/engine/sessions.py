@@ -206,9 +206,13 @@ class Session(RunLookups):
         value = await self._call(values.read_value, self._run.values(ValueKind.STATE, *self._instance.key), key)
         return value.text if value else None
 
-    async def put_variable(self, key: str, text: str | None) -> None:
+    async def variable_over_initial(self, key: str) -> str | bool | None:
+        """For a task that has an initial value of its own. False if that still counts."""
+        return await self._sources.variables.get_or(self.namespace, key, False)
+
+    async def put_variable(self, key: str, text: str | None, has_initial: bool = False) -> None:
         self._attempt()
-        await self._sources.variables.put(self.namespace, key, text)
+        await self._sources.variables.put(self.namespace, key, text, has_initial)
 
     async def look_at(self, other: OtherDag) -> Report | None:
         return await self._others.look(awaited_by(self._run, other))

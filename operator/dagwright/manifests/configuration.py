@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, ConfigDict
 
-from dagwright.resources.base import VARIABLES_LABEL, Metadata, Model
+from dagwright.resources.base import INITIAL, VARIABLES_LABEL, Metadata, Model
 
 
 def _decode(text: str) -> str:
@@ -38,3 +38,7 @@ class ConfigMap(Model):
     @property
     def holds_variables(self) -> bool:
         return VARIABLES_LABEL in self.metadata.labels
+
+    @property
+    def holds_initial_values(self) -> bool:
+        return self.metadata.labels.get(VARIABLES_LABEL) == INITIAL

@@ -59,6 +59,8 @@ class Manifests:
     secrets: dict[str, dict[str, str]] = field(default_factory=dict)
     config_maps: dict[str, dict[str, str]] = field(default_factory=dict)
     variables: dict[str, str] = field(default_factory=dict)
+    initial_variables: dict[str, str] = field(default_factory=dict)
+    """Those that a task may change: of the ConfigMaps that are labelled so, and of the settings."""
     dag_files: list[DagFile] = field(default_factory=list)
     needs: Needs = field(default_factory=Needs)
     errors: list[str] = field(default_factory=list)
@@ -99,7 +101,7 @@ class Manifests:
         for compiled in dags:
             file.manifests.append(compiled.manifest)
             self.warnings += compiled.notes
-            self.variables = (compiled.settings.variables or {}) | self.variables
+            self.initial_variables = (compiled.settings.variables or {}) | self.initial_variables
             _add(self, Dag, compiled.manifest, compiled.line_of, [])
         file.errors = self.errors[known_errors:]
         self._files |= dict.fromkeys(map(id, self.dags[known_dags:]), file)
@@ -114,7 +116,8 @@ class Manifests:
                 return
             case ConfigMap():
                 self.config_maps[name] = resource.data
-                self.variables |= resource.data if resource.holds_variables else {}
+                if resource.holds_variables:
+                    (self.initial_variables if resource.holds_initial_values else self.variables).update(resource.data)
                 return
             case Dag():
                 self.dags.append(resource)

@@ -14,6 +14,8 @@ DAG_LABEL = f"{GROUP}/dag"
 RUN_LABEL = f"{GROUP}/run"
 TASK_LABEL = f"{GROUP}/task"
 VARIABLES_LABEL = f"{GROUP}/variables"
+# As the value of that label: each key counts only until a task sets or deletes the variable.
+INITIAL = "initial"
 # Marks a DagRun that Dagwright created, and names its row in the database.
 RUN_ID_ANNOTATION = f"{GROUP}/run-id"
 # Lets retention remove a DagRun that no GitOps tool would apply again, such as one from `dagwright trigger`.

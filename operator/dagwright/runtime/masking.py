@@ -22,6 +22,10 @@ _SHORTEST_LINE = 12
 # A part of a connection's path or query that is this long is taken for a token, as in a webhook's address.
 SHORTEST_TOKEN = 16
 _SECRET_KEY = r"(?i)pass|pwd|secret|token|credential|authorization|keyfile_dict|(api|access|private)_?key"
+# Narrower, since variables have names such as `passenger_table`.
+_SECRET_VARIABLE = (
+    r"(?i)pass(w|phrase|$)|pwd|secret|token|cred(s|ential)|authorization|keyfile_dict|(api|access|private)[_-]?key"
+)
 
 _secrets: set[bytes] = set()
 _pattern: re.Pattern[bytes] | None = None
@@ -56,6 +60,27 @@ def _spellings(secret: Any) -> Iterable[str]:
     elif isinstance(secret, str) and len(text := secret.strip()) >= SHORTEST:
         yield from (text, repr(text)[1:-1], repr(text.encode(errors="backslashreplace"))[2:-1], json.dumps(text)[1:-1])
         yield from (line for line in map(str.strip, text.splitlines()) if len(line) >= _SHORTEST_LINE)
+
+
+def has(text: str) -> bool:
+    """Whether this text is masked as a whole."""
+    return text.strip().encode(errors="backslashreplace") in _secrets
+
+
+def add_variable(key: str, text: str, is_secret: bool) -> None:
+    """Masks all of a variable that is a secret or is named like one, and of any other the secret fields of its JSON."""
+    try:
+        data = json.loads(text)
+    except (RecursionError, ValueError):
+        data = text
+    if data is None or isinstance(data, bool) or data in ("True", "False"):
+        return
+    if re.search(_SECRET_VARIABLE, key):
+        add([text, data])
+    elif is_secret:
+        add(text)
+    if isinstance(data, (dict, list)):
+        _add_extra(text)
 
 
 def add_environment(names: Iterable[str]) -> None:

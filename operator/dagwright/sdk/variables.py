@@ -21,6 +21,11 @@ def environment_name(key: str) -> str:
     return f"AIRFLOW_VAR_{key.upper()}"
 
 
+def initial_name(key: str) -> str:
+    """This environment variable counts until a task sets or deletes the variable."""
+    return f"INITIAL_{environment_name(key)}"
+
+
 class Variable:
     frozen: ClassVar[dict[str, Callable[[Any, bool], Any]]] = {}
     """While a pod imports the DAG file, what gives each value that the compiler had. See `runtime.frozen`."""
@@ -75,6 +80,10 @@ class Variable:
 def _writer(key: str) -> Any:
     if not in_task():
         raise RuntimeError(f"only a task can change the variable {key!r}. Move this into one, or use a ConfigMap")
-    if f"AIRFLOW_VAR_{key.upper()}" in os.environ:
-        raise Refused("VariableFixed", f"the variable {key!r} comes from the environment, so no task can change it")
+    if environment_name(key) in os.environ:
+        raise Refused(
+            "VariableFixed",
+            f"the variable {key!r} comes from the environment, so no task can change it. To make that its initial "
+            f"value, rename {environment_name(key)} to {initial_name(key)}, as under [env] in dagwright.toml",
+        )
     return get_current_context()["ti"].variables

@@ -81,7 +81,8 @@ async def get_variable(request: web.Request, session: Session) -> Read:
     key = request.match_info["key"]
 
     async def read(room: float) -> Sequence[bytes]:
-        answer = as_json(found(await session.variable(key), f"no variable {key!r}")).encode()
+        value = await (session.variable_over_initial(key) if _has_initial(request) else session.variable(key))
+        answer = as_json(found(value, f"no variable {key!r}")).encode()
         check_room(len(answer), room)
         return [answer]
 
@@ -93,7 +94,7 @@ async def put_variable(request: web.Request, session: Session) -> None:
 
 
 async def delete_variable(request: web.Request, session: Session) -> None:
-    await session.put_variable(request.match_info["key"], None)
+    await session.put_variable(request.match_info["key"], None, _has_initial(request))
 
 
 def with_shared_texts(context: dict[str, Any]) -> dict[str, Any]:
@@ -116,6 +117,11 @@ def _read_xcom(session: Session, task: str, key: str, map_index: int | None, com
         return found(await session.xcom(task, key, map_index, room), complaint).chunks
 
     return read
+
+
+def _has_initial(request: web.Request) -> bool:
+    """Whether the pod has an initial value of the variable, which only it can read."""
+    return request.query.get("initial") == "true"
 
 
 def _map_index(request: web.Request) -> int | None:

@@ -15,6 +15,6 @@ def costs_of_variables(database: Database, namespace: str) -> dict[str, int]:
         return {row.key: row.cost for row in connection.execute(query)}
 
 
-def read_variable(database: Database, namespace: str, key: str) -> str | None:
+def read_variable(database: Database, namespace: str, key: str) -> bytes | None:
     record = first(database, VariableRecord, variables.c.namespace == namespace, variables.c.key == key)
-    return record.value.decode() if record else None
+    return record.value if record else None

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from dagwright.manifests.importing.reads import NamesRead
 from dagwright.manifests.importing.resources import VARIABLES
 from dagwright.manifests.variables import is_secret
-from dagwright.sdk.variables import environment_name
+from dagwright.sdk.variables import environment_name, initial_name
 
 
 @dataclass
@@ -50,7 +50,8 @@ def _environment(known: Known, read: NamesRead) -> Iterator[str]:
         value = _reference("airflow-env", name) if is_secret(name) else '""'
         yield f"# {_key(name)} = {value}  # {_printable(place)}"
     for key in sorted(known.secret_variables):
-        yield f"{_key(environment_name(key))} = {_reference(VARIABLES, key)}"
+        name = initial_name(key) if key in read.changed_variables else environment_name(key)
+        yield f"{_key(name)} = {_reference(VARIABLES, key)}"
 
 
 def _options(options: Mapping[str, Mapping[str, str]]) -> Iterator[str]:

@@ -3,18 +3,19 @@
 import base64
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from dagwright.core.names import object_name
 from dagwright.manifests.importing.exports import ExportError
-from dagwright.resources.base import API_VERSION, VARIABLES_LABEL
+from dagwright.resources.base import API_VERSION, INITIAL, VARIABLES_LABEL
 from dagwright.sdk.connections import Connection
 from dagwright.sdk.variables import environment_name
 
 Manifest = dict[str, Any]
 
 VARIABLES = "airflow-variables"
+INITIAL_VARIABLES = f"{VARIABLES}-{INITIAL}"
 # A client-side `kubectl apply` keeps a copy of an object in an annotation, which has room for 256 KiB.
 _CONFIG_MAP_BYTES = 200_000
 _ANY_NUMBER = 2**31 - 1
@@ -46,7 +47,14 @@ def variable_secret(values: Mapping[str, str], others: Iterable[str]) -> list[Ma
     return [_secret(VARIABLES, _checked(values))] if values else []
 
 
-def variable_maps(values: Mapping[str, str]) -> Iterator[Manifest]:
+def variable_maps(values: Mapping[str, str], changed: Container[str]) -> Iterator[Manifest]:
+    """The values of the variables that tasks change are initial ones."""
+    yield from _config_maps(VARIABLES, "true", {key: text for key, text in values.items() if key not in changed})
+    if initial := {key: text for key, text in values.items() if key in changed}:
+        yield from _config_maps(INITIAL_VARIABLES, INITIAL, initial)
+
+
+def _config_maps(name: str, label: str, values: Mapping[str, str]) -> Iterator[Manifest]:
     parts: list[dict[str, str]] = [{}]
     size = 0
     for key, text in sorted(_checked(values).items()):
@@ -55,7 +63,7 @@ def variable_maps(values: Mapping[str, str]) -> Iterator[Manifest]:
             parts, size = [*parts, {}], own
         parts[-1][key] = text
     for number, data in enumerate(parts, 1):
-        metadata = {"name": VARIABLES + f"-{number}" * (number > 1), "labels": {VARIABLES_LABEL: "true"}}
+        metadata = {"name": name + f"-{number}" * (number > 1), "labels": {VARIABLES_LABEL: label}}
         yield {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
 
 

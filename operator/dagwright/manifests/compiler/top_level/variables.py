@@ -16,7 +16,7 @@ from dagwright.sdk.exceptions import NotFound
 from dagwright.sdk.params import NOT_SET
 from dagwright.sdk.references import member
 from dagwright.sdk.template_text import is_template
-from dagwright.sdk.variables import environment_name
+from dagwright.sdk.variables import environment_name, initial_name
 
 _WHOLE_VALUE = re.compile(r"""\{\{\s*var\.value(?:\.(\w+)|\[["']([^"']+)["']\]|\.get\(["']([^"']+)["']\))\s*\}\}""")
 
@@ -69,9 +69,13 @@ class Variables:
         if isinstance(key, Placeholder):
             key.reject()
         given = self._environment.get(environment_name(key))
-        if isinstance(given, SecretKey):
-            subject = f"the variable {key!r}"
-            return HiddenJson.of(f"the JSON of {subject}", None) if deserialize_json else Hidden.of(subject, given)
+        initial = self._environment.get(initial_name(key)) if given is None else None
+        if isinstance(given or initial, SecretKey):
+            # A task may have replaced an initial value, so no reference to its Secret can stand for the variable.
+            subject, source = f"the variable {key!r}", given if isinstance(given, SecretKey) else None
+            return HiddenJson.of(f"the JSON of {subject}", None) if deserialize_json else Hidden.of(subject, source)
+        if isinstance(initial, str):
+            return self._known(key, initial, default, deserialize_json)
         if given is not None:
             return json.loads(given) if deserialize_json else given
         if self._values is None:
@@ -102,16 +106,25 @@ class Variables:
 
     def only_in_pod(self, template: str) -> list[str]:
         """The variables in a template that the operator lacks, since only a pod's environment has them."""
-        given = {key: self._environment.get(environment_name(key)) for key in variables_in_template(template)}
+        given = {
+            key: self._environment.get(environment_name(key), self._environment.get(initial_name(key)))
+            for key in variables_in_template(template)
+        }
         return [key for key, value in given.items() if value not in (None, (self._values or {}).get(key))]
 
     def check_templates(self, fields: dict[str, Any]) -> None:
         for text in texts_in(fields) if issued else ():
             if "%7B%7B" in text and (placeholder := within(unquote_plus(text))):
                 placeholder.reject()  # It has been quoted for a URL, and is no template any more.
-        if not any(name.startswith(environment_name("")) for name in self._environment):
+        if not any(environment_name("") in name for name in self._environment):
             return
         for key in (key for text in texts_in(fields) if is_template(text) for key in self.only_in_pod(text)):
+            if environment_name(key) not in self._environment:
+                raise DeclarationError(
+                    f"a template cannot read the variable {key!r} here, since only a task that runs Python gets its "
+                    f"initial value. Read it in one. If it is no secret, move {initial_name(key)} from [env] to the "
+                    "ConfigMap of initial values"
+                )
             raise DeclarationError(
                 f"a template cannot read the variable {key!r} here, since only the pod has it. Make it the whole value "
                 "of one of the task's environment variables. If it is no secret, move it from [env] to the variables"
