@@ -5,6 +5,7 @@ import yaml
 from click.testing import CliRunner
 
 from dagwright.cli.main import main
+from dagwright.manifests.outputs import HEADER
 
 FLOW = """
     import shared.names
@@ -150,3 +151,30 @@ def test_a_one_off_airflow_dag_whose_start_moves_is_not_run_again(write, compile
     )
     assert "schedule" not in compiled.manifest["spec"]
     assert "Trigger the Dag to run it" in compiled.notes[0]
+
+
+def test_only_manifests_from_within_what_was_compiled_are_removed(write, tmp_path):
+    def declare(name, file):
+        return write(f'\nEmptyOperator(task_id="t", dag=DAG("{name}"))', f"dags/{file}")
+
+    def left_by(*paths):
+        result = dagwright("compile", *paths, "--out", out)
+        assert result.exit_code == 0, result.output
+        return "".join(sorted(path.stem for path in out.iterdir())), result.stderr
+
+    dags, out = tmp_path / "dags", tmp_path / "out"
+    a, b, c, _ = declare("a", "a é.py"), declare("b", "b.py"), declare("c", "team/c.py"), declare("d", "team/d.py")
+    assert left_by(dags)[0] == "abcd"
+    declare("e", a.name)
+    assert left_by(a)[0] == "bcde"
+    b.unlink()
+    c.unlink()
+    left, said = left_by(dags / "team")
+    assert (left, "b.yaml: stays" in said) == ("bde", True)
+    (out / "z.yaml").write_text(HEADER)
+    left, said = left_by(dags)
+    assert (left, "z.yaml: names no source" in said) == ("dez", True)
+
+    assert dagwright("compile", dags, "--out", one := tmp_path / "all.yaml").exit_code == 0
+    assert "would lose the Dags of" in dagwright("compile", a, "--out", one).stderr
+    assert len(list(yaml.safe_load_all(one.read_text()))) == 2

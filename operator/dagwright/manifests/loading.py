@@ -47,6 +47,7 @@ class DagFile:
 
     manifests: list[dict[str, Any]] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
+    path: Path = Path()
 
 
 @dataclass
@@ -99,6 +100,7 @@ class Manifests:
     def add_compiled(self, dags: list[Compiled]) -> None:
         file, known_errors, known_dags = DagFile(), len(self.errors), len(self.dags)
         for compiled in dags:
+            file.path = compiled.source
             file.manifests.append(compiled.manifest)
             self.warnings += compiled.notes
             self.initial_variables = (compiled.settings.variables or {}) | self.initial_variables

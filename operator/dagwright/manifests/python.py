@@ -49,7 +49,7 @@ class Needs:
 @dataclass
 class Compiled:
     manifest: dict[str, Any]
-    _source: Path
+    source: Path
     _origin: list[Any]
     _origins: dict[str, list[list[Any]]]
     settings: ProjectSettings
@@ -63,7 +63,7 @@ class Compiled:
                 file, line = self._origins[str(kind)][index]
             case _:
                 file, line = self._origin
-        return _display_path(file, self._source), line
+        return _display_path(file, self.source), line
 
     def explain(self, path: FieldPath, message: str) -> str:
         file, line = self.line_of(path)
