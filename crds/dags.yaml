@@ -1181,6 +1181,10 @@ spec:
               suspend:
                 description: 'Start no runs. Those that have started go on. Default: `false`.'
                 type: boolean
+              startSuspended:
+                description: 'A new Dag is suspended until `suspend` is set to false. No effect on a Dag that has been active.
+                  Default: `false`.'
+                type: boolean
               maxActiveRuns:
                 description: 'How many runs may be running at once. A Backfill has a limit of its own. Default: `16`.'
                 maximum: 2147483647
@@ -1376,6 +1380,9 @@ spec:
               scheduledSince:
                 description: 'When the Dag was first seen with a schedule. `since: applied` stands for this time.'
                 type: string
+              awaitsResume:
+                description: True while `startSuspended` holds the Dag, and false once the Dag has been active.
+                type: boolean
               lastRun:
                 description: The run that finished last.
                 type: string

@@ -121,6 +121,7 @@ def test_what_is_imported_is_valid_and_keeps_secrets_apart(files, tmp_path, monk
         ("--connections", {"db": {"port": PASSWORD}}, "the connection 'db' has a port that is not a number"),
         ("--variables", {"two words": 1}, "need other names"),
         ("--variables", {"db": "a://b:c@d", "DB": "main"}, "would both be called AIRFLOW_VAR_DB"),
+        ("--dags", [{"dag_id": "a"}], "is not what `airflow dags list -o json` writes"),
         ("--pools", {"a": 1}, 'needs a whole number of "slots"'),
     ],
 )
@@ -227,3 +228,20 @@ def test_a_secrets_initial_value_never_stands_for_the_variable_in_a_pod(files):
     settings = 'variables = {stage = "a"}\nenv.INITIAL_AIRFLOW_VAR_TOKEN = {secret = "s", key = "k"}'
     files(**{"dags/a.py": FLOW.format(name="a", more=more), "dagwright.toml": settings})
     assert "only a task that runs Python gets its initial value" in dagwright("validate", "dags").stderr
+
+
+def test_dags_start_suspended_as_they_are_in_airflow_or_else_as_they_would_be(files):
+    listed = [
+        {"dag_id": "a.b", "is_paused": "True"},
+        {"dag_id": "c", "paused": "False"},
+        {"dag_id": "d", "paused": None},
+    ]
+    own = {"a.b": False, "c": True, "d": None, "e": False}
+    flow = "from airflow import DAG\nfrom airflow.operators.empty import EmptyOperator\n"
+    flow += f"for name, paused in {own}.items():\n"
+    flow += "    EmptyOperator(task_id='t', dag=DAG(name, schedule=None, is_paused_upon_creation=paused))"
+    files(**{"d.json": f"[2026-03-01] INFO - Filling\n{json.dumps(listed)}\n", "dags/all.py": flow})
+    files(**{"a.cfg": "[core]\ndags_are_paused_at_creation = True"})
+    assert "1 of 2 DAGs are paused" in dagwright("import", "--dags=d.json", "--config=a.cfg").stderr
+    specs = [each["spec"] for each in yaml.safe_load_all(dagwright("compile", "dags").stdout)]
+    assert [spec.get("startSuspended", False) for spec in specs] == [True, False, True, False]

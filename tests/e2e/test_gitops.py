@@ -4,8 +4,11 @@ import json
 
 import pytest
 import yaml
+from click.testing import CliRunner
 
+from dagwright.cli.main import main
 from tests.operations.steps import calling
+from tests.support.cli import cli_of
 from tests.support.kube import Kube, condition
 from tests.support.machine import ROOT, eventually, run
 
@@ -142,3 +145,29 @@ def test_installed_by_kubectl_it_outlives_a_namespace_that_is_deleted_during_a_r
     tenant.dag("still", {"name": "a", "empty": True})
     assert tenant.finished(tenant.trigger("still"))["phase"] == "Succeeded"
     assert [pod["status"]["containerStatuses"][0]["restartCount"] for pod in release.pods()] == [0]
+
+
+def test_applying_a_dag_that_was_paused_at_creation_again_leaves_it_as_it_is(operator, tmp_path):
+    kube, cli = operator.kube, cli_of(operator)
+    (source := tmp_path / "paused.py").write_text(
+        "from airflow import DAG\nfrom airflow.operators.empty import EmptyOperator\n"
+        'EmptyOperator(task_id="a", dag=DAG("paused", schedule=None, is_paused_upon_creation=True))\n'
+    )
+    manifest = CliRunner().invoke(main, ["compile", str(source)]).stdout
+
+    def reason_after_apply():
+        kube.kubectl("apply", "--server-side", "-n", kube.namespace, "-f", "-", stdin=manifest)
+        dag = kube.wait_for(
+            "Dag",
+            "paused",
+            lambda dag: dag.get("status", {}).get("observedGeneration") == dag["metadata"]["generation"],
+        )
+        return condition(dag, "Ready")["reason"]
+
+    assert [reason_after_apply(), reason_after_apply()] == ["Suspended"] * 2
+    assert "suspended" in cli("list")
+    cli("resume", "paused")
+    assert reason_after_apply() == "Valid"
+    assert kube.finished(kube.trigger("paused"))["phase"] == "Succeeded"
+    cli("suspend", "paused")
+    assert reason_after_apply() == "Suspended"

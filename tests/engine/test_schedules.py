@@ -73,6 +73,26 @@ def test_a_suspended_dag_has_no_ticks(world):
     assert minutes(world) == [2]
 
 
+@pytest.mark.parametrize(
+    ("specs", "is_suspended"),
+    [
+        ([{"startSuspended": True}], True),
+        ([{"startSuspended": True}, {}], True),
+        ([{"startSuspended": True}, {"startSuspended": True, "suspend": False}, {"startSuspended": True}], False),
+        ([{}, {"startSuspended": True}], False),
+        ([{"suspend": True}, {"startSuspended": True}], True),
+        ([{"suspend": True}, {}], False),
+    ],
+)
+def test_start_suspended_holds_only_a_dag_that_has_never_been_active(world, specs, is_suspended):
+    for spec in specs:
+        world.dag(task("a"), schedule=MINUTELY, **spec)
+        world.wait(3)
+        world.restart()
+    world.wait(100)
+    assert (not world.records()) == is_suspended
+
+
 def test_editing_a_schedule_neither_repeats_nor_drops_time(world):
     world.dag(task("a"), schedule=MINUTELY)
     world.wait(100)

@@ -79,7 +79,7 @@ def test_dag_settings(specs):
     assert spec.pop("tasks")[0]["script"] == "#!/bin/bash\nload {{ params.table | words }}\n"
     assert spec == {
         "dagId": "Nightly_Load",
-        "suspend": True,
+        "startSuspended": True,
         "maxActiveRuns": 1,
         "timeout": "2h",
         "deadline": "1h",

@@ -25,6 +25,7 @@ _SECRETS, _VARIABLES, _POOLS = "secrets.yaml", "variables.yaml", "pools.yaml"
 @click.option("--connections", type=_EXPORT, help="What `airflow connections export` wrote: JSON, YAML or .env.")
 @click.option("--variables", type=_EXPORT, help="What `airflow variables export` wrote.")
 @click.option("--pools", type=_EXPORT, help="What `airflow pools export` wrote.")
+@click.option("--dags", type=_EXPORT, help="The output of `airflow dags list -o json`, for which DAGs are paused.")
 @click.option("--config", type=_EXPORT, help="airflow.cfg, or the output of `airflow config list`.")
 @click.option("--airflow", type=click.Choice([2, 3]), help="The version that the files run on.")
 @click.option("-n", "--namespace", help="The namespace of the manifests, and of the Dags.")
@@ -35,6 +36,7 @@ def import_exports(
     connections: Path | None,
     variables: Path | None,
     pools: Path | None,
+    dags: Path | None,
     config: Path | None,
     airflow: int | None,
     namespace: str | None,
@@ -60,13 +62,14 @@ def import_exports(
             _POOLS: list(resources.pools(exports.read_pools(pools))) if pools else [],
         }
         options = exports.read_options(config) if config else {}
+        paused = exports.read_paused(dags) if dags else None
     except (exports.ExportError, ValueError) as error:
         raise BadInputError(str(error)) from None
     for manifest in (each for found in manifests.values() for each in found) if namespace else ():
         manifest["metadata"]["namespace"] = namespace
     texts = {out / name: dump(found) for name, found in manifests.items() if found}
     variables_file = os.path.relpath(out / _VARIABLES, folder) if variables else None
-    known = Known(airflow, namespace, image, variables_file, plain, secret, options)
+    known = Known(airflow, namespace, image, variables_file, plain, secret, options, paused or {})
     # A new file would hide the settings of a folder above.
     in_use = find_settings(folder)
     settings_file = out / f"{SETTINGS_FILE}.new" if in_use else folder / SETTINGS_FILE
@@ -74,7 +77,7 @@ def import_exports(
     _write_new(texts)
     if secret:
         click.echo(f"These variables look like secrets, and are in {_SECRETS}: {', '.join(sorted(secret))}", err=True)
-    for note in notes.on_changed_variables(plain, secret, read):
+    for note in (*notes.on_changed_variables(plain, secret, read), *notes.on_paused(paused, options)):
         click.echo(note, err=True)
     if sources := [str(file) for file, found in ((connections, secrets), (variables, secret)) if found]:
         click.echo(f"The exports have the secrets too, so keep them out of Git: {', '.join(sources)}", err=True)

@@ -108,7 +108,7 @@ def _row(dag: Object) -> DagRow:
     status, ready = dag.get("status", {}), condition(dag, "Ready")
     row.schedule = status.get("schedule", "")
     row.next_run = parse_time(status["nextRun"]).timestamp() if status.get("nextRun") else None
-    row.suspended = dag["spec"].get("suspend", False)
+    row.suspended = dag["spec"].get("suspend", status.get("awaitsResume", False))
     row.problem = "" if ready.get("status") == "True" else ready.get("message", "")
     row.undelivered = condition(dag, "Undelivered").get("message", "")
     row.last_result = status.get("lastResult", "")

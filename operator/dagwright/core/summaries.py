@@ -26,12 +26,12 @@ class DagSummary:
     footprint: Footprint
 
 
-def summarize(plan: Plan, version: str) -> DagSummary:
+def summarize(plan: Plan, version: str, awaits_resume: bool) -> DagSummary:
     spec, tasks = plan.spec, plan.tasks.values()
     return DagSummary(
         version=version,
         dag_id=spec.dag_id,
-        suspend=spec.suspend,
+        suspend=spec.suspend or awaits_resume,
         schedule=spec.schedule,
         time_zone=spec.time_zone,
         max_active_runs=spec.max_active_runs,

@@ -26,8 +26,8 @@ _Reader = Callable[[Any], Any]
 
 
 def version_of(plan: Plan) -> VersionRecord:
-    """`suspend` is left out: it says whether runs start, and not what they do."""
-    text = json.dumps(plan.spec.model_dump(mode="json", exclude_unset=True, exclude={"suspend"}))
+    """Suspension is left out: it says whether runs start, and not what they do."""
+    text = json.dumps(plan.spec.model_dump(mode="json", exclude_unset=True, exclude={"suspend", "start_suspended"}))
     plan.text_bytes = len(text)
     places = {name: place for place, name in enumerate(plan.tasks)}
     edges = [json.dumps([places[other] for other in plan.upstream[name]]) for name in plan.tasks]

@@ -130,7 +130,7 @@ def _describe(dag: DagState) -> DagStatus:
     if dag.problem:
         conditions = stalled(dag.problem.reason, dag.problem.message)
     elif dag.summary and dag.summary.suspend:
-        conditions = ready("Suspended", "No run starts until spec.suspend is false")
+        conditions = ready("Suspended", "No run starts until spec.suspend is set to false, as by `dagwright resume`")
     else:
         conditions = ready("Valid", f"The Dag can run. Check {dag.doubts}" if dag.doubts else "The Dag can run")
     if dag.doubts:
@@ -144,6 +144,7 @@ def _describe(dag: DagState) -> DagStatus:
         next_run=format_time(dag.next_run) if dag.next_run else None,
         watermark=rfc3339(dag.record.watermark),
         scheduled_since=format_time(dag.record.scheduled_since) if dag.record.scheduled_since else None,
+        awaits_resume=dag.awaits_resume,
         last_run=dag.record.last_run,
         last_result=dag.record.last_result,
     )

@@ -22,7 +22,7 @@ from dagwright.engine.reporting import Reporter
 from dagwright.engine.signals import Signals
 from dagwright.engine.state import DagState, Run
 from dagwright.resources.base import Metadata
-from dagwright.resources.dag import Dag
+from dagwright.resources.dag import Dag, DagSpec
 from dagwright.resources.notifier import Notify
 from dagwright.resources.problems import InvalidError
 from dagwright.resources.settings import Settings
@@ -77,7 +77,8 @@ class Dags:
         if record.version != version.digest:
             self._catalog.set_version(dag, version.digest)
             self._journal.save(version)
-        self._catalog.set_summary(dag, summarize(plan, version.digest))
+        dag.awaits_resume = _awaits_resume(spec, dag.awaits_resume)
+        self._catalog.set_summary(dag, summarize(plan, version.digest, bool(dag.awaits_resume)))
         self._catalog.cache(version.digest, plan)
         dag.problem, dag.doubts = _cycle_shown_in(manifest), doubts
         if doubts and manifest.status.observed_generation != metadata.generation:
@@ -120,7 +121,7 @@ class Dags:
         dag = self._catalog.named(metadata.namespace, metadata.name)
         self._reset(dag)
         if dag.uid != metadata.uid:
-            dag.shown = status
+            dag.shown, dag.awaits_resume = status, status.awaits_resume
         dag.uid, dag.generation = metadata.uid, metadata.generation
         dag.notify, dag.undelivered = fitting_rules(notify), ""
         if status.watermark:  # The status remembers what an empty or older database does not.
@@ -155,6 +156,18 @@ class Dags:
             run.dag.record.last_run, run.dag.record.last_result = run.record.name, run.record.phase
             self._journal.save(run.dag.record)
             self._catalog.report(run.dag)
+
+
+def _awaits_resume(spec: DagSpec, before: bool | None) -> bool | None:
+    """None while only `suspend` has kept the Dag from being active, so that `startSuspended` can take over from it.
+
+    The manifest has no `suspend`, so applying it again neither conflicts with a resume nor undoes one.
+    """
+    if "suspend" in spec.model_fields_set and not spec.suspend:
+        return False
+    if before is not None:
+        return before
+    return None if spec.suspend and not spec.start_suspended else spec.start_suspended
 
 
 def _scheduled_since(manifest: Dag, record: DagRecord, now: float) -> float | None:

@@ -58,6 +58,8 @@ class DagState(Subject):
     timetable: Timetable | None = None
     problem: TaskError | None = None
     """Why it is Stalled. With a summary it can still run, and the problem is that of its last automatic run."""
+    awaits_resume: bool | None = None
+    """As in the status, which keeps it across restarts."""
     doubts: str = ""
     """Its values that may not arrive as they were meant."""
     notify: Sequence[Notify] = ()

@@ -10,7 +10,16 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    StrictBool,
+    ValidationInfo,
+)
 
 from dagwright.airflow.configuration import conf_variable
 from dagwright.manifests.variables import as_text, read_variables
@@ -102,6 +111,8 @@ class ProjectSettings(_Table):
     """Names, or patterns of names, that top-level code may read and finds unset."""
     conf: dict[str, dict[str, _EnvValue]] = {}
     """Options of airflow.cfg, by section."""
+    paused: dict[str, StrictBool] = {}
+    """By DAG id, whether the Dag starts suspended. It comes before what the file and `conf` say."""
     pod_namespaces: list[str] = []
     """Other namespaces, or patterns, that pod operators may ask for. Their pods still run in the Dag's."""
     docker_volumes: dict[Annotated[str, AfterValidator(os.path.normpath)], Annotated[str, AfterValidator(_name)]] = {}

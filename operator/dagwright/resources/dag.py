@@ -159,6 +159,8 @@ class DagSpec(Model):
     """The zone of `ds`, `ts`, and dates that are written without one."""
     suspend: Flag = False
     """Start no runs. Those that have started go on."""
+    start_suspended: Flag = False
+    """A new Dag is suspended until `suspend` is set to false. No effect on a Dag that has been active."""
     max_active_runs: Positive = 16
     """How many runs may be running at once. A Backfill has a limit of its own."""
     max_active_tasks: Positive | None = None

@@ -89,6 +89,8 @@ class DagStatus(Status):
     """The schedule has run up to here, and never goes back."""
     scheduled_since: str | None = None
     """When the Dag was first seen with a schedule. `since: applied` stands for this time."""
+    awaits_resume: bool | None = None
+    """True while `startSuspended` holds the Dag, and false once the Dag has been active."""
     last_run: str | None = None
     """The run that finished last."""
     last_result: Phase | None = None

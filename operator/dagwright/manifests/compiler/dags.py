@@ -84,11 +84,12 @@ def _settings(dag: DAG, name: str, job: Job) -> Fields:
     if job.is_version_in_doubt:
         check_same_in_both_versions(dag)
     defaults = defaults_of(job.airflow)
+    is_paused = defaults.starts_paused if dag.is_paused_upon_creation is None else dag.is_paused_upon_creation
     return {
         "dagId": None if name == dag.dag_id else dag.dag_id,
         "description": dag.description or inspect.cleandoc(dag.doc_md or "").partition("\n\n")[0],
         **schedule_fields(dag, job.airflow, job.settings.since),
-        "suspend": dag.is_paused_upon_creation,
+        "startSuspended": job.settings.paused.get(dag.dag_id, is_paused),
         "maxActiveRuns": dag.max_active_runs or defaults.active_runs,
         # Airflow 3 counts the tasks of each run apart.
         "maxActiveTasksPerRun" if job.airflow == 3 else "maxActiveTasks": dag.max_active_tasks or defaults.active_tasks,

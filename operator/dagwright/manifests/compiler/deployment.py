@@ -15,6 +15,7 @@ class Defaults:
     delta_has_intervals: bool = True
     is_daily: bool = False
     """Whether a DAG with a `start_date` and no `schedule` runs every day."""
+    starts_paused: bool = False
     active_runs: int | None = None
     active_tasks: int | None = None
 
@@ -36,6 +37,7 @@ def defaults_of(airflow: int | None) -> Defaults:
             cron_has_intervals=conf.getboolean("scheduler", "create_cron_data_intervals", fallback=is_2),
             delta_has_intervals=conf.getboolean("scheduler", "create_delta_data_intervals", fallback=is_2),
             is_daily=is_2,
+            starts_paused=conf.getboolean("core", "dags_are_paused_at_creation", fallback=False),
             active_runs=conf.getint("core", "max_active_runs_per_dag", fallback=None),
             active_tasks=conf.getint("core", "max_active_tasks_per_dag", fallback=ACTIVE_TASKS),
         )

@@ -1,4 +1,4 @@
-"""Reads the files that `airflow connections export` and `airflow pools export` write, and airflow.cfg."""
+"""Reads the files that Airflow's commands write of its connections, pools and DAGs, and airflow.cfg."""
 
 import configparser
 import json
@@ -16,6 +16,7 @@ _OPTIONS = {
     "core": (
         *("dagbag_import_timeout", "default_task_retries", "default_task_retry_delay", "default_timezone"),
         *("default_task_execution_timeout", "max_active_runs_per_dag", "max_active_tasks_per_dag", "multi_team"),
+        "dags_are_paused_at_creation",
     ),
     "scheduler": ("catchup_by_default", "create_cron_data_intervals", "create_delta_data_intervals"),
     "email": ("default_email_on_failure", "default_email_on_retry", "email_conn_id"),
@@ -50,6 +51,19 @@ def read_pools(file: Path) -> dict[str, dict[str, Any]]:
         if not isinstance(pool, dict) or type(pool.get("slots")) is not int:
             raise ExportError(f'{file}: the pool "{name}" needs a whole number of "slots"')
     return pools
+
+
+def read_paused(file: Path) -> dict[str, bool]:
+    """By DAG id. A DAG that Airflow's database does not have yet is left out."""
+    text = _text(file)
+    start = re.search(r"(?m)^\s*(?=\[\s*[{\]])", text)  # Log lines may stand around the list.
+    try:
+        dags = json.JSONDecoder().raw_decode(text, start.end() if start else 0)[0]
+        # In older versions the column is `paused`. Its values are the texts of Python's.
+        states = {dag["dag_id"]: str(dag["paused" if "paused" in dag else "is_paused"]).lower() for dag in dags}
+    except (KeyError, TypeError, ValueError):
+        raise ExportError(f"{file}: is not what `airflow dags list -o json` writes") from None
+    return {str(name): state == "true" for name, state in states.items() if state in ("true", "false")}
 
 
 def read_options(file: Path) -> dict[str, dict[str, str]]:

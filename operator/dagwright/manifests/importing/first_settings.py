@@ -22,10 +22,12 @@ class Known:
     variables: Collection[str]
     secret_variables: Collection[str]
     options: Mapping[str, Mapping[str, str]]
+    paused: Mapping[str, bool]
 
 
 def first_settings(known: Known, read: NamesRead) -> str:
-    return "\n".join([*_top(known, read), "", *_environment(known, read), *_options(known.options)]) + "\n"
+    lines = [*_top(known, read), "", *_environment(known, read), *_options(known.options), *_paused(known.paused)]
+    return "\n".join(lines) + "\n"
 
 
 def _top(known: Known, read: NamesRead) -> Iterator[str]:
@@ -57,6 +59,12 @@ def _environment(known: Known, read: NamesRead) -> Iterator[str]:
 def _options(options: Mapping[str, Mapping[str, str]]) -> Iterator[str]:
     for section, keys in options.items():
         yield from ("", f"[conf.{section}]", *(f"{key} = {_text(value)}" for key, value in keys.items()))
+
+
+def _paused(paused: Mapping[str, bool]) -> Iterator[str]:
+    if paused:
+        yield from ("", "[paused]  # Whether each Dag starts suspended. `dagwright resume` starts one.")
+        yield from (f"{_key(name)} = {json.dumps(is_paused)}" for name, is_paused in sorted(paused.items()))
 
 
 def _setting(name: str, value: str | None, example: str, meaning: str) -> str:
