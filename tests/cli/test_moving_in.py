@@ -11,7 +11,9 @@ import yaml
 from click.testing import CliRunner
 
 from dagwright.cli.main import main
+from dagwright.manifests.variables import secrets_in
 from dagwright.sdk.connections import Connection
+from dagwright.sdk.mail_servers import MailServer
 
 PASSWORD = "p@ss/w#rd"
 WAREHOUSE = {"conn_type": "postgres", "host": "db", "port": 5432, "login": "app", "password": PASSWORD, "extra": None}
@@ -119,7 +121,6 @@ def test_what_is_imported_is_valid_and_keeps_secrets_apart(files, tmp_path, monk
     [
         ("--connections", {"my_db": "a://b", "my-db": "a://c"}, "would both be called my-db"),
         ("--connections", {"db": {"port": PASSWORD}}, "the connection 'db' has a port that is not a number"),
-        ("--variables", {"two words": 1}, "need other names"),
         ("--variables", {"db": "a://b:c@d", "DB": "main"}, "would both be called AIRFLOW_VAR_DB"),
         ("--dags", [{"dag_id": "a"}], "is not what `airflow dags list -o json` writes"),
         ("--pools", {"a": 1}, 'needs a whole number of "slots"'),
@@ -245,3 +246,47 @@ def test_dags_start_suspended_as_they_are_in_airflow_or_else_as_they_would_be(fi
     assert "1 of 2 DAGs are paused" in dagwright("import", "--dags=d.json", "--config=a.cfg").stderr
     specs = [each["spec"] for each in yaml.safe_load_all(dagwright("compile", "dags").stdout)]
     assert [spec.get("startSuspended", False) for spec in specs] == [True, False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("options", "exported", "expected"),
+    [
+        ("", None, ("relay", 25, "starttls", "app", PASSWORD)),
+        ("smtp_ssl = True\nsmtp_port = 2465", None, ("relay", 2465, "ssl", "app", PASSWORD)),
+        ("smtp_starttls = False", {"login": "own", "password": "its"}, ("relay", 25, "insecure", "own", "its")),
+        ("smtp_password = < hidden >", None, ("relay", 25, "starttls", "app", "")),
+        ("", {"host": "own", "port": 587}, ("own", 587, "starttls", "", "")),
+    ],
+)
+def test_the_options_for_mail_fill_in_for_a_connection(files, tmp_path, options, exported, expected):
+    config = f"[smtp]\nsmtp_host = relay\nsmtp_user = app\nsmtp_password = {PASSWORD}\n{options}"
+    connections = {"smtp_default": {"conn_type": "email", **exported}} if exported else {}
+    files(**{"a.cfg": config, "c.json": json.dumps(connections)})
+    said = dagwright("import", "--config=a.cfg", "--connections=c.json").stderr
+    fields = documents(tmp_path / "imported/secrets.yaml")["smtp-default"]["stringData"]
+    server = MailServer(Connection("smtp", conn_type=fields.pop("type"), port=int(fields.pop("port")), **fields))
+    assert (server.host, server.port, server.mode, server.login, server.password) == expected
+    assert PASSWORD not in said + (tmp_path / "dagwright.toml").read_text()
+
+
+def test_what_cannot_be_imported_is_named_and_stops_nothing(files, tmp_path):
+    files(**{"a.cfg": "[smtp]\nsmtp_host = localhost\n[secrets]\nbackend = my.Vault"})
+    files(**{"v.json": json.dumps({"with space": 1, "my password": "a", "fine": "b"})})
+    said = dagwright("import", "--config=a.cfg", "--variables=v.json").stderr
+    assert "left out: 'with space', 'my password'" in said and "my.Vault are in no export" in said
+    assert "Mail needs the Secret smtp-default" in said and not (tmp_path / "imported/secrets.yaml").exists()
+    assert documents(tmp_path / "imported/variables.yaml")["airflow-variables"]["data"] == {"fine": "b"}
+
+
+@pytest.mark.parametrize(
+    ("key", "text", "paths"),
+    [
+        ("aws_creds", '{"id": "a", "key": "b"}', [()]),
+        ("aws", '{"id": "AKIAIOSFODNN7EXAMPLE", "key": "b", "region": "eu"}', [("id",), ("key",)]),
+        ("github", "ghp_" + "a" * 36, [()]),
+        ("google_credentials", "/keys/account.json", []),
+        ("report", '{"bucket": "a", "key": "b"}', []),
+    ],
+)
+def test_credentials_are_known_by_their_name_or_their_form(key, text, paths):
+    assert secrets_in(key, text) == paths

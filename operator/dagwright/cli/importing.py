@@ -9,6 +9,7 @@ from dagwright.cli.errors import BadInputError
 from dagwright.cli.settings import check_options
 from dagwright.manifests.importing import exports, notes, resources
 from dagwright.manifests.importing.first_settings import Known, first_settings
+from dagwright.manifests.importing.mail import with_mail_server
 from dagwright.manifests.importing.reads import names_read_in
 from dagwright.manifests.settings import SETTINGS_FILE
 from dagwright.manifests.settings_file import find_settings
@@ -52,16 +53,18 @@ def import_exports(
     out = out or folder / "imported"
     read = names_read_in(folder)
     try:
-        values = read_variables(variables) if variables else {}
+        exported = read_variables(variables) if variables else {}
+        values = {key: text for key, text in exported.items() if resources.is_valid_key(key)}
         secret = {key: text for key, text in values.items() if secrets_in(key, text)}
         plain = {key: text for key, text in values.items() if key not in secret}
-        secrets = resources.connection_secrets(exports.read_connections(connections)) if connections else []
+        options = exports.read_config(config) if config else {}
+        listed = exports.read_connections(connections) if connections else []
+        with_mail, on_mail = with_mail_server(listed, options)
         manifests = {
-            _SECRETS: [*secrets, *resources.variable_secret(secret, plain)],
+            _SECRETS: [*resources.connection_secrets(with_mail), *resources.variable_secret(secret, plain)],
             _VARIABLES: list(resources.variable_maps(plain, read.changed_variables)) if variables else [],
             _POOLS: list(resources.pools(exports.read_pools(pools))) if pools else [],
         }
-        options = exports.read_options(config) if config else {}
         paused = exports.read_paused(dags) if dags else None
     except (exports.ExportError, ValueError) as error:
         raise BadInputError(str(error)) from None
@@ -69,7 +72,9 @@ def import_exports(
         manifest["metadata"]["namespace"] = namespace
     texts = {out / name: dump(found) for name, found in manifests.items() if found}
     variables_file = os.path.relpath(out / _VARIABLES, folder) if variables else None
-    known = Known(airflow, namespace, image, variables_file, plain, secret, options, paused or {})
+    known = Known(
+        airflow, namespace, image, variables_file, plain, secret, exports.options_for_files(options), paused or {}
+    )
     # A new file would hide the settings of a folder above.
     in_use = find_settings(folder)
     settings_file = out / f"{SETTINGS_FILE}.new" if in_use else folder / SETTINGS_FILE
@@ -77,9 +82,16 @@ def import_exports(
     _write_new(texts)
     if secret:
         click.echo(f"These variables look like secrets, and are in {_SECRETS}: {', '.join(sorted(secret))}", err=True)
-    for note in (*notes.on_changed_variables(plain, secret, read), *notes.on_paused(paused, options)):
+    for note in (
+        *notes.on_left_out([key for key in exported if key not in values]),
+        *notes.on_changed_variables(plain, secret, read),
+        *notes.on_paused(paused, options),
+        *on_mail,
+        *notes.on_secrets_backends(options),
+    ):
         click.echo(note, err=True)
-    if sources := [str(file) for file, found in ((connections, secrets), (variables, secret)) if found]:
+    with_secrets = (connections, listed), (variables, secret), (config, options.get("smtp", {}).get("smtp_password"))
+    if sources := [str(file) for file, found in with_secrets if found]:
         click.echo(f"The exports have the secrets too, so keep them out of Git: {', '.join(sources)}", err=True)
     step = f"merge {settings_file} into {os.path.relpath(in_use)}" if in_use else f"fill in {settings_file}"
     click.echo(f"Next, {step}, and run: dagwright validate {folder}", err=True)

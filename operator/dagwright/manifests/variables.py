@@ -11,12 +11,19 @@ from dagwright.resources.problems import FieldPath
 
 _SECRET_NAME = re.compile(
     r"(?i)pass(w(or)?d|phrase)|secret|token$|authorization|keyfile_dict|(api|access|private|fernet)[_-]?key"
-    r"|(^|[_.-])(pwd?|pass)($|[_.-])"
+    r"|(^|[_.-])(pwd?|pass)($|[_.-])|(account|encryption|signing|ssh|hmac|licen[sc]e)[_-]?key$"
 )
+# Such a variable often has only the path of a key's file.
+_CREDENTIALS_NAME = re.compile(r"(?i)cred(s|entials?)$")
 # Such a name says where a secret is kept.
 _POINTER_NAME = re.compile(r"(?i)[_.-](name|path|file|url|uri|dir|arn|conn(ection)?(_id)?|table|dataset|bucket)$")
+_AWS_KEY_ID = re.compile(r"A[KS]IA[0-9A-Z]{16}")
 _SECRET_TEXT = re.compile(
     r"://[^:/\s]*:[^/\s]+@|PRIVATE KEY-----|\bxox[abp]-"
+    # The keys and tokens of AWS, Google, GitHub, GitLab, Stripe and SendGrid, a JWT, and a header's value.
+    rf"|\b{_AWS_KEY_ID.pattern}\b"
+    r"|\b(AIza[\w-]{35}|(gh[pousr]_|github_pat_|glpat-|[sr]k_live_|SG\.)[\w-]{20})"
+    r"|\beyJ[\w-]{8,}\.eyJ|\bBearer [\w.~+/-]{16}"
     r"|hooks\.slack\.com/|discord(app)?\.com/api/webhooks/|webhook\.office\.com/"
     # In a connection string or a URL's query. A value that starts with { or $ is still to be filled in.
     r"|(?i:(\b(password|pwd|accountkey|sharedaccesskey)|[?&](sig|(access_)?token|api_?key))=[^\s;&{$])"
@@ -37,7 +44,8 @@ def is_secret(name: str, text: str = "") -> bool:
     """Whether the name or the text is that of a password, a token or a key."""
     # Within a name such as `token_transfers` the word may mean something else, so there the text must look the part.
     is_token = "token" in name.lower() and re.fullmatch(r"(?=.*[\dA-Z])\S{12,}", text)
-    is_named = (_SECRET_NAME.search(name) or is_token) and not _POINTER_NAME.search(name)
+    is_credential = _CREDENTIALS_NAME.search(name) and not re.fullmatch(r"/\S*|\S+\.json", text)
+    is_named = (_SECRET_NAME.search(name) or is_token or is_credential) and not _POINTER_NAME.search(name)
     return bool(is_named or _SECRET_TEXT.search(text))
 
 
@@ -62,9 +70,13 @@ def _secret_paths(name: str, value: Any, path: FieldPath) -> Iterator[FieldPath]
         for index, part in enumerate(value):
             yield from _secret_paths(name, part, (*path, index))
     elif isinstance(value, dict):
+        # A container's environment is a list of {"name": ..., "value": ...}.
+        names = {key: str(value.get("name", key)) if key == "value" else key for key in value}
+        # Beside the id of an AWS key, "key" is its secret half.
+        if "key" in value and any(isinstance(part, str) and _AWS_KEY_ID.fullmatch(part) for part in value.values()):
+            names["key"] = "secret"
         for key, part in value.items():
-            # A container's environment is a list of {"name": ..., "value": ...}.
-            yield from _secret_paths(str(value.get("name", key)) if key == "value" else key, part, (*path, key))
+            yield from _secret_paths(names[key], part, (*path, key))
     elif isinstance(value, str) and isinstance(inner := _parsed(value), dict | list):
         yield from [path] if any(True for _ in _secret_paths(name, inner, ())) else []
 

@@ -11,6 +11,9 @@ import yaml
 from dagwright.airflow.connections import Connection
 from dagwright.sdk.exceptions import TaskFailure
 
+Config = dict[str, dict[str, str]]
+"""The options of airflow.cfg that have a value, by section."""
+
 # The options that change what a DAG file means.
 _OPTIONS = {
     "core": (
@@ -66,15 +69,22 @@ def read_paused(file: Path) -> dict[str, bool]:
     return {str(name): state == "true" for name, state in states.items() if state in ("true", "false")}
 
 
-def read_options(file: Path) -> dict[str, dict[str, str]]:
-    """By section, those that matter here."""
+def read_config(file: Path) -> Config:
     parser = configparser.ConfigParser(interpolation=None, strict=False)
     try:
         parser.read_string(_text(file))
     except configparser.Error:
         raise ExportError(f"{file}: is not an airflow.cfg, with [sections] and lines of NAME = VALUE") from None
+    return {section: {key: value for key, value in parser[section].items() if value} for section in parser.sections()}
+
+
+def is_true(option: str) -> bool:
+    return option.partition("#")[0].strip().lower() in ("t", "true", "1")
+
+
+def options_for_files(config: Config) -> Config:
     found = {
-        section: {key: value for key in keys if (value := parser.get(section, key, fallback=""))}
+        section: {key: value for key in keys if (value := config.get(section, {}).get(key))}
         for section, keys in _OPTIONS.items()
     }
     return {section: options for section, options in found.items() if options}

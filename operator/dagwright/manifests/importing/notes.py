@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 
+from dagwright.manifests.importing.exports import Config, is_true
 from dagwright.manifests.importing.reads import NamesRead
 from dagwright.resources.base import INITIAL, VARIABLES_LABEL
 from dagwright.sdk.variables import initial_name
@@ -24,13 +25,30 @@ def on_changed_variables(plain: Collection[str], secret: Collection[str], read: 
         )
 
 
-def on_paused(paused: Mapping[str, bool] | None, options: Mapping[str, Mapping[str, str]]) -> Iterator[str]:
+def on_paused(paused: Mapping[str, bool] | None, config: Config) -> Iterator[str]:
     advice = "To carry over which are paused, give --dags the output of `airflow dags list -o json`"
     if paused and all(paused.values()):
         yield "Warning: every DAG is paused in Airflow, so all start suspended. List them before you pause them to move"
     elif paused is not None:
         yield f"{sum(paused.values())} of {len(paused)} DAGs are paused in Airflow, and start suspended"
-    elif options.get("core", {}).get("dags_are_paused_at_creation", "").lower() in ("true", "t", "1"):
+    elif is_true(config.get("core", {}).get("dags_are_paused_at_creation", "")):
         yield f"Warning: with dags_are_paused_at_creation, active DAGs start suspended too. {advice}"
     else:
         yield f"Warning: DAGs that are paused in Airflow will run here. {advice}"
+
+
+def on_left_out(keys: Collection[str]) -> Iterator[str]:
+    if keys:
+        yield (
+            f"Warning: these variables are left out: {', '.join(map(repr, keys))}. Kubernetes allows only letters, "
+            "digits, '-', '_' and '.' in a key. If the files read one, rename it there and add it, or have a task set it"
+        )
+
+
+def on_secrets_backends(config: Config) -> Iterator[str]:
+    for section, key in (("secrets", "backend"), ("workers", "secrets_backend")):
+        if backend := config.get(section, {}).get(key):
+            yield (
+                f"Warning: the connections and variables of the secrets backend {backend} are in no export, and "
+                "tasks will not ask it. Make a Secret of each connection, and add each variable"
+            )

@@ -44,7 +44,7 @@ def variable_secret(values: Mapping[str, str], others: Iterable[str]) -> list[Ma
     names = set(map(environment_name, values))
     alike = (key for key in (*values, *others) if environment_name(key) in names)
     _refuse_clashes(alike, "variables", environment_name)
-    return [_secret(VARIABLES, _checked(values))] if values else []
+    return [_secret(VARIABLES, values)] if values else []
 
 
 def variable_maps(values: Mapping[str, str], changed: Container[str]) -> Iterator[Manifest]:
@@ -57,7 +57,7 @@ def variable_maps(values: Mapping[str, str], changed: Container[str]) -> Iterato
 def _config_maps(name: str, label: str, values: Mapping[str, str]) -> Iterator[Manifest]:
     parts: list[dict[str, str]] = [{}]
     size = 0
-    for key, text in sorted(_checked(values).items()):
+    for key, text in sorted(values.items()):
         size += (own := len(json.dumps({key: text})))
         if size > _CONFIG_MAP_BYTES and parts[-1]:
             parts, size = [*parts, {}], own
@@ -81,13 +81,9 @@ def _secret(name: str, data: Mapping[str, str]) -> Manifest:
     return {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": dict(data)}
 
 
-def _checked(values: Mapping[str, str]) -> Mapping[str, str]:
-    if odd := [key for key in values if not re.fullmatch(r"(?!\.\.|\.$)[\w.-]{1,253}", key, re.ASCII)]:
-        raise ExportError(
-            f"Kubernetes allows only letters, digits, '-', '_' and '.' in a key, so these variables need other names, "
-            f"in the export and in the DAG files: {', '.join(map(repr, odd))}"
-        )
-    return values
+def is_valid_key(key: str) -> bool:
+    """Whether a ConfigMap or a Secret can have it."""
+    return bool(re.fullmatch(r"(?!\.\.|\.$)[\w.-]{1,253}", key, re.ASCII))
 
 
 def _refuse_clashes(ids: Iterable[str], kind: str, name_of: Callable[[str], str] = object_name) -> None:
