@@ -254,6 +254,7 @@ def test_dags_start_suspended_as_they_are_in_airflow_or_else_as_they_would_be(fi
         ("", None, ("relay", 25, "starttls", "app", PASSWORD)),
         ("smtp_ssl = True\nsmtp_port = 2465", None, ("relay", 2465, "ssl", "app", PASSWORD)),
         ("smtp_starttls = False", {"login": "own", "password": "its"}, ("relay", 25, "insecure", "own", "its")),
+        ("smtp_host = 127.0.0.1", None, ("127.0.0.1", 25, "starttls", "app", PASSWORD)),
         ("smtp_password = < hidden >", None, ("relay", 25, "starttls", "app", "")),
         ("", {"host": "own", "port": 587}, ("own", 587, "starttls", "", "")),
     ],
@@ -290,3 +291,26 @@ def test_what_cannot_be_imported_is_named_and_stops_nothing(files, tmp_path):
 )
 def test_credentials_are_known_by_their_name_or_their_form(key, text, paths):
     assert secrets_in(key, text) == paths
+
+
+def test_a_run_that_lacks_another_dag_says_which_and_how_to_give_it(files):
+    flow = """
+from airflow import DAG
+from airflow.operators.trigger_dagrun import TriggerDagRunOperator
+from airflow.sensors.external_task import ExternalTaskSensor
+with DAG("a", schedule=None):
+    TriggerDagRunOperator(task_id="t", trigger_dag_id="b")
+    ExternalTaskSensor(task_id="s", external_dag_id="b", external_task_id="x", execution_date_fn=lambda d: d, timeout=0)
+"""
+    files(**{"dags/a.py": flow})
+    said = run("dags/a.py", "--logical-date=2026-03-01").stderr
+    assert "dagwright run dags --dag a" in said
+    assert "Waiting for x of the run of b for 2026-03-01" in said and "0 s: waited for x of the run of b" in said
+
+
+@pytest.mark.parametrize("read", ['Variable.get("wh", deserialize_json=True)', 'json.loads(Variable.get("wh"))'])
+def test_a_loop_over_a_partly_secret_variable_is_told_to_split_it(files, read):
+    files(**{"v.json": json.dumps({"stage": "a", "wh": {"password": PASSWORD, "tables": ["a"]}})})
+    files(**{"dags/a.py": FLOW.format(name="a", more=f'import json; list({read}["tables"])')})
+    dagwright("import", "--variables=v.json")
+    assert "split the variable" in dagwright("validate", "dags").stderr

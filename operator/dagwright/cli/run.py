@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import secrets
+import shlex
 import signal
 import sys
 import threading
@@ -36,7 +37,7 @@ from dagwright.manifests.loading import Manifests
 from dagwright.resources.base import API_VERSION, Metadata
 from dagwright.resources.dag import Dag
 from dagwright.resources.dagrun import Action, ActionType, DagRun, DagRunSpec, Seen
-from dagwright.resources.status import AWAITING_APPROVAL, Phase, State
+from dagwright.resources.status import AWAITING_APPROVAL, DAG_NOT_FOUND, Phase, State
 from dagwright.store.database import Database, UnusableDatabaseError
 
 Row = dict[str, Any]
@@ -88,7 +89,8 @@ def run(
     request = DagRun.model_construct(api_version=API_VERSION, kind="DagRun", metadata=metadata, spec=spec)
     with contextlib.closing(database):
         with LiveView() as view:
-            record = asyncio.run(_run(manifests, request, database, view, approve, notify)).record
+            ended = asyncio.run(_run(manifests, request, database, view, approve, notify))
+        record = ended.record
         if output == "json":
             from dagwright.client.summary import run_summary  # Only this format has to wait for its import.
 
@@ -98,7 +100,24 @@ def run(
                 f"{record.name} {record.phase}"
                 + ("" if record.phase is Phase.SUCCEEDED else f": {plain(record.message)}")
             )
+    if record.phase is not Phase.SUCCEEDED and _missed_a_dag(ended):
+        click.echo(_with_other_dags(files, dag), err=True)
     sys.exit(0 if record.phase is Phase.SUCCEEDED else RUN_FAILED)
+
+
+def _missed_a_dag(run: Run) -> bool:
+    instances = (
+        (each for name in run.plan.tasks for each in run.progress.instances(name).values()) if run.started else ()
+    )
+    return any(each.reason == DAG_NOT_FOUND for each in instances)
+
+
+def _with_other_dags(files: tuple[Path, ...], dag: Dag) -> str:
+    folders = dict.fromkeys(str(file.parent if file.suffix.lower() == ".py" else file) for file in files)
+    advice = "Only the Dags of the given files exist here. Give the other Dag's file too"
+    if list(folders) == list(map(str, files)):
+        return f"{advice}, and --dag {dag.metadata.name}"
+    return f"{advice}, as in: {shlex.join(['dagwright', 'run', *folders, '--dag', dag.metadata.name])}"
 
 
 def _settle_pools(manifests: Manifests, dag: Dag, plan: Plan) -> None:

@@ -26,12 +26,14 @@ if TYPE_CHECKING:
     from dagwright.sdk.options import TaskOptions
 
 _LONGEST_PAUSE = 5
+_MOST_LISTED = 5
 
 
 class ExternalTaskSensor(BaseSensorOperator):
     """Waits for another Dag's run of the same logical date, less `execution_delta`, or for some tasks of it."""
 
     runs_without_python = True
+    _awaited = ""
     python_arguments = ("execution_date_fn", "silent_fail", "never_fail")
     template_fields: Sequence[str] = (
         "external_dag_id",
@@ -101,7 +103,13 @@ class ExternalTaskSensor(BaseSensorOperator):
             date -= self.execution_delta
         dates = date if isinstance(date, (list, tuple)) else [date]
         settings = {**self.wait_settings(), "logicalDates": list(map(_as_text, dates))}
+        if (awaited := _described(settings)) != self._awaited:
+            print(f"Waiting for {awaited}")
+            self._awaited = awaited
         return _has_succeeded(context["ti"].other_dags.look(settings))
+
+    def _timeout_message(self) -> str:
+        return super()._timeout_message() + (f": waited for {self._awaited}" if self._awaited else "")
 
 
 class TriggerDagRunOperator(BaseOperator):
@@ -195,6 +203,16 @@ def _states(given: Collection[str]) -> list[str]:
 
 def _as_text(date: Any) -> str:
     return make_aware(date).isoformat() if isinstance(date, datetime) else str(date)
+
+
+def _described(wait: Mapping[str, Any]) -> str:
+    part = _listed(as_list(wait.get("tasks") or wait.get("group")))
+    return f"{part and f'{part} of '}the run of {wait['name']} for {_listed(wait['logicalDates']) or 'no date'}"
+
+
+def _listed(items: Sequence[Any]) -> str:
+    more = len(items) - _MOST_LISTED
+    return ", ".join(map(str, items[:_MOST_LISTED])) + (f" and {more} more" if more > 0 else "")
 
 
 def _has_succeeded(ending: dict[str, str] | None) -> bool:

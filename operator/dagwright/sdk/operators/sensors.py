@@ -78,7 +78,7 @@ class BaseSensorOperator(BaseOperator):
         while not (answer := self._poll(context)):
             # The operator would give up as well, but could call no callback.
             if time.time() >= give_up:
-                raise (SkipTask if self.soft_fail else SensorTimeout)(f"Still not ready after {self.timeout:g} s")
+                raise (SkipTask if self.soft_fail else SensorTimeout)(self._timeout_message())
             if reschedules:
                 raise NotReady
             time.sleep(pause)
@@ -86,6 +86,9 @@ class BaseSensorOperator(BaseOperator):
                 longest = self.max_wait.total_seconds() if self.max_wait else self.timeout
                 pause = max(min(pause * BACKOFF, longest, give_up - time.time()), 0)
         return answer.xcom_value if isinstance(answer, PokeReturnValue) else None
+
+    def _timeout_message(self) -> str:
+        return f"Still not ready after {self.timeout:g} s"
 
     def _poll(self, context: Any) -> bool | PokeReturnValue:
         try:

@@ -19,11 +19,11 @@ class Hidden(Placeholder):
     """The key of a Secret that has exactly this value, if there is one."""
 
     @classmethod
-    def of(cls, subject: str, source: SecretKey | None) -> "Hidden":
+    def of(cls, subject: str, source: SecretKey | None, more_advice: str = "") -> "Hidden":
         self = cls.issue(
             f"dagwrightsecret{digest(subject)}",
             f"{subject} is a secret, which has a value only in a task's pod. Top-level code can pass it on, but cannot "
-            "look at it. Move this into a task",
+            f"look at it. Move this into a task{more_advice}",
         )
         self.subject, self.source = subject, source
         return self

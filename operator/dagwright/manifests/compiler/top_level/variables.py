@@ -19,6 +19,10 @@ from dagwright.sdk.template_text import is_template
 from dagwright.sdk.variables import environment_name, initial_name
 
 _WHOLE_VALUE = re.compile(r"""\{\{\s*var\.value(?:\.(\w+)|\[["']([^"']+)["']\]|\.get\(["']([^"']+)["']\))\s*\}\}""")
+_SPLIT = (
+    ". If only some keys of its JSON are secret, split the variable: keep those in the Secret, and put the rest "
+    "among the plain variables under another name"
+)
 
 
 class Deferred(Placeholder):
@@ -47,7 +51,7 @@ class Deferred(Placeholder):
 
 class HiddenJson(Hidden):
     def __getitem__(self, key: Any) -> Hidden:
-        return HiddenJson.of(f"a part of {self.subject.removeprefix('a part of ')}", None)
+        return HiddenJson.of(f"a part of {self.subject.removeprefix('a part of ')}", None, _SPLIT)
 
     def get(self, key: str, default: object = None) -> Hidden:
         return self[key]
@@ -73,10 +77,12 @@ class Variables:
         if isinstance(given or initial, SecretKey):
             # A task may have replaced an initial value, so no reference to its Secret can stand for the variable.
             subject, source = f"the variable {key!r}", given if isinstance(given, SecretKey) else None
-            return HiddenJson.of(f"the JSON of {subject}", None) if deserialize_json else Hidden.of(subject, source)
+            if deserialize_json:
+                return HiddenJson.of(f"the JSON of {subject}", None, _SPLIT)
+            return Hidden.of(subject, source, _SPLIT)
         if isinstance(initial, str):
             return self._known(key, initial, default, deserialize_json)
-        if given is not None:
+        if isinstance(given, str):
             return json.loads(given) if deserialize_json else given
         if self._values is None:
             return _deferred(key, default, deserialize_json, _unknown(key))
