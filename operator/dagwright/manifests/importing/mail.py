@@ -21,15 +21,17 @@ def with_mail_server(connections: Sequence[Connection], config: Config) -> tuple
     advice = f"Mail needs the Secret {name}, with an SMTP server that pods can reach"
     if (backend := email.get("email_backend", _SMTP_BACKEND)) != _SMTP_BACKEND:
         return list(connections), [f"Warning: the email_backend {backend} is not used. {advice}"]
-    is_local = host in ("localhost", "127.0.0.1", "::1")
+    is_default = (host, smtp.get("smtp_port", "25"), smtp.get("smtp_user")) == ("localhost", "25", None)
     if exported and exported.host:
-        differs = host and not is_local and host != exported.host
+        differs = host and not is_default and host != exported.host
         note = f"Warning: mail goes to the server of the connection {conn_id}, and not to {host} of [smtp]"
         return list(connections), [note] if differs else []
-    if not host or is_local:
-        return list(connections), [f"Warning: [smtp] has the host {host}, and is left out. {advice}"] if host else []
+    if not host or is_default:
+        return list(connections), [f"Warning: [smtp] has Airflow's default server, and is left out. {advice}"] if host else []
     made = _connection(conn_id, smtp, email, exported)
     notes = [f"The Secret {name} has the mail server of [smtp]"]
+    if host in ("localhost", "127.0.0.1", "::1"):
+        notes.append(f"Warning: in a pod, {host} is that pod. {advice}")
     if not made.password and any(key.startswith(("smtp_user", "smtp_password")) for key in smtp):
         notes.append(f"Warning: the options do not show the password for mail. Add it to the Secret {name}")
     return [*(each for each in connections if each is not exported), made], notes
