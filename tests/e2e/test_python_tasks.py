@@ -112,3 +112,22 @@ def test_a_task_outlives_the_operator_and_its_token_serves_only_itself(operator)
         assert (len(service.bodies("/lend")), service.bodies("/pushed")) == (1, [3])
         assert call("PUT", "/xcoms/late", json=1).status_code in (401, 403)
         assert call("GET", "/context").status_code in (401, 403)
+
+
+def test_a_task_replaces_initial_values_from_a_config_map_and_a_secret(operator):
+    kube, labels = operator.kube, {"dagwright.dev/variables": "initial"}
+    kube.apply({"kind": "ConfigMap", "metadata": {"name": "first", "labels": labels}, "data": {"mark": "old"}})
+    kube.apply({"kind": "Secret", "metadata": {"name": "first"}, "stringData": {"token": "old"}})
+    source = (
+        "from dagwright import Variable\n"
+        "def main(expected):\n"
+        "    for key in ('mark', 'token'):\n"
+        "        assert Variable.get(key) == expected\n"
+        "        Variable.set(key, 'new')\n"
+    )
+    env = {"INITIAL_AIRFLOW_VAR_TOKEN": {"secretKeyRef": {"name": "first", "key": "token"}}}
+    old, new = (
+        {"name": n, "env": env, "python": {"source": source, "kwargs": {"expected": n}}} for n in ("old", "new")
+    )
+    kube.dag("replaces", old, new | {"dependsOn": ["old"]})
+    assert kube.finished(kube.trigger("replaces"))["phase"] == "Succeeded"

@@ -38,7 +38,8 @@ def dagwright(*arguments: object, cwd: Path | None = None, **env: str) -> subpro
 def compiled(file: Path, *arguments: object) -> Object:
     done = dagwright("compile", file, *arguments)
     assert done.returncode == 0, done.stderr
-    return yaml.safe_load(done.stdout)
+    manifest: Object = yaml.safe_load(done.stdout)
+    return manifest
 
 
 def run(folder: Path, file: Path, secrets: list[Object], *arguments: object, **env: str) -> Result:

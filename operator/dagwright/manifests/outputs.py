@@ -87,8 +87,8 @@ class Output:
         for source in self._sources_in(_text(self._out) or ""):
             if source.exists() and not self._was_compiled(source):
                 raise OutputError(
-                    f"{self._out}: would lose the Dags of {os.path.relpath(source)}. Compile that too, or change --out. "
-                    f"To drop them, remove {self._out} first"
+                    f"{self._out}: would lose the Dags of {os.path.relpath(source)}. Compile that too, or change "
+                    f"--out. To drop them, remove {self._out} first"
                 )
 
 

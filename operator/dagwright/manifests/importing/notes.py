@@ -41,7 +41,7 @@ def on_left_out(keys: Collection[str]) -> Iterator[str]:
     if keys:
         yield (
             f"Warning: these variables are left out: {', '.join(map(repr, keys))}. Kubernetes allows only letters, "
-            "digits, '-', '_' and '.' in a key. If the files read one, rename it there and add it, or have a task set it"
+            "digits, '-', '_' and '.' in a key. If the files read one, rename it there and add it, or let a task set it"
         )
 
 

@@ -1,4 +1,4 @@
-"""Finds the names that a project's files read from their surroundings, and the variables that they set. It runs none of them."""
+"""Finds the names that a project's files read from their surroundings or set there. It runs none of them."""
 
 import ast
 import re
