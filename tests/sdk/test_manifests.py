@@ -485,3 +485,14 @@ def test_resources_are_mapped_by_a_group(tasks):
 def test_a_mapped_manifest_is_told_to_use_a_group(errors, manifests):
     [error] = errors(f"\nwith DAG('d'): ResourceOperator.partial(task_id='a').expand(manifest={manifests})")
     assert "@task_group" in error
+
+
+def test_a_connections_id_may_be_joined_from_top_level_values(tasks):
+    text = """
+        STAGE = "prod"
+        @task(dag=DAG("d"))
+        def load():
+            return Connection.get(f"db_{STAGE}"), Connection.get("api_" + STAGE)
+        load()
+    """
+    assert tasks(text)["load"]["connections"] == ["api_prod", "db_prod"]

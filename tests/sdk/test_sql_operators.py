@@ -54,3 +54,24 @@ def test_vacuum_another_database_and_rows_by_name(tmp_path, write, postgres_url)
     result = run(tmp_path, write(text, imports=IMPORTS), secret_file(tmp_path, "db", url))
     found = [result.value(name) for name in ("vacuum", "other", "first", "cursor")]
     assert found == [None, [{"name": "postgres"}], 1, {"two": 2}]
+
+
+def test_a_params_default_may_be_sql_and_a_runs_value_may_not(tmp_path, write):
+    text = """
+        with DAG("d", default_args={"conn_id": "db"}, params={"city": "New York", "codes": ["a", "b c"]}):
+            def sql(name, text, **options):
+                return SQLExecuteQueryOperator(task_id=name, sql=text, **options)
+
+            sql("city", "SELECT '{{ params.city }}'")
+            sql("own", "SELECT  {{- params['columns'] }}", params={"columns": " 1, 7 % 4"})
+            sql("codes", '''SELECT 'b c' IN ({{ "'" ~ params.codes | join("','") ~ "'" }})''')
+            sql("python", "SELECT '{{ params.city }}'", on_success_callback=print)
+            sql("mixed", "SELECT '{{ params.city ~ run_id }}'")
+    """
+    arguments = write(text, imports=IMPORTS), secret_file(tmp_path, "db", f"sqlite:///{tmp_path}/db")
+    result = run(tmp_path, *arguments)
+    assert result.value("city") == result.value("python") == [["New York"]]
+    assert (result.value("own"), result.value("codes")) == ([[1, 3]], [[1]])
+    assert result["mixed"]["reason"] == "UnsafeValue"
+    given = run(tmp_path, *arguments, "-p", "city=x' OR '1")
+    assert given["city"]["reason"] == given["python"]["reason"] == "UnsafeValue"

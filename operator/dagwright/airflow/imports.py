@@ -161,10 +161,13 @@ def _from_provider(alias: ModuleType, name: str) -> object:
         return getattr(import_module(target), new_name(name), _NOTHING) if is_module(target) else _NOTHING
     spec: Any = _installed(module)
     if spec and spec.has_location and module not in _executed:
+        from dagwright.airflow import drivers
+
         _executed.add(module)
         members.update(__file__=spec.origin, __package__=spec.parent)
         try:
-            exec(spec.loader.get_code(module), members)
+            with drivers.as_in_airflow(module):
+                exec(spec.loader.get_code(module), members)
         except BaseException:
             _executed.remove(module)
             raise

@@ -38,6 +38,11 @@ class Glob(str):
     """An unquoted word of a value that the shell is to match against the names of files."""
 
 
+def is_plain(value: str) -> bool:
+    """Whether it is a date, a number or an identifier."""
+    return bool(_PLAIN.fullmatch(value))
+
+
 def write_values(code: str, values: Sequence[str], places: Sequence[Place], variables: dict[str, str] | None) -> str:
     """Replaces each HOLE with its value or a reference to it. Adds new references to `variables`, as value to name.
 
@@ -77,7 +82,7 @@ def _quoted_word(value: str, place: Place, before: str) -> str:
 
 def _can_stand_alone(value: str, place: Place, before: str, following: str) -> bool:
     """Whether the value can be written unquoted, which keeps a script readable and lets `{1..N}` work."""
-    if not value or " " in value or not _PLAIN.fullmatch(value):
+    if not value or " " in value or not is_plain(value):
         return False
     if place.needs_reference or place.is_program or place.terminator is not None:
         return False
@@ -95,8 +100,8 @@ def require_plain(value: str, place: Place, before: str = "") -> None:
     else:
         starts_comment = value.startswith("-") and before.endswith("-")
         ends_document = place.quoting is Quoting.NONE and place.terminator is not None and value in place.terminator
-        is_plain = _PLAIN.fullmatch(value) or (place.hazard == SQL_TEXT and _NUMBERS.fullmatch(value))
-        if is_plain and not starts_comment and not ends_document:
+        is_harmless = is_plain(value) or (place.hazard == SQL_TEXT and _NUMBERS.fullmatch(value))
+        if is_harmless and not starts_comment and not ends_document:
             return
         fits = "a plain date, number or identifier"
         if place.hazard == SQL_TEXT:

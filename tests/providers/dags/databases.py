@@ -22,9 +22,10 @@ with DAG("databases", schedule=None):
         hook.run("create table numbers (n int primary key)")
         hook.insert_rows("numbers", [[1], [2], [2]], ["n"], replace=True, replace_index="n")
         hook.run("vacuum", autocommit=True)
-        with hook.get_conn() as connection, connection.cursor().copy("copy numbers to stdout") as rows:
-            copied = io.BytesIO(b"".join(rows)).read().decode().split()
-        return [type(BaseHook.get_hook("pg")).__module__, copied]
+        with hook.get_conn() as connection:
+            # Only psycopg2, the driver under Airflow 2, has this.
+            connection.cursor().copy_expert("copy numbers to stdout", copied := io.StringIO())
+        return [type(BaseHook.get_hook("pg")).__module__, copied.getvalue().split()]
 
     move = GenericTransfer(
         task_id="move",

@@ -37,6 +37,7 @@ def compile_dags(dags: list[DAG], job: Job) -> list[dict[str, Any]]:
     job.project.sources.mark_task_functions(
         name for tasks in declared.values() for t in tasks for name in code_names(t)
     )
+    job.project.add_data_files()
     return [_compile_dag(dag, tasks, job) for dag, tasks in declared.items()]
 
 

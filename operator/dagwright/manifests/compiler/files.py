@@ -5,6 +5,7 @@ file, such as .env, is never taken unasked.
 """
 
 import contextlib
+import glob
 import os
 import re
 import site
@@ -15,7 +16,9 @@ from pathlib import Path
 from typing import Any
 
 import dagwright
+from dagwright.manifests.compiler.data_paths import DataPath
 from dagwright.manifests.compiler.sources import Sources, imports_of
+from dagwright.manifests.variables import secrets_in
 from dagwright.sdk.declaring import DeclarationError, declared_dags
 
 _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
@@ -55,6 +58,8 @@ class Project:
         self._opened: set[Path] = set()
         self._modules: dict[str, Path] = {}
         self._scripts: dict[str, Path] = {}
+        self._helpers_data: dict[str, Path] = {}
+        self._named_by_code: set[Path] = set()
 
     @contextlib.contextmanager
     def recording_reads(self) -> Iterator[None]:
@@ -86,12 +91,40 @@ class Project:
         commands = (getattr(task, "bash_command", None) for dag in declared_dags for task in dag.tasks)
         written = {path for text in commands if type(text) is str for path in re.findall(f"/{_SCRIPT}", text)}
         self._scripts = {text: path for text in written if self._is_own(path := Path(os.path.normpath(text)))}
-        folders = [file.parent for file in (self.path, *self._opened, *self._scripts.values())]
-        self._base = Path(os.path.commonpath(folders))
+        self._widen_base([*self._opened, *self._scripts.values()])
+
+    def add_data_files(self) -> None:
+        """Adds the files that tasks read by a path built from `__file__`. Call it once the tasks' code is marked."""
+        roots = {path: Path(str(path).removesuffix(key)) for key, path in self._modules.items()}
+        for module, wanted in self.sources.data_paths() if self.sources.mentions("__file__") else ():
+            for file in set(self._files_at(wanted)) - self._opened:
+                self._named_by_code.add(file)
+                if module in roots and file.is_relative_to(roots[module]):
+                    self._helpers_data[file.relative_to(roots[module]).as_posix()] = file
+                else:
+                    self._opened.add(file)
+        self._widen_base(self._opened)
+
+    def _files_at(self, wanted: DataPath) -> Iterator[Path]:
+        """At the top level a folder is mostly a place to search, and so is one that holds the code."""
+        if not self._root_of(Path(wanted.pattern.partition("*")[0])):
+            return
+        for path in map(Path, glob.glob(wanted.pattern, recursive=True)):  # noqa: PTH207 (the pattern is absolute)
+            holds_code = any(code.is_relative_to(path) for code in (self.path, *self._modules.values()))
+            is_whole = path.is_dir() and wanted.is_in_function and not holds_code
+            found = path.rglob("*") if is_whole else [path]
+            is_named = str(path) == wanted.pattern and not is_whole
+            yield from (file for file in found if self._is_own(file) and (is_named or file.suffix != ".py"))
+
+    def _widen_base(self, files: Iterable[Path]) -> None:
+        self._base = Path(os.path.commonpath([self._base, *(file.parent for file in files)]))
+
+    def _root_of(self, path: Path) -> Path | None:
+        root = next((root for root in (*self.roots, self.path.parent.parent) if path.is_relative_to(root)), None)
+        return None if root is None or root == root.parent else root
 
     def _is_own(self, path: Path) -> bool:
-        root = next((root for root in (*self.roots, self.path.parent.parent) if path.is_relative_to(root)), None)
-        if root is None or root == root.parent or not is_local(str(path)) or not path.is_file():
+        if not (root := self._root_of(path)) or not is_local(str(path)) or not path.is_file():
             return False
         return not any(part.startswith((".", "__pycache__")) for part in path.relative_to(root).parts)
 
@@ -125,8 +158,14 @@ class Project:
         return path.relative_to(self._base).as_posix()
 
     def code(self) -> dict[str, Path]:
-        """The files that a pod needs to import the DAG file again, by their keys in the Dag's `files`."""
-        return {**self._modules, **{self.key(path): path for path in (*self._opened, self.path)}}
+        """The files that a pod needs to run a task of the DAG file, by their keys in the Dag's `files`."""
+        for path in sorted(self._named_by_code):
+            if secrets_in("", read_text(path)):
+                raise DeclarationError(
+                    f"a task reads {path.name}, which seems to hold a password or a key and so cannot go in the "
+                    "manifest. Keep that in a connection, or mount the file from a Secret"
+                )
+        return {**self._modules, **self._helpers_data, **{self.key(path): path for path in (*self._opened, self.path)}}
 
     def matching(self, patterns: Iterable[str]) -> dict[str, Path]:
         """The files that these glob patterns match, by their keys."""

@@ -52,7 +52,10 @@ kind_fields.register(DockerOperator, containers.of_docker_operator)
 
 @kind_fields.register
 def _sql(task: SQLExecuteQueryOperator, templates: Templates) -> Fields:
-    scripts = list(map(templates.code, task.sql)) if isinstance(task.sql, list | tuple) else templates.code(task.sql)
+    def script(sql: object) -> str:
+        return templates.with_default_params(templates.code(sql))
+
+    scripts = list(map(script, task.sql)) if isinstance(task.sql, list | tuple) else script(task.sql)
     sql = task.settings(scripts, templates.airflow) | ({"tuples": True} if templates.airflow == 3 else {})
     return {"sql": sql | ({"parameters": templates.data(sql["parameters"])} if "parameters" in sql else {})}
 

@@ -45,6 +45,8 @@ def python_fields(task: BaseOperator, templates: Templates, job: Job) -> dict[st
                     if field_of(path) in SHELL_FIELDS
                     else templates.data(leaf)
                 )
+            if field_of(path) in SQL_FIELDS:
+                kwargs[path] = templates.with_default_params(kwargs[path])
             if condition:
                 kwargs[path] = templates.only_if(condition, kwargs[path], field_of(path) in SHELL_FIELDS + SQL_FIELDS)
             if calls:

@@ -6,6 +6,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping
 from functools import cache, cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from dagwright.airflow.compiling.provider_connections import ids_of_call, is_id,
 from dagwright.airflow.compiling.unsupported import airflow_names, unsupported_uses
 from dagwright.airflow.imports import is_module
 from dagwright.airflow.mail import default_connection
+from dagwright.manifests.compiler.data_paths import DataPath, data_paths
 from dagwright.sdk.declaring import Origin
 
 _VARYING = re.compile(
@@ -86,16 +88,27 @@ class Sources:
         return any(isinstance(node, ast.keyword) and node.arg in names for node in nodes)
 
     def unsupported_uses(self) -> list[tuple[Origin, str]]:
-        """The unsupported Airflow names in code that may run: top-level code, tasks, and whatever those call."""
-        running = {node for tree in self._trees.values() for node in _running(tree, _DEFINITIONS)}
-        for name in self._reachable([*self._task_functions, *map(_name, running)]):
-            running.update(self._nodes(name))
+        """The unsupported Airflow names in code that may run."""
+        running = self._running_nodes()
         found = (
             (Origin(str(path), line), problem)
             for path, tree in self._trees.items()
             for line, problem in unsupported_uses(tree, running)
         )
         return sorted(set(found))
+
+    def data_paths(self) -> Iterator[tuple[Path, DataPath]]:
+        """The paths that code which may run builds from `__file__`, each with the module that does so."""
+        running, loaded = self._running_nodes(), {Path(each["__file__"]): each for each in self._namespaces}
+        for path, tree in self._trees.items():
+            yield from ((path, each) for each in data_paths(tree, loaded.get(path, {"__file__": path}), running))
+
+    def _running_nodes(self) -> set[ast.AST]:
+        """Top-level code, tasks, and whatever those call."""
+        running = {node for tree in self._trees.values() for node in _running(tree, _DEFINITIONS)}
+        for name in self._reachable([*self._task_functions, *map(_name, running)]):
+            running.update(self._nodes(name))
+        return running
 
     def mark_task_functions(self, functions: Iterable[str]) -> None:
         """Marks functions that run only in pods, so that the analysis of the declaring code skips them."""
@@ -139,9 +152,23 @@ class Sources:
         values = [*arguments.items(), *(pair for use in uses for pair in use.constants)]
         values += [(name, node.value) for name, node in passed if isinstance(node, ast.Constant)]
         values += [(name, namespace[name]) for namespace in self._namespaces for name in holders & namespace.keys()]
-        found: list[object] = [node.value for node in conn_ids if isinstance(node, ast.Constant)]
+        found: list[object] = [text for node in conn_ids for text in self._texts_of(node)]
         found += [value for name, value in values if name in (*holders, "default_conn_name") or is_id(name)]
         return sorted({value for value in found if type(value) is str and re.fullmatch(r"[\w.-]+", value)})
+
+    def _texts_of(self, node: ast.AST) -> set[str]:
+        """The texts that an expression may give, if it only joins constants and top-level values."""
+        match node:
+            case ast.Constant(value=str(text)):
+                return {text}
+            case ast.Name(id=name):
+                return {each[name] for each in self._namespaces if type(each.get(name)) is str}
+            case ast.FormattedValue(value=value):
+                return self._texts_of(value)
+            case ast.JoinedStr() | ast.BinOp(op=ast.Add()):
+                parts = (part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr))
+                return set(map("".join, product(*map(self._texts_of, parts))))
+        return set()
 
     def storage_connections(self, names: Iterable[str]) -> set[str]:
         """Those of the `ObjectStoragePath`s that the named functions may return."""

@@ -17,6 +17,7 @@ from dagwright.airflow.compiling.old_names import old_names
 from dagwright.airflow.compiling.pulls import with_version
 from dagwright.core.names import digest
 from dagwright.manifests.compiler.attributes import with_attributes
+from dagwright.manifests.compiler.default_params import trusting_defaults
 from dagwright.manifests.compiler.files import read_text
 from dagwright.manifests.compiler.job import Job
 from dagwright.manifests.compiler.top_level.variables import Deferred
@@ -27,6 +28,7 @@ from dagwright.sdk.fields import jinja, leaves
 from dagwright.sdk.mapping import ItemValue
 from dagwright.sdk.native import rendered_constant
 from dagwright.sdk.operators.base import BaseOperator
+from dagwright.sdk.params import NOT_SET, default_of
 from dagwright.sdk.references import ParamValue, Reference
 from dagwright.sdk.template_text import is_template
 
@@ -66,6 +68,10 @@ def plain(value: Any, field: str = "") -> Any:
 def _keeping_trim(before: bool, text: str, after: bool) -> str:
     """Text to replace a tag with. Empty Jinja comments keep the whitespace control of the tag's `-` signs."""
     return "{#- #}" * before + text + "{# -#}" * after
+
+
+def _bound_names(text: str) -> set[str]:
+    return {name for targets in _BOUND.findall(text) for name in re.findall(r"\w+", targets)}
 
 
 def _parsed(text: str) -> Any:
@@ -152,6 +158,14 @@ class Templates:
             return f"{{{{ {value.expression(self._group)} | safe }}}}"
         return self._job.project.relocate(self.text(value), self._files)
 
+    def with_default_params(self, sql: str) -> str:
+        """In an Airflow file's SQL, the defaults of params count as code."""
+        if not self.airflow or not is_template(sql) or "params" in _bound_names(sql):
+            return sql
+        given = {**self._task.dag.params, **self._task.params}
+        defaults = {name: value for name, param in given.items() if (value := default_of(param)) is not NOT_SET}
+        return _TAGS.sub(lambda tag: trusting_defaults(tag[0], defaults), sql)
+
     def only_if(self, condition: str, template: str, is_code: bool) -> str:
         """Wraps a template so that it renders as empty, and so cannot fail, unless the condition holds."""
         single = None if is_code else _ONE_EXPRESSION.fullmatch(template)
@@ -228,7 +242,7 @@ class Templates:
         dag = self._task.dag
         defined = definitions(dag)
         old = old_names(dag) if self._job.airflow == 2 and _OLD.search(text) else {}
-        own = {name for targets in _BOUND.findall(text) for name in re.findall(r"\w+", targets)}
+        own = _bound_names(text)
 
         def substitute(found: re.Match[str]) -> str:
             name = found[0]
