@@ -67,6 +67,7 @@ def test_a_params_default_may_be_sql_and_a_runs_value_may_not(tmp_path, write):
             sql("codes", '''SELECT 'b c' IN ({{ "'" ~ params.codes | join("','") ~ "'" }})''')
             sql("python", "SELECT '{{ params.city }}'", on_success_callback=print)
             sql("mixed", "SELECT '{{ params.city ~ run_id }}'")
+            sql("method", "SELECT '{{ params.values() | join }}'", params={"values": "a b"})
     """
     arguments = write(text, imports=IMPORTS), secret_file(tmp_path, "db", f"sqlite:///{tmp_path}/db")
     result = run(tmp_path, *arguments)
@@ -74,4 +75,4 @@ def test_a_params_default_may_be_sql_and_a_runs_value_may_not(tmp_path, write):
     assert (result.value("own"), result.value("codes")) == ([[1, 3]], [[1]])
     assert result["mixed"]["reason"] == "UnsafeValue"
     given = run(tmp_path, *arguments, "-p", "city=x' OR '1")
-    assert given["city"]["reason"] == given["python"]["reason"] == "UnsafeValue"
+    assert given["city"]["reason"] == given["python"]["reason"] == given["method"]["reason"] == "UnsafeValue"

@@ -40,6 +40,8 @@ def _params_read(tag: str) -> set[str]:
     except TemplateSyntaxError:
         return set()
     keys = [node.attr for node in tree.find_all(nodes.Getattr) if _is_params(node.node)]
+    if any(hasattr(dict, key) for key in keys):  # `params.values` is the method, even if a param has that name.
+        return set()
     keys += [getattr(node.arg, "value", "") for node in tree.find_all(nodes.Getitem) if _is_params(node.node)]
     return set(keys) if len(keys) == len(list(tree.find_all(nodes.Name))) else set()
 
