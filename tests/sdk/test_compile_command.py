@@ -5,7 +5,7 @@ import yaml
 from click.testing import CliRunner
 
 from dagwright.cli.main import main
-from dagwright.manifests.outputs import HEADER
+from dagwright.manifests.writing import HEADER
 
 FLOW = """
     import shared.names

@@ -12,10 +12,8 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from dagwright.manifests.loading import DagFile
-from dagwright.manifests.writing import dump
+from dagwright.manifests.writing import HEADER, dump
 
-# Starts every file that `compile` writes. Only files that start with it are ever overwritten or removed.
-HEADER = "# Written by `dagwright compile`. Edit the Python file, and not this one.\n"
 _SOURCE = "# Source: "
 
 

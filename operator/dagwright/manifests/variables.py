@@ -17,6 +17,11 @@ _SECRET_NAME = re.compile(
 _CREDENTIALS_NAME = re.compile(r"(?i)cred(s|entials?)$")
 # Such a name says where a secret is kept.
 _POINTER_NAME = re.compile(r"(?i)[_.-](name|path|file|url|uri|dir|arn|conn(ection)?(_id)?|table|dataset|bucket)$")
+_SETTINGS_SUFFIXES = ("", ".cfg", ".conf", ".env", ".ini", ".json", ".properties", ".toml", ".txt", ".yaml", ".yml")
+# A line of YAML, TOML, INI or .env. A value that starts with { or $ is still to be filled in.
+_SETTING = re.compile(
+    r"""(?m)^[ \t-]*(?:export )?([\w.][\w.-]*)[ \t]*[:=][ \t]*["']?(?!(?:null|true|false)\b)([^\s"'{$#].*)"""
+)
 _AWS_KEY_ID = re.compile(r"A[KS]IA[0-9A-Z]{16}")
 _SECRET_TEXT = re.compile(
     r"://[^:/\s]*:[^/\s]+@|PRIVATE KEY-----|\bxox[abp]-"
@@ -52,6 +57,13 @@ def is_secret(name: str, text: str = "") -> bool:
 def secrets_in(key: str, text: str) -> list[FieldPath]:
     """Where a variable has secrets: paths within its JSON, or the empty path if all of it is one."""
     return list(_secret_paths(key, _parsed(text), ()))
+
+
+def file_has_secret(file: Path, text: str) -> bool:
+    """Whether a data file seems to hold one. In a file of settings, its name and the key of each line count too."""
+    if file.suffix.lower() not in _SETTINGS_SUFFIXES:
+        return bool(secrets_in("", text))
+    return any(secrets_in(key, value.strip()) for key, value in [(file.stem, text), *_SETTING.findall(text)])
 
 
 def _parsed(text: str) -> Any:

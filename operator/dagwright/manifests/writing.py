@@ -8,6 +8,8 @@ import yaml
 
 from dagwright.manifests.scalars import resolve
 
+# Starts every file that `compile` writes. Only files that start with it are ever overwritten or removed.
+HEADER = "# Written by `dagwright compile`. Edit the Python file, and not this one.\n"
 # YAML counts these as line breaks, and only their escapes survive.
 _ODD_BREAKS = frozenset("\x85\u2028\u2029")
 

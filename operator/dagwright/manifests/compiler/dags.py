@@ -55,10 +55,11 @@ def _compile_dag(dag: DAG, declared: list[BaseOperator], job: Job) -> dict[str, 
     with job.reporting(dag.origin, dag.dag_id):
         if not declared:
             raise DeclarationError("the DAG has no tasks. A @task function declares one when it is called")
+        listed = job.project.matching(dag.files)
         if python_tasks := [task for task in tasks if "python" in task]:
-            files |= job.project.code()
+            files |= job.project.code(listed.values())
             _fix_set_order(python_tasks, job)
-        files |= job.project.matching(dag.files)
+        files |= listed
         spec = plain(_settings(dag, name, job))
         job.reads.check(spec)
         spec |= {

@@ -18,7 +18,8 @@ from typing import Any
 import dagwright
 from dagwright.manifests.compiler.data_paths import DataPath
 from dagwright.manifests.compiler.sources import Sources, imports_of
-from dagwright.manifests.variables import secrets_in
+from dagwright.manifests.variables import file_has_secret
+from dagwright.manifests.writing import HEADER
 from dagwright.sdk.declaring import DeclarationError, declared_dags
 
 _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
@@ -41,6 +42,19 @@ def read_text(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise DeclarationError(f"{path.name} is not UTF-8 text. Save it as that, or put it in the image") from None
+
+
+def _is_plain_data(file: Path, root: Path) -> bool:
+    """Whether a wildcard may take it: not a module, a compiled manifest, or a link to a hidden or outside file."""
+    target, root = file.resolve(), root.resolve()
+    if file.suffix == ".py" or not target.is_relative_to(root) or _is_hidden(target.relative_to(root)):
+        return False
+    with file.open("rb") as content:
+        return content.read(len(HEADER)) != HEADER.encode()
+
+
+def _is_hidden(relative: Path) -> bool:
+    return any(part.startswith((".", "__pycache__")) for part in relative.parts)
 
 
 class Project:
@@ -107,14 +121,18 @@ class Project:
 
     def _files_at(self, wanted: DataPath) -> Iterator[Path]:
         """At the top level a folder is mostly a place to search, and so is one that holds the code."""
-        if not self._root_of(Path(wanted.pattern.partition("*")[0])):
+        if not (root := self._root_of(wanted.start)):
             return
+        code_folders = {folder for code in (self.path, *self._modules.values()) for folder in code.parents}
         for path in map(Path, glob.glob(wanted.pattern, recursive=True)):  # noqa: PTH207 (the pattern is absolute)
-            holds_code = any(code.is_relative_to(path) for code in (self.path, *self._modules.values()))
-            is_whole = path.is_dir() and wanted.is_in_function and not holds_code
-            found = path.rglob("*") if is_whole else [path]
-            is_named = str(path) == wanted.pattern and not is_whole
-            yield from (file for file in found if self._is_own(file) and (is_named or file.suffix != ".py"))
+            is_named = glob.escape(str(path)) == wanted.pattern
+            if not path.is_dir():
+                found: Iterable[Path] = [path]
+            elif wanted.is_in_function and path not in code_folders and (is_named or path.parent not in code_folders):
+                found, is_named = path.rglob("*"), False
+            else:
+                continue
+            yield from (file for file in found if self._is_own(file) and (is_named or _is_plain_data(file, root)))
 
     def _widen_base(self, files: Iterable[Path]) -> None:
         self._base = Path(os.path.commonpath([self._base, *(file.parent for file in files)]))
@@ -126,7 +144,7 @@ class Project:
     def _is_own(self, path: Path) -> bool:
         if not (root := self._root_of(path)) or not is_local(str(path)) or not path.is_file():
             return False
-        return not any(part.startswith((".", "__pycache__")) for part in path.relative_to(root).parts)
+        return not _is_hidden(path.relative_to(root))
 
     def _add_imports(self, path: Path, package: str) -> None:
         for name in imports_of(self.sources.add(path, read_text(path)), package):
@@ -157,13 +175,17 @@ class Project:
         """The file's path under `$DAG_FILES`."""
         return path.relative_to(self._base).as_posix()
 
-    def code(self) -> dict[str, Path]:
-        """The files that a pod needs to run a task of the DAG file, by their keys in the Dag's `files`."""
-        for path in sorted(self._named_by_code):
-            if secrets_in("", read_text(path)):
+    def code(self, listed: Iterable[Path]) -> dict[str, Path]:
+        """The files that a pod needs to run a task of the DAG file, by their keys in the Dag's `files`.
+
+        `listed` are those that the DAG asks for, which like its code are not checked for secrets.
+        """
+        for path in sorted(self._named_by_code.difference(listed, [self.path], self._modules.values())):
+            if file_has_secret(path, read_text(path)):
                 raise DeclarationError(
                     f"a task reads {path.name}, which seems to hold a password or a key and so cannot go in the "
-                    "manifest. Keep that in a connection, or mount the file from a Secret"
+                    "manifest. Keep that in a connection, or mount the file from a Secret. If it holds none, list it "
+                    "in DAG(files=[...])"
                 )
         return {**self._modules, **self._helpers_data, **{self.key(path): path for path in (*self._opened, self.path)}}
 

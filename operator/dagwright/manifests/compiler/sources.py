@@ -16,7 +16,7 @@ from dagwright.airflow.compiling.provider_connections import ids_of_call, is_id,
 from dagwright.airflow.compiling.unsupported import airflow_names, unsupported_uses
 from dagwright.airflow.imports import is_module
 from dagwright.airflow.mail import default_connection
-from dagwright.manifests.compiler.data_paths import DataPath, data_paths
+from dagwright.manifests.compiler.data_paths import DataPath, data_paths, names_from_file
 from dagwright.sdk.declaring import Origin
 
 _VARYING = re.compile(
@@ -100,8 +100,10 @@ class Sources:
     def data_paths(self) -> Iterator[tuple[Path, DataPath]]:
         """The paths that code which may run builds from `__file__`, each with the module that does so."""
         running, loaded = self._running_nodes(), {Path(each["__file__"]): each for each in self._namespaces}
+        from_file = names_from_file(self._trees.values())
         for path, tree in self._trees.items():
-            yield from ((path, each) for each in data_paths(tree, loaded.get(path, {"__file__": path}), running))
+            top_level = loaded.get(path, {"__file__": path})
+            yield from ((path, each) for each in data_paths(tree, top_level, running, from_file))
 
     def _running_nodes(self) -> set[ast.AST]:
         """Top-level code, tasks, and whatever those call."""
