@@ -5,7 +5,7 @@ import json
 import pytest
 
 from dagwright.core.context import variable_name
-from dagwright.runtime import masking
+from dagwright.runtime import finding_secrets, masking
 from dagwright.sdk.connections import BaseHook, Connection
 from dagwright.sdk.exceptions import TaskFailure
 
@@ -25,7 +25,7 @@ def mask_only(monkeypatch, keys):
     monkeypatch.setattr(masking, "_pattern", None)
     for key, value in keys.items():
         monkeypatch.setenv(f"DAG_CONN_API_{key.upper()}", value)
-    masking.add_environment([])
+    finding_secrets.add_environment([])
 
 
 def parts(found):

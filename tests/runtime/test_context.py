@@ -119,6 +119,8 @@ TASKS = [
         import sys
         def main(ds, ti):
             costly = ["datetime", "http.client", "inspect", "logging", "pendulum", "ssl", "typing"]
+            own = ["finding_secrets", "objects", "state_stores", "variables"]
+            costly += [f"dagwright.runtime.{name}" for name in own]
             return [name for name in costly if name in sys.modules]
         """,
     ),

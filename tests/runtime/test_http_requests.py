@@ -11,7 +11,7 @@ import pytest
 import trustme
 
 from dagwright.resources.task import Task
-from dagwright.runtime import http, masking
+from dagwright.runtime import finding_secrets, http, masking
 from dagwright.sdk.exceptions import NotReady, Refused
 from tests.runtime.web import Web
 from tests.support.machine import HOST_IP
@@ -41,7 +41,7 @@ def call(servers, monkeypatch):
     def call(path="/echo", secret=None, task=None, **fields):
         for key, value in (secret or {}).items():
             monkeypatch.setenv(f"DAG_CONN_API_{key.upper()}", json.dumps(value) if key == "extra" else str(value))
-        masking.add_environment([])
+        finding_secrets.add_environment([])
         where = {"connection": "api"} if secret else {"url": servers.plain.url}
         made = Task.model_validate({"name": "a", "http": {**where, "path": path, **fields}, **(task or {})})
         uses = {"is_sensor": bool(made.sensor), "needs_value": made.returns != "none"}

@@ -7,8 +7,7 @@ from types import SimpleNamespace
 
 from dagwright.runtime import values
 from dagwright.runtime.instances import DagRun, TaskInstance, parse_time
-from dagwright.runtime.state_stores import AssetStateStore, TaskStateStore
-from dagwright.runtime.stores import Connections, Variables
+from dagwright.runtime.stores import Connections
 from dagwright.sdk.context_names import NAMES, OBJECTS, VALUES
 
 TYPE_CHECKING = False
@@ -76,12 +75,12 @@ class Context(MutableMapping):  # type: ignore[type-arg]
             "run": run,
             "dag": self._object("dag", timezone=self.value("time_zone")),
             "task": self._object("task", downstream_task_ids=set(work["downstream"])),
-            "var": _Namespace(value=Variables(api, as_json=False), json=Variables(api, as_json=True)),
+            "var": _Lazy(_variables, api),
             "macros": _Lazy(_macros),
             "conn": Connections(),
             "expanded_ti_count": work.get("itemCount"),
-            "task_state_store": TaskStateStore(api, limit),
-            "asset_state_store": AssetStateStore(api, limit, self._own_assets),
+            "task_state_store": _Lazy(lambda: _state_stores().TaskStateStore(api, limit)),
+            "asset_state_store": _Lazy(lambda: _state_stores().AssetStateStore(api, limit, self._own_assets)),
             "outlet_events": _Lazy(lambda: _asset_events().OutletEvents(work["outlets"])),
             "inlet_events": _Lazy(lambda: _asset_events().inlet_events(api, self)),
             **{name: _Lazy(derive, self) for name, derive in _AIRFLOW_2_NAMES.items()},
@@ -145,6 +144,18 @@ def _macros() -> ModuleType:
     from dagwright.runtime import macros
 
     return macros
+
+
+def _variables(api: Api) -> _Namespace:
+    from dagwright.runtime.variables import Variables
+
+    return _Namespace(value=Variables(api, as_json=False), json=Variables(api, as_json=True))
+
+
+def _state_stores() -> Any:
+    from dagwright.runtime import state_stores
+
+    return state_stores
 
 
 def _asset_events() -> Any:

@@ -6,7 +6,7 @@ import os
 import time
 from collections import namedtuple
 
-from dagwright.runtime.stores import OtherDags, VariableWriter, XComs
+from dagwright.runtime.stores import OtherDags, XComs
 from dagwright.runtime.values import as_airflow_keeps
 from dagwright.sdk.context_names import OBJECTS
 
@@ -96,7 +96,8 @@ class TaskInstance(_ContextObject):
     def __init__(self, api: Api, limit: int, context: Context) -> None:
         super().__init__(context)
         self._xcoms = XComs(api, limit)
-        self.other_dags, self.variables = OtherDags(api), VariableWriter(api, limit)
+        self._api, self._limit = api, limit
+        self.other_dags = OtherDags(api)
         self.log_url = log_command(context, self.task_id)
         self._started = time.time()
         self.sensitive = False
@@ -126,6 +127,12 @@ class TaskInstance(_ContextObject):
     def skip(self, task_ids: Any) -> None:
         """Skips these downstream tasks, if this try succeeds."""
         self.skips += task_names(task_ids)
+
+    @property
+    def variables(self) -> Any:
+        from dagwright.runtime.variables import VariableWriter
+
+        return VariableWriter(self._api, self._limit)
 
     @property
     def key(self) -> TaskInstanceKey:

@@ -36,6 +36,9 @@ _WARM = (
     "pendulum",
     "dagwright.runtime.python",
     "dagwright.runtime.declared",
+    "dagwright.runtime.objects",
+    "dagwright.runtime.state_stores",
+    "dagwright.runtime.variables",
 )
 
 
@@ -58,7 +61,10 @@ def main(connect: Callable[[], socket], link: socket, home: str) -> NoReturn:
 def _attempt(api: Api, home: str, interruption: Interruption, output: Output) -> int:
     work = _claim(api)
     os.environ.update(work["env"])
-    masking.add_environment(work["secretEnv"])
+    if work["secretEnv"] or any(name.startswith((masking.COPY_PREFIX, "DAG_CONN_")) for name in os.environ):
+        from dagwright.runtime.finding_secrets import add_environment
+
+        add_environment(work["secretEnv"])
     process = os.getpid()
     try:
         report = _run(api, work, home)

@@ -7,7 +7,6 @@ no module that a value names and calls no constructor of the user's. It only let
 from __future__ import annotations
 
 import json
-import sys
 
 from dagwright.sdk.exceptions import Refused
 
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 TAG = "__dagwright__"
-_OBJECT_STORAGE = "dagwright.airflow.object_storage"
 # The deepest nesting that the task API accepts.
 DEPTH = 100
 ADVICE = "Store the data elsewhere, and pass a reference to it, such as a path or a table's name"
@@ -84,57 +82,15 @@ def encode(value: Any, depth: int = 0) -> Any:
 
 
 def _encode_object(value: Any, depth: int) -> Any:
-    if _is(value, "enum", "Enum"):
-        return encode(value.value, depth + 1)
-    if isinstance(value, (str, int)):
-        return value
-    if _is(value, "datetime", "datetime"):
-        zone = {"zone": value.tzinfo.key} if getattr(value.tzinfo, "key", None) else {}
-        return _tagged("pendulum" if _is(value, "pendulum", "DateTime") else "datetime", value.isoformat(), **zone)
-    for kind in ("date", "time"):
-        if _is(value, "datetime", kind):
-            return _tagged(kind, value.isoformat())
-    if _is(value, "datetime", "timedelta"):
-        # Converts pendulum's Duration, whose `days` and `seconds` mean something else, to a plain timedelta.
-        plain = sys.modules["datetime"].timedelta(0).__add__(value)
-        return _tagged("timedelta", [plain.days, plain.seconds, plain.microseconds])
-    for module, name in (("decimal", "Decimal"), ("uuid", "UUID")):
-        if _is(value, module, name):
-            return _tagged(module, str(value))
-    if isinstance(value, (bytes, bytearray, memoryview)):
-        return _tagged("bytes", value.hex())
-    if _is(value, "numpy", "number") or _is(value, "numpy", "bool_"):
-        return encode(value.item(), depth + 1)
-    if _is(value, "pathlib", "PurePosixPath"):
-        return _tagged("path", str(value))
-    if _is(value, _OBJECT_STORAGE, "ObjectStoragePath"):
-        return _tagged("objectpath", str(value))
-    cls = type(value)
-    if _is_model(cls):
-        fields = value.model_dump(mode="json", round_trip=True, by_alias=False)
-    else:
-        names = _field_names(cls)
-        fields = None if names is None else {name: getattr(value, name) for name in names}
-    if fields is not None:
-        return _tagged("dataclass", encode(fields, depth + 1), name=f"{cls.__module__}:{cls.__qualname__}")
-    name = f"{cls.__module__}.{cls.__qualname__}".removeprefix("builtins.")
-    raise Refused("NotSerializable", f"a value of type {name} cannot pass between tasks. {ADVICE}")
+    from dagwright.runtime.objects import take_apart
 
-
-def _is_model(cls: type) -> bool:
-    return issubclass(cls, getattr(sys.modules.get("pydantic.main"), "BaseModel", ())) and hasattr(cls, "model_dump")
-
-
-def _field_names(cls: type) -> list[str] | None:
-    """Those of a dataclass or of an attrs class. None for any other."""
-    if hasattr(cls, "__dataclass_fields__"):
-        return [field.name for field in sys.modules["dataclasses"].fields(cls)]
-    return [field.name for field in cls.__attrs_attrs__] if hasattr(cls, "__attrs_attrs__") else None
-
-
-def _is(value: Any, module: str, name: str) -> bool:
-    """`isinstance` without an import: if the module was never loaded, no value can have its class."""
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+    if not (parts := take_apart(value)):
+        name = f"{type(value).__module__}.{type(value).__qualname__}".removeprefix("builtins.")
+        raise Refused("NotSerializable", f"a value of type {name} cannot pass between tasks. {ADVICE}")
+    kind, content, more = parts
+    if kind:
+        return _tagged(kind, encode(content, depth + 1), **more)
+    return value if content is value else encode(content, depth + 1)
 
 
 def _tagged(kind: str, value: Any, **more: str) -> dict[str, Any]:
@@ -160,10 +116,7 @@ def decode(data: Any, classes: bool = True) -> Any:
     if data[TAG] == "lost":
         raise Refused("XComTooLarge", LOST_LINE["value"])
     try:
-        value = decode(data["value"], classes)
-        if data[TAG] == "dataclass":
-            return _object(data["name"], value) if classes else _record(data["name"], value)
-        return _decode_tagged(data[TAG], value, data.get("zone"))
+        return _decode_tagged(data, decode(data["value"], classes), classes)
     except (LookupError, TypeError, ValueError, ArithmeticError, AttributeError):
         raise Refused("InvalidValue", f"an object with the key {TAG} is not a value that Dagwright wrote") from None
 
@@ -178,53 +131,15 @@ _BUILT_IN: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def _decode_tagged(kind: str, value: Any, zone: str | None) -> Any:
-    if kind in _BUILT_IN:
-        return _BUILT_IN[kind](value)
-    if kind == "decimal":
-        from decimal import Decimal
+def _decode_tagged(data: dict[str, Any], value: Any, classes: bool) -> Any:
+    if data[TAG] in _BUILT_IN:
+        return _BUILT_IN[data[TAG]](value)
 
-        return Decimal(value)
-    if kind == "uuid":
-        from uuid import UUID
+    from dagwright.runtime import objects
 
-        return UUID(value)
-    if kind == "path":
-        from pathlib import Path
-
-        return Path(value)
-    if kind == "objectpath":  # Text for a reader that has not loaded the class.
-        return getattr(sys.modules.get(_OBJECT_STORAGE), "ObjectStoragePath", str)(value)
-
-    from dagwright.runtime import times
-
-    return times.decode(kind, value, zone)
-
-
-def _record(name: str, fields: Any) -> Any:
-    """A pydantic `RootModel` has a list or the like in place of fields."""
-    return Record(name, fields) if isinstance(fields, dict) else fields
-
-
-def _validated(model: Any, fields: Any) -> Any:
-    try:
-        return model.model_validate_json(json.dumps(fields), by_alias=False, by_name=True)
-    except ValueError as error:
-        raise Refused("InvalidValue", f"the {model.__name__} from another task is not valid here: {error}") from None
-
-
-def _object(name: str, fields: Any) -> Any:
-    module, _, path = name.partition(":")
-    found: Any = sys.modules.get(module)
-    for part in path.split("."):
-        found = getattr(found, "__dict__", {}).get(part)
-    # A model's own constructor, such as that of BaseSettings, may read files and the environment.
-    if isinstance(found, type) and _is_model(found) and not vars(found).get("__pydantic_custom_init__"):
-        return _validated(found, fields)
-    declared = _field_names(found) if isinstance(found, type) else None
-    if declared is None or not fields.keys() <= set(declared):
-        return _record(name, fields)
-    instance: Any = object.__new__(found)
-    for field, value in fields.items():
-        object.__setattr__(instance, field, value)
-    return instance
+    if data[TAG] != "dataclass":
+        return objects.put_together(data[TAG], value, data.get("zone"))
+    if classes and (instance := objects.instance_of(data["name"], value)) is not None:
+        return instance
+    # A pydantic `RootModel` has a list or the like in place of fields.
+    return Record(data["name"], value) if isinstance(value, dict) else value
