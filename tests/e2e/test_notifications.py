@@ -28,7 +28,7 @@ def test_five_causes_reach_a_mail_server_and_a_webhook(kube, operator):
             kube.apply({"kind": "Secret", "metadata": {"name": name}, "stringData": {"uri": uri}})
         spec = {"connection": "mail", "to": ["data@example.com"]}
         kube.apply({"kind": "Notifier", "metadata": {"name": "on-call"}, "spec": spec})
-        kube.wait_for("Notifier", "on-call", lambda found: condition(found, "Ready"))
+        kube.wait_for("Notifier", "on-call", lambda found: condition(found, "Ready").get("reason") == "Valid")
         notify = [{"connection": "hook"}]
         # containerd may miss a kill that comes at once.
         eat = {
@@ -96,7 +96,7 @@ def test_two_namespaces_with_the_same_names_on_postgresql_hear_only_of_their_own
         for tenant, path in ((kube, "/first"), (neighbour, "/503")):
             connect(tenant, path)
             tenant.apply({"kind": "Notifier", "metadata": {"name": "on-call"}, "spec": {"connection": "hook"}})
-            tenant.wait_for("Notifier", "on-call", lambda found: condition(found, "Ready"))
+            wait_for_notifier(tenant, "Ready", "Valid")
             tenant.dag("same", {"name": "a", "trigger": {"dag": "absent"}})
             tenant.trigger("same", "same")
         wait_for_notifier(kube, "Ready", "Delivered")

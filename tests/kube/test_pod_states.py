@@ -126,3 +126,14 @@ def test_a_kill_for_lack_of_memory_names_the_limit():
     pod["spec"]["containers"][0]["resources"] = {"limits": {"memory": "24Mi"}}
 
     assert "Its limit is 24Mi" in read_pod(pod).message
+
+
+def test_a_return_file_is_awaited_although_the_pods_phase_is_final():
+    pod = deepcopy(PODS["exited 0"])
+    sidecar = {"name": "dagwright-return", "state": {"running": {}}}
+    pod["status"] |= {"phase": "Failed", "initContainerStatuses": [sidecar]}
+    assert read_pod(pod).stage is Stage.RUNNING
+    deleted = pod | {"metadata": pod["metadata"] | {"deletionTimestamp": "2036-01-01T00:00:00Z"}}
+    assert read_pod(deleted).stage is Stage.ENDED
+    sidecar["state"] = {"terminated": {"exitCode": 0, "message": "7"}}
+    assert (read_pod(pod).ending, read_pod(pod).returned) == (Ending.EXITED, "7")

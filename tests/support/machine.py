@@ -2,11 +2,13 @@
 
 import os
 import secrets
+import secrets
 import shutil
 import socket
 import subprocess
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -31,9 +33,11 @@ def unique(prefix: str) -> str:
 
 
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind((HOST_IP, 0))
-        return int(probe.getsockname()[1])
+    """Below the ports that the kernel hands out, since a connection could take one of those before the server does."""
+    while True:
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind((HOST_IP, port := 11000 + secrets.randbelow(19000)))
+            return port
 
 
 def program(name: str, *folders: Path | str) -> str:

@@ -82,7 +82,9 @@ def with_return_file(pod: Object, seen: Observation) -> Observation:
     """`seen` is the exit of `main`. If the pod has the sidecar, the attempt runs until that has ended too."""
     if seen.ending is not Ending.EXITED or (state := _state(pod)) is None:
         return seen
-    if "terminated" not in state and pod["status"].get("phase") not in ("Succeeded", "Failed"):
+    # A kubelet that stops a pod may send the final phase with the containers' old states, and their last ones after it.
+    is_final_to_come = "running" in state and "deletionTimestamp" not in pod["metadata"]
+    if is_final_to_come or ("terminated" not in state and pod["status"].get("phase") not in ("Succeeded", "Failed")):
         return Observation(Stage.RUNNING, seen.uid, started_at=seen.started_at)
     exit = state.get("terminated", {})
     if exit.get("exitCode") == 0 or seen.exit_code:
