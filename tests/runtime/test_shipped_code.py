@@ -2,7 +2,6 @@
 
 import marshal
 import subprocess
-from zipfile import ZipFile
 
 from dagwright.server.runtime_code import runtime_code
 
@@ -17,8 +16,7 @@ def test_every_module_and_airflow_name_loads_from_the_shipped_files_alone(tmp_pa
             (tmp_path / name).mkdir()
         else:
             (tmp_path / name).write_bytes(content)
-    for name in ZipFile(tmp_path / "dagwright/modules.zip").namelist():
-        modules.add("dagwright." + name.removesuffix(".py").removesuffix("/__init__").replace("/", "."))
+            modules.add(name.removesuffix(".py").removesuffix("/__init__").replace("/", "."))
     code = f"""
 import importlib, sys
 sys.path.insert(0, {str(tmp_path)!r})

@@ -6,7 +6,7 @@ import marshal
 import sys
 from importlib.machinery import SourceFileLoader
 from io import BytesIO
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from zipfile import ZipFile
 
 import dagwright
@@ -25,31 +25,40 @@ _MARSHAL_VERSION = 3
 
 def runtime_code(cache_tag: str | None) -> bytes:
     """The runtime's files, marshalled. They are bytecode if the pod has the operator's version of Python."""
-    return _bundle(compiled=cache_tag == sys.implementation.cache_tag)
+    return _bytecode() if cache_tag == sys.implementation.cache_tag else _sources()
 
 
 @functools.cache
-def _bundle(compiled: bool) -> bytes:
-    """A marshalled dict from path to content. A directory has None, and comes before what is in it.
-
-    The modules are in one archive, since writing and removing a file for each takes a pod longer than importing them.
-    """
+def _bytecode() -> bytes:
+    """The modules are in one archive, since writing and removing a file for each takes longer than importing them."""
     package = (_PACKAGE / "__init__.py").read_bytes() + f"__path__[0] += '/{_ARCHIVE}'\n".encode()
-    files = {"dagwright": None, "dagwright/__init__.py": package, f"dagwright/{_ARCHIVE}": _archive(compiled)}
-    if compiled:
-        files["dagwright/__pycache__"] = None
-        code = compile(package, "__init__.py", "exec", dont_inherit=True)
-        files[f"dagwright/__pycache__/__init__.{sys.implementation.cache_tag}.pyc"] = _UNCHECKED + marshal.dumps(code)
-    return marshal.dumps(files, _MARSHAL_VERSION)
+    code = compile(package, "__init__.py", "exec", dont_inherit=True)
+    cached = f"__pycache__/__init__.{sys.implementation.cache_tag}.pyc"
+    return _bundle({"__init__.py": package, cached: _UNCHECKED + marshal.dumps(code), _ARCHIVE: _archive()})
 
 
-def _archive(compiled: bool) -> bytes:
+@functools.cache
+def _sources() -> bytes:
+    """Loose files, since Python compiles a source in an archive twice."""
+    return _bundle({name: (_PACKAGE / name).read_bytes() for name in ("__init__.py", *_modules())})
+
+
+def _bundle(files: dict[str, bytes]) -> bytes:
+    """A marshalled dict from path to content. A directory has None, and comes before what is in it."""
+    contents = {f"dagwright/{name}": content for name, content in files.items()}
+    folders = sorted({str(folder) for path in contents for folder in PurePosixPath(path).parents[:-1]})
+    return marshal.dumps({**dict.fromkeys(folders), **contents}, _MARSHAL_VERSION)
+
+
+def _modules() -> list[str]:
+    return sorted(source.relative_to(_PACKAGE).as_posix() for pattern in _SHIPPED for source in _PACKAGE.glob(pattern))
+
+
+def _archive() -> bytes:
     with ZipFile(content := BytesIO(), "w") as archive:
-        for source in sorted(source for pattern in _SHIPPED for source in _PACKAGE.glob(pattern)):
-            name = source.relative_to(_PACKAGE).as_posix()
-            if compiled:
-                code = SourceFileLoader(source.stem, str(source)).get_code(source.stem)
-                archive.writestr(f"{name}c", _UNCHECKED + marshal.dumps(code))
-            if not compiled or name == _FOR_ANY_PYTHON:
-                archive.writestr(name, source.read_bytes())
+        for name in _modules():
+            source = _PACKAGE / name
+            code = SourceFileLoader(source.stem, str(source)).get_code(source.stem)
+            archive.writestr(f"{name}c", _UNCHECKED + marshal.dumps(code))
+        archive.writestr(_FOR_ANY_PYTHON, (_PACKAGE / _FOR_ANY_PYTHON).read_bytes())
     return content.getvalue()
