@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import secrets
 import shutil
 import socket
 import subprocess
