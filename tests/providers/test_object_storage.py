@@ -12,7 +12,7 @@ from airflow.sdk import BaseHook
 from fsspec.implementations.dirfs import DirFileSystem
 from fsspec.implementations.local import LocalFileSystem
 
-schemes = ["gs"]
+schemes = ["az"]
 def describe(): return {"package-name": "vault", "filesystems": ["vault"]}
 def get_fs(conn_id): return DirFileSystem(BaseHook.get_connection(conn_id).host, LocalFileSystem(auto_mkdir=True))
 """,
@@ -21,7 +21,7 @@ FILE = """
 import os
 from airflow.sdk import DAG, ObjectStoragePath, task
 
-base = ObjectStoragePath("gs://lake@bucket/in")
+base = ObjectStoragePath("az://lake@bucket/in")
 with DAG("paths"):
 
     @task
@@ -44,7 +44,7 @@ def test_a_path_takes_its_connection_to_the_task_that_gets_it(packages, tmp_path
         (path := tmp_path / "site-packages" / name).parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
     (tmp_path / "paths.py").write_text(FILE)
-    secrets = [secret("lake", type="gs", host=str(tmp_path / "objects"))]
+    secrets = [secret("lake", type="az", host=str(tmp_path / "objects"))]
     result = run(tmp_path, tmp_path / "paths.py", secrets, PYTHONPATH=f"{tmp_path}/site-packages:{PACKAGES}")
-    assert result.value("read") == ["gs://lake@bucket/in/a.txt", "bucket", "in/a.txt", "rows", 4]
+    assert result.value("read") == ["az://lake@bucket/in/a.txt", "bucket", "in/a.txt", "rows", 4]
     assert ((tmp_path / "objects/bucket/in/b.txt").read_text(), result.value("other")) == ("rows", [])
