@@ -33,7 +33,7 @@ _DEFAULTS = {
     ("kubernetes_executor", "worker_container_repository"): "",
     ("kubernetes_executor", "worker_container_tag"): "",
 }
-_BOOLEANS = {**dict.fromkeys(("t", "true", "1"), True), **dict.fromkeys(("f", "false", "0"), False)}
+BOOLEANS = {**dict.fromkeys(("t", "true", "1"), True), **dict.fromkeys(("f", "false", "0"), False)}
 
 
 def conf_variable(section: str, key: str) -> str:
@@ -65,7 +65,7 @@ class Configuration:
     get_mandatory_value = get
 
     def getboolean(self, section: str, key: str, fallback: Any = _REQUIRED, **_: Any) -> Any:
-        return _read(section, key, fallback, lambda text: _BOOLEANS[text.strip().lower()], "true or false")
+        return _read(section, key, fallback, lambda text: BOOLEANS[text.strip().lower()], "true or false")
 
     def getint(self, section: str, key: str, fallback: Any = _REQUIRED, **_: Any) -> Any:
         return _read(section, key, fallback, int, "a whole number")

@@ -44,12 +44,13 @@ def run_sql(sql: dict[str, Any], limit: int, keep: bool) -> Any:
     statements = [each for parts in entries for each in parts]
     escaped = escapes_percent(statements, parameters, database.dialect, database.paramstyle)
     last_of_entry = set(accumulate(map(len, entries)))
+    by_name, tuples = names_columns(connection), sql.get("tuples", False)
     results: list[Any] = []
     used = 0
     for number, statement in enumerate(statements, 1):
         print(f"Statement {number}: {statement.strip()}")
         counts = number in last_of_entry if wanted == "eachRows" else number == len(statements)
-        rows = Rows(limit, keep and counts, names_columns(connection), used, sql.get("tuples", False))
+        rows = Rows(limit, keep and counts, by_name, used, tuples)
         try:
             count = _execute(database, bind(statement, parameters, database.dialect, escaped), rows)
         except Refused as refusal:

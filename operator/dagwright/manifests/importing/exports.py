@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from dagwright.airflow.configuration import BOOLEANS
 from dagwright.airflow.connections import Connection
 from dagwright.sdk.exceptions import TaskFailure
 
@@ -79,7 +80,7 @@ def read_config(file: Path) -> Config:
 
 
 def is_true(option: str) -> bool:
-    return option.partition("#")[0].strip().lower() in ("t", "true", "1")
+    return BOOLEANS.get(option.partition("#")[0].strip().lower(), False)
 
 
 def options_for_files(config: Config) -> Config:
