@@ -16,6 +16,11 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.stored import MAPPED, RUNS, WIDE, Times, command, long_log, over_http, timed
+from dagwright.api.dags import ListDags
+from dagwright.api.pools import ListPoolHolders
+from dagwright.api.runs import GetGrid
+from dagwright.api.tasks import GetTimeline
+from dagwright.api.xcoms import GetXComUsage, ListXComs
 from dagwright.client.base import Client
 from dagwright.core.records import INTERVAL_RUNS, UNMAPPED, ValueKind
 from dagwright.resources.status import Phase, State
@@ -29,33 +34,33 @@ Work = dict[str, Callable[[], Awaitable[object]]]
 
 def questions(client: Client, attempt: str) -> Work:
     return {
-        "100 Dags with their recent runs": client.dags,
+        "100 Dags with their recent runs": lambda: client.call(ListDags(recent=True)),
         "newest runs": client.runs,
         "oldest runs of a Dag": lambda: client.runs("dag-0", before=200),
         "runs in a phase that none is in": lambda: client.runs(phase=Phase.CANCELLED),
         "the same, of one Dag": lambda: client.runs("dag-0", Phase.CANCELLED),
         "its successful runs": lambda: client.runs("dag-0", Phase.SUCCEEDED),
-        "grid of a Dag with 170,000 runs": lambda: client.grid("dag-0", before=RUNS // 2 + 1),
+        "grid of a Dag with 170,000 runs": lambda: client.call(GetGrid(dag="dag-0", before=RUNS // 2 + 1)),
         "run of 5,000 tasks": lambda: client.run("wide"),
-        "grid of 25 runs of 5,000 tasks": lambda: client.grid("wide", first_row=4000),
-        "its timeline": lambda: client.timeline("wide", offset=4000),
+        "grid of 25 runs of 5,000 tasks": lambda: client.call(GetGrid(dag="wide", first_row=4000)),
+        "its timeline": lambda: client.call(GetTimeline(run="wide", offset=4000)),
         "one of its tasks": lambda: client.task("wide", f"t{WIDE - 1}"),
         "1,000 of its attempts": lambda: client.attempts("wide"),
         "run of 50,000 instances": lambda: client.run("mapped"),
         "its last instances": lambda: client.instances("mapped", "each", offset=MAPPED - 100),
         "its failed instances": lambda: client.instances("mapped", states=[State.FAILED]),
-        "the end of its timeline": lambda: client.timeline("mapped", offset=MAPPED - 100),
+        "the end of its timeline": lambda: client.call(GetTimeline(run="mapped", offset=MAPPED - 100)),
         "its first failure": lambda: client.task("mapped", "each"),
         "its last attempts": lambda: client.attempts("mapped", offset=MAPPED - 1000),
-        "1,000 of its XComs": lambda: client.xcoms(run="mapped", limit=1000),
+        "1,000 of its XComs": lambda: client.call(ListXComs(run="mapped", limit=1000)),
         "start of an 8 MiB log": lambda: client.log("wide", attempt),
         "end of that log": lambda: client.log("wide", attempt, -(2**16)),
-        "XComs of the namespace": client.xcoms,
-        "XComs of a Dag": lambda: client.xcoms(dag="dag-7"),
-        "XComs with a key that none has": lambda: client.xcoms(key="absent"),
-        "XComs of a task that none has": lambda: client.xcoms(task="absent"),
-        "who stores the most": client.xcom_usage,
-        "who holds pools": lambda: client.ask(list[Any], "pool_holders"),
+        "XComs of the namespace": lambda: client.call(ListXComs()),
+        "XComs of a Dag": lambda: client.call(ListXComs(dag="dag-7")),
+        "XComs with a key that none has": lambda: client.call(ListXComs(key="absent")),
+        "XComs of a task that none has": lambda: client.call(ListXComs(task="absent")),
+        "who stores the most": lambda: client.call(GetXComUsage()),
+        "who holds pools": lambda: client.call(ListPoolHolders()),
     }
 
 

@@ -1,27 +1,28 @@
 """A history of over a million tasks to measure on, and the table of times."""
 
 import asyncio
-import json
 import statistics
 import sys
 import tempfile
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping
 from contextlib import ExitStack, asynccontextmanager, closing
-from typing import Any
+from typing import Any, cast
 
 import click
 import sqlalchemy as sa
 from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
 
+from dagwright.api.operation import Answer, HistoryQuery, Operation
 from dagwright.app.collecting import starting_up
-from dagwright.client.base import Client, View
+from dagwright.client.answers import parse_answer
+from dagwright.client.base import Client
 from dagwright.client.local import LocalClient
 from dagwright.core.records import Outcome, RunType
 from dagwright.resources.status import Phase, State
 from dagwright.server.history_api import add_history_api
-from dagwright.server.history_protocol import ROOT, TOKEN_HEADER, adapter
+from dagwright.server.history_protocol import TOKEN_HEADER
 from dagwright.store import queries, tables
 from dagwright.store.database import Database
 from tests.history.seeding import Seeder, open_database
@@ -102,12 +103,12 @@ class _OverHttp(LocalClient):
         super().__init__(database)
         self._http = http
 
-    async def ask(self, answer: type[View], question: str, **arguments: Any) -> View:
-        params, headers = {"arguments": json.dumps(arguments)}, {TOKEN_HEADER: "any"}
-        async with self._http.get(f"{ROOT}/default/{question}", params=params, headers=headers) as response:
+    async def call(self, operation: Operation[Answer]) -> Answer:
+        if not isinstance(operation, HistoryQuery):
+            return await super().call(operation)
+        async with self._http.get(operation.target(self.namespace), headers={TOKEN_HEADER: "any"}) as response:
             response.raise_for_status()
-            found: View = adapter(answer).validate_json(await response.read())
-            return found
+            return cast(Answer, parse_answer(operation, await response.read()))
 
 
 @asynccontextmanager

@@ -17,7 +17,7 @@ from conformance.workers.serving import Job, Result, serve
 from dagwright.app.home import open_local_database
 from dagwright.cli.main import main
 from dagwright.client.local import LocalClient
-from dagwright.client.summary import fetch_summary
+from dagwright.client.summary import fetch_summary, printable
 from dagwright.engine.engine import Engine
 from dagwright.runtime.values import decode
 
@@ -113,7 +113,7 @@ async def _history() -> list[results.SeenRun]:
     try:
         dag_ids = {row.name: row.dag_id for row in await client.all_dags()}
         rows = sorted((await client.runs()).runs, key=lambda row: row.created_at)
-        summaries = [await fetch_summary(client, row.ref) for row in rows]
+        summaries = [printable(await fetch_summary(client, row.ref)) for row in rows]
     finally:
         await client.close()
     return [

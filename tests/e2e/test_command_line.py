@@ -57,7 +57,7 @@ def test_a_viewer_with_a_certificate_reads_a_run_whose_pods_are_gone(installed, 
     assert "forbidden" in viewer("xcoms", "-n", namespace, exits=2)
 
     def ask(about: str, audiences: list[str]) -> int:
-        path = installed.kube.path("Service", f"https:{installed.name}:history/proxy/history/v1/{about}/runs")
+        path = installed.kube.path("Service", f"https:{installed.name}:history/proxy/api/v1/namespaces/{about}/runs")
         try:
             token = tenant.token("dagwright-viewer", audiences=audiences)
             return tenant.request("GET", path, {"X-Dagwright-Token": token}).status_code

@@ -6,8 +6,8 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
+from dagwright.api.errors import UnavailableError
 from dagwright.client.cluster import ClusterClient
-from dagwright.client.errors import UnavailableError
 from dagwright.kube.access.configuration import Configuration
 from dagwright.kube.access.errors import AccessError
 from dagwright.kube.api import Api

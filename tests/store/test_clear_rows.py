@@ -9,6 +9,9 @@ from contextlib import closing
 
 import sqlalchemy as sa
 
+from dagwright.api.logs import ReadLog
+from dagwright.api.runs import ListRuns
+from dagwright.api.tasks import GetRunDetail, GetTask, GetTimeline
 from dagwright.core.records import AssetEvent
 from dagwright.engine.background import Background
 from dagwright.engine.encrypting import encrypt_clear_rows
@@ -18,7 +21,7 @@ from dagwright.store import backups, queries, resealing, rotation
 from dagwright.store.clear_rows import ClearRows, has_clear_rows
 from dagwright.store.database import Database
 from dagwright.store.encryption import new_key
-from dagwright.store.history.questions import ask
+from dagwright.store.history.answering import answer
 from dagwright.store.schema import migrate
 from tests.history.seeding import KEY, Seeder
 from tests.runtime.runs import dag, running
@@ -53,11 +56,11 @@ def as_released(database, runs):
 
 def history(database):
     return [
-        ask(database, "default", "runs", {"limit": 1000}),
-        ask(database, "default", "run", {"run": "old-10"}),
-        ask(database, "default", "task", {"run": "old-10", "task": "pay"}),
-        ask(database, "default", "timeline", {"run": "old-10"}),
-        ask(database, "default", "log", {"run": "old-10", "attempt": ATTEMPT}),
+        answer(database, "default", ListRuns(limit=1000)),
+        answer(database, "default", GetRunDetail(run="old-10")),
+        answer(database, "default", GetTask(run="old-10", task="pay")),
+        answer(database, "default", GetTimeline(run="old-10")),
+        answer(database, "default", ReadLog(run="old-10", attempt=ATTEMPT)),
         [event.extra for event in queries.select(database, AssetEvent, order=["id"])],
         logs_of(database),
     ]

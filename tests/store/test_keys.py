@@ -7,11 +7,14 @@ import pytest
 import sqlalchemy as sa
 from cryptography.exceptions import InvalidTag
 
+from dagwright.api.logs import ReadLog
+from dagwright.api.runs import GetRunRow
+from dagwright.api.tasks import GetRunDetail, GetTask, ListAttempts, ListInstances
 from dagwright.core.records import AssetEvent
 from dagwright.store import queries, resealing, rotation, tables
 from dagwright.store.database import UNAVAILABLE, Database
 from dagwright.store.encryption import ID_BYTES, id_of, new_key, split_ids
-from dagwright.store.history.questions import ask
+from dagwright.store.history.answering import answer
 from dagwright.store.schema import UnusableDatabaseError
 from tests.history.seeding import KEY
 from tests.store.sample import (
@@ -73,20 +76,20 @@ def test_a_value_cannot_be_put_in_the_place_of_another(database):
 @pytest.mark.parametrize(
     ("change", "question", "arguments"),
     [
-        ("UPDATE runs SET conf = actions", "run", {}),
-        ("UPDATE runs SET id = 3 WHERE id = 1", "run_row", {}),
-        ("UPDATE instances SET map_index = 0", "run", {}),
-        ("UPDATE instances SET message = (SELECT max(message) FROM attempts) WHERE run_id = 1", "instances", {}),
-        ("UPDATE attempts SET number = 2", "attempts", {}),
-        ("UPDATE logs SET start = 1", "log", {"attempt": ATTEMPT}),
+        ("UPDATE runs SET conf = actions", GetRunDetail, {}),
+        ("UPDATE runs SET id = 3 WHERE id = 1", GetRunRow, {}),
+        ("UPDATE instances SET map_index = 0", GetRunDetail, {}),
+        ("UPDATE instances SET message = (SELECT max(message) FROM attempts) WHERE run_id = 1", ListInstances, {}),
+        ("UPDATE attempts SET number = 2", ListAttempts, {}),
+        ("UPDATE logs SET start = 1", ReadLog, {"attempt": ATTEMPT}),
     ],
 )
 def test_params_messages_and_logs_are_tied_to_their_place(database, change, question, arguments):
-    ask(database, "default", question, {"run": "payouts-1", **arguments})
+    answer(database, "default", question(run="payouts-1", **arguments))
     with database.write() as connection:
         connection.exec_driver_sql(change)
     with pytest.raises(InvalidTag):
-        ask(database, "default", question, {"run": "payouts-1", **arguments})
+        answer(database, "default", question(run="payouts-1", **arguments))
 
 
 def test_after_a_rotation_only_the_new_key_is_needed(database, database_url, connect, key_file, tmp_path):
@@ -96,9 +99,9 @@ def test_after_a_rotation_only_the_new_key_is_needed(database, database_url, con
     (restarted := connect(NEW)).lead()
     assert values_of(restarted) == VALUES
     assert logs_of(restarted) == [LOG]
-    found = ask(restarted, "default", "run", {"run": "payouts-1"})
+    found = answer(restarted, "default", GetRunDetail(run="payouts-1"))
     assert (found.params, found.actions[0]["note"]) == (PARAMS, NOTE)
-    detail = ask(restarted, "default", "task", {"run": "payouts-1", "task": "pay"})
+    detail = answer(restarted, "default", GetTask(run="payouts-1", task="pay"))
     assert {detail.run.message, detail.task.message, detail.instance.message, detail.attempt.message} == {MESSAGE}
     assert [event.extra for event in queries.select(restarted, AssetEvent)] == [DETAILS]
     with pytest.raises(UnusableDatabaseError, match="key is not the one"):

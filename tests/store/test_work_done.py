@@ -6,11 +6,14 @@ from contextlib import contextmanager
 import pytest
 import sqlalchemy as sa
 
+from dagwright.api.pools import ListPoolHolders
+from dagwright.api.tasks import GetTimeline
+from dagwright.api.xcoms import ListXComs
 from dagwright.client.local import LocalClient
 from dagwright.core.records import AssetEvent, BackfillRecord, DagRecord
 from dagwright.resources.status import Phase, State
 from dagwright.store import pruning, queries, tables, values
-from dagwright.store.history.questions import ask
+from dagwright.store.history.answering import answer
 from tests.history.seeding import Seeder, open_database
 
 SIZE = 1000
@@ -67,8 +70,8 @@ def test_a_run_that_is_newer_than_the_statistics_is_read_in_linear_time(seeder):
     seeder.commit()
     with counting(database) as steps:
         assert values.count_values(database, run.id, "each", "return_value") == SIZE
-        assert len(ask(database, "default", "xcoms", {"run": run.name, "limit": SIZE}).xcoms) == SIZE
-        assert len(ask(database, "default", "timeline", {"run": run.name}).rows) == 100
+        assert len(answer(database, "default", ListXComs(run=run.name, limit=SIZE)).xcoms) == SIZE
+        assert len(answer(database, "default", GetTimeline(run=run.name)).rows) == 100
     assert SIZE < sum(steps) < 50 * SIZE
 
 
@@ -77,7 +80,7 @@ def test_what_is_asked_again_and_again_reads_no_history(seeder):
     seeder.attempt(seeder.instance(run, "each", State.RUNNING), None)
     seeder.commit()
     with counting(database) as steps:
-        assert [holder.run for holder in ask(database, "default", "pool_holders", {})] == [run.name]
+        assert [holder.run for holder in answer(database, "default", ListPoolHolders())] == [run.name]
         assert pruning.dags_with_history(database) == [("default", "old")]
         assert queries.first_updated(database, "default", ["never", "often"], 0) == "often"
         assert queries.previous_run(database, run).id == SIZE

@@ -8,9 +8,9 @@ from itertools import combinations
 
 import pytest
 
+from dagwright.api.tasks import AttemptRow, InstanceRow, TaskRow, TimelineRow
 from dagwright.core.records import Outcome
 from dagwright.resources.status import State
-from dagwright.store.history.views import AttemptRow, InstanceRow, TaskRow, TimelineRow
 from dagwright.ui.folding import MOST_EDGES, MOST_NODES
 from dagwright.ui.graphs import draw
 from dagwright.ui.timelines import chart

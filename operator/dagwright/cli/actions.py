@@ -1,10 +1,12 @@
 """The commands that add an entry to a DagRun's `spec.actions`, and wait for the operator's answer."""
 
 import sys
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any
 
 import click
 
+from dagwright.api.actions import RETRY, Act
 from dagwright.cli.completion import complete_tasks, run_argument
 from dagwright.cli.connecting import Command, Target, target_options
 from dagwright.cli.errors import BadInputError
@@ -12,11 +14,7 @@ from dagwright.cli.options import output_option, seen_option, timeout_option
 from dagwright.cli.printing import instance_name, plain, plain_lines, print_json
 from dagwright.cli.waiting import wait_for_run, wait_option
 from dagwright.client.base import Client
-from dagwright.client.views import RETRY, Request
 from dagwright.resources.dagrun import ActionType, Seen
-
-if TYPE_CHECKING:
-    from dagwright.client.cluster import ClusterClient
 
 _tasks = click.argument("tasks", nargs=-1, metavar="[TASK]...", shell_complete=complete_tasks)
 _indexes = click.option(
@@ -95,20 +93,15 @@ def reject(**given: Any) -> None:
 
 def _decide(action: ActionType, yes: bool, **given: Any) -> None:
     if not (yes or given["seen"]) and sys.stdin.isatty():
-        request = Request(given["tasks"], given["map_indexes"])
-        given["seen"] = _confirmed(action, given["target"], given["run"], request)
+        given["seen"] = _confirmed(action, given["target"], given["run"], given["tasks"], given["map_indexes"])
     _act(action, **given)
 
 
-def _confirmed(action: ActionType, target: Target, run: str, request: Request) -> Seen:
+def _confirmed(action: ActionType, target: Target, run: str, tasks: Sequence[str], indexes: Sequence[int]) -> Seen:
     """Shows the requests and asks. Gives the run as it was shown."""
-    from dagwright.client.actions import dag_run  # Slow to import.
-    from dagwright.client.looking import open_requests
+    from dagwright.client.looking import open_requests  # Slow to import.
 
-    async def read(client: "ClusterClient") -> tuple[Seen, list[tuple[str, int, str]]]:
-        return await open_requests(client, await dag_run(client.resources, run), request)
-
-    seen, requests = target.run_in_cluster(read)
+    seen, requests = target.run(lambda client: open_requests(client, run, tasks, indexes))
     if not requests:
         raise BadInputError(f"No such task is waiting for an approval. See `dagwright get {plain(run)}`")
     for task, index, question in requests:
@@ -121,7 +114,7 @@ def _act(
     action: ActionType, target: Target, run: str, wait: bool, timeout: float | None, output: str, **request: Any
 ) -> None:
     async def work(client: Client) -> None:
-        message = await client.act(run, action, Request(**request))
+        message = (await client.call(Act(run=run, type=action, **request))).message
         if output != "json":
             click.echo(plain_lines(message))
         if wait or timeout is not None:

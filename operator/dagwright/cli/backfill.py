@@ -3,24 +3,25 @@
 import sys
 import time
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import click
 
+from dagwright.api.backfills import CreateBackfill, PreviewBackfill
+from dagwright.api.errors import RefusedError
 from dagwright.cli.completion import dag_argument
 from dagwright.cli.connecting import Target, target_options
 from dagwright.cli.errors import RUN_FAILED
 from dagwright.cli.options import output_option, params_option, parse_params, timeout_option
 from dagwright.cli.printing import counted, moment, note, plain, print_json, print_table, wall_time
 from dagwright.cli.waiting import wait_timeout
+from dagwright.client.base import Client
+from dagwright.client.watching import backfill_statuses
 from dagwright.resources.status import BackfillStatus, Phase
 
-if TYPE_CHECKING:
-    from dagwright.client.backfills import BackfillDraft
-    from dagwright.client.cluster import ClusterClient
-
 _MOST_PREVIEWED = 100_000
+_PREVIEWED_AT_ONCE = 1000
 # How long a new Backfill may go without creating a run before the reason is shown.
 _EXPLAIN_AFTER_SECONDS = 5
 
@@ -58,17 +59,13 @@ def backfill(
 ) -> None:
     """Run a Dag for a range of past intervals, oldest first. It goes on if you stop waiting."""
 
-    async def work(client: "ClusterClient") -> None:
-        from dagwright.client.backfills import BackfillDraft
-        from dagwright.client.creating import spec_of
-
-        found = await client.resources.dag(dag)
-        limit = {"maxActiveRuns": max_active_runs} if max_active_runs else {}
-        dag_spec = spec_of(found)
-        draft = BackfillDraft(client, found, spec | limit | {"params": parse_params(params, dag_spec)})
+    async def work(client: Client) -> None:
+        found = await client.dag(dag)
+        given: dict[str, Any] = {"dag": dag, "max_active_runs": max_active_runs, **spec}
+        given["params"] = parse_params(params, found.spec)
         if dry_run:
-            return await _preview(draft, ZoneInfo(dag_spec.schedule_zone), output)
-        created = await draft.create(name)
+            return await _preview(client, PreviewBackfill(**given, limit=_PREVIEWED_AT_ONCE), output)
+        created = (await client.call(CreateBackfill(**given, name=name))).name
         if output != "json":
             click.echo(created)
         async with wait_timeout(timeout, created):
@@ -76,7 +73,7 @@ def backfill(
         if output == "json":
             print_json({"name": created} | (status.model_dump(mode="json", exclude={"conditions"}) if status else {}))
         if status and status.failed:
-            runs = f"dagwright list runs --dag {found['metadata']['name']} --phase Failed -n {client.namespace}"
+            runs = f"dagwright list runs --dag {found.name} --phase Failed -n {client.namespace}"
             note(f"To see which failed: {runs}")
             note(f"To run those again, repeat this command with --rerun failed{' and a new --name' if name else ''}")
         elif status and status.skipped and spec["rerun"] == "none":
@@ -85,11 +82,18 @@ def backfill(
             raise click.exceptions.Exit(RUN_FAILED)
         return None
 
-    target.run_in_cluster(work)
+    target.run(work)
 
 
-async def _preview(draft: "BackfillDraft", zone: ZoneInfo, output: str) -> None:
-    from dagwright.client.errors import RefusedError
+async def _preview(client: Client, query: PreviewBackfill, output: str) -> None:
+    page = await client.call(query)
+    zone, intervals = ZoneInfo(page.time_zone), page.intervals
+    while page.next:
+        if len(intervals) >= _MOST_PREVIEWED:
+            limit = f"over {_MOST_PREVIEWED:,} intervals, which is too many to list and, by default, to run"
+            raise RefusedError(f"The range has {limit} (limits.backfillRuns). Check its start, or split it")
+        page = await client.call(query.model_copy(update={"since": page.next}))
+        intervals += page.intervals
 
     def written(at: datetime) -> str | None:
         """Tables use the schedule's zone, in which the range was given. There a day may start on another date than in
@@ -97,21 +101,16 @@ async def _preview(draft: "BackfillDraft", zone: ZoneInfo, output: str) -> None:
         """
         return moment(at) if output == "json" else wall_time(at, zone)
 
-    rows: list[dict[str, Any]] = []
-    async for planned in draft.preview():
-        if len(rows) == _MOST_PREVIEWED:
-            limit = f"over {_MOST_PREVIEWED:,} intervals, which is too many to list and, by default, to run"
-            raise RefusedError(f"The range has {limit} (limits.backfillRuns). Check its start, or split it")
-        interval, existing = planned.interval, planned.existing
-        rows.append(
-            {
-                "logicalDate": written(interval.logical_date),
-                "intervalEnd": written(interval.end),
-                "action": "run" if planned.will_run else "skip",
-                "existingRun": existing and existing.ref,
-                "existingPhase": existing and existing.phase,
-            }
-        )
+    rows = [
+        {
+            "logicalDate": written(each.logical_date),
+            "intervalEnd": written(each.end),
+            "action": "run" if each.will_run else "skip",
+            "existingRun": each.existing and each.existing.ref,
+            "existingPhase": each.existing and each.existing.phase,
+        }
+        for each in intervals
+    ]
     if output == "json":
         print_json(rows)
     else:
@@ -119,18 +118,16 @@ async def _preview(draft: "BackfillDraft", zone: ZoneInfo, output: str) -> None:
     note(f"{sum(row['action'] == 'run' for row in rows):,} of {len(rows):,} intervals would run")
 
 
-async def _follow(client: "ClusterClient", name: str) -> BackfillStatus:
+async def _follow(client: Client, name: str) -> BackfillStatus:
     from rich import progress
     from rich.console import Console
-
-    from dagwright.client.backfills import statuses
 
     columns = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
     words = progress.TextColumn("{task.description}", markup=False)
     printed, began = "", time.monotonic()
     with progress.Progress(*columns, words, console=Console(stderr=True), disable=not sys.stderr.isatty()) as bar:
         line = bar.add_task("", total=None)
-        async for status in statuses(client, name):
+        async for status in backfill_statuses(client, name):
             counts = {field: getattr(status, field) for field in ("active", "succeeded", "failed", "skipped")}
             if (
                 not any(counts.values())

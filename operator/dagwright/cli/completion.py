@@ -29,7 +29,7 @@ def completion(context: click.Context, shell: str) -> None:
 def _completing(names: Names) -> Callable[[click.Context, click.Parameter, str], list[str]]:
     def complete(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
         given = context.params
-        target = Target(given.get("namespace"), given.get("context"), bool(given.get("local")))
+        target = Target(given.get("namespace"), given.get("context"), bool(given.get("local")), given.get("server"))
         try:
             found = target.run(lambda client: asyncio.wait_for(names(client, context), _TIMEOUT_SECONDS))  # noqa: TID251
         except (click.ClickException, TimeoutError):

@@ -1,24 +1,25 @@
 """The options that say which runs a command is about, and the client that they lead to."""
 
 import asyncio
+import os
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import wraps
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import click
 
+from dagwright.api.errors import ClientError, UnauthenticatedError, UnavailableError
 from dagwright.cli.errors import BadInputError, UnreachableError
 from dagwright.cli.printing import plain_lines
 from dagwright.client.base import Client
-from dagwright.client.errors import ClientError, UnavailableError
-
-if TYPE_CHECKING:
-    from dagwright.client.cluster import ClusterClient
 
 Result = TypeVar("Result")
 Command = Callable[..., Any]
+
+_SERVER_VARIABLE = "DAGWRIGHT_SERVER"
+_SERVER_HELP = f"A `dagwright server` to ask with DAGWRIGHT_TOKEN, and no kubeconfig. Or set {_SERVER_VARIABLE}."
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Target:
     namespace: str | None = None
     context: str | None = None
     local: bool = False
+    server: str | None = None
 
     @asynccontextmanager
     async def client(self) -> AsyncIterator[Client]:
@@ -37,7 +39,7 @@ class Target:
             finally:
                 await client.close()
         except ClientError as error:
-            ending = UnreachableError if isinstance(error, UnavailableError) else BadInputError
+            ending = UnreachableError if isinstance(error, UnavailableError | UnauthenticatedError) else BadInputError
             raise ending(plain_lines(str(error))) from None
 
     def run(self, work: Callable[[Client], Awaitable[Result]]) -> Result:
@@ -46,10 +48,6 @@ class Target:
                 return await work(client)
 
         return asyncio.run(connected())
-
-    def run_in_cluster(self, work: "Callable[[ClusterClient], Awaitable[Result]]") -> Result:
-        """Like `run`, for a command that has no `--local`."""
-        return self.run(lambda client: work(cast("ClusterClient", client)))
 
     async def _connect(self) -> Client:
         # Imported here, since each client needs slow-to-import libraries that the other does not.
@@ -63,25 +61,35 @@ class Target:
             except (OSError, ValueError, UnusableDatabaseError) as error:
                 raise BadInputError(f"The local history cannot be opened: {error}") from None
             return LocalClient(database, self.namespace) if self.namespace else LocalClient.of_newest_run(database)
+        # A named context outranks the variable, as any option does.
+        if server := self.server or (not self.context and os.environ.get(_SERVER_VARIABLE)):
+            from dagwright.client.server import ServerClient
+
+            return await ServerClient.connect(server, namespace=self.namespace)
         from dagwright.client.cluster import ClusterClient
 
         return await ClusterClient.connect(self.context, self.namespace)
 
 
 def target_options(local: bool = False) -> Callable[[Command], Command]:
-    """Adds `-n`, `--context` and perhaps `--local`, and passes them on as `target`."""
+    """Adds `-n`, `--context`, `--server` and perhaps `--local`, and passes them on as `target`."""
 
     def decorate(command: Command) -> Command:
         @wraps(command)
-        def with_target(namespace: str | None, context: str | None, local: bool = False, **others: Any) -> Any:
-            if local and context:
-                raise BadInputError("--local reads this machine's history, and takes no --context")
-            return command(target=Target(namespace, context, local), **others)
+        def with_target(
+            namespace: str | None, context: str | None, server: str | None, local: bool = False, **others: Any
+        ) -> Any:
+            if local and (context or server):
+                raise BadInputError("--local reads this machine's history, and takes no --context or --server")
+            if context and server:
+                raise BadInputError("Give --context or --server, not both")
+            return command(target=Target(namespace, context, local, server), **others)
 
         if local:
             click.option("--local", is_flag=True, help="Read the history of `dagwright run`, and no cluster.")(
                 with_target
             )
+        click.option("--server", metavar="URL", help=_SERVER_HELP)(with_target)
         click.option("--context", metavar="NAME", help="The kubeconfig context.")(with_target)
         click.option("-n", "--namespace", metavar="NAME", help="By default, the context's.")(with_target)
         return with_target

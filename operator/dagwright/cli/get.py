@@ -4,15 +4,16 @@ import json
 
 import click
 
+from dagwright.api.tasks import InstanceRow, TaskDetail, TaskRow
 from dagwright.cli.completion import run_argument, task_argument
 from dagwright.cli.connecting import Target, target_options
 from dagwright.cli.options import map_index_option, output_option
 from dagwright.cli.printing import as_json, counted, instance_name, moment, plain, print_json, print_table, span
 from dagwright.cli.xcoms import print_xcoms
 from dagwright.client.base import Client
+from dagwright.client.summary import printable, whole_summary
 from dagwright.client.watching import Snapshot, snapshot
 from dagwright.resources.status import State
-from dagwright.store.history.views import InstanceRow, TaskDetail, TaskRow
 
 _FAILED_INSTANCES = 20
 
@@ -39,8 +40,7 @@ def get(target: Target, run: str, task: str | None, map_index: int | None, outpu
             raise seen.history_error
         if output != "json":
             return await _print_run(client, run, seen)
-        token = {"seen": seen.detail.run.seen} if seen.detail and not client.is_local else {}
-        return print_json(await seen.summary(client) | token)
+        return print_json(printable(await whole_summary(client, seen)))
 
     target.run(work)
 

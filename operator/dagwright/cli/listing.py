@@ -5,15 +5,16 @@ from typing import Any
 
 import click
 
+from dagwright.api.dags import DagRow
+from dagwright.api.errors import MissingError
+from dagwright.api.pools import ListPools, PoolRow
+from dagwright.api.runs import RunRow
 from dagwright.cli.completion import complete_dags
 from dagwright.cli.connecting import Target, target_options
 from dagwright.cli.options import output_option
 from dagwright.cli.printing import as_json, counted, moment, note, print_json, print_table, span
 from dagwright.client.base import Client
-from dagwright.client.errors import MissingError
-from dagwright.client.views import DagRow, PoolRow
 from dagwright.resources.status import Phase
-from dagwright.store.history.views import RunRow
 
 
 @click.command("list")
@@ -33,7 +34,7 @@ def list_(target: Target, kind: str | None, dag: str | None, phase: str | None, 
             if each == "runs":
                 rows: list[Any] = await _runs(client, dag, Phase(phase) if phase else None, limit)
             else:
-                rows = await (client.all_dags() if each == "dags" else client.pools())
+                rows = await (client.all_dags() if each == "dags" else client.call(ListPools()))
             if output == "json":
                 found[each] = [_json(row) for row in rows]
             elif rows:
@@ -50,7 +51,7 @@ def list_(target: Target, kind: str | None, dag: str | None, phase: str | None, 
 async def dag_name(client: Client, dag: str | None) -> str | None:
     """The name under which the history knows a Dag, which may have been deleted since."""
     try:
-        return dag and (await client.dag(dag)).dag.name
+        return dag and (await client.dag(dag, spec=False)).name
     except MissingError:
         if (await client.runs(dag, limit=1)).runs:
             return dag

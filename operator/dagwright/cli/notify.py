@@ -1,35 +1,30 @@
 """`dagwright notify`."""
 
 import asyncio
-import secrets
 import sys
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from pydantic import ValidationError
 
+from dagwright.api.errors import MissingError
+from dagwright.api.notifications import GetNotifier, SendTestMessage
 from dagwright.cli.connecting import Target, target_options
 from dagwright.cli.errors import RUN_FAILED, BadInputError
 from dagwright.cli.options import timeout_option
 from dagwright.cli.printing import plain
-from dagwright.client.errors import ClientError, ForbiddenError
+from dagwright.client.base import Client
 from dagwright.core.deliveries import destination
 from dagwright.resources.base import API_VERSION
 from dagwright.resources.notifier import Notifier, NotifierSpec
 from dagwright.resources.problems import InvalidError, problems_of
 
-if TYPE_CHECKING:
-    from dagwright.client.cluster import ClusterClient
-    from dagwright.client.resources import Resources
-
 # The entries of `notify`, or the one spec, by the kind and name of a resource.
 Rules = dict[str, list[dict[str, Any]]]
 
 _KINDS = ("notifier", "dag", "connection")
-_TIMEOUT = 120
-_POLL_SECONDS = 0.3
 
 
 @click.command()
@@ -63,17 +58,19 @@ def notify(
     if prefix and prefix not in _KINDS:
         raise BadInputError(f"Write NAME, or {' or '.join(f'{kind}/NAME' for kind in _KINDS)}")
 
-    async def in_cluster(client: "ClusterClient") -> bool:
+    async def in_cluster(client: Client) -> bool:
         rules: Rules = {}
-        if prefix in ("", "notifier") and (found := await client.resources.find("notifiers", name)):
-            rules["notifier"] = [found["spec"]]
-        if prefix in ("", "dag") and (found := await client.resources.find("dags", name)):
-            rules["dag"] = found["spec"].get("notify", [])
+        with suppress(MissingError):
+            if prefix in ("", "notifier"):
+                rules["notifier"] = [(await client.call(GetNotifier(notifier=name)))["spec"]]
+        with suppress(MissingError):
+            if prefix in ("", "dag") and (dag := await client.dag(name)).name == name and dag.spec:
+                rules["dag"] = [rule.model_dump() for rule in dag.spec.notify]
         chosen = _choose(rules, prefix, name)
-        asked = (_ask_operator(client.resources, each, timeout) for each in _tests(chosen, to))
+        asked = (_ask_operator(client, each, timeout) for each in _tests(chosen, to))
         return all(await asyncio.gather(_check_templates(chosen), *asked))
 
-    arrived = _send_here(files, prefix, name, to) if files else target.run_in_cluster(in_cluster)
+    arrived = _send_here(files, prefix, name, to) if files else target.run(in_cluster)
     sys.exit(0 if arrived else RUN_FAILED)
 
 
@@ -108,31 +105,14 @@ def _tests(chosen: list[dict[str, Any]], to: tuple[str, ...]) -> list[NotifierSp
         raise InvalidError(problems_of(error)) from None
 
 
-async def _ask_operator(resources: "Resources", test: NotifierSpec, timeout: float | None) -> bool:
-    from dagwright.client.resources import condition
-
-    name, ready = f"test-{secrets.token_hex(5)}", dict[str, Any]()
-    try:
-        await resources.create("notifiers", {"name": name}, test.model_dump(mode="json", exclude_unset=True))
-    except ForbiddenError:
-        raise ForbiddenError(
-            f"You may not create Notifiers in {resources.namespace}. Ask for the editor role"
-        ) from None
-    try:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_TIMEOUT if timeout is None else timeout):
-                while condition(found := await resources.get("notifiers", name), "Reconciling"):
-                    ready = condition(found, "Ready")
-                    await asyncio.sleep(_POLL_SECONDS)
-                ready = condition(found, "Ready")
-    finally:
-        with suppress(ClientError):
-            await resources.delete("notifiers", name)
-    if arrived := ready.get("reason") == "Delivered":
+async def _ask_operator(client: Client, test: NotifierSpec, timeout: float | None) -> bool:
+    limit = {} if timeout is None else {"timeout": timeout}
+    delivery = await client.call(SendTestMessage(connection=test.connection, to=tuple(test.to), **limit))
+    if delivery.arrived:
         click.echo(f"Sent test to {destination(test.connection, test.to)}")
     else:
-        click.echo(plain(ready.get("message", "No answer in time")), err=True)
-    return bool(arrived)
+        click.echo(plain(delivery.message), err=True)
+    return delivery.arrived
 
 
 def _send_here(files: tuple[Path, ...], prefix: str, name: str, to: tuple[str, ...]) -> bool:

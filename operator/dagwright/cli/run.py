@@ -92,9 +92,9 @@ def run(
             ended = asyncio.run(_run(manifests, request, database, view, approve, notify))
         record = ended.record
         if output == "json":
-            from dagwright.client.summary import run_summary  # Only this format has to wait for its import.
+            from dagwright.client.summary import printable, run_summary  # Only this format waits for the import.
 
-            print_json(run_summary(database, record.id))
+            print_json(printable(run_summary(database, record.id)))
         else:
             click.echo(
                 f"{record.name} {record.phase}"

@@ -4,13 +4,14 @@ from contextlib import suppress
 
 import click
 
+from dagwright.api.actions import Trigger
+from dagwright.api.errors import ForbiddenError
 from dagwright.cli.completion import dag_argument
 from dagwright.cli.connecting import Target, target_options
 from dagwright.cli.options import output_option, params_option, parse_params, timeout_option
 from dagwright.cli.printing import print_json
 from dagwright.cli.waiting import wait_for_run, wait_option
 from dagwright.client.base import Client
-from dagwright.client.errors import ForbiddenError
 
 
 @click.command()
@@ -38,7 +39,8 @@ def trigger(
         spec = None
         with suppress(ForbiddenError):
             spec = (await client.dag(dag)).spec if params else None
-        run = await client.trigger(dag, parse_params(params, spec), name, logical_date)
+        request = Trigger(dag=dag, params=parse_params(params, spec), name=name, logical_date=logical_date)
+        run = (await client.call(request)).name
         if output != "json":
             click.echo(run)
         if wait or timeout is not None:

@@ -13,6 +13,7 @@ from dagwright.cli.live import LiveView
 from dagwright.cli.options import output_option, timeout_option
 from dagwright.cli.printing import note, print_json
 from dagwright.client.base import Client
+from dagwright.client.summary import printable, whole_summary
 from dagwright.client.watching import snapshots
 from dagwright.resources.status import Phase
 
@@ -47,7 +48,7 @@ async def wait_for_run(client: Client, run: str, timeout: float | None, output: 
     if seen.history_error:
         note(f"Only the tasks in the DagRun's status are shown, and no XComs. {seen.history_error}")
     if output == "json":
-        print_json(await seen.summary(client))
+        print_json(printable(await whole_summary(client, seen)))
     if seen.phase is Phase.FAILED and seen.detail:
         where = "--local" if client.is_local else f"-n {client.namespace}"
         note(f"To see why: dagwright logs {run} --failed {where}")

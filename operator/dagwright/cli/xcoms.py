@@ -5,13 +5,13 @@ from typing import Any
 
 import click
 
+from dagwright.api.xcoms import GetXComUsage, ListXComs, XComRow, XComUsage
 from dagwright.cli.completion import complete_dags, complete_runs, task_argument
 from dagwright.cli.connecting import Target, target_options
 from dagwright.cli.listing import dag_name
 from dagwright.cli.options import output_option
 from dagwright.cli.printing import as_json, instance_name, moment, note, print_json, print_table
 from dagwright.client.base import Client
-from dagwright.store.history.views import XComRow, XComUsage
 
 _SHOWN = 80
 
@@ -43,14 +43,14 @@ def xcoms(
     async def work(client: Client) -> None:
         name = await dag_name(client, dag)
         if top:
-            return _print_usage(await client.xcom_usage(name, run, limit or 20), output)
+            return _print_usage(await client.call(GetXComUsage(dag=name, run=run, limit=limit or 20)), output)
         if run and task:
             await client.instances(run, task, limit=1)  # Tells a misspelt task from one with no XComs.
         found: list[XComRow] = []
         after: str | None = ""
         while after is not None and len(found) < most:
             wanted: dict[str, Any] = {"dag": name, "run": run, "task": task, "key": key, "after": after}
-            page = await client.xcoms(**wanted, limit=most - len(found), whole=output == "json")
+            page = await client.call(ListXComs(**wanted, limit=most - len(found), whole=output == "json"))
             found, after = found + page.xcoms, page.next
         if output == "json":
             print_json([_json(xcom) for xcom in found])

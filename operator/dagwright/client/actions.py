@@ -5,15 +5,14 @@ import secrets
 import time
 from collections.abc import Callable
 
-from pydantic import ValidationError
-
-from dagwright.client.errors import RefusedError, UnavailableError
+from dagwright.api.actions import Act, ChangeRun, Done
+from dagwright.api.errors import ConflictError, ForbiddenError, UnavailableError
+from dagwright.client.base import History
+from dagwright.client.looking import look
 from dagwright.client.resources import Resources, is_observed
-from dagwright.client.views import Request
 from dagwright.core.staleness import ANOTHER_RUN
 from dagwright.kube.objects import Object
 from dagwright.resources.dagrun import MOST_ACTIONS, Action, ActionType, Seen
-from dagwright.resources.problems import InvalidError, problems_of
 from dagwright.resources.status import FINISHED, Phase
 
 ACKNOWLEDGE_SECONDS = 30
@@ -23,33 +22,45 @@ _ANSWERS_KEPT = 10
 _STAYS = "The request stays in the DagRun, and is carried out when one does"
 
 
-async def act(resources: Resources, run: str, action: ActionType, request: Request) -> str:
-    """Adds the action to the DagRun, waits for the operator's answer, and returns its message."""
-    found = await dag_run(resources, run, request.seen)
-    entry = _entry(action, request, await _signature(resources, run, action))
+async def act(resources: Resources, history: History, request: Act) -> Done:
+    """Adds the action to the DagRun, and waits for the operator's answer."""
+    found = await dag_run(resources, request.run, request.seen)
+    seen = request.seen or await look(history, found)
+    entry = _entry(request, seen, await _signature(resources, request))
     while not await resources.change("dagruns", found, _with_action(found, entry)):
-        found = await dag_run(resources, run, request.seen)
+        found = await dag_run(resources, request.run, seen)
     answer = _answers(await _until(resources, found, lambda now: entry["id"] in _answers(now)))[entry["id"]]
     if answer["result"] != "Applied":
-        raise RefusedError(answer.get("message") or f"The operator refused to {action}")
-    return str(answer.get("message", ""))
+        raise ConflictError(answer.get("message") or f"The operator refused to {request.type}")
+    return Done(answer.get("message", ""))
 
 
-async def cancel(resources: Resources, run: str, seen: Seen) -> None:
+async def change_run(resources: Resources, history: History, request: ChangeRun) -> Done:
+    seen = request.seen or await look(history, await dag_run(resources, request.run))
+    if request.suspend is None:
+        return await _cancel(resources, request.run, seen)
+    await _switch(resources, request.run, seen, suspend=request.suspend)
+    return Done("Suspended. Tasks that are running go on." if request.suspend else "Resumed.")
+
+
+async def _cancel(resources: Resources, run: str, seen: Seen) -> Done:
     found = await dag_run(resources, run, seen)
     phase = found.get("status", {}).get("phase")
     if phase == Phase.CANCELLED:
-        return
+        return Done("The run was cancelled already.")
     if phase in FINISHED:
-        raise RefusedError(f"Run {run} has already ended as {phase}")
+        raise ConflictError(f"Run {run} has already ended as {phase}")
     if found["spec"].get("cancel") and _answers(found):
         # A run that was retried may still have `cancel: true`, and only a change to true cancels it.
-        await switch(resources, run, seen, cancel=False)
+        await _switch(resources, run, seen, cancel=False)
         await _until(resources, found, is_observed)
-    await switch(resources, run, seen, cancel=True)
+    await _switch(resources, run, seen, cancel=True)
+    if phase == Phase.RUNNING:
+        return Done("Cancelling. Teardowns and finally tasks still run.")
+    return Done("Cancelling.")
 
 
-async def switch(resources: Resources, run: str, seen: Seen, **fields: bool) -> None:
+async def _switch(resources: Resources, run: str, seen: Seen, **fields: bool) -> None:
     """Sets `cancel` or `suspend`, unless tasks have been cleared or marked since the run was seen.
 
     Only a change of the spec does that, and the API server refuses the write after any, so there is no race.
@@ -62,48 +73,36 @@ async def switch(resources: Resources, run: str, seen: Seen, **fields: bool) -> 
             if not is_observed(found):
                 continue
         if found.get("status", {}).get("clearedRevision", 0) > seen.revision:
-            raise RefusedError(f"Tasks of {run} have been cleared or marked since you saw it. Look again")
+            raise ConflictError(f"Tasks of {run} have been cleared or marked since you saw it. Look again")
         if await resources.change("dagruns", found, fields):
             return
 
 
 async def dag_run(resources: Resources, run: str, seen: Seen | None = None) -> Object:
     if "~" in run:
-        raise RefusedError(f"The DagRun of {run} is gone, and only its history is left. Trigger a new run")
+        raise ConflictError(f"The DagRun of {run} is gone, and only its history is left. Trigger a new run")
     found = await resources.get("dagruns", run)
     if seen and found["metadata"]["uid"] != seen.uid:
-        raise RefusedError(ANOTHER_RUN)
+        raise ConflictError(ANOTHER_RUN)
     return found
 
 
-async def _signature(resources: Resources, run: str, action: ActionType) -> str:
+async def _signature(resources: Resources, request: Act) -> str:
     """The user name for the action's `by`, or nothing.
 
     Setting `by` needs the RBAC verb `approve`. Marking an ordinary task does not, so a mark is signed only if allowed.
     """
-    if action is ActionType.CLEAR:
-        return ""
-    signs = action.decides or await resources.may("approve", "dagruns", run)
-    return await resources.user() if signs else ""
+    if request.type is not ActionType.CLEAR and await resources.may("approve", "dagruns", request.run):
+        return await resources.user()
+    if request.type.decides:
+        raise ForbiddenError("Approving and rejecting need the verb `approve` on dagruns. Ask for the approver role")
+    return ""
 
 
-def _entry(action: ActionType, request: Request, by: str) -> Object:
-    given = {
-        "id": f"{action}-{secrets.token_hex(5)}",
-        "type": action,
-        "tasks": list(request.tasks),
-        "mapIndexes": list(request.map_indexes),
-        "downstream": request.downstream,
-        "onlyFailed": request.only_failed,
-        "latestVersion": request.latest_version,
-        "note": request.note,
-        "by": by,
-        "seen": request.seen,
-    }
-    try:
-        return Action.model_validate(given).model_dump(mode="json", exclude_defaults=True)
-    except ValidationError as error:
-        raise RefusedError(str(InvalidError(problems_of(error)))) from None
+def _entry(request: Act, seen: Seen, by: str) -> Object:
+    given = request.model_dump(mode="json", exclude={"run", "seen"})
+    given |= {"id": f"{request.type}-{secrets.token_hex(5)}", "by": by, "seen": seen}
+    return Action.model_validate(given).model_dump(mode="json", exclude_defaults=True)
 
 
 def _with_action(run: Object, entry: Object) -> Object:
@@ -113,7 +112,9 @@ def _with_action(run: Object, entry: Object) -> Object:
         old = [each["id"] for each in actions if each["id"] in answered][:-_ANSWERS_KEPT]
         actions = [each for each in actions if each["id"] not in old]
     if len(actions) >= MOST_ACTIONS:
-        raise RefusedError(f"The run has {MOST_ACTIONS} actions, and no operator is handling them. Check that one runs")
+        raise ConflictError(
+            f"The run has {MOST_ACTIONS} actions, and no operator is handling them. Check that one runs"
+        )
     restarts = entry["type"] == ActionType.CLEAR and run["spec"].get("cancel")
     return {"actions": [*actions, entry]} | ({"cancel": False} if restarts else {})
 

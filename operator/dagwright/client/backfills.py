@@ -1,89 +1,127 @@
-"""Previewing, creating and following a Backfill."""
+"""The Backfills of a cluster's namespace."""
 
 import asyncio
-import time
 from collections import deque
-from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from datetime import UTC, datetime
+from itertools import islice
 
+from dagwright.api.actions import Created, Done
+from dagwright.api.backfills import (
+    BackfillPage,
+    BackfillPreview,
+    BackfillRange,
+    BackfillRow,
+    ChangeBackfill,
+    CreateBackfill,
+    GetBackfill,
+    ListBackfills,
+    ListCoveringRuns,
+    ListRemovedDates,
+    PlannedInterval,
+    PreviewBackfill,
+)
+from dagwright.api.errors import ConflictError, MissingError, RefusedError
+from dagwright.api.runs import RunRow
 from dagwright.client import creating
-from dagwright.client.cluster import ClusterClient
-from dagwright.client.errors import RefusedError, UnavailableError
-from dagwright.client.resources import condition, is_observed
-from dagwright.client.watching import OUTAGE_SECONDS, poll_interval
-from dagwright.core.backfilling import RemovedSpan, backfill_intervals, should_run
+from dagwright.client.base import History
+from dagwright.client.creating import ParamCheck
+from dagwright.client.resources import Resources, is_observed, names_of
+from dagwright.core.backfilling import backfill_intervals, should_run
 from dagwright.core.failures import TaskError
 from dagwright.core.timetable import Interval
 from dagwright.kube.objects import Object
 from dagwright.resources.backfill import BackfillSpec
+from dagwright.resources.base import GROUP
+from dagwright.resources.dag import DagSpec
 from dagwright.resources.problems import InvalidError
-from dagwright.resources.status import FINISHED, BackfillStatus
-from dagwright.store.history.views import RunPage, RunRow
-
-_AFTER_A_STALL = "Its range cannot be changed, so for another range delete it and create a new one"
+from dagwright.resources.status import BackfillStatus
+from dagwright.resources.values import parse_time
 
 
-@dataclass(frozen=True)
-class PlannedInterval:
-    interval: Interval
-    existing: RunRow | None
-    will_run: bool
+async def create_backfill(resources: Resources, check: ParamCheck, request: CreateBackfill) -> Created:
+    dag = await resources.dag(request.dag)
+    given = _spec(request, dag)
+    dag_spec = await creating.check_params(check, resources.namespace, dag, request.params)
+    await asyncio.to_thread(_intervals, BackfillSpec.model_validate(given), dag_spec, None)
+    defining = "start", "end", "params"
+    return await creating.create(resources, "backfills", request.name, {}, given, names_of(dag), defining)
 
 
-class BackfillDraft:
-    """A Backfill that has been checked against its Dag."""
-
-    def __init__(self, client: ClusterClient, dag: Object, spec: Object) -> None:
-        self._client = client
-        self._names = {dag["metadata"]["name"], dag["spec"].get("dagId", "")}
-        self._given = creating.checked(BackfillSpec, spec | {"dag": dag["metadata"]["name"]})
-        self._spec = BackfillSpec.model_validate(self._given)
-        dag_spec = creating.spec_of(dag)
-        creating.check_params(dag_spec, self._spec.params)
+async def preview_backfill(
+    resources: Resources, history: History, check: ParamCheck, query: PreviewBackfill
+) -> BackfillPreview:
+    dag = await resources.dag(query.dag)
+    spec = BackfillSpec.model_validate(_spec(query, dag))
+    dag_spec = await creating.check_params(check, resources.namespace, dag, query.params)
+    found = await asyncio.to_thread(lambda: list(islice(_intervals(spec, dag_spec, query.since), query.limit + 1)))
+    removed = await history(ListRemovedDates(dag=spec.dag))
+    known, exhausted, planned = deque[RunRow](), False, []
+    for interval in found[: query.limit]:
+        date = interval.logical_date
+        while known and known[0].logical_date and known[0].logical_date < date:
+            known.popleft()
+        if not (known or exhausted):
+            known.extend((await history(ListCoveringRuns(dag=spec.dag, first=date))).runs)
+            exhausted = not known
+        existing = known[0] if known and known[0].logical_date == date else None
         try:
-            self._intervals = backfill_intervals(self._spec, dag_spec.schedule, dag_spec.time_zone, datetime.now(UTC))
-        except InvalidError as error:
-            raise RefusedError("\n".join(map(str, error.problems))) from None
-
-    async def preview(self) -> AsyncIterator[PlannedInterval]:
-        """Each interval of the range, with the run that it already has and whether it would run again."""
-        known: deque[RunRow] = deque()
-        exhausted = False
-        removed = await self._client.ask(list[RemovedSpan], "removed_dates", dag=self._spec.dag)
-        for interval in self._intervals:
-            while known and known[0].logical_date and known[0].logical_date < interval.logical_date:
-                known.popleft()
-            if not (known or exhausted):
-                first = interval.logical_date.isoformat()
-                known.extend((await self._client.ask(RunPage, "covering", dag=self._spec.dag, first=first)).runs)
-                exhausted = not known
-            existing = known[0] if known and known[0].logical_date == interval.logical_date else None
-            try:
-                will_run = should_run(self._spec, interval.logical_date, existing.phase if existing else None, removed)
-            except TaskError as error:
-                raise RefusedError(error.message) from None
-            yield PlannedInterval(interval, existing, will_run)
-
-    async def create(self, name: str | None) -> str:
-        defining = "start", "end", "params"
-        return await creating.create(self._client.resources, "backfills", name, {}, self._given, self._names, defining)
+            will_run = should_run(spec, date, existing.phase if existing else None, removed)
+        except TaskError as error:
+            raise ConflictError(error.message) from None
+        planned.append(PlannedInterval(date, interval.end, existing, will_run))
+    following = found[-1].logical_date if len(found) > query.limit else None
+    return BackfillPreview(planned, dag_spec.schedule_zone, following)
 
 
-async def statuses(client: ClusterClient, name: str) -> AsyncIterator[BackfillStatus]:
-    """Polls the Backfill, and yields its status until it has finished. Raises if it stalls."""
-    began = last_success = time.monotonic()
-    while True:
+async def list_backfills(resources: Resources, query: ListBackfills) -> BackfillPage:
+    found = await resources.all("backfills")
+    if query.dag is not None:
         try:
-            found, last_success = await client.resources.get("backfills", name), time.monotonic()
-        except UnavailableError:
-            if time.monotonic() - last_success > OUTAGE_SECONDS:
-                raise
-        else:
-            status = BackfillStatus.model_validate(found.get("status", {}))
-            yield status
-            if status.phase in FINISHED and is_observed(found):
-                return
-            if (stalled := condition(found, "Stalled")).get("status") == "True" and is_observed(found):
-                raise RefusedError(f"The Backfill {name} has stalled. {stalled['message']}. {_AFTER_A_STALL}")
-        await asyncio.sleep(poll_interval(time.monotonic() - began))
+            names = names_of(await resources.dag(query.dag))
+        except MissingError:
+            names = {query.dag}
+        found = [each for each in found if each["spec"]["dag"] in names]
+    found = sorted(found, key=lambda each: each["metadata"]["creationTimestamp"], reverse=True)
+    return BackfillPage([_row(each) for each in found[query.offset : query.offset + query.limit]], len(found))
+
+
+async def get_backfill(resources: Resources, query: GetBackfill) -> BackfillRow:
+    return _row(await resources.get("backfills", query.backfill))
+
+
+async def change_backfill(resources: Resources, request: ChangeBackfill) -> Done:
+    if request.suspend is None:
+        await resources.set("backfills", request.backfill, cancel=True)
+        return Done("Cancelling, with its unfinished runs.")
+    await resources.set("backfills", request.backfill, suspend=request.suspend)
+    return Done("Suspended. Runs that have started go on." if request.suspend else "Resumed.")
+
+
+def _spec(request: BackfillRange[Created] | BackfillRange[BackfillPreview], dag: Object) -> Object:
+    given = request.model_dump(include=set(BackfillRange.model_fields), exclude_defaults=True)
+    return given | {"dag": dag["metadata"]["name"]}
+
+
+def _intervals(spec: BackfillSpec, dag: DagSpec, since: datetime | None) -> Iterator[Interval]:
+    try:
+        return backfill_intervals(spec, dag.schedule, dag.time_zone, datetime.now(UTC), since)
+    except InvalidError as error:
+        raise RefusedError.of(error.problems) from None
+
+
+def _row(backfill: Object) -> BackfillRow:
+    metadata, spec = backfill["metadata"], backfill["spec"]
+    return BackfillRow(
+        name=metadata["name"],
+        dag=spec["dag"],
+        start=spec["start"],
+        end=spec["end"],
+        rerun=spec.get("rerun", "none"),
+        suspended=spec.get("suspend", False),
+        cancelled=spec.get("cancel", False),
+        requested_by=metadata.get("annotations", {}).get(f"{GROUP}/requested-by", ""),
+        created_at=parse_time(metadata["creationTimestamp"]).timestamp(),
+        status=BackfillStatus.model_validate(backfill.get("status", {})),
+        observed=is_observed(backfill),
+    )

@@ -1,29 +1,68 @@
-"""A namespace of a cluster: its resources by the user's own rights, and its history from the operator."""
+"""A namespace of a cluster: its resources from Kubernetes, and its history from the operator."""
 
-import asyncio
-from dataclasses import replace
-from typing import Any, Self
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any, Self, cast
 
-from dagwright.client import actions, creating, looking
-from dagwright.client.base import Client, View
-from dagwright.client.errors import RefusedError
+from dagwright.api.access import GetRights, ListNamespaces, Namespaces
+from dagwright.api.actions import Act, ChangeRun, GetDagRun, Trigger
+from dagwright.api.backfills import ChangeBackfill, CreateBackfill, GetBackfill, ListBackfills, PreviewBackfill
+from dagwright.api.dags import ChangeDag, GetDag, ListDags
+from dagwright.api.errors import RefusedError
+from dagwright.api.notifications import GetNotifier, SendTestMessage
+from dagwright.api.operation import Answer, HistoryQuery, Operation
+from dagwright.api.pools import ListPools
+from dagwright.api.summary import GetRun
+from dagwright.client import actions, backfills, creating, dags, notifications
+from dagwright.client.base import Client, History
+from dagwright.client.creating import ParamCheck
 from dagwright.client.remote_history import RemoteHistory
-from dagwright.client.resources import Resources, condition, raising_client_errors
-from dagwright.client.views import DagDetail, DagRow, PoolRow, Request, Rights
+from dagwright.client.resources import Resources, raising_client_errors
+from dagwright.client.summary import page_of_run
 from dagwright.kube.api import Api, connect
-from dagwright.kube.objects import Object
-from dagwright.resources.dagrun import ActionType, Seen
-from dagwright.resources.values import parse_time
-from dagwright.store.history.views import PoolHolder
 
 
-class ClusterClient(Client):
-    is_local = False
+class ResourceClient(Client):
+    """Carries out the operations of a namespace with whatever rights `resources` and `history` have."""
+
+    def __init__(self, resources: Resources, history: History, check: ParamCheck) -> None:
+        self.namespace, self._history = resources.namespace, history
+        self._handlers: dict[type[Operation[Any]], Callable[[Any], Awaitable[object]]] = {
+            GetRights: lambda _: resources.rights(),
+            ListNamespaces: lambda _: self.namespaces(),
+            ListDags: partial(dags.list_dags, resources, history),
+            GetDag: partial(dags.get_dag, resources),
+            ChangeDag: partial(dags.change_dag, resources),
+            ListPools: partial(dags.list_pools, resources, history),
+            GetRun: partial(page_of_run, self),
+            GetDagRun: lambda query: resources.get("dagruns", query.run),
+            Trigger: partial(creating.trigger, resources, check),
+            Act: partial(actions.act, resources, history),
+            ChangeRun: partial(actions.change_run, resources, history),
+            ListBackfills: partial(backfills.list_backfills, resources),
+            GetBackfill: partial(backfills.get_backfill, resources),
+            CreateBackfill: partial(backfills.create_backfill, resources, check),
+            PreviewBackfill: partial(backfills.preview_backfill, resources, history, check),
+            ChangeBackfill: partial(backfills.change_backfill, resources),
+            GetNotifier: lambda query: resources.get("notifiers", query.notifier),
+            SendTestMessage: partial(notifications.send_test_message, resources),
+        }
+
+    async def call(self, operation: Operation[Answer]) -> Answer:
+        if isinstance(operation, HistoryQuery):
+            return cast(Answer, await self._history(operation))
+        return cast(Answer, await self._handlers[type(operation)](operation))
+
+    async def namespaces(self) -> Namespaces:
+        return Namespaces([self.namespace])
+
+
+class ClusterClient(ResourceClient):
+    """Acts with the user's own credentials."""
 
     def __init__(self, api: Api, namespace: str) -> None:
-        self.namespace = namespace
         self.resources = Resources(api, namespace)
-        self._history = RemoteHistory(self.resources)
+        super().__init__(self.resources, RemoteHistory(self.resources).ask, creating.check_here)
 
     @classmethod
     async def connect(cls, context: str | None = None, namespace: str | None = None) -> Self:
@@ -40,76 +79,3 @@ class ClusterClient(Client):
 
     async def close(self) -> None:
         await self.resources.api.close()
-
-    async def ask(self, answer: type[View], question: str, **arguments: Any) -> View:
-        return await self._history.ask(answer, question, arguments)
-
-    async def all_dags(self) -> list[DagRow]:
-        return [_row(dag) for dag in await self.resources.all("dags")]
-
-    async def dag_row(self, name: str) -> DagRow:
-        return _row(await self.resources.dag(name))
-
-    async def dag(self, name: str) -> DagDetail:
-        found = await self.resources.dag(name)
-        row = _row(found)
-        try:
-            return DagDetail(row, creating.spec_of(found))
-        except RefusedError as error:
-            row.problem = str(error)
-            return DagDetail(row, None)
-
-    async def pools(self) -> list[PoolRow]:
-        found = await self.resources.all("pools")
-        holders = await self.ask(list[PoolHolder], "pool_holders") if found else []
-        return [
-            PoolRow(
-                name=pool["metadata"]["name"],
-                slots=pool["spec"]["slots"],
-                used=pool.get("status", {}).get("used", 0),
-                queued=pool.get("status", {}).get("queued", 0),
-                description=pool["spec"].get("description", ""),
-                holders=[holder for holder in holders if holder.pool == pool["metadata"]["name"]],
-            )
-            for pool in found
-        ]
-
-    async def rights(self) -> Rights:
-        asked = ("create", "dagruns"), ("patch", "dagruns"), ("approve", "dagruns"), ("patch", "dags")
-        return Rights(*await asyncio.gather(*(self.resources.may(verb, plural) for verb, plural in asked)))
-
-    async def trigger(
-        self, dag: str, params: dict[str, Any], name: str | None = None, logical_date: str | None = None
-    ) -> str:
-        return await creating.trigger(self.resources, dag, params, name, logical_date)
-
-    async def act(self, run: str, action: ActionType, request: Request) -> str:
-        request = replace(request, seen=request.seen or await self._look(run))
-        return await actions.act(self.resources, run, action, request)
-
-    async def cancel(self, run: str, seen: Seen | None = None) -> None:
-        await actions.cancel(self.resources, run, seen or await self._look(run))
-
-    async def dag_run(self, run: str) -> Object | None:
-        return await self.resources.find("dagruns", run)
-
-    async def suspend_run(self, run: str, suspend: bool, seen: Seen | None = None) -> None:
-        await actions.switch(self.resources, run, seen or await self._look(run), suspend=suspend)
-
-    async def suspend_dag(self, dag: str, suspend: bool) -> None:
-        await self.resources.set("dags", (await self.resources.dag(dag))["metadata"]["name"], suspend=suspend)
-
-    async def _look(self, run: str) -> Seen:
-        return await looking.look(self, await actions.dag_run(self.resources, run))
-
-
-def _row(dag: Object) -> DagRow:
-    row = DagRow.of_spec(dag["metadata"]["name"], dag["spec"])
-    status, ready = dag.get("status", {}), condition(dag, "Ready")
-    row.schedule = status.get("schedule", "")
-    row.next_run = parse_time(status["nextRun"]).timestamp() if status.get("nextRun") else None
-    row.suspended = dag["spec"].get("suspend", status.get("awaitsResume", False))
-    row.problem = "" if ready.get("status") == "True" else ready.get("message", "")
-    row.undelivered = condition(dag, "Undelivered").get("message", "")
-    row.last_result = status.get("lastResult", "")
-    return row

@@ -1,31 +1,36 @@
 """Creates DagRuns and Backfills. Creating one under a given name is idempotent."""
 
+import asyncio
 import json
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from pydantic import ValidationError
 
-from dagwright.client.errors import ForbiddenError, RefusedError
-from dagwright.client.resources import Resources, is_name
+from dagwright.api.actions import Created, Trigger
+from dagwright.api.errors import ConflictError, ForbiddenError, RefusedError
+from dagwright.client.resources import Resources, is_name, names_of
 from dagwright.core.names import kube_name
 from dagwright.core.params import resolve_params
 from dagwright.kube.objects import Object
 from dagwright.resources.base import DISPOSABLE_ANNOTATION, Model
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.dagrun import DagRunSpec
-from dagwright.resources.problems import InvalidError, problems_of
+from dagwright.resources.problems import InvalidError, Problem, problems_of
+
+ParamCheck = Callable[[DagSpec, dict[str, Any], str], Awaitable[object]]
+"""Takes a spec, a run's params and "namespace/dag". Raises `InvalidError`."""
 
 
-def spec_of(dag: Object) -> DagSpec:
+async def spec_of(dag: Object) -> DagSpec:
     try:
-        return DagSpec.model_validate(dag["spec"])
+        return await asyncio.to_thread(DagSpec.model_validate, dag["spec"])
     except ValidationError as error:
-        raise RefusedError(f"Dag {dag['metadata']['name']} is not valid: {InvalidError(problems_of(error))}") from None
+        raise ConflictError(f"Dag {dag['metadata']['name']} is not valid: {InvalidError(problems_of(error))}") from None
 
 
-async def trigger(
-    resources: Resources, dag: str, params: dict[str, Any], name: str | None, logical_date: str | None
-) -> str:
+async def trigger(resources: Resources, check: ParamCheck, request: Trigger) -> Created:
+    dag, name, params = request.dag, request.name, request.params
     names = {dag}
     try:
         found = await resources.dag(dag)
@@ -33,26 +38,33 @@ async def trigger(
         pass  # The right to create DagRuns is enough. The operator checks the params in any case.
     else:
         dag = found["metadata"]["name"]
-        names = {dag, found["spec"].get("dagId", dag)}
-        check_params(spec_of(found), params)
-    spec = checked(DagRunSpec, {"dag": dag, "params": params, "logicalDate": logical_date})
+        names = names_of(found)
+        await check_params(check, resources.namespace, found, params)
+    spec = checked(DagRunSpec, {"dag": dag, "params": params, "logicalDate": request.logical_date})
     # A named run is never disposable: once retention had removed it, the same command would run it again.
     annotations = {} if name else {DISPOSABLE_ANNOTATION: "true"}
     return await create(resources, "dagruns", name, annotations, spec, names, ("params", "logicalDate"))
 
 
-def check_params(spec: DagSpec, params: dict[str, Any]) -> None:
+async def check_here(spec: DagSpec, params: dict[str, Any], owner: str) -> dict[str, Any]:
+    """The `ParamCheck` of a process that serves one user, whom alone a slow schema can hold up."""
+    return resolve_params(spec, params)
+
+
+async def check_params(check: ParamCheck, namespace: str, dag: Object, params: dict[str, Any]) -> DagSpec:
+    spec = await spec_of(dag)
     try:
-        resolve_params(spec, params)
+        await check(spec, params, f"{namespace}/{dag['metadata']['name']}")
     except InvalidError as error:
-        raise RefusedError("\n".join(map(str, error.problems))) from None
+        raise RefusedError.of(error.problems) from None
+    return spec
 
 
 def checked(model: type[Model], spec: Object) -> Object:
     try:
         return model.model_validate(spec).model_dump(mode="json", exclude_defaults=True)
     except ValidationError as error:
-        raise RefusedError("\n".join(map(str, problems_of(error)))) from None
+        raise RefusedError.of(problems_of(error)) from None
 
 
 async def create(
@@ -63,22 +75,24 @@ async def create(
     spec: Object,
     dag_names: set[str],
     defining: tuple[str, ...],
-) -> str:
-    """Creates the resource, and returns its name.
+) -> Created:
+    """Creates the resource.
 
     If the name is taken by one for the same Dag, with the same values in the `defining` fields, that one is returned.
     """
     if name is not None and not is_name(name):
-        raise RefusedError(f"{name!r} cannot be a name in Kubernetes. Use lower case, such as {kube_name(name)}")
+        cause = f"{name!r} cannot be a name in Kubernetes. Use lower case, such as {kube_name(name)}"
+        raise RefusedError.of([Problem(("name",), cause)])
     naming = {"name": name} if name else {"generateName": kube_name(spec["dag"], 57) + "-"}
     while not (created := await resources.create(plural, naming | {"annotations": annotations}, spec)):
         if name and (existing := await resources.find(plural, name)):
             other = existing["spec"]
             differing = [field for field in defining if _canonical(other.get(field)) != _canonical(spec.get(field))]
             if differing := differing if other["dag"] in dag_names else ["dag"]:
-                raise RefusedError(f"{name} exists, and differs in {' and '.join(differing)}. Choose another name")
-            return name
-    return str(created["metadata"]["name"])
+                cause = f"{name} exists, and differs in {' and '.join(differing)}. Choose another name"
+                raise ConflictError.of([Problem(("name",), cause)])
+            return Created(name, created=False)
+    return Created(created["metadata"]["name"], created=True)
 
 
 def _canonical(value: Any) -> str:

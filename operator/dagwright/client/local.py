@@ -2,22 +2,28 @@
 
 import asyncio
 import json
-from typing import Any, NoReturn, Self, cast
+from typing import Any, Self, TypeVar, cast
 
-from pydantic import ValidationError
-
-from dagwright.client.base import Client, View
-from dagwright.client.errors import MissingError, RefusedError, UnavailableError
-from dagwright.client.views import DagDetail, DagRow, PoolRow, Request, Rights
+from dagwright.api.access import GetRights, ListNamespaces, Namespaces, Rights
+from dagwright.api.backfills import BackfillPage, ListBackfills
+from dagwright.api.dags import DagDetail, DagRow, GetDag, ListDags, ListStoredDags, StoredDag
+from dagwright.api.errors import MissingError, RefusedError, UnavailableError
+from dagwright.api.operation import Answer, HistoryQuery, Operation
+from dagwright.api.pools import ListPools
+from dagwright.api.summary import GetRun
+from dagwright.client.base import Client
+from dagwright.client.dag_pages import page_of
+from dagwright.client.summary import page_of_run
 from dagwright.core.records import RunRecord
 from dagwright.core.versions import stored_spec
-from dagwright.resources.dagrun import ActionType, Seen
-from dagwright.resources.problems import InvalidError, problems_of, suggestion
+from dagwright.resources.problems import suggestion
 from dagwright.store.database import UNAVAILABLE, Database
-from dagwright.store.history.questions import ask
-from dagwright.store.history.views import NotFoundError, StoredDag
+from dagwright.store.history.answering import answer
+from dagwright.store.history.runs import namespaces
 from dagwright.store.queries import first
 from dagwright.store.tables import runs
+
+Row = TypeVar("Row", bound=DagRow)
 
 
 class LocalClient(Client):
@@ -39,64 +45,45 @@ class LocalClient(Client):
     async def close(self) -> None:
         self._database.close()
 
-    async def ask(self, answer: type[View], question: str, **arguments: Any) -> View:
+    async def call(self, operation: Operation[Answer]) -> Answer:
         try:
-            return cast(View, await asyncio.to_thread(ask, self._database, self.namespace, question, arguments))
-        except NotFoundError as error:
-            raise MissingError(str(error)) from None
-        except ValidationError as error:
-            raise RefusedError(str(InvalidError(problems_of(error)))) from None
+            return cast(Answer, await self._answer(operation))
         except UNAVAILABLE as error:
             raise UnavailableError(f"The local history cannot be read: {error}") from None
 
-    async def all_dags(self) -> list[DagRow]:
-        return [_row(stored) for stored in await self.ask(list[StoredDag], "stored_dags")]
+    async def _answer(self, operation: Operation[Any]) -> object:
+        match operation:
+            case HistoryQuery():
+                return await asyncio.to_thread(answer, self._database, self.namespace, operation)
+            case ListDags():
+                return await page_of(
+                    [_row(DagRow, each) for each in await self.call(ListStoredDags())], self.call, operation
+                )
+            case GetDag():
+                return await self._dag(operation)
+            case GetRun():
+                return await page_of_run(self, operation)
+            case ListNamespaces():
+                return Namespaces(await asyncio.to_thread(namespaces, self._database))
+            case GetRights():
+                return Rights()
+            case ListPools():
+                return []  # A local run's pools end with it.
+            case ListBackfills():
+                return BackfillPage([], 0)
+        if operation.method == "GET":
+            raise MissingError("Local history has only runs, and no resources")
+        raise RefusedError("Local history can only be read. Use `dagwright run` to run the Dag again")
 
-    async def dag_row(self, name: str) -> DagRow:
-        return (await self._stored(name))[0]
-
-    async def dag(self, name: str) -> DagDetail:
-        row, spec = await self._stored(name)
-        return DagDetail(row, stored_spec(spec) if spec else None)
-
-    async def _stored(self, name: str) -> tuple[DagRow, str | None]:
-        found = [(_row(stored), stored.spec) for stored in await self.ask(list[StoredDag], "stored_dags")]
-        for row, spec in sorted(found, key=lambda each: each[0].name != name):
-            if name in (row.name, row.dag_id):
-                return row, spec
-        raise MissingError(f'No Dag "{name}" has run here.{suggestion(name, [row.name for row, _ in found])}')
-
-    async def pools(self) -> list[PoolRow]:
-        """Always empty, since a local run's pools end with it."""
-        return []
-
-    async def rights(self) -> Rights:
-        return Rights()
-
-    async def dag_run(self, run: str) -> None:
-        return None
-
-    async def trigger(
-        self, dag: str, params: dict[str, Any], name: str | None = None, logical_date: str | None = None
-    ) -> str:
-        _read_only()
-
-    async def act(self, run: str, action: ActionType, request: Request) -> str:
-        _read_only()
-
-    async def cancel(self, run: str, seen: Seen | None = None) -> None:
-        _read_only()
-
-    async def suspend_run(self, run: str, suspend: bool, seen: Seen | None = None) -> None:
-        _read_only()
-
-    async def suspend_dag(self, dag: str, suspend: bool) -> None:
-        _read_only()
+    async def _dag(self, query: GetDag) -> DagDetail:
+        found = [(_row(DagDetail, stored), stored.spec) for stored in await self.call(ListStoredDags())]
+        for dag, spec in sorted(found, key=lambda each: each[0].name != query.dag):
+            if query.dag in (dag.name, dag.dag_id):
+                dag.spec = stored_spec(spec) if spec and query.spec else None
+                return dag
+        hint = suggestion(query.dag, [dag.name for dag, _ in found])
+        raise MissingError(f'No Dag "{query.dag}" has run here.{hint}')
 
 
-def _row(stored: StoredDag) -> DagRow:
-    return DagRow.of_spec(stored.name, json.loads(stored.spec or "{}"))
-
-
-def _read_only() -> NoReturn:
-    raise RefusedError("Local history can only be read. Use `dagwright run` to run the Dag again")
+def _row(view: type[Row], stored: StoredDag) -> Row:
+    return view.of_spec(stored.name, json.loads(stored.spec or "{}"))

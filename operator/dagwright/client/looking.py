@@ -1,11 +1,13 @@
 """A look at a run before acting on it: from the history, or else from the DagRun's status, which lags a little."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 
-from dagwright.client.base import Client
-from dagwright.client.errors import ClientError
-from dagwright.client.views import Request
+from dagwright.api.actions import GetDagRun
+from dagwright.api.errors import ClientError
+from dagwright.api.runs import GetRunRow
+from dagwright.client.base import Client, History
 from dagwright.core.records import UNMAPPED
 from dagwright.kube.objects import Object
 from dagwright.resources.dagrun import Seen
@@ -15,20 +17,23 @@ from dagwright.resources.status import AWAITING_APPROVAL, State
 _HISTORY_SECONDS = 5
 
 
-async def look(client: Client, run: Object) -> Seen:
+async def look(history: History, run: Object) -> Seen:
     """The run of this DagRun as it is now."""
     shown = _in_status(run)
     with suppress(ClientError, TimeoutError):
         async with asyncio.timeout(_HISTORY_SECONDS):
-            row = await client.run_row(run["metadata"]["name"])
+            row = await history(GetRunRow(run=run["metadata"]["name"]))
         if row.uid == shown.uid and row.revision > shown.revision:
             return Seen(uid=shown.uid, revision=row.revision)
     return shown
 
 
-async def open_requests(client: Client, run: Object, request: Request) -> tuple[Seen, list[tuple[str, int, str]]]:
-    """The task, map index and question of each approval that the request would answer."""
-    name, seen = run["metadata"]["name"], await look(client, run)  # First, so that no request is older than it seems.
+async def open_requests(
+    client: Client, name: str, tasks: Sequence[str], indexes: Sequence[int]
+) -> tuple[Seen, list[tuple[str, int, str]]]:
+    """The task, map index and question of each approval that an action on these would answer."""
+    run = await client.call(GetDagRun(run=name))
+    seen = await look(client.call, run)  # First, so that no request is older than it seems.
     try:
         groups = {task.name: task.group for task in (await client.run(name)).tasks}
         rows = await client.all_instances(name, states=[State.WAITING])
@@ -42,10 +47,8 @@ async def open_requests(client: Client, run: Object, request: Request) -> tuple[
         found = [(task["name"], task.get("mapIndex", UNMAPPED), task["message"]) for task in asking]
 
     def is_named(task: str, index: int) -> bool:
-        named = not request.tasks or any(
-            each in (task, groups.get(task)) or task.startswith(f"{each}.") for each in request.tasks
-        )
-        return named and (not request.map_indexes or index in request.map_indexes)
+        named = not tasks or any(each in (task, groups.get(task)) or task.startswith(f"{each}.") for each in tasks)
+        return named and (not indexes or index in indexes)
 
     return seen, [each for each in found if is_named(*each[:2])]
 

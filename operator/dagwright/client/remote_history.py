@@ -1,4 +1,4 @@
-"""Reaching an operator's history API. The user's own credential goes to the API server and nowhere else.
+"""Reaching an operator's history. The user's own credential goes to the API server and nowhere else.
 
 The operator gets a fresh token of the namespace's viewer ServiceAccount, for an audience that no other server accepts.
 It goes to a Service in the cluster, or to a URL that the user has named: never to a URL from a ConfigMap. A viewer has
@@ -6,7 +6,6 @@ no rights in the operator's namespace, and so passes the API server's service pr
 """
 
 import asyncio
-import json
 import os
 import re
 import time
@@ -14,13 +13,13 @@ from functools import partial
 from typing import Any
 
 import aiohttp
-from pydantic import ValidationError
 
-from dagwright.client.base import View
-from dagwright.client.errors import ClientError, ForbiddenError, MissingError, RefusedError, UnavailableError
+from dagwright.api.errors import ERRORS, ClientError, ForbiddenError, MissingError, RefusedError, UnavailableError
+from dagwright.api.operation import Answer, HistoryQuery
+from dagwright.client.answers import OTHER_VERSION, parse_answer, refusal_in
 from dagwright.client.resources import Resources, as_client_error, is_name, with_retries
 from dagwright.kube.api import NO_ACCESS, ApiError
-from dagwright.server.history_protocol import AUDIENCE, ROOT, TOKEN_HEADER, Refusal, adapter
+from dagwright.server.history_protocol import AUDIENCE, TOKEN_HEADER
 
 URL_VARIABLE = "DAGWRIGHT_HISTORY_URL"
 CONFIG_MAP = "dagwright"
@@ -29,12 +28,6 @@ _TOKEN_SECONDS = 600
 _RENEW_SECONDS = 60
 # A request to a replica on a dead node takes 30 s to fail, and that replica stays behind the Service for 50 s.
 _RETRIES = 2
-_ERRORS: dict[str, type[ClientError]] = {
-    Refusal.FORBIDDEN: ForbiddenError,
-    Refusal.MISSING: MissingError,
-    Refusal.BAD_QUESTION: RefusedError,
-    Refusal.UNAVAILABLE: UnavailableError,
-}
 
 
 class RemoteHistory:
@@ -48,28 +41,21 @@ class RemoteHistory:
         self._renew_at = 0.0
         self._renewing = asyncio.Lock()
 
-    async def ask(self, answer: type[View], question: str, arguments: dict[str, Any]) -> View:
-        path = f"{ROOT}/{self._resources.namespace}/{question}"
-        params = {"arguments": json.dumps({name: each for name, each in arguments.items() if each is not None})}
+    async def ask(self, query: HistoryQuery[Answer]) -> Answer:
         try:
-            found: View = adapter(answer).validate_json(await self._from_any_replica(path, params))
+            return parse_answer(query, await self._from_any_replica(query.target(self._resources.namespace)))
         except ApiError as error:
             raise self._as_client_error(error) from None
         except (aiohttp.ClientError, OSError) as error:
-            raise UnavailableError(f"The operator's history does not answer: {error or 'timed out'}") from None
-        except ValidationError:
-            raise UnavailableError(
-                "The history's answer cannot be read. Use a dagwright of the operator's version"
-            ) from None
-        return found
+            raise UnavailableError(f"The operator's history does not answer: {str(error) or 'timed out'}") from None
 
-    async def _from_any_replica(self, path: str, params: dict[str, str]) -> bytes:
+    async def _from_any_replica(self, path: str) -> bytes:
         """Once all tries have failed, there are no more retries until an answer comes, so that polling stays quick."""
         while True:
             try:
-                body = await with_retries(partial(self._get, path, params))
+                body = await with_retries(partial(self._get, path))
             except ApiError as error:
-                if error.reason not in (Refusal.MISSING, Refusal.BAD_QUESTION):
+                if error.reason not in (MissingError.reason, RefusedError.reason):
                     self._renew_at = 0
                 if not (self._retries and _reached_no_replica(error)):
                     raise
@@ -78,43 +64,45 @@ class RemoteHistory:
                 self._retries = _RETRIES
                 return body
 
-    async def _get(self, path: str, params: dict[str, str]) -> bytes:
+    async def _get(self, path: str) -> bytes:
         await self._renew()
         headers = {TOKEN_HEADER: self._token, "Accept-Encoding": "gzip"}
-        return await (self._directly if self._url else self._by_proxy)(path, params, headers)
+        return await (self._directly if self._url else self._by_proxy)(path, headers)
 
-    async def _by_proxy(self, path: str, params: dict[str, str], headers: dict[str, str]) -> bytes:
+    async def _by_proxy(self, path: str, headers: dict[str, str]) -> bytes:
         """A gateway in front of the API server may refuse impersonation. The user's own rights may then do."""
 
         async def get(impersonates: bool) -> bytes:
             sent = headers | {"Impersonate-User": self._account} if impersonates else headers
-            async with self._resources.api.open("GET", self._proxy + path, params=params, headers=sent) as response:
+            async with self._resources.api.open("GET", self._proxy + path, headers=sent) as response:
                 self._impersonates = impersonates
                 return await response.read()
 
         try:
             return await get(first := self._impersonates)
         except ApiError as error:
-            if error.status not in (400, 403) or error.reason in _ERRORS:
+            if error.status not in (400, 403) or error.reason in ERRORS:
                 raise
         return await get(not first)
 
-    async def _directly(self, path: str, params: dict[str, str], headers: dict[str, str]) -> bytes:
+    async def _directly(self, path: str, headers: dict[str, str]) -> bytes:
         options: dict[str, Any] = {"allow_redirects": False, "timeout": aiohttp.ClientTimeout(30)}
-        async with aiohttp.request("GET", self._url + path, params=params, headers=headers, **options) as response:
+        async with aiohttp.request("GET", self._url + path, headers=headers, **options) as response:
             if response.status == 200:
                 return await response.read()
-            refusal = await response.json()
-            raise ApiError(response.status, refusal.get("reason", ""), refusal.get("message", ""))
+            refusal = await refusal_in(response)
+            raise ApiError(response.status, refusal.reason, refusal.message)
 
     def _as_client_error(self, error: ApiError) -> ClientError:
-        if error.reason in _ERRORS:
-            return _ERRORS[error.reason](error.message)
+        if error.reason in ERRORS:
+            return ERRORS[error.reason](error.message)
         if error.status == 403 and self._token and re.search(r"services/proxy|cannot impersonate", error.message):
             return ForbiddenError(
                 f"{error.message}. You may read this history, but your credential cannot impersonate {VIEWER}, as "
                 "behind a gateway or with `as`. Ask to be named in the chart's history.proxySubjects"
             )
+        if error.status == 404 and not error.reason:
+            return UnavailableError(f"The operator does not know this request. {OTHER_VERSION}")
         if error.status in (401, 403, 429) or error.reason == NO_ACCESS:
             return as_client_error(error)
         # The API server has just answered other requests, so the kubeconfig is not the cause.
@@ -158,4 +146,4 @@ class RemoteHistory:
 
 
 def _reached_no_replica(error: ApiError) -> bool:
-    return error.status in (0, 502, 503, 504) and error.reason not in (*_ERRORS, NO_ACCESS)
+    return error.status in (0, 502, 503, 504) and error.reason not in (*ERRORS, NO_ACCESS)

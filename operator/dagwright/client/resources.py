@@ -2,11 +2,13 @@
 
 import asyncio
 import re
+import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from dagwright.client.errors import ClientError, ForbiddenError, MissingError, RefusedError, UnavailableError
+from dagwright.api.access import Rights
+from dagwright.api.errors import ClientError, ForbiddenError, MissingError, RefusedError, UnavailableError
 from dagwright.kube.api import NO_ACCESS, Api, ApiError, path_of
 from dagwright.kube.objects import Object
 from dagwright.resources.base import API_VERSION, GROUP
@@ -18,6 +20,9 @@ T = TypeVar("T")
 # expired, and 429 for a busy server. None of these has written anything.
 _RETRIES = {401: 1, 410: 2, 429: 10}
 _LONGEST_PAUSE = 10
+# The verb and the resource of each field of `Rights`.
+RIGHTS = ("create", "dagruns"), ("patch", "dagruns"), ("approve", "dagruns"), ("patch", "dags"), ("create", "backfills")
+RIGHTS_KEPT_SECONDS = 60
 _NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
 _KINDS = {f"{kind.lower()}s": kind for kind in ("Dag", "DagRun", "Backfill", "Pool", "Notifier", "ConfigMap")}
 
@@ -72,6 +77,11 @@ def condition(resource: Object, kind: str) -> Object:
     return next((each for each in resource.get("status", {}).get("conditions", []) if each["type"] == kind), {})
 
 
+def names_of(dag: Object) -> set[str]:
+    """What a DagRun or a Backfill may call this Dag."""
+    return {dag["metadata"]["name"], dag["spec"].get("dagId") or dag["metadata"]["name"]}
+
+
 def is_observed(resource: Object) -> bool:
     """Whether the status describes the present spec."""
     return bool(resource.get("status", {}).get("observedGeneration", -1) >= resource["metadata"]["generation"])
@@ -83,6 +93,7 @@ class Resources:
             raise RefusedError(f"{namespace!r} cannot be the name of a namespace")
         self.api = api
         self.namespace = namespace
+        self._user, self._rights, self._rights_expire = "", Rights(), 0.0
 
     async def request(self, method: str, path: str, body: Any = None, **options: Any) -> Any:
         return await with_retries(lambda: self.api.request(method, path, body, **options))
@@ -173,6 +184,15 @@ class Resources:
             )
 
     async def user(self) -> str:
-        with raising_client_errors():
-            review = await self.request("POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", {})
-        return str(review["status"]["userInfo"]["username"])
+        if not self._user:
+            with raising_client_errors():
+                review = await self.request("POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", {})
+            self._user = review["status"]["userInfo"]["username"]
+        return self._user
+
+    async def rights(self) -> Rights:
+        """For showing buttons, so the answer is kept for a minute."""
+        if time.monotonic() > self._rights_expire:
+            self._rights = Rights(*await asyncio.gather(*(self.may(verb, plural) for verb, plural in RIGHTS)))
+            self._rights_expire = time.monotonic() + RIGHTS_KEPT_SECONDS
+        return self._rights

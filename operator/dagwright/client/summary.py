@@ -1,22 +1,27 @@
-"""A run as `-o json` prints it. Sensitive XComs are left out."""
+"""A run with its instances and their XComs, put together from pages of the history."""
 
 import asyncio
 import json
-from collections import defaultdict
-from collections.abc import Iterable
+import math
 from typing import TYPE_CHECKING, Any
 
-from dagwright.client.base import LARGEST_PAGE, Client
+from dagwright.api.operation import LARGEST_PAGE
+from dagwright.api.summary import GetRun, InstanceSummary, RunSummary
+from dagwright.api.tasks import InstanceRow, RunDetail
+from dagwright.api.views import adapter
+from dagwright.api.xcoms import ListXComs
+from dagwright.client.base import Client
+from dagwright.client.watching import Snapshot, snapshot
 from dagwright.core.records import UNMAPPED
-from dagwright.store.history.views import InstanceRow, RunDetail
+from dagwright.resources.status import State
 
 if TYPE_CHECKING:
     from dagwright.store.database import Database
 
-Summary = dict[str, Any]
+_PAGE_BYTES = 4 * 2**20
 
 
-def run_summary(database: "Database", run_id: int) -> Summary:
+def run_summary(database: "Database", run_id: int) -> RunSummary:
     """The summary of a local run. It starts an event loop, so call it outside one."""
     from dagwright.client.local import LocalClient  # A client of a cluster never loads the database libraries.
     from dagwright.store.queries import run_by_id
@@ -27,33 +32,65 @@ def run_summary(database: "Database", run_id: int) -> Summary:
     return asyncio.run(fetch_summary(LocalClient(database, run.namespace), f"{run.name}~{run.id}"))
 
 
-async def fetch_summary(client: Client, run: str) -> Summary:
-    detail = await client.run(run)
-    exact = f"{detail.run.name}~{detail.run.id}"
-    instances = in_order(detail, await client.all_instances(exact))
-    values: dict[tuple[str, int], dict[str, Any]] = defaultdict(dict)
-    after: str | None = ""
+async def fetch_summary(client: Client, run: str) -> RunSummary:
+    return await whole_summary(client, await snapshot(client, run))
+
+
+async def whole_summary(client: Client, seen: Snapshot) -> RunSummary:
+    """Where the history lacks the run, it has only the tasks in the DagRun's status."""
+    if seen.detail is None:
+        tasks = [
+            InstanceSummary(
+                *(task["name"], task.get("mapIndex"), State(task["state"]), task["tries"]),
+                *(task.get("reason", ""), task.get("message", "")),
+            )
+            for task in seen.tasks
+        ]
+        return RunSummary(seen.name, seen.dag, seen.phase, seen.message, tasks)
+    return await _with_xcoms(client, seen.detail, await client.all_instances(seen.detail.run.exact), math.inf)
+
+
+async def page_of_run(client: Client, query: GetRun) -> RunSummary:
+    seen = await snapshot(client, query.run)
+    if seen.history_error:
+        raise seen.history_error
+    if seen.detail is None:
+        return await whole_summary(client, seen)
+    page = await client.instances(seen.detail.run.exact, offset=query.offset, limit=query.limit)
+    summary = await _with_xcoms(client, seen.detail, page.instances, _PAGE_BYTES)
+    if (following := query.offset + len(summary.tasks)) < page.total:
+        summary.next = following
+    return summary
+
+
+def printable(summary: RunSummary) -> dict[str, Any]:
+    """As `-o json` prints it."""
+    return dict(adapter(RunSummary).dump_python(summary, exclude={"next", "xcoms_cut"}))
+
+
+async def _with_xcoms(client: Client, detail: RunDetail, instances: list[InstanceRow], room: float) -> RunSummary:
+    """Both come in the same order. Past `room`, the instances whose XComs have not all been read are left out."""
+    run, entries = detail.run, {(each.task, each.map_index): _entry(each) for each in instances}
+    keys, is_cut = list(entries), False
+    after = json.dumps([run.id, *keys[0], ""]) if keys else None
     while after is not None:
-        found = await client.xcoms(run=exact, after=after, limit=LARGEST_PAGE, whole=True)
-        for xcom in found.xcoms:
-            if xcom.text is not None:
-                values[xcom.task, xcom.map_index][xcom.key] = json.loads(xcom.text)
-        after = found.next
-    tasks = [task_entry(each) | {"xcoms": values[each.task, each.map_index]} for each in instances]
-    return {"name": detail.run.name, "dag": detail.run.dag, "phase": detail.run.phase.value, "tasks": tasks}
-
-
-def in_order(detail: RunDetail, instances: Iterable[InstanceRow]) -> list[InstanceRow]:
+        page = await client.call(ListXComs(run=run.exact, after=after, limit=LARGEST_PAGE, whole=True))
+        for xcom in page.xcoms:
+            if xcom.text is not None and (entry := entries.get((xcom.task, xcom.map_index))):
+                entry.xcoms[xcom.key] = json.loads(xcom.text)
+            room -= xcom.size
+        if page.next is None or (reached := (page.xcoms[-1].task, page.xcoms[-1].map_index)) > keys[-1]:
+            break
+        if room <= 0:
+            complete = [key for key in keys if key < reached]
+            entries, is_cut = {key: entries[key] for key in complete or keys[:1]}, not complete
+            break
+        after = page.next
     places = {task.name: place for place, task in enumerate(detail.tasks)}
-    return sorted(instances, key=lambda instance: (places.get(instance.task, len(places)), instance.map_index))
+    tasks = sorted(entries.values(), key=lambda entry: places.get(entry.name, len(places)))
+    return RunSummary(run.name, run.dag, run.phase, run.message, tasks, seen=run.seen, xcoms_cut=is_cut)
 
 
-def task_entry(instance: InstanceRow) -> Summary:
-    return {
-        "name": instance.task,
-        "mapIndex": None if instance.map_index == UNMAPPED else instance.map_index,
-        "state": instance.state.value,
-        "tries": instance.tries,
-        "reason": instance.reason,
-        "message": instance.message,
-    }
+def _entry(instance: InstanceRow) -> InstanceSummary:
+    index = None if instance.map_index == UNMAPPED else instance.map_index
+    return InstanceSummary(instance.task, index, instance.state, instance.tries, instance.reason, instance.message)

@@ -5,12 +5,13 @@ import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
-from dagwright.client.base import LARGEST_PAGE, Client
-from dagwright.client.errors import MissingError, UnavailableError
+from dagwright.api.errors import MissingError, UnavailableError
+from dagwright.api.operation import LARGEST_PAGE
+from dagwright.api.tasks import AttemptRow
+from dagwright.client.base import Client
 from dagwright.client.watching import OUTAGE_SECONDS, snapshot
 from dagwright.core.records import UNMAPPED, Outcome
 from dagwright.resources.status import FINISHED, SETTLED, State
-from dagwright.store.history.views import AttemptRow
 
 _POLL = 0.5
 _FAILURES = Outcome.FAILED, Outcome.FATAL, Outcome.DISRUPTED

@@ -1,4 +1,4 @@
-"""Following a run to its end.
+"""Following a run or a Backfill to its end.
 
 In a cluster the DagRun says when that is, and the history adds the tasks. So waiting needs no right to the history, and
 rides out a restart of the operator or the API server.
@@ -10,13 +10,14 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from dagwright.api.backfills import GetBackfill
+from dagwright.api.errors import ClientError, ConflictError, ForbiddenError, MissingError, UnavailableError
+from dagwright.api.tasks import RunDetail, TaskRow
 from dagwright.client.base import Client
-from dagwright.client.errors import ClientError, ForbiddenError, MissingError, UnavailableError
-from dagwright.client.summary import Summary, fetch_summary
-from dagwright.resources.status import FINISHED, Phase
-from dagwright.store.history.views import RunDetail, TaskRow
+from dagwright.resources.status import FINISHED, BackfillStatus, Phase
 
 OUTAGE_SECONDS = 300
+_AFTER_A_STALL = "Its range cannot be changed, so for another range delete it and create a new one"
 
 
 @dataclass
@@ -33,12 +34,6 @@ class Snapshot:
     """None while the history lacks the run, or cannot be read."""
     history_error: ClientError | None = None
     """Why the history cannot be read, if so."""
-
-    async def summary(self, client: Client) -> Summary:
-        if self.detail:
-            return await fetch_summary(client, f"{self.name}~{self.detail.run.id}")
-        tasks = [{"mapIndex": None, "reason": "", "message": "", **task, "xcoms": {}} for task in self.tasks]
-        return {"name": self.name, "dag": self.dag, "phase": self.phase.value, "tasks": tasks}
 
 
 async def snapshot(client: Client, run: str, previous: Snapshot | None = None) -> Snapshot:
@@ -80,6 +75,25 @@ async def snapshots(client: Client, run: str) -> AsyncIterator[Snapshot]:
             if time.monotonic() - last_success > OUTAGE_SECONDS:
                 raise
             await asyncio.sleep(1)
+
+
+async def backfill_statuses(client: Client, name: str) -> AsyncIterator[BackfillStatus]:
+    """Polls the Backfill, and yields its status until it has finished. Raises if it stalls."""
+    began = last_success = time.monotonic()
+    while True:
+        try:
+            found, last_success = await client.call(GetBackfill(backfill=name)), time.monotonic()
+        except UnavailableError:
+            if time.monotonic() - last_success > OUTAGE_SECONDS:
+                raise
+        else:
+            yield found.status
+            if found.status.phase in FINISHED and found.observed:
+                return
+            for each in found.status.conditions if found.observed else ():
+                if (each.type, each.status) == ("Stalled", "True"):
+                    raise ConflictError(f"The Backfill {name} has stalled. {each.message}. {_AFTER_A_STALL}")
+        await asyncio.sleep(poll_interval(time.monotonic() - began))
 
 
 def poll_interval(waited: float) -> float:

@@ -1,70 +1,63 @@
-"""The history API: read-only answers about the runs of one namespace, for those who may get its DagRuns.
+"""The operator's part of the REST API: the history of a namespace, for those who may get its DagRuns.
 
-Callers come through the API server's service proxy, which strips `Authorization`, so the token has a header of its own.
-Every answer is JSON, which the proxy leaves as it is. Queries have their own thread pool, so that they never take
-a thread from the engine.
+Every answer is JSON, which the API server's service proxy leaves as it is. Queries have their own thread pool, so that
+they never take a thread from the engine.
 """
 
 import asyncio
-import gzip
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 from aiohttp import web
-from pydantic import TypeAdapter, ValidationError
 
+from dagwright.api.errors import ClientError, ForbiddenError, UnavailableError
+from dagwright.api.operation import HistoryQuery
 from dagwright.core.failures import TaskError
-from dagwright.resources.problems import InvalidError, problems_of
-from dagwright.server.history_protocol import ROOT, TOKEN_HEADER, Refusal, adapter
+from dagwright.server.history_protocol import TOKEN_HEADER
+from dagwright.server.rest import answer_response, error_response
 from dagwright.store.database import UNAVAILABLE, Database
-from dagwright.store.history.questions import ask
-from dagwright.store.history.views import NotFoundError
+from dagwright.store.history.answering import ANSWERS, answer
 
-_ARGUMENTS = TypeAdapter(dict[str, Any])
-_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
-_WORTH_COMPRESSING = 4096
+_THREADS = 2
 
 
 def add_history_api(app: web.Application, database: Database, authorize: Callable[[str, str], Awaitable[bool]]) -> None:
     """`authorize` takes a token and a namespace, and raises `TaskError` if it cannot tell."""
-    threads = ThreadPoolExecutor(2, "history")
+    threads = ThreadPoolExecutor(_THREADS, "history")
+    # A namespace's further queries wait here, and not in the pool, where they would come before other namespaces'.
+    limits = defaultdict[str, asyncio.Semaphore](partial(asyncio.Semaphore, _THREADS))
 
-    def respond(namespace: str, question: str, arguments: str, compress: bool) -> web.Response:
-        answer = ask(database, namespace, question, _ARGUMENTS.validate_json(arguments))
-        body, headers = adapter(type(answer)).dump_json(answer), _HEADERS
-        if compress and len(body) > _WORTH_COMPRESSING:
-            body, headers = gzip.compress(body, 1), headers | {"Content-Encoding": "gzip"}
-        return web.Response(body=body, content_type="application/json", headers=headers)
-
-    async def handle(request: web.Request) -> web.Response:
-        namespace, question = request.match_info["namespace"], request.match_info["question"]
+    async def check(request: web.Request, namespace: str) -> None:
         token = request.headers.get(TOKEN_HEADER, "")
         try:
             allowed = token and token.isascii() and await authorize(token, namespace)
         except TaskError as error:
-            return _refuse(503, Refusal.UNAVAILABLE, error.message)
+            raise UnavailableError(error.message) from None
         if not allowed:
             account = f"an account that may get dagruns in namespace {namespace}"
-            return _refuse(
-                403, Refusal.FORBIDDEN, f"{TOKEN_HEADER} must hold a token of {account}, under 2 minutes old"
-            )
-        asked = request.query.get("arguments", "{}"), "gzip" in request.headers.get("Accept-Encoding", "")
+            raise ForbiddenError(f"{TOKEN_HEADER} must hold a token of {account}, under 2 minutes old")
+
+    def respond(namespace: str, query: HistoryQuery[Any], request: web.Request) -> web.Response:
+        return answer_response(query, answer(database, namespace, query), request)
+
+    async def handle(kind: type[HistoryQuery[Any]], request: web.Request) -> web.Response:
+        namespace = request.match_info["namespace"]
         try:
-            return await asyncio.get_running_loop().run_in_executor(threads, respond, namespace, question, *asked)
-        except NotFoundError as error:
-            return _refuse(404, Refusal.MISSING, str(error))
-        except ValidationError as error:
-            return _refuse(400, Refusal.BAD_QUESTION, str(InvalidError(problems_of(error))))
+            await check(request, namespace)
+            query = kind.from_request(request.match_info, request.query.items())
+            async with limits[namespace]:
+                return await asyncio.get_running_loop().run_in_executor(threads, respond, namespace, query, request)
+        except ClientError as error:
+            return error_response(error)
         except UNAVAILABLE:
-            return _refuse(503, Refusal.UNAVAILABLE, "The operator cannot reach its database. Its log says why")
+            return error_response(UnavailableError("The operator cannot reach its database. Its log says why"))
 
     async def stop(_: web.Application) -> None:
         threads.shutdown(wait=False, cancel_futures=True)
 
-    app.router.add_get(ROOT + "/{namespace:[a-z0-9-]{1,63}}/{question}", handle)
+    for kind in ANSWERS:
+        app.router.add_get(kind.route().replace("{namespace}", "{namespace:[a-z0-9-]{1,63}}"), partial(handle, kind))
     app.on_cleanup.append(stop)
-
-
-def _refuse(status: int, reason: Refusal, message: str) -> web.Response:
-    return web.json_response({"reason": reason, "message": message}, status=status, headers=_HEADERS)

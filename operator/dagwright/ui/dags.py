@@ -7,13 +7,17 @@ from secrets import token_hex
 
 from aiohttp import web
 
-from dagwright.client.errors import ClientError, MissingError, RefusedError
-from dagwright.client.views import DagDetail
+from dagwright.api.actions import Trigger
+from dagwright.api.dags import DagDetail, ListDags
+from dagwright.api.errors import ClientError, MissingError, RefusedError
+from dagwright.api.pools import ListPools
+from dagwright.api.runs import GetGrid
 from dagwright.core.names import kube_name
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.values import parse_time
 from dagwright.ui import param_form
-from dagwright.ui.visits import PAGE_SIZE, Notice, Visit
+from dagwright.ui.notices import Notice
+from dagwright.ui.visits import PAGE_SIZE, Visit
 
 _RUNS_IN_GRID = 25
 _ROWS_IN_GRID = 50
@@ -21,34 +25,40 @@ _WAIT_FOR_NEW_RUN_SECONDS = 5
 
 
 async def dags(visit: Visit) -> web.Response:
-    page = await visit.client.dags(visit.text("search") or "", visit.offset, PAGE_SIZE)
+    page = await visit.client.call(
+        ListDags(search=visit.text("search") or "", recent=True, offset=visit.offset, limit=PAGE_SIZE)
+    )
     return visit.render("dags.html", page=page)
 
 
 async def grid(visit: Visit) -> web.Response:
     name, dag = visit.required("dag"), None
     with suppress(MissingError):  # A deleted Dag still has its history.
-        dag = await visit.client.dag_row(name)
+        dag = await visit.client.dag(name, spec=False)
         name = dag.name
-    found = await visit.client.grid(name, visit.number("before"), _RUNS_IN_GRID, visit.offset, _ROWS_IN_GRID)
+    found = await visit.client.call(
+        GetGrid(
+            dag=name, before=visit.number("before"), limit=_RUNS_IN_GRID, first_row=visit.offset, rows=_ROWS_IN_GRID
+        )
+    )
     if dag is None and not found.runs:
         raise MissingError(f'There is no Dag "{name}" in the namespace {visit.client.namespace}.')
     seconds = [(run.finished_at or time.time()) - run.started_at if run.started_at else 0 for run in found.runs]
     shares = [max(0, took) / max(*seconds, 1e-3) for took in seconds]
-    rights = await visit.site.rights()
+    rights = await visit.rights()
     return visit.render(
         "dag.html", name=name, dag=dag, grid=found, shares=shares, rows_in_grid=_ROWS_IN_GRID, rights=rights
     )
 
 
 async def pools(visit: Visit) -> web.Response:
-    return visit.render("pools.html", pools=await visit.client.pools())
+    return visit.render("pools.html", pools=await visit.client.call(ListPools()))
 
 
 async def trigger_form(visit: Visit) -> web.Response:
     detail = await visit.client.dag(visit.required("dag"))
     # The form carries the run's name, so that sending it twice starts one run.
-    name = kube_name(f"{detail.dag.name}-{token_hex(3)}")
+    name = kube_name(f"{detail.name}-{token_hex(3)}")
     return await _form(visit, detail, {"name": name}, {})
 
 
@@ -62,9 +72,12 @@ async def trigger(visit: Visit) -> web.Response:
             errors["logicalDate"] = str(error)
     if errors:
         return await _form(visit, detail, form, errors)
-    dag = detail.dag.name
+    dag = detail.name
     try:
-        run = await visit.client.trigger(dag, params, form.get("name", "").strip() or None, logical_date or None)
+        request = Trigger(
+            dag=dag, params=params, name=form.get("name", "").strip() or None, logical_date=logical_date or None
+        )
+        run = (await visit.client.call(request)).name
     except ClientError as error:
         return await _form(visit, detail, form, {"": str(error)})
     if await _wait_until_in_history(visit, run):
@@ -78,19 +91,19 @@ async def _form(visit: Visit, detail: DagDetail, form: dict[str, str], errors: d
     return visit.render(
         "trigger.html",
         400 if errors else 200,
-        dag=detail.dag,
+        dag=detail,
         zone=spec.time_zone,
         fields=param_form.fields_of(spec),
         extra=param_form.EXTRA if param_form.takes_more(spec) else None,
         form=form,
         errors=errors,
-        rights=await visit.site.rights(),
+        rights=await visit.rights(),
     )
 
 
 def _spec(detail: DagDetail) -> DagSpec:
     if detail.spec is None:
-        raise RefusedError(f"{detail.dag.name} cannot run: {detail.dag.problem}")
+        raise RefusedError(f"{detail.name} cannot run: {detail.problem}")
     return detail.spec
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import accumulate, chain
 from typing import NamedTuple
 
-from dagwright.store.history.views import TaskRow
+from dagwright.api.tasks import TaskRow
 
 MOST_NODES = 120
 MOST_EDGES = 300

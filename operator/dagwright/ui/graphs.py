@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from dagwright.api.tasks import TaskRow
 from dagwright.resources.status import State
-from dagwright.store.history.views import TaskRow
 from dagwright.ui.folding import Node, fold, groups_around
 from dagwright.ui.layout import Box, Layout, lay_out
 from dagwright.ui.wording import URGENCY, label, took

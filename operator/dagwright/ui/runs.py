@@ -6,8 +6,9 @@ from typing import Any
 
 from aiohttp import web
 
+from dagwright.api.runs import RunRow
+from dagwright.api.tasks import GetTimeline
 from dagwright.resources.status import Phase, State
-from dagwright.store.history.views import RunRow
 from dagwright.ui.graphs import draw
 from dagwright.ui.timelines import chart
 from dagwright.ui.visits import PAGE_SIZE, Visit
@@ -40,7 +41,9 @@ async def graph(visit: Visit) -> web.Response:
 
 async def timeline(visit: Visit) -> web.Response:
     ref = visit.required("run")
-    run, page = await asyncio.gather(visit.client.run_row(ref), visit.client.timeline(ref, visit.offset, PAGE_SIZE))
+    run, page = await asyncio.gather(
+        visit.client.run_row(ref), visit.client.call(GetTimeline(run=ref, offset=visit.offset, limit=PAGE_SIZE))
+    )
     return await _tab(visit, "timeline.html", run, chart=chart(page.rows, time.time()), total=page.total)
 
 
@@ -65,4 +68,4 @@ async def details(visit: Visit) -> web.Response:
 
 async def _tab(visit: Visit, template: str, run: RunRow, **values: Any) -> web.Response:
     suspended = not run.removed and await visit.client.is_suspended(run.ref)
-    return visit.render(template, run=run, suspended=suspended, rights=await visit.site.rights(), **values)
+    return visit.render(template, run=run, suspended=suspended, rights=await visit.rights(), **values)

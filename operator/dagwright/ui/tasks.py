@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from aiohttp import web
 
-from dagwright.client.errors import ClientError
+from dagwright.api.errors import ClientError
 from dagwright.core.records import UNMAPPED
 from dagwright.ui.visits import Visit
 
@@ -17,7 +17,7 @@ async def task(visit: Visit) -> web.Response:
     if detail.instance.map_index != UNMAPPED and visit.text("index") is None:
         # Pins the index in the address. Otherwise a refresh could switch the page to another instance.
         raise web.HTTPFound(visit.here(index=detail.instance.map_index, notice=visit.text("notice")))
-    return visit.render("task.html", detail=detail, run=detail.run, rights=await visit.site.rights())
+    return visit.render("task.html", detail=detail, run=detail.run, rights=await visit.rights())
 
 
 async def log_chunk(visit: Visit) -> web.Response:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from dagwright.api.tasks import InstanceRow, TimelineRow
 from dagwright.resources.status import SETTLED, State
-from dagwright.store.history.views import InstanceRow, TimelineRow
 
 _TICK_SECONDS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400)
 _MOST_TICKS = 7

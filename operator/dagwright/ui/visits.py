@@ -1,28 +1,25 @@
 """What every handler needs of one request: the client, checked arguments, addresses, and the templates."""
 
-import time
-from collections import deque
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
-from secrets import token_hex
 from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
 from aiohttp import web
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from dagwright.api.access import GetRights, Rights
+from dagwright.api.errors import RefusedError
 from dagwright.client.base import Client
-from dagwright.client.errors import RefusedError
-from dagwright.client.views import Rights
+from dagwright.ui.notices import Notice
 from dagwright.ui.wording import FILTERS
 
 Choice = TypeVar("Choice", bound=StrEnum)
 Page = Callable[["Visit"], Awaitable[web.StreamResponse]]
 
 PAGE_SIZE = 100
-_RIGHTS_KEPT_SECONDS = 60
-_NOTICE_SHOWN_SECONDS = 20
+NAMESPACE_PATH = "/ns/{namespace:[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?}"
 
 _templates = Environment(
     loader=PackageLoader("dagwright.ui"),
@@ -42,39 +39,31 @@ def compile_templates() -> None:
 
 
 @dataclass(frozen=True)
-class Notice:
-    """The result of an action, for the next page. A URL holds only its id, so no link can put text on a page."""
-
-    text: str
-    failed: bool = False
-    id: str = field(default_factory=lambda: token_hex(4))
-    at: float = field(default_factory=time.monotonic)
-
-
-@dataclass
 class Site:
-    """What all requests share: the client, the secret root path, recent notices and the user's cached rights."""
-
-    client: Client
     root: str
-    notices: deque[Notice] = field(default_factory=lambda: deque(maxlen=50))
-    _rights: Rights = field(default_factory=Rights)
-    _rights_expire: float = 0
-
-    async def rights(self) -> Rights:
-        if time.monotonic() > self._rights_expire:
-            self._rights = await self.client.rights()
-            self._rights_expire = time.monotonic() + _RIGHTS_KEPT_SECONDS
-        return self._rights
+    """The path under which all pages lie."""
+    static: str
+    """The path of the styles and scripts."""
 
 
 class Visit:
     """One request for a page, with helpers to read its query and to answer it."""
 
-    def __init__(self, site: Site, request: web.Request) -> None:
-        self.site = site
-        self.client = site.client
-        self.request = request
+    user = ""
+    """Who has signed in, on a shared server."""
+    other_namespaces = 0
+    """How many more there are in local history."""
+
+    def __init__(self, site: Site, request: web.Request, client: Client, base: str, secret: bytes) -> None:
+        """`base` is the path of the namespace's pages. `secret` is the visitor's own, and seals notices."""
+        self.site, self.request, self.client = site, request, client
+        self._base, self._secret = base, secret
+
+    async def admit(self) -> None:
+        """Raises `ClientError` if the page is not to be shown. By default, the client's rights decide."""
+
+    async def rights(self) -> Rights:
+        return await self.client.call(GetRights())
 
     def text(self, name: str) -> str | None:
         return self.request.query.get(name, "").strip() or None
@@ -106,22 +95,20 @@ class Visit:
     def url(self, page: str = "", /, **query: object) -> str:
         """A page's address. Names go in the query and not the path, since a task may be called `..`."""
         given = {name: value for name, value in query.items() if value is not None}
-        return f"{self.site.root}/{page}?{urlencode(given, doseq=True, quote_via=quote)}".removesuffix("?")
+        return f"{self._base}/{page}?{urlencode(given, doseq=True, quote_via=quote)}".removesuffix("?")
 
     def here(self, **changes: object) -> str:
         """This page's address, with some arguments changed. None removes one."""
         query = self.request.query
         kept = {name: query.getall(name) for name in query if name != "notice"}
-        return self.url(self.request.path.removeprefix(f"{self.site.root}/"), **(kept | changes))
+        return self.url(self.request.path.removeprefix(f"{self._base}/"), **(kept | changes))
 
     def redirect(self, notice: Notice, page: str, /, **query: object) -> web.Response:
-        self.site.notices.append(notice)
-        return web.Response(status=303, headers={"Location": self.url(page, **query, notice=notice.id)})
+        target = self.url(page, **query, notice=notice.sealed(self._secret))
+        return web.Response(status=303, headers={"Location": target})
 
     def render(self, template: str, status: int = 200, **values: Any) -> web.Response:
-        notice = next((notice for notice in self.site.notices if notice.id == self.text("notice")), None)
-        if notice and not notice.failed and time.monotonic() > notice.at + _NOTICE_SHOWN_SECONDS:
-            notice = None
+        notice = Notice.open(sealed, self._secret) if (sealed := self.text("notice")) else None
         shared = {"visit": self, "url": self.url, "here": self.here, "notice": notice, "page_size": PAGE_SIZE}
         html = _templates.get_template(template).render(shared | values)
         # A value may hold half of a surrogate pair, which JSON allows and UTF-8 does not.

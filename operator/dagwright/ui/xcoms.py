@@ -6,6 +6,7 @@ from typing import Any
 
 from aiohttp import web
 
+from dagwright.api.xcoms import GetXCom, GetXComUsage, ListXComs
 from dagwright.core.records import UNMAPPED
 from dagwright.ui.visits import Visit
 from dagwright.ui.wording import as_json
@@ -16,11 +17,11 @@ _LONGEST_INDENTED = 100_000
 
 async def listing(visit: Visit) -> dict[str, Any]:
     dag, run = visit.text("dag"), visit.text("run")
+    query = ListXComs(
+        dag=dag, run=run, task=visit.text("task"), key=visit.text("key"), after=visit.text("after"), limit=50
+    )
     page, usage = await asyncio.gather(
-        visit.client.xcoms(
-            dag=dag, run=run, task=visit.text("task"), key=visit.text("key"), after=visit.text("after"), limit=50
-        ),
-        visit.client.xcom_usage(dag, run, _LARGEST_TASKS),
+        visit.client.call(query), visit.client.call(GetXComUsage(dag=dag, run=run, limit=_LARGEST_TASKS))
     )
     return {"page": page, "usage": usage}
 
@@ -32,7 +33,7 @@ async def xcoms(visit: Visit) -> web.Response:
 async def xcom(visit: Visit) -> web.Response:
     run, task, key = map(visit.required, ("run", "task", "key"))
     index = visit.number("index", UNMAPPED)
-    row = await visit.client.xcom(run, task, key, UNMAPPED if index is None else index)
+    row = await visit.client.call(GetXCom(run=run, task=task, key=key, map_index=UNMAPPED if index is None else index))
     return visit.render("xcom.html", xcom=row, text=row.text and _indented(row.text))
 
 

@@ -3,13 +3,12 @@
 import codecs
 import time
 import zlib
-from typing import Annotated
 
 import sqlalchemy as sa
-from pydantic import Field
 
-from dagwright.store.history.reading import Reader, Text
-from dagwright.store.history.views import LogChunk, NotFoundError
+from dagwright.api.errors import MissingError
+from dagwright.api.logs import LogChunk, ReadLog
+from dagwright.store.history.reading import Reader
 from dagwright.store.logs import LARGEST_PIECE, remark
 from dagwright.store.sealing import SEALED
 from dagwright.store.tables import attempts, logs
@@ -36,11 +35,12 @@ _PIECES = (
 )
 
 
-def log(reader: Reader, run: Text, attempt: Text, offset: Annotated[int, Field(gt=-(2**62), lt=2**62)] = 0) -> LogChunk:
+def log(reader: Reader, query: ReadLog) -> LogChunk:
+    run, attempt, offset = query.run, query.attempt, query.offset
     which = {"run_id": reader.find(run).id, "attempt": attempt}
     found = reader.connection.execute(_EXIT, which).first()
     if found is None:
-        raise NotFoundError(f'Run {run} has no attempt "{attempt}"')
+        raise MissingError(f'Run {run} has no attempt "{attempt}"')
     if offset < 0:
         offset = max(0, offset + (reader.connection.scalar(_LENGTH, which) or 0))
     pieces = reader.connection.execute(_PIECES, which | {"offset": offset, "first": offset - LARGEST_PIECE}).all()

@@ -1,40 +1,24 @@
-"""What all questions start from: a namespace, the runs in it, and the plans that they ran by."""
+"""What all queries start from: a namespace, the runs in it, and the plans that they ran by."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import lru_cache
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
-from pydantic import AfterValidator, Field
 
+from dagwright.api.errors import MissingError
+from dagwright.api.runs import RunRow
+from dagwright.api.tasks import AttemptRow, InstanceRow
 from dagwright.core.plan import Plan
 from dagwright.core.records import VersionRecord
 from dagwright.core.versions import stored_plan
 from dagwright.store.database import Database
-from dagwright.store.history.views import AttemptRow, InstanceRow, NotFoundError, RunRow
 from dagwright.store.sealing import SEALED
 from dagwright.store.tables import attempts, instances, runs, versions
 
 View = TypeVar("View", RunRow, InstanceRow, AttemptRow)
 Row = sa.Row[*tuple[Any, ...]]
-
-# What both databases can take as a parameter.
-Text = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*$")]
-Id = Annotated[int, Field(ge=0, lt=2**63)]
-Offset = Annotated[int, Field(ge=0, lt=2**31)]
-MapIndex = Annotated[int, Field(ge=-1, lt=2**31)]
-
-
-def _capped(most: int) -> Callable[[int], int]:
-    return lambda limit: min(limit, most)
-
-
-Few = Annotated[int, Field(ge=1), AfterValidator(_capped(100))]
-Some = Annotated[int, Field(ge=1), AfterValidator(_capped(1000))]
-Many = Annotated[int, Field(ge=1), AfterValidator(_capped(10_000))]
-
 
 _TABLE_OF: dict[type, sa.Table] = {RunRow: runs, InstanceRow: instances, AttemptRow: attempts}
 _WIDTH = {view: len(fields(view)) for view in _TABLE_OF}
@@ -84,12 +68,12 @@ class Reader:
         return self.connection.scalar(sa.select(sa.func.count()).select_from(table).where(*where)) or 0
 
     def find(self, ref: str) -> Run:
-        """Finds a run by name. Every question gets its run's id here, which confines it to the namespace."""
+        """Finds a run by name. Every query gets its run's id here, which confines it to the namespace."""
         exact = re.fullmatch(r"(.*)~([0-9]{1,18})", ref)
         query, which = (_EXACT, {"name": exact[1], "id": int(exact[2])}) if exact else (_NAMED, {"name": ref})
         found = self.connection.execute(query, {"namespace": self.namespace, **which}).first()
         if found is None:
-            raise NotFoundError(f'No run "{ref}" in namespace {self.namespace}. `dagwright list runs` shows the runs')
+            raise MissingError(f'No run "{ref}" in namespace {self.namespace}. `dagwright list runs` shows the runs')
         return Run(self.view(RunRow, found), found[-1])
 
     def spec(self, version: str | None) -> str | None:

@@ -1,34 +1,36 @@
-"""Questions about many runs."""
+"""Queries about many runs."""
 
 from collections import defaultdict
 from functools import cache
-from typing import Annotated, Any
+from typing import Any
 
 import sqlalchemy as sa
-from pydantic import AwareDatetime, Field
 
+from dagwright.api.backfills import ListCoveringRuns, ListRemovedDates
+from dagwright.api.dags import ListStoredDags, StoredDag
+from dagwright.api.pools import ListPoolHolders, PoolHolder
+from dagwright.api.runs import GetGrid, GetRunRow, Grid, GridRow, ListRecentRuns, ListRuns, RunPage, RunRow
 from dagwright.core.backfilling import RemovedSpan
 from dagwright.core.trigger_rules import summary
-from dagwright.resources.status import Phase, State
+from dagwright.resources.status import State
 from dagwright.store import removed_spans
-from dagwright.store.history.reading import RUN_ROWS, Few, Id, Offset, Reader, Some, Text
-from dagwright.store.history.views import Grid, GridRow, PoolHolder, RunPage, RunRow, StoredDag
+from dagwright.store.database import Database
+from dagwright.store.history.reading import RUN_ROWS, Reader
 from dagwright.store.tables import attempts, instances
 from dagwright.store.tables import runs as table
 
 
-def runs(
-    reader: Reader, dag: Text | None = None, phase: Phase | None = None, before: Id | None = None, limit: Some = 50
-) -> RunPage:
-    where = [reader.here, *(table.c[name] == value for name, value in (("dag", dag), ("phase", phase)) if value)]
-    if before is not None:
-        where.append(table.c.id < before)
-    return _page(reader, RUN_ROWS.where(*where).order_by(table.c.id.desc()), limit)
+def runs(reader: Reader, query: ListRuns) -> RunPage:
+    wanted = {"dag": query.dag, "phase": query.phase}
+    where = [reader.here, *(table.c[name] == value for name, value in wanted.items() if value)]
+    if query.before is not None:
+        where.append(table.c.id < query.before)
+    return _page(reader, RUN_ROWS.where(*where).order_by(table.c.id.desc()), query.limit)
 
 
-def recent(reader: Reader, dags: Annotated[list[Text], Field(min_length=1, max_length=100)]) -> RunPage:
-    names = {f"dag{number}": dag for number, dag in enumerate(dags)}
-    return RunPage(reader.all(RunRow, _recent_of(len(dags)), namespace=reader.namespace, **names), None)
+def recent(reader: Reader, query: ListRecentRuns) -> RunPage:
+    names = {f"dag{number}": dag for number, dag in enumerate(query.dags)}
+    return RunPage(reader.all(RunRow, _recent_of(len(names)), namespace=reader.namespace, **names), None)
 
 
 @cache
@@ -39,18 +41,16 @@ def _recent_of(dags: int) -> sa.Executable:
     return RUN_ROWS.where(table.c.id.in_(sa.union_all(*(part.select() for part in each)))).order_by(table.c.id.desc())
 
 
-def run_row(reader: Reader, run: Text) -> RunRow:
-    return reader.find(run).row
+def run_row(reader: Reader, query: GetRunRow) -> RunRow:
+    return reader.find(query.run).row
 
 
-def grid(
-    reader: Reader, dag: Text, before: Id | None = None, limit: Few = 25, first_row: Offset = 0, rows: Some = 200
-) -> Grid:
-    query = RUN_ROWS.where(reader.here, table.c.dag == dag, table.c.logical_date.is_not(None))
-    if before is not None:
+def grid(reader: Reader, query: GetGrid) -> Grid:
+    dated = RUN_ROWS.where(reader.here, table.c.dag == query.dag, table.c.logical_date.is_not(None))
+    if (before := query.before) is not None:
         date = sa.select(table.c.logical_date).where(reader.here, table.c.id == before).correlate(None)
-        query = query.where(sa.tuple_(table.c.logical_date, table.c.id) < sa.tuple_(date.scalar_subquery(), before))
-    page = _page(reader, query.order_by(table.c.logical_date.desc(), table.c.id.desc()), limit)
+        dated = dated.where(sa.tuple_(table.c.logical_date, table.c.id) < sa.tuple_(date.scalar_subquery(), before))
+    page = _page(reader, dated.order_by(table.c.logical_date.desc(), table.c.id.desc()), query.limit)
     ids = [run.id for run in page.runs]
 
     # The newest version gives the rows. Tasks that only older runs had come after its own.
@@ -63,7 +63,7 @@ def grid(
     named = sa.select(instances.c.task).distinct().where(instances.c.run_id.in_(samples))
     older = set(reader.connection.scalars(named)) - plan.tasks.keys() if len(samples) > 1 else set()
     names = [*plan.tasks, *sorted(older)]
-    shown = names[first_row : first_row + rows]
+    shown = names[query.first_row : query.first_row + query.rows]
 
     states: dict[tuple[int, str], set[State]] = defaultdict(set)
     cells = sa.select(*instances.c["run_id", "task", "state"]).distinct()
@@ -82,19 +82,18 @@ def grid(
     return Grid(page.runs, page.next, lines, len(names))
 
 
-def covering(reader: Reader, dag: Text, first: AwareDatetime) -> RunPage:
-    """The runs that a backfill would find: the newest for each logical date from a start on, in date order."""
-    within = table.c.dag == dag, table.c.logical_date >= first
+def covering(reader: Reader, query: ListCoveringRuns) -> RunPage:
+    within = table.c.dag == query.dag, table.c.logical_date >= query.first
     newest = sa.select(sa.func.max(table.c.id)).where(reader.here, *within).group_by(table.c.logical_date)
     newest = newest.order_by(table.c.logical_date).limit(2000).correlate(None)
     return RunPage(reader.all(RunRow, RUN_ROWS.where(table.c.id.in_(newest)).order_by(table.c.logical_date)), None)
 
 
-def removed_dates(reader: Reader, dag: Text) -> list[RemovedSpan]:
-    return removed_spans.read(reader.connection, reader.namespace, dag)
+def removed_dates(reader: Reader, query: ListRemovedDates) -> list[RemovedSpan]:
+    return removed_spans.read(reader.connection, reader.namespace, query.dag)
 
 
-def pool_holders(reader: Reader) -> list[PoolHolder]:
+def pool_holders(reader: Reader, _: ListPoolHolders) -> list[PoolHolder]:
     # No join, which SQLite would begin with the namespace's many runs, and not with the few live attempts.
     run = attempts.c.run_id == table.c.id
     version, name, namespace = (
@@ -110,7 +109,7 @@ def pool_holders(reader: Reader) -> list[PoolHolder]:
     ]
 
 
-def stored_dags(reader: Reader) -> list[StoredDag]:
+def stored_dags(reader: Reader, _: ListStoredDags) -> list[StoredDag]:
     """The Dags that have history. It seeks from name to name in the index, as GROUP BY would read every run."""
     newest = sa.select(table.c.dag, table.c.version).where(reader.here).order_by(table.c.dag.desc(), table.c.id.desc())
     query, earlier = newest.limit(1), newest.where(table.c.dag < sa.bindparam("dag")).limit(1)
@@ -120,6 +119,16 @@ def stored_dags(reader: Reader) -> list[StoredDag]:
         found.append(StoredDag(row.dag, spec(row.version)))
         row = reader.connection.execute(earlier, {"dag": row.dag}).first()
     return found[::-1]
+
+
+def namespaces(database: Database) -> list[str]:
+    """Those that have history. Like `stored_dags`, it seeks in the index."""
+    following = sa.select(sa.func.min(table.c.namespace)).where(table.c.namespace > sa.bindparam("after"))
+    found = [""]
+    with database.read() as connection:
+        while name := connection.scalar(following, {"after": found[-1]}):
+            found.append(name)
+    return found[1:]
 
 
 def _page(reader: Reader, query: sa.Select[*tuple[Any, ...]], limit: int) -> RunPage:

@@ -1,4 +1,4 @@
-"""Questions about the tasks of one run."""
+"""Queries about the tasks of one run."""
 
 import json
 from collections import defaultdict
@@ -7,21 +7,39 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from dagwright.api.errors import MissingError
+from dagwright.api.runs import RunRow
+from dagwright.api.tasks import (
+    AttemptPage,
+    AttemptRow,
+    GetRunDetail,
+    GetTask,
+    GetTimeline,
+    InstancePage,
+    InstanceRow,
+    ListAttempts,
+    ListInstances,
+    RunDetail,
+    TaskDetail,
+    TaskRow,
+    Timeline,
+    TimelineRow,
+)
+from dagwright.api.xcoms import ListXComs
 from dagwright.core.plan import Plan
 from dagwright.core.records import UNMAPPED, ValueKind
 from dagwright.core.trigger_rules import summary
 from dagwright.resources.problems import suggestion
 from dagwright.resources.status import SETTLED, State
 from dagwright.store import tables
-from dagwright.store.history import views
-from dagwright.store.history.reading import RUN_ROWS, Many, MapIndex, Offset, Reader, Row, Run, Some, Text, select_view
+from dagwright.store.history.reading import RUN_ROWS, Reader, Row, Run, select_view
 from dagwright.store.history.xcoms import xcoms
 from dagwright.store.sealing import SEALED
 from dagwright.store.values import open_value
 
 _I, _A = tables.instances.c, tables.attempts.c
-_INSTANCES = select_view(views.InstanceRow)
-_ATTEMPTS = select_view(views.AttemptRow)
+_INSTANCES = select_view(InstanceRow)
+_ATTEMPTS = select_view(AttemptRow)
 _LATER_ATTEMPTS = _ATTEMPTS.where(
     *(_A[name] == sa.bindparam(name) for name in ("run_id", "task", "map_index")), _A.number > sa.bindparam("after")
 ).order_by(_A.number)
@@ -44,75 +62,59 @@ _FOLDED = sa.select(
 _MOST_NAMED = 5
 
 
-def run(reader: Reader, run: Text) -> views.RunDetail:
-    found = reader.find(run)
+def run(reader: Reader, query: GetRunDetail) -> RunDetail:
+    found = reader.find(query.run)
     given = sa.select(*tables.runs.c["id", "key_id", "conf", "actions"]).where(tables.runs.c.id == found.id)
     row = reader.connection.execute(given).mappings().first() or {"key_id": None, "conf": "{}", "actions": "[]"}
     params, actions = (SEALED[tables.runs].open(reader.database.cipher, row, name) for name in ("conf", "actions"))
     plan = reader.plan(found.version)
-    return views.RunDetail(found.row, params, actions, _folded(reader, found, plan) if plan else [])
+    return RunDetail(found.row, params, actions, _folded(reader, found, plan) if plan else [])
 
 
-def instances(
-    reader: Reader,
-    run: Text,
-    task: Text | None = None,
-    states: tuple[State, ...] = (),
-    offset: Offset = 0,
-    limit: Many = 100,
-) -> views.InstancePage:
-    where = _within(reader, reader.find(run), tables.instances, task) + ([_I.state.in_(states)] if states else [])
-    query = _INSTANCES.where(*where).order_by(_I.task, _I.map_index).offset(offset).limit(limit)
-    return views.InstancePage(reader.all(views.InstanceRow, query), reader.count(tables.instances, *where))
+def instances(reader: Reader, query: ListInstances) -> InstancePage:
+    where = _within(reader, reader.find(query.run), tables.instances, query.task)
+    where += [_I.state.in_(query.states)] if query.states else []
+    page = _INSTANCES.where(*where).order_by(_I.task, _I.map_index).offset(query.offset).limit(query.limit)
+    return InstancePage(reader.all(InstanceRow, page), reader.count(tables.instances, *where))
 
 
-def attempts(
-    reader: Reader,
-    run: Text,
-    task: Text | None = None,
-    map_index: MapIndex | None = None,
-    offset: Offset = 0,
-    limit: Many = 1000,
-) -> views.AttemptPage:
-    where = _within(reader, reader.find(run), tables.attempts, task, map_index)
-    query = _ATTEMPTS.where(*where).order_by(_A.created_at, _A.name).offset(offset).limit(limit)
-    return views.AttemptPage(reader.all(views.AttemptRow, query), reader.count(tables.attempts, *where))
+def attempts(reader: Reader, query: ListAttempts) -> AttemptPage:
+    where = _within(reader, reader.find(query.run), tables.attempts, query.task, query.map_index)
+    page = _ATTEMPTS.where(*where).order_by(_A.created_at, _A.name).offset(query.offset).limit(query.limit)
+    return AttemptPage(reader.all(AttemptRow, page), reader.count(tables.attempts, *where))
 
 
-def timeline(reader: Reader, run: Text, offset: Offset = 0, limit: Some = 100) -> views.Timeline:
-    run_id = reader.find(run).id
-    query = _INSTANCES.add_columns(_I.attempts).where(_I.run_id == run_id)
-    query = query.order_by(_I.queued_at.nulls_last(), _I.task, _I.map_index).offset(offset).limit(limit)
+def timeline(reader: Reader, query: GetTimeline) -> Timeline:
+    run_id = reader.find(query.run).id
+    page = _INSTANCES.add_columns(_I.attempts).where(_I.run_id == run_id)
+    page = page.order_by(_I.queued_at.nulls_last(), _I.task, _I.map_index).offset(query.offset).limit(query.limit)
     rows = []
-    for row in reader.connection.execute(query).all():
-        instance, tried = reader.view(views.InstanceRow, row), row.attempts
+    for row in reader.connection.execute(page).all():
+        instance, tried = reader.view(InstanceRow, row), row.attempts
         which = {"run_id": run_id, "task": instance.task, "map_index": instance.map_index, "after": tried - 20}
-        rows.append(
-            views.TimelineRow(instance, reader.all(views.AttemptRow, _LATER_ATTEMPTS, **which) if tried else [])
-        )
-    return views.Timeline(rows, reader.count(tables.instances, _I.run_id == run_id))
+        rows.append(TimelineRow(instance, reader.all(AttemptRow, _LATER_ATTEMPTS, **which) if tried else []))
+    return Timeline(rows, reader.count(tables.instances, _I.run_id == run_id))
 
 
-def task(
-    reader: Reader, run: Text, task: Text, map_index: MapIndex | None = None, attempt: Text | None = None
-) -> views.TaskDetail:
+def task(reader: Reader, query: GetTask) -> TaskDetail:
+    run, task, map_index, attempt = query.run, query.task, query.map_index, query.attempt
     found = reader.find(run)
     plan = _plan_with(reader, found, task)
     where = _within(reader, found, tables.instances, task, map_index)
     failed_first = _INSTANCES.where(*where).order_by(_I.state != State.FAILED, _I.map_index).limit(1)
-    instance = next(iter(reader.all(views.InstanceRow, failed_first)), None)
+    instance = next(iter(reader.all(InstanceRow, failed_first)), None)
     if instance is None:
-        raise views.NotFoundError(f"Task {task} of run {run} has no instance {map_index}")
+        raise MissingError(f"Task {task} of run {run} has no instance {map_index}")
     index = instance.map_index
 
     of_instance = _ATTEMPTS.where(*_within(reader, found, tables.attempts, task, index)).order_by(_A.number.desc())
-    tried = reader.all(views.AttemptRow, of_instance.limit(100))
-    chosen = next(iter(reader.all(views.AttemptRow, of_instance.where(_A.name == attempt)) if attempt else tried), None)
+    tried = reader.all(AttemptRow, of_instance.limit(100))
+    chosen = next(iter(reader.all(AttemptRow, of_instance.where(_A.name == attempt)) if attempt else tried), None)
     if attempt and chosen is None:
-        raise views.NotFoundError(f'Task {task} of run {run} has no attempt "{attempt}"')
+        raise MissingError(f'Task {task} of run {run} has no attempt "{attempt}"')
     child = sa.select(_I.child).where(*where, _I.map_index == index).scalar_subquery()
-    children = reader.all(views.RunRow, RUN_ROWS.where(reader.here, tables.runs.c.id == child))
-    return views.TaskDetail(
+    children = reader.all(RunRow, RUN_ROWS.where(reader.here, tables.runs.c.id == child))
+    return TaskDetail(
         run=found.row,
         task=_folded(reader, found, plan, task)[0],
         description=plan.tasks[task].description,
@@ -122,7 +124,7 @@ def task(
         attempts=tried[::-1],
         attempt=chosen,
         rendered=_rendered(reader, found, chosen) if chosen else {},
-        xcoms=xcoms(reader, run=run, task=task, map_index=index),
+        xcoms=xcoms(reader, ListXComs(run=run, task=task, map_index=index)),
         child=children[0].ref if children else None,
     )
 
@@ -130,9 +132,9 @@ def task(
 def _plan_with(reader: Reader, run: Run, task: str) -> Plan:
     plan = reader.plan(run.version)
     if plan is None:
-        raise views.NotFoundError(f"Run {run.row.name} has not started, so it has no tasks. {run.row.message}".strip())
+        raise MissingError(f"Run {run.row.name} has not started, so it has no tasks. {run.row.message}".strip())
     if task not in plan.tasks:
-        raise views.NotFoundError(f'Run {run.row.name} has no task "{task}".{suggestion(task, plan.tasks)}')
+        raise MissingError(f'Run {run.row.name} has no task "{task}".{suggestion(task, plan.tasks)}')
     return plan
 
 
@@ -143,7 +145,7 @@ def _within(reader: Reader, run: Run, table: sa.Table, task: str | None, map_ind
     return [table.c[name] == value for name, value in wanted.items() if value is not None]
 
 
-def _folded(reader: Reader, run: Run, plan: Plan, only: str | None = None) -> list[views.TaskRow]:
+def _folded(reader: Reader, run: Run, plan: Plan, only: str | None = None) -> list[TaskRow]:
     query = _FOLDED.where(_I.run_id == run.id, *([_I.task == only] if only else []))
     groups: dict[str, dict[State, Row]] = defaultdict(dict)
     for row in reader.connection.execute(query).all():
@@ -161,7 +163,7 @@ def _open_folded_message(reader: Reader, run: Run, task: str, text: str) -> str:
     return stored if mark == "-" else str(SEALED[tables.instances].open(reader.database.cipher, row, "message"))
 
 
-def _fold(plan: Plan, name: str, rows: dict[State, Row]) -> views.TaskRow:
+def _fold(plan: Plan, name: str, rows: dict[State, Row]) -> TaskRow:
     """`rows` has one for each state that the task's instances are in."""
     _, state, count, tries, words, queued, started, finished = next(iter(rows.values()))
     counts = {state: count}
@@ -174,12 +176,12 @@ def _fold(plan: Plan, name: str, rows: dict[State, Row]) -> views.TaskRow:
     task, (reason, _, message) = plan.tasks[name], words.partition("\n")
     kind = "approval" if task.wait and task.wait.approval else task.kind
     shape = name, kind, task.kind.has_attempts, task.group, name in plan.expansions, plan.upstream[name]
-    return views.TaskRow(
+    return TaskRow(
         *shape, state, counts, tries, reason, message, queued, started, finished if state in SETTLED else None
     )
 
 
-def _why(reader: Reader, run: Run, plan: Plan, instance: views.InstanceRow) -> str:
+def _why(reader: Reader, run: Run, plan: Plan, instance: InstanceRow) -> str:
     """Explains the instance's state. The engine stores no reason for a task it has not reached, so one is derived."""
     if instance.message or instance.state is not State.PENDING:
         return instance.message or instance.reason
@@ -203,7 +205,7 @@ def _listed(names: Iterable[str]) -> str:
     return ", ".join(names[:_MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
-def _rendered(reader: Reader, run: Run, attempt: views.AttemptRow) -> dict[str, Any]:
+def _rendered(reader: Reader, run: Run, attempt: AttemptRow) -> dict[str, Any]:
     values = tables.values
     where = _within(reader, run, values, attempt.task, attempt.map_index)
     query = values.select().where(*where, values.c.kind == ValueKind.RENDERED, values.c.key == attempt.name)

@@ -1,13 +1,15 @@
-"""Questions about XComs. A sensitive value is never decrypted here."""
+"""Queries about XComs. A sensitive value is never decrypted here."""
 
 from typing import Any
 
 import sqlalchemy as sa
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
-from dagwright.core.records import UNMAPPED, ValueKind
-from dagwright.store.history.reading import Few, Id, Many, MapIndex, Reader, Row, Text
-from dagwright.store.history.views import NotFoundError, XComPage, XComRow, XComUsage, XComUser, ref_of
+from dagwright.api.errors import MissingError, RefusedError
+from dagwright.api.runs import ref_of
+from dagwright.api.xcoms import Cursor, GetXCom, GetXComUsage, ListXComs, XComPage, XComRow, XComUsage, XComUser
+from dagwright.core.records import ValueKind
+from dagwright.store.history.reading import Reader, Row
 from dagwright.store.queries import looked_up
 from dagwright.store.tables import runs, values
 from dagwright.store.values import open_value
@@ -17,25 +19,19 @@ RUNS_ADDED_UP = 10_000
 _PREVIEW = 1000
 _PAGE_BYTES = 4 * 2**20
 _PLACE = values.c["task", "map_index", "key"]
-_CURSOR = TypeAdapter(tuple[Id, Text, MapIndex, Text])
+_CURSOR = TypeAdapter(Cursor)
 _IS_XCOM = sa.and_(values.c.run_id == runs.c.id, values.c.kind == ValueKind.XCOM)
 
 
-def xcoms(
-    reader: Reader,
-    dag: Text | None = None,
-    run: Text | None = None,
-    task: Text | None = None,
-    key: Text | None = None,
-    map_index: MapIndex | None = None,
-    after: Text | None = None,
-    limit: Many = 100,
-    whole: bool = False,
-) -> XComPage:
-    wanted = {"task": task, "key": key, "map_index": map_index}
-    where = _of_runs(reader, dag, run) + [values.c[name] == each for name, each in wanted.items() if each is not None]
-    if after:
-        run_id, *place = _CURSOR.validate_json(after)
+def xcoms(reader: Reader, query: ListXComs) -> XComPage:
+    wanted, limit = {"task": query.task, "key": query.key, "map_index": query.map_index}, query.limit
+    where = _of_runs(reader, query.dag, query.run)
+    where += [values.c[name] == each for name, each in wanted.items() if each is not None]
+    if query.after:
+        try:
+            run_id, *place = _CURSOR.validate_json(query.after)
+        except ValidationError:
+            raise RefusedError("after: must be the `next` of the page before") from None
         where += [runs.c.id <= run_id, (runs.c.id < run_id) | (sa.tuple_(*_PLACE) > tuple(place))]
     # Places first, so that sorting moves no values about.
     places = sa.select(
@@ -50,26 +46,26 @@ def xcoms(
         if (size := size + row.size) > _PAGE_BYTES:
             break
     following = _CURSOR.dump_json(tuple(page[-1][:4])).decode() if len(found) > len(page) else None
-    return XComPage(_opened(reader, places.limit(len(page)).subquery(), whole) if page else [], following)
+    return XComPage(_opened(reader, places.limit(len(page)).subquery(), query.whole) if page else [], following)
 
 
-def xcom(reader: Reader, run: Text, task: Text, key: Text, map_index: MapIndex = UNMAPPED) -> XComRow:
-    found = xcoms(reader, run=run, task=task, key=key, map_index=map_index, whole=True).xcoms
+def xcom(reader: Reader, query: GetXCom) -> XComRow:
+    found = xcoms(reader, ListXComs(**dict(query), whole=True)).xcoms
     if not found:
-        raise NotFoundError(f'Task {task} of run {run} has no XCom "{key}"')
+        raise MissingError(f'Task {query.task} of run {query.run} has no XCom "{query.key}"')
     return found[0]
 
 
-def xcom_usage(reader: Reader, dag: Text | None = None, run: Text | None = None, limit: Few = 20) -> XComUsage:
-    where = _of_runs(reader, dag, run)
+def xcom_usage(reader: Reader, query: GetXComUsage) -> XComUsage:
+    where = _of_runs(reader, query.dag, query.run)
     too_old = sa.select(runs.c.id).where(*where).order_by(runs.c.id.desc()).offset(RUNS_ADDED_UP).limit(1)
     boundary = reader.connection.scalar(too_old)
     if boundary is not None:
         where += [runs.c.id > boundary, values.c.run_id > boundary]
     size = sa.cast(sa.func.sum(values.c.size), sa.BigInteger)
-    query = sa.select(runs.c.dag, values.c.task, sa.func.count(), size, sa.func.max(values.c.size))
-    query = query.join_from(runs, values, _IS_XCOM).where(*where).group_by(runs.c.dag, values.c.task)
-    largest = query.order_by(size.desc(), runs.c.dag, values.c.task).limit(limit)
+    totals = sa.select(runs.c.dag, values.c.task, sa.func.count(), size, sa.func.max(values.c.size))
+    totals = totals.join_from(runs, values, _IS_XCOM).where(*where).group_by(runs.c.dag, values.c.task)
+    largest = totals.order_by(size.desc(), runs.c.dag, values.c.task).limit(query.limit)
     users = [XComUser(*row) for row in reader.connection.execute(largest).all()]
     return XComUsage(users, None if boundary is None else RUNS_ADDED_UP)
 

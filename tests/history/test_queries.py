@@ -5,12 +5,18 @@ from datetime import UTC, datetime
 
 import pytest
 
-from dagwright.client.errors import MissingError, RefusedError
+from dagwright.api.actions import Act
+from dagwright.api.backfills import ListCoveringRuns
+from dagwright.api.dags import ListDags
+from dagwright.api.errors import MissingError, RefusedError
+from dagwright.api.pools import ListPoolHolders
+from dagwright.api.runs import GetGrid, ListRuns
+from dagwright.api.tasks import GetTimeline
+from dagwright.api.xcoms import GetXCom, GetXComUsage, ListXComs
 from dagwright.client.summary import fetch_summary, run_summary
 from dagwright.core.records import Outcome, RunType, ValueKind
 from dagwright.resources.status import Phase, State
 from dagwright.store.history import xcoms
-from dagwright.store.history.views import PoolHolder, RunPage
 
 TASKS = (
     {"name": "split", "script": "true"},
@@ -52,9 +58,9 @@ async def test_a_run_has_its_graph_with_mapped_tasks_folded(client, run):
     assert detail.params == {"big": 2**63 + 1}
     page = await client.instances("now", "each", [State.FAILED, State.RUNNING], offset=1)
     assert ([each.map_index for each in page.instances], page.total) == ([2], 2)
-    timeline = await client.timeline("now")
+    timeline = await client.call(GetTimeline(run="now"))
     assert [len(row.attempts) for row in timeline.rows] == [2, 1, 1, 1, 0, 0]
-    holders = await client.ask(list[PoolHolder], "pool_holders")
+    holders = await client.call(ListPoolHolders())
     assert [(each.pool, each.run, each.map_index) for each in holders] == [("db", "now", 2)]
 
 
@@ -76,28 +82,34 @@ async def test_a_task_has_its_tries_and_says_why(client, run):
 async def test_the_summary_has_exact_values_and_no_sensitive_ones(client, database, run):
     summary = await asyncio.to_thread(run_summary, database, run.id)
     assert summary == await fetch_summary(client, "now")
-    assert [(task["name"], task["mapIndex"]) for task in summary["tasks"]][:3] == [
+    assert [(task.name, task.map_index) for task in summary.tasks][:3] == [
         ("split", None),
         ("each", 0),
         ("each", 1),
     ]
-    assert summary["tasks"][0]["xcoms"] == {"return_value": {"z": 2**63 + 1, "a": "é🙂"}}
-    hidden = await client.xcom("now", "split", "password")
+    assert summary.tasks[0].xcoms == {"return_value": {"z": 2**63 + 1, "a": "é🙂"}}
+    hidden = await client.call(GetXCom(run="now", task="split", key="password"))
     assert (hidden.text, hidden.size) == (None, 9)
-    assert "hunter2" not in repr([await client.xcoms(whole=True), await client.task("now", "split")])
+    assert "hunter2" not in repr([await client.call(ListXComs(whole=True)), await client.task("now", "split")])
 
 
 async def test_nothing_of_another_namespace_shows(client, run):
     attempt = (await client.task("now", "split")).attempt.name
     other = client.within("other")
     assert not (await other.runs()).runs
-    assert not (await other.dags()).dags
-    assert not (await other.grid("etl")).runs
-    assert not (await other.xcoms()).xcoms
-    assert not (await other.xcom_usage()).tasks
-    assert not await other.ask(list[PoolHolder], "pool_holders")
+    assert not (await other.call(ListDags(recent=True))).dags
+    assert not (await other.call(GetGrid(dag="etl"))).runs
+    assert not (await other.call(ListXComs())).xcoms
+    assert not (await other.call(GetXComUsage())).tasks
+    assert not await other.call(ListPoolHolders())
     for ref in ("now", f"now~{run.id}"):
-        for question in (other.run, other.instances, other.attempts, other.timeline, lambda r: other.log(r, attempt)):
+        for question in (
+            other.run,
+            other.instances,
+            other.attempts,
+            lambda r: other.call(GetTimeline(run=r)),
+            lambda r: other.log(r, attempt),
+        ):
             with pytest.raises(MissingError, match="No run"):
                 await question(ref)
 
@@ -126,17 +138,20 @@ async def test_pages_of_runs_and_of_the_grid_tile(client, seeder):
         seeder.instance(run, "new" if number else "gone")
     seeder.run("another", None)
     seeder.commit()
-    for question, expected in ((client.runs, [7, 6, 5, 4, 3, 2, 1]), (client.grid, [2, 1, 4, 3, 6, 5, 7])):
+    for question, expected in ((ListRuns, [7, 6, 5, 4, 3, 2, 1]), (GetGrid, [2, 1, 4, 3, 6, 5, 7])):
         ids, cursor = [], None
         while not ids or cursor:
-            page = await question("etl", before=cursor, limit=3)
+            page = await client.call(question(dag="etl", before=cursor, limit=3))
             ids, cursor = ids + [run.id for run in page.runs], page.next
         assert ids == expected
     assert [run.id for run in (await client.runs(phase=Phase.FAILED)).runs] == [3]
-    rows = (await client.grid("etl", limit=2)).rows
+    rows = (await client.call(GetGrid(dag="etl", limit=2))).rows
     assert [(row.task, row.states) for row in rows] == [("new", ["success", None]), ("gone", [None, "success"])]
-    assert [(dag.name, len(dag.recent)) for dag in (await client.dags()).dags] == [("another", 1), ("etl", 7)]
-    covering = await client.ask(RunPage, "covering", dag="etl", first="2026-03-07T00:00Z")
+    assert [(dag.name, len(dag.recent)) for dag in (await client.call(ListDags(recent=True))).dags] == [
+        ("another", 1),
+        ("etl", 7),
+    ]
+    covering = await client.call(ListCoveringRuns(dag="etl", first="2026-03-07T00:00Z"))
     assert [run.id for run in covering.runs] == [6, 4, 2]
 
 
@@ -152,24 +167,24 @@ async def test_pages_of_xcoms_tile_and_are_bounded_in_bytes(client, seeder, monk
     seeder.commit()
     found, after = [], None
     while not found or after:
-        page = await client.xcoms(after=after, limit=4)
+        page = await client.call(ListXComs(after=after, limit=4))
         found, after = found + page.xcoms, page.next
-    assert found == (await client.xcoms()).xcoms
+    assert found == (await client.call(ListXComs())).xcoms
     assert len({(each.run, each.task, each.map_index, each.key) for each in found}) == 30
     assert [(each.cut, len(each.text)) for each in found if each.task == "split"] == [(True, 1000)] * 3
 
     monkeypatch.setattr(xcoms, "_PAGE_BYTES", 2**20)
-    page = await client.xcoms(whole=True)
+    page = await client.call(ListXComs(whole=True))
     assert page.next and [len(each.text) for each in page.xcoms if each.task == "split"] == [2**20 + 2]
 
-    usage = await client.xcom_usage()
+    usage = await client.call(GetXComUsage())
     assert [(each.task, each.values, each.size) for each in usage.tasks] == [
         ("split", 3, 3 * 2**20 + 6),
         ("each", 27, 27),
     ]
     assert usage.newest_runs is None
     monkeypatch.setattr(xcoms, "RUNS_ADDED_UP", 2)
-    usage = await client.xcom_usage()
+    usage = await client.call(GetXComUsage())
     assert (usage.newest_runs, usage.tasks[1].values) == (2, 18)
 
 
@@ -179,10 +194,8 @@ async def test_bad_arguments_are_refused(client, run):
         client.runs(before=2**70),
         client.runs(limit=0),
         client.instances("now", offset=-1),
-        client.xcoms(after="nonsense"),
-        client.ask(RunPage, "runs", namespace="other"),
-        client.ask(RunPage, "runs", reader=None),
-        client.retry("now"),
+        client.call(ListXComs(after="nonsense")),
+        client.call(Act(run="now", type="clear")),
     ):
         with pytest.raises(RefusedError):
             await question

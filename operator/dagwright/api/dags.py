@@ -1,0 +1,98 @@
+"""Dags."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Self
+
+from pydantic import PlainSerializer, WithJsonSchema
+
+from dagwright.api.operation import DagRef, HistoryQuery, Many, Offset, Operation, Text
+from dagwright.api.runs import RunRow
+from dagwright.api.views import Moment, View
+from dagwright.resources.dag import DagSpec
+from dagwright.resources.values import Flag
+
+
+@dataclass(slots=True)
+class DagRow(View):
+    name: str
+    dag_id: str
+    description: str = ""
+    tasks: int = 0
+    schedule: str = ""
+    next_run: Moment | None = None
+    suspended: bool = False
+    problem: str = ""
+    """Why it is not Ready. Empty if it is."""
+    undelivered: str = ""
+    """Why one of its notifications has not arrived."""
+    last_result: str = ""
+    recent: list[RunRow] = field(default_factory=list)
+    """Up to ten, newest first."""
+
+    @classmethod
+    def of_spec(cls, name: str, spec: dict[str, Any]) -> Self:
+        """Reads the spec as plain data, since checking it costs time for every task."""
+        return cls(name, spec.get("dagId") or name, spec.get("description", ""), len(spec.get("tasks", ())))
+
+
+@dataclass(slots=True)
+class DagPage(View):
+    dags: list[DagRow]
+    total: int
+
+
+def _as_written(spec: DagSpec) -> dict[str, Any]:
+    return spec.model_dump(mode="json", exclude_unset=True)
+
+
+@dataclass(slots=True)
+class DagDetail(DagRow):
+    spec: Annotated[DagSpec, PlainSerializer(_as_written), WithJsonSchema({"type": "object"})] | None = None
+    """As in the resource. None if it cannot be read: `problem` says why."""
+
+
+@dataclass(slots=True)
+class StoredDag(View):
+    """A Dag as its newest run had it."""
+
+    name: str
+    spec: str | None
+    """JSON."""
+
+
+class ListDags(Operation[DagPage]):
+    """The namespace's Dags, by name."""
+
+    path = "dags"
+
+    search: Text = ""
+    """A part of the name or `dagId`."""
+    recent: bool = False
+    """Also give each one's newest runs."""
+    offset: Offset = 0
+    limit: Many = 100
+
+
+class GetDag(Operation[DagDetail]):
+    """One Dag."""
+
+    path = "dags/{dag}"
+
+    dag: DagRef
+    spec: bool = True
+    """Leaving the spec out is quicker for a large Dag."""
+
+
+class ChangeDag(Operation[DagRow]):
+    """Suspends or resumes a Dag. Nothing else of it can be changed here."""
+
+    method, path = "PATCH", "dags/{dag}"
+
+    dag: DagRef
+    suspend: Flag
+
+
+class ListStoredDags(HistoryQuery[list[StoredDag]]):
+    """The Dags that have history, deleted ones included."""
+
+    path = "stored-dags"

@@ -1,0 +1,179 @@
+"""The tasks of one run, their instances, and their attempts."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from dagwright.api.operation import HistoryQuery, Many, MapIndex, Offset, RunRef, Some, Text
+from dagwright.api.runs import RunRow
+from dagwright.api.views import Moment, View
+from dagwright.api.xcoms import XComPage
+from dagwright.core.records import Outcome
+from dagwright.resources.status import State
+
+
+@dataclass(slots=True)
+class TaskRow(View):
+    """A node of a run's graph, with its instances folded into one."""
+
+    name: str
+    kind: str
+    """The field that says what it does, or `approval` for that kind of wait."""
+    has_log: bool
+    group: str | None
+    mapped: bool
+    upstream: list[str]
+    state: State
+    counts: dict[str, int]
+    tries: int
+    reason: str
+    message: str
+    queued_at: Moment | None
+    started_at: Moment | None
+    finished_at: Moment | None
+
+
+@dataclass(slots=True)
+class RunDetail(View):
+    run: RunRow
+    params: dict[str, Any]
+    """Those that the run was given."""
+    actions: list[dict[str, Any]]
+    tasks: list[TaskRow]
+    """In the Dag's order. Empty until the run starts."""
+
+
+@dataclass(slots=True)
+class InstanceRow(View):
+    task: str
+    map_index: int
+    """-1 if the task is not mapped, or has no items yet."""
+    state: State
+    reason: str
+    message: str
+    tries: int
+    queued_at: Moment | None
+    started_at: Moment | None
+    finished_at: Moment | None
+    due_at: Moment | None
+
+
+@dataclass(slots=True)
+class InstancePage(View):
+    instances: list[InstanceRow]
+    total: int
+
+
+@dataclass(slots=True)
+class AttemptRow(View):
+    """One execution. A try has several if it polls, or if a pod that ran nothing was replaced."""
+
+    name: str
+    task: str
+    map_index: int
+    number: int
+    try_number: int
+    created_at: Moment
+    started_at: Moment | None
+    exited_at: Moment | None
+    outcome: Outcome | None
+    reason: str
+    message: str
+    exit_code: int | None
+    host: str = ""
+    """The name of its pod or process."""
+
+
+@dataclass(slots=True)
+class AttemptPage(View):
+    attempts: list[AttemptRow]
+    """Oldest first."""
+    total: int
+
+
+@dataclass(slots=True)
+class TimelineRow(View):
+    instance: InstanceRow
+    attempts: list[AttemptRow]
+    """Up to the 20 newest, oldest first."""
+
+
+@dataclass(slots=True)
+class Timeline(View):
+    rows: list[TimelineRow]
+    """In the order in which they were queued. Those that never were come last."""
+    total: int
+
+
+@dataclass(slots=True)
+class TaskDetail(View):
+    run: RunRow
+    task: TaskRow
+    description: str
+    downstream: list[str]
+    instance: InstanceRow
+    why: str
+    """Why it waits, failed or was skipped. Empty where there is nothing to explain."""
+    attempts: list[AttemptRow]
+    """Up to the 100 newest, oldest first."""
+    attempt: AttemptRow | None
+    """The one that was asked for, or else the newest."""
+    rendered: dict[str, Any]
+    """That attempt's templated fields."""
+    xcoms: XComPage
+    child: str | None
+    """The `ref` of the run that it triggered."""
+
+
+class GetRunDetail(HistoryQuery[RunDetail]):
+    """A run with its params, its actions and the graph of its tasks."""
+
+    path = "runs/{run}/detail"
+
+    run: RunRef
+
+
+class ListInstances(HistoryQuery[InstancePage]):
+    """A run's instances, by task and map index."""
+
+    path = "runs/{run}/instances"
+
+    run: RunRef
+    task: Text | None = None
+    states: tuple[State, ...] = ()
+    offset: Offset = 0
+    limit: Many = 100
+
+
+class ListAttempts(HistoryQuery[AttemptPage]):
+    """A run's attempts, each of which has a log."""
+
+    path = "runs/{run}/attempts"
+
+    run: RunRef
+    task: Text | None = None
+    map_index: MapIndex | None = None
+    offset: Offset = 0
+    limit: Many = 1000
+
+
+class GetTimeline(HistoryQuery[Timeline]):
+    """A run's instances with their attempts."""
+
+    path = "runs/{run}/timeline"
+
+    run: RunRef
+    offset: Offset = 0
+    limit: Some = 100
+
+
+class GetTask(HistoryQuery[TaskDetail]):
+    """One instance in detail."""
+
+    path = "runs/{run}/task"
+
+    run: RunRef
+    task: Text
+    """It is not in the path, since a task may be called `..`."""
+    map_index: MapIndex | None = None
+    """By default a mapped task's first failed instance, or else its first."""
+    attempt: Text | None = None

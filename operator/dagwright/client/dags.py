@@ -1,0 +1,63 @@
+"""The Dags and Pools of a cluster's namespace."""
+
+from typing import TypeVar
+
+from dagwright.api.dags import ChangeDag, DagDetail, DagPage, DagRow, GetDag, ListDags
+from dagwright.api.errors import RefusedError
+from dagwright.api.pools import ListPoolHolders, ListPools, PoolRow
+from dagwright.client.base import History
+from dagwright.client.creating import spec_of
+from dagwright.client.dag_pages import page_of
+from dagwright.client.resources import Resources, condition
+from dagwright.kube.objects import Object
+from dagwright.resources.values import parse_time
+
+Row = TypeVar("Row", bound=DagRow)
+
+
+async def list_dags(resources: Resources, history: History, query: ListDags) -> DagPage:
+    return await page_of([_row(DagRow, dag) for dag in await resources.all("dags")], history, query)
+
+
+async def get_dag(resources: Resources, query: GetDag) -> DagDetail:
+    found = await resources.dag(query.dag)
+    detail = _row(DagDetail, found)
+    try:
+        detail.spec = await spec_of(found) if query.spec else None
+    except RefusedError as error:
+        detail.problem = str(error)
+    return detail
+
+
+async def change_dag(resources: Resources, request: ChangeDag) -> DagRow:
+    found = await resources.dag(request.dag)
+    await resources.set("dags", found["metadata"]["name"], suspend=request.suspend)
+    return _row(DagRow, found | {"spec": found["spec"] | {"suspend": request.suspend}})
+
+
+async def list_pools(resources: Resources, history: History, _: ListPools) -> list[PoolRow]:
+    found = await resources.all("pools")
+    holders = await history(ListPoolHolders()) if found else []
+    return [
+        PoolRow(
+            name=pool["metadata"]["name"],
+            slots=pool["spec"]["slots"],
+            used=pool.get("status", {}).get("used", 0),
+            queued=pool.get("status", {}).get("queued", 0),
+            description=pool["spec"].get("description", ""),
+            holders=[holder for holder in holders if holder.pool == pool["metadata"]["name"]],
+        )
+        for pool in found
+    ]
+
+
+def _row(view: type[Row], dag: Object) -> Row:
+    row = view.of_spec(dag["metadata"]["name"], dag["spec"])
+    status, ready = dag.get("status", {}), condition(dag, "Ready")
+    row.schedule = status.get("schedule", "")
+    row.next_run = parse_time(status["nextRun"]).timestamp() if status.get("nextRun") else None
+    row.suspended = dag["spec"].get("suspend", status.get("awaitsResume", False))
+    row.problem = "" if ready.get("status") == "True" else ready.get("message", "")
+    row.undelivered = condition(dag, "Undelivered").get("message", "")
+    row.last_result = status.get("lastResult", "")
+    return row

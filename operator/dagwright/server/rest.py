@@ -1,0 +1,50 @@
+"""Reading an operation from a request, and writing its answer or error. The operator and the server share this."""
+
+import gzip
+from typing import Any
+
+from aiohttp import web
+
+from dagwright.api.actions import Created
+from dagwright.api.errors import BodyTooLargeError, ClientError, Refusal, RefusedError
+from dagwright.api.operation import Answer, Operation
+from dagwright.api.views import adapter
+from dagwright.core.failures import TaskError
+from dagwright.server.bodies import read_json
+
+LARGEST_BODY = 2**20
+_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+_ERROR_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
+_WORTH_COMPRESSING = 4096
+
+
+async def read_operation(kind: type[Operation[Answer]], request: web.Request) -> Operation[Answer]:
+    try:
+        has_body = kind.method != "GET" and request.can_read_body
+        body = await read_json(request, LARGEST_BODY) if has_body else {}
+    except TaskError as error:
+        raise body_error(error, LARGEST_BODY) from None
+    return kind.from_request(request.match_info, request.query.items(), body)
+
+
+def body_error(error: TaskError, limit: int) -> ClientError:
+    """The error of `bodies`, which speaks to tasks, for any other caller."""
+    if error.reason == "XComTooLarge":
+        return BodyTooLargeError(f"The body is larger than the limit of {limit:,} bytes")
+    return RefusedError(error.message[:1].upper() + error.message[1:])
+
+
+def answer_response(operation: Operation[Any], answer: object, request: web.Request) -> web.Response:
+    body, headers = adapter(operation.answer_type()).dump_json(answer), _HEADERS
+    if len(body) > _WORTH_COMPRESSING and "gzip" in request.headers.get("Accept-Encoding", ""):
+        body, headers = gzip.compress(body, 1), headers | {"Content-Encoding": "gzip"}
+    status = 201 if isinstance(answer, Created) and answer.created else 200
+    return web.Response(status=status, body=body, content_type="application/json", headers=headers)
+
+
+def error_response(error: ClientError) -> web.Response:
+    # A message may quote an argument that holds half of a surrogate pair.
+    refusal = Refusal(error.reason, str(error).encode(errors="backslashreplace").decode())
+    headers = _HEADERS | _ERROR_HEADERS.get(error.status, {})
+    body = adapter(Refusal).dump_json(refusal)
+    return web.Response(status=error.status, body=body, content_type="application/json", headers=headers)

@@ -1,0 +1,43 @@
+"""The function that answers each query. The operator's API and the local client both ask here."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from dagwright.api.backfills import ListCoveringRuns, ListRemovedDates
+from dagwright.api.dags import ListStoredDags
+from dagwright.api.logs import ReadLog
+from dagwright.api.operation import Answer, HistoryQuery
+from dagwright.api.pools import ListPoolHolders
+from dagwright.api.runs import GetGrid, GetRunRow, ListRecentRuns, ListRuns, ListRunsOfDag
+from dagwright.api.tasks import GetRunDetail, GetTask, GetTimeline, ListAttempts, ListInstances
+from dagwright.api.xcoms import GetXCom, GetXComUsage, ListXComs
+from dagwright.store.database import Database
+from dagwright.store.history import logs, runs, tasks, xcoms
+from dagwright.store.history.reading import Reader
+
+ANSWERS: dict[type[HistoryQuery[Any]], Callable[[Reader, Any], Any]] = {
+    ListRuns: runs.runs,
+    ListRunsOfDag: runs.runs,
+    ListRecentRuns: runs.recent,
+    GetRunRow: runs.run_row,
+    GetGrid: runs.grid,
+    ListCoveringRuns: runs.covering,
+    ListRemovedDates: runs.removed_dates,
+    ListStoredDags: runs.stored_dags,
+    ReadLog: logs.log,
+    ListXComs: xcoms.xcoms,
+    GetXCom: xcoms.xcom,
+    GetXComUsage: xcoms.xcom_usage,
+    ListPoolHolders: runs.pool_holders,
+    GetRunDetail: tasks.run,
+    ListInstances: tasks.instances,
+    ListAttempts: tasks.attempts,
+    GetTimeline: tasks.timeline,
+    GetTask: tasks.task,
+}
+
+
+def answer(database: Database, namespace: str, query: HistoryQuery[Answer]) -> Answer:
+    """Blocks. Raises `MissingError` or `RefusedError`."""
+    with database.read() as connection:
+        return cast(Answer, ANSWERS[type(query)](Reader(database, connection, namespace), query))
