@@ -33,8 +33,8 @@ generate: .venv/runtime.installed
 	$(BIN)/python -m tools.generate
 
 lock: $(UV)
-	$(COMPILE) --output-file requirements/runtime.txt
-	$(COMPILE) --group dev --output-file requirements/dev.txt
+	$(COMPILE) --all-extras --output-file requirements/runtime.txt
+	$(COMPILE) --all-extras --group dev --output-file requirements/dev.txt
 	echo apache-airflow | $(COMPILE_GROUP) providers $(BESIDE_OURS) --excludes - --output-file requirements/providers.txt
 	$(COMPILE_GROUP) more-providers $(BESIDE_OURS) --output-file requirements/more-providers.txt
 	$(COMPILE_GROUP) dbt --output-file requirements/dbt.txt

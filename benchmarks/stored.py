@@ -17,7 +17,7 @@ from aiohttp.test_utils import TestClient, TestServer
 from dagwright.api.operation import Answer, HistoryQuery, Operation
 from dagwright.app.collecting import starting_up
 from dagwright.client.answers import parse_answer
-from dagwright.client.base import Client
+from dagwright.client.base import Connection
 from dagwright.client.local import LocalClient
 from dagwright.core.records import Outcome, RunType
 from dagwright.resources.status import Phase, State
@@ -112,7 +112,7 @@ class _OverHttp(LocalClient):
 
 
 @asynccontextmanager
-async def over_http(database: Database) -> AsyncIterator[Client]:
+async def over_http(database: Database) -> AsyncIterator[Connection]:
     """A client that asks the history API on loopback."""
 
     async def anyone(*_: str) -> bool:

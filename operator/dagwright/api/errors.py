@@ -59,6 +59,12 @@ class MissingError(ClientError):
     status, reason = 404, "Missing"
 
 
+class WrongMethodError(RefusedError):
+    """The route does not take this method."""
+
+    status, reason = 405, "WrongMethod"
+
+
 class ConflictError(RefusedError):
     """The request does not fit the state of the run, or its name is taken."""
 

@@ -57,6 +57,7 @@ class Options:
     lease: str
     key_secret: str
     existing_key: bool
+    session_secret: str | None
     tls: TlsMode
     tls_dir: Path | None
     tls_secret: str
@@ -100,6 +101,8 @@ async def operate(options: Options) -> None:
             if tls:
                 background.spawn(tls.keep_loaded())
                 await tls.loaded.wait()
+            if options.session_secret:  # The chart cannot: under GitOps its random values change at every sync.
+                await KeySecret(api, home, options.session_secret).provide(create=True)
             await _check_key(replica.engine.journal, keys, may_create=not options.existing_key)
             background.spawn(_poll_database(replica.engine.journal))
             await replica.lead()

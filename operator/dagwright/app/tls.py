@@ -37,10 +37,10 @@ class Tls:
         self.authority: str | None = None
 
     @classmethod
-    def from_folder(cls, folder: Path) -> "Tls":
+    def from_folder(cls, folder: Path, has_authority: bool = True) -> "Tls":
         async def load() -> Credentials:
-            authority, key, chain = ((folder / name).read_text() for name in ("ca.crt", "tls.key", "tls.crt"))
-            return Credentials(authority, f"{key}\n{chain}")
+            key, chain = ((folder / name).read_text() for name in ("tls.key", "tls.crt"))
+            return Credentials((folder / "ca.crt").read_text() if has_authority else chain, f"{key}\n{chain}")
 
         return cls(load, _RELOAD_FOLDER_SECONDS)
 

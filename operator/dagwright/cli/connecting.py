@@ -13,7 +13,7 @@ import click
 from dagwright.api.errors import ClientError, UnauthenticatedError, UnavailableError
 from dagwright.cli.errors import BadInputError, UnreachableError
 from dagwright.cli.printing import plain_lines
-from dagwright.client.base import Client
+from dagwright.client.base import Connection
 
 Result = TypeVar("Result")
 Command = Callable[..., Any]
@@ -30,7 +30,7 @@ class Target:
     server: str | None = None
 
     @asynccontextmanager
-    async def client(self) -> AsyncIterator[Client]:
+    async def client(self) -> AsyncIterator[Connection]:
         """Connects. A `ClientError` in the block ends the command with that message and the matching exit code."""
         try:
             client = await self._connect()
@@ -42,14 +42,14 @@ class Target:
             ending = UnreachableError if isinstance(error, UnavailableError | UnauthenticatedError) else BadInputError
             raise ending(plain_lines(str(error))) from None
 
-    def run(self, work: Callable[[Client], Awaitable[Result]]) -> Result:
+    def run(self, work: Callable[[Connection], Awaitable[Result]]) -> Result:
         async def connected() -> Result:
             async with self.client() as client:
                 return await work(client)
 
         return asyncio.run(connected())
 
-    async def _connect(self) -> Client:
+    async def _connect(self) -> Connection:
         # Imported here, since each client needs slow-to-import libraries that the other does not.
         if self.local:
             from dagwright.app.home import open_local_database

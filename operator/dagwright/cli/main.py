@@ -35,6 +35,7 @@ COMMANDS = {
     "notify": ("dagwright.cli.notify", "Send a test message, to prove a connection."),
     "completion": ("dagwright.cli.completion", "Print the script for shell completion."),
     "ui": ("dagwright.cli.ui", "Serve the web UI on this machine."),
+    "server": ("dagwright.cli.server", "Serve the web UI, the REST API and webhooks to a team."),
     "db": ("dagwright.cli.db", "Back up, restore or move the database, or rotate its key."),
     "release-pods": ("dagwright.cli.release_pods", "Free the task pods of an operator that was uninstalled."),
     "operator": ("dagwright.cli.operator", "Run the operator."),

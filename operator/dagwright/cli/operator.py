@@ -1,10 +1,8 @@
 """`dagwright operator`."""
 
-import logging
 import re
 import socket
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +10,10 @@ import click
 import uvloop
 import yaml
 from pydantic import ValidationError
-from pythonjsonlogger.json import JsonFormatter
 
 from dagwright.app.home import home
 from dagwright.app.operating import Options, TlsMode, operate
+from dagwright.cli.daemons import FILE, FOLDER, log_as_json, option, parse_listen
 from dagwright.cli.errors import BadInputError, UnreachableError
 from dagwright.core.failures import FatalError
 from dagwright.kube.access.configuration import in_pod
@@ -26,35 +24,29 @@ from dagwright.store.database import DeposedError
 
 # The container ends with the operator, and would take along a `db restore` that has just succeeded in it.
 _RESTORE_EXITS_IN = 5
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _TLS_HELP = (
     "`mixed` uses TLS, and also answers scripts over plain HTTP. It is the default, but --tls-dir implies `required`, "
     "and an https --api-url without that, as behind a proxy, implies `disabled`."
 )
 
 
-def _option(name: str, **settings: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    variable = f"DAGWRIGHT_{name.replace('-', '_').upper()}"
-    return click.option(f"--{name}", envvar=variable, show_default=True, **settings)
-
-
 @click.command()
-@_option("namespace", multiple=True, metavar="NS", help="A namespace to watch. By default, `default`.")
-@_option("cluster-wide", is_flag=True, help="Watch every namespace but the operator's own.")
-@_option("database-url", metavar="URL", help="SQLite or PostgreSQL. By default, a file under DAGWRIGHT_HOME.")
-@_option("listen", default=":8080", metavar="[HOST]:PORT", help="For the task API, history, probes and metrics.")
-@_option("history-port", type=click.IntRange(1, 65535), metavar="PORT", help="Listen here too, for the API server.")
-@_option("api-url", metavar="URL", help="Where pods reach that address. By default, at this host.")
-@_option("peer-url", metavar="URL", help="Where other replicas reach this one. By default, at this host.")
-@_option("config", type=_FILE, help="Limits and the policy for pods, as YAML or JSON.")
-@_option("own-namespace", metavar="NS", help="Holds the Lease and the key, and runs no task. In a pod, that pod's.")
-@_option("lease", default="dagwright", metavar="NAME", help="The Lease that the replicas share.")
-@_option("key-secret", default="dagwright-key", metavar="NAME", help="The Secret with the encryption key.")
-@_option("existing-key", is_flag=True, help="Never create that Secret.")
-@_option("tls", type=click.Choice([mode.value for mode in TlsMode]), help=_TLS_HELP)
-@_option("tls-dir", type=_FOLDER, help="Use the tls.crt, tls.key and ca.crt of this folder.")
-@_option("tls-secret", metavar="NAME", help="Otherwise, the Secret for its own authority. By default, LEASE-authority.")
+@option("namespace", multiple=True, metavar="NS", help="A namespace to watch. By default, `default`.")
+@option("cluster-wide", is_flag=True, help="Watch every namespace but the operator's own.")
+@option("database-url", metavar="URL", help="SQLite or PostgreSQL. By default, a file under DAGWRIGHT_HOME.")
+@option("listen", default=":8080", metavar="[HOST]:PORT", help="For the task API, history, probes and metrics.")
+@option("history-port", type=click.IntRange(1, 65535), metavar="PORT", help="Listen here too, for the API server.")
+@option("api-url", metavar="URL", help="Where pods reach that address. By default, at this host.")
+@option("peer-url", metavar="URL", help="Where other replicas reach this one. By default, at this host.")
+@option("config", type=FILE, help="Limits and the policy for pods, as YAML or JSON.")
+@option("own-namespace", metavar="NS", help="Holds the Lease and the key, and runs no task. In a pod, that pod's.")
+@option("lease", default="dagwright", metavar="NAME", help="The Lease that the replicas share.")
+@option("key-secret", default="dagwright-key", metavar="NAME", help="The Secret with the encryption key.")
+@option("existing-key", is_flag=True, help="Never create that Secret.")
+@option("session-secret", metavar="NAME", help="Create this Secret, with a key for the sessions of `dagwright server`.")
+@option("tls", type=click.Choice([mode.value for mode in TlsMode]), help=_TLS_HELP)
+@option("tls-dir", type=FOLDER, help="Use the tls.crt, tls.key and ca.crt of this folder.")
+@option("tls-secret", metavar="NAME", help="Otherwise, the Secret for its own authority. By default, LEASE-authority.")
 def operator(
     namespace: tuple[str, ...],
     cluster_wide: bool,
@@ -71,9 +63,7 @@ def operator(
 
     Each option can also be set in the environment, such as DAGWRIGHT_DATABASE_URL.
     """
-    host, _, port = listen.rpartition(":")
-    if not port.isdecimal() or int(port) > 65535:
-        raise BadInputError(f"--listen {listen}: write it as HOST:PORT, or as :PORT for every address")
+    host, port = parse_listen(listen)
     if cluster_wide and namespace:
         raise BadInputError("Give --namespace or --cluster-wide, not both")
     if rest["own_namespace"] in namespace:
@@ -85,7 +75,7 @@ def operator(
         namespaces=() if cluster_wide else namespace or ("default",),
         database_url=database_url or f"sqlite:///{home() / 'operator.db'}",
         host=host.strip("[]") or None,
-        port=int(port),
+        port=port,
         api_url=_url(api_url or own_url, secure=mode is TlsMode.REQUIRED),
         peer_url=_with_brackets(_url(peer_url or own_url, secure=mode is not TlsMode.DISABLED)),
         tls=mode,
@@ -93,7 +83,7 @@ def operator(
         settings=read_settings(config),
         **rest,
     )
-    _log_as_json()
+    log_as_json()
     try:
         uvloop.run(operate(options))
     except FatalError as error:
@@ -126,12 +116,3 @@ def read_settings(file: Path | None) -> Settings:
         raise BadInputError(f"{file}: {error}") from None
     except ValidationError as error:
         raise BadInputError(f"{file}: {InvalidError(problems_of(error))}") from None
-
-
-def _log_as_json() -> None:
-    handler = logging.StreamHandler()
-    names = {"levelname": "level", "name": "logger"}
-    handler.setFormatter(JsonFormatter("{levelname}{name}{message}", style="{", rename_fields=names, timestamp="time"))
-    logging.basicConfig(level=logging.WARNING, handlers=[handler])
-    logging.getLogger("dagwright").setLevel(logging.INFO)
-    logging.captureWarnings(True)

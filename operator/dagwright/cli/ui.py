@@ -13,7 +13,7 @@ import click
 
 from dagwright.cli.connecting import Target, target_options
 from dagwright.cli.errors import BadInputError
-from dagwright.client.base import Client
+from dagwright.client.base import Connection
 
 
 @click.command()
@@ -27,7 +27,7 @@ def ui(target: Target, port: int, browser: bool) -> None:
     """
     from dagwright.ui.server import serving  # Slow to import, and shell completion loads this module.
 
-    async def serve(client: Client) -> None:
+    async def serve(client: Connection) -> None:
         # A wrong context or a missing right ends the command here, with its cause.
         await client.all_dags()
         async with AsyncExitStack() as stack:

@@ -42,7 +42,7 @@ from dagwright.resources.values import parse_time
 async def create_backfill(resources: Resources, check: ParamCheck, request: CreateBackfill) -> Created:
     dag = await resources.dag(request.dag)
     given = _spec(request, dag)
-    dag_spec = await creating.check_params(check, resources.namespace, dag, request.params)
+    dag_spec = await _checked_dag(resources.namespace, dag, check, request.params)
     await asyncio.to_thread(_intervals, BackfillSpec.model_validate(given), dag_spec, None)
     defining = "start", "end", "params"
     return await creating.create(resources, "backfills", request.name, {}, given, names_of(dag), defining)
@@ -53,7 +53,7 @@ async def preview_backfill(
 ) -> BackfillPreview:
     dag = await resources.dag(query.dag)
     spec = BackfillSpec.model_validate(_spec(query, dag))
-    dag_spec = await creating.check_params(check, resources.namespace, dag, query.params)
+    dag_spec = await _checked_dag(resources.namespace, dag, check, query.params)
     found = await asyncio.to_thread(lambda: list(islice(_intervals(spec, dag_spec, query.since), query.limit + 1)))
     removed = await history(ListRemovedDates(dag=spec.dag))
     known, exhausted, planned = deque[RunRow](), False, []
@@ -96,6 +96,12 @@ async def change_backfill(resources: Resources, request: ChangeBackfill) -> Done
         return Done("Cancelling, with its unfinished runs.")
     await resources.set("backfills", request.backfill, suspend=request.suspend)
     return Done("Suspended. Runs that have started go on." if request.suspend else "Resumed.")
+
+
+async def _checked_dag(namespace: str, dag: Object, check: ParamCheck, params: Object) -> DagSpec:
+    spec = await creating.spec_of(dag)
+    await creating.check_params(check, spec, params, f"{namespace}/{dag['metadata']['name']}")
+    return spec
 
 
 def _spec(request: BackfillRange[Created] | BackfillRange[BackfillPreview], dag: Object) -> Object:

@@ -40,13 +40,6 @@ class Client(ABC):
     is_local = False
 
     @abstractmethod
-    def within(self, namespace: str) -> Self:
-        """A client for another namespace, over the same connection."""
-
-    @abstractmethod
-    async def close(self) -> None: ...
-
-    @abstractmethod
     async def call(self, operation: Operation[Answer]) -> Answer: ...
 
     async def all_dags(self) -> list[DagRow]:
@@ -105,3 +98,14 @@ class Client(ABC):
 
     async def log(self, run: str, attempt: str, offset: int = 0) -> LogChunk:
         return await self.call(ReadLog(run=run, attempt=attempt, offset=offset))
+
+
+class Connection(Client):
+    """A client that a command has opened, and must close."""
+
+    @abstractmethod
+    def within(self, namespace: str) -> Self:
+        """A client for another namespace, over the same connection."""
+
+    @abstractmethod
+    async def close(self) -> None: ...

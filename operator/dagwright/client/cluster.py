@@ -14,7 +14,7 @@ from dagwright.api.operation import Answer, HistoryQuery, Operation
 from dagwright.api.pools import ListPools
 from dagwright.api.summary import GetRun
 from dagwright.client import actions, backfills, creating, dags, notifications
-from dagwright.client.base import Client, History
+from dagwright.client.base import Client, Connection, History
 from dagwright.client.creating import ParamCheck
 from dagwright.client.remote_history import RemoteHistory
 from dagwright.client.resources import Resources, raising_client_errors
@@ -57,7 +57,7 @@ class ResourceClient(Client):
         return Namespaces([self.namespace])
 
 
-class ClusterClient(ResourceClient):
+class ClusterClient(ResourceClient, Connection):
     """Acts with the user's own credentials."""
 
     def __init__(self, api: Api, namespace: str) -> None:

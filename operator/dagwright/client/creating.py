@@ -39,7 +39,7 @@ async def trigger(resources: Resources, check: ParamCheck, request: Trigger) -> 
     else:
         dag = found["metadata"]["name"]
         names = names_of(found)
-        await check_params(check, resources.namespace, found, params)
+        await check_params(check, await spec_of(found), params, f"{resources.namespace}/{dag}")
     spec = checked(DagRunSpec, {"dag": dag, "params": params, "logicalDate": request.logical_date})
     # A named run is never disposable: once retention had removed it, the same command would run it again.
     annotations = {} if name else {DISPOSABLE_ANNOTATION: "true"}
@@ -51,13 +51,11 @@ async def check_here(spec: DagSpec, params: dict[str, Any], owner: str) -> dict[
     return resolve_params(spec, params)
 
 
-async def check_params(check: ParamCheck, namespace: str, dag: Object, params: dict[str, Any]) -> DagSpec:
-    spec = await spec_of(dag)
+async def check_params(check: ParamCheck, spec: DagSpec, params: dict[str, Any], owner: str) -> None:
     try:
-        await check(spec, params, f"{namespace}/{dag['metadata']['name']}")
+        await check(spec, params, owner)
     except InvalidError as error:
         raise RefusedError.of(error.problems) from None
-    return spec
 
 
 def checked(model: type[Model], spec: Object) -> Object:

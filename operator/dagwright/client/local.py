@@ -11,7 +11,7 @@ from dagwright.api.errors import MissingError, RefusedError, UnavailableError
 from dagwright.api.operation import Answer, HistoryQuery, Operation
 from dagwright.api.pools import ListPools
 from dagwright.api.summary import GetRun
-from dagwright.client.base import Client
+from dagwright.client.base import Connection
 from dagwright.client.dag_pages import page_of
 from dagwright.client.summary import page_of_run
 from dagwright.core.records import RunRecord
@@ -26,7 +26,7 @@ from dagwright.store.tables import runs
 Row = TypeVar("Row", bound=DagRow)
 
 
-class LocalClient(Client):
+class LocalClient(Connection):
     is_local = True
 
     def __init__(self, database: Database, namespace: str = "default") -> None:

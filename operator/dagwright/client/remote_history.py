@@ -25,7 +25,7 @@ URL_VARIABLE = "DAGWRIGHT_HISTORY_URL"
 CONFIG_MAP = "dagwright"
 VIEWER = "dagwright-viewer"
 _TOKEN_SECONDS = 600
-_RENEW_SECONDS = 60
+RENEW_SECONDS = 60
 # A request to a replica on a dead node takes 30 s to fail, and that replica stays behind the Service for 50 s.
 _RETRIES = 2
 
@@ -118,7 +118,7 @@ class RemoteHistory:
             if time.time() >= self._renew_at:
                 self._proxy = "" if self._url else await self._find_proxy()
                 self._token = await self._new_token()
-                self._renew_at = time.time() + _RENEW_SECONDS
+                self._renew_at = time.time() + RENEW_SECONDS
 
     async def _find_proxy(self) -> str:
         found = await self._resources.find("configmaps", CONFIG_MAP) or {}
@@ -132,10 +132,8 @@ class RemoteHistory:
 
     async def _new_token(self) -> str:
         namespace = self._resources.namespace
-        path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{VIEWER}/token"
-        wanted = {"spec": {"audiences": [AUDIENCE], "expirationSeconds": _TOKEN_SECONDS}}
         try:
-            return str((await self._resources.request("POST", path, wanted))["status"]["token"])
+            return await new_token(self._resources, VIEWER)
         except ApiError as error:
             if error.status != 404:
                 raise as_client_error(error) from None
@@ -143,6 +141,13 @@ class RemoteHistory:
             f'Namespace {namespace} has no ServiceAccount "{VIEWER}", as which history is read. '
             "The chart makes one. Without the chart, create it and let it get dagruns"
         )
+
+
+async def new_token(resources: Resources, account: str) -> str:
+    """A token of the ServiceAccount that is good only for history. Raises `ApiError`."""
+    path = f"/api/v1/namespaces/{resources.namespace}/serviceaccounts/{account}/token"
+    wanted = {"spec": {"audiences": [AUDIENCE], "expirationSeconds": _TOKEN_SECONDS}}
+    return str((await resources.request("POST", path, wanted))["status"]["token"])
 
 
 def _reached_no_replica(error: ApiError) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 import os
 import ssl
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 from urllib.request import getproxies, proxy_bypass
@@ -15,7 +16,7 @@ from dagwright.api.access import ListNamespaces
 from dagwright.api.errors import ERRORS, ForbiddenError, RefusedError, UnauthenticatedError, UnavailableError
 from dagwright.api.operation import Answer, Operation
 from dagwright.client.answers import parse_answer, refusal_in
-from dagwright.client.base import Client
+from dagwright.client.base import Connection
 
 TOKEN_VARIABLE = "DAGWRIGHT_TOKEN"
 TOKEN_FILE_VARIABLE = "DAGWRIGHT_TOKEN_FILE"
@@ -28,7 +29,7 @@ Token = Callable[[], str]
 """Called for each request, so that a token can be renewed."""
 
 
-class ServerClient(Client):
+class ServerClient(Connection):
     def __init__(self, session: aiohttp.ClientSession, url: str, token: Token, namespace: str) -> None:
         self._session, self._url, self._token, self.namespace = session, url, token, namespace
 
@@ -37,18 +38,13 @@ class ServerClient(Client):
         cls, url: str, token: Token | None = None, namespace: str | None = None, ca_file: str | None = None
     ) -> Self:
         """Without a namespace it takes the only one that the user may see, or else `default`."""
-        try:
-            address = URL(url.strip())
-        except ValueError:
-            address = URL()
-        if address.scheme not in ("http", "https") or not address.host or address.user or address.query_string:
-            raise RefusedError("The server's address must look like https://dagwright.example.com")
+        address = parse_server_url(url)
         ca_file = ca_file or os.environ.get(CA_VARIABLE) or None
         try:
             connector = aiohttp.TCPConnector(ssl=ssl.create_default_context(cafile=ca_file) if ca_file else True)
         except OSError as error:
             raise RefusedError(f"{ca_file} holds no certificate to trust: {error}") from None
-        proxy = None if proxy_bypass(address.host) else getproxies().get(address.scheme)
+        proxy = None if proxy_bypass(address.host or "") else getproxies().get(address.scheme)
         session = aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar(), proxy=proxy)
         client = cls(session, str(address).rstrip("/"), token or token_from_environment, namespace or "")
         try:
@@ -102,6 +98,14 @@ class ServerClient(Client):
         if not found:
             raise ForbiddenError("You may see no namespace. Ask for one of the chart's roles, or name the namespace")
         raise RefusedError(f"Name the namespace: one of {', '.join(found[:20])}")
+
+
+def parse_server_url(text: str) -> URL:
+    with suppress(ValueError):
+        url = URL(text.strip())
+        if url.scheme in ("http", "https") and url.host and not (url.user or url.query_string or url.fragment):
+            return url
+    raise RefusedError("The server's address must look like https://dagwright.example.com")
 
 
 def token_from_environment() -> str:

@@ -1,6 +1,6 @@
-"""What each field of a model is for, from the docstring below it.
+"""What each field of a model or dataclass is for, from the docstring below it.
 
-pydantic can read these itself, but then does so at every import, and only the generated files need them.
+pydantic can read these itself, but then does so at every import, and only the generated files and the API's description need them.
 """
 
 import ast
@@ -8,15 +8,15 @@ import inspect
 from functools import cache
 from itertools import pairwise
 
-from dagwright.resources.base import Model
-
 
 @cache
-def descriptions(model: type[Model]) -> dict[str, str]:
+def descriptions(model: type) -> dict[str, str]:
     """By the fields' Python names, inherited fields included."""
     found: dict[str, str] = {}
     for parent in model.__bases__:
-        found |= descriptions(parent) if issubclass(parent, Model) else {}
+        found |= descriptions(parent) if parent.__module__.startswith(("dagwright.", "tools.")) else {}
+    if "[" in model.__name__:  # pydantic has made it of a generic model, and it has no source.
+        return found
     for node in ast.walk(ast.parse(inspect.getsource(model))):
         for pair in pairwise(node.body) if isinstance(node, ast.ClassDef) else ():
             match pair:

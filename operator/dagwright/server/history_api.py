@@ -17,7 +17,7 @@ from dagwright.api.errors import ClientError, ForbiddenError, UnavailableError
 from dagwright.api.operation import HistoryQuery
 from dagwright.core.failures import TaskError
 from dagwright.server.history_protocol import TOKEN_HEADER
-from dagwright.server.rest import answer_response, error_response
+from dagwright.server.rest import answer_response, error_response, route_pattern
 from dagwright.store.database import UNAVAILABLE, Database
 from dagwright.store.history.answering import ANSWERS, answer
 
@@ -59,5 +59,5 @@ def add_history_api(app: web.Application, database: Database, authorize: Callabl
         threads.shutdown(wait=False, cancel_futures=True)
 
     for kind in ANSWERS:
-        app.router.add_get(kind.route().replace("{namespace}", "{namespace:[a-z0-9-]{1,63}}"), partial(handle, kind))
+        app.router.add_get(route_pattern(kind), partial(handle, kind))
     app.on_cleanup.append(stop)

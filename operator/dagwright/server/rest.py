@@ -7,7 +7,7 @@ from aiohttp import web
 
 from dagwright.api.actions import Created
 from dagwright.api.errors import BodyTooLargeError, ClientError, Refusal, RefusedError
-from dagwright.api.operation import Answer, Operation
+from dagwright.api.operation import NAMESPACE_STEP, Answer, Operation
 from dagwright.api.views import adapter
 from dagwright.core.failures import TaskError
 from dagwright.server.bodies import read_json
@@ -16,6 +16,10 @@ LARGEST_BODY = 2**20
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 _ERROR_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
 _WORTH_COMPRESSING = 4096
+
+
+def route_pattern(kind: type[Operation[Any]]) -> str:
+    return kind.route().replace("{namespace}", NAMESPACE_STEP)
 
 
 async def read_operation(kind: type[Operation[Answer]], request: web.Request) -> Operation[Answer]:

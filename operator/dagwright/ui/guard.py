@@ -6,13 +6,14 @@ secret: it cannot read (Host, Fetch Metadata, no CORS), act (Origin) or frame th
 """
 
 import secrets
+from collections.abc import Collection
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 LOOPBACK = "127.0.0.1"
 
-_HEADERS = {
+SECURITY_HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
         "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -36,7 +37,7 @@ def guard(app: web.Application) -> str:
         return await handler(request)
 
     async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
-        response.headers.update(_HEADERS)
+        response.headers.update(SECURITY_HEADERS)
         # Our own files do not change while this root lasts. Users' data never reaches the browser's disk cache.
         response.headers["Cache-Control"] = "max-age=86400" if isinstance(response, web.FileResponse) else "no-store"
 
@@ -53,11 +54,16 @@ def _refusal(request: web.Request, root: str) -> str | None:
         return f"This server answers only as {LOOPBACK} or localhost."
     if not secrets.compare_digest(request.raw_path[: len(root)].encode(errors="replace"), root.encode()):
         return "Open the address that `dagwright ui` printed. It is different at each start."
-    reads = request.method in ("GET", "HEAD")
-    own = f"http://{host}"
-    if headers.get("Origin", own if reads else None) != own:
+    return cross_site_refusal(request, {f"http://{host}"})
+
+
+def cross_site_refusal(request: web.Request, own_origins: Collection[str]) -> str | None:
+    """Another site may link to a page, and nothing more."""
+    headers, reads = request.headers, request.method in ("GET", "HEAD")
+    if reads and headers.get("Sec-Fetch-Dest") == "document":
+        return None
+    if ("Origin" in headers or not reads) and headers.get("Origin") not in own_origins:
         return "Only Dagwright's own pages may send this request."
-    is_visit = reads and headers.get("Sec-Fetch-Dest") == "document"
-    if headers.get("Sec-Fetch-Site", "none") not in ("same-origin", "none") and not is_visit:
+    if headers.get("Sec-Fetch-Site", "none") not in ("same-origin", "none"):
         return "Other sites may not load Dagwright's pages."
     return None

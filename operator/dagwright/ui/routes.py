@@ -35,6 +35,7 @@ _ACTING: dict[str, Page] = {
 }
 _TITLES = {
     400: "That cannot be done",
+    401: "Not signed in",
     403: "Not allowed",
     404: "Not found",
     409: "That cannot be done",
@@ -56,7 +57,6 @@ def add_pages(app: web.Application, prefix: str, visiting: Visiting) -> None:
 async def show(visiting: Visiting, page: Page, request: web.Request) -> web.StreamResponse:
     visit = await visiting(request)
     try:
-        await visit.admit()
         return await page(visit)
     except ClientError as error:
         return error_page(visit, error)

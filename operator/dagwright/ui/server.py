@@ -7,14 +7,14 @@ from functools import cache, partial
 from aiohttp import web
 
 from dagwright.api.access import ListNamespaces
-from dagwright.client.base import Client
+from dagwright.client.base import Connection
 from dagwright.ui.guard import LOOPBACK, guard
 from dagwright.ui.routes import STATIC, add_pages, show, unknown
 from dagwright.ui.visits import NAMESPACE_PATH, Site, Visit, compile_templates
 
 
 @asynccontextmanager
-async def serving(client: Client, port: int = 0) -> AsyncIterator[str]:
+async def serving(client: Connection, port: int = 0) -> AsyncIterator[str]:
     """Serves the UI, and yields the first page's address, which holds this launch's secret. Port 0 is any free one."""
     compile_templates()
     app = web.Application()

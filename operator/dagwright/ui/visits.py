@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from dagwright.api.access import GetRights, Rights
 from dagwright.api.errors import RefusedError
+from dagwright.api.operation import NAMESPACE_STEP
 from dagwright.client.base import Client
 from dagwright.ui.notices import Notice
 from dagwright.ui.wording import FILTERS
@@ -19,7 +20,7 @@ Choice = TypeVar("Choice", bound=StrEnum)
 Page = Callable[["Visit"], Awaitable[web.StreamResponse]]
 
 PAGE_SIZE = 100
-NAMESPACE_PATH = "/ns/{namespace:[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?}"
+NAMESPACE_PATH = f"/ns/{NAMESPACE_STEP}"
 
 _templates = Environment(
     loader=PackageLoader("dagwright.ui"),
@@ -58,9 +59,6 @@ class Visit:
         """`base` is the path of the namespace's pages. `secret` is the visitor's own, and seals notices."""
         self.site, self.request, self.client = site, request, client
         self._base, self._secret = base, secret
-
-    async def admit(self) -> None:
-        """Raises `ClientError` if the page is not to be shown. By default, the client's rights decide."""
 
     async def rights(self) -> Rights:
         return await self.client.call(GetRights())

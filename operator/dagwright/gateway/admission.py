@@ -1,0 +1,67 @@
+"""What every request goes through. Unless its route is public, it needs a caller who is within the limits."""
+
+from collections.abc import Callable, Collection
+
+from aiohttp import web
+from aiohttp.typedefs import Handler, Middleware
+
+from dagwright.api.errors import ClientError, MissingError, UnauthenticatedError, WrongMethodError
+from dagwright.gateway.authentication import CALLER, Authentication
+from dagwright.gateway.limits import Limits
+from dagwright.gateway.pages import REFRESH_HEADER
+from dagwright.server.rest import error_response
+from dagwright.ui.guard import SECURITY_HEADERS
+
+
+def admitting(authentication: Authentication, limits: Limits, public: Collection[web.AbstractRoute]) -> Middleware:
+    @web.middleware
+    async def admit(request: web.Request, handler: Handler) -> web.StreamResponse:
+        if request.match_info.route in public:
+            return await handler(request)
+        caller = request[CALLER] = await authentication.caller_of(request)
+        async with limits.admitted(caller.user.name):
+            return await handler(request)
+
+    return admit
+
+
+def refusing(
+    for_programs: tuple[str, ...],
+    sign_in: Callable[[web.Request], web.Response],
+    error_page: Callable[[web.Request, ClientError], web.Response],
+) -> Middleware:
+    """Errors are JSON under the paths `for_programs`, and pages elsewhere."""
+
+    @web.middleware
+    async def refuse(request: web.Request, handler: Handler) -> web.StreamResponse:
+        is_program = request.path.startswith(for_programs)
+        try:
+            return await handler(request)
+        except web.HTTPMethodNotAllowed as wrong:
+            response = error_response(WrongMethodError(f"This takes {' or '.join(sorted(wrong.allowed_methods))}"))
+            response.headers["Allow"] = wrong.headers["Allow"]
+            return response
+        except web.HTTPNotFound:
+            error: ClientError = MissingError("There is no such route" if is_program else "There is no such page.")
+        except ClientError as raised:
+            error = raised
+        if is_program:
+            return error_response(error)
+        if isinstance(error, UnauthenticatedError) and _is_visit(request):
+            return sign_in(request)
+        return error_page(request, error)
+
+    return refuse
+
+
+def _is_visit(request: web.Request) -> bool:
+    """Whether a person is opening a page, and so can be sent to sign in."""
+    headers = request.headers
+    is_script = REFRESH_HEADER in headers or "Authorization" in headers
+    return request.method == "GET" and not is_script and headers.get("Sec-Fetch-Mode", "navigate") == "navigate"
+
+
+async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
+    """For `on_response_prepare`. Our own files are checked by their ETag, and users' data never reaches a cache."""
+    cached = "no-cache" if isinstance(response, web.FileResponse) else "no-store"
+    response.headers.update(SECURITY_HEADERS | {"Cache-Control": cached, "Server": "dagwright"})

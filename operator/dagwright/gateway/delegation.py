@@ -1,0 +1,113 @@
+"""The client of one request. It uses the server's own credentials, for nothing that its user could not do."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, cast
+
+from dagwright.api.access import ListNamespaces, Namespaces, Rights
+from dagwright.api.errors import MissingError
+from dagwright.api.operation import Answer, HistoryQuery, Operation
+from dagwright.client.base import Client, History
+from dagwright.client.cluster import ResourceClient
+from dagwright.client.creating import ParamCheck
+from dagwright.client.resources import RIGHTS_KEPT_SECONDS, Resources
+from dagwright.core.caching import CallCache
+from dagwright.gateway.authorization import READ_SECONDS, Authorization
+from dagwright.gateway.users import User
+from dagwright.kube.api import Api
+from dagwright.kube.objects import Object
+
+# Pages that refresh themselves share answers this old, so a run costs the same however many people watch it.
+_SHARED_SECONDS = 1
+_SHARED_LIST_SECONDS = 5
+
+
+class Delegation:
+    def __init__(
+        self, api: Api, authorization: Authorization, history_of: Callable[[str], History], check: ParamCheck
+    ) -> None:
+        self._api, self._authorization, self._history_of, self._check = api, authorization, history_of, check
+        self._shared = CallCache[Any](_SHARED_LIST_SECONDS)
+
+    def client(self, user: User, namespace: str, is_refresh: bool = False) -> Client:
+        shared = self._shared if is_refresh else None
+        resources = _UserResources(self._api, namespace, user, self._authorization, shared)
+
+        async def history(query: HistoryQuery[Answer]) -> Answer:
+            await self._authorization.require(user, "get", "dagruns", namespace)
+            ask = partial(self._history_of(namespace), query)
+            return cast(Answer, await (shared.get((namespace, query), ask, _SHARED_SECONDS) if shared else ask()))
+
+        return _UserClient(resources, history, self._check, self.outside(user))
+
+    def outside(self, user: User | None) -> Client:
+        """A client in no namespace, for a user or for nobody."""
+        return _Outside(self._authorization, user)
+
+
+class _Outside(Client):
+    namespace = ""
+
+    def __init__(self, authorization: Authorization, user: User | None) -> None:
+        self._authorization, self._user = authorization, user
+
+    async def call(self, operation: Operation[Answer]) -> Answer:
+        if not (self._user and isinstance(operation, ListNamespaces)):
+            raise MissingError("Choose a namespace")
+        return cast(Answer, Namespaces(await self._authorization.namespaces_of(self._user)))
+
+
+class _UserClient(ResourceClient):
+    def __init__(self, resources: Resources, history: History, check: ParamCheck, outside: Client) -> None:
+        super().__init__(resources, history, check)
+        self._outside = outside
+
+    async def namespaces(self) -> Namespaces:
+        return await self._outside.call(ListNamespaces())
+
+
+class _UserResources(Resources):
+    """Every way in which `Resources` reads or writes an object begins here with a review."""
+
+    def __init__(
+        self, api: Api, namespace: str, user: User, authorization: Authorization, shared: CallCache[Any] | None
+    ) -> None:
+        super().__init__(api, namespace)
+        self._asker, self._authorization, self._shared = user, authorization, shared
+
+    async def find(self, plural: str, name: str) -> Object | None:
+        await self._require("get", plural, name)
+        find = partial(super().find, plural, name)
+        return await (
+            self._shared.get((self.namespace, plural, name), find, _SHARED_SECONDS) if self._shared else find()
+        )
+
+    async def all(self, plural: str) -> list[Object]:
+        await self._require("list", plural)
+        find = partial(super().all, plural)
+        return await (self._shared.get((self.namespace, plural), find) if self._shared else find())
+
+    async def create(self, plural: str, metadata: Object, spec: Object) -> Object | None:
+        await self._require("create", plural)
+        return await super().create(plural, metadata, spec)
+
+    async def change(self, plural: str, seen: Object, fields: Object) -> bool:
+        await self._require("patch", plural, seen["metadata"]["name"])
+        return await super().change(plural, seen, fields)
+
+    async def delete(self, plural: str, name: str) -> None:
+        await self._require("delete", plural, name)
+        await super().delete(plural, name)
+
+    async def may(self, verb: str, plural: str, name: str = "") -> bool:
+        return await self._authorization.may(self._asker, verb, plural, self.namespace, name)
+
+    async def user(self) -> str:
+        return self._asker.name
+
+    async def rights(self) -> Rights:
+        max_age = RIGHTS_KEPT_SECONDS if self._shared else READ_SECONDS
+        return await self._authorization.rights(self._asker, self.namespace, max_age)
+
+    async def _require(self, verb: str, plural: str, name: str = "") -> None:
+        await self._authorization.require(self._asker, verb, plural, self.namespace, name)
