@@ -4,11 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from dagwright.gateway.settings import OidcSettings
 from dagwright.resources.base import Model
 from dagwright.resources.settings import Limits, PodPolicy
-from dagwright.resources.values import Flag, JsonObject, Positive
+from dagwright.resources.values import Count, Duration, Flag, JsonObject, Positive, parse_duration
 
 Namespace = Annotated[str, Field(pattern=r"^[a-z0-9]([a-z0-9-]*[a-z0-9])?$", max_length=63)]
+_URL = r"^(https?://[^/?#@\s]+(/[A-Za-z0-9._~-]+)*/?)?$"
 
 
 class Image(Model):
@@ -61,7 +63,7 @@ class History(Model):
 
 class NetworkPolicy(Model):
     enabled: Flag = False
-    """Let only task pods and other replicas reach the operator."""
+    """Let only task pods, the server and other replicas reach the operator."""
     extra_from: list[JsonObject] = []
     """More peers. Add the API server's addresses, through which history is read, and Prometheus."""
 
@@ -98,7 +100,74 @@ class Crds(Model):
 
 class Approvals(Model):
     trusted_users: list[str] = []
-    """Users who may write approvals in others' names, such as the ServiceAccount of a tool that restores backups."""
+    """Users who may write approvals and requests in others' names, such as the ServiceAccount of a tool that restores backups."""
+
+
+class Oidc(OidcSettings):
+    existing_secret: str = ""
+    """A Secret that holds the client's secret. A public client needs none."""
+    secret_key: str = "clientSecret"
+    """The key of that secret."""
+    ca_config_map: str = ""
+    """A ConfigMap with a `ca.crt`, where the provider's certificate is not from a public authority."""
+
+
+class Service(Model):
+    type: Literal["ClusterIP", "NodePort", "LoadBalancer"] = "ClusterIP"
+    """Its type."""
+    annotations: dict[str, str] = {}
+    """Its annotations."""
+
+
+class Ingress(Model):
+    enabled: Flag = False
+    """Add one for the host and path of `server.url`."""
+    class_name: str = ""
+    """By default, the cluster's default class."""
+    tls_secret: str = ""
+    """The Secret with that host's certificate."""
+    annotations: dict[str, str] = {}
+    """Its annotations, such as cert-manager's."""
+
+
+class HttpRoute(Model):
+    enabled: Flag = False
+    """Add one for the host and path of `server.url`."""
+    parent_refs: list[JsonObject] = []
+    """The Gateways that it attaches to."""
+    annotations: dict[str, str] = {}
+    """Its annotations."""
+
+
+class Server(Model):
+    enabled: Flag = False
+    """Deploy it."""
+    url: Annotated[str, Field(pattern=_URL)] = ""
+    """Where people reach it, such as https://dagwright.example.com. Alerts link there."""
+    replicas: Positive = 1
+    """Any number. They share nothing but the key of the sessions."""
+    oidc: Oidc = Oidc()
+    """Signing in through an OpenID Connect provider."""
+    session_lifetime: Duration = parse_duration("12h")
+    """When people must sign in again."""
+    session_secret: str = ""
+    """A Secret whose `key` encrypts sessions. Without one, the operator makes a Secret."""
+    requests_per_second: Positive = 100
+    """Of each user, and of each sender of webhooks, at each replica."""
+    proxies: Count | None = None
+    """How many proxies before it add to `X-Forwarded-For`. By default 1 with an Ingress or HTTPRoute, and else 0."""
+    tls_secret: str = ""
+    """With `tls.crt` and `tls.key`, to serve TLS itself. Otherwise an Ingress or Gateway should."""
+    service: Service = Service()
+    """Its Service."""
+    ingress: Ingress = Ingress()
+    """An Ingress for it."""
+    http_route: HttpRoute = HttpRoute()
+    """A Gateway API HTTPRoute for it."""
+    resources: JsonObject = {"requests": {"cpu": "100m", "memory": "192Mi"}, "limits": {"memory": "1Gi"}}
+    """Its CPU and memory. It is placed and labelled as the operator is."""
+    extra_env: list[JsonObject] = []
+    """More environment variables for it, as in a container."""
 
 
 class Values(Model):
@@ -124,6 +193,8 @@ class Values(Model):
     """Who may get past an approval."""
     history: History = History()
     """How viewers reach the operator."""
+    server: Server = Server()
+    """The shared UI, the REST API and webhooks."""
     tls: Tls = Tls()
     """TLS for the task API, history and metrics."""
     network_policy: NetworkPolicy = NetworkPolicy()

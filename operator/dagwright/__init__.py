@@ -5,6 +5,8 @@ Every task's pod loads this module, so each name below is imported only when it 
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from dagwright.api.errors import ClientError as ClientError
+    from dagwright.client.blocking import Client as Client
     from dagwright.sdk.assets import Asset as Asset
     from dagwright.sdk.assets import AssetAlias as AssetAlias
     from dagwright.sdk.assets import AssetAll as AssetAll
@@ -109,6 +111,8 @@ _HOMES = {name: f"dagwright.sdk.{module}" for module, names in _EXPORTS.items() 
 
 if not TYPE_CHECKING:
     __all__ = sorted(_HOMES)
+    # These need the installed package, which a task's pod may lack. So `import *` leaves them out.
+    _HOMES |= {"Client": "dagwright.client.blocking", "ClientError": "dagwright.api.errors"}
 
     def __getattr__(name):
         if name not in _HOMES:

@@ -11,12 +11,7 @@ from tests.support.cli import Cli, cli_of
 from tests.support.kube import ApiError, Kube
 from tests.support.machine import OWN_CLUSTER, eventually, run, unique
 from tests.support.release import CHART
-
-
-def bind(kube: Kube, role: str, user: str) -> None:
-    reference = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role}
-    subjects = [{"kind": "User", "name": user}]
-    kube.apply({"kind": "RoleBinding", "metadata": {"name": user}, "roleRef": reference, "subjects": subjects})
+from tests.support.server import bind
 
 
 def kubeconfig_with_certificate(kube: Kube, user: str, folder: Path) -> Path:

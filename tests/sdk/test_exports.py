@@ -14,7 +14,9 @@ def test_type_checkers_see_the_names_that_exist():
         node for node in ast.walk(ast.parse((PACKAGE / "__init__.py").read_text())) if type(node) is ast.ImportFrom
     )
     typed = {alias.name: node.module for node in imports for alias in node.names}
-    assert typed == {name: getattr(dagwright, name).__module__ for name in dagwright.__all__}
+    assert typed == {
+        name: getattr(dagwright, name).__module__ for name in (*dagwright.__all__, "Client", "ClientError")
+    }
 
 
 def test_it_needs_only_the_standard_library_and_loads_little_of_that(pythons):

@@ -158,3 +158,21 @@ securityContext:
 {{- define "dagwright.historyPort" -}}
 {{ (.Values.history).port | default 10250 }}
 {{- end }}
+
+{{/* Takes `root`, and the `name` of a ValidatingAdmissionPolicy. */}}
+{{- define "dagwright.policyBinding" }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ .name }}
+  labels: {{- include "dagwright.labels" .root | nindent 4 }}
+spec:
+  policyName: {{ .name }}
+  validationActions: [Deny]
+{{- end }}
+
+{{/* Who may write in others' names, as JSON. The server has checked the rights of those that it names. */}}
+{{- define "dagwright.trustedUsers" -}}
+{{ concat (.Values.approvals.trustedUsers | default list) ((.Values.server).enabled | default false | ternary (list (include "dagwright.serverUser" .)) list) | toJson }}
+{{- end }}

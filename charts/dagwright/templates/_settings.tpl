@@ -28,5 +28,7 @@
 {{- $size := .Values.persistence.size }}
 {{- $_ := set $limits "allLogsBytes" (mulf (regexFind "^[0-9.]+" $size) (get $units (regexFind "[A-Za-z]+$" $size)) 0.5 | int64) }}
 {{- end }}
-{{- dict "limits" $limits "pods" $pods | toPrettyJson }}
+{{- $settings := dict "limits" $limits "pods" $pods }}
+{{- with (.Values.server).url }}{{ $_ := set $settings "serverUrl" (trimSuffix "/" .) }}{{ end }}
+{{- toPrettyJson $settings }}
 {{- end }}

@@ -20,7 +20,7 @@ spec:
   matchConditions:
     - name: has-actions
       expression: has(object.spec) && has(object.spec.actions)
-    {{- with .Values.approvals.trustedUsers }}
+    {{- with include "dagwright.trustedUsers" . | fromJsonArray }}
     - name: not-trusted
       expression: {{ printf "!(request.userInfo.username in %s)" (toJson .) | quote }}
     {{- end }}
@@ -48,12 +48,4 @@ spec:
       message: >-
         Approving, rejecting and setting `by` need the verb `approve` on dagruns, which the ClusterRole
         {{ include "dagwright.name" . }}-approver gives.
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata:
-  name: {{ $name }}
-  labels: {{- include "dagwright.labels" . | nindent 4 }}
-spec:
-  policyName: {{ $name }}
-  validationActions: [Deny]
+{{- include "dagwright.policyBinding" (dict "root" . "name" $name) }}

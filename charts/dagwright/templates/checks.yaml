@@ -23,3 +23,14 @@ one less in each earlier Helm, and 1.20 in some builds. Only a cluster's list of
 {{- if eq (include "dagwright.historyPort" .) "8080" }}
 {{- fail "Tasks use port 8080. Give `history.port` another." }}
 {{- end }}
+{{- with .Values.server }}{{ if .enabled }}
+{{- if and (or .ingress.enabled .httpRoute.enabled .oidc.issuer) (not .url) }}
+{{- fail "An Ingress, an HTTPRoute and OIDC each need `server.url`, such as https://dagwright.example.com." }}
+{{- end }}
+{{- if ne (empty .oidc.issuer) (empty .oidc.clientId) }}
+{{- fail "Set both `server.oidc.issuer` and `server.oidc.clientId`, or neither." }}
+{{- end }}
+{{- if and .httpRoute.enabled (not .httpRoute.parentRefs) }}
+{{- fail "An HTTPRoute needs a Gateway. Name it in `server.httpRoute.parentRefs`." }}
+{{- end }}
+{{- end }}{{ end }}

@@ -14,6 +14,10 @@ spec:
             matchExpressions: [{key: dagwright.dev/task, operator: Exists}]
         - podSelector:
             matchLabels: {{- include "dagwright.selector" . | nindent 14 }}
+        {{- if (.Values.server).enabled }}
+        - podSelector:
+            matchLabels: {{- include "dagwright.serverSelector" . | nindent 14 }}
+        {{- end }}
         {{- with .Values.networkPolicy.extraFrom }}
         {{- toYaml . | nindent 8 }}
         {{- end }}

@@ -22,7 +22,11 @@
 - {apiGroups: [""], resources: [secrets], resourceNames: [{{ include "dagwright.keySecret" . | quote }}], verbs: [get]}
 {{- $ownKey := empty .Values.encryptionKey.existingSecret }}
 {{- $ownAuthority := and (empty .Values.tls.existingSecret) (ne .Values.tls.mode "disabled") }}
-{{- if or $ownKey $ownAuthority }}
+{{- $sessions := include "dagwright.makesSessionSecret" . }}
+{{- if $sessions }}
+- {apiGroups: [""], resources: [secrets], resourceNames: [{{ include "dagwright.sessionSecret" . | quote }}], verbs: [get]}
+{{- end }}
+{{- if or $ownKey $ownAuthority $sessions }}
 - {apiGroups: [""], resources: [secrets], verbs: [create]}
 {{- end }}
 {{- if $ownKey }}
@@ -35,8 +39,7 @@
 
 {{- /* Reading a namespace tells one that was deleted, whose runs are over, from one that only lacks its Role. */}}
 {{- define "dagwright.rules.cluster" }}
-- {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
-- {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+{{- include "dagwright.rules.reviews" . }}
 {{- if not .Values.clusterWide }}
 - {apiGroups: [""], resources: [namespaces], resourceNames: {{ toJson .Values.namespaces }}, verbs: [get]}
 {{- end }}

@@ -65,6 +65,9 @@ spec:
             - --peer-url=http://$(POD_IP):8080
             - --tls={{ $tls }}
             - --lease={{ $name }}
+            {{- if include "dagwright.makesSessionSecret" . }}
+            - --session-secret={{ include "dagwright.sessionSecret" . }}
+            {{- end }}
             {{- if .Values.tls.existingSecret }}
             - --tls-dir=/etc/dagwright/tls
             {{- end }}

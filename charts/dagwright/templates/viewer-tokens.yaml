@@ -28,12 +28,4 @@ spec:
     - expression: object.spec.audiences == ["dagwright-history"] && object.spec.expirationSeconds <= 600
       reason: Forbidden
       message: A token of dagwright-viewer must be for the audience dagwright-history, and last 600 seconds.
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata:
-  name: {{ $name }}
-  labels: {{- include "dagwright.labels" . | nindent 4 }}
-spec:
-  policyName: {{ $name }}
-  validationActions: [Deny]
+{{- include "dagwright.policyBinding" (dict "root" . "name" $name) }}

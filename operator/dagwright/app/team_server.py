@@ -47,7 +47,7 @@ if TYPE_CHECKING:
     from dagwright.gateway.oidc import Provider
 
 # A session's cookies, or a token, may list hundreds of groups.
-_LONGEST_HEADER = 32_768
+LONGEST_HEADER = 32_768
 
 log = logging.getLogger(__name__)
 
@@ -76,7 +76,7 @@ async def serve(host: str | None, port: int, options: Options) -> None:
         renderer = await stack.enter_async_context(Renderer(settings.Limits()))
         app = application(api, _histories(api, options, stack), renderer, options)
         # An access log would hold the codes of sign-ins.
-        runner = web.AppRunner(app, access_log=None, shutdown_timeout=20, max_field_size=_LONGEST_HEADER)
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=20, max_field_size=LONGEST_HEADER)
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
         stopping = asyncio.Event()

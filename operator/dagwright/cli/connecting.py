@@ -13,13 +13,12 @@ import click
 from dagwright.api.errors import ClientError, UnauthenticatedError, UnavailableError
 from dagwright.cli.errors import BadInputError, UnreachableError
 from dagwright.cli.printing import plain_lines
-from dagwright.client.base import Connection
+from dagwright.client.base import SERVER_VARIABLE, Connection
 
 Result = TypeVar("Result")
 Command = Callable[..., Any]
 
-_SERVER_VARIABLE = "DAGWRIGHT_SERVER"
-_SERVER_HELP = f"A `dagwright server` to ask with DAGWRIGHT_TOKEN, and no kubeconfig. Or set {_SERVER_VARIABLE}."
+_SERVER_HELP = f"A `dagwright server` to ask with DAGWRIGHT_TOKEN, and no kubeconfig. Or set {SERVER_VARIABLE}."
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ class Target:
                 raise BadInputError(f"The local history cannot be opened: {error}") from None
             return LocalClient(database, self.namespace) if self.namespace else LocalClient.of_newest_run(database)
         # A named context outranks the variable, as any option does.
-        if server := self.server or (not self.context and os.environ.get(_SERVER_VARIABLE)):
+        if server := self.server or (not self.context and os.environ.get(SERVER_VARIABLE)):
             from dagwright.client.server import ServerClient
 
             return await ServerClient.connect(server, namespace=self.namespace)

@@ -26,6 +26,9 @@ from dagwright.api.tasks import (
 )
 from dagwright.resources.status import Phase, State
 
+# The address of a `dagwright server` to ask.
+SERVER_VARIABLE = "DAGWRIGHT_SERVER"
+
 
 class History(Protocol):
     """The history of one namespace."""

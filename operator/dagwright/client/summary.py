@@ -11,7 +11,7 @@ from dagwright.api.tasks import InstanceRow, RunDetail
 from dagwright.api.views import adapter
 from dagwright.api.xcoms import ListXComs
 from dagwright.client.base import Client
-from dagwright.client.watching import Snapshot, snapshot
+from dagwright.client.watching import Snapshot, snapshot, snapshots
 from dagwright.core.records import UNMAPPED
 from dagwright.resources.status import State
 
@@ -33,7 +33,18 @@ def run_summary(database: "Database", run_id: int) -> RunSummary:
 
 
 async def fetch_summary(client: Client, run: str) -> RunSummary:
-    return await whole_summary(client, await snapshot(client, run))
+    if (seen := await snapshot(client, run)).history_error:
+        raise seen.history_error
+    return await whole_summary(client, seen)
+
+
+async def summary_at_end(client: Client, run: str) -> RunSummary:
+    """Waits for the run's end, and then for the history if that is away."""
+    async for seen in snapshots(client, run, needs_history=True):
+        last = seen
+    if last.history_error:
+        raise last.history_error
+    return await whole_summary(client, last)
 
 
 async def whole_summary(client: Client, seen: Snapshot) -> RunSummary:

@@ -59,18 +59,22 @@ async def snapshot(client: Client, run: str, previous: Snapshot | None = None) -
     return Snapshot(row.name, row.dag, row.phase, row.message, [_entry(task) for task in detail.tasks], detail)
 
 
-async def snapshots(client: Client, run: str) -> AsyncIterator[Snapshot]:
+async def snapshots(client: Client, run: str, needs_history: bool = False) -> AsyncIterator[Snapshot]:
     """Polls the run, and yields snapshots until it has finished. The last snapshot is the final one."""
     seen, began = await snapshot(client, run), time.monotonic()
     last_success = began
     while True:
         try:
-            if seen.phase in FINISHED and await _status_agrees(client, seen):
+            is_away = needs_history and isinstance(seen.history_error, UnavailableError)
+            if seen.phase in FINISHED and not is_away and await _status_agrees(client, seen):
                 yield seen
                 return
             yield seen
             await asyncio.sleep(poll_interval(time.monotonic() - began))
-            seen, last_success = await snapshot(client, run, seen), time.monotonic()
+            seen = await snapshot(client, run, seen)
+            if needs_history and isinstance(seen.history_error, UnavailableError):
+                raise seen.history_error
+            last_success = time.monotonic()
         except UnavailableError:
             if time.monotonic() - last_success > OUTAGE_SECONDS:
                 raise

@@ -1,7 +1,8 @@
 """Limits on each user and each network address, so that none can keep the server from the others."""
 
 import asyncio
-from collections.abc import AsyncIterator, Hashable
+import time
+from collections.abc import AsyncIterator, Callable, Hashable
 from contextlib import asynccontextmanager
 from weakref import WeakValueDictionary
 
@@ -13,14 +14,14 @@ from dagwright.server.rates import RateLimit
 # A caller's further requests wait for these.
 _AT_ONCE = 16
 # Sign-ins, and tokens that have not been seen before. Each costs a call to the API server or the provider.
-_STRANGERS_PER_SECOND = 20
+_STRANGERS_PER_SECOND = 50
 
 
 class Limits:
-    def __init__(self, per_second: int, proxies: int) -> None:
+    def __init__(self, per_second: int, proxies: int, clock: Callable[[], float] = time.monotonic) -> None:
         """`proxies` is how many stand between a client and the server, each of which adds to `X-Forwarded-For`."""
         self._per_second, self._proxies = per_second, proxies
-        self._callers, self._strangers = RateLimit(per_second), RateLimit(_STRANGERS_PER_SECOND)
+        self._callers, self._strangers = RateLimit(per_second, clock), RateLimit(_STRANGERS_PER_SECOND, clock)
         self._in_progress = WeakValueDictionary[Hashable, asyncio.Semaphore]()
 
     @asynccontextmanager

@@ -1,6 +1,6 @@
 """What each field of a model or dataclass is for, from the docstring below it.
 
-pydantic can read these itself, but then does so at every import, and only the generated files and the API's description need them.
+pydantic can read these itself, but then does so at every import. Only generated files and OpenAPI need them.
 """
 
 import ast

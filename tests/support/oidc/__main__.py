@@ -1,0 +1,3 @@
+from tests.support.oidc import install
+
+install()
