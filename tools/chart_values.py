@@ -100,7 +100,7 @@ class Crds(Model):
 
 class Approvals(Model):
     trusted_users: list[str] = []
-    """Users who may write approvals and requests in others' names, such as the ServiceAccount of a tool that restores backups."""
+    """Users who may write approvals and requests in the names of others, such as a tool that restores backups."""
 
 
 class Oidc(OidcSettings):
