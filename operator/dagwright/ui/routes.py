@@ -7,7 +7,7 @@ from pathlib import Path
 from aiohttp import web
 
 from dagwright.api.errors import ClientError, MissingError
-from dagwright.ui import actions, dags, namespaces, runs, tasks, xcoms
+from dagwright.ui import actions, dags, namespaces, run_list, runs, tasks, xcoms
 from dagwright.ui.visits import Page, Visit
 
 _READING: dict[str, Page] = {
@@ -15,7 +15,7 @@ _READING: dict[str, Page] = {
     "dag": dags.grid,
     "trigger": dags.trigger_form,
     "pools": dags.pools,
-    "runs": runs.runs,
+    "runs": run_list.runs,
     "namespaces": namespaces.namespaces,
     "xcoms": xcoms.xcoms,
     "xcom": xcoms.xcom,

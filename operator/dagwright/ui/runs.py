@@ -1,4 +1,4 @@
-"""The list of runs, and the tabs of one run."""
+"""The tabs of one run."""
 
 import asyncio
 import time
@@ -8,7 +8,7 @@ from aiohttp import web
 
 from dagwright.api.runs import RunRow
 from dagwright.api.tasks import GetTimeline
-from dagwright.resources.status import Phase, State
+from dagwright.resources.status import State
 from dagwright.ui.graphs import draw
 from dagwright.ui.timelines import chart
 from dagwright.ui.visits import PAGE_SIZE, Visit
@@ -16,12 +16,6 @@ from dagwright.ui.xcoms import listing
 
 _MOST_FAILURES = 3
 _MOST_APPROVALS = 3
-
-
-async def runs(visit: Visit) -> web.Response:
-    phase = visit.choice("phase", Phase)
-    page = await visit.client.runs(visit.text("dag"), phase, visit.number("before"))
-    return visit.render("runs.html", page=page, phase=phase, phases=list(Phase))
 
 
 async def graph(visit: Visit) -> web.Response:
