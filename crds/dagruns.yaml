@@ -142,6 +142,10 @@ spec:
                         verb `approve`.
                       maxLength: 512
                       type: string
+                    requestedBy:
+                      description: Who asks, for the history. Unlike `by`, it needs no right, and gets past no approval.
+                      maxLength: 512
+                      type: string
                     seen:
                       properties:
                         uid:

@@ -1170,6 +1170,36 @@ spec:
                   rule: '(has(dyn(self).cron) ? 1 : 0) + (has(dyn(self).every) ? 1 : 0) + (has(dyn(self).once) ? 1 : 0) <=
                     1'
                 description: When runs start by themselves.
+              triggers:
+                description: Webhooks that start a run. `dagwright server` receives them.
+                items:
+                  properties:
+                    name:
+                      description: The last part of its address, `/hooks/NAMESPACE/DAG/NAME`.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$
+                      type: string
+                    when:
+                      description: A condition on `body`, `headers` and `query`. A request for which it is false starts no
+                        run.
+                      type: string
+                    params:
+                      description: The run's params, with templates over the same names. A single expression keeps its type.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    secretKey:
+                      description: The key of the sender's token in the Secret `dagwright-webhooks`. By default `DAG.NAME`.
+                      maxLength: 253
+                      pattern: ^[A-Za-z0-9_.-]+$
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 20
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               timeZone:
                 description: 'The zone of `ds`, `ts`, and dates that are written without one. Default: `UTC`.'
                 maxLength: 100

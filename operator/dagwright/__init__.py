@@ -73,6 +73,7 @@ if TYPE_CHECKING:
     from dagwright.sdk.timetables import DeltaTriggerTimetable as DeltaTriggerTimetable
     from dagwright.sdk.timetables import MultipleCronTriggerTimetable as MultipleCronTriggerTimetable
     from dagwright.sdk.variables import Variable as Variable
+    from dagwright.sdk.webhooks import Webhook as Webhook
 
 _EXPORTS = {
     "assets": "Asset AssetAlias AssetAll AssetAny Metadata",
@@ -106,6 +107,7 @@ _EXPORTS = {
         "DeltaTriggerTimetable MultipleCronTriggerTimetable"
     ),
     "variables": "Variable",
+    "webhooks": "Webhook",
 }
 _HOMES = {name: f"dagwright.sdk.{module}" for module, names in _EXPORTS.items() for name in names.split()}
 

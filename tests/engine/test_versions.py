@@ -118,10 +118,9 @@ def test_no_default_has_changed_since_stored_versions_leave_them_out():
     """To change one, add a migration that writes the old value into the stored versions."""
     stored = json.loads((Path(__file__).parent / "defaults.json").read_text())
     schema = DagSpec.model_json_schema()
-    models = {"DagSpec": schema, **schema["$defs"]}
     now = {
-        f"{model}.{name}": field["default"]
-        for model, described in models.items()
+        f"{described['title']}.{name}": field["default"]
+        for described in (schema, *schema["$defs"].values())
         for name, field in described.get("properties", {}).items()
         if not isinstance(field.get("default", {}), dict)
     }

@@ -496,3 +496,13 @@ def test_a_connections_id_may_be_joined_from_top_level_values(tasks):
         load()
     """
     assert tasks(text)["load"]["connections"] == ["api_prod", "db_prod"]
+
+
+def test_webhooks_become_triggers(specs):
+    [spec] = specs("""
+        push = Webhook("push", when="{{ body.ref }}", params={"sha": "{{ body.after }}"}, secret_key="github")
+        with DAG("build", params={"sha": ""}, triggers=[push, Webhook("any")]):
+            EmptyOperator(task_id="a")
+    """).values()
+    push = {"name": "push", "when": "{{ body.ref }}", "params": {"sha": "{{ body.after }}"}, "secretKey": "github"}
+    assert spec["triggers"] == [push, {"name": "any"}]

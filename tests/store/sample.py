@@ -43,6 +43,7 @@ PARAMS = {"z": 2**63 + 1, "a": "nul \0, quote ', emoji 🦆"}
 VALUES = {"return_value": '{"iban":"secret-xcom","n":9223372036854775809}', "job": '"secret-state"'}
 LOG = b"paid \xff\n"
 MESSAGE, NOTE, DETAILS = "no account secret-message", "secret-note", {"rows": "secret-details"}
+RESULTS = {"score": "secret-result"}
 VARIABLE = b"secret-variable"
 ATTEMPT = "pod-1b15d5d79c"
 WATERMARK = datetime(2026, 3, 1, tzinfo=UTC)
@@ -54,6 +55,7 @@ def fill(database: Database) -> None:
     seeder.save(DagRecord("default", "payouts", version=version, watermark=WATERMARK))
     seeder.save(BackfillRecord("backfill-uid", "default", "march"))
     private = {"conf": PARAMS, "message": MESSAGE, "actions": [{"id": "a", "note": NOTE}]}
+    private |= {"results": RESULTS, "requested_by": "ana"}
     done = seeder.run("payouts", version, uid="run-uid", run_type=RunType.SCHEDULED, **private)
     paid = seeder.instance(done, "pay", message=MESSAGE)
     attempt = seeder.attempt(paid, message=MESSAGE)

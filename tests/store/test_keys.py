@@ -58,6 +58,7 @@ def test_a_short_key_is_refused(connect):
 
 def test_no_dump_holds_a_value_or_the_key_in_the_clear(database, database_url):
     secrets = [b"secret-xcom", b"secret-state", b"secret-message", b"secret-note", b"secret-details", b"quote ', emoji"]
+    secrets.append(b"secret-result")
     secrets.append(VARIABLE)
     for dump in dumps_of(database, database_url):
         assert b"run-uid" in dump

@@ -72,6 +72,8 @@ def test_the_data_of_each_schema_is_migrated(revision, database_url, connect, ke
     assert {table for table, rows in rows_of(database).items() if not rows} == added_later
     assert values_of(database) == sample.VALUES
     assert list(queries.run_by_uid(database, "run-uid").conf.items()) == list(sample.PARAMS.items())
+    done = queries.run_by_uid(database, "run-uid")
+    assert (done.requested_by, done.results) == (("", None) if revision < "0003" else ("ana", sample.RESULTS))
     assert [dag.watermark for dag in queries.all_dags(database)] == [sample.WATERMARK]
     [live] = queries.live_runs(database)
     assert [(each.task, each.host == each.name) for each in queries.live_attempts(database, live.id)] == [("pay", True)]

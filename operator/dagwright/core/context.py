@@ -25,6 +25,9 @@ class Facts:
     run_type: str = "manual"
     run_name: str | None = None
     """The DagRun's. It is the `run_id`, unless a `trigger` task or `runIds` has chosen that."""
+    run_row_id: int | None = None
+    server_url: str = ""
+    """What links are made from. See `sdk/links.py`."""
     time_zone: str = "UTC"
     started_at: str | None = None
     is_latest: bool = True

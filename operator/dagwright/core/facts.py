@@ -111,6 +111,7 @@ def gather_facts(run: RunRecord, progress: Progress, instance: Instance, now: fl
         dag_id=plan.spec.dag_id or run.dag,
         run_id=run.run_id,
         run_name=run.name,
+        run_row_id=run.id,
         task_id=name,
         logical_date=_iso(run.logical_date),
         interval_start=_iso(run.interval_start),

@@ -36,6 +36,14 @@ class JsonText:
         return cls.of_chunks([",".join(texts).encode()])
 
     @classmethod
+    def unchecked(cls, text: bytes) -> Self:
+        """From outside. If it is not JSON, parsing it raises ValueError.
+
+        JSON allows a tab exactly where it allows a newline. With the last space, it passes for no bracket or key.
+        """
+        return cls.of_chunks([text.replace(b"\n", b"\t") + b" "])
+
+    @classmethod
     def of_chunks(cls, chunks: Iterable[bytes]) -> Self:
         chunks, digest = tuple(chunks), sha256()
         for chunk in chunks:
@@ -77,6 +85,8 @@ class ChunkParser:
                 holder[self._key] = self._open[-1]
         elif chunk.endswith(b":"):
             self._key = json.loads(chunk[:-1])
+        elif holder is self._root:
+            holder.append(json.loads(chunk))
         elif chunk != b",":
             if isinstance(holder, list):
                 holder += json.loads(b"[%b]" % chunk)

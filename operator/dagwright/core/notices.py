@@ -7,6 +7,7 @@ from dagwright.core.context import Facts
 from dagwright.core.failure_details import TaskDetails, label_of
 from dagwright.resources.notifier import Event
 from dagwright.resources.status import DAG_NOT_FOUND, State
+from dagwright.sdk import links
 
 TEST = "test"
 MOST_TASKS = 10
@@ -73,6 +74,22 @@ class Notice:
         return f"{subject} {_WORDS[self.event][0]}"
 
     @property
+    def url(self) -> str | None:
+        """The page to look at: of the task that it is about, or else of its run or its Dag. None without a server."""
+        if not (self.dag and (server_url := self.facts.get("server_url"))):
+            return None
+        if self.run is None:
+            return links.dag_url(server_url, self.namespace, self.dag)
+        run = links.exact_run(self.run, self.facts.get("run_row_id"))
+        tasks = filter(None, [self.logged, *self.tasks])
+        if task := next((each for each in tasks if self.task or self._has_failed_by(each)), None):
+            return links.task_url(server_url, self.namespace, run, task["name"], task["mapIndex"])
+        return links.run_url(server_url, self.namespace, run)
+
+    def _has_failed_by(self, task: TaskDetails) -> bool:
+        return self.event == Event.FAILED and task["state"] == State.FAILED
+
+    @property
     def commands(self) -> list[str]:
         """What to run next, the most useful first."""
         where = f"-n {self.namespace}"
@@ -98,7 +115,7 @@ class Notice:
         lines += map(_line_of, shown)
         if self.count > len(shown):
             lines.append(f"and {self.count - len(shown):,} more, {self.count:,} in all")
-        return "\n".join(filter(None, [*lines, self.outlook, *self.commands]))
+        return "\n".join(filter(None, [*lines, self.outlook, self.url, *self.commands]))
 
     def with_others(self, text: str) -> str:
         if not self.more:
@@ -109,12 +126,12 @@ class Notice:
     def for_templates(self) -> tuple[Facts, dict[str, Any]]:
         """The usual facts, and the value of `event`."""
         facts = Facts(namespace=self.namespace, run_id=self.run or "", task_id=self.task or "", **self.facts)
-        derived = {"name": self.event, "url": None, "command": next(iter(self.commands), ""), "text": self.text}
+        derived = {"name": self.event, "command": next(iter(self.commands), ""), "text": self.text}
         return facts, {name: derived[name] if name in derived else getattr(self, name) for name in MEMBERS}
 
     def letter(self, text: str, key: str, to: list[str]) -> dict[str, Any]:
         """What `sender/program.py` takes. Its `body` is what a plain receiver gets."""
-        body = {"event": self.event, "namespace": self.namespace, "dag": self.dag, "run": self.run, "url": None}
+        body = {"event": self.event, "namespace": self.namespace, "dag": self.dag, "run": self.run, "url": self.url}
         said = {"reason": self.reason, "message": self.with_others(text), "tasks": self.tasks}
         extra = ({"to": to} if to else {}) | ({"more": self.more} if self.more else {})
         return {"key": key, "title": self.title, "type": _WORDS[self.event][1], "body": body | said | extra}

@@ -81,9 +81,18 @@ def checks_of_values(spec: DagSpec, given: dict[str, Any]) -> dict[str, Check]:
 
 def resolved(spec: DagSpec, given: dict[str, Any], findings: Findings) -> dict[str, Any]:
     """The last step of `resolve_params`. Raises InvalidError."""
-    if problems := [*_unknown_params(spec, given), *islice(_problems_of_values(spec, given, findings), _MOST_PROBLEMS)]:
+    if problems := _problems(spec, given, findings):
         raise InvalidError(problems)
     return defaults(spec) | typed_values(spec, given)
+
+
+def problems_of_names(spec: DagSpec, given: dict[str, Any]) -> list[Problem]:
+    """The params that are unknown or left out, whatever the values will be."""
+    return _problems(spec, given, {})
+
+
+def _problems(spec: DagSpec, given: dict[str, Any], findings: Findings) -> list[Problem]:
+    return [*_unknown_params(spec, given), *islice(_problems_of_values(spec, given, findings), _MOST_PROBLEMS)]
 
 
 def _unknown_params(spec: DagSpec, given: dict[str, Any]) -> Iterator[Problem]:

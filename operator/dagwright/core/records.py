@@ -126,6 +126,8 @@ class RunRecord:
     conf: dict[str, Any] = field(default_factory=dict)
     asset_events: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     backfill: str | None = None
+    requested_by: str = ""
+    """The user who created its DagRun or its Backfill, where that is known."""
     depth: int = 0
     """How many `trigger` tasks in a row led to this run."""
     origin: dict[str, Any] | None = None
@@ -146,7 +148,9 @@ class RunRecord:
     notified: dict[str, int] | None = None
     """What has been announced: `missed`, and the events of mapped tasks with the `cleared_revision` of that time."""
     actions: list[dict[str, Any]] = field(default_factory=list)
-    """Replace it to change it: a commit that is under way may still read the old list."""
+    """See `action_log.py`. Replace it to change it: a commit that is under way may still read the old list."""
+    results: dict[str, Any] | None = None
+    """The Dag's `results`, while the run stands as succeeded."""
     counts: dict[str, int] = field(default_factory=dict)
     revision: int = 0
 
@@ -265,6 +269,9 @@ class AssetEvent:
     subject: dict[str, Any] | None = None
     """The asset's `name`, `uri` and `aliases`, if it has several. There is then an event under each of them, and
     `update` is the id of the first."""
+    request_uid: str | None = None
+    """The AssetUpdate's, for an update from outside. Its `dag_id`, `run` and `task` are then empty."""
+    requested_by: str = ""
 
 
 @dataclass(slots=True, eq=False)

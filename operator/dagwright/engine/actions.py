@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from dagwright.core import clearing, revisions, staleness, transitions
+from dagwright.core import action_log, clearing, revisions, staleness, transitions
 from dagwright.core.failures import TaskError
 from dagwright.core.outcomes import Report
 from dagwright.core.records import UNMAPPED, Instance, Outcome, Stop, ValueKind
@@ -84,12 +84,9 @@ class Actions:
         await self._release_replaced(run)
 
     def _acknowledge(self, run: Run, action: Action, result: str, message: str) -> None:
-        entry = action.model_dump(mode="json", include={"id", "type", "by", "note"})
-        entry |= {"result": result, "message": message, "at": self._background.now()}
+        record, now = run.record, self._background.now()
         self._runs.save(run)
-        if result == "Applied" and not action.type.decides:
-            entry["revision"] = run.record.revision
-        run.record.actions = [*run.record.actions, entry]
+        record.actions = action_log.with_action(record.actions, action, result, message, now, record.revision)
         self._reporter.announce(run.ref, f"Action{result}", f"{action.type}: {message}", result == "Refused")
 
     async def _clear(self, run: Run, action: Action) -> str:

@@ -43,6 +43,7 @@ class BackfillState(Subject):
     spec: BackfillSpec
     total: int | None
     runs: dict[Run, None]
+    requested_by: str
     problem: tuple[str, str] | None = None
     work: asyncio.Task[None] | None = None
 
@@ -111,7 +112,9 @@ class Backfills:
                 )
             record.exhausted |= status.phase in FINISHED
             runs = self._unfinished_runs(record)
-            self.live[metadata.uid] = BackfillState(record, manifest.spec, status.total, runs, shown=status)
+            self.live[metadata.uid] = BackfillState(
+                record, manifest.spec, status.total, runs, metadata.requested_by, shown=status
+            )
         backfill = self.live[metadata.uid]
         backfill.spec, backfill.generation = manifest.spec, metadata.generation
         self._follow(backfill)
@@ -207,7 +210,7 @@ class Backfills:
                 removed = await self._journal.call(removed_spans.of_dag, *dag.key)
                 if should_run(spec, interval.logical_date, existing.phase if existing else None, removed):
                     name = run_name(dag.record.name, interval.logical_date, zone, digest(record.uid, length=5))
-                    fields = {"conf": spec.params, "backfill": record.uid}
+                    fields = {"conf": spec.params, "backfill": record.uid, "requested_by": backfill.requested_by}
                     backfill.runs[self._creator.create(dag, name, RunType.BACKFILL, interval, **fields)] = None
                 else:
                     record.skipped += 1

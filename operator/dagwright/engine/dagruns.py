@@ -6,6 +6,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
 
+from dagwright.core import action_log
 from dagwright.core.failures import TaskError, internal_error
 from dagwright.core.records import RunRecord, RunType, Stop
 from dagwright.engine.actions import Actions
@@ -14,12 +15,13 @@ from dagwright.engine.ids import Ids
 from dagwright.engine.journal import Journal
 from dagwright.engine.lifecycle import Lifecycle
 from dagwright.engine.loading import RunLoader
+from dagwright.engine.ports import Cluster, Ref
 from dagwright.engine.reporting import Pace
 from dagwright.engine.run_creation import RunCreator
 from dagwright.engine.runs import Runs
 from dagwright.engine.state import Run
 from dagwright.engine.work_queue import WorkQueue
-from dagwright.resources.base import DISPOSABLE_ANNOTATION, RUN_ID_ANNOTATION, Metadata
+from dagwright.resources.base import DISPOSABLE_ANNOTATION, ONCE_ANNOTATION, RUN_ID_ANNOTATION, Metadata
 from dagwright.resources.dagrun import DagRun
 from dagwright.resources.status import FINISHED, DagRunStatus, Phase
 from dagwright.resources.values import parse_time
@@ -39,6 +41,7 @@ class DagRuns:
         creator: RunCreator,
         lifecycle: Lifecycle,
         actions: Actions,
+        cluster: Cluster,
         journal: Journal,
         queue: WorkQueue,
         ids: Ids,
@@ -46,6 +49,7 @@ class DagRuns:
     ) -> None:
         self._runs, self._loader, self._creator, self._lifecycle = runs, loader, creator, lifecycle
         self._actions, self._journal, self._queue, self._ids, self._now = actions, journal, queue, ids, now
+        self._cluster = cluster
         self.reading: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         """By namespace. Held while a run that is not in memory is read, so that it never has two copies."""
 
@@ -62,8 +66,13 @@ class DagRuns:
 
     async def apply(self, manifest: DagRun) -> None:
         """Returns once the change is acted on. An error has then failed the run."""
+        metadata = manifest.metadata
+        if await self._is_duplicate(manifest):
+            # Nothing is stored of it, so after a crash it is judged in the same way again.
+            await self._cluster.delete(Ref("DagRun", metadata.namespace, metadata.name, metadata.uid))
+            return
         with suppress(TaskError):
-            while run := self._runs.by_uid.get(manifest.metadata.uid) or await self._recall(manifest):
+            while run := self._runs.by_uid.get(metadata.uid) or await self._recall(manifest):
                 if await self._queue.call(run, partial(self._follow, run, manifest)):
                     return
 
@@ -90,6 +99,17 @@ class DagRuns:
         records = (run.record for run in self._runs.live.values() if run.resumed and run.ref and not run.generation)
         return [Metadata(name=record.name, namespace=record.namespace, uid=record.uid or "") for record in records]
 
+    async def _is_duplicate(self, manifest: DagRun) -> bool:
+        """Any other run of its name counts, also one whose removal has not been noted yet: that DagRun must be gone."""
+        metadata = manifest.metadata
+        if (
+            ONCE_ANNOTATION not in metadata.annotations
+            or metadata.uid in self._runs.by_uid
+            or _has_begun(manifest.status)
+        ):
+            return False
+        return await self._journal.call(queries.is_repeated_name, metadata.namespace, metadata.name, metadata.uid)
+
     def _resume_without_resource(self, run: Run) -> None:
         if run.record.uid is None and not run.record.removed:
             self._creator.create_resource(run)
@@ -114,10 +134,11 @@ class DagRuns:
                 if manifest.status.revision > run.record.revision:
                     self._give_up(run, manifest.status)
             self._lifecycle.resume(run)
-            if not run.finished and self._follow_cancel(run, spec.cancel):
+            self._follow_suspend(run, manifest)
+            if not run.finished and self._follow_cancel(run, manifest):
                 await self._lifecycle.follow_stop(run)
             await self._actions.apply_new(run, manifest.status.revision)
-            self._follow_cancel(run, spec.cancel)  # The actions may have taken a finished run up again.
+            self._follow_cancel(run, manifest)  # The actions may have taken a finished run up again.
         except Exception as error:  # Acknowledged all the same, so that no restart meets them again.
             self._actions.refuse_new(run, internal_error(error).message)
             raise
@@ -126,15 +147,24 @@ class DagRuns:
             self._runs.report(run, Pace.SOON if is_first_sight else Pace.NOW)
         return True
 
-    def _follow_cancel(self, run: Run, cancel: bool) -> bool:
+    def _follow_cancel(self, run: Run, manifest: DagRun) -> bool:
         """Says whether `spec.cancel` has just turned true."""
-        if cancel == run.record.cancel_seen:
+        if (cancel := manifest.spec.cancel) == run.record.cancel_seen:
             return False
         run.record.cancel_seen = cancel
         self._runs.save(run)
-        if cancel:
+        if cancel and not run.finished:
+            self._log_switch(run, action_log.CANCEL, manifest.metadata)
             self._runs.request_stop(run, Stop.CANCELLED)
         return cancel
+
+    def _follow_suspend(self, run: Run, manifest: DagRun) -> None:
+        if (suspend := manifest.spec.suspend) != action_log.is_suspended(run.record.actions):
+            self._log_switch(run, action_log.SUSPEND if suspend else action_log.RESUME, manifest.metadata)
+
+    def _log_switch(self, run: Run, change: str, metadata: Metadata) -> None:
+        run.record.actions = action_log.with_switch(run.record.actions, change, metadata.changed_by, self._now())
+        self._runs.save(run)
 
     async def _recall(self, manifest: DagRun) -> Run | None:
         metadata, status, live = manifest.metadata, manifest.status, self._runs.live
@@ -159,9 +189,9 @@ class DagRuns:
     def _first_sight(self, manifest: DagRun, seen_before: bool) -> Run:
         metadata, spec, status = manifest.metadata, manifest.spec, manifest.status
         record = RunRecord(self._ids.next(), metadata.namespace, metadata.name, spec.dag, RunType.MANUAL, self._now())
-        record.uid, record.conf = metadata.uid, spec.params
+        record.uid, record.conf, record.requested_by = metadata.uid, spec.params, metadata.requested_by
         record.disposable = seen_before or DISPOSABLE_ANNOTATION in metadata.annotations
-        has_history = seen_before or status.phase is not Phase.PENDING or status.started_at
+        has_history = seen_before or _has_begun(status)
         if has_history:
             record.counts = status.counts
             record.started_at = parse_time(status.started_at).timestamp() if status.started_at else None
@@ -189,3 +219,7 @@ class DagRuns:
         run.record.note_removal()
         self._runs.save(run)
         self._runs.request_stop(run, Stop.DELETED)
+
+
+def _has_begun(status: DagRunStatus) -> bool:
+    return status.phase is not Phase.PENDING or bool(status.started_at)

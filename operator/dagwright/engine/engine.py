@@ -115,7 +115,7 @@ class Engine:
         reads = SharedReads(journal, runs.live)
         self.variables = Variables(journal, reads, quotas, limits.value_bytes, now)
         sources = Sources(journal, reads, self.variables, SharedXComs(catalog, reads), limits)
-        inputs = Inputs(renderer, sources, Successes(journal, signals), now)
+        inputs = Inputs(renderer, sources, Successes(journal, signals), settings.server_url, now)
         outlets = Outlets(journal, watchers, ids, now)
         others = OtherDags(catalog, reads, background)
         triggers = Triggers(catalog, runs, creator, chains, renderer, journal, now)
@@ -156,11 +156,13 @@ class Engine:
         self.deliveries = Deliveries(
             courier, audience, catalog, renderer, self.variables, self.outbox, journal, signals, background
         )
-        self.notifications = Notifications(audience, self.deliveries, catalog, journal, signals, now)
+        self.notifications = Notifications(
+            audience, self.deliveries, catalog, journal, signals, settings.server_url, now
+        )
 
         # What follows the resources and the clock.
         self.dags = Dags(settings, catalog, renderer, admission, journal, reporter, signals, background)
-        self.dagruns = DagRuns(runs, loader, creator, lifecycle, self.actions, journal, queue, ids, now)
+        self.dagruns = DagRuns(runs, loader, creator, lifecycle, self.actions, cluster, journal, queue, ids, now)
         self._schedules = Schedules(
             schedules_runs, catalog, creator, runs, chains, journal, watchers, queue, signals, ids, background
         )

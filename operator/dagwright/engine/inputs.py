@@ -25,8 +25,9 @@ _following = lru_cache(maxsize=1024)(Timetable.after)
 class Inputs:
     """It only reads, so it needs no step. Its methods raise TaskError."""
 
-    def __init__(self, renderer: Renderer, sources: Sources, successes: Successes, now: Clock) -> None:
+    def __init__(self, renderer: Renderer, sources: Sources, successes: Successes, server_url: str, now: Clock) -> None:
         self._renderer, self._sources, self._successes, self._now = renderer, sources, successes, now
+        self._server_url = server_url
 
     async def facts(self, run: Run, instance: Instance) -> Facts:
         previous, item = await self._successes.before(run), None
@@ -41,6 +42,7 @@ class Inputs:
             instance,
             self._now(),
             item=item,
+            server_url=self._server_url,
             is_latest=_is_latest(run, self._now()),
             previous_success=times_of(previous) if previous else None,
         )

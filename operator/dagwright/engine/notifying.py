@@ -48,10 +48,11 @@ class Notifications:
         catalog: Catalog,
         journal: Journal,
         signals: Signals,
+        server_url: str,
         now: Clock,
     ) -> None:
         self._audience, self._deliveries, self._catalog, self._journal = audience, deliveries, catalog, journal
-        self._now = now
+        self._server_url, self._now = server_url, now
         self._held: WeakKeyDictionary[Run, dict[tuple[str, Event], list[Delivery]]] = WeakKeyDictionary()
         signals.run_finished.connect(_harmless(self._run_finished))
         signals.run_late.connect(_harmless(self._run_late))
@@ -229,7 +230,8 @@ class Notifications:
         dates = ("logical_date", "interval_start", "interval_end", "run_after")
         facts: dict[str, Any] = {name: ((run and getattr(run.record, name)) or now).isoformat() for name in dates}
         facts |= {"dag_id": (spec and spec.dag_id) or dag.record.name, "time_zone": spec.time_zone if spec else "UTC"}
-        facts |= {"run_type": run.record.run_type.value} if run else {}
+        facts |= {"run_type": run.record.run_type.value, "run_row_id": run.record.id} if run else {}
+        facts |= {"server_url": self._server_url}
         name = run.record.name if run else None
         return Notice(str(event), dag.namespace, dag.record.name, str(reason), readable(message), facts, name)
 

@@ -112,7 +112,8 @@ class Cluster(Protocol):
     async def create_run(self, run: RunRecord) -> str:
         """Creates or finds the DagRun, and gives its uid. Raises NameTakenError, or TaskError if it is refused."""
 
-    async def delete_run(self, run: RunRecord) -> None: ...
+    async def delete(self, ref: Ref) -> None:
+        """Leaves a later resource of the same name alone."""
 
     async def write_status(self, ref: Ref, status: Status) -> None: ...
 

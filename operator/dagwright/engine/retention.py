@@ -15,7 +15,7 @@ from dagwright.core.failures import FatalError
 from dagwright.core.pauses import pauses
 from dagwright.engine.background import Background
 from dagwright.engine.journal import Journal
-from dagwright.engine.ports import Cluster
+from dagwright.engine.ports import Cluster, Ref
 from dagwright.engine.quotas import Quotas
 from dagwright.engine.signals import Signals
 from dagwright.engine.state import Run
@@ -200,7 +200,7 @@ class Retention:
                 if record.id in spared or record.id in self._loaded_runs() or not record.uid:
                     spared.add(record.id)
                 else:
-                    await self._cluster.delete_run(record)
+                    await self._cluster.delete(Ref("DagRun", record.namespace, record.name, record.uid))
                     deleted.append(record.id)
             await call(pruning.mark_removed, deleted)
 

@@ -64,13 +64,13 @@ class ResourceWriter:
                 return str(made["metadata"]["uid"])
             await asyncio.sleep(next(delays))
 
-    async def delete_run(self, run: RunRecord) -> None:
-        path, options = path_of("dagruns", run.namespace, run.name), {"preconditions": {"uid": run.uid}}
-        with isolated(f"delete the DagRun {run.namespace}/{run.name}"):
-            await self._api.retry_until_done("DELETE", path, options, accept=(400, 403, 404, 409, 422))
+    async def delete(self, ref: Ref) -> None:
+        options = {"preconditions": {"uid": ref.uid}}
+        with isolated(f"delete the {ref.kind} {ref.namespace}/{ref.name}"):
+            await self._api.retry_until_done("DELETE", _path_of(ref), options, accept=(400, 403, 404, 409, 422))
 
     async def write_status(self, ref: Ref, status: Status) -> None:
-        path = path_of(f"{ref.kind.lower()}s", ref.namespace, ref.name) + "/status"
+        path = _path_of(ref) + "/status"
         with isolated(f"write the status of {ref.kind} {ref.namespace}/{ref.name}"):
             patch = [
                 {"op": "test", "path": "/metadata/uid", "value": ref.uid},
@@ -109,6 +109,10 @@ class ResourceWriter:
         if self._events < _EVENTS_QUEUED:
             self._events += 1
             self._background.spawn(post())
+
+
+def _path_of(ref: Ref) -> str:
+    return path_of(f"{ref.kind.lower()}s", ref.namespace, ref.name)
 
 
 def _is_same_run(found: Object, wanted: Object) -> bool:

@@ -11,7 +11,7 @@ class NoCluster:
     async def create_run(self, run: RunRecord) -> str:
         return str(uuid.uuid4())
 
-    async def delete_run(self, run: RunRecord) -> None:
+    async def delete(self, ref: Ref) -> None:
         return None
 
     async def write_status(self, ref: Ref, status: Status) -> None:

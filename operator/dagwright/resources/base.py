@@ -20,6 +20,13 @@ INITIAL = "initial"
 RUN_ID_ANNOTATION = f"{GROUP}/run-id"
 # Lets retention remove a DagRun that no GitOps tool would apply again, such as one from `dagwright trigger`.
 DISPOSABLE_ANNOTATION = f"{GROUP}/disposable"
+# On a DagRun: it is deleted, and not run, if the history has a run of its name.
+ONCE_ANNOTATION = f"{GROUP}/once"
+# On a DagRun, a Backfill or an AssetUpdate: the user who created it.
+REQUESTED_BY_ANNOTATION = f"{GROUP}/requested-by"
+# On a DagRun, as "GENERATION USER": the user whose write of `spec.cancel` or `spec.suspend` made that generation.
+CHANGED_BY_ANNOTATION = f"{GROUP}/changed-by"
+LONGEST_USER_NAME = 512
 
 
 @dataclass(frozen=True)
@@ -83,3 +90,15 @@ class Metadata(Model):
     creation_timestamp: str | None = None
     labels: dict[str, str] = {}
     annotations: dict[str, str] = {}
+
+    @property
+    def requested_by(self) -> str:
+        return self.annotations.get(REQUESTED_BY_ANNOTATION, "")[:LONGEST_USER_NAME]
+
+    @property
+    def changed_by(self) -> str:
+        """Who wrote this generation, or "". An annotation that a later write has left in place does not count."""
+        generation, _, user = self.annotations.get(CHANGED_BY_ANNOTATION, "").partition(" ")
+        if generation == str(self.generation):
+            return user[:LONGEST_USER_NAME]
+        return self.requested_by if self.generation == 1 else ""

@@ -11,6 +11,7 @@ from dagwright.resources.base import Choice, Metadata, Model, Rule, validations
 from dagwright.resources.notifier import MOST_RULES, Notify
 from dagwright.resources.status import DagStatus
 from dagwright.resources.task import Group, Task, TaskSettings
+from dagwright.resources.triggers import Triggers
 from dagwright.resources.values import (
     AssetName,
     Count,
@@ -155,6 +156,8 @@ class DagSpec(Model):
     """The `run_id` that tasks see: the DagRun's name, or `scheduled__TIME` and the like, as that Airflow has it."""
     schedule: Schedule | None = None
     """When runs start by themselves."""
+    triggers: Triggers = []
+    """Webhooks that start a run. `dagwright server` receives them."""
     time_zone: Zone = "UTC"
     """The zone of `ds`, `ts`, and dates that are written without one."""
     suspend: Flag = False

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, StrictInt
 
-from dagwright.resources.base import Metadata, Model, immutable
+from dagwright.resources.base import LONGEST_USER_NAME, Metadata, Model, immutable
 from dagwright.resources.status import DagRunStatus
 from dagwright.resources.values import Count, Flag, JsonObject, Name, Time
 
@@ -62,8 +62,10 @@ class Action(Model):
     """With `clear`, in a finished run: go on with the Dag as it is now, and not as it was."""
     note: Annotated[str, Field(max_length=2000)] = ""
     """Why. An approval returns it."""
-    by: Annotated[str, Field(max_length=512)] = ""
+    by: Annotated[str, Field(max_length=LONGEST_USER_NAME)] = ""
     """Your Kubernetes user name. Getting past an approval needs it, and setting it needs the verb `approve`."""
+    requested_by: Annotated[str, Field(max_length=LONGEST_USER_NAME)] = ""
+    """Who asks, for the history. Unlike `by`, it needs no right, and gets past no approval."""
     seen: Seen | None = None
     """The run as you saw it. The action is refused if this is another run, or if its tasks have other tries now."""
 

@@ -41,10 +41,16 @@ class Mode(StrEnum):
     """Like TYPED, but a tuple or a set becomes a list."""
     CONDITION = "condition"
     """True or false, of data that may not be complete yet. A key that is missing is false, and no error."""
+    FILTER = "filter"
+    """Like CONDITION, for events of several kinds. `!=` and `not in` are false too for a key that is missing."""
+
+    @property
+    def is_condition(self) -> bool:
+        return self in (Mode.CONDITION, Mode.FILTER)
 
     @property
     def is_data(self) -> bool:
-        return self in (Mode.DATA, Mode.VOUCHED_DATA, Mode.TYPED, Mode.ITEMS, Mode.CONDITION)
+        return self in (Mode.DATA, Mode.VOUCHED_DATA, Mode.TYPED, Mode.ITEMS) or self.is_condition
 
     @property
     def may_be_large(self) -> bool:

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from dagwright.resources.base import Model
 from dagwright.resources.values import Duration, Flag, JsonObject, Positive, parse_duration
@@ -11,6 +11,9 @@ KIB = 1024
 MIB = 1024 * KIB
 
 Bytes = Annotated[int, Field(ge=1)]
+_BaseUrl = Annotated[
+    str, Field(pattern=r"^(https?://[^\s/?#][^\s?#]*)?$", max_length=500), AfterValidator(lambda url: url.rstrip("/"))
+]
 
 
 class Limits(Model):
@@ -72,3 +75,5 @@ class PodPolicy(Model):
 class Settings(Model):
     limits: Limits = Limits()
     pods: PodPolicy = PodPolicy()
+    server_url: _BaseUrl = ""
+    """Where people reach `dagwright server`. With it, notifications, `run.url` and `ti.log_url` link to its pages."""

@@ -73,11 +73,6 @@ class _ContextObject:
         return [*super().__dir__(), *self._attributes]
 
 
-def log_command(context: Context, task_id: str) -> str:
-    """The command that shows a task's log, for `log_url`."""
-    return f"dagwright logs -n {context.value('namespace')} {context.value('run_name')} {task_id}"
-
-
 _OF_THE_TASK = ("operator_name", "task_display_name", "pool_slots", "priority_weight", "executor_config")
 TaskInstanceKey = namedtuple("TaskInstanceKey", "dag_id task_id run_id try_number map_index")
 
@@ -98,7 +93,6 @@ class TaskInstance(_ContextObject):
         self._xcoms = XComs(api, limit)
         self._api, self._limit = api, limit
         self.other_dags = OtherDags(api)
-        self.log_url = log_command(context, self.task_id)
         self._started = time.time()
         self.sensitive = False
         """Whether the return value is sensitive."""

@@ -6,7 +6,8 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from dagwright.runtime.api import segment
-from dagwright.runtime.instances import log_command, time_at
+from dagwright.runtime.instances import time_at
+from dagwright.sdk import links
 from dagwright.sdk.exceptions import Refused
 
 if TYPE_CHECKING:
@@ -27,7 +28,11 @@ class OtherInstance(SimpleNamespace):
     def __init__(self, api: Api, context: Context, task_id: str, map_index: int, state: str, **more: Any) -> None:
         names = {"dag_id": context.value("dag_id"), "run_id": context.value("run_id"), "task_id": task_id}
         known = None if context.airflow and state == "pending" else state
-        super().__init__(**names, map_index=map_index, state=known, log_url=log_command(context, task_id), **more)
+        server_url, namespace, run_name, row_id = map(
+            context.value, ("server_url", "namespace", "run_name", "run_row_id")
+        )
+        log_url = links.log_url(server_url, namespace, run_name, row_id, task_id, map_index)
+        super().__init__(**names, map_index=map_index, state=known, log_url=log_url, **more)
         self._api, self._context = api, context
 
     def __getattr__(self, name: str) -> Any:

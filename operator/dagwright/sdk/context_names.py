@@ -10,6 +10,8 @@ from __future__ import annotations
 
 from operator import attrgetter
 
+from dagwright.sdk import links
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -73,6 +75,21 @@ def _instance_key(facts: Any) -> str:
     return f"{facts.dag_id}__{facts.task_id}__{VALUES['ds_nodash'].read(facts)}"
 
 
+def _run_name(facts: Any) -> str:
+    return str(facts.run_name or facts.run_id)
+
+
+def _run_url(facts: Any) -> str | None:
+    if not (facts.server_url and facts.run_id):
+        return None
+    return links.run_url(facts.server_url, facts.namespace, links.exact_run(_run_name(facts), facts.run_row_id))
+
+
+def _log_url(facts: Any) -> str:
+    run = _run_name(facts), facts.run_row_id
+    return links.log_url(facts.server_url, facts.namespace, *run, facts.task_id, facts.map_index)
+
+
 def _same_names(*names: str) -> dict[str, str]:
     return {name: name for name in names}
 
@@ -102,8 +119,10 @@ _ENDING = ("outcome", "reason", "message", "failed_tasks", "failures")
 VALUES = {
     **_TOP_LEVEL,
     **{name: _fact(name) for name in ("namespace", "dag_id", "time_zone", "task_id", "map_index", "retries")},
-    **{name: _fact(name) for name in ("run_type", "conf", "is_latest", *_ENDING)},
-    "run_name": Value(lambda facts: facts.run_name or facts.run_id),
+    **{name: _fact(name) for name in ("run_type", "conf", "is_latest", "server_url", "run_row_id", *_ENDING)},
+    "run_name": Value(_run_name),
+    "run_url": Value(_run_url),
+    "log_url": Value(_log_url),
     "run_after": _fact("run_after", "time"),
     "started_at": _fact("started_at", "time"),
     "tried_at": _fact("tried_at", "time"),
@@ -113,7 +132,7 @@ VALUES = {
 }
 
 _INSTANCE = {
-    **_same_names("dag_id", "run_id", "task_id", "map_index", "try_number", "max_tries", "logical_date"),
+    **_same_names("dag_id", "run_id", "task_id", "map_index", "try_number", "max_tries", "logical_date", "log_url"),
     "start_date": "tried_at",
 }
 # The names that are objects. Each maps its attributes to keys of `VALUES`.
@@ -126,6 +145,7 @@ OBJECTS = {
         **_same_names("dag_id", "run_id", "run_type", "conf", "is_latest"),
         **_same_names("logical_date", "data_interval_start", "data_interval_end", "run_after"),
         "start_date": "started_at",
+        "url": "run_url",
     },
-    "run": _same_names(*_ENDING),
+    "run": {**_same_names(*_ENDING), "url": "run_url"},
 }

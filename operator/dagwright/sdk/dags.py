@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 
     from dagwright.sdk.notify import Notify
     from dagwright.sdk.operators.base import BaseOperator
+    from dagwright.sdk.webhooks import Webhook
 
 _Assets = Union[Asset, AssetAlias, AssetCondition]
 Schedule = Union[str, timedelta, Timetable, _Assets, Sequence[Union[_Assets, str]], None]
@@ -68,6 +69,7 @@ class DAG:
     extra_params: bool | None = None
     retention: dict[str, Any] | None = None
     notify: Notify | Sequence[Notify] = ()
+    triggers: Webhook | Sequence[Webhook] = ()
     files: Sequence[str] = ()
     xcom_readers: str | Sequence[str] = ()
     doc_md: str | None = None

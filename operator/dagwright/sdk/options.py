@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from dagwright.sdk.deadlines import DeadlineAlert
     from dagwright.sdk.groups import TaskGroup
     from dagwright.sdk.notify import Notify
+    from dagwright.sdk.webhooks import Webhook
 
 Callbacks = Union[Callable[[Any], object], Sequence[Callable[[Any], object]], None]
 
@@ -147,6 +148,7 @@ class DagOptions(TypedDict, total=False):
     extra_params: bool
     retention: Mapping[str, int | timedelta]
     notify: Notify | Sequence[Notify]
+    triggers: Webhook | Sequence[Webhook]
     files: Sequence[str]
     xcom_readers: str | Sequence[str]
     # For display.

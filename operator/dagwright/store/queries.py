@@ -103,6 +103,14 @@ def run_by_uid(database: Database, uid: str) -> RunRecord | None:
     return first(database, RunRecord, runs.c.uid == uid)
 
 
+def is_repeated_name(database: Database, namespace: str, name: str, uid: str) -> bool:
+    """Whether the history has a run of this name, and none of the DagRun with this uid."""
+    named = sa.select(runs.c.uid).where(runs.c.namespace == namespace, runs.c.name == name, runs.c.uid.is_not(None))
+    with database.read() as connection:
+        uids = set(connection.scalars(named))
+    return bool(uids) and uid not in uids
+
+
 def version(database: Database, digest: str) -> VersionRecord | None:
     return first(database, VersionRecord, versions.c.digest == digest)
 

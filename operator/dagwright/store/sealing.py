@@ -17,8 +17,8 @@ from dagwright.store.tables import metadata
 
 Cells = Mapping[Any, Any]
 
-# Most rows have no message, params or actions. They cost no time and no room.
-_EMPTY = ("", "{}", "[]")
+# Most rows have no message, params, actions or results. They cost no time and no room.
+_EMPTY = ("", "{}", "[]", "null")
 
 
 class SealedColumns:

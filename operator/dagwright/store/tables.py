@@ -86,13 +86,13 @@ runs = sa.Table(
     *_all(choice(records.RunType), "run_type"),
     *_all(choice(Phase), "phase"),
     *_all(choice(records.Stop), "stop", nullable=True),
-    *_all(Prose, "reason"),
+    *_all(Prose, "reason", "requested_by"),
     *_encrypted(AS_PROSE, "message"),
     *_all(sa.Boolean, "disposable", "removed", "cancel_seen", "late"),
     *_all(Instant, "logical_date", "interval_start", "interval_end", "run_after", nullable=True),
     *_all(sa.Double, "created_at"),
     *_all(sa.Double, "started_at", "resumed_at", "finished_at", nullable=True),
-    *_encrypted(AS_JSON, "conf", "asset_events", "actions"),
+    *_encrypted(AS_JSON, "conf", "asset_events", "actions", "results"),
     *_all(Document, "counts"),
     *_all(sa.BigInteger, "depth", "revision"),
     *_all(Document, "origin", "dropped_tasks", "notified", nullable=True),
@@ -200,7 +200,8 @@ asset_events = sa.Table(
     metadata,
     _key("id", sa.BigInteger),
     *_all(Name, "namespace", "dag_id", "run", "task"),
-    *_all(Prose, "asset"),
+    *_all(Name, "request_uid", nullable=True),
+    *_all(Prose, "asset", "requested_by"),
     *_all(sa.Integer, "map_index"),
     *_all(sa.Double, "at"),
     *_encrypted(AS_JSON, "extra"),
@@ -208,6 +209,7 @@ asset_events = sa.Table(
     _key_id(),
 )
 sa.Index("asset_events_by_asset", asset_events.c.namespace, asset_start(asset_events.c.asset), asset_events.c.id)
+_only_where("request_uid IS NOT NULL", sa.Index("asset_events_by_request", asset_events.c.request_uid))
 
 # An attempt's log, as compressed pieces. `start` and `size` place a piece in the task's output, so gaps show.
 logs = sa.Table(

@@ -22,14 +22,16 @@ _all_facts = attrgetter(*_FACT_NAMES)
 class Answers:
     """For one rendering. No answer is kept here, so a rendering that waits for a worker holds none."""
 
-    def __init__(self, facts: Facts, lookups: Lookups, extra: Mapping[str, Any] | None = None) -> None:
-        """`extra` has the values of further names, which are asked for as facts are."""
+    def __init__(self, facts: Facts | None, lookups: Lookups | None, extra: Mapping[str, Any] | None = None) -> None:
+        """`extra` has the values of further names, which are asked for as facts are. With no run, only they exist."""
         self._facts, self._lookups, self._extra = facts, lookups, extra or {}
         self.extra_names = list(self._extra)
         self._questions: set[int] = set()
 
     def small_facts(self) -> dict[str, Any]:
         """The facts that cost nothing to pass along. A template gets each of the others when it reads it."""
+        if self._facts is None:
+            return {}
         values = zip(_FACT_NAMES, _all_facts(self._facts), strict=True)
         return {name: value for name, value in values if not isinstance(value, _CONTAINERS)}
 
@@ -44,6 +46,7 @@ class Answers:
         return text
 
     async def _look_up(self, method: str, arguments: dict[str, Any], room: float) -> JsonText:
+        assert self._lookups, "A template that has no run has no name that looks something up"
         self._questions.add(hash(json.dumps([method, arguments])))
         if len(self._questions) > _MOST_QUESTIONS:
             message = f"the templates look up more than the limit of {_MOST_QUESTIONS:,} values. Pull a list at once"

@@ -1,7 +1,7 @@
 """Finds errors in a Dag's templates before any run, by checking the names that each one uses against the Dag."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Any
@@ -13,11 +13,12 @@ from dagwright.resources.dag import DagSpec
 from dagwright.resources.http import RESPONSE_MEMBERS
 from dagwright.resources.kind_settings import Privilege
 from dagwright.resources.modes import Mode
-from dagwright.resources.problems import Problem, suggestion
+from dagwright.resources.problems import Problem
 from dagwright.resources.task import Mapped, Task, TaskSettings
 from dagwright.sdk.template_text import is_template
 from dagwright.templates import literals
 from dagwright.templates.command_lines import problems_of_pasting
+from dagwright.templates.errors import MOST_PER_TEMPLATE, errors_of_syntax, hint_among
 from dagwright.templates.fields import (
     PROGRAM,
     Field,
@@ -28,16 +29,17 @@ from dagwright.templates.fields import (
     late_fields,
 )
 from dagwright.templates.inspecting import Inspection, Reference
-from dagwright.templates.names import MEMBERS, NAMES
+from dagwright.templates.names import MEMBERS, NAMES, names_of_macros
 from dagwright.templates.pod_fields import KEEP_BRACES
-from dagwright.templates.syntax import ENVIRONMENT
+from dagwright.templates.triggers import problems_of_triggers
 
 Inspect = Callable[[Field], Inspection]
 
 _MOST_PROBLEMS = 1000
-_MOST_PER_TEMPLATE = 10
-_RUN_NAMES = (["run_id"], ["dag_run", "run_id"], ["ti", "run_id"], ["task_instance", "run_id"])
-_PLAIN_CONDITION = 'this is plain text, which is always true. Write the condition as "{{ ... }}"'
+_RUN_NAMES = (
+    *(["run_id"], ["dag_run", "run_id"], ["ti", "run_id"], ["task_instance", "run_id"]),
+    *(["run", "url"], ["dag_run", "url"], ["ti", "log_url"], ["task_instance", "log_url"]),
+)
 _NO_CONNECTIONS = (
     "a template cannot use conn, since the operator cannot read Secrets. "
     "List the connection in `connections`, and read $DAG_CONN_<NAME>_<KEY> in the task"
@@ -56,6 +58,7 @@ def check_templates(spec: DagSpec, tasks: Mapping[str, Task], inspect: Inspect) 
 
 def _problems(spec: DagSpec, tasks: Mapping[str, Task], inspect: Inspect) -> Iterator[Problem]:
     yield from literals.problems_of_dag(spec)
+    yield from problems_of_triggers(spec, inspect)
     groups = {}
     for index, group in enumerate(spec.groups):
         groups[group.name] = _items(group, inspect)
@@ -103,11 +106,6 @@ def _items(mapped: Mapped, inspect: Inspect) -> _Items | None:
     return _Items(mapped.expand, sources)
 
 
-def _hint(name: str, known: Iterable[str]) -> str:
-    # Comparing texts is slow, and a Dag may have any number of params, of any length.
-    return suggestion(name[:60], (each for each in islice(known, 100) if len(each) <= 60))
-
-
 def _with_full_path(problem: Problem, written: Task, index: int) -> Problem:
     """The problem with its full path: under the task, or under `defaults` if the field comes from there."""
     field = to_snake(str(problem.path[0]))
@@ -120,10 +118,10 @@ def _with_full_path(problem: Problem, written: Task, index: int) -> Problem:
 
 def _constant_conditions(task: Task) -> Iterator[Problem]:
     if isinstance(task.when, str) and not is_template(task.when) and re.search(r"\w[ .=<>(!]+\S", task.when):
-        yield Problem(("when",), _PLAIN_CONDITION)
+        yield Problem(("when",), literals.PLAIN_CONDITION)
     for path, value, template in task.settings.templated():
         if template.mode is Mode.CONDITION and not is_template(value):
-            yield Problem((task.kind.value, *path), _PLAIN_CONDITION)
+            yield Problem((task.kind.value, *path), literals.PLAIN_CONDITION)
 
 
 @dataclass(frozen=True)
@@ -135,17 +133,12 @@ class _Site:
     items: _Items | None
 
     def errors(self, inspection: Inspection, field: Field) -> Iterator[str]:
-        if inspection.error:
-            yield inspection.error
-        for name in inspection.unknown_filters[:_MOST_PER_TEMPLATE]:
-            yield f'no filter "{name}".{_hint(name, ENVIRONMENT.filters)}'
-        for name in inspection.unknown_tests[:_MOST_PER_TEMPLATE]:
-            yield f'no test "{name}".{_hint(name, ENVIRONMENT.tests)}'
+        yield from errors_of_syntax(inspection)
         unknown = (self._unknown(reference, field) for reference in inspection.required)
-        yield from islice(filter(None, unknown), _MOST_PER_TEMPLATE)
+        yield from islice(filter(None, unknown), MOST_PER_TEMPLATE)
         choosing = inspection.printed if field.privilege and field.mode is not Mode.URL else inspection.programs
         refusals = (self._refusal_of_choice(reference, field.privilege or PROGRAM) for reference in choosing)
-        yield from islice(filter(None, refusals), _MOST_PER_TEMPLATE)
+        yield from islice(filter(None, refusals), MOST_PER_TEMPLATE)
 
     def _unknown(self, reference: Reference, field: Field) -> str | None:
         name, *keys = reference
@@ -155,7 +148,9 @@ class _Site:
             return f'"{name}" is gone, as it is in Airflow 3. Use {REPLACEMENTS[name]}'
         if name not in NAMES and name not in field.names:
             hint = (
-                f' Did you mean "params.{name}"?' if name in self.spec.params else _hint(name, (*field.names, *NAMES))
+                f' Did you mean "params.{name}"?'
+                if name in self.spec.params
+                else hint_among(name, (*field.names, *NAMES))
             )
             return f'no name "{name}" in templates.{hint}'
         if name == "item" and not self.items:
@@ -165,19 +160,17 @@ class _Site:
         key = keys[0]
         if name == "params" and not self.spec.extra_params and key not in self.spec.params:
             if key not in self.settings.params and key not in self.spec.defaults.params:
-                hint = _hint(key, self.spec.params) or " Declare it under params, or add `| default(...)`."
+                hint = hint_among(key, self.spec.params) or " Declare it under params, or add `| default(...)`."
                 return f'no param "{key}".{hint}'
         elif (known := self._members(name)) is not None and key not in known:
-            return f'{name} has no "{key}".{_hint(key, known) or " It has " + ", ".join(islice(known, 20)) + "."}'
+            return f'{name} has no "{key}".{hint_among(key, known) or " It has " + ", ".join(islice(known, 20)) + "."}'
         return None
 
     def _members(self, name: str) -> Collection[str] | None:
         if name == "response":
             return RESPONSE_MEMBERS
         if name == "macros":
-            from dagwright.templates.macros import MACROS
-
-            return sorted({*vars(MACROS), "dateutil"})
+            return names_of_macros()
         return self.items.names if name == "item" and self.items else MEMBERS.get(name)
 
     def _refusal_of_choice(self, reference: Reference, privilege: Privilege) -> str | None:

@@ -99,12 +99,12 @@ class InlineRenderer:
         self, sources: list[Source], weight: int, answers: Answers, namespace: str
     ) -> tuple[list[Any], dict[str, str]]:
         inputs, has_waited = _Inputs(answers, weight), False
-        facts = lazy_facts(answers.small_facts(), inputs.ask)
+        facts = lazy_facts(small := answers.small_facts(), inputs.ask)
         async with AsyncExitStack() as stack:
             # A template cannot wait. It stops at each new question, and starts over once that is answered.
             while True:
                 try:
-                    context = RenderContext(facts, inputs.ask, answers.extra_names)
+                    context = RenderContext(facts, inputs.ask, answers.extra_names, bool(small))
                     return render_all(sources, context, self._env_bytes, inputs.charge_for_words)
                 except _Unanswered as stop:
                     method, arguments = stop.args

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 
 from dagwright.resources.dag import DagSpec
-from dagwright.resources.problems import Problem
+from dagwright.resources.problems import FieldPath, Problem
 from dagwright.resources.task import Task
+from dagwright.sdk.template_text import is_template
 from dagwright.templates.pod_fields import refusal, texts_in
 
 _NOT_HERE = "cannot be a template"
 _KEY = "a key cannot be a template"
+PLAIN_CONDITION = 'this is plain text, which is always true. Write the condition as "{{ ... }}"'
 
 
 def problems_of_dag(spec: DagSpec) -> Iterator[Problem]:
@@ -16,9 +18,14 @@ def problems_of_dag(spec: DagSpec) -> Iterator[Problem]:
     yield from (Problem(path, _NOT_HERE) for path, _, _ in texts_in(assets, ("spec", "schedule", "assets")))
     yield from (Problem(path, _NOT_HERE) for path, _, _ in texts_in(spec.asset_uris, ("spec", "assetUris")))
     yield from (Problem(path, _KEY) for path, _, _ in texts_in(dict.fromkeys(spec.params), ("spec", "params")))
+    for index, trigger in enumerate(spec.triggers):
+        path = "spec", "triggers", index
+        if trigger.when is not None and not is_template(trigger.when):
+            yield Problem((*path, "when"), PLAIN_CONDITION)
+        yield from _keys_in(trigger.params, (*path, "params"))
     for index, group in enumerate(spec.groups):
         lists = {"expand": group.expand, "expandItems": group.expand_items}
-        yield from (Problem(path, _KEY) for path, _, is_key in texts_in(lists, ("spec", "groups", index)) if is_key)
+        yield from _keys_in(lists, ("spec", "groups", index))
 
 
 def problems_of_task(task: Task) -> Iterator[Problem]:
@@ -38,9 +45,13 @@ def problems_of_task(task: Task) -> Iterator[Problem]:
         "expandItems": task.expand_items,
         "resources": task.resources and dict(task.resources),
     }
-    yield from (Problem(path, _KEY) for path, _, is_key in texts_in(data) if is_key)
+    yield from _keys_in(data, ())
     for field, value, _ in task.settings.templated():
-        yield from (Problem(path, _KEY) for path, _, is_key in texts_in(value, (task.kind.value, *field)) if is_key)
+        yield from _keys_in(value, (task.kind.value, *field))
     for path, source, is_key in texts_in(task.pod_template):
         if message := _KEY if is_key else refusal(task.pod_template, path, source):
             yield Problem(("podTemplate", *path), message)
+
+
+def _keys_in(value: object, within: FieldPath) -> Iterator[Problem]:
+    return (Problem(path, _KEY) for path, _, is_key in texts_in(value, within) if is_key)

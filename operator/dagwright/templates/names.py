@@ -12,6 +12,7 @@ from typing import Any
 from jinja2 import StrictUndefined
 
 from dagwright.core.context import Facts
+from dagwright.core.failures import TaskError
 from dagwright.runtime.inlet_events import InletEvents
 from dagwright.runtime.pulls import pull_request
 from dagwright.runtime.values import encode
@@ -29,11 +30,19 @@ class RenderContext:
     facts: Facts
     ask: Ask
     extra_names: Collection[str] = ()
+    has_run: bool = True
+    """Without a run there are no facts and no lookups, and so only the extra names and `macros`."""
 
     def names(self, used: Collection[str]) -> dict[str, Any]:
         """The values of those of these names that are known."""
-        usual = {name: NAMES[name](self) for name in used if name in NAMES}
-        return usual | {name: self.ask(FACT, {"name": name}) for name in self.extra_names if name in used}
+        usual = {name: NAMES[name](self) for name in used if name in NAMES and (self.has_run or name == "macros")}
+        return usual | {name: self._extra(name) for name in self.extra_names if name in used}
+
+    def _extra(self, name: str) -> Any:
+        try:
+            return self.ask(FACT, {"name": name})
+        except (ValueError, RecursionError) as error:
+            raise TaskError("InvalidJson", f"the {name} cannot be read as JSON: {error}") from None
 
     def value(self, name: str) -> Any:
         """One of the context's values, as a template sees it. No other fact is read."""
@@ -150,3 +159,9 @@ NAMES: Members = {
     "inlet_events": methodcaller("inlet_events"),
     "macros": lambda _: import_module("dagwright.templates.macros").MACROS,
 }
+
+
+def names_of_macros() -> list[str]:
+    from dagwright.templates.macros import MACROS  # Slow to import.
+
+    return sorted({*vars(MACROS), "dateutil"})

@@ -5,8 +5,10 @@ time and memory. Both use the same code, and give the same results.
 """
 
 import asyncio
+import math
 import re
 from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
 from itertools import islice
 from typing import Any, Self, TypeVar
 
@@ -18,12 +20,13 @@ from dagwright.core.json_text import ChunkParser, JsonText
 from dagwright.core.lookups import Lookups
 from dagwright.core.pacing import Pacer
 from dagwright.core.results import is_true
-from dagwright.core.threads import InThread
+from dagwright.core.threads import InThread, call_inline
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.modes import Mode
 from dagwright.resources.problems import Problem
 from dagwright.resources.settings import KIB, Limits
 from dagwright.resources.task import Task
+from dagwright.resources.triggers import Trigger
 from dagwright.templates.answers import Answers
 from dagwright.templates.checking import check_templates
 from dagwright.templates.command_lines import with_env_values, with_flat_arguments
@@ -35,6 +38,7 @@ from dagwright.templates.inspecting import Inspection, inspect
 from dagwright.templates.messages import OnlyVariables, errors_of_message
 from dagwright.templates.param_checks import ParamChecks
 from dagwright.templates.process import WorkerProcess
+from dagwright.templates.triggers import LARGEST_PARAMS, body_as_text
 from dagwright.templates.workers import Workers, namespace_of
 
 T = TypeVar("T")
@@ -42,6 +46,8 @@ T = TypeVar("T")
 # A larger argument of a Python or SQL task stays JSON text. The operator only stores it and passes it on.
 _LARGEST_PARSED_ARGUMENT = 16 * KIB
 _STEPS_PER_CHUNK = 100
+# Copying and hashing a larger one would hold up the event loop.
+_LARGEST_INLINE_BODY = 256 * KIB
 _POOL_NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
 
 
@@ -164,10 +170,34 @@ class Renderer:
         owner: str,
     ) -> str:
         """The text of a notification. Raises TaskError."""
-        if (templates := await self._finder.in_value(source, Mode.TEXT, ("message",))).fields:
-            answers = Answers(facts, OnlyVariables(variable), {"event": event})
-            source, _ = await self._fill_in(source, templates, answers, owner)
-        return source
+        answers = Answers(facts, OnlyVariables(variable), {"event": event})
+        return str(await self._evaluate(source, Mode.TEXT, "message", answers, owner))
+
+    async def render_trigger(
+        self, trigger: Trigger, body_text: bytes, headers: Mapping[str, str], query: Mapping[str, str], owner: str
+    ) -> dict[str, Any] | None:
+        """The params of the run that a webhook's request asks for, or None if `when` is false. Raises TaskError.
+
+        The body has to be JSON only if a template reads it.
+        """
+        run = self._in_thread if len(body_text) > _LARGEST_INLINE_BODY else call_inline
+        body, lowered = await run(body_as_text, body_text), {name.lower(): value for name, value in headers.items()}
+        answers = Answers(None, None, {"body": body, "headers": lowered, "query": dict(query)})
+        if trigger.when is not None and not is_true(
+            await self._evaluate(trigger.when, Mode.FILTER, "when", answers, owner)
+        ):
+            return None
+        return dict(await self._evaluate(trigger.params, Mode.DATA, "params", answers, owner, LARGEST_PARAMS))
+
+    async def _evaluate(
+        self, value: Any, mode: Mode, field: str, answers: Answers, owner: str, most_bytes: float = math.inf
+    ) -> Any:
+        """A field of a Dag that belongs to no task. A result of a worker is not even parsed if it is too large."""
+        if (templates := await self._finder.in_value(value, mode, (field,))).fields:
+            value, _ = await self._fill_in(value, templates, answers, owner, partial(_check_size, field, most_bytes))
+        if most_bytes < math.inf:
+            _check_size(field, most_bytes, (await self._finder.runner_for(value)(JsonText.of, value, True)).size)
+        return value
 
     async def _inspect_in_worker(self, source: str, mode: Mode, owner: str) -> Inspection:
         request = {"inspect": [source, mode], "value_bytes": self._limits.value_bytes}
@@ -176,7 +206,14 @@ class Renderer:
         except TaskError as error:
             return Inspection(error.message)
 
-    async def _fill_in(self, holder: T, templates: Templates, answers: Answers, owner: str) -> tuple[T, dict[str, str]]:
+    async def _fill_in(
+        self,
+        holder: T,
+        templates: Templates,
+        answers: Answers,
+        owner: str,
+        check_size: Callable[[int], None] = lambda _: None,
+    ) -> tuple[T, dict[str, str]]:
         """Also gives the environment variables that the results refer to."""
         namespace, fields, sources = namespace_of(owner), templates.fields, templates.sources
         if rendered := await self._inline.render(sources, answers, namespace):
@@ -189,6 +226,7 @@ class Renderer:
             limits = {"env_bytes": self._limits.env_bytes, "value_bytes": self._limits.value_bytes}
             request = {"render": sources, "facts": answers.small_facts(), "extra": answers.extra_names, **limits}
             *texts, variables_text = (await self._workers.call(request, owner, answers.fetch)).values
+            check_size(sum(text.size for text in texts))
             variables = await self._parse(variables_text, namespace)
             results = [
                 (field.mode.may_be_large and _if_large(text)) or await self._parse(text, namespace)
@@ -211,6 +249,14 @@ def _check_rendered(task: Task, fields: list[Field]) -> None:
         raise TaskError("TemplateError", str(problem))
     if problem := next(unsafe_values(task, fields), None):
         raise TaskError("UnsafeValue", str(problem))
+
+
+def _check_size(field: str, most_bytes: float, size: int) -> None:
+    if size > most_bytes:
+        advice = "Store the data elsewhere, and pass a reference to it"
+        raise TaskError(
+            "ValueTooLarge", f"{field}: {size:,} bytes of JSON are over the limit of {most_bytes:,}. {advice}"
+        )
 
 
 def _if_large(argument: JsonText) -> JsonText | None:

@@ -19,7 +19,15 @@ from dagwright.shell.words import Words
 from dagwright.templates.inspecting import describe_syntax_error
 from dagwright.templates.names import RenderContext
 from dagwright.templates.quoting import arguments, assemble
-from dagwright.templates.syntax import ENVIRONMENT, FOR_CONDITIONS, MissingError, as_code, outputs, parse
+from dagwright.templates.syntax import (
+    ENVIRONMENT,
+    FOR_CONDITIONS,
+    ComparingOnlyPresent,
+    MissingError,
+    as_code,
+    outputs,
+    parse,
+)
 
 # A template to render: its field's path for error messages, its text, and its mode.
 Source = tuple[str, str, Mode]
@@ -73,6 +81,8 @@ def render_all(
 @lru_cache(maxsize=1024)
 def compile_template(source: str, mode: Mode) -> _Compiled:
     tree = parse(source, mode)
+    if mode is Mode.FILTER:
+        ComparingOnlyPresent().visit(tree)
     names = frozenset(node.name for node in tree.find_all(nodes.Name))
     reads_tasks = "item" in names or "xcom_pull" in source
     keeps_types = reads_tasks or any(node.name == "native" for node in tree.find_all(nodes.Filter))
@@ -89,7 +99,7 @@ def compile_template(source: str, mode: Mode) -> _Compiled:
             )
     for output in outputs(tree) if mode in _WITH_CODE or mode in _WORDS else ():
         output.nodes = [as_code(part) for part in output.nodes]
-    environment = FOR_CONDITIONS if mode is Mode.CONDITION else ENVIRONMENT
+    environment = FOR_CONDITIONS if mode.is_condition else ENVIRONMENT
     tree.set_lineno(1).set_environment(environment)
     return _Compiled(environment.from_string(tree), names, is_expression, keeps_types)
 
@@ -106,7 +116,7 @@ def _render(
     names = context.names(compiled.names)
     if compiled.is_expression:
         value = vars(compiled.template.make_module(names))["result"]
-        if mode is Mode.CONDITION:
+        if mode.is_condition:
             return str.__str__(value) if isinstance(value, str) else _is_true(value)
         if mode is Mode.ITEMS and isinstance(value, tuple | set | frozenset):
             value = _as_list(value)

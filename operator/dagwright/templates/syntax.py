@@ -120,6 +120,24 @@ class _Normaliser(NodeTransformer):
         return nodes.Getitem(node.node, nodes.Const(node.attr), "load", lineno=node.lineno)
 
 
+class ComparingOnlyPresent(NodeTransformer):
+    """Makes `a.b != c` into `a.b is defined and a.b != c`, and likewise every other comparison."""
+
+    def visit_Compare(self, node: nodes.Compare) -> nodes.Node:
+        self.generic_visit(node)
+        guarded: nodes.Expr = node
+        for side in filter(_is_member, (node.expr, *(each.expr for each in node.ops))):
+            guarded = nodes.And(nodes.Test(side, "defined", [], [], None, None), guarded)
+        return guarded
+
+
+def _is_member(node: nodes.Node) -> bool:
+    """A name with constant keys, which costs little to evaluate twice."""
+    if not (isinstance(node, nodes.Getitem) and isinstance(node.arg, nodes.Const)):
+        return False
+    return isinstance(node.node, nodes.Name) or _is_member(node.node)
+
+
 def parse(source: str, mode: Mode) -> nodes.Template:
     """As in Airflow, one trailing newline is dropped, except from code for a shell and from a document."""
     source = source if mode.is_shell or mode is Mode.DOCUMENT else source.removesuffix("\n")

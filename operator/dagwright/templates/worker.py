@@ -10,6 +10,7 @@ import os
 import resource
 import signal
 import sys
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -49,9 +50,13 @@ def _receive_chunks() -> Iterator[bytes]:
 def _parse(chunks: Iterable[bytes]) -> tuple[Any, bool]:
     """The value, and whether it has tags."""
     parser, is_tagged = ChunkParser(), False
-    for chunk in chunks:
-        parser.feed(chunk)
-        is_tagged |= has_tag(chunk)
+    try:
+        for chunk in chunks:
+            parser.feed(chunk)
+            is_tagged |= has_tag(chunk)
+    except (ValueError, RecursionError):
+        deque(chunks, maxlen=0)  # Or the rest would be taken for the next request.
+        raise
     return parser.value, is_tagged
 
 
@@ -71,7 +76,7 @@ class _Request:
             return self._result(run_checks([Check(*check) for check in request["check"]]))
         sources = [(where, source, Mode(mode)) for where, source, mode in request["render"]]
         ask = self._shared_answer if all(_is_read_only(*source[1:]) for source in sources) else self._own_answer
-        context = RenderContext(lazy_facts(request["facts"], ask), ask, request["extra"])
+        context = RenderContext(lazy_facts(request["facts"], ask), ask, request["extra"], bool(request["facts"]))
         results, variables = render_all(sources, context, request["env_bytes"])
         return self._result(None, [*results, variables])
 

@@ -116,8 +116,12 @@ class Checks:
         for name, body in self._world.server.objects["dagruns"].items():
             assert body["status"]["phase"] == self._runs[name].phase, f"The status of {name} is not what is stored"
             assert self._runs[name].reason != "HistoryLost", f"{name} said more than was committed"
-            asked, handled = body["spec"].get("actions", []), self._runs[name].actions
+            asked, handled = body["spec"].get("actions", []), [each for each in self._runs[name].actions if each["id"]]
             assert [each["id"] for each in asked] == [each["id"] for each in handled], f"Actions of {name} are lost"
+            switches = [each["type"] for each in self._runs[name].actions if not each["id"]]
+            pauses = [each for each in switches if each != "cancel"]
+            assert pauses == ["suspend", "resume"] * (len(pauses) // 2), f"A suspension of {name} is miscounted"
+            assert switches.count("cancel") <= body["spec"].get("cancel", 0), f"A cancel of {name} is miscounted"
 
     def _nothing_is_held(self):
         engine = self._world.operator.engine

@@ -4,6 +4,8 @@ import inspect
 from pathlib import Path
 from typing import Any
 
+from pydantic.alias_generators import to_camel
+
 from dagwright.airflow.compiling.alerts import mail_rules, sla_mail_rules
 from dagwright.core.names import kube_name
 from dagwright.manifests.compiler import expansions
@@ -24,6 +26,7 @@ from dagwright.sdk.declaring import DeclarationError, as_list
 from dagwright.sdk.notify import Notify
 from dagwright.sdk.operators.base import BaseOperator
 from dagwright.sdk.template_text import is_template
+from dagwright.sdk.webhooks import Webhook
 
 # These fields move to `defaults` if all tasks have the same value. For the second list, only tasks with a pod count.
 _COMMON = ("dependsOnPast", "retries", "retryDelay", "retryBackoff", "maxRetryDelay", "timeout", "params")
@@ -107,6 +110,7 @@ def _settings(dag: DAG, name: str, job: Job) -> Fields:
             *mail_rules(dag),
             *(sla_mail_rules(dag) if watches_slas(dag, job) else ()),
         ],
+        "triggers": list(map(_trigger, as_list(dag.triggers))),
         "runIds": job.airflow and f"airflow{job.airflow}",
         "params": dag_params(dag, job.airflow),
         "extraParams": bool(job.airflow) if dag.extra_params is None else dag.extra_params,
@@ -133,11 +137,19 @@ def _asset_uris(dag: DAG) -> dict[str, str]:
 def _notify(rule: object) -> Fields:
     if not isinstance(rule, Notify | dict):
         raise DeclarationError('notify takes Notify("CONNECTION", events=[...]), or a list of those')
-    if isinstance(rule, dict):
-        return rule
-    fields = dict(vars(rule))
-    fields["exceptTasks"] = fields.pop("except_tasks")
-    return {name: value for name, value in fields.items() if value is not None}
+    return _fields_of(rule)
+
+
+def _trigger(trigger: object) -> Fields:
+    if not isinstance(trigger, Webhook | dict):
+        raise DeclarationError('triggers takes Webhook("NAME", when=..., params={...}), or a list of those')
+    return _fields_of(trigger)
+
+
+def _fields_of(entry: Notify | Webhook | Fields) -> Fields:
+    if isinstance(entry, dict):
+        return entry
+    return {to_camel(name): value for name, value in vars(entry).items() if value is not None}
 
 
 def _fix_set_order(python_tasks: list[Fields], job: Job) -> None:
