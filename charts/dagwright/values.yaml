@@ -93,7 +93,7 @@ limits:
 
 # Who may get past an approval.
 approvals:
-  # Users who may write approvals in others' names, such as the ServiceAccount of a tool that restores backups.
+  # Users who may write approvals and requests in the names of others, such as a tool that restores backups.
   trustedUsers: []
 
 # How viewers reach the operator.
@@ -102,6 +102,75 @@ history:
   port: 10250
   # RBAC subjects who may use the service proxy as themselves, where a gateway blocks impersonation.
   proxySubjects: []
+
+# The shared UI, the REST API and webhooks.
+server:
+  # Deploy it.
+  enabled: false
+  # Where people reach it, such as https://dagwright.example.com. Alerts link there.
+  url: ""
+  # Any number. They share nothing but the key of the sessions.
+  replicas: 1
+  # Signing in through an OpenID Connect provider.
+  oidc:
+    # The provider's issuer URL. Without one, people sign in with a Kubernetes token.
+    issuer: ""
+    # The client that is registered there, with the redirect URI `URL/auth/callback`.
+    clientId: ""
+    # Some providers need `groups` to tell the groups, and `offline_access` to renew a session.
+    scopes: ["openid", "email", "profile"]
+    # The claim that RBAC takes for the user's name.
+    usernameClaim: "email"
+    # Put before that name. Use the API server's own, if it trusts the same provider.
+    usernamePrefix: ""
+    # The claim that lists the user's groups.
+    groupsClaim: "groups"
+    # Put before each group.
+    groupsPrefix: ""
+    # A Secret that holds the client's secret. A public client needs none.
+    existingSecret: ""
+    # The key of that secret.
+    secretKey: "clientSecret"
+    # A ConfigMap with a `ca.crt`, where the provider's certificate is not from a public authority.
+    caConfigMap: ""
+  # When people must sign in again.
+  sessionLifetime: "12h"
+  # A Secret whose `key` encrypts sessions. Without one, the operator makes a Secret.
+  sessionSecret: ""
+  # Of each user, and of each sender of webhooks, at each replica.
+  requestsPerSecond: 100
+  # How many proxies before it add to `X-Forwarded-For`. By default 1 with an Ingress or HTTPRoute, and else 0.
+  # proxies:
+  # With `tls.crt` and `tls.key`, to serve TLS itself. Otherwise an Ingress or Gateway should.
+  tlsSecret: ""
+  # Its Service.
+  service:
+    # Its type.
+    type: "ClusterIP"
+    # Its annotations.
+    annotations: {}
+  # An Ingress for it.
+  ingress:
+    # Add one for the host and path of `server.url`.
+    enabled: false
+    # By default, the cluster's default class.
+    className: ""
+    # The Secret with that host's certificate.
+    tlsSecret: ""
+    # Its annotations, such as cert-manager's.
+    annotations: {}
+  # A Gateway API HTTPRoute for it.
+  httpRoute:
+    # Add one for the host and path of `server.url`.
+    enabled: false
+    # The Gateways that it attaches to.
+    parentRefs: []
+    # Its annotations.
+    annotations: {}
+  # Its CPU and memory. It is placed and labelled as the operator is.
+  resources: {"requests": {"cpu": "100m", "memory": "192Mi"}, "limits": {"memory": "1Gi"}}
+  # More environment variables for it, as in a container.
+  extraEnv: []
 
 # TLS for the task API, history and metrics.
 tls:
@@ -112,7 +181,7 @@ tls:
 
 # Who may reach the operator.
 networkPolicy:
-  # Let only task pods and other replicas reach the operator.
+  # Let only task pods, the server and other replicas reach the operator.
   enabled: false
   # More peers. Add the API server's addresses, through which history is read, and Prometheus.
   extraFrom: []

@@ -4,16 +4,9 @@ import pytest
 
 from tests.support.kube import ApiError, Kube
 from tests.support.machine import eventually, unique
+from tests.support.server import can
 
 GATED = [{"name": "gate", "wait": {"approval": {}}}, {"name": "pay", "dependsOn": ["gate"], "empty": True}]
-
-
-def can(user: Kube, verb, resource, name=""):
-    resource, _, subresource = resource.partition("/")
-    group = "dagwright.dev" if resource in ("dags", "dagruns", "backfills", "pools", "notifiers") else ""
-    asked = {"verb": verb, "group": group, "resource": resource, "subresource": subresource, "name": name}
-    review = {"kind": "SelfSubjectAccessReview", "spec": {"resourceAttributes": asked | {"namespace": user.namespace}}}
-    return user.create(review)["status"]["allowed"]
 
 
 def holder_of(tenant: Kube, role: str) -> tuple[str, Kube]:

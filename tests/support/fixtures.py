@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from tests.support import images
-from tests.support.machine import KUBECONFIG, OWN_CLUSTER, unique
+from tests.support.machine import KUBECONFIG, OWN_CLUSTER, eventually, unique
 
 # The Kubernetes client is slow to import, and most test runs never need it.
 if TYPE_CHECKING:
@@ -119,9 +119,19 @@ def installed(cluster: "Kube", image: str, request: pytest.FixtureRequest) -> "R
     with images.locked(_STARTED):
         if not shared.kube.find("Deployment", shared.name):
             shared.prepare()
-            shared.install()
+            shared.install(server={"enabled": True})
     shared.wait_ready()
     return shared
+
+
+@pytest.fixture(scope="session")
+def server_url(installed: "Release") -> str:
+    """Of the shared release's `dagwright server`."""
+    from tests.support.server import is_alive
+
+    url = f"http://{installed.kube.get('Service', f'{installed.name}-server')['spec']['clusterIP']}"
+    eventually(lambda: is_alive(url), lambda: [pod["status"] for pod in installed.kube.list("Pod")])
+    return url
 
 
 @pytest.fixture

@@ -96,7 +96,7 @@ class Release:
     @property
     def log(self) -> str:
         text = ""
-        for pod in self.pods():
+        for pod in self.kube.list("Pod"):
             with suppress(ApiError):
                 text += self.kube.logs(pod["metadata"]["name"])
         return text[-20_000:]

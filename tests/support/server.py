@@ -43,6 +43,14 @@ def is_alive(url: str) -> bool:
     return False
 
 
+def can(user: Kube, verb: str, resource: str, name: str = "") -> bool:
+    resource, _, subresource = resource.partition("/")
+    group = "dagwright.dev" if resource in ("dags", "dagruns", "backfills", "pools", "notifiers") else ""
+    asked = {"verb": verb, "group": group, "resource": resource, "subresource": subresource, "name": name}
+    review = {"kind": "SelfSubjectAccessReview", "spec": {"resourceAttributes": asked | {"namespace": user.namespace}}}
+    return bool(user.create(review)["status"]["allowed"])
+
+
 def bind(kube: Kube, role: str, name: str, kind: str = "User") -> None:
     """The RoleBinding has the subject's name."""
     reference = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role}

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cache, lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import orjson
 from aiohttp import web
@@ -80,7 +80,7 @@ async def serve(host: str | None, port: int, options: Options) -> None:
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
         stopping = asyncio.Event()
-        waiting = [asyncio.ensure_future(stopping.wait())]
+        waiting: list[asyncio.Future[Any]] = [asyncio.ensure_future(stopping.wait())]
         if tls := Tls.from_folder(options.tls_dir, has_authority=False) if options.tls_dir else None:
             waiting.append(asyncio.ensure_future(tls.keep_loaded()))
         assert runner.server

@@ -12,6 +12,7 @@ from dagwright.client.looking import look
 from dagwright.client.resources import Resources, is_observed
 from dagwright.core.staleness import ANOTHER_RUN
 from dagwright.kube.objects import Object
+from dagwright.resources.base import CHANGED_BY_ANNOTATION
 from dagwright.resources.dagrun import MOST_ACTIONS, Action, ActionType, Seen
 from dagwright.resources.status import FINISHED, Phase
 
@@ -26,7 +27,7 @@ async def act(resources: Resources, history: History, request: Act) -> Done:
     """Adds the action to the DagRun, and waits for the operator's answer."""
     found = await dag_run(resources, request.run, request.seen)
     seen = request.seen or await look(history, found)
-    entry = _entry(request, seen, await _signature(resources, request))
+    entry = _entry(request, seen, await _signature(resources, request), await resources.requester())
     while not await resources.change("dagruns", found, _with_action(found, entry)):
         found = await dag_run(resources, request.run, seen)
     answer = _answers(await _until(resources, found, lambda now: entry["id"] in _answers(now)))[entry["id"]]
@@ -74,7 +75,8 @@ async def _switch(resources: Resources, run: str, seen: Seen, **fields: bool) ->
                 continue
         if found.get("status", {}).get("clearedRevision", 0) > seen.revision:
             raise ConflictError(f"Tasks of {run} have been cleared or marked since you saw it. Look again")
-        if await resources.change("dagruns", found, fields):
+        who = {CHANGED_BY_ANNOTATION: f"{found['metadata']['generation'] + 1} {await resources.requester()}"}
+        if await resources.change("dagruns", found, fields, who):
             return
 
 
@@ -99,9 +101,9 @@ async def _signature(resources: Resources, request: Act) -> str:
     return ""
 
 
-def _entry(request: Act, seen: Seen, by: str) -> Object:
+def _entry(request: Act, seen: Seen, by: str, requester: str) -> Object:
     given = request.model_dump(mode="json", exclude={"run", "seen"})
-    given |= {"id": f"{request.type}-{secrets.token_hex(5)}", "by": by, "seen": seen}
+    given |= {"id": f"{request.type}-{secrets.token_hex(5)}", "by": by, "requestedBy": requester, "seen": seen}
     return Action.model_validate(given).model_dump(mode="json", exclude_defaults=True)
 
 

@@ -32,7 +32,7 @@ from dagwright.core.failures import TaskError
 from dagwright.core.timetable import Interval
 from dagwright.kube.objects import Object
 from dagwright.resources.backfill import BackfillSpec
-from dagwright.resources.base import GROUP
+from dagwright.resources.base import REQUESTED_BY_ANNOTATION
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.problems import InvalidError
 from dagwright.resources.status import BackfillStatus
@@ -126,7 +126,7 @@ def _row(backfill: Object) -> BackfillRow:
         rerun=spec.get("rerun", "none"),
         suspended=spec.get("suspend", False),
         cancelled=spec.get("cancel", False),
-        requested_by=metadata.get("annotations", {}).get(f"{GROUP}/requested-by", ""),
+        requested_by=metadata.get("annotations", {}).get(REQUESTED_BY_ANNOTATION, ""),
         created_at=parse_time(metadata["creationTimestamp"]).timestamp(),
         status=BackfillStatus.model_validate(backfill.get("status", {})),
         observed=is_observed(backfill),

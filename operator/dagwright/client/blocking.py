@@ -10,7 +10,7 @@ from datetime import date
 from typing import Any, Literal, Self, TypeVar
 
 from dagwright.api.actions import RETRY, Act, ChangeRun, Trigger
-from dagwright.api.assets import UpdateAsset
+from dagwright.api.asset_updates import UpdateAsset
 from dagwright.api.backfills import CreateBackfill
 from dagwright.api.dags import ChangeDag, DagDetail, DagRow
 from dagwright.api.errors import ForbiddenError, RefusedError

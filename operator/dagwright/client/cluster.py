@@ -6,6 +6,7 @@ from typing import Any, Self, cast
 
 from dagwright.api.access import GetRights, ListNamespaces, Namespaces
 from dagwright.api.actions import Act, ChangeRun, GetDagRun, Trigger
+from dagwright.api.asset_updates import UpdateAsset
 from dagwright.api.backfills import ChangeBackfill, CreateBackfill, GetBackfill, ListBackfills, PreviewBackfill
 from dagwright.api.dags import ChangeDag, GetDag, ListDags
 from dagwright.api.errors import RefusedError
@@ -44,6 +45,7 @@ class ResourceClient(Client):
             CreateBackfill: partial(backfills.create_backfill, resources, check),
             PreviewBackfill: partial(backfills.preview_backfill, resources, history, check),
             ChangeBackfill: partial(backfills.change_backfill, resources),
+            UpdateAsset: partial(creating.update_asset, resources),
             GetNotifier: lambda query: resources.get("notifiers", query.notifier),
             SendTestMessage: partial(notifications.send_test_message, resources),
         }

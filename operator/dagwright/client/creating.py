@@ -1,4 +1,4 @@
-"""Creates DagRuns and Backfills. Creating one under a given name is idempotent."""
+"""Creates DagRuns, Backfills and AssetUpdates. Creating one under a given name is idempotent."""
 
 import asyncio
 import json
@@ -8,12 +8,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from dagwright.api.actions import Created, Trigger
+from dagwright.api.asset_updates import UpdateAsset
 from dagwright.api.errors import ConflictError, ForbiddenError, RefusedError
 from dagwright.client.resources import Resources, is_name, names_of
 from dagwright.core.names import kube_name
 from dagwright.core.params import resolve_params
 from dagwright.kube.objects import Object
-from dagwright.resources.base import DISPOSABLE_ANNOTATION, Model
+from dagwright.resources.base import DISPOSABLE_ANNOTATION, REQUESTED_BY_ANNOTATION, Model
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.dagrun import DagRunSpec
 from dagwright.resources.problems import InvalidError, Problem, problems_of
@@ -46,6 +47,11 @@ async def trigger(resources: Resources, check: ParamCheck, request: Trigger) -> 
     return await create(resources, "dagruns", name, annotations, spec, names, ("params", "logicalDate"))
 
 
+async def update_asset(resources: Resources, request: UpdateAsset) -> Created:
+    spec = request.model_dump(exclude={"name"}, exclude_defaults=True)
+    return await create(resources, "assetupdates", request.name, {}, spec, {request.asset}, ("extra",))
+
+
 async def check_here(spec: DagSpec, params: dict[str, Any], owner: str) -> dict[str, Any]:
     """The `ParamCheck` of a process that serves one user, whom alone a slow schema can hold up."""
     return resolve_params(spec, params)
@@ -71,22 +77,26 @@ async def create(
     name: str | None,
     annotations: dict[str, str],
     spec: Object,
-    dag_names: set[str],
+    subjects: set[str],
     defining: tuple[str, ...],
 ) -> Created:
     """Creates the resource.
 
-    If the name is taken by one for the same Dag, with the same values in the `defining` fields, that one is returned.
+    `subjects` are the names of its Dag or asset. If the name is taken by one for the same, with the same values in the
+    `defining` fields, that one is returned.
     """
     if name is not None and not is_name(name):
         cause = f"{name!r} cannot be a name in Kubernetes. Use lower case, such as {kube_name(name)}"
         raise RefusedError.of([Problem(("name",), cause)])
-    naming = {"name": name} if name else {"generateName": kube_name(spec["dag"], 57) + "-"}
+    subject = "asset" if "asset" in spec else "dag"
+    naming = {"name": name} if name else {"generateName": kube_name(spec[subject], 57) + "-"}
+    if requester := await resources.requester():
+        annotations = annotations | {REQUESTED_BY_ANNOTATION: requester}
     while not (created := await resources.create(plural, naming | {"annotations": annotations}, spec)):
         if name and (existing := await resources.find(plural, name)):
             other = existing["spec"]
             differing = [field for field in defining if _canonical(other.get(field)) != _canonical(spec.get(field))]
-            if differing := differing if other["dag"] in dag_names else ["dag"]:
+            if differing := differing if other[subject] in subjects else [subject]:
                 cause = f"{name} exists, and differs in {' and '.join(differing)}. Choose another name"
                 raise ConflictError.of([Problem(("name",), cause)])
             return Created(name, created=False)

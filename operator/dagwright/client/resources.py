@@ -4,7 +4,7 @@ import asyncio
 import re
 import time
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from dagwright.api.access import Rights
@@ -24,7 +24,7 @@ _LONGEST_PAUSE = 10
 RIGHTS = ("create", "dagruns"), ("patch", "dagruns"), ("approve", "dagruns"), ("patch", "dags"), ("create", "backfills")
 RIGHTS_KEPT_SECONDS = 60
 _NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
-_KINDS = {f"{kind.lower()}s": kind for kind in ("Dag", "DagRun", "Backfill", "Pool", "Notifier", "ConfigMap")}
+_KINDS = {f"{kind.lower()}s": kind for kind in ("Dag", "DagRun", "Backfill", "Pool", "Notifier", "AssetUpdate")}
 
 
 def is_name(text: str) -> bool:
@@ -148,11 +148,15 @@ class Resources:
         with raising_client_errors():
             await self.request("DELETE", path_of(plural, self.namespace, name))
 
-    async def change(self, plural: str, seen: Object, fields: Object) -> bool:
+    async def change(self, plural: str, seen: Object, fields: Object, annotations: Object | None = None) -> bool:
         """Sets fields of the spec, unless the spec has changed since `seen` was read. Returns whether it did."""
         metadata = seen["metadata"]
         steps = [{"op": "test", "path": f"/metadata/{key}", "value": metadata[key]} for key in ("uid", "generation")]
         steps += [{"op": "add", "path": f"/spec/{field}", "value": value} for field, value in fields.items()]
+        if annotations and not metadata.get("annotations"):
+            steps.append({"op": "add", "path": "/metadata/annotations", "value": {}})
+        for key, value in (annotations or {}).items():
+            steps.append({"op": "add", "path": f"/metadata/annotations/{key.replace('/', '~1')}", "value": value})
         # Strict, since an older CRD would silently drop a field such as an action's `seen`.
         path = path_of(plural, self.namespace, metadata["name"]) + "?fieldValidation=Strict"
         try:
@@ -189,6 +193,12 @@ class Resources:
                 review = await self.request("POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", {})
             self._user = review["status"]["userInfo"]["username"]
         return self._user
+
+    async def requester(self) -> str:
+        """The user, for the record. Behind a gateway that does not tell, it is empty and the request goes on."""
+        with suppress(ForbiddenError, MissingError):
+            return await self.user()
+        return ""
 
     async def rights(self) -> Rights:
         """For showing buttons, so the answer is kept for a minute."""

@@ -91,9 +91,9 @@ class _UserResources(Resources):
         await self._require("create", plural)
         return await super().create(plural, metadata, spec)
 
-    async def change(self, plural: str, seen: Object, fields: Object) -> bool:
+    async def change(self, plural: str, seen: Object, fields: Object, annotations: Object | None = None) -> bool:
         await self._require("patch", plural, seen["metadata"]["name"])
-        return await super().change(plural, seen, fields)
+        return await super().change(plural, seen, fields, annotations)
 
     async def delete(self, plural: str, name: str) -> None:
         await self._require("delete", plural, name)

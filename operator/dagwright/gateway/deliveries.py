@@ -50,7 +50,7 @@ class Delivery:
         """By default GitHub sends its JSON as the field of a form."""
         if self.body.startswith(b"payload="):
             return unquote_to_bytes(self.body.removeprefix(b"payload=").replace(b"+", b" "))
-        return self.body.strip() or b"{}"
+        return self.body
 
     @property
     def plain_headers(self) -> dict[str, str]:

@@ -43,8 +43,16 @@ _RESERVED = "system:"
 log = logging.getLogger(__name__)
 
 
+class _Session(OAuth2Session):
+    def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
+        """requests would prefer $REQUESTS_CA_BUNDLE to the authority that the session names."""
+        if self.verify is not True:
+            options["verify"] = self.verify
+        return super().send(request, **options)
+
+
 class _App(OAuth2Mixin[requests.Response], OpenIDMixin, BaseApp[requests.Response]):
-    client_cls = OAuth2Session
+    client_cls = _Session
 
 
 class _Bearer(CodeIDToken):
@@ -175,4 +183,5 @@ class Provider:
     @staticmethod
     def _session(app: _App) -> OAuth2Session:
         # With no scope, a renewal asks for those that were granted, which may be fewer than were asked for.
-        return OAuth2Session(app.client_id, app.client_secret, **(app.client_kwargs | {"scope": None}))
+        options: dict[str, Any] = {**app.client_kwargs, "scope": None}
+        return _Session(app.client_id, app.client_secret, **options)

@@ -59,7 +59,7 @@ class Sessions:
         if not stored or time.time() >= stored["ends"] or stored["id"] in self._signed_out:
             return None
         if isinstance(proof := stored["proof"], dict):
-            proof = Grant(**proof | {"groups": tuple(proof["groups"])})
+            proof = Grant(groups=tuple(proof.pop("groups")), **proof)
         return Session(stored["id"], stored["ends"], proof)
 
     def end(self, request: web.Request) -> None:

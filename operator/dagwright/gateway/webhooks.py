@@ -8,14 +8,14 @@ import asyncio
 import base64
 import logging
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from hashlib import sha256
 
 from aiohttp import web
 
-from dagwright.api.errors import ClientError, RefusedError, UnauthenticatedError
+from dagwright.api.errors import ClientError, RefusedError, UnauthenticatedError, UnavailableError
 from dagwright.api.operation import NAMESPACE_STEP
 from dagwright.api.runs import GetRunRow
 from dagwright.client import creating
@@ -30,18 +30,22 @@ from dagwright.kube.api import Api
 from dagwright.kube.objects import Object
 from dagwright.resources.base import DISPOSABLE_ANNOTATION, ONCE_ANNOTATION, REQUESTED_BY_ANNOTATION
 from dagwright.resources.dagrun import DagRunSpec
+from dagwright.resources.settings import KIB, MIB
+from dagwright.resources.triggers import WEBHOOK_SECRET, Trigger
 from dagwright.resources.values import parse_time
 from dagwright.server.bodies import chunks_of
-from dagwright.server.rest import LARGEST_BODY, body_error
+from dagwright.server.rest import body_error
 from dagwright.templates.renderer import Renderer
 
-SECRET = "dagwright-webhooks"
+LARGEST_BODY = 8 * MIB
+# Bodies are read before their senders are known. Past this much in all, only small ones are.
+_HELD_BYTES, _SMALL_BODY = 64 * MIB, 64 * KIB
 # Deliveries that have no id are one if they say the same within this time.
 _SAME_SECONDS = 300
 _READ_SECONDS = 2
 _BODY_SECONDS = 20
 _HISTORY_SECONDS = 2
-_REFUSED = f"No such webhook, or the token or signature does not fit its key in the Secret {SECRET}"
+_REFUSED = f"No such webhook, or the token or signature does not fit its key in the Secret {WEBHOOK_SECRET}"
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +62,7 @@ class Webhooks:
         self._api, self._serves, self._history_of = api, serves, history_of
         self._renderer, self._limits = renderer, limits
         self._read = CallCache[Object | None](_READ_SECONDS, falsy_seconds=0.5)
+        self._held = 0
 
     def route(self, root: str) -> web.RouteDef:
         return web.post(f"{root}/hooks/{NAMESPACE_STEP}/{{dag}}/{{trigger}}", self._handle)
@@ -65,12 +70,32 @@ class Webhooks:
     async def _handle(self, request: web.Request) -> web.Response:
         namespace, name = request.match_info["namespace"], request.match_info["trigger"]
         # By namespace too, since all tenants' deliveries may come from one address, such as GitHub's.
-        async with self._limits.admitted((self._limits.address_of(request), self._serves(namespace) and namespace)):
-            delivery, resources = await _delivery_of(request), Resources(self._api, namespace)
+        sender = self._limits.address_of(request), self._serves(namespace) and namespace
+        async with self._limits.admitted(sender), self._received(request) as delivery:
+            resources = Resources(self._api, namespace)
             dag = await self._authenticate(resources, request.match_info["dag"], name, delivery)
             if delivery.is_ping:
                 return _answer(None, False, "The webhook is set up")
             return await self._start(resources, dag, name, delivery)
+
+    @asynccontextmanager
+    async def _received(self, request: web.Request) -> AsyncIterator[Delivery]:
+        body = bytearray()
+        try:
+            try:
+                async with asyncio.timeout(_BODY_SECONDS):
+                    async for chunk in chunks_of(request, LARGEST_BODY):
+                        body += chunk
+                        self._held += len(chunk)
+                        if self._held > _HELD_BYTES and len(body) > _SMALL_BODY:
+                            raise UnavailableError("The server holds too many large deliveries. Send it again")
+            except TaskError as error:
+                raise body_error(error, LARGEST_BODY) from None
+            except TimeoutError:
+                raise RefusedError("The body did not arrive in time") from None
+            yield Delivery({name.lower(): text for name, text in request.headers.items()}, request.query, bytes(body))
+        finally:
+            self._held -= len(body)
 
     async def _authenticate(self, resources: Resources, dag_name: str, name: str, delivery: Delivery) -> Object:
         """Gives the Dag. A stranger learns nothing from a refusal, so only the log has its cause."""
@@ -80,14 +105,14 @@ class Webhooks:
                 (resources.namespace, plural, its_name), partial(resources.find, plural, its_name)
             )
 
-        if not (self._serves(resources.namespace) and (secret := await read("secrets", SECRET))):
-            cause = f"the namespace is not served, or has no Secret {SECRET}"
+        if not (self._serves(resources.namespace) and (secret := await read("secrets", WEBHOOK_SECRET))):
+            cause = f"the namespace is not served, or has no Secret {WEBHOOK_SECRET}"
         elif not (dag := await read("dags", dag_name)):
             cause = "there is no such Dag"
         elif not (trigger := next((each for each in dag["spec"].get("triggers", ()) if each["name"] == name), None)):
             cause = "the Dag has no such trigger"
-        elif (key := trigger.get("secretKey") or f"{dag_name}.{name}") not in (secret.get("data") or {}):
-            cause = f"the Secret {SECRET} has no key {key}"
+        elif (key := Trigger.model_construct(**trigger).key_in_secret(dag_name)) not in (secret.get("data") or {}):
+            cause = f"the Secret {WEBHOOK_SECRET} has no key {key}"
         elif not delivery.is_from(base64.b64decode(secret["data"][key]).strip()):
             cause = "the token or signature is wrong"
         else:
@@ -137,17 +162,6 @@ class Webhooks:
         if found and now - parse_time(found["metadata"]["creationTimestamp"]).timestamp() < _SAME_SECONDS:
             return earlier, True
         return current, False
-
-
-async def _delivery_of(request: web.Request) -> Delivery:
-    try:
-        async with asyncio.timeout(_BODY_SECONDS):
-            body = b"".join([chunk async for chunk in chunks_of(request, LARGEST_BODY)])
-    except TaskError as error:
-        raise body_error(error, LARGEST_BODY) from None
-    except TimeoutError:
-        raise RefusedError("The body did not arrive in time") from None
-    return Delivery({name.lower(): text for name, text in request.headers.items()}, dict(request.query), body)
 
 
 def _answer(run: str | None, created: bool, message: str) -> web.Response:
