@@ -28,6 +28,14 @@ RUN pip install --no-compile --no-deps --no-build-isolation --root /staged /sour
     && python3 -m compileall -q --invalidation-mode checked-hash -s /staged -p / /staged
 
 FROM dependencies
+USER 0
+# The server draws graphs with Graphviz, whose wheel counts on these libraries. A base without apt must have them.
+RUN if command -v apt-get; then \
+        apt-get update -qq \
+        && apt-get install -yqq --no-install-recommends libexpat1 libglib2.0-0 libx11-6 libxext6 libxrender1 \
+        && apt-get clean && rm -rf /var/lib/apt/lists/*; \
+    fi
+USER 65532:65532
 COPY --from=build /staged/opt/dagwright /opt/dagwright
 ENTRYPOINT ["dagwright"]
 CMD ["--help"]

@@ -46,7 +46,7 @@ def test_a_program_starts_a_run_and_fetches_its_result(tenant, server_url, token
     tenant.dag("report", NOTHING, schedule={"assets": {"any": ["s3://sales"]}})
     with Client(server_url, token("trigger")) as client, Client(server_url, token("viewer")) as viewer:
         assert client.namespace == tenant.namespace
-        with pytest.raises(RefusedError, match="params.n"):
+        with pytest.raises(RefusedError, match=r"params\.n"):
             client.trigger("Math", {"n": "five"})
         assert client.trigger("Math", {"n": 21}, name="once") == client.trigger("math", {"n": 21}, name="once")
         with pytest.raises(ConflictError, match="differs in params"):
