@@ -316,6 +316,10 @@ spec:
                   - result
                   type: object
                 type: array
+              results:
+                description: The Dag's `results`, once the run has succeeded. An integer past 64 bits is given as text.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               revision:
                 description: Counts the run's changes. A database that has fewer is out of date, and nothing is run from it.
                 type: integer

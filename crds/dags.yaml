@@ -1053,6 +1053,11 @@ spec:
               extraParams:
                 description: 'Let a run give params that are not declared. Default: `false`.'
                 type: boolean
+              results:
+                description: What a run gives back, with templates that are rendered when it succeeds. A single expression
+                  keeps its type.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               runIds:
                 description: 'The `run_id` that tasks see: the DagRun''s name, or `scheduled__TIME` and the like, as that
                   Airflow has it. Default: `name`.'
@@ -1112,8 +1117,8 @@ spec:
                     x-kubernetes-validations:
                     - message: set exactly one of all, any
                       rule: '(has(dyn(self).all) ? 1 : 0) + (has(dyn(self).any) ? 1 : 0) <= 1'
-                    description: Run when tasks of other Dags in the namespace update these assets, besides any runs by the
-                      clock.
+                    description: Run when tasks or AssetUpdates of the namespace update these assets, besides any runs by
+                      the clock.
                   start:
                     description: The earliest logical date.
                     maxLength: 40
@@ -1317,8 +1322,7 @@ spec:
                   maxLength: 1500
                   minLength: 1
                   type: string
-                description: The URIs of the tasks' `outlets`, by name. An update also reaches the Dags that know an asset
-                  by its URI.
+                description: The URIs of its assets, by name. An update also reaches the Dags that know the asset by the other.
                 type: object
               xcomReaders:
                 description: The other Dags of the namespace whose tasks may pull this one's XComs, by name or `dagId`. `*`

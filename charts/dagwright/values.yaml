@@ -68,6 +68,8 @@ limits:
   pendingRuns: 10000
   # Intervals of one Backfill.
   backfillRuns: 100000
+  # AssetUpdates of a namespace in a day. More are refused.
+  assetUpdates: 10000
   # One XCom or state value, as JSON.
   valueBytes: 1048576
   # XCom keys, and state keys, of one instance.

@@ -36,6 +36,8 @@ def test_each_role_has_its_rights_and_no_more(installed, tenant):
         "other tokens": ("create", "serviceaccounts/token", "default"),
         "other accounts": ("impersonate", "serviceaccounts", "default"),
         "trigger": ("create", "dagruns"),
+        "read updates": ("list", "assetupdates"),
+        "update assets": ("create", "assetupdates"),
         "approve": ("approve", "dagruns"),
         "write Dags": ("patch", "dags"),
         "create Dags": ("create", "dags"),
@@ -43,10 +45,10 @@ def test_each_role_has_its_rights_and_no_more(installed, tenant):
         "write status": ("patch", "dagruns/status"),
     }
     expected = {
-        "view": {"read", "history"},
-        f"{installed.name}-viewer": {"read", "history"},
-        f"{installed.name}-trigger": {"read", "history", "trigger"},
-        f"{installed.name}-approver": {"read", "history", "approve"},
+        "view": {"read", "read updates", "history"},
+        f"{installed.name}-viewer": {"read", "read updates", "history"},
+        f"{installed.name}-trigger": {"read", "read updates", "history", "trigger", "update assets"},
+        f"{installed.name}-approver": {"read", "read updates", "history", "approve"},
         "edit": set(rights) - {"write status"},
         "admin": set(rights) - {"write status"},
     }

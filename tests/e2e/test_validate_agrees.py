@@ -115,6 +115,7 @@ def here(tmp_path):
 def meaning(manifests):
     """As JSON text, in which 1, 1.0 and true differ. None if it is refused."""
     resources = (*manifests.dags, *manifests.runs, *manifests.backfills, *manifests.pools, *manifests.notifiers)
+    resources += tuple(manifests.asset_updates)
     specs = [each.spec.model_dump() for each in resources]
     return None if manifests.errors else json.dumps(specs, sort_keys=True)
 

@@ -506,3 +506,30 @@ def test_webhooks_become_triggers(specs):
     """).values()
     push = {"name": "push", "when": "{{ body.ref }}", "params": {"sha": "{{ body.after }}"}, "secretKey": "github"}
     assert spec["triggers"] == [push, {"name": "any"}]
+
+
+def test_results_may_be_templates_or_the_results_of_tasks(specs):
+    found = specs("""
+        @task
+        def pick(): ...
+
+        with DAG("plain", results={"day": "{{ ds }}"}) as plain:
+            plain.results["best"] = {"all": [pick()]}
+
+        @dag
+        def decorated(size=1):
+            return {"score": pick(), "size": size}
+
+        decorated()
+    """)
+    pulled = '{{ ti.xcom_pull("pick") }}'
+    assert found["plain"]["results"] == {"day": "{{ ds }}", "best": {"all": [pulled]}}
+    assert found["decorated"]["results"] == {"score": pulled, "size": "{{ params.size }}"}
+
+
+def test_a_dag_gives_the_uris_of_the_assets_that_it_waits_for(specs):
+    [spec] = specs("""
+        with DAG("consumer", schedule=[Asset("orders", "s3://shop/orders")]):
+            EmptyOperator(task_id="a")
+    """).values()
+    assert spec["assetUris"] == {"orders": "s3://shop/orders"}

@@ -20,7 +20,7 @@ Object = dict[str, Any]
 _GROUPS = {
     "v1": "ConfigMap Event LimitRange Namespace Node PersistentVolume PersistentVolumeClaim Pod ResourceQuota Secret "
     "Service ServiceAccount",
-    API_VERSION: "Backfill Dag DagRun Notifier Pool",
+    API_VERSION: "AssetUpdate Backfill Dag DagRun Notifier Pool",
     "apps/v1": "Deployment",
     "tests.dagwright.dev/v1": "Widget",
     "batch/v1": "Job",

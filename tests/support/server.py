@@ -9,8 +9,11 @@ from typing import Self
 
 import requests
 
+from dagwright.resources.base import GROUP
 from tests.support.kube import Kube
 from tests.support.machine import HOST_IP, eventually, free_port
+
+_PLURALS = "dags", "dagruns", "backfills", "pools", "notifiers", "assetupdates"
 
 
 class Server:
@@ -45,7 +48,7 @@ def is_alive(url: str) -> bool:
 
 def can(user: Kube, verb: str, resource: str, name: str = "") -> bool:
     resource, _, subresource = resource.partition("/")
-    group = "dagwright.dev" if resource in ("dags", "dagruns", "backfills", "pools", "notifiers") else ""
+    group = GROUP if resource in _PLURALS else ""
     asked = {"verb": verb, "group": group, "resource": resource, "subresource": subresource, "name": name}
     review = {"kind": "SelfSubjectAccessReview", "spec": {"resourceAttributes": asked | {"namespace": user.namespace}}}
     return bool(user.create(review)["status"]["allowed"])

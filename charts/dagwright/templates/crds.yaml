@@ -1057,6 +1057,11 @@ spec:
               extraParams:
                 description: 'Let a run give params that are not declared. Default: `false`.'
                 type: boolean
+              results:
+                description: What a run gives back, with templates that are rendered when it succeeds. A single expression
+                  keeps its type.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               runIds:
                 description: 'The `run_id` that tasks see: the DagRun''s name, or `scheduled__TIME` and the like, as that
                   Airflow has it. Default: `name`.'
@@ -1116,8 +1121,8 @@ spec:
                     x-kubernetes-validations:
                     - message: set exactly one of all, any
                       rule: '(has(dyn(self).all) ? 1 : 0) + (has(dyn(self).any) ? 1 : 0) <= 1'
-                    description: Run when tasks of other Dags in the namespace update these assets, besides any runs by the
-                      clock.
+                    description: Run when tasks or AssetUpdates of the namespace update these assets, besides any runs by
+                      the clock.
                   start:
                     description: The earliest logical date.
                     maxLength: 40
@@ -1321,8 +1326,7 @@ spec:
                   maxLength: 1500
                   minLength: 1
                   type: string
-                description: The URIs of the tasks' `outlets`, by name. An update also reaches the Dags that know an asset
-                  by its URI.
+                description: The URIs of its assets, by name. An update also reaches the Dags that know the asset by the other.
                 type: object
               xcomReaders:
                 description: The other Dags of the namespace whose tasks may pull this one's XComs, by name or `dagId`. `*`
@@ -1768,6 +1772,10 @@ spec:
                   - result
                   type: object
                 type: array
+              results:
+                description: The Dag's `results`, once the run has succeeded. An integer past 64 bits is given as text.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               revision:
                 description: Counts the run's changes. A database that has fewer is out of date, and nothing is run from it.
                 type: integer
@@ -2350,6 +2358,159 @@ spec:
                 reason: WaitingForOperator
                 message: No Dagwright operator has seen this yet. Check that one runs, and that it watches this namespace.
                 lastTransitionTime: '1970-01-01T00:00:00Z'
+        required:
+        - spec
+        type: object
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: assetupdates.dagwright.dev
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+spec:
+  group: dagwright.dev
+  scope: Namespaced
+  names:
+    kind: AssetUpdate
+    plural: assetupdates
+    singular: assetupdate
+    shortNames:
+    - dupdate
+    categories:
+    - dagwright
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Asset
+      type: string
+      jsonPath: .spec.asset
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: Reason
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].reason
+    - name: Dags
+      type: string
+      jsonPath: .status.dags
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    - name: Message
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].message
+      priority: 1
+    selectableFields:
+    - jsonPath: .status.phase
+    schema:
+      openAPIV3Schema:
+        description: An update of an asset, made from outside any task. It is removed a day after it has been recorded.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              asset:
+                description: The asset's name or URI.
+                maxLength: 1500
+                minLength: 1
+                type: string
+                x-kubernetes-validations:
+                - message: an alias cannot be updated. Name the asset itself
+                  rule: '!self.startsWith(''alias:'')'
+              extra:
+                description: Details for the runs that the update starts, as up to 4,096 bytes of JSON.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+            required:
+            - asset
+            type: object
+            x-kubernetes-validations:
+            - message: asset cannot be changed. Create another resource
+              rule: has(self.asset) == has(oldSelf.asset) && (!has(self.asset) || self.asset == oldSelf.asset)
+            - message: extra cannot be changed. Create another resource
+              rule: has(self.extra) == has(oldSelf.extra) && (!has(self.extra) || self.extra == oldSelf.extra)
+            description: What was updated.
+          status:
+            properties:
+              observedGeneration:
+                description: The `metadata.generation` that this status describes.
+                type: integer
+                format: int64
+                default: -1
+              conditions:
+                description: What holds now, and why.
+                items:
+                  properties:
+                    type:
+                      description: '`Ready`, `Reconciling`, `Stalled`, `Finished`, `Late`, `Undelivered` or `Warning`.'
+                      type: string
+                    status:
+                      description: Whether the condition holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                    reason:
+                      description: The cause, as one CamelCase word.
+                      type: string
+                    message:
+                      description: The cause, and what to do about it.
+                      type: string
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  type: object
+                type: array
+              phase:
+                enum:
+                - Pending
+                - Running
+                - Succeeded
+                - Failed
+                - Cancelled
+                type: string
+                description: '`Succeeded` once it is recorded, or `Failed` if it is refused.'
+              recordedAt:
+                description: When it was recorded.
+                type: string
+              dags:
+                description: Up to 20 of the Dags that wait for the asset.
+                items:
+                  type: string
+                type: array
+            type: object
+            description: Whether it has been recorded, and which Dags it has reached.
+            default:
+              observedGeneration: -1
+              conditions:
+              - type: Ready
+                status: Unknown
+                reason: WaitingForOperator
+                message: No Dagwright operator has seen this yet. Check that one runs, and that it watches this namespace.
+                lastTransitionTime: '1970-01-01T00:00:00Z'
+              - type: Reconciling
+                status: 'True'
+                reason: WaitingForOperator
+                message: No Dagwright operator has seen this yet. Check that one runs, and that it watches this namespace.
+                lastTransitionTime: '1970-01-01T00:00:00Z'
+              phase: Pending
         required:
         - spec
         type: object

@@ -5,7 +5,8 @@
 - {apiGroups: [""], resources: [events], verbs: [create, list]}
 - {apiGroups: [dagwright.dev], resources: [dags, pools, backfills, notifiers], verbs: [get, list, watch]}
 - {apiGroups: [dagwright.dev], resources: [dagruns], verbs: [create, get, list, watch, patch, delete]}
-- {apiGroups: [dagwright.dev], resources: [dags/status, dagruns/status, pools/status, backfills/status, notifiers/status], verbs: [patch]}
+- {apiGroups: [dagwright.dev], resources: [assetupdates], verbs: [get, list, watch, delete]}
+- {apiGroups: [dagwright.dev], resources: [dags/status, dagruns/status, pools/status, backfills/status, notifiers/status, assetupdates/status], verbs: [patch]}
 {{- /* For `resource` tasks. To RBAC an empty list of names means all, so that gets no rule. */}}
 {{- $accounts := (.Values.pods).serviceAccounts }}
 {{- if $accounts }}

@@ -13,6 +13,7 @@ from dagwright.kube.isolation import isolated
 from dagwright.kube.mirroring import Kind
 from dagwright.kube.objects import Object, key_of
 from dagwright.kube.parsing import ObjectParser, parse_notify, parse_status
+from dagwright.resources.asset_update import AssetUpdate
 from dagwright.resources.backfill import Backfill
 from dagwright.resources.base import INITIAL, VARIABLES_LABEL, Metadata, Model
 from dagwright.resources.dag import Dag
@@ -64,6 +65,7 @@ def kinds(engine: Engine, parser: ObjectParser) -> list[Kind]:
             refers_to=its_dag,
         ),
         custom_resource(Backfill, engine.backfills.apply, engine.backfills.gone, refers_to=its_dag),
+        custom_resource(AssetUpdate, engine.asset_updates.apply, engine.asset_updates.gone, unfinished=_UNFINISHED),
     ]
 
 
@@ -87,6 +89,8 @@ def _refuse(engine: Engine, model: type[Model], body: Object, problem: str) -> N
     metadata, shown = Metadata.model_validate(body["metadata"]), parse_status(model, body)
     if isinstance(shown, DagStatus):
         engine.dags.refuse(metadata, shown, parse_notify(body), problem)
+    elif model is AssetUpdate:
+        engine.asset_updates.refuse(metadata, shown, "InvalidSpec", problem)
     elif shown.observed_generation != metadata.generation:
         status = Status(conditions=stalled("InvalidSpec", problem))
         if model is DagRun:  # The fields that can be wrong are immutable, so the run can never start.

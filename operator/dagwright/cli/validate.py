@@ -31,7 +31,7 @@ from dagwright.templates.renderer import Renderer
 @click.option("--allow-host-access", is_flag=True, help="Check as an operator does that allows access to the host.")
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 def validate(files: tuple[Path, ...], settings: dict[str, Any], allow_host_access: bool, strict: bool) -> None:
-    """Report every error in Dags, DagRuns, Backfills, Pools and Notifiers, as the cluster would.
+    """Report every error in Dags, DagRuns, Backfills, Pools, Notifiers and AssetUpdates, as the cluster would.
 
     FILE is YAML, JSON or Python, a folder of those, or - for standard input.
     """
@@ -45,6 +45,7 @@ def validate(files: tuple[Path, ...], settings: dict[str, Any], allow_host_acces
         "Backfill": manifests.backfills,
         "Pool": manifests.pools,
         "Notifier": manifests.notifiers,
+        "AssetUpdate": manifests.asset_updates,
     }
     counts = [_count(len(resources), kind) for kind, resources in found.items() if resources]
     if not errors and not counts:

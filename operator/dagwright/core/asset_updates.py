@@ -9,12 +9,11 @@ from dagwright.core.failures import TaskError
 from dagwright.core.json_text import JsonText
 from dagwright.core.records import AssetEvent
 from dagwright.resources.task import Task
-from dagwright.resources.values import LONGEST_ASSET_NAME
+from dagwright.resources.values import BYTES_OF_AN_EXTRA, LONGEST_ASSET_NAME
 from dagwright.sdk.assets import ALIAS
 
 # Beyond those of the task's `outlets`.
 _MOST_ADDED_EVENTS = 1000
-_BYTES_OF_AN_EXTRA = 4096
 # A run's row holds all the events that started it.
 _BYTES_OF_A_TRY = 512 * 1024
 
@@ -56,8 +55,8 @@ def check_updates(task: Task, updates: list[Update]) -> None:
         if update.asset.startswith(ALIAS) or not all(0 < len(name) <= LONGEST_ASSET_NAME for name in names):
             message = f'1 to {LONGEST_ASSET_NAME:,} characters, and does not start with "{ALIAS}"'
             raise TaskError("InvalidAsset", f"Cannot update {update.asset[:100]!r}. An asset's name has {message}")
-        if (extra := JsonText.of(update.extra).size) > _BYTES_OF_AN_EXTRA:
-            raise _too_large(f"The extra of {update.asset[:100]} is", _BYTES_OF_AN_EXTRA)
+        if (extra := JsonText.of(update.extra).size) > BYTES_OF_AN_EXTRA:
+            raise _too_large(f"The extra of {update.asset[:100]} is", BYTES_OF_AN_EXTRA)
         if (size := size + len(names) * (extra + sum(map(len, names)))) > _BYTES_OF_A_TRY:
             raise _too_large("The names and extras of the try's asset updates are", _BYTES_OF_A_TRY)
 
@@ -70,13 +69,15 @@ def _too_large(what: str, limit: int) -> TaskError:
 def described(event: AssetEvent) -> dict[str, Any]:
     """As JSON, under Airflow's names."""
     description = {
-        "source_dag_id": event.dag_id,
-        "source_run_id": event.run,
-        "source_task_id": event.task,
+        "source_dag_id": event.dag_id or None,
+        "source_run_id": event.run or None,
+        "source_task_id": event.task or None,
         "source_map_index": event.map_index,
         "timestamp": datetime.fromtimestamp(event.at, UTC).isoformat(),
         "extra": event.extra,
     }
+    if event.request_uid:
+        description["requested_by"] = event.requested_by
     if subject := event.subject:
         description["asset"] = {"name": subject["name"], "uri": subject["uri"]}
         description["source_aliases"] = [{"name": alias} for alias in subject["aliases"]]

@@ -63,7 +63,7 @@ class Facts:
     """Of the last earlier run that succeeded: `interval_start`, `interval_end`, `started_at` and `finished_at`."""
     asset_events: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     """Per asset, the updates that started the run: `source_dag_id`, `source_run_id`, `source_task_id`,
-    `source_map_index`, `timestamp` and `extra`."""
+    `source_map_index`, `timestamp` and `extra`. One from outside has no source, and has `requested_by`."""
 
 
 def variable_name(name: str) -> str:

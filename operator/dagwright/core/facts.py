@@ -19,7 +19,7 @@ from dagwright.core.records import UNMAPPED, Instance, RunRecord
 from dagwright.core.sharing import SharedDict
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.status import State
-from dagwright.resources.task import Task
+from dagwright.resources.task import TaskSettings
 
 _CACHED_TASKS = 16
 
@@ -81,7 +81,7 @@ class _RunFacts:
         stopped = self._stopped[1] if progress.in_state[State.CANCELLED] or not failed else []
         return list(dict.fromkeys(failed + stopped)) or [last_task(progress)]
 
-    def params(self, task: Task) -> SharedDict:
+    def params(self, task: TaskSettings) -> SharedDict:
         # The tasks that take their params from the Dag's `defaults` all have the same dict.
         key = id(task.params) if task.params else None
         if key not in self._params:
@@ -102,24 +102,11 @@ _RUN_FACTS: WeakKeyDictionary[Progress, _RunFacts] = WeakKeyDictionary()
 def gather_facts(run: RunRecord, progress: Progress, instance: Instance, now: float = 0, **more: Any) -> Facts:
     """The facts of the try that is under way, or else of the next one. `more` has those that the run does not hold."""
     plan, (name, index) = progress.plan, instance.key
-    if progress not in _RUN_FACTS:
-        _RUN_FACTS[progress] = _RunFacts(run, plan.spec)
-    task, shared = plan.tasks[name], _RUN_FACTS[progress]
+    task, shared = plan.tasks[name], _shared_facts(run, progress)
     try_number = instance.tries + (not instance.in_try)
     return Facts(
-        namespace=run.namespace,
-        dag_id=plan.spec.dag_id or run.dag,
-        run_id=run.run_id,
-        run_name=run.name,
-        run_row_id=run.id,
+        **_of_run(run, plan.spec, shared),
         task_id=name,
-        logical_date=_iso(run.logical_date),
-        interval_start=_iso(run.interval_start),
-        interval_end=_iso(run.interval_end),
-        run_after=_iso(run.run_after),
-        run_type=run.run_type.value,
-        time_zone=plan.spec.time_zone,
-        started_at=_iso(run.started_at),
         map_index=index,
         try_number=try_number,
         retries=task.retries,
@@ -128,12 +115,42 @@ def gather_facts(run: RunRecord, progress: Progress, instance: Instance, now: fl
         first_started_at=_iso(instance.started_at) if instance.started_at else None,
         idempotency_key=digest(run.id, run.namespace, name, index, instance.clears, length=32),
         params=shared.params(task),
-        conf=shared.conf,
         upstream_states=shared.upstream_states(progress, name, index),
-        asset_events=shared.asset_events,
         **(shared.ending(run, progress) if task.final else {}),
         **more,
     )
+
+
+def facts_of_end(run: RunRecord, progress: Progress, **more: Any) -> Facts:
+    """For the Dag's `results`, which belong to no task."""
+    spec, shared = progress.plan.spec, _shared_facts(run, progress)
+    ending = shared.ending(run, progress)
+    return Facts(**_of_run(run, spec, shared), task_id="", params=shared.params(spec.defaults), **ending, **more)
+
+
+def _shared_facts(run: RunRecord, progress: Progress) -> _RunFacts:
+    if progress not in _RUN_FACTS:
+        _RUN_FACTS[progress] = _RunFacts(run, progress.plan.spec)
+    return _RUN_FACTS[progress]
+
+
+def _of_run(run: RunRecord, spec: DagSpec, shared: _RunFacts) -> dict[str, Any]:
+    return {
+        "namespace": run.namespace,
+        "dag_id": spec.dag_id or run.dag,
+        "run_id": run.run_id,
+        "run_name": run.name,
+        "run_row_id": run.id,
+        "logical_date": _iso(run.logical_date),
+        "interval_start": _iso(run.interval_start),
+        "interval_end": _iso(run.interval_end),
+        "run_after": _iso(run.run_after),
+        "run_type": run.run_type.value,
+        "time_zone": spec.time_zone,
+        "started_at": _iso(run.started_at),
+        "conf": shared.conf,
+        "asset_events": shared.asset_events,
+    }
 
 
 def times_of(run: RunRecord) -> dict[str, str]:

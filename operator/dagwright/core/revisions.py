@@ -79,23 +79,30 @@ class Revision:
         self._instances[instance.key] = self.changed[instance.key] = instance
 
 
-def clear(progress: Progress, action: Action, plan: Plan, dropped_tasks: Mapping[str, list[int]]) -> Revision:
-    """`plan` is the version of the Dag that the run goes on with."""
+def clear(
+    progress: Progress, action: Action, plan: Plan, dropped_tasks: Mapping[str, list[int]], lacks_results: bool = False
+) -> Revision:
+    """`plan` is the version of the Dag that the run goes on with.
+
+    A run that `lacks_results` has failed only in rendering them, so it can be retried with no task to clear.
+    """
     revision, old_plan = Revision(progress, dropped_tasks), progress.plan
-    chosen = _at_least_one(clearing.chosen(progress, action))
+    chosen = clearing.chosen(progress, action)
+    if action.tasks or not lacks_results:
+        _at_least_one(chosen)
     cleared = clearing.with_cleanups(progress, chosen | approvals.to_ask_again(progress, chosen))
     # A task whose lists may come out differently, or that has another shape now, starts from one new instance.
     anew = {name for name in old_plan.tasks | plan.tasks if not clearing.keeps_its_shape(old_plan, plan, name)}
     anew.update(_to_expand_again(progress, cleared, is_edited=plan is not old_plan))
     revision.start_over(cleared.union(instance for instance in progress if instance.task in anew))
     for name in sorted(anew):
-        revision.replace_task(next(iter(cleared)).run_id, name, plan)
+        revision.replace_task(next(iter(progress)).run_id, name, plan)
     revision.rebuild(plan)
     if plan is not old_plan:
         again = {instance for instance in revision.changed.values() if instance.state is State.PENDING}
         revision.start_over(clearing.with_cleanups(revision.progress, again) - again)
         revision.rebuild(plan)
-    revision.message = f"Cleared {_amount(cleared)}"
+    revision.message = f"Cleared {_amount(cleared)}" if cleared else "The results are rendered again"
     return revision
 
 

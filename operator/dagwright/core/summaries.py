@@ -19,6 +19,7 @@ class DagSummary:
     deadline: timedelta | None
     retention: Retention
     xcom_readers: list[str]
+    asset_uris: dict[str, str]
     task_count: int
     depends_on_past: bool
     max_active: dict[str, int]
@@ -38,6 +39,7 @@ def summarize(plan: Plan, version: str, awaits_resume: bool) -> DagSummary:
         deadline=spec.deadline,
         retention=spec.retention,
         xcom_readers=spec.xcom_readers,
+        asset_uris=spec.asset_uris,
         task_count=len(tasks),
         depends_on_past=any(task.depends_on_past for task in tasks),
         max_active={task.name: task.max_active for task in tasks if task.max_active},

@@ -19,7 +19,7 @@ from dagwright.engine.state import Run
 from dagwright.engine.tries import Tries
 from dagwright.resources.dagrun import Action, ActionType
 from dagwright.resources.problems import InvalidError
-from dagwright.resources.status import State
+from dagwright.resources.status import RESULTS_FAILED, State
 from dagwright.store.changes import Changes, Write
 from dagwright.templates.renderer import Renderer
 
@@ -101,7 +101,8 @@ class Actions:
                 await self._renderer.check_params(plan.spec, run.record.conf, run.dag.owner)
             except InvalidError as error:
                 raise refusal(f"The run's params do not fit the newest version: {error}") from None
-        revise = partial(revisions.clear, run.progress, action, plan, run.record.dropped_tasks or {})
+        dropped, lacks_results = run.record.dropped_tasks or {}, run.record.reason == RESULTS_FAILED
+        revise = partial(revisions.clear, run.progress, action, plan, dropped, lacks_results)
         message = await self._revise(run, revise, version)
         return message + (f". {_OUTDATED}" if run.dag.record.version not in (None, version) else "")
 

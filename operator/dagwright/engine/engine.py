@@ -1,7 +1,7 @@
 """Puts the engine's parts together, from the bottom up. Each is given the parts that it uses, and none gets this.
 
-To start one: `restore`, then apply every resource that exists (Dags, Pools and variables before DagRuns and
-Backfills), then `start`.
+To start one: `restore`, then apply every resource that exists (Dags, Pools and variables before DagRuns,
+Backfills and AssetUpdates), then `start`.
 """
 
 from collections.abc import Collection
@@ -9,6 +9,7 @@ from collections.abc import Collection
 from dagwright.core.admission import Admission
 from dagwright.core.chains import Chains
 from dagwright.engine.actions import Actions
+from dagwright.engine.asset_updates import AssetUpdates
 from dagwright.engine.assets import Outlets
 from dagwright.engine.attempts import Attempts
 from dagwright.engine.audience import Audience
@@ -143,7 +144,9 @@ class Engine:
         lateness = Lateness(runs, tries, waiting, watchers, signals, now)
         starter = TaskStarter(executors, previous, lateness, tries, waiting, inputs, now)
         expander = Expander(limits, budget, quotas, runs, tries, waiting, inputs, journal, reporter, background)
-        lifecycle = Lifecycle(runs, tries, attempts, executors, budget, journal, reporter, queue, signals, background)
+        lifecycle = Lifecycle(
+            runs, tries, attempts, executors, inputs, budget, journal, reporter, queue, signals, background
+        )
         self._run_queue = RunQueue(catalog, runs, lifecycle, budget, renderer, queue, signals, background)
         self._files = RunFiles(self.outbox, launcher, runs, journal, signals)
         reconciler = Reconciler(runs, self._run_queue, lifecycle, starter, expander, queue, background)
@@ -180,6 +183,9 @@ class Engine:
             queue,
             signals,
             background,
+        )
+        self.asset_updates = AssetUpdates(
+            limits.asset_updates, outlets, cluster, journal, reporter, signals, background
         )
         self._retention = Retention(
             limits,

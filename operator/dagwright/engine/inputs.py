@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from dagwright.core.context import Facts
-from dagwright.core.facts import gather_facts, times_of
+from dagwright.core.facts import facts_of_end, gather_facts, times_of
 from dagwright.core.failures import TaskError
 from dagwright.core.lookups import Lookups
 from dagwright.core.plan import Expansion
@@ -30,22 +30,19 @@ class Inputs:
         self._server_url = server_url
 
     async def facts(self, run: Run, instance: Instance) -> Facts:
-        previous, item = await self._successes.before(run), None
+        more, item = await self._beyond_the_run(run), None
         if instance.map_index != UNMAPPED:
             expansion = run.plan.expansions.get(instance.task)
             if expansion not in run.items or instance.map_index >= run.items[expansion].count:
                 raise TaskError("NotLive", "The task has been cleared, and its items are gone")
             item = run.items[expansion][instance.map_index]
-        return gather_facts(
-            run.record,
-            run.progress,
-            instance,
-            self._now(),
-            item=item,
-            server_url=self._server_url,
-            is_latest=_is_latest(run, self._now()),
-            previous_success=times_of(previous) if previous else None,
-        )
+        return gather_facts(run.record, run.progress, instance, self._now(), item=item, **more)
+
+    async def results(self, run: Run) -> dict[str, Any]:
+        """The Dag's `results`, for a run whose tasks have all ended."""
+        facts = facts_of_end(run.record, run.progress, **await self._beyond_the_run(run))
+        lookups = RunLookups(self._sources, run, Instance(run.record.id, facts.task_id))
+        return await self._renderer.render_results(run.plan.spec, facts, lookups, run.dag.owner)
 
     async def render(self, run: Run, instance: Instance) -> tuple[Task, Facts]:
         facts, lookups = await self.facts(run, instance), RunLookups(self._sources, run, instance)
@@ -70,6 +67,14 @@ class Inputs:
         placeholder = run.progress.instances(expansion.roots[0])[UNMAPPED]
         facts, lookups = await self.facts(run, placeholder), RunLookups(self._sources, run, placeholder)
         return await lists_of(self._renderer, expansion, facts, lookups, run.dag.owner)
+
+    async def _beyond_the_run(self, run: Run) -> dict[str, Any]:
+        previous = await self._successes.before(run)
+        return {
+            "server_url": self._server_url,
+            "is_latest": _is_latest(run, self._now()),
+            "previous_success": times_of(previous) if previous else None,
+        }
 
 
 async def lists_of(

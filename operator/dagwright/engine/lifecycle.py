@@ -25,6 +25,7 @@ from dagwright.core.run_ids import given_id
 from dagwright.engine.attempts import Attempts
 from dagwright.engine.background import Background
 from dagwright.engine.executors.registry import Executors
+from dagwright.engine.inputs import Inputs
 from dagwright.engine.journal import Journal
 from dagwright.engine.memory_budget import MemoryBudget
 from dagwright.engine.reporting import Pace, Reporter
@@ -33,8 +34,8 @@ from dagwright.engine.signals import Signals
 from dagwright.engine.starting import BEGUN
 from dagwright.engine.state import Attempt, Run
 from dagwright.engine.tries import Tries
-from dagwright.engine.work_queue import WorkQueue
-from dagwright.resources.status import SETTLED, Phase
+from dagwright.engine.work_queue import Pending, WorkQueue
+from dagwright.resources.status import RESULTS_FAILED, SETTLED, Phase
 from dagwright.resources.values import format_duration
 from dagwright.store.changes import Changes, HistoryPrunedError, cancel_unread_instances
 
@@ -52,6 +53,7 @@ class Lifecycle:
         tries: Tries,
         attempts: Attempts,
         executors: Executors,
+        inputs: Inputs,
         budget: MemoryBudget,
         journal: Journal,
         reporter: Reporter,
@@ -60,7 +62,7 @@ class Lifecycle:
         background: Background,
     ) -> None:
         self._runs, self._tries, self._attempts, self._executors = runs, tries, attempts, executors
-        self._budget, self._journal, self._reporter = budget, journal, reporter
+        self._inputs, self._budget, self._journal, self._reporter = inputs, budget, journal, reporter
         self._queue, self._signals, self._background = queue, signals, background
 
     async def start(self, run: Run, plan: Plan, version: str) -> None:
@@ -96,6 +98,7 @@ class Lifecycle:
     def reopen(self, run: Run) -> None:
         self._signals.run_reopened.send(run)
         run.record.phase, run.record.finished_at, run.failure = Phase.PENDING, None, None
+        run.record.results = None
         self._runs.keep(run)
 
     def charge(self, run: Run) -> None:
@@ -130,19 +133,23 @@ class Lifecycle:
                 self._tries.cancel(run, instance, stop)
         self._runs.touch(run)
         self._queue.reconcile(run)
-        if run.progress.finished:
-            self.finish(run)
+        if run.progress.finished and (rest := self.finish(run)):
+            await rest
 
-    def finish(self, run: Run) -> None:
+    def finish(self, run: Run) -> Pending:
         """Ends the run, unless it failed only after an alert was skipped. That alert is then due again."""
         again = {each: transitions.cleared(each) for each in skipped_too_early(run.record, run.progress)}
-        if not again:
-            self._end(run, *outcome_of(run.record, run.progress))
-            return
-        self._tries.attach(run, Progress(run.plan, (again.get(each, each) for each in run.progress)))
-        self._journal.add_frozen(Changes(dict.fromkeys(again.values())).freeze())
-        self._runs.touch(run)
-        self._queue.reconcile(run)
+        if again:
+            self._tries.attach(run, Progress(run.plan, (again.get(each, each) for each in run.progress)))
+            self._journal.add_frozen(Changes(dict.fromkeys(again.values())).freeze())
+            self._runs.touch(run)
+            self._queue.reconcile(run)
+            return None
+        outcome = outcome_of(run.record, run.progress)
+        if outcome[0] is Phase.SUCCEEDED and run.plan.spec.results:
+            return self._end_with_results(run, outcome)
+        self._end(run, *outcome)
+        return None
 
     def abandon(self, run: Run, phase: Phase, reason: str, message: str) -> None:
         """Ends the run now, without waiting for its attempts or starting its teardowns.
@@ -221,6 +228,18 @@ class Lifecycle:
             run.hold(_TIMEOUT).append(self._background.at(run.record.resumed_at + timeout.total_seconds(), expire))
         self.watch_deadline(run, run.plan.spec.deadline)
         run.due.extend(instance.key for state in BEGUN for instance in run.progress.in_state[state])
+
+    async def _end_with_results(self, run: Run, outcome: tuple[Phase, str, str]) -> None:
+        """Nothing is noted until they are rendered, so a restart renders them again."""
+        results = None
+        try:
+            results = await self._inputs.results(run)
+        except TaskError as error:
+            outcome = Phase.FAILED, RESULTS_FAILED, f"The Dag's results cannot be rendered: {error.message}"
+        # A stop or a failure that has come meanwhile has asked for the run to be reconciled.
+        if not (run.finished or run.record.stop or run.failure):
+            run.record.results = results
+            self._end(run, *outcome)
 
     def _end(self, run: Run, phase: Phase, reason: str, message: str) -> None:
         record = run.record

@@ -38,12 +38,12 @@ class Reconciler:
         elif stop and stop is not run.stop_applied:
             return self._lifecycle.follow_stop(run)
         elif run.running:
-            self._advance(run)
+            return self._advance(run)
         else:
             self._run_queue.enqueue(run)
         return None
 
-    def _advance(self, run: Run) -> None:
+    def _advance(self, run: Run) -> Pending:
         """Starts what is due, for one time slice, and finishes the run if nothing is left."""
         progress = run.progress
         if run.due or not progress.is_decided:
@@ -59,4 +59,5 @@ class Reconciler:
         if run.due or not progress.is_decided:
             self._queue.reconcile(run)
         elif progress.finished:
-            self._lifecycle.finish(run)
+            return self._lifecycle.finish(run)
+        return None

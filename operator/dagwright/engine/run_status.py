@@ -40,6 +40,7 @@ def describe_run(run: Run) -> DagRunStatus:
         counts=record.counts,
         tasks=_tasks(run),
         actions=[ActionStatus.model_validate(action) for action in record.actions if action["id"] in asked],
+        results=record.results,
         revision=record.revision,
         cleared_revision=record.cleared_revision,
     )

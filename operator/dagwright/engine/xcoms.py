@@ -265,10 +265,11 @@ class RunLookups:
         return [Found(index, self._text_of(name, its_key, found)) for name, its_key, index, found in matches]
 
     async def _source_of(self, key: str) -> str | None:
-        """The one upstream task that has the key, or else the task itself."""
+        """The one upstream task that has the key, or else the task itself. For a Dag's `results`, all are upstream."""
         holders = await self._call(values.tasks_with_key, self._run.record.id, key) if _is_storable("", key) else set()
         plan, own = self._run.plan, self._instance.task
-        upstream = sorted(name for name in holders if name in plan.tasks and plan.lineage.reached([name], [own]))
+        holders &= plan.tasks.keys()
+        upstream = sorted(name for name in holders if not own or plan.lineage.reached([name], [own]))
         if len(upstream) > 1:
             raise TaskError("AmbiguousXCom", f"{', '.join(upstream[:10])} all have the XCom {key}. Give task_ids")
         return upstream[0] if upstream else own if own in holders else None

@@ -24,7 +24,7 @@ _INLINE_BYTES = 32 * 1024
 _PROBLEMS_SHOWN = 20
 # pydantic describes all errors or none, in one call that holds the GIL.
 _PROBLEMS_DESCRIBED = 5000
-_TIMES = ("watermark", "scheduledSince", "startedAt")
+_TIMES = ("watermark", "scheduledSince", "startedAt", "recordedAt")
 # Leaves room to count on in a 32-bit column.
 _LARGEST_COUNT = 2**30
 

@@ -74,7 +74,7 @@ class ResourceWriter:
         with isolated(f"write the status of {ref.kind} {ref.namespace}/{ref.name}"):
             patch = [
                 {"op": "test", "path": "/metadata/uid", "value": ref.uid},
-                {"op": "add", "path": "/status", "value": status.model_dump(exclude_none=True)},
+                {"op": "add", "path": "/status", "value": _as_kubernetes_holds(status.model_dump(exclude_none=True))},
             ]
             kind, accept = "application/json-patch+json", [404]
             if isinstance(status, DagRunStatus) and status.counts.get(State.WAITING):
@@ -129,7 +129,7 @@ def _raise_internal_error(cause: str) -> NoReturn:
 
 
 def _as_kubernetes_holds(value: object) -> object:
-    """Integers past 64 bits are shown as text. The run itself has its params from the database, exactly."""
+    """Integers past 64 bits are shown as text. The database has a run's params and results exactly."""
     if isinstance(value, dict):
         return {key: _as_kubernetes_holds(item) for key, item in value.items()}
     if isinstance(value, list):

@@ -18,6 +18,7 @@ from dagwright.manifests.folders import files_in
 from dagwright.manifests.python import Compiled, CompileError, Compiler, Needs
 from dagwright.manifests.sizes import size_errors, size_warnings
 from dagwright.manifests.validating import GENERATED, dropped_nulls, is_free_form, to_model
+from dagwright.resources.asset_update import AssetUpdate
 from dagwright.resources.backfill import Backfill
 from dagwright.resources.base import API_VERSION, GROUP
 from dagwright.resources.dag import Dag
@@ -26,13 +27,15 @@ from dagwright.resources.notifier import Notifier
 from dagwright.resources.pool import Pool
 from dagwright.resources.problems import FieldPath, InvalidError, Problem, suggestion
 
-Resource = Dag | DagRun | Pool | Backfill | Notifier | Secret | ConfigMap
+Resource = Dag | DagRun | Pool | Backfill | Notifier | AssetUpdate | Secret | ConfigMap
 # Gives the file and line of a field.
 Locator = Callable[[FieldPath], tuple[str, int]]
 
 STDIN = Path("-")
 _SUFFIXES = (".yaml", ".yml", ".json", ".py")
-_OWN_KINDS: dict[str, type[Resource]] = {kind.__name__: kind for kind in (Dag, DagRun, Pool, Backfill, Notifier)}
+_OWN_KINDS: dict[str, type[Resource]] = {
+    kind.__name__: kind for kind in (Dag, DagRun, Pool, Backfill, Notifier, AssetUpdate)
+}
 _CORE_KINDS: dict[str, type[Resource]] = {"Secret": Secret, "ConfigMap": ConfigMap}
 
 
@@ -57,6 +60,7 @@ class Manifests:
     pools: list[Pool] = field(default_factory=list)
     backfills: list[Backfill] = field(default_factory=list)
     notifiers: list[Notifier] = field(default_factory=list)
+    asset_updates: list[AssetUpdate] = field(default_factory=list)
     secrets: dict[str, dict[str, str]] = field(default_factory=dict)
     config_maps: dict[str, dict[str, str]] = field(default_factory=dict)
     variables: dict[str, str] = field(default_factory=dict)
@@ -129,6 +133,8 @@ class Manifests:
                 self.pools.append(resource)
             case Notifier():
                 self.notifiers.append(resource)
+            case AssetUpdate():
+                self.asset_updates.append(resource)
             case Backfill():
                 self.backfills.append(resource)
         first = self._names.setdefault((type(resource), resource.metadata.namespace, name), locate)

@@ -13,6 +13,7 @@ from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import core_schema
 
+from dagwright.resources.asset_update import AssetUpdate
 from dagwright.resources.backfill import Backfill
 from dagwright.resources.base import GROUP, VERSION, Choice, Model, Rule, validations
 from dagwright.resources.dag import Dag
@@ -40,7 +41,7 @@ _PHASE = _column("Phase", ".status.phase")
 
 @dataclass(frozen=True)
 class Kind:
-    model: type[Dag | DagRun | Backfill | Pool | Notifier]
+    model: type[Dag | DagRun | Backfill | Pool | Notifier | AssetUpdate]
     short_name: str
     columns: tuple[Schema, ...]
     selectable: tuple[str, ...] = ()
@@ -114,6 +115,12 @@ KINDS = (
             _column("Waiting", ".status.waiting", "integer"),
             _column("Last delivery", ".status.lastDelivery", "date"),
         ),
+    ),
+    Kind(
+        AssetUpdate,
+        "dupdate",
+        (_column("Asset", ".spec.asset"), _READY, _REASON, _column("Dags", ".status.dags")),
+        selectable=(".status.phase",),
     ),
 )
 

@@ -70,7 +70,7 @@ class Schedule(Choice):
     once: Once = None
     """`true` to run once at `start`, or the time at which to run once."""
     assets: Assets | None = None
-    """Run when tasks of other Dags in the namespace update these assets, besides any runs by the clock."""
+    """Run when tasks or AssetUpdates of the namespace update these assets, besides any runs by the clock."""
     start: Time | None = None
     """The earliest logical date."""
     end: Time | None = None
@@ -152,6 +152,8 @@ class DagSpec(Model):
     """What a run can be given."""
     extra_params: Flag = False
     """Let a run give params that are not declared."""
+    results: JsonObject = {}
+    """What a run gives back, with templates that are rendered when it succeeds. A single expression keeps its type."""
     run_ids: Literal["name", "airflow2", "airflow3"] = "name"
     """The `run_id` that tasks see: the DagRun's name, or `scheduled__TIME` and the like, as that Airflow has it."""
     schedule: Schedule | None = None
@@ -181,7 +183,7 @@ class DagSpec(Model):
     files: Annotated[dict[str, str], AfterValidator(_check_paths), Field(json_schema_extra=validations(_PATHS))] = {}
     """Text files, by path, that every task can read under `$DAG_FILES`."""
     asset_uris: dict[str, AssetName] = {}
-    """The URIs of the tasks' `outlets`, by name. An update also reaches the Dags that know an asset by its URI."""
+    """The URIs of its assets, by name. An update also reaches the Dags that know the asset by the other."""
     xcom_readers: Annotated[list[Annotated[str, Field(max_length=253)]], Field(max_length=100)] = []
     """The other Dags of the namespace whose tasks may pull this one's XComs, by name or `dagId`. `*` is all of them."""
     retention: Retention = Retention()

@@ -29,6 +29,8 @@ class Limits(Model):
     """Runs of a namespace that wait to start. Each 4 KiB of a run's params counts as one more."""
     backfill_runs: Positive = 100_000
     """Intervals of one Backfill."""
+    asset_updates: Positive = 10_000
+    """AssetUpdates of a namespace in a day. More are refused."""
     value_bytes: Positive = MIB
     """One XCom or state value, as JSON."""
     keys_per_task: Positive = 1000

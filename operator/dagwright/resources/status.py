@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import ConfigDict
 
 from dagwright.resources.base import Model
+from dagwright.resources.values import UncheckedObject
 
 
 class State(StrEnum):
@@ -26,6 +27,8 @@ class State(StrEnum):
 # Reasons for which a run is Pending.
 DAG_NOT_FOUND = "DagNotFound"
 MAX_ACTIVE_RUNS = "MaxActiveRuns"
+# The reason of a run whose tasks have succeeded, and whose `results` cannot be rendered.
+RESULTS_FAILED = "ResultsFailed"
 # The reason of an instance that waits for someone to approve or reject it.
 AWAITING_APPROVAL = "AwaitingApproval"
 
@@ -144,6 +147,8 @@ class DagRunStatus(Status):
     """Up to 20 of the instances that have failed, are waiting or are running."""
     actions: list[ActionStatus] = []
     """The entries of `spec.actions` that have been handled."""
+    results: UncheckedObject | None = None
+    """The Dag's `results`, once the run has succeeded. An integer past 64 bits is given as text."""
     revision: int = 0
     """Counts the run's changes. A database that has fewer is out of date, and nothing is run from it."""
     cleared_revision: int | None = None
@@ -172,6 +177,15 @@ class NotifierStatus(Status):
     """Messages that have not arrived yet."""
     last_delivery: str | None = None
     """When the receiver last took one."""
+
+
+class AssetUpdateStatus(Status):
+    phase: Phase = Phase.PENDING
+    """`Succeeded` once it is recorded, or `Failed` if it is refused."""
+    recorded_at: str | None = None
+    """When it was recorded."""
+    dags: list[str] = []
+    """Up to 20 of the Dags that wait for the asset."""
 
 
 class PoolStatus(Status):

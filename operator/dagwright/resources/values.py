@@ -147,7 +147,8 @@ Zone = Annotated[
     str, AfterValidator(_check_zone), WithJsonSchema({"type": "string", "maxLength": 100, **validations(_KNOWN_ZONE)})
 ]
 Json = Annotated[Any, AfterValidator(_check_numbers), WithJsonSchema({**SCHEMALESS, "nullable": True})]
-JsonObject = Annotated[dict[str, Any], AfterValidator(_check_numbers), WithJsonSchema({"type": "object", **SCHEMALESS})]
+UncheckedObject = Annotated[dict[str, Any], WithJsonSchema({"type": "object", **SCHEMALESS})]
+JsonObject = Annotated[UncheckedObject, AfterValidator(_check_numbers)]
 Scalar = Annotated[Json, AfterValidator(_check_scalar), WithJsonSchema(SCHEMALESS)]
 # `true` or a time. A pattern applies only to text. A null is dropped, so that it does not count as a choice.
 Once = Annotated[Json, WithJsonSchema({**SCHEMALESS, "pattern": _TIME})]
@@ -163,4 +164,6 @@ Positive = Annotated[StrictInt, Field(ge=1, le=2**31 - 1)]
 # The name of a task or a group, or a Dag's id, with the characters that Airflow allows.
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+$", max_length=250)]
 LONGEST_ASSET_NAME = 1500
+# The details of one update of an asset, as JSON.
+BYTES_OF_AN_EXTRA = 4096
 AssetName = Annotated[str, Field(min_length=1, max_length=LONGEST_ASSET_NAME)]

@@ -29,13 +29,16 @@ class AssetName(str):
 class Event(SimpleNamespace):
     """One update. Its fields are also its items, as in a template."""
 
+    requested_by = None
+
     def __init__(self, update: dict[str, Any], asset: Asset, zone: str) -> None:
         super().__init__(**update)
         self.asset = self.dataset = Asset(**update["asset"]) if "asset" in update else asset
         self.uri = self.asset.uri
         self.source_aliases = [AssetAlias(**alias) for alias in update.get("source_aliases", ())]
         self.timestamp, self.extra = parse_time(update["timestamp"], zone), values.decode(update["extra"])
-        self.source_dag_run = SimpleNamespace(dag_id=self.source_dag_id, run_id=self.source_run_id)
+        source = SimpleNamespace(dag_id=self.source_dag_id, run_id=self.source_run_id)
+        self.source_dag_run = source if self.source_run_id else None
 
     def __getitem__(self, name: str) -> Any:
         return vars(self)[name]

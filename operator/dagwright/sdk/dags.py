@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Callable, Sequence
+from copy import copy
 from datetime import datetime, timedelta, tzinfo
 from os.path import dirname
 from typing import TYPE_CHECKING, Any, Union, overload
@@ -92,6 +93,9 @@ class DAG:
         self.dag_display_name = options.get("dag_display_name") or self.dag_id
         self.default_args = dict(options.get("default_args") or {})
         self.params = {**self.default_args.pop("params", {}), **(options.get("params") or {})}
+        self.results: dict[str, Any] = copy(options.get("results") or {})
+        self.returned: object = None
+        """What its `@dag` function has returned. A dict adds to `results`."""
         self.start_date = self.start_date or self.default_args.get("start_date")
         self.end_date = self.end_date or self.default_args.get("end_date")
         read_dates(vars(self), self)
@@ -249,7 +253,7 @@ def dag(dag_id: Any = "", description: str | None = None, schedule: Schedule = N
                 declared.origin = origin
                 declared.doc_md = declared.doc_md or function.__doc__
                 arguments = _arguments(function, args, kwargs)
-                function(**{name: declared.param(name, value) for name, value in arguments.items()})
+                declared.returned = function(**{name: declared.param(name, value) for name, value in arguments.items()})
             return declared
 
         return declare

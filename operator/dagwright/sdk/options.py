@@ -149,6 +149,7 @@ class DagOptions(TypedDict, total=False):
     retention: Mapping[str, int | timedelta]
     notify: Notify | Sequence[Notify]
     triggers: Webhook | Sequence[Webhook]
+    results: dict[str, Any]
     files: Sequence[str]
     xcom_readers: str | Sequence[str]
     # For display.

@@ -160,6 +160,12 @@ def page_of_events(
     return select(database, AssetEvent, _of_asset(namespace, asset), *rest, order=order, limit=EVENTS_OF_A_PAGE)
 
 
+def time_of_request(database: Database, uid: str) -> float | None:
+    """When the AssetUpdate with this uid was recorded, if it was."""
+    with database.read() as connection:
+        return connection.scalar(sa.select(asset_events.c.at).where(asset_events.c.request_uid == uid).limit(1))
+
+
 def first_updated(database: Database, namespace: str, assets: list[str], cursor: int) -> str | None:
     with database.read() as connection:
         for name in assets:

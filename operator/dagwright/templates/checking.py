@@ -59,6 +59,10 @@ def check_templates(spec: DagSpec, tasks: Mapping[str, Task], inspect: Inspect) 
 def _problems(spec: DagSpec, tasks: Mapping[str, Task], inspect: Inspect) -> Iterator[Problem]:
     yield from literals.problems_of_dag(spec)
     yield from problems_of_triggers(spec, inspect)
+    for field in fields_in(spec.results, ("spec", "results"), Mode.DATA):
+        yield from (
+            Problem(field.path, each) for each in _Site(spec, spec.defaults, None).errors(inspect(field), field)
+        )
     groups = {}
     for index, group in enumerate(spec.groups):
         groups[group.name] = _items(group, inspect)

@@ -18,6 +18,7 @@ def problems_of_dag(spec: DagSpec) -> Iterator[Problem]:
     yield from (Problem(path, _NOT_HERE) for path, _, _ in texts_in(assets, ("spec", "schedule", "assets")))
     yield from (Problem(path, _NOT_HERE) for path, _, _ in texts_in(spec.asset_uris, ("spec", "assetUris")))
     yield from (Problem(path, _KEY) for path, _, _ in texts_in(dict.fromkeys(spec.params), ("spec", "params")))
+    yield from _keys_in(spec.results, ("spec", "results"))
     for index, trigger in enumerate(spec.triggers):
         path = "spec", "triggers", index
         if trigger.when is not None and not is_template(trigger.when):

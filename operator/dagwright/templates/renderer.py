@@ -18,6 +18,7 @@ from dagwright.core.expansion import escaped
 from dagwright.core.failures import TaskError
 from dagwright.core.json_text import ChunkParser, JsonText
 from dagwright.core.lookups import Lookups
+from dagwright.core.nesting import is_deeper
 from dagwright.core.pacing import Pacer
 from dagwright.core.results import is_true
 from dagwright.core.threads import InThread, call_inline
@@ -46,6 +47,9 @@ T = TypeVar("T")
 # A larger argument of a Python or SQL task stays JSON text. The operator only stores it and passes it on.
 _LARGEST_PARSED_ARGUMENT = 16 * KIB
 _STEPS_PER_CHUNK = 100
+_DEEPEST_VALUE = 50
+# They are in the run's row and in its status.
+_LARGEST_RESULTS = 64 * KIB
 # Copying and hashing a larger one would hold up the event loop.
 _LARGEST_INLINE_BODY = 256 * KIB
 _POOL_NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
@@ -173,6 +177,11 @@ class Renderer:
         answers = Answers(facts, OnlyVariables(variable), {"event": event})
         return str(await self._evaluate(source, Mode.TEXT, "message", answers, owner))
 
+    async def render_results(self, spec: DagSpec, facts: Facts, lookups: Lookups, owner: str) -> dict[str, Any]:
+        """Raises TaskError."""
+        answers = Answers(facts, lookups)
+        return dict(await self._evaluate(spec.results, Mode.DATA, "results", answers, owner, _LARGEST_RESULTS))
+
     async def render_trigger(
         self, trigger: Trigger, body_text: bytes, headers: Mapping[str, str], query: Mapping[str, str], owner: str
     ) -> dict[str, Any] | None:
@@ -196,7 +205,7 @@ class Renderer:
         if (templates := await self._finder.in_value(value, mode, (field,))).fields:
             value, _ = await self._fill_in(value, templates, answers, owner, partial(_check_size, field, most_bytes))
         if most_bytes < math.inf:
-            _check_size(field, most_bytes, (await self._finder.runner_for(value)(JsonText.of, value, True)).size)
+            await self._finder.runner_for(value)(_check_fits_a_resource, field, most_bytes, value)
         return value
 
     async def _inspect_in_worker(self, source: str, mode: Mode, owner: str) -> Inspection:
@@ -249,6 +258,12 @@ def _check_rendered(task: Task, fields: list[Field]) -> None:
         raise TaskError("TemplateError", str(problem))
     if problem := next(unsafe_values(task, fields), None):
         raise TaskError("UnsafeValue", str(problem))
+
+
+def _check_fits_a_resource(field: str, most_bytes: float, value: Any) -> None:
+    if is_deeper(value, _DEEPEST_VALUE):
+        raise TaskError("ValueTooLarge", f"{field}: a value is nested more than {_DEEPEST_VALUE} deep. Flatten it")
+    _check_size(field, most_bytes, JsonText.of(value, ensure_ascii=True).size)
 
 
 def _check_size(field: str, most_bytes: float, size: int) -> None:

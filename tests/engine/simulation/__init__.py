@@ -18,6 +18,7 @@ def simulate(seed, storage):
     with World(storage, faults) as world:
         workload = Workload(world, random.Random(f"workload {seed}"), _TROUBLED_SECONDS)
         workload.add_listeners(random.Random(f"listeners {seed}"))
+        workload.add_requests(random.Random(f"requests {seed}"))
         checks = Checks(world, workload)
         Troublemaker(world, faults, _TROUBLED_SECONDS)
         world.expected_errors = InjectedError

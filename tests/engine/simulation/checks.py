@@ -16,7 +16,12 @@ _ENDS = {0: State.SUCCESS, 99: State.SKIPPED}
 
 def _taken_by(run):
     return [
-        (asset, event["source_run_id"], event["source_task_id"], event["source_map_index"])
+        (
+            asset,
+            event.get("requested_by") or event["source_run_id"],
+            event["source_task_id"] or "",
+            event["source_map_index"],
+        )
         for asset, events in run.asset_events.items()
         for event in events
     ]
@@ -113,6 +118,8 @@ class Checks:
         for name, record in self._runs.items():
             assert record.phase in FINISHED, f"{name} has not ended"
             assert all(each.state in SETTLED for each in self._instances[name].values()), f"{name} has open tasks"
+            has_results = record.dag == "main" and "results" in self._workload.spec and record.phase == "Succeeded"
+            assert (record.results or {}).get("run") == (name if has_results else None), f"{name} has wrong results"
         for name, body in self._world.server.objects["dagruns"].items():
             assert body["status"]["phase"] == self._runs[name].phase, f"The status of {name} is not what is stored"
             assert self._runs[name].reason != "HistoryLost", f"{name} said more than was committed"
@@ -160,12 +167,15 @@ class Checks:
             assert status["succeeded"] + status["failed"] == len(workload.backfilled), "The backfill has lost count"
         taken = Counter(update for run in runs if run.dag == "consumer" for update in _taken_by(run))
         assert taken == Counter(self._updates()), "Asset events are miscounted"
+        requests = world.server.objects["assetupdates"].items()
+        requested = Counter((body["spec"]["asset"], name, "", UNMAPPED) for name, body in requests)
+        assert all(taken[each] == 1 for each in requested), "An AssetUpdate is lost or repeated"
         if not workload.steered:
             work = [(name, each) for name, found in self._instances.items() for each in found.values()]
             work = [(name, each, workload.tasks.get(each.task, {})) for name, each in work]
             succeeded = [(name, each, spec) for name, each, spec in work if each.state is State.SUCCESS]
             done = [(asset, name, *each.key) for name, each, spec in succeeded for asset in spec.get("outlets", ())]
-            assert taken == Counter(done), "An asset event is lost or made up"
+            assert taken == Counter(done) + requested, "An asset event is lost or made up"
             tries = sum(each.tries for _, each, spec in work if "trigger" in spec)
             assert tries == sum(run.dag == "child" for run in runs), "A trigger has not started exactly one run"
         past = [each for each in world.ran("past") if each.completed]
@@ -173,7 +183,7 @@ class Checks:
 
     def _updates(self):
         events = sorted(queries.select(self._world.storage.database, AssetEvent), key=lambda each: each.id)
-        return [(each.asset, each.run, each.task, each.map_index) for each in events]
+        return [(each.asset, each.requested_by or each.run, each.task, each.map_index) for each in events]
 
     def _times_and_assets_keep_their_own_books(self):
         condition, intervals = self._workload.condition, self._workload.mixed_intervals

@@ -7,6 +7,7 @@ from functools import partial
 from dagwright.core.names import run_name
 from dagwright.core.outcomes import ASK_AGAIN
 from dagwright.core.planning import plan_dag
+from dagwright.resources.base import REQUESTED_BY_ANNOTATION
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.notifier import Event
 from dagwright.resources.problems import InvalidError
@@ -18,6 +19,7 @@ TICK = timedelta(seconds=10)
 # Both fire at every tick. The lines share the full minute.
 _TIMES = ({"every": "10s"}, {"cron": ["* 11,12 * * * */20", "* 11,12 * * * 0,10,30,50"]})
 _ASSETS = ("asset", "second", "third")
+_THAT_FINISH = ("dagruns", "backfills", "assetupdates")
 
 
 class Workload:
@@ -61,6 +63,19 @@ class Workload:
         for name in self.listeners:
             self._world.receivers.errors[name] = lambda _: "it is away" * (chance.random() < odds)
 
+    def add_requests(self, chance):
+        """AssetUpdates, each with a user of its own name. One counts for a Dag only once that has been applied."""
+        world = self._world
+
+        def request(name, asset):
+            if all(world.condition(dag, "Ready", "dags").get("status") == "True" for dag in ("consumer", "mixed")):
+                world.apply("AssetUpdate", name, {"asset": asset}, annotations={REQUESTED_BY_ANNOTATION: name})
+
+        for number in range(chance.choice([0, 1, 4])):
+            world.loop.call_later(chance.uniform(2, self._seconds), request, f"user-{number}", chance.choice(_ASSETS))
+        if chance.random() < 0.5:
+            self.spec["results"] = {"run": "{{ run_id }}", "first": "{{ dag_run.get_task_instance('t0').state }}"}
+
     def is_over(self):
         world = self._world
         for name, run in world.server.objects["dagruns"].items():
@@ -70,7 +85,7 @@ class Workload:
                 world.ask(name, "approve", by="approver", **({"seen": seen} if seen["revision"] % 2 else {}))
         if not (world.operator and world.operator.is_alive and world.operator.engine.started):
             return False
-        resources = [(name, plural) for plural in ("dagruns", "backfills") for name in world.server.objects[plural]]
+        resources = [(name, plural) for plural in _THAT_FINISH for name in world.server.objects[plural]]
         is_quiet = all(world.is_finished(*each) for each in resources) and not world.operator.engine.runs.live
         # A Dag whose event was dropped is found by the next resync, and may then start runs.
         is_seen = all(dag["status"].get("observedGeneration", -1) > 0 for dag in world.server.objects["dags"].values())
@@ -89,6 +104,7 @@ class Workload:
                 "task starts": len(world.executions),
                 "notifications": heard,
                 "objects": len(world.outside.created),
+                "asset updates from outside": len(world.server.objects["assetupdates"]),
             }
         )
 

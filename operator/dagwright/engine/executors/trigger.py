@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import Any, NamedTuple
 
 from dagwright.core import transitions
 from dagwright.core.failures import TaskError
@@ -24,7 +25,12 @@ from dagwright.engine.work_queue import WorkQueue
 from dagwright.resources.kinds import Trigger
 from dagwright.store import queries
 
-_RUN_ID_KEY = "trigger_run_id"
+_RUN_ID_KEY, _RESULTS_KEY = "trigger_run_id", "results"
+
+
+class _End(NamedTuple):
+    report: Report
+    results: dict[str, Any] | None
 
 
 @dataclass(slots=True, eq=False)
@@ -130,8 +136,8 @@ class TriggerExecutor(WaitingExecutor):
     def _watch(self, run: Run, instance: Instance, child_id: int) -> None:
         """For a run that is no longer in memory, or may be taken up again, or need not end."""
 
-        async def look() -> Report | None:
-            return end_of_trigger(_settings(run, instance), await self._journal.call(queries.run_by_id, child_id))
+        async def look() -> _End | None:
+            return _end_of(run, instance, await self._journal.call(queries.run_by_id, child_id))
 
         until_decided = partial(self._watchers.until, look, _key_of(child_id))
         self._waiting.after(run, instance, until_decided, partial(self._end, run, instance))
@@ -143,13 +149,24 @@ class TriggerExecutor(WaitingExecutor):
             self._waiting.add_step(link.parent, link.instance, step)
 
     def _take_result(self, run: Run, instance: Instance, child: RunRecord) -> None:
-        if report := end_of_trigger(_settings(run, instance), child):
-            self._end(run, instance, report)
+        if end := _end_of(run, instance, child):
+            self._end(run, instance, end)
         else:  # An action has just taken it up again, or has yet to.
             self._follow(run, instance, child.id)
 
-    def _end(self, run: Run, instance: Instance, report: Report) -> None:
+    def _end(self, run: Run, instance: Instance, end: _End) -> None:
+        report, results = end
+        try:
+            if results is not None:
+                self._tries.push(run, instance, _RESULTS_KEY, results)
+        except TaskError as error:  # Another try would start another run.
+            report = Report(Outcome.FATAL, reason=error.reason, message=error.message)
         self._tries.conclude(run, instance, self._tries.accept(run, instance, run.plan.tasks[instance.task], report))
+
+
+def _end_of(run: Run, instance: Instance, child: RunRecord | None) -> _End | None:
+    report = end_of_trigger(_settings(run, instance), child)
+    return _End(report, child.results if child else None) if report else None
 
 
 def _settings(run: Run, instance: Instance) -> Trigger:

@@ -1,6 +1,7 @@
 """Compiles a DAG to a Dag manifest."""
 
 import inspect
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ from dagwright.sdk.dags import DAG
 from dagwright.sdk.declaring import DeclarationError, as_list
 from dagwright.sdk.notify import Notify
 from dagwright.sdk.operators.base import BaseOperator
+from dagwright.sdk.references import Reference
 from dagwright.sdk.template_text import is_template
 from dagwright.sdk.webhooks import Webhook
 
@@ -111,6 +113,7 @@ def _settings(dag: DAG, name: str, job: Job) -> Fields:
             *(sla_mail_rules(dag) if watches_slas(dag, job) else ()),
         ],
         "triggers": list(map(_trigger, as_list(dag.triggers))),
+        "results": _results(dag, job),
         "runIds": job.airflow and f"airflow{job.airflow}",
         "params": dag_params(dag, job.airflow),
         "extraParams": bool(job.airflow) if dag.extra_params is None else dag.extra_params,
@@ -131,7 +134,24 @@ def _unprefixed_members(dag: DAG) -> dict[str, list[str]]:
 
 def _asset_uris(dag: DAG) -> dict[str, str]:
     outlets = (outlet for task in dag.tasks for outlet in as_list(task.outlets) if isinstance(outlet, Asset))
-    return dict(sorted((outlet.name, outlet.uri) for outlet in outlets if outlet.uri != outlet.name))
+    uris = {asset.name: asset.uri for asset in (*dag.scheduling_assets, *outlets)}
+    return dict(sorted((name, uri) for name, uri in uris.items() if uri != name))
+
+
+def _results(dag: DAG, job: Job) -> Fields:
+    """In Airflow, what a `@dag` function returns means nothing."""
+    returned = dag.returned if isinstance(dag.returned, Mapping) and not job.airflow else {}
+    if not isinstance(dag.results, Mapping):
+        raise DeclarationError('results takes a dict, such as {"score": train()}')
+    return {name: _as_template(value) for name, value in {**returned, **dag.results}.items()}
+
+
+def _as_template(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _as_template(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_as_template, value))
+    return value.template(None) if isinstance(value, Reference) else value
 
 
 def _notify(rule: object) -> Fields:
