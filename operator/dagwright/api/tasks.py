@@ -1,7 +1,7 @@
 """The tasks of one run, their instances, and their attempts."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 from dagwright.api.operation import HistoryQuery, Many, MapIndex, Offset, RunRef, Some, Text
 from dagwright.api.runs import RunRow
@@ -9,6 +9,9 @@ from dagwright.api.views import Moment, View
 from dagwright.api.xcoms import XComPage
 from dagwright.core.records import Outcome
 from dagwright.resources.status import State
+
+if TYPE_CHECKING:
+    from dagwright.core.plan import Plan
 
 
 @dataclass(slots=True)
@@ -30,6 +33,18 @@ class TaskRow(View):
     queued_at: Moment | None
     started_at: Moment | None
     finished_at: Moment | None
+    took: float | None = None
+    """Seconds from its first instance's start to its last one's end, or to now."""
+    final: bool = False
+    """It is a `finally` task, and so also follows every task that is not."""
+
+    @classmethod
+    def of_plan(cls, plan: "Plan", name: str) -> Self:
+        """The task as it is before it runs."""
+        task = plan.tasks[name]
+        kind = "approval" if task.wait and task.wait.approval else task.kind
+        shape = name, kind, task.kind.has_attempts, task.group, name in plan.expansions, plan.upstream[name]
+        return cls(*shape, State.PENDING, {}, 0, "", "", None, None, None, final=task.final)
 
 
 @dataclass(slots=True)
@@ -55,6 +70,8 @@ class InstanceRow(View):
     started_at: Moment | None
     finished_at: Moment | None
     due_at: Moment | None
+    took: float | None = None
+    """Seconds from the start of its first try to its result, or to now. None if it has not started, or was marked."""
 
 
 @dataclass(slots=True)
@@ -81,6 +98,8 @@ class AttemptRow(View):
     exit_code: int | None
     host: str = ""
     """The name of its pod or process."""
+    took: float | None = None
+    """Seconds from its start to the instance's result if it gave that, and otherwise to its exit or to now."""
 
 
 @dataclass(slots=True)

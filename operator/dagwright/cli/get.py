@@ -13,6 +13,7 @@ from dagwright.cli.xcoms import print_xcoms
 from dagwright.client.base import Client
 from dagwright.client.summary import printable, whole_summary
 from dagwright.client.watching import Snapshot, snapshot
+from dagwright.core.durations import duration
 from dagwright.resources.status import State
 
 _FAILED_INSTANCES = 20
@@ -77,7 +78,7 @@ async def _print_run(client: Client, run: str, seen: Snapshot) -> None:
 
 def _task_row(name: str, task: TaskRow | InstanceRow, instead: str = "") -> list[object]:
     why = instead or ": ".join(filter(None, (task.reason, task.message)))
-    return [name, task.state, task.tries, span(task.started_at, task.finished_at), why]
+    return [name, task.state, task.tries, duration(task.took), why]
 
 
 def _print_task(detail: TaskDetail) -> None:
@@ -89,6 +90,7 @@ def _print_task(detail: TaskDetail) -> None:
             "Kind": task.kind,
             "State": instance.state,
             "Why": detail.why,
+            "Took": duration(instance.took),
             "Due": moment(instance.due_at),
             "Instances": counted(task.counts) if task.mapped else "",
             "After": ", ".join(task.upstream),
@@ -104,7 +106,7 @@ def _print_task(detail: TaskDetail) -> None:
             (
                 [
                     *(each.try_number, each.name, each.outcome, each.exit_code, moment(each.started_at)),
-                    *(span(each.started_at, each.exited_at), ": ".join(filter(None, (each.reason, each.message)))),
+                    *(duration(each.took), ": ".join(filter(None, (each.reason, each.message)))),
                 ]
                 for each in detail.attempts
             ),

@@ -6,7 +6,7 @@ A group is one of the Dag's `groups`, or the part of a task's name before a dot,
 from collections import Counter, deque
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, chain
+from itertools import accumulate, chain, islice, product
 from typing import NamedTuple
 
 from dagwright.api.tasks import TaskRow
@@ -27,12 +27,14 @@ class Folded:
     tasks: dict[Node, list[TaskRow]]
     """The nodes to draw, each with the tasks that it stands for."""
     edges: list[tuple[Node, Node]]
+    to_finals: list[tuple[Node, Node]]
+    """Edges that the Dag does not state: from the last of the work to the first `finally` tasks."""
     left_out: int
     """How many tasks no node stands for."""
 
 
-def fold(rows: Sequence[TaskRow], opened: Collection[str], focus: str) -> Folded:
-    """Chooses the nodes and edges to draw. If not all fit, those nearest to the task `focus` are kept."""
+def fold(rows: Sequence[TaskRow], opened: Collection[str], wanted: Sequence[str]) -> Folded:
+    """Chooses the nodes and edges to draw. If not all fit, the `wanted` tasks and those nearest to them are kept."""
     node_of = {name: _node(name, path, opened) for name, path in groups_around(rows).items()}
     tasks: dict[Node, list[TaskRow]] = {}
     # A task without instances has no row.
@@ -49,7 +51,7 @@ def fold(rows: Sequence[TaskRow], opened: Collection[str], focus: str) -> Folded
 
     kept: set[Node] = set()
     edges: list[tuple[Node, Node]] = []
-    near, rest = deque([node_of[focus]]), iter(tasks)
+    near, rest = deque(node_of[name] for name in wanted), iter(tasks)
     while len(kept) < MOST_NODES and (found := near.popleft() if near else next(rest, None)):
         if found in kept:
             continue
@@ -66,7 +68,17 @@ def fold(rows: Sequence[TaskRow], opened: Collection[str], focus: str) -> Folded
     shown = {node: members for node, members in tasks.items() if node in kept}
     place = {node: index for index, node in enumerate(shown)}
     edges.sort(key=lambda edge: (place[edge[0]], place[edge[1]]))
-    return Folded(shown, edges, len(rows) - sum(map(len, shown.values())))
+    return Folded(shown, edges, _edges_to_finals(shown, edges), len(rows) - sum(map(len, shown.values())))
+
+
+def _edges_to_finals(tasks: dict[Node, list[TaskRow]], edges: list[tuple[Node, Node]]) -> list[tuple[Node, Node]]:
+    finals = {node for node, members in tasks.items() if all(member.final for member in members)}
+    work = [node for node in reversed(tasks) if node not in finals]
+    followed = {first for first, second in edges if second not in finals}
+    following = {second for first, second in edges if first in finals}
+    lasts = [node for node in work if node not in followed] or work[:1]  # Folding can make a cycle.
+    firsts = [node for node in tasks if node in finals - following]
+    return list(islice((edge for edge in product(lasts, firsts) if edge not in edges), MOST_NODES))
 
 
 def groups_around(rows: Sequence[TaskRow]) -> dict[str, list[str]]:

@@ -29,8 +29,8 @@ class Layout:
     height: float
     nodes: dict[Node, Box]
     groups: dict[str, Box]
-    edges: list[str]
-    """SVG paths."""
+    edges: dict[tuple[Node, Node], str]
+    """As SVG paths."""
 
 
 @lru_cache(maxsize=32)
@@ -74,7 +74,7 @@ def lay_out(nodes: tuple[Node, ...], edges: tuple[tuple[Node, Node], ...]) -> La
         top - bottom + 2 * _MARGIN,
         {node: node_box(node) for node in nodes},
         {name: group_box(name) for name in clusters},
-        [path(spline) for edge in graph.edges() if (spline := edge.attr["pos"])],
+        {(a, b): path(spline) for a, b in edges if (spline := graph.get_edge(number[a], number[b]).attr["pos"])},
     )
 
 

@@ -26,7 +26,7 @@ async def graph(visit: Visit) -> web.Response:
         visit,
         "graph.html",
         detail.run,
-        drawing=draw(detail.tasks, set(visit.request.query.getall("open", ())), visit.text("focus")),
+        drawing=draw(detail.tasks, set(visit.request.query.getall("open", ())), visit.text("focus"), visit.text("at")),
         failed=failed[:_MOST_FAILURES],
         more_failed=len(failed) - _MOST_FAILURES,
         approvals=approvals[:_MOST_APPROVALS],

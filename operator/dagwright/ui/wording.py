@@ -3,14 +3,14 @@
 import json
 import time
 from collections.abc import Callable, Iterator, Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any
 
 from jinja2.filters import do_filesizeformat
 
+from dagwright.core.durations import duration
 from dagwright.core.records import UNMAPPED
 from dagwright.resources.status import State
-from dagwright.resources.values import format_duration
 
 # The states in order of how urgently they need attention.
 URGENCY = (
@@ -61,14 +61,6 @@ def relative(when: float) -> str:
             amount = counted(int(abs(ahead) // seconds), unit)
             return f"in {amount}" if ahead > 0 else f"{amount} ago"
     return "in under a minute" if ahead > 1 else "just now"
-
-
-def duration(seconds: float) -> str:
-    """As a Dag would write it, with less detail the longer it is."""
-    step = 0.001 if seconds < 1 else 1 if seconds < 3600 else 60 if seconds < 86400 else 3600
-    if 1 <= seconds < 10:
-        return f"{seconds:.1f}s"
-    return format_duration(timedelta(seconds=round(max(seconds, 0) / step) * step))
 
 
 def took(start: float | None, end: float | None) -> str:

@@ -14,6 +14,7 @@ from dagwright.core.plan import Plan
 from dagwright.core.records import VersionRecord
 from dagwright.core.versions import stored_plan
 from dagwright.store.database import Database
+from dagwright.store.history.durations import ATTEMPT_TOOK, INSTANCE_TOOK
 from dagwright.store.sealing import SEALED
 from dagwright.store.tables import attempts, instances, runs, versions
 
@@ -21,14 +22,19 @@ View = TypeVar("View", RunRow, InstanceRow, AttemptRow)
 Row = sa.Row[*tuple[Any, ...]]
 
 _TABLE_OF: dict[type, sa.Table] = {RunRow: runs, InstanceRow: instances, AttemptRow: attempts}
-_WIDTH = {view: len(fields(view)) for view in _TABLE_OF}
+_COMPUTED = {(InstanceRow, "took"): INSTANCE_TOOK.label("took"), (AttemptRow, "took"): ATTEMPT_TOOK.label("took")}
+# The fields that are selected, which are a view's first. The queries that need the others fill them in.
+_STORED = {
+    view: [field.name for field in fields(view) if field.name in table.c or (view, field.name) in _COMPUTED]
+    for view, table in _TABLE_OF.items()
+}
 
 
 def select_view(view: type[View]) -> sa.Select[*tuple[Any, ...]]:
     """The columns that are named like the view's fields, in their order, and then what decrypting its message needs."""
     table: sa.Table = _TABLE_OF[view]
-    names = [*(field.name for field in fields(view)), "key_id", *table.primary_key.columns.keys()]
-    return sa.select(*(table.c[name] for name in dict.fromkeys(names)))
+    names = [*_STORED[view], "key_id", *table.primary_key.columns.keys()]
+    return sa.select(*(table.c[name] if name in table.c else _COMPUTED[view, name] for name in dict.fromkeys(names)))
 
 
 RUN_ROWS = select_view(RunRow)
@@ -59,7 +65,7 @@ class Reader:
 
     def view(self, view: type[View], row: Row) -> View:
         """Makes the view of a row that `select_view` has selected."""
-        made = view(*row[: _WIDTH[view]])
+        made = view(*row[: len(_STORED[view])])
         if made.message:
             made.message = SEALED[_TABLE_OF[view]].open(self.database.cipher, row._mapping, "message")
         return made

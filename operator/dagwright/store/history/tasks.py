@@ -32,6 +32,7 @@ from dagwright.core.trigger_rules import summary
 from dagwright.resources.problems import suggestion
 from dagwright.resources.status import SETTLED, State
 from dagwright.store import tables
+from dagwright.store.history.durations import BEGAN, ENDED
 from dagwright.store.history.reading import RUN_ROWS, Reader, Row, Run, select_view
 from dagwright.store.history.xcoms import xcoms
 from dagwright.store.sealing import SEALED
@@ -55,9 +56,8 @@ _FOLDED = sa.select(
     sa.func.max(_I.tries),
     # Joined, so that all come from one instance: its reason, what decrypting its message needs, and that message.
     sa.func.max(_I.reason + "\n" + sa.case((_I.message == "", ""), else_=_SOURCE + _I.message)),
-    sa.func.min(_I.queued_at),
-    sa.func.min(_I.started_at),
-    sa.func.max(_I.finished_at),
+    *map(sa.func.min, (_I.queued_at, _I.started_at, BEGAN)),
+    *map(sa.func.max, (_I.finished_at, ENDED)),
 ).group_by(_I.task, _I.state)
 _MOST_NAMED = 5
 
@@ -165,20 +165,20 @@ def _open_folded_message(reader: Reader, run: Run, task: str, text: str) -> str:
 
 def _fold(plan: Plan, name: str, rows: dict[State, Row]) -> TaskRow:
     """`rows` has one for each state that the task's instances are in."""
-    _, state, count, tries, words, queued, started, finished = next(iter(rows.values()))
+    _, state, count, tries, words, queued, started, began, finished, ended = next(iter(rows.values()))
     counts = {state: count}
     if len(rows) > 1:
         state = summary(rows.keys())
         _, states, *columns = zip(*rows.values(), strict=True)
         counts, tries, words = dict(zip(states, columns[0], strict=True)), max(columns[1]), rows[state][4]
-        queued, started = (min(filter(None, times), default=None) for times in columns[3:5])
-        finished = max(filter(None, columns[5]), default=None)
-    task, (reason, _, message) = plan.tasks[name], words.partition("\n")
-    kind = "approval" if task.wait and task.wait.approval else task.kind
-    shape = name, kind, task.kind.has_attempts, task.group, name in plan.expansions, plan.upstream[name]
-    return TaskRow(
-        *shape, state, counts, tries, reason, message, queued, started, finished if state in SETTLED else None
-    )
+        queued, started, began = (min(filter(None, times), default=None) for times in columns[3:6])
+        finished, ended = (max(filter(None, times), default=None) for times in columns[6:])
+    task = TaskRow.of_plan(plan, name)
+    task.state, task.counts, task.tries = state, counts, tries
+    task.reason, _, task.message = words.partition("\n")
+    task.queued_at, task.started_at, task.finished_at = queued, started, finished if state in SETTLED else None
+    task.took = ended - began if began and ended else None
+    return task
 
 
 def _why(reader: Reader, run: Run, plan: Plan, instance: InstanceRow) -> str:

@@ -24,6 +24,11 @@ if (canvas) {
   zoom(Math.max(fittingScale(canvas), SMALLEST_FIT));
   const [frame, focus] = [canvas, canvas.querySelector("[data-focus]")].map((part) => part.getBoundingClientRect());
   canvas.scrollBy(focus.x + focus.width / 2 - frame.x - frame.width / 2, focus.y - frame.y - frame.height / 2);
+  // The graph may begin below the fold, under a run's banners.
+  if (canvas.querySelector(".match")) {
+    canvas.closest(".card").scrollIntoView({ block: "nearest" });
+    canvas.querySelector("[data-focus]").scrollIntoView({ block: "nearest", inline: "nearest" });
+  }
 }
 
 // A grid is one tab stop, and the arrow keys move within it.
