@@ -51,15 +51,18 @@ class Dagwright(Contestant):
         return super().counters() | (self._writes.totals() if self._writes else {})
 
     def take_turn(self, workload: Workload) -> dict[str, list[float]]:
-        before = self._dispatches()
+        before = hand_offs(self.operator.url)
         figures = super().take_turn(workload)
-        return figures | {"from an end to the next create, at most, ms": list((self._dispatches() - before).elements())}
+        return figures | {
+            "from an end to the next create, at most, ms": list((hand_offs(self.operator.url) - before).elements())
+        }
 
-    def _dispatches(self) -> Counter[float]:
-        """How many hand-offs the operator has counted in each bucket of its histogram, by the bucket's upper bound."""
-        metrics = text_string_to_metric_families(requests.get(f"{self.operator.url}/metrics", timeout=60).text)
-        samples = next(family.samples for family in metrics if family.name == "dagwright_dispatch_seconds")
-        counts = Counter[float]()
-        for bucket in (sample for sample in samples if "le" in sample.labels):
-            counts[1000 * float(bucket.labels["le"])] = int(bucket.value) - counts.total()
-        return counts
+
+def hand_offs(url: str) -> Counter[float]:
+    """How many hand-offs the operator has counted in each bucket of its histogram, by the bucket's upper bound."""
+    metrics = text_string_to_metric_families(requests.get(f"{url}/metrics", timeout=60).text)
+    samples = next(family.samples for family in metrics if family.name == "dagwright_dispatch_seconds")
+    counts = Counter[float]()
+    for bucket in (sample for sample in samples if "le" in sample.labels):
+        counts[1000 * float(bucket.labels["le"])] = int(bucket.value) - counts.total()
+    return counts

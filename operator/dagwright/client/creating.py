@@ -14,6 +14,7 @@ from dagwright.client.resources import Resources, is_name, names_of
 from dagwright.core.names import kube_name
 from dagwright.core.params import resolve_params
 from dagwright.kube.objects import Object
+from dagwright.resources.asset_update import AssetUpdateSpec
 from dagwright.resources.base import DISPOSABLE_ANNOTATION, REQUESTED_BY_ANNOTATION, Model
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.dagrun import DagRunSpec
@@ -48,7 +49,7 @@ async def trigger(resources: Resources, check: ParamCheck, request: Trigger) -> 
 
 
 async def update_asset(resources: Resources, request: UpdateAsset) -> Created:
-    spec = request.model_dump(exclude={"name"}, exclude_defaults=True)
+    spec = checked(AssetUpdateSpec, request.model_dump(exclude={"name"}))
     return await create(resources, "assetupdates", request.name, {}, spec, {request.asset}, ("extra",))
 
 
