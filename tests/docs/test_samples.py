@@ -15,7 +15,8 @@ from tests.runtime.runs import dag, python, run, secret
 from tests.support.machine import ROOT
 
 VALUES = json.loads((ROOT / "charts/dagwright/values.schema.json").read_text())
-PYTHON = samples("python")
+# tests/e2e/test_rest_api.py runs those that need a server.
+PYTHON = [sample for sample in samples("python") if "import Client" not in sample.text]
 DAG_FILES = [sample for sample in PYTHON if re.search(r"\bDAG\(|@dag\b", sample.text)]
 
 

@@ -3,6 +3,7 @@
 import hmac
 import json
 import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlencode
 
@@ -13,6 +14,8 @@ from dagwright import Client
 from dagwright.api.actions import ChangeRun
 from dagwright.api.errors import ConflictError, ForbiddenError, MissingError, RefusedError
 from dagwright.api.tasks import GetRunDetail
+from tests.docs.pages import samples
+from tests.support import machine
 from tests.support.cli import Cli
 from tests.support.kube import ApiError
 from tests.support.machine import eventually, unique
@@ -41,7 +44,7 @@ def token(installed, tenant, server_url):
     return made
 
 
-def test_a_program_starts_a_run_and_fetches_its_result(tenant, server_url, token):
+def test_a_program_starts_a_run_and_fetches_its_result(tenant, server_url, token, monkeypatch):
     tenant.dag("math", DOUBLE, params=NUMBER, results={"twice": "{{ ti.xcom_pull('double') }}"}, dagId="Math")
     tenant.dag("report", NOTHING, schedule={"assets": {"any": ["s3://sales"]}})
     with Client(server_url, token("trigger")) as client, Client(server_url, token("viewer")) as viewer:
@@ -53,11 +56,16 @@ def test_a_program_starts_a_run_and_fetches_its_result(tenant, server_url, token
             client.trigger("math", {"n": 1}, name="once")
         assert client.update_asset("s3://sales", name="day-1") == client.update_asset("s3://sales", name="day-1")
 
+        monkeypatch.setenv("DAGWRIGHT_SERVER", server_url)
+        monkeypatch.setenv("DAGWRIGHT_TOKEN", token("trigger"))
+        [sample] = [sample for sample in samples("python") if "import Client" in sample.text]
+        assert machine.run(sys.executable, "-c", sample.text).stdout == "Succeeded {'twice': 42}\n"
+
         ended = viewer.wait("once", timeout=180)
         assert (ended.phase, ended.results) == ("Succeeded", {"twice": 42})
         assert ended.requested_by == f"system:serviceaccount:{tenant.namespace}:trigger"
         assert (viewer.xcom("once", "double"), viewer.log("once", "double")) == (42, "at work\n")
-        assert [run.run_type for run in eventually(lambda: list(viewer.runs("report")))] == ["asset_triggered"]
+        assert [each.run_type for each in eventually(lambda: list(viewer.runs("report")))] == ["asset_triggered"]
         with pytest.raises(MissingError, match='Did you mean "math"'):
             viewer.dag("maths")
         for refused in (

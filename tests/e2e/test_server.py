@@ -81,14 +81,15 @@ def test_a_team_moves_in(release, address, provider, sign_in):
     approver = sign_in(f"{pages}/task?run={gated}&task=gate", "arno", groups=["finance"])
     approver.get_by_role("button", name="Approve", exact=True).click()
     approver.get_by_role("dialog").get_by_role("button", name="Approve", exact=True).click()
-    [action] = kube.finished(gated)["spec"]["actions"]
+    assert kube.finished(gated)["phase"] == "Succeeded"
+    [action] = kube.get("DagRun", gated)["spec"]["actions"]
     assert (action["by"], action["requestedBy"]) == ("arno@example.com", "arno@example.com")
     expect(approver.locator("#notice")).to_have_role("status")
     approver.goto(f"{pages}/run/details?run={gated}")
     expect(approver.locator("main")).to_contain_text("arno@example.com")
 
     # Someone without rights sees nothing, and cannot tell what exists.
-    stranger = sign_in(address, "sam", groups=["system:masters", "sso:finance"], renewable=False, seconds=25)
+    stranger = sign_in(address, "sam", groups=["system:masters", "sso:finance"])
     expect(stranger.locator("main")).to_contain_text("You may see no namespace")
     assert stranger.request.get(f"{address}/api/v1/namespaces").json() == {"namespaces": []}
     guesses = [f"{pages}/{page}" for page in ("", "runs", "xcoms", "pools", "dag?dag=nightly", f"run?run={failed}")]
@@ -97,6 +98,9 @@ def test_a_team_moves_in(release, address, provider, sign_in):
     for guess in guesses:
         answer = stranger.request.get(guess)
         assert (answer.status, "warehouse" in answer.text()) == (403, False), guess
+
+    brief = sign_in(address, "bea", renewable=False, seconds=10)
+    brief.goto("about:blank")  # Or the page would sign in again.
 
     # An open page outlasts a restart of the operator, and goes on updating itself.
     viewer.goto(f"{pages}/runs")
@@ -108,7 +112,7 @@ def test_a_team_moves_in(release, address, provider, sign_in):
     kube.delete("RoleBinding", "vera@example.com")
     expect(viewer.locator("main")).to_contain_text("may not get dagruns")
     expect(viewer.locator("main")).not_to_contain_text(failed)
-    eventually(lambda: stranger.request.get(f"{address}/api/v1/namespaces").status == 401)
+    eventually(lambda: brief.request.get(f"{address}/api/v1/namespaces").status == 401)
     approver.get_by_role("button", name="Sign out").click()
     expect(approver.locator("#signed-out")).to_be_visible()
     assert approver.request.get(f"{api}/runs").status == 401

@@ -42,6 +42,7 @@ def test_it_gives_the_same_bytes_every_time():
         ("dagwright", [], {"replicas": 2}, "Several replicas cannot share SQLite"),
         ("dagwright", [], {"namespaces": []}, "no namespace to watch"),
         ("dagwright", [], {"history": {"port": 8080}}, "Tasks use port 8080"),
+        ("dagwright", [], {"server": {"enabled": True, "ingress": {"enabled": True}}}, "need `server.url`"),
         ("dagwright", [], {"replicaCount": 2}, "replicaCount"),
         ("dagwright", ["--kube-version=1.32.0"], {}, ">=1.33"),
     ],
@@ -177,3 +178,21 @@ def test_the_service_monitor_names_either_a_secret_or_a_file_and_trusts_the_cert
 def test_the_history_port_changes_in_the_pod_and_its_policy():
     rendered = str(render(history={"port": 10260}, networkPolicy={"enabled": True}))
     assert all(each in rendered for each in ("--history-port=10260", "'containerPort': 10260", "'port': 10260"))
+
+
+def test_the_server_is_reached_at_the_host_and_path_of_its_url(kube):
+    routes = {
+        "ingress": {"enabled": True, "tlsSecret": "tls"},
+        "httpRoute": {"enabled": True, "parentRefs": [{"name": "web"}]},
+    }
+    rendered = render(server={"enabled": True, "url": "https://example.com:8443/dags/", **routes})
+    ingress, route = (rendered[kind, "dagwright-server"] for kind in ("Ingress", "HTTPRoute"))
+    [rule] = kube.create(ingress | {"metadata": {"name": "web"}})["spec"]["rules"]
+    assert (rule["host"], rule["http"]["paths"][0]["path"]) == ("example.com", "/dags")
+    assert (route["spec"]["hostnames"], route["spec"]["rules"][0]["matches"][0]["path"]["value"]) == (
+        ["example.com"],
+        "/dags",
+    )
+    assert settings(rendered).server_url == "https://example.com:8443/dags"
+    [container] = rendered["Deployment", "dagwright-server"]["spec"]["template"]["spec"]["containers"]
+    assert "--proxies=1" in container["args"]

@@ -22,6 +22,7 @@ _GROUPS = {
     "Service ServiceAccount",
     API_VERSION: "AssetUpdate Backfill Dag DagRun Notifier Pool",
     "apps/v1": "Deployment",
+    "networking.k8s.io/v1": "Ingress",
     "tests.dagwright.dev/v1": "Widget",
     "batch/v1": "Job",
     "coordination.k8s.io/v1": "Lease",

@@ -1,5 +1,6 @@
 """The client of one request. It uses the server's own credentials, for nothing that its user could not do."""
 
+import logging
 from collections.abc import Callable
 from functools import partial
 from typing import Any, cast
@@ -20,6 +21,8 @@ from dagwright.kube.objects import Object
 # Pages that refresh themselves share answers this old, so a run costs the same however many people watch it.
 _SHARED_SECONDS = 1
 _SHARED_LIST_SECONDS = 5
+
+log = logging.getLogger(__name__)
 
 
 class Delegation:
@@ -89,11 +92,16 @@ class _UserResources(Resources):
 
     async def create(self, plural: str, metadata: Object, spec: Object) -> Object | None:
         await self._require("create", plural)
-        return await super().create(plural, metadata, spec)
+        if created := await super().create(plural, metadata, spec):
+            self._log("created", plural, created["metadata"]["name"])
+        return created
 
     async def change(self, plural: str, seen: Object, fields: Object, annotations: Object | None = None) -> bool:
         await self._require("patch", plural, seen["metadata"]["name"])
-        return await super().change(plural, seen, fields, annotations)
+        if changed := await super().change(plural, seen, fields, annotations):
+            switches = (f"{field}={value}" if isinstance(value, bool) else field for field, value in fields.items())
+            self._log(f"set {', '.join(switches)} of", plural, seen["metadata"]["name"])
+        return changed
 
     async def delete(self, plural: str, name: str) -> None:
         await self._require("delete", plural, name)
@@ -111,3 +119,7 @@ class _UserResources(Resources):
 
     async def _require(self, verb: str, plural: str, name: str = "") -> None:
         await self._authorization.require(self._asker, verb, plural, self.namespace, name)
+
+    def _log(self, deed: str, plural: str, name: str) -> None:
+        """Kubernetes' audit log names only the server."""
+        log.info("%s %s %s/%s in %s", self._asker.name, deed, plural, name, self.namespace)
