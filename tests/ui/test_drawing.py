@@ -8,7 +8,7 @@ from itertools import combinations
 
 import pytest
 
-from dagwright.api.tasks import AttemptRow, InstanceRow, TaskRow, TimelineRow
+from dagwright.api.tasks import AttemptRow, InstanceRow, TaskRow, Timeline, TimelineRow
 from dagwright.core.records import Outcome
 from dagwright.resources.status import State
 from dagwright.ui.folding import MOST_EDGES, MOST_NODES
@@ -97,10 +97,24 @@ def test_any_graph_is_bounded_has_its_failure_and_no_overlaps(seed):
 def test_the_timeline_separates_waiting_from_running(state, queued, finished, attempts, spans):
     instance = InstanceRow("a", -1, state, "", "", 1, queued, None, finished, None)
     rows = [
-        AttemptRow("pod", "a", -1, 1, 1, 0, start, end, Outcome.SUCCESS if end else None, "", "", None)
+        AttemptRow(
+            "pod",
+            "a",
+            -1,
+            1,
+            1,
+            0,
+            start,
+            end,
+            Outcome.SUCCESS if end else None,
+            "",
+            "",
+            None,
+            took=start and (end or 100) - start,
+        )
         for start, end in attempts
     ]
-    (lane,) = chart([TimelineRow(instance, rows)], now=100).lanes
+    (lane,) = chart(Timeline([TimelineRow(instance, rows)], 1, 10, None), now=100).lanes
     assert [(span.start, span.end, "run" if span.outcome else "wait") for span in lane.spans] == spans
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from dagwright.api.operation import HistoryQuery, Operation
+from dagwright.api.operation import HistoryQuery, Offset, Operation, Some, Text
 from dagwright.api.views import Moment, View
 
 
@@ -26,6 +26,28 @@ class PoolRow(View):
     holders: list[PoolHolder] = field(default_factory=list)
 
 
+@dataclass(slots=True)
+class QueuedTask(View):
+    """Those instances of one task that need a Pool's slots and have none yet."""
+
+    run: str
+    task: str
+    map_index: int
+    """Of the first."""
+    instances: int
+    slots: int
+    """What each takes."""
+    priority: int
+    since: Moment | None
+
+
+@dataclass(slots=True)
+class PoolQueue(View):
+    tasks: list[QueuedTask]
+    """The highest priority first, and then the longest wait."""
+    total: int
+
+
 class ListPools(Operation[list[PoolRow]]):
     """The namespace's Pools, with the tasks that hold their slots."""
 
@@ -36,3 +58,13 @@ class ListPoolHolders(HistoryQuery[list[PoolHolder]]):
     """The tasks that hold slots of any Pool."""
 
     path = "pool-holders"
+
+
+class GetPoolQueue(HistoryQuery[PoolQueue]):
+    """The tasks that are queued for a Pool, which need not exist."""
+
+    path = "pools/{pool}/queue"
+
+    pool: Text
+    offset: Offset = 0
+    limit: Some = 100

@@ -1,6 +1,7 @@
 """The tasks of one run, their instances, and their attempts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import TYPE_CHECKING, Any, Self
 
 from dagwright.api.operation import HistoryQuery, Many, MapIndex, Offset, RunRef, Some, Text
@@ -52,9 +53,15 @@ class RunDetail(View):
     run: RunRow
     params: dict[str, Any]
     """Those that the run was given."""
+    default_params: dict[str, Any]
+    """The others, from its version of the Dag. Empty until the run starts."""
     actions: list[dict[str, Any]]
     tasks: list[TaskRow]
     """In the Dag's order. Empty until the run starts."""
+    requested_by: str = ""
+    """Who asked for the run, where that is known."""
+    results: dict[str, Any] = field(default_factory=dict)
+    """The Dag's `results`, once the run has succeeded."""
 
 
 @dataclass(slots=True)
@@ -72,6 +79,8 @@ class InstanceRow(View):
     due_at: Moment | None
     took: float | None = None
     """Seconds from the start of its first try to its result, or to now. None if it has not started, or was marked."""
+    item: str = ""
+    """What it is mapped over, as JSON that may be cut. Empty unless asked for, and if the lists are over 8 MiB."""
 
 
 @dataclass(slots=True)
@@ -100,6 +109,8 @@ class AttemptRow(View):
     """The name of its pod or process."""
     took: float | None = None
     """Seconds from its start to the instance's result if it gave that, and otherwise to its exit or to now."""
+    part: int | None = None
+    """Its place in its try, from 1, if that is a sensor's or has several. Only a task's detail has it."""
 
 
 @dataclass(slots=True)
@@ -114,13 +125,27 @@ class TimelineRow(View):
     instance: InstanceRow
     attempts: list[AttemptRow]
     """Up to the 20 newest, oldest first."""
+    queued_for: float | None = None
+    """Seconds from being queued to the start of its first try, or to now."""
 
 
 @dataclass(slots=True)
 class Timeline(View):
     rows: list[TimelineRow]
-    """In the order in which they were queued. Those that never were come last."""
     total: int
+    start: Moment | None
+    """When the first of all the run's instances was queued."""
+    end: Moment | None
+    """When the last one ended. None while the run goes on."""
+
+
+class TimelineOrder(StrEnum):
+    """The earliest or the longest comes first. Instances that have no such time come last."""
+
+    START = "start"
+    NAME = "name"
+    QUEUED = "queued"
+    TOOK = "took"
 
 
 @dataclass(slots=True)
@@ -141,6 +166,17 @@ class TaskDetail(View):
     xcoms: XComPage
     child: str | None
     """The `ref` of the run that it triggered."""
+    params: dict[str, Any]
+    """As its templates and code see them: the Dag's defaults, then the task's own, then the run's."""
+    is_sensor: bool
+    pool: str | None
+    """None too where a template chooses it."""
+    same_item: list[str]
+    """Those upstream and downstream that are in its mapped group, where only this item's instance counts."""
+    is_dropped: bool
+    """A rerun has left the run without this instance. Its state and times are then those of its last attempt."""
+    dropped_indexes: list[int]
+    """The first 20 instances of the task that are so."""
 
 
 class GetRunDetail(HistoryQuery[RunDetail]):
@@ -149,6 +185,8 @@ class GetRunDetail(HistoryQuery[RunDetail]):
     path = "runs/{run}/detail"
 
     run: RunRef
+    tasks: bool = True
+    """Leaving the tasks out is quicker for a large run."""
 
 
 class ListInstances(HistoryQuery[InstancePage]):
@@ -158,7 +196,12 @@ class ListInstances(HistoryQuery[InstancePage]):
 
     run: RunRef
     task: Text | None = None
+    search: Text | None = None
+    """A part of the task's name, in any case."""
     states: tuple[State, ...] = ()
+    reason: Text | None = None
+    items: bool = False
+    """Also give the start of each one's item."""
     offset: Offset = 0
     limit: Many = 100
 
@@ -181,6 +224,7 @@ class GetTimeline(HistoryQuery[Timeline]):
     path = "runs/{run}/timeline"
 
     run: RunRef
+    order: TimelineOrder = TimelineOrder.START
     offset: Offset = 0
     limit: Some = 100
 
@@ -194,5 +238,5 @@ class GetTask(HistoryQuery[TaskDetail]):
     task: Text
     """It is not in the path, since a task may be called `..`."""
     map_index: MapIndex | None = None
-    """By default a mapped task's first failed instance, or else its first."""
+    """By default a mapped task's first failed instance, or else its first that waits, or else its first."""
     attempt: Text | None = None

@@ -60,6 +60,8 @@ class ListXComs(HistoryQuery[XComPage]):
     run: RunRef | None = None
     task: Text | None = None
     key: Text | None = None
+    partial: bool = False
+    """`task` and `key` are parts of names, in any case."""
     map_index: MapIndex | None = None
     after: Text | None = None
     """The `next` of the page before."""

@@ -52,14 +52,14 @@ class Target:
         # Imported here, since each client needs slow-to-import libraries that the other does not.
         if self.local:
             from dagwright.app.home import open_local_database
-            from dagwright.client.local import LocalClient
+            from dagwright.app.local_history import LocalHistory
             from dagwright.store.database import UnusableDatabaseError
 
             try:
                 database = open_local_database()
             except (OSError, ValueError, UnusableDatabaseError) as error:
                 raise BadInputError(f"The local history cannot be opened: {error}") from None
-            return LocalClient(database, self.namespace) if self.namespace else LocalClient.of_newest_run(database)
+            return LocalHistory(database, self.namespace) if self.namespace else LocalHistory.of_newest_run(database)
         # A named context outranks the variable, as any option does.
         if server := self.server or (not self.context and os.environ.get(SERVER_VARIABLE)):
             from dagwright.client.server import ServerClient

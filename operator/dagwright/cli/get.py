@@ -1,6 +1,7 @@
 """`dagwright get`."""
 
 import json
+from typing import Any
 
 import click
 
@@ -52,7 +53,7 @@ async def _print_run(client: Client, run: str, seen: Snapshot) -> None:
         raise seen.history_error
     if seen.detail is None:
         return
-    row, params = seen.detail.run, seen.detail.params
+    row, params, results = seen.detail.run, seen.detail.default_params | seen.detail.params, seen.detail.results
     covers = f"{moment(row.interval_start)} to {moment(row.interval_end)}"
     _print_facts(
         {
@@ -61,7 +62,9 @@ async def _print_run(client: Client, run: str, seen: Snapshot) -> None:
             "Interval": covers if row.interval_start != row.interval_end else "",
             "Started": moment(row.started_at),
             "Took": span(row.started_at, row.finished_at),
-            "Params": json.dumps(params, ensure_ascii=False) if params else "",
+            "Requested by": seen.detail.requested_by,
+            "Params": _one_line(params),
+            "Results": _one_line(results),
             "Seen": "" if client.is_local else row.seen,
         }
     )
@@ -86,13 +89,16 @@ def _print_task(detail: TaskDetail) -> None:
     _print_facts(
         {
             "Task": instance_name(task.name, instance.map_index),
+            "Item": instance.item,
             "Description": detail.description,
             "Kind": task.kind,
+            "Params": _one_line(detail.params),
             "State": instance.state,
             "Why": detail.why,
             "Took": duration(instance.took),
             "Due": moment(instance.due_at),
             "Instances": counted(task.counts) if task.mapped else "",
+            "Dropped": ", ".join(instance_name(task.name, index) for index in detail.dropped_indexes),
             "After": ", ".join(task.upstream),
             "Before": ", ".join(detail.downstream),
             "Triggered": detail.child,
@@ -100,12 +106,20 @@ def _print_task(detail: TaskDetail) -> None:
         }
     )
     if detail.attempts:
+        polls = ["POLL"] if detail.is_sensor else []
         click.echo()
         print_table(
-            ["TRY", "ATTEMPT", "STATE", "EXIT", "STARTED", "TOOK", "WHY"],
+            ["TRY", *polls, "ATTEMPT", "STATE", "EXIT", "STARTED", "TOOK", "WHY"],
             (
                 [
-                    *(each.try_number, each.name, each.outcome, each.exit_code, moment(each.started_at)),
+                    *(
+                        each.try_number,
+                        *(each.part for _ in polls),
+                        each.name,
+                        each.outcome,
+                        each.exit_code,
+                        moment(each.started_at),
+                    ),
                     *(duration(each.took), ": ".join(filter(None, (each.reason, each.message)))),
                 ]
                 for each in detail.attempts
@@ -118,6 +132,10 @@ def _print_task(detail: TaskDetail) -> None:
     if detail.xcoms.xcoms:
         click.echo()
         print_xcoms(detail.xcoms.xcoms, with_run=False)
+
+
+def _one_line(values: dict[str, Any]) -> str:
+    return json.dumps(values, ensure_ascii=False) if values else ""
 
 
 def _print_facts(facts: dict[str, object]) -> None:

@@ -8,6 +8,7 @@ import signal
 import sys
 import threading
 import uuid
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -16,6 +17,7 @@ from typing import Any
 import click
 
 from dagwright.app.home import open_local_database
+from dagwright.app.killed_runs import owning_runs
 from dagwright.app.local_run import SETTINGS, local_engine
 from dagwright.cli.errors import RUN_FAILED, BadInputError
 from dagwright.cli.files import checked, dag_option, explained, files_argument, load_files, pick_dag
@@ -88,8 +90,8 @@ def run(
     spec = DagRunSpec.model_construct(dag=dag.metadata.name, params=conf, logical_date=logical_date)
     request = DagRun.model_construct(api_version=API_VERSION, kind="DagRun", metadata=metadata, spec=spec)
     with contextlib.closing(database):
-        with LiveView() as view:
-            ended = asyncio.run(_run(manifests, request, database, view, approve, notify))
+        with owning_runs() as own, LiveView() as view:
+            ended = asyncio.run(_run(manifests, request, database, view, own, approve, notify))
         record = ended.record
         if output == "json":
             from dagwright.client.summary import printable, run_summary  # Only this format waits for the import.
@@ -134,7 +136,13 @@ def _warn_of_missing_pool(name: str) -> None:
 
 
 async def _run(
-    manifests: Manifests, request: DagRun, database: Database, view: LiveView, approve: bool, notify: bool
+    manifests: Manifests,
+    request: DagRun,
+    database: Database,
+    view: LiveView,
+    own: Callable[[Iterable[int]], None],
+    approve: bool,
+    notify: bool,
 ) -> Run:
     def show(task: str, map_index: int, lines: str) -> None:
         view.log(instance_name(task, map_index), lines)
@@ -142,6 +150,7 @@ async def _run(
     async with local_engine(manifests, request.metadata.namespace, database, show, view.log, notify) as engine:
         started: list[Run] = []
         news = asyncio.Event()
+        engine.signals.run_started.connect(lambda _: own(engine.runs.live))
         engine.signals.run_started.connect(started.append)
         engine.signals.run_finished.connect(started.append)
         engine.signals.run_started.connect(lambda _: news.set())
@@ -160,6 +169,7 @@ async def _run(
         table = _Table(main, view)
         engine.signals.instance_changed.connect(table.notice)
         while True:
+            own(engine.runs.live)
             table.draw()
             _raise_failure(engine.background.failure)
             if not engine.runs.live:

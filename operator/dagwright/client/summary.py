@@ -99,7 +99,9 @@ async def _with_xcoms(client: Client, detail: RunDetail, instances: list[Instanc
         after = page.next
     places = {task.name: place for place, task in enumerate(detail.tasks)}
     tasks = sorted(entries.values(), key=lambda entry: places.get(entry.name, len(places)))
-    return RunSummary(run.name, run.dag, run.phase, run.message, tasks, seen=run.seen, xcoms_cut=is_cut)
+    return RunSummary(
+        run.name, run.dag, run.phase, run.message, tasks, detail.results, detail.requested_by, run.seen, is_cut
+    )
 
 
 def _entry(instance: InstanceRow) -> InstanceSummary:

@@ -1,4 +1,4 @@
-"""Handles the buttons' POST requests. Each redirects to the page that it came from, with a notice of the result."""
+"""The buttons. Each POST redirects to the page that it came from, with a notice of the result."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,13 +6,23 @@ from typing import Any
 from aiohttp import web
 
 from dagwright.api.actions import RETRY, Act, ChangeRun, Done
+from dagwright.api.attention import DagChange, GetRunVersion
 from dagwright.api.dags import ChangeDag
 from dagwright.api.errors import ClientError, RefusedError
 from dagwright.api.operation import Operation
+from dagwright.api.runs import RunRow
 from dagwright.core.records import UNMAPPED
 from dagwright.resources.dagrun import ActionType, Seen
 from dagwright.ui.notices import Notice
 from dagwright.ui.visits import Visit
+
+
+async def for_buttons(visit: Visit, run: RunRow) -> dict[str, Any]:
+    """What `buttons.html` needs to know."""
+    rights, change = await visit.rights(), DagChange.NONE
+    if rights.act and run.started_at and not run.removed:
+        change = (await visit.client.call(GetRunVersion(run=run.exact))).dag_change
+    return {"run": run, "rights": rights, "dag_change": change}
 
 
 async def act_on_run(visit: Visit) -> web.Response:

@@ -1,4 +1,4 @@
-"""The pages about what is applied in the namespace: its Dags, one Dag's grid of runs, its trigger form, and pools."""
+"""The pages about what is applied in the namespace: its Dags, one Dag's grid of runs, and its trigger form."""
 
 import asyncio
 import time
@@ -10,7 +10,6 @@ from aiohttp import web
 from dagwright.api.actions import Trigger
 from dagwright.api.dags import DagDetail, ListDags
 from dagwright.api.errors import ClientError, MissingError, RefusedError
-from dagwright.api.pools import ListPools
 from dagwright.api.runs import GetGrid
 from dagwright.core.names import kube_name
 from dagwright.resources.dag import DagSpec
@@ -49,10 +48,6 @@ async def grid(visit: Visit) -> web.Response:
     return visit.render(
         "dag.html", name=name, dag=dag, grid=found, shares=shares, rows_in_grid=_ROWS_IN_GRID, rights=rights
     )
-
-
-async def pools(visit: Visit) -> web.Response:
-    return visit.render("pools.html", pools=await visit.client.call(ListPools()))
 
 
 async def trigger_form(visit: Visit) -> web.Response:

@@ -7,14 +7,15 @@ from pathlib import Path
 from aiohttp import web
 
 from dagwright.api.errors import ClientError, MissingError
-from dagwright.ui import actions, dags, namespaces, run_list, runs, tasks, xcoms
+from dagwright.ui import actions, dags, log_search, namespaces, pools, run_list, runs, tasks, xcoms
 from dagwright.ui.visits import Page, Visit
 
 _READING: dict[str, Page] = {
     "": dags.dags,
     "dag": dags.grid,
     "trigger": dags.trigger_form,
-    "pools": dags.pools,
+    "pools": pools.pools,
+    "pool": pools.pool,
     "runs": run_list.runs,
     "namespaces": namespaces.namespaces,
     "xcoms": xcoms.xcoms,
@@ -26,6 +27,7 @@ _READING: dict[str, Page] = {
     "run/details": runs.details,
     "task": tasks.task,
     "log": tasks.log_chunk,
+    "log/search": log_search.search,
     "log.txt": tasks.whole_log,
 }
 _ACTING: dict[str, Page] = {

@@ -6,47 +6,45 @@ from typing import Any
 
 from aiohttp import web
 
+from dagwright.api.attention import GetAttention
 from dagwright.api.runs import RunRow
-from dagwright.api.tasks import GetTimeline
+from dagwright.api.tasks import GetRunDetail, GetTimeline, ListInstances, TimelineOrder
 from dagwright.resources.status import State
+from dagwright.ui.actions import for_buttons
 from dagwright.ui.graphs import draw
 from dagwright.ui.timelines import chart
 from dagwright.ui.visits import PAGE_SIZE, Visit
 from dagwright.ui.xcoms import listing
 
-_MOST_FAILURES = 3
-_MOST_APPROVALS = 3
-
 
 async def graph(visit: Visit) -> web.Response:
-    detail = await visit.client.run(visit.required("run"))
-    failed = [task for task in detail.tasks if task.counts.get(State.FAILED)]
-    approvals = [task for task in detail.tasks if task.kind == "approval" and task.counts.get(State.WAITING)]
-    return await _tab(
-        visit,
-        "graph.html",
-        detail.run,
-        drawing=draw(detail.tasks, set(visit.request.query.getall("open", ())), visit.text("focus"), visit.text("at")),
-        failed=failed[:_MOST_FAILURES],
-        more_failed=len(failed) - _MOST_FAILURES,
-        approvals=approvals[:_MOST_APPROVALS],
-    )
+    ref = visit.required("run")
+    detail, attention = await asyncio.gather(visit.client.run(ref), visit.client.call(GetAttention(run=ref)))
+    drawing = draw(detail.tasks, set(visit.request.query.getall("open", ())), visit.text("focus"), visit.text("at"))
+    return await _tab(visit, "graph.html", detail.run, drawing=drawing, attention=attention)
 
 
 async def timeline(visit: Visit) -> web.Response:
-    ref = visit.required("run")
-    run, page = await asyncio.gather(
-        visit.client.run_row(ref), visit.client.call(GetTimeline(run=ref, offset=visit.offset, limit=PAGE_SIZE))
-    )
-    return await _tab(visit, "timeline.html", run, chart=chart(page.rows, time.time()), total=page.total)
+    ref, order = visit.required("run"), visit.choice("sort", TimelineOrder) or TimelineOrder.START
+    query = GetTimeline(run=ref, order=order, offset=visit.offset, limit=PAGE_SIZE)
+    run, page = await asyncio.gather(visit.client.run_row(ref), visit.client.call(query))
+    return await _tab(visit, "timeline.html", run, chart=chart(page, time.time()), total=page.total, order=order)
 
 
 async def instances(visit: Visit) -> web.Response:
+    """In the address, `task` is a part of a name, and `only` a whole one."""
     ref, state = visit.required("run"), visit.choice("state", State)
-    run, page = await asyncio.gather(
-        visit.client.run_row(ref),
-        visit.client.instances(ref, visit.text("task"), [state] if state else [], visit.offset, PAGE_SIZE),
+    query = ListInstances(
+        run=ref,
+        task=visit.text("only"),
+        search=visit.text("task"),
+        states=(state,) if state else (),
+        reason=visit.text("reason"),
+        items=True,
+        offset=visit.offset,
+        limit=PAGE_SIZE,
     )
+    run, page = await asyncio.gather(visit.client.run_row(ref), visit.client.call(query))
     return await _tab(visit, "instances.html", run, page=page, state=state)
 
 
@@ -56,10 +54,10 @@ async def xcoms(visit: Visit) -> web.Response:
 
 
 async def details(visit: Visit) -> web.Response:
-    detail = await visit.client.run(visit.required("run"))
-    return await _tab(visit, "details.html", detail.run, params=detail.params, actions=detail.actions)
+    detail = await visit.client.call(GetRunDetail(run=visit.required("run"), tasks=False))
+    return await _tab(visit, "details.html", detail.run, detail=detail)
 
 
 async def _tab(visit: Visit, template: str, run: RunRow, **values: Any) -> web.Response:
     suspended = not run.removed and await visit.client.is_suspended(run.ref)
-    return visit.render(template, run=run, suspended=suspended, rights=await visit.rights(), **values)
+    return visit.render(template, suspended=suspended, **await for_buttons(visit, run), **values)

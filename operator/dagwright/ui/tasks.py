@@ -6,6 +6,7 @@ from aiohttp import web
 
 from dagwright.api.errors import ClientError
 from dagwright.core.records import UNMAPPED
+from dagwright.ui.actions import for_buttons
 from dagwright.ui.visits import Visit
 
 _TAIL_BYTES = 128 * 1024
@@ -17,7 +18,7 @@ async def task(visit: Visit) -> web.Response:
     if detail.instance.map_index != UNMAPPED and visit.text("index") is None:
         # Pins the index in the address. Otherwise a refresh could switch the page to another instance.
         raise web.HTTPFound(visit.here(index=detail.instance.map_index, notice=visit.text("notice")))
-    return visit.render("task.html", detail=detail, run=detail.run, rights=await visit.rights())
+    return visit.render("task.html", detail=detail, **await for_buttons(visit, detail.run))
 
 
 async def log_chunk(visit: Visit) -> web.Response:

@@ -1,9 +1,8 @@
 """Splits each instance's time into running, when a pod or process was at work, and waiting, which is all the rest."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dagwright.api.tasks import InstanceRow, TimelineRow
+from dagwright.api.tasks import Timeline, TimelineRow
 from dagwright.resources.status import SETTLED, State
 
 _TICK_SECONDS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400)
@@ -20,16 +19,8 @@ class Span:
 
 @dataclass(frozen=True)
 class Lane:
-    instance: InstanceRow
+    row: TimelineRow
     spans: list[Span]
-
-    @property
-    def waited(self) -> float:
-        return sum(span.end - span.start for span in self.spans if span.outcome is None)
-
-    @property
-    def ran(self) -> float:
-        return sum(span.end - span.start for span in self.spans if span.outcome is not None)
 
 
 @dataclass(frozen=True)
@@ -44,14 +35,19 @@ class Chart:
         return f"{100 * seconds / self.seconds:.3f}%"
 
 
-def chart(rows: Sequence[TimelineRow], now: float) -> Chart:
-    lanes = [Lane(row.instance, _spans(row, now)) for row in rows]
-    spans = [span for lane in lanes for span in lane.spans]
-    start = min((span.start for span in spans), default=now)
-    seconds = max(max((span.end for span in spans), default=now) - start, _TICK_SECONDS[0])
+def chart(page: Timeline, now: float) -> Chart:
+    """The scale is that of the whole run, so that its pages can be compared. Attempts from before it are left out."""
+    start = now if page.start is None else page.start
+    seconds = max((page.end or now) - start, _TICK_SECONDS[0])
+    lanes = [Lane(row, _within(_spans(row, now), start, start + seconds)) for row in page.rows]
     whole_days = _TICK_SECONDS[-1] * (seconds // (_TICK_SECONDS[-1] * _MOST_TICKS) + 1)
     step = next((step for step in _TICK_SECONDS if seconds / step < _MOST_TICKS), whole_days)
     return Chart(lanes, start, seconds, [index * step for index in range(int(seconds / step) + 1)])
+
+
+def _within(spans: list[Span], start: float, end: float) -> list[Span]:
+    shown = (span for span in spans if span.end >= start and span.start <= end)
+    return [Span(max(span.start, start), min(span.end, end), span.outcome) for span in shown]
 
 
 def _spans(row: TimelineRow, now: float) -> list[Span]:
@@ -65,7 +61,7 @@ def _spans(row: TimelineRow, now: float) -> list[Span]:
             continue
         if waiting_since is not None and attempt.started_at > waiting_since:
             spans.append(Span(waiting_since, attempt.started_at, None))
-        exited = max(attempt.exited_at or end or now, attempt.started_at)
+        exited = attempt.started_at + max(attempt.took or 0, 0)
         spans.append(Span(attempt.started_at, exited, attempt.outcome or State.RUNNING))
         if waiting_since is not None:
             waiting_since = max(waiting_since, exited)

@@ -17,9 +17,8 @@ _LONGEST_INDENTED = 100_000
 
 async def listing(visit: Visit) -> dict[str, Any]:
     dag, run = visit.text("dag"), visit.text("run")
-    query = ListXComs(
-        dag=dag, run=run, task=visit.text("task"), key=visit.text("key"), after=visit.text("after"), limit=50
-    )
+    task, key = visit.text("task"), visit.text("key")
+    query = ListXComs(dag=dag, run=run, task=task, key=key, partial=True, after=visit.text("after"), limit=50)
     page, usage = await asyncio.gather(
         visit.client.call(query), visit.client.call(GetXComUsage(dag=dag, run=run, limit=_LARGEST_TASKS))
     )

@@ -3,16 +3,17 @@
 from collections.abc import Callable
 from typing import Any, cast
 
+from dagwright.api.attention import GetAttention, GetRunVersion
 from dagwright.api.backfills import ListCoveringRuns, ListRemovedDates
 from dagwright.api.dags import ListStoredDags
-from dagwright.api.logs import ReadLog
+from dagwright.api.logs import ReadLog, SearchLog
 from dagwright.api.operation import Answer, HistoryQuery
-from dagwright.api.pools import ListPoolHolders
+from dagwright.api.pools import GetPoolQueue, ListPoolHolders
 from dagwright.api.runs import GetGrid, GetRunRow, ListRecentRuns, ListRuns, ListRunsOfDag
 from dagwright.api.tasks import GetRunDetail, GetTask, GetTimeline, ListAttempts, ListInstances
 from dagwright.api.xcoms import GetXCom, GetXComUsage, ListXComs
 from dagwright.store.database import Database
-from dagwright.store.history import logs, runs, tasks, xcoms
+from dagwright.store.history import attention, log_search, logs, pool_queues, runs, task_detail, tasks, xcoms
 from dagwright.store.history.reading import Reader
 
 ANSWERS: dict[type[HistoryQuery[Any]], Callable[[Reader, Any], Any]] = {
@@ -33,7 +34,11 @@ ANSWERS: dict[type[HistoryQuery[Any]], Callable[[Reader, Any], Any]] = {
     ListInstances: tasks.instances,
     ListAttempts: tasks.attempts,
     GetTimeline: tasks.timeline,
-    GetTask: tasks.task,
+    GetTask: task_detail.task,
+    GetAttention: attention.attention,
+    GetRunVersion: attention.run_version,
+    SearchLog: log_search.search,
+    GetPoolQueue: pool_queues.queue,
 }
 
 

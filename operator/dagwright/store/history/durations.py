@@ -27,6 +27,10 @@ INSTANCE_TOOK = ENDED - BEGAN
 """In seconds. Null if the instance has not started."""
 TASK_TOOK = sa.func.max(ENDED) - sa.func.min(BEGAN)
 """The same, for a query of instances that is grouped by run and task."""
+QUEUED_FOR = (
+    sa.func.coalesce(_I.started_at, sa.case((_I.state.in_(SETTLED), _I.finished_at), else_=_NOW)) - _I.queued_at
+)
+"""The wait that comes before an instance's duration. Null if it has not been queued."""
 
 _EXIT = sa.func.coalesce(_A.exited_at, _NOW)
 _GAVE_THE_RESULT = (_I.attempts == _A.number) & _I.finished_at.between(_A.started_at, _EXIT + _SAME_STEP)

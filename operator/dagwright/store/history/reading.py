@@ -37,7 +37,7 @@ def select_view(view: type[View]) -> sa.Select[*tuple[Any, ...]]:
     return sa.select(*(table.c[name] if name in table.c else _COMPUTED[view, name] for name in dict.fromkeys(names)))
 
 
-RUN_ROWS = select_view(RunRow)
+RUN_ROWS, INSTANCE_ROWS, ATTEMPT_ROWS = select_view(RunRow), select_view(InstanceRow), select_view(AttemptRow)
 _NAMED = RUN_ROWS.add_columns(runs.c.version).order_by(runs.c.id.desc()).limit(1)
 _NAMED = _NAMED.where(runs.c.namespace == sa.bindparam("namespace"), runs.c.name == sa.bindparam("name"))
 _EXACT = _NAMED.where(runs.c.id == sa.bindparam("id"))
@@ -59,6 +59,7 @@ class Reader:
         self.connection = connection
         self.namespace = namespace
         self.here = runs.c.namespace == namespace
+        self._plans: dict[str | None, Plan | None] = {}
 
     def all(self, view: type[View], query: sa.Executable, **parameters: Any) -> list[View]:
         return [self.view(view, row) for row in self.connection.execute(query, parameters).all()]
@@ -87,8 +88,10 @@ class Reader:
         return spec
 
     def plan(self, version: str | None) -> Plan | None:
-        found = self.connection.execute(sa.select(versions).where(versions.c.digest == version)).first()
-        return _plan(*found) if found else None
+        if version not in self._plans:
+            found = self.connection.execute(sa.select(versions).where(versions.c.digest == version)).first()
+            self._plans[version] = _plan(*found) if found else None
+        return self._plans[version]
 
 
 @lru_cache(maxsize=8)

@@ -24,9 +24,14 @@ _IS_XCOM = sa.and_(values.c.run_id == runs.c.id, values.c.kind == ValueKind.XCOM
 
 
 def xcoms(reader: Reader, query: ListXComs) -> XComPage:
-    wanted, limit = {"task": query.task, "key": query.key, "map_index": query.map_index}, query.limit
+    names, limit = {"task": query.task, "key": query.key}, query.limit
     where = _of_runs(reader, query.dag, query.run)
-    where += [values.c[name] == each for name, each in wanted.items() if each is not None]
+    where += [
+        values.c[name].icontains(text, autoescape=True) if query.partial else values.c[name] == text
+        for name, text in names.items()
+        if text is not None
+    ]
+    where += [] if query.map_index is None else [values.c.map_index == query.map_index]
     if query.after:
         try:
             run_id, *place = _CURSOR.validate_json(query.after)

@@ -31,6 +31,9 @@ if (canvas) {
   }
 }
 
+// A match in a log, whose lines may be long.
+document.getElementById("match")?.scrollIntoView({ block: "nearest" });
+
 // A grid is one tab stop, and the arrow keys move within it.
 function step(link, [down, right]) {
   const cell = link.closest("td, th");
@@ -50,10 +53,19 @@ addEventListener("keydown", (event) => {
   event.preventDefault();
 });
 
+// The notice is in the address, from which a refresh would bring it back.
+function dismissNotice() {
+  const address = new URL(location);
+  address.searchParams.delete("notice");
+  history.replaceState(null, "", address);
+  document.getElementById("notice").remove();
+}
+
 addEventListener("click", ({ target }) => {
-  const { opens, closes, zoom: factor } = target.closest("button")?.dataset ?? {};
+  const { opens, closes, dismisses, zoom: factor } = target.closest("button")?.dataset ?? {};
   if (opens) document.getElementById(opens).showModal();
   if (closes) document.getElementById(closes).close();
+  if (dismisses !== undefined) dismissNotice();
   if (factor) zoom(factor === "fit" ? fittingScale(document.querySelector(".canvas")) : scale * factor);
 });
 

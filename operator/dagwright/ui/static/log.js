@@ -1,15 +1,21 @@
 // Follows a task's log. Its text only ever becomes text nodes.
 
 const PAUSE_MS = 1000;
+const GIVE_UP_MS = 20_000;
 const MOST_CHARACTERS = 2_000_000;
 // Colours and cursor movements, which mean nothing outside a terminal.
 const ESCAPES = /\x1b\[[0-9;?]*[A-Za-z]/g;
+
+async function read(address) {
+  const response = await fetch(address, { signal: AbortSignal.timeout(GIVE_UP_MS) });
+  return response.ok ? response.json() : null;
+}
 
 async function follow(log) {
   const address = new URL(log.dataset.source, location);
   let length = 0;
   while (log.isConnected) {
-    const chunk = await fetch(address).then((response) => response.json()).catch(() => null);
+    const chunk = await read(address).catch(() => null);
     if (chunk) {
       const atEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 40;
       let cut = !address.searchParams.has("offset") && chunk.start > 0;
