@@ -27,6 +27,7 @@ OPERATIONS: list[type[Operation[Any]]] = [
         summary,
         actions,
         tasks,
+        attention,
         logs,
         xcoms,
         backfills,

@@ -26,7 +26,7 @@ _MESSAGE = "`dagwright run` was killed before the run had ended. Processes of it
 
 @contextmanager
 def owning_runs() -> Iterator[Callable[[Iterable[int]], None]]:
-    """Yields a function to call often with the ids of the unfinished runs. Its last call counts as the time of death."""
+    """Yields a function to call often with the ids of the unfinished runs. A killed run ends at the last call."""
     _folder().mkdir(exist_ok=True)
     path, noted = _folder() / uuid.uuid4().hex, set[int]()
     with path.open("xb", buffering=0) as file:
