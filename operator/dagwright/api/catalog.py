@@ -1,43 +1,21 @@
-"""Every operation of the API."""
+"""Every operation of the API: each model in this package that has a path."""
 
+from importlib import import_module
+from pkgutil import iter_modules
 from typing import Any
 
-from dagwright.api import (
-    access,
-    actions,
-    asset_updates,
-    backfills,
-    dags,
-    logs,
-    notifications,
-    pools,
-    runs,
-    summary,
-    tasks,
-    xcoms,
-)
+from dagwright import api
 from dagwright.api.operation import Operation
+
+_TOPICS = [f"{api.__name__}.{module.name}" for module in iter_modules(api.__path__)]
 
 OPERATIONS: list[type[Operation[Any]]] = [
     member
-    for topic in (
-        access,
-        dags,
-        runs,
-        summary,
-        actions,
-        tasks,
-        attention,
-        logs,
-        xcoms,
-        backfills,
-        pools,
-        notifications,
-        asset_updates,
-    )
-    for member in vars(topic).values()
+    for topic in _TOPICS
+    if topic not in (__name__, f"{api.__name__}.openapi")
+    for member in vars(import_module(topic)).values()
     if isinstance(member, type)
     and issubclass(member, Operation)
-    and member.__module__ == topic.__name__
+    and member.__module__ == topic
     and hasattr(member, "path")
 ]
