@@ -68,7 +68,7 @@ def _too_large(what: str, limit: int) -> TaskError:
 
 def described(event: AssetEvent) -> dict[str, Any]:
     """As JSON, under Airflow's names."""
-    description = {
+    description: dict[str, Any] = {
         "source_dag_id": event.dag_id or None,
         "source_run_id": event.run or None,
         "source_task_id": event.task or None,

@@ -162,8 +162,8 @@ def page_of_events(
 
 def time_of_request(database: Database, uid: str) -> float | None:
     """When the AssetUpdate with this uid was recorded, if it was."""
-    with database.read() as connection:
-        return connection.scalar(sa.select(asset_events.c.at).where(asset_events.c.request_uid == uid).limit(1))
+    event = first(database, AssetEvent, asset_events.c.request_uid == uid)
+    return event.at if event else None
 
 
 def first_updated(database: Database, namespace: str, assets: list[str], cursor: int) -> str | None:
