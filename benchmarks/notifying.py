@@ -26,7 +26,7 @@ _CALL = r"import socket; socket.create_connection({}).sendall(b'POST / HTTP/1.0\
 def main(rounds: int) -> None:
     """Each clock starts as the API server is asked: to create the bare pod, or to reject a run's approval.
 
-    Exits with 1 if the plain POST's median is more than 200 ms behind the bare pod's.
+    Exits with 1 if any receiver's median is more than 200 ms behind the bare pod's.
     """
     seconds: dict[str, list[float]] = defaultdict(list)
     with (
@@ -60,7 +60,7 @@ def main(rounds: int) -> None:
     for name, (_, *found) in seconds.items():
         behind = f"{(medians[name] - medians[_BARE]) * 1000:.0f} ms"
         click.echo(f"| {name} | {medians[name]:.2f} s | {min(found):.2f} to {max(found):.2f} s | {behind} |")
-    raise SystemExit(medians["plain"] > medians[_BARE] + _GOAL)
+    raise SystemExit(max(medians[name] for name in uris) > medians[_BARE] + _GOAL)
 
 
 def _start_bare_pod(kube: Kube, image: str, source: str) -> float:

@@ -14,6 +14,7 @@ import yaml
 from dagwright.core.deliveries import MOST_IN_BATCH
 from dagwright.core.notices import Notice
 from dagwright.core.outcomes import RETURN_BYTES
+from dagwright.engine import courier
 from dagwright.sender import program
 from tests.runtime.runs import dag, secret
 from tests.support.machine import free_port
@@ -62,13 +63,11 @@ def test_a_plain_address_gets_the_json_with_its_key_and_login(send, http):
     assert (post.headers["Idempotency-Key"], post.headers["Authorization"]) == ("key-1", "Basic YW5uOnBAc3M=")
 
 
-def test_https_needs_a_certificate_that_is_trusted(send, tmp_path, monkeypatch):
-    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    authority.issue_cert("127.0.0.1").configure_cert(tls)
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+def test_https_needs_a_certificate_that_is_trusted(send, own_authority, monkeypatch):
+    tls, trusted = own_authority
     with HttpReceiver(tls=tls) as https:
         assert send(f"https://{https.address}/") == ("the receiver's TLS certificate is not trusted", [])
-        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+        monkeypatch.setenv("SSL_CERT_FILE", trusted)
         assert (send(f"https://{https.address}/"), len(https.posts)) == (("", []), 1)
 
 
@@ -266,3 +265,50 @@ def test_a_notifier_with_a_wrong_template_fails_its_test(tmp_path, http):
     (tmp_path / "all.yaml").write_text(yaml.safe_dump_all([notifier, secret("hook", uri=f"http://{http.address}/")]))
     code, output = dagwright(tmp_path, "notify", "--test", "typo", "-f", "all.yaml")
     assert (code, len(http.posts)) == (1, 1) and 'Did you mean "message"?' in output
+
+
+def send_as_a_pod(tmp_path, uri, **more):
+    """Gives the receipt, and the modules that were imported."""
+    env = {"DAG_CONNECTION": "hook", "DAG_CONN_HOOK_URI": uri, "DAG_LETTERS": json.dumps([letter("<b> :smile:")])}
+    env |= {"DAG_RETURN": str(tmp_path / "receipts"), **more}
+    command = [sys.executable, "-X", "importtime", *courier.command()[1:]]
+    timings = subprocess.run(command, env=env, text=True, capture_output=True, check=True).stderr.splitlines()
+    return json.loads((tmp_path / "receipts").read_text())[0][0], {line.rpartition("|")[2].strip() for line in timings}
+
+
+def test_a_pod_imports_only_what_its_receiver_needs(tmp_path, http, smtp):
+    unused = {
+        f"http://{http.address}/": {"apprise", "ssl"},
+        f"json://{http.address}/?emojis=yes": {"asyncio"},
+        f"{smtp.uri}&to=ann@example.com": {"asyncio", "urllib3", "http.client"},
+    }
+    for uri, modules in unused.items():
+        error, imported = send_as_a_pod(tmp_path, uri)
+        assert (error, imported & modules, "json" in imported) == ("", set(), True)
+    assert [post.body["message"] for post in http.posts] == ["<b> :smile:", "<b> 😄"]
+    assert smtp.mails[0].get_content().strip() == "<b> :smile:"
+
+
+@pytest.fixture
+def own_authority(tmp_path):
+    """A server's TLS context, and the file by which to trust it."""
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path(trusted := str(tmp_path / "authority.pem"))
+    return context, trusted
+
+
+def test_a_pod_still_checks_a_mail_servers_certificate(tmp_path, own_authority):
+    context, trusted = own_authority
+    with SmtpReceiver(tls_context=context, require_starttls=True) as smtp:
+        uri = f"{smtp.uri}&to=ann@example.com&mode=starttls"
+        assert send_as_a_pod(tmp_path, uri)[0] == "the receiver's TLS certificate is not trusted"
+        assert (send_as_a_pod(tmp_path, uri, SSL_CERT_FILE=trusted)[0], len(smtp.mails)) == ("", 1)
+
+
+def test_a_pod_still_checks_a_webhooks_certificate(tmp_path, own_authority):
+    context, trusted = own_authority
+    with HttpReceiver(tls=context) as http:
+        for uri in (f"https://{http.address}/", f"jsons://{http.address}/"):
+            assert send_as_a_pod(tmp_path, uri)[0] == "the receiver's TLS certificate is not trusted"
+            assert send_as_a_pod(tmp_path, uri, SSL_CERT_FILE=trusted, REQUESTS_CA_BUNDLE=trusted)[0] == ""

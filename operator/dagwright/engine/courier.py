@@ -96,13 +96,14 @@ def encoded(letters: object) -> bytes:
 
 
 @cache
-def _program() -> str:
-    return files("dagwright.sender").joinpath("program.py").read_text("utf-8")
+def command() -> tuple[str, ...]:
+    sources = (files("dagwright.sender").joinpath(name).read_text("utf-8") for name in ("program.py", "preparing.py"))
+    return "python3", "-c", *sources
 
 
 def _launch(batch: Batch) -> Launch:
     limits = {"timeout": f"{_SECONDS_TO_RUN}s", "startTimeout": f"{_SECONDS_TO_START}s"}
-    fields = {"name": POD_PREFIX, "command": ["python3", "-c", _program()], "connections": [batch.connection]}
+    fields = {"name": POD_PREFIX, "command": list(command()), "connections": [batch.connection]}
     env = {"DAG_CONNECTION": batch.connection, "DAG_LETTERS": encoded(batch.letters).decode()}
     # Its pod's name stands in for the Dag's, so that it queues behind no other pod's create.
     nobody = RunRecord(NO_RUN, batch.namespace, batch.pod, batch.pod, RunType.MANUAL, 0)

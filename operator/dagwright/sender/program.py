@@ -1,14 +1,16 @@
 """Sends the messages in $DAG_LETTERS to the connection $DAG_CONNECTION, and writes a receipt for each to $DAG_RETURN.
 
-This file is the pod's whole command, so it stands alone. It prints nothing, and an error has only words from this file
-and a status code, since addresses hold secrets and both libraries and receivers repeat them.
+This file is the pod's command, and `preparing.py` its argument, so each stands alone. It prints nothing, and an error
+has only words from this file and a status code, since addresses hold secrets and libraries and receivers repeat them.
 """
 
 from __future__ import annotations
 
+import gc
 import sys
 
 if __name__ == "__main__":
+    gc.disable()  # Imports make few cycles, and collecting takes a sixth of their time.
     sys.path[:] = filter(None, sys.path)  # A json.py in the working directory is not ours.
 
 import json
@@ -79,8 +81,12 @@ class _Timeout(BaseException):
     """No Exception, so that no library swallows it."""
 
 
+def _prefix_of(connection: str) -> str:
+    return f"DAG_CONN_{re.sub('[^A-Z0-9]', '_', connection.upper())}_"
+
+
 def address_of(name: str) -> str:
-    prefix = f"DAG_CONN_{re.sub('[^A-Z0-9]', '_', name.upper())}_"
+    prefix = _prefix_of(name)
     uri = os.environ.get(f"{prefix}URI", "").strip()
     parts = ("TYPE", "HOST", "PORT", "LOGIN", "PASSWORD", "SCHEMA", "EXTRA")
     has_options = re.match(r"(smtp|email)://.*[?&](from_email|disable_ssl|disable_tls|__extra__)=", uri)
@@ -290,5 +296,8 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    preparing: dict[str, Any] = {}
+    exec(sys.argv[1], preparing)
+    preparing["prepare"](os.environ.get(_prefix_of(os.environ["DAG_CONNECTION"]) + "URI", ""))
     main()
     os._exit(0)  # A library's thread may still hang on a receiver.
