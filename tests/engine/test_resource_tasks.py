@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from dagwright.core.admission import Admission, Rank, Share
-from dagwright.core.targets import ATTEMPT_ANNOTATION
+from dagwright.core.resource.targets import ATTEMPT_ANNOTATION
 from dagwright.resources.settings import Settings
 from tests.engine.world import task
 from tests.engine.world.outside import KINDS

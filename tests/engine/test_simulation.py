@@ -148,7 +148,7 @@ def forgets_the_objects_that_it_may_have_created(patch):
 
 
 def deletes_no_objects(patch):
-    patch.setattr("dagwright.core.targets.Target.goes_after", lambda *_: False)
+    patch.setattr("dagwright.core.resource.targets.Target.goes_after", lambda *_: False)
 
 
 def keeps_its_finalizers(patch):

@@ -206,10 +206,9 @@ def test_only_a_known_service_goes_through_apprise():
     assert program.sender_for("https://hooks.slack.com.example.com/hooks/abc") is program.post
 
 
-def run_program(tmp_path, uri, letters, change=("", "")):
-    env = {"DAG_CONNECTION": "c", "DAG_CONN_C_URI": uri, "DAG_LETTERS": json.dumps(letters)}
-    with open(program.__file__) as file:  # noqa: PTH123
-        command = [sys.executable, "-X", "importtime", "-c", file.read().replace(*change)]
+def run_program(tmp_path, uri, letters, change=("", ""), **more):
+    env = {"DAG_CONNECTION": "c", "DAG_CONN_C_URI": uri, "DAG_LETTERS": json.dumps(letters), **more}
+    command = [sys.executable, "-X", "importtime", *(word.replace(*change) for word in courier.command()[1:])]
     done = subprocess.run(command, env=env | {"DAG_RETURN": tmp_path / "return"}, capture_output=True, check=True)
     return (tmp_path / "return").read_text(), done.stderr.decode()
 
@@ -267,16 +266,13 @@ def test_a_notifier_with_a_wrong_template_fails_its_test(tmp_path, http):
     assert (code, len(http.posts)) == (1, 1) and 'Did you mean "message"?' in output
 
 
-def send_as_a_pod(tmp_path, uri, **more):
-    """Gives the receipt, and the modules that were imported."""
-    env = {"DAG_CONNECTION": "hook", "DAG_CONN_HOOK_URI": uri, "DAG_LETTERS": json.dumps([letter("<b> :smile:")])}
-    env |= {"DAG_RETURN": str(tmp_path / "receipts"), **more}
-    command = [sys.executable, "-X", "importtime", *courier.command()[1:]]
-    timings = subprocess.run(command, env=env, text=True, capture_output=True, check=True).stderr.splitlines()
-    return json.loads((tmp_path / "receipts").read_text())[0][0], {line.rpartition("|")[2].strip() for line in timings}
+def send_as_a_pod(tmp_path, uri, **env):
+    """Gives the receipt's error, and the modules that were imported."""
+    receipts, timings = run_program(tmp_path, uri, [letter("<b> :smile:")], **env)
+    return json.loads(receipts)[0][0], {line.rpartition("|")[2].strip() for line in timings.splitlines()}
 
 
-def test_a_pod_imports_only_what_its_receiver_needs(tmp_path, http, smtp):
+def test_a_pod_puts_off_the_libraries_that_its_receiver_may_not_need(tmp_path, http, smtp):
     unused = {
         f"http://{http.address}/": {"apprise", "ssl"},
         f"json://{http.address}/?emojis=yes": {"asyncio"},

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dagwright.core.workloads import verdict_on
+from dagwright.core.resource.workloads import verdict_on
 
 JOB, TORCH, WIDGET = "batch/v1 Job", "kubeflow.org/v1 PyTorchJob", "example.com/v1 Widget"
 SPARK, RAY, DEPLOYMENT = "sparkoperator.k8s.io/v1beta2 SparkApplication", "ray.io/v1 RayJob", "apps/v1 Deployment"

@@ -5,9 +5,13 @@ import json
 import pytest
 
 from dagwright.airflow.compiling.old_names import REPLACEMENTS
+from dagwright.runtime.context import Context
+from dagwright.runtime.other_instances import OtherInstance
 from dagwright.sdk.context_names import NAMES, OBJECTS
+from dagwright.server.task_context import context_values
 from dagwright.templates import names as in_templates
 from tests.runtime.runs import dag, python, run
+from tests.templates.helpers import facts
 
 PATHS = {name: name for name in NAMES} | {
     f"{name}.{attribute}": key for name, attributes in OBJECTS.items() for attribute, key in attributes.items()
@@ -65,3 +69,12 @@ def test_python_has_every_name_of_templates_and_adds_only_what_a_template_cannot
         "asset_state_store",
         "outlet_events",
     }
+
+
+def test_with_a_server_a_python_task_has_links_also_to_other_tasks():
+    known = facts(server_url="https://dags.example", run_name="sales-1", run_row_id=7, map_index=2)
+    context = Context(None, {"context": context_values(known), "limit": 1000, "downstream": []})
+    pages = "https://dags.example/ns/default"
+    assert context["run"].url == context["dag_run"].url == f"{pages}/run?run=sales-1~7"
+    assert context["ti"].log_url == f"{pages}/task?run=sales-1~7&task=load&index=2"
+    assert OtherInstance(None, context, "sum", -1, "failed").log_url == f"{pages}/task?run=sales-1~7&task=sum"

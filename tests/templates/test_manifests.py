@@ -5,7 +5,7 @@ from pydantic import ValidationError
 
 from dagwright.core.failures import TaskError
 from dagwright.core.records import AttemptRecord, RunRecord, RunType
-from dagwright.core.targets import manifest_of, target_of
+from dagwright.core.resource.targets import manifest_of, target_of
 from tests.templates.helpers import plan_of, problems, render
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")

@@ -3,6 +3,7 @@
 import math
 import re
 from datetime import datetime
+from importlib import import_module
 from typing import Any
 
 from pydantic import BaseModel
@@ -18,7 +19,6 @@ from dagwright.core.plan import Plan
 from dagwright.core.progress import Progress
 from dagwright.core.records import AttemptRecord, Instance, RunRecord, RunType
 from dagwright.core.run_ids import given_id
-from dagwright.core.targets import manifest_of, target_of
 from dagwright.core.timetable import Timetable, cover, manual_interval
 from dagwright.engine.inputs import lists_of
 from dagwright.kube.pod_specs import Site, build_pod
@@ -82,7 +82,7 @@ async def preview_pod(
             facts = gather_facts(run, progress, instance, item=items[map_index])
         task = await renderer.render(_without_pulls(plan.tasks[name]), spec, facts, lookups, metadata.name)
     attempt = AttemptRecord(attempt_name(run, *instance.key, 1), 0, *instance.key, 1, 1, run.created_at)
-    if task.resource:
-        return manifest_of(task, run, attempt, target_of(task, run, attempt))
+    if not task.kind.runs_in_pod:
+        return dict(import_module(f"dagwright.core.{task.kind}.preview").preview(task, run, attempt))
     env = launch_environment(task, facts, limits.env_bytes)
     return build_pod(Launch(attempt.name, run, task, env, spec.files), _SITE)

@@ -5,7 +5,8 @@ from itertools import islice
 from typing import Any
 
 from dagwright.core.pod_shape import quantity_errors, type_errors
-from dagwright.resources.resource import Resource, members_of
+from dagwright.resources.kind_settings import KindSettings
+from dagwright.resources.members import members_of
 from dagwright.resources.settings import PodPolicy
 from dagwright.resources.task import Task, TaskSettings
 from dagwright.sdk.template_text import is_template
@@ -38,15 +39,15 @@ def violations(task: TaskSettings, policy: PodPolicy) -> Iterator[tuple[str, str
         yield "podTemplate", f"the task itself sets {' and '.join(replaced)} of the container {MAIN}"
     yield from (("podTemplate", refusal) for refusal in _refusals_of_host_access(spec, policy))
     yield from (("serviceAccountName", refusal) for refusal in _refusals_of_accounts(accounts, policy))
-    if isinstance(task, Task) and task.resource:
-        yield from (("resource", refusal) for refusal in violations_of_resource(task.resource, policy))
+    if isinstance(task, Task):
+        yield from ((task.kind.value, refusal) for refusal in violations_of_kind(task.settings, policy))
 
 
-def violations_of_resource(resource: Resource, policy: PodPolicy, *accounts: str) -> Iterator[str]:
-    """The same rules for any pod that a manifest describes, and for the `accounts` that send it."""
-    if resource.manifest.get("kind") != "ConfigMap":
-        yield from _refusals_of_host_access(resource.manifest, policy)
-        named = (value for key, value in _fields_in(resource.manifest) if key in _ACCOUNT_FIELDS)
+def violations_of_kind(settings: KindSettings, policy: PodPolicy, *accounts: str) -> Iterator[str]:
+    """The same rules for any pod that a kind's settings describe, and for the `accounts` that act on them."""
+    for holder in settings.holders_of_pods():
+        yield from _refusals_of_host_access(holder, policy)
+        named = (value for key, value in _fields_in(holder) if key in _ACCOUNT_FIELDS)
         accounts += tuple(name for name in named if isinstance(name, str) and not is_template(name))
     yield from _refusals_of_accounts(set(accounts), policy)
 

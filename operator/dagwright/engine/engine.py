@@ -8,6 +8,7 @@ from collections.abc import Collection
 
 from dagwright.core.admission import Admission
 from dagwright.core.chains import Chains
+from dagwright.core.resource.port import OutsideObjects
 from dagwright.engine.actions import Actions
 from dagwright.engine.asset_updates import AssetUpdates
 from dagwright.engine.assets import Outlets
@@ -43,7 +44,7 @@ from dagwright.engine.misses import Misses
 from dagwright.engine.notifying import Notifications
 from dagwright.engine.other_dags import OtherDags
 from dagwright.engine.outbox import Outbox
-from dagwright.engine.ports import Cluster, Launcher, OutsideObjects
+from dagwright.engine.ports import Cluster, Launcher
 from dagwright.engine.quotas import Quotas
 from dagwright.engine.reading import SharedReads
 from dagwright.engine.reconciling import Reconciler

@@ -10,9 +10,9 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from dagwright.core.verdicts import field_at, one_line, reason_or
+from dagwright.core.resource.port import Submission
+from dagwright.core.resource.verdicts import field_at, one_line, reason_or
 from dagwright.engine.background import Clock
-from dagwright.engine.ports import Submission
 from dagwright.kube.api import Api, ApiError, path_of
 from dagwright.kube.containers import ON_ITS_WAY, SIGNALLED, Container, how_it_ended
 from dagwright.kube.logs import Source

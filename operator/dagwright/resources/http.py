@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, Field, WithJsonSchema
 
@@ -17,7 +17,6 @@ from dagwright.sdk.template_text import is_template
 if TYPE_CHECKING:
     from dagwright.resources.task import Task
 
-RESPONSE_MEMBERS = ("status", "headers", "json", "text")
 _HOST = Privilege("which host the task calls")
 _DEFAULT_SECONDS = 60
 
@@ -54,6 +53,7 @@ class Http(KindSettings, Choice):
     timeout: Duration | None = None
     """How long one request may take, to the end of the answer. By default the connection's, the task's, or 1m."""
 
+    members_of_names: ClassVar = {"response": ("status", "headers", "json", "text")}
     choices = ("connection", "url")
 
     def template_at(self, path: FieldPath, declared: Template) -> Template:

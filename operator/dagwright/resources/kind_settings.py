@@ -1,7 +1,7 @@
 """How the settings of a kind of task tell the rest of Dagwright what to render, check and provide for it."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -51,6 +51,8 @@ class KindSettings(Model):
 
     accepts_sensor: ClassVar[bool] = False
     """For a kind that has no pod: whether `sensor` means something to it."""
+    members_of_names: ClassVar[Mapping[str, Collection[str]]] = {}
+    """For those of its `Template.names` whose members are known before a run."""
 
     def templated(self) -> Iterator[tuple[FieldPath, Any, Template]]:
         """The fields that may hold templates, with their values."""
@@ -66,6 +68,10 @@ class KindSettings(Model):
 
     def connections(self) -> list[str]:
         return [name for _, name, template in self.templated() if template is CONNECTION]
+
+    def holders_of_pods(self) -> list[dict[str, Any]]:
+        """Data from which something else may make pods. The operator's policy for pods applies to it."""
+        return []
 
     def misuses(self, task: "Task") -> Iterator[Problem]:
         """What does not fit the task's other fields."""

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator
 
 from dagwright.resources.kind_settings import KindSettings, Template
 from dagwright.resources.manifest_places import template_in
+from dagwright.resources.members import members_of
 from dagwright.resources.modes import Mode
 from dagwright.resources.problems import FieldPath, Problem
 from dagwright.resources.values import Json, JsonObject
@@ -68,6 +69,9 @@ class Resource(KindSettings):
     def creates(self) -> bool:
         return self.action == "create"
 
+    def holders_of_pods(self) -> list[dict[str, Any]]:
+        return [] if self.manifest.get("kind") == "ConfigMap" else [self.manifest]
+
     def template_at(self, path: FieldPath, declared: Template) -> Template:
         return template_in(self.manifest, path[1:], self.creates) if path[0] == "manifest" else declared
 
@@ -113,17 +117,6 @@ class Resource(KindSettings):
             yield Problem(("ownerReferences",), "the DagRun owns what a task creates. Use `action: apply`")
         if not self.creates and metadata.get("name") is None:
             yield Problem((), f"`{self.action}` needs the object's name")
-
-
-def members_of(value: Any, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Any]]:
-    """JSON data and each value in it, with their paths, level by level."""
-    holders = [(path, value)]
-    yield path, value
-    for at, holder in holders:
-        if isinstance(holder, dict | list):
-            for step, member in holder.items() if isinstance(holder, dict) else enumerate(holder):
-                holders.append(found := ((*at, step), member))
-                yield found
 
 
 def _excess(manifest: dict[str, Any]) -> str | None:

@@ -10,7 +10,6 @@ from pydantic.alias_generators import to_snake
 
 from dagwright.airflow.compiling.old_names import REPLACEMENTS
 from dagwright.resources.dag import DagSpec
-from dagwright.resources.http import RESPONSE_MEMBERS
 from dagwright.resources.kind_settings import Privilege
 from dagwright.resources.modes import Mode
 from dagwright.resources.problems import Problem
@@ -171,8 +170,8 @@ class _Site:
         return None
 
     def _members(self, name: str) -> Collection[str] | None:
-        if name == "response":
-            return RESPONSE_MEMBERS
+        if isinstance(task := self.settings, Task) and name in task.settings.members_of_names:
+            return task.settings.members_of_names[name]
         if name == "macros":
             return names_of_macros()
         return self.items.names if name == "item" and self.items else MEMBERS.get(name)

@@ -16,16 +16,16 @@ from dagwright.core.admission import Breadth, Limit, Needs
 from dagwright.core.context import Facts
 from dagwright.core.failures import TaskError
 from dagwright.core.outcomes import Ending, Observation, Report, Stage
-from dagwright.core.policy import violations_of_resource
+from dagwright.core.policy import violations_of_kind
 from dagwright.core.records import Outcome
-from dagwright.core.targets import Target, account_of, check_namespace, manifest_of, target_of
-from dagwright.core.verdicts import FAILURE_CONDITION, Object, Standing
+from dagwright.core.resource.port import OutsideObject, OutsideObjects, Sighting, Submission
+from dagwright.core.resource.targets import Target, account_of, check_namespace, manifest_of, target_of
+from dagwright.core.resource.verdicts import FAILURE_CONDITION, Object, Standing
 from dagwright.engine.attempts import Attempts
 from dagwright.engine.capacity import Capacity
 from dagwright.engine.executors.base import AttemptExecutor, Starter
 from dagwright.engine.inputs import Inputs
 from dagwright.engine.journal import Journal
-from dagwright.engine.ports import OutsideObject, OutsideObjects, Sighting, Submission
 from dagwright.engine.reporting import Reporter
 from dagwright.engine.state import Attempt, Run
 from dagwright.engine.tries import Tries
@@ -87,7 +87,7 @@ class ResourceExecutor(AttemptExecutor):
         if task.resource is None:
             raise TaskError("TaskChanged", "The run has moved to a version in which this is another kind of task")
         check_namespace(task.resource, run.record)
-        if refusal := next(violations_of_resource(task.resource, self._settings.pods, account_of(task)), None):
+        if refusal := next(violations_of_kind(task.resource, self._settings.pods, account_of(task)), None):
             raise TaskError("Forbidden", f"resource: {refusal}")
         return partial(self._advance, submits=True)
 

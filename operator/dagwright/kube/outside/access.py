@@ -6,7 +6,7 @@ from typing import Any
 
 from dagwright.core.failures import TaskError
 from dagwright.core.names import label_value
-from dagwright.engine.ports import Submission
+from dagwright.core.resource.port import Submission
 from dagwright.kube.accounts import Account, Accounts, Collection
 from dagwright.kube.api import METADATA_ONLY, ApiError
 from dagwright.kube.objects import Object

@@ -14,9 +14,9 @@ from dagwright.core.outcomes import Observation, Report, Stage
 from dagwright.core.pacing import Pacer
 from dagwright.core.pauses import pauses
 from dagwright.core.records import Outcome, Stop
-from dagwright.core.verdicts import FAILURE_CONDITION, one_line
+from dagwright.core.resource.port import Judge, Submission
+from dagwright.core.resource.verdicts import FAILURE_CONDITION, one_line
 from dagwright.engine.background import Background
-from dagwright.engine.ports import Judge, Submission
 from dagwright.kube.accounts import Accounts
 from dagwright.kube.api import FENCE_SECONDS, Api, ApiError, TooLargeError
 from dagwright.kube.objects import Object

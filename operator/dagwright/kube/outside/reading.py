@@ -8,10 +8,10 @@ from dagwright.core.json_text import JsonText
 from dagwright.core.outcomes import Report
 from dagwright.core.pacing import Pacer
 from dagwright.core.records import Outcome
-from dagwright.core.targets import Target
-from dagwright.core.verdicts import field_at, one_line
-from dagwright.core.workloads import verdict_on
-from dagwright.engine.ports import Judge, Sighting, Submission
+from dagwright.core.resource.port import Judge, Sighting, Submission
+from dagwright.core.resource.targets import Target
+from dagwright.core.resource.verdicts import field_at, one_line
+from dagwright.core.resource.workloads import verdict_on
 from dagwright.kube.api import TooLargeError
 from dagwright.kube.objects import Object, encoded
 from dagwright.kube.outside.access import Access

@@ -7,10 +7,10 @@ from dagwright.core.failures import FatalError, TaskError
 from dagwright.core.fair_queue import FairQueue
 from dagwright.core.outcomes import Stage
 from dagwright.core.pauses import pauses
-from dagwright.core.targets import ATTEMPT_ANNOTATION, INSTANCE_ANNOTATION
-from dagwright.core.verdicts import one_line
+from dagwright.core.resource.port import Submission
+from dagwright.core.resource.targets import ATTEMPT_ANNOTATION, INSTANCE_ANNOTATION
+from dagwright.core.resource.verdicts import one_line
 from dagwright.engine.background import Background
-from dagwright.engine.ports import Submission
 from dagwright.kube.api import FENCE_SECONDS, Api, ApiError
 from dagwright.kube.objects import Object
 from dagwright.kube.outside.access import Access

@@ -5,8 +5,8 @@ from datetime import timedelta
 from dagwright.core.fair_queue import FairQueue
 from dagwright.core.outcomes import Report
 from dagwright.core.records import Outcome, Stop
+from dagwright.core.resource.port import Submission
 from dagwright.engine.background import Clock
-from dagwright.engine.ports import Submission
 from dagwright.kube.owned_pods import OwnedPods, Trouble
 from dagwright.resources.values import format_duration
 

@@ -3,8 +3,8 @@
 import asyncio
 from contextlib import suppress
 
+from dagwright.core.resource.port import Submission
 from dagwright.engine.background import Clock
-from dagwright.engine.ports import Submission
 from dagwright.kube.objects import Object
 from dagwright.kube.outside.access import Access
 from dagwright.kube.owned_pods import OwnedPods

@@ -3,8 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from dagwright.core.kstatus import readiness
-from dagwright.core.verdicts import Object, Verdict, condition_of, failed, field_at, in_progress, kind_of, succeeded
+from dagwright.core.resource.kstatus import readiness
+from dagwright.core.resource.verdicts import (
+    Object,
+    Verdict,
+    condition_of,
+    failed,
+    field_at,
+    in_progress,
+    kind_of,
+    succeeded,
+)
 from dagwright.resources.resource import Keep
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from dagwright.core.verdicts import (
+from dagwright.core.resource.verdicts import (
     Object,
     Standing,
     Verdict,

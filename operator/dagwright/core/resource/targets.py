@@ -8,10 +8,11 @@ from typing import Any
 from dagwright.core.failures import TaskError
 from dagwright.core.names import digest, kube_name, label_value
 from dagwright.core.records import UNMAPPED, AttemptRecord, Outcome, RunRecord, Stop
-from dagwright.core.verdicts import Object, field_at, kind_of
-from dagwright.core.workloads import WORKLOADS, Workload
+from dagwright.core.resource.verdicts import Object, field_at, kind_of
+from dagwright.core.resource.workloads import WORKLOADS, Workload
 from dagwright.resources.base import API_VERSION, DAG_LABEL, GROUP, RUN_LABEL
-from dagwright.resources.resource import Keep, Resource, members_of
+from dagwright.resources.members import members_of
+from dagwright.resources.resource import Keep, Resource
 from dagwright.resources.task import Task
 
 ATTEMPT_ANNOTATION = f"{GROUP}/attempt"

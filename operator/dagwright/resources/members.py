@@ -1,0 +1,17 @@
+"""Going through JSON data without recursion."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from dagwright.resources.problems import FieldPath
+
+
+def members_of(value: Any, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Any]]:
+    """JSON data and each value in it, with their paths, level by level."""
+    holders = [(path, value)]
+    yield path, value
+    for at, holder in holders:
+        if isinstance(holder, dict | list):
+            for step, member in holder.items() if isinstance(holder, dict) else enumerate(holder):
+                holders.append(found := ((*at, step), member))
+                yield found
