@@ -251,3 +251,10 @@ def test_a_resource_task_shows_its_manifest_and_lets_the_rest_run(start):
     out, err = start(EXAMPLES / "kubernetes-job.yaml").communicate(timeout=60)
     assert {(task["state"], task["reason"]) for task in json.loads(out)["tasks"]} == {("success", "NotSent")}
     assert '"job-runner" would apply this' in err and "echo Exporting us for" in err
+
+
+def test_the_dags_results_are_printed_last(start, write):
+    measure = {"name": "measure", "script": 'echo [0.5] >"$DAG_RETURN"', "returns": "json"}
+    process = start(write(measure, results={"scores": "{{ ti.xcom_pull('measure') }}"}), "-o", "table")
+
+    assert process.communicate()[0].endswith(" Succeeded\nscores: [0.5]\n")

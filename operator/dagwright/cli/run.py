@@ -25,6 +25,7 @@ from dagwright.cli.live import LiveView
 from dagwright.cli.options import output_option, params_option, parse_params
 from dagwright.cli.printing import instance_name, plain, print_json
 from dagwright.cli.settings import settings_options
+from dagwright.core.context import as_text
 from dagwright.core.names import kube_name
 from dagwright.core.params import resolve_params
 from dagwright.core.plan import Plan
@@ -102,6 +103,8 @@ def run(
                 f"{record.name} {record.phase}"
                 + ("" if record.phase is Phase.SUCCEEDED else f": {plain(record.message)}")
             )
+            for key, value in (record.results or {}).items():
+                click.echo(plain(f"{key}: {as_text(value)}"))
     if record.phase is not Phase.SUCCEEDED and _missed_a_dag(ended):
         click.echo(_with_other_dags(files, dag), err=True)
     sys.exit(0 if record.phase is Phase.SUCCEEDED else RUN_FAILED)
