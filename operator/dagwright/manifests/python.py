@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from dagwright.manifests.compiler.job import SECONDS
+from dagwright.manifests.documenting import add_documentation
 from dagwright.manifests.settings import ProjectSettings
 from dagwright.manifests.settings_file import SettingsError, find_settings, read_settings
 from dagwright.resources.base import API_VERSION
@@ -112,11 +113,16 @@ class Compiler:
         ]
         if compiled:
             compiled[0].notes += _lines(answer["notes"], path)
+        later = answer
         if compiled and answer["may_vary"]:
             later = self._request(path, {**request, "clock": time.time() + _CLOCK_SHIFT.total_seconds()})
             others = {dag["name"]: _manifest(dag, settings) for dag in later["dags"]}
             for each in compiled:
                 _check_reproducible(each, others.get(each.manifest["metadata"]["name"]))
+        documented = {dag["name"]: dag["documentation"] for dag in later["dags"]}
+        for each, dag in zip(compiled, answer["dags"], strict=True):
+            left_out = add_documentation(each.manifest, dag["documentation"], documented[dag["name"]])
+            each.notes += (each.explain((), note) for note in left_out)
         return compiled
 
     def _request(self, path: Path, request: dict[str, Any]) -> Any:

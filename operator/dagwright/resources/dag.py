@@ -135,6 +135,17 @@ def _check_paths(files: dict[str, str]) -> dict[str, str]:
     return files
 
 
+class Source(Model):
+    file: str
+    """The file's name. It is a key of `files` if tasks need the file."""
+    text: str | None = None
+    """The file's text, if `files` does not have it."""
+
+
+MOST_TAGS, LONGEST_TAG = 50, 100
+Tag = Annotated[str, Field(min_length=1, max_length=LONGEST_TAG)]
+
+
 class DagSpec(Model):
     tasks: Annotated[list[Task], Field(min_length=1, json_schema_extra={"maxItems": 20000})]
     """The tasks."""
@@ -192,6 +203,12 @@ class DagSpec(Model):
     """The id that tasks see, where it differs from the resource's name."""
     description: str = ""
     """What the Dag is for."""
+    docs: str = ""
+    """Its documentation, as Markdown."""
+    tags: Annotated[list[Tag], Field(max_length=MOST_TAGS)] = []
+    """Words by which lists of Dags and runs can be filtered."""
+    source: Source | None = None
+    """Set by `dagwright compile`: the Python file that declares the Dag. It is only shown."""
 
     @property
     def schedule_zone(self) -> str:

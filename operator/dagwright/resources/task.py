@@ -290,6 +290,8 @@ class TaskSettings(Model):
 class Task(TaskSettings, Mapped):
     description: str = ""
     """What the task is for."""
+    docs: str = ""
+    """Its documentation, as Markdown."""
     command: Annotated[list[str], Field(min_length=1)] | None = None
     """The program and its arguments, as templates. No shell is involved."""
     args: list[str] | None = None

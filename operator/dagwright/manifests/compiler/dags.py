@@ -13,6 +13,7 @@ from dagwright.manifests.compiler import expansions
 from dagwright.manifests.compiler.callbacks import callbacks_task
 from dagwright.manifests.compiler.deadlines import alert_tasks, run_deadline, watches_slas
 from dagwright.manifests.compiler.deployment import defaults_of
+from dagwright.manifests.compiler.documentation import dag_docs, documentation_of, first_paragraph
 from dagwright.manifests.compiler.files import read_text
 from dagwright.manifests.compiler.job import Job
 from dagwright.manifests.compiler.kinds import Fields
@@ -82,6 +83,7 @@ def _compile_dag(dag: DAG, declared: list[BaseOperator], job: Job) -> dict[str, 
     return {
         "name": name,
         "spec": {field: value for field, value in spec.items() if value},
+        "documentation": documentation_of(dag, declared, job.project, files),
         "origin": dag.origin,
         "origins": {"tasks": [task.declaration.origin for task in declared], "groups": [g.origin for g in groups]},
     }
@@ -94,7 +96,7 @@ def _settings(dag: DAG, name: str, job: Job) -> Fields:
     is_paused = defaults.starts_paused if dag.is_paused_upon_creation is None else dag.is_paused_upon_creation
     return {
         "dagId": None if name == dag.dag_id else dag.dag_id,
-        "description": dag.description or inspect.cleandoc(dag.doc_md or "").partition("\n\n")[0],
+        "description": dag.description or first_paragraph(dag_docs(dag, job.project)),
         **schedule_fields(dag, job.airflow, job.settings.since),
         "startSuspended": job.settings.paused.get(dag.dag_id, is_paused),
         "maxActiveRuns": dag.max_active_runs or defaults.active_runs,

@@ -1,6 +1,5 @@
 """Compiles an operator to a task of a manifest. Every option is either written there or refused."""
 
-import inspect
 from datetime import timedelta
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from dagwright.core.names import object_name
 from dagwright.manifests.compiler import expansions
 from dagwright.manifests.compiler.callbacks import check_late_callbacks
 from dagwright.manifests.compiler.conditions import condition
+from dagwright.manifests.compiler.documentation import first_paragraph, task_docs
 from dagwright.manifests.compiler.job import Job
 from dagwright.manifests.compiler.kinds import Fields, kind_fields
 from dagwright.manifests.compiler.params import task_params
@@ -88,7 +88,7 @@ def _order(task: BaseOperator, templates: Templates) -> Fields:
     if task.is_teardown and not setups:
         rule = "all_done"
     return {
-        "description": inspect.cleandoc(task.doc_md or task.doc or "").partition("\n\n")[0] or None,
+        "description": first_paragraph(task_docs(task)) or None,
         "group": task.mapped_group and task.mapped_group.group_id,
         "dependsOn": sorted(task.upstream_task_ids.difference(setups)) or None,
         "teardownFor": setups or None,

@@ -1,0 +1,84 @@
+"""Collects what a DAG has only for people to read: its tags, its documentation and its source.
+
+None of it can make a file fail to compile. `manifests/documenting.py` adds it to the manifest.
+"""
+
+import ast
+import inspect
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from dagwright.manifests.compiler.files import Project, read_text
+from dagwright.manifests.compiler.top_level.placeholders import within
+from dagwright.manifests.variables import file_has_secret, is_secret
+from dagwright.resources.dag import LONGEST_TAG, MOST_TAGS
+from dagwright.sdk.dags import DAG
+from dagwright.sdk.declaring import DeclarationError, as_list
+from dagwright.sdk.operators.base import BaseOperator
+
+
+def documentation_of(
+    dag: DAG, tasks: Sequence[BaseOperator], project: Project, files: Mapping[str, Path]
+) -> dict[str, Any]:
+    """`files` are those that the Dag has anyway."""
+    given = dag.tags if isinstance(dag.tags, set | frozenset) else as_list(dag.tags)
+    tags = {text[:LONGEST_TAG] for tag in given if (text := _known_text(tag).strip())}
+    return {
+        "tags": sorted(tags)[:MOST_TAGS],
+        "docs": dag_docs(dag, project),
+        "taskDocs": [task_docs(task) for task in tasks],
+        "source": _source(project, files),
+    }
+
+
+def dag_docs(dag: DAG, project: Project) -> str:
+    """As in Airflow, `doc_md` may name a Markdown file."""
+    text = _known_text(dag.doc_md)
+    if text.endswith(".md") and "\n" not in text:
+        for folder in (project.path.parent, *as_list(dag.template_searchpath)):
+            with suppress(OSError, ValueError, DeclarationError):
+                return read_text(project.path.parent / folder / text).strip()
+    return inspect.cleandoc(text)
+
+
+def task_docs(task: BaseOperator) -> str:
+    return inspect.cleandoc(_known_text(task.doc_md) or _known_text(task.doc))
+
+
+def first_paragraph(text: str) -> str:
+    return text.partition("\n\n")[0]
+
+
+def _known_text(value: object) -> str:
+    """Empty for what is not text, or holds a value that only a pod has."""
+    return str.__str__(value) if isinstance(value, str) and within(value) is None else ""
+
+
+def _source(project: Project, files: Mapping[str, Path]) -> dict[str, str]:
+    source = {"file": project.key(project.path)}
+    if source["file"] not in files:
+        with suppress(DeclarationError, SyntaxError):
+            text = read_text(project.path)
+            if not (file_has_secret(project.path, text) or any(map(is_secret, _names_of_literals(text)))):
+                source["text"] = text
+    return source
+
+
+def _names_of_literals(code: str) -> Iterator[str]:
+    """The variables, arguments and keys to which the code gives literal text."""
+    for node in ast.walk(ast.parse(code)):
+        pairs: list[tuple[ast.expr | str | None, ast.expr | None]] = []
+        match node:
+            case ast.Assign():
+                pairs += ((target, node.value) for target in node.targets)
+            case ast.AnnAssign():
+                pairs.append((node.target, node.value))
+            case ast.keyword():
+                pairs.append((node.arg, node.value))
+            case ast.Dict():
+                pairs += zip(node.keys, node.values, strict=True)
+        for name, value in pairs:
+            if name and isinstance(value, ast.Constant) and isinstance(value.value, str) and value.value:
+                yield name if isinstance(name, str) else ast.unparse(name).strip("']")
