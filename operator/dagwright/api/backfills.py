@@ -18,6 +18,7 @@ from dagwright.resources.values import JsonObject, Positive, Time
 @dataclass(slots=True)
 class BackfillRow(View):
     name: str
+    uid: str
     dag: str
     start: str
     end: str

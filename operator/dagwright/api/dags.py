@@ -1,6 +1,7 @@
 """Dags."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Annotated, Any, Self
 
 from pydantic import PlainSerializer, WithJsonSchema
@@ -9,7 +10,15 @@ from dagwright.api.operation import DagRef, HistoryQuery, Many, Offset, Operatio
 from dagwright.api.runs import RunRow
 from dagwright.api.views import Moment, View
 from dagwright.resources.dag import DagSpec
+from dagwright.resources.status import Phase
 from dagwright.resources.values import Flag
+
+
+class DagState(StrEnum):
+    ACTIVE = "active"
+    SUSPENDED = "suspended"
+    NOT_READY = "not_ready"
+    FAILING = "failing"
 
 
 @dataclass(slots=True)
@@ -28,17 +37,32 @@ class DagRow(View):
     last_result: str = ""
     recent: list[RunRow] = field(default_factory=list)
     """Up to ten, newest first."""
+    tags: list[str] = field(default_factory=list)
+    webhooks: list[str] = field(default_factory=list)
+    """The names of its `triggers`."""
 
     @classmethod
     def of_spec(cls, name: str, spec: dict[str, Any]) -> Self:
         """Reads the spec as plain data, since checking it costs time for every task."""
-        return cls(name, spec.get("dagId") or name, spec.get("description", ""), len(spec.get("tasks", ())))
+        row = cls(name, spec.get("dagId") or name, spec.get("description", ""), len(spec.get("tasks", ())))
+        row.tags, row.webhooks = list(spec.get("tags", ())), [each["name"] for each in spec.get("triggers", ())]
+        return row
+
+    def is_in(self, state: DagState) -> bool:
+        return {
+            DagState.ACTIVE: not (self.suspended or self.problem),
+            DagState.SUSPENDED: self.suspended,
+            DagState.NOT_READY: bool(self.problem),
+            DagState.FAILING: self.last_result == Phase.FAILED,
+        }[state]
 
 
 @dataclass(slots=True)
 class DagPage(View):
     dags: list[DagRow]
     total: int
+    tags: list[str] = field(default_factory=list)
+    """Up to 200 of the namespace's most common tags, whatever the filters."""
 
 
 def _as_written(spec: DagSpec) -> dict[str, Any]:
@@ -58,6 +82,8 @@ class StoredDag(View):
     name: str
     spec: str | None
     """JSON."""
+    phase: Phase | None = None
+    """That of its newest run."""
 
 
 class ListDags(Operation[DagPage]):
@@ -67,6 +93,9 @@ class ListDags(Operation[DagPage]):
 
     search: Text = ""
     """A part of the name or `dagId`."""
+    tag: Text | None = None
+    state: DagState | None = None
+    """`active` is ready and not suspended. `failing` means that the run which finished last has failed."""
     recent: bool = False
     """Also give each one's newest runs."""
     offset: Offset = 0

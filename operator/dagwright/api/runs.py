@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Generic
 
 from pydantic import Field, computed_field
 
-from dagwright.api.operation import DagName, Few, HistoryQuery, Id, Offset, RunRef, Some, Text
+from dagwright.api.operation import Answer, DagName, DagRef, Few, HistoryQuery, Id, Offset, RunRef, Some, Text
 from dagwright.api.views import Moment, View
 from dagwright.core.records import RunType
 from dagwright.resources.status import Phase, State
+from dagwright.resources.values import Time
 
 
 def ref_of(name: str, run_id: int, removed: bool) -> str:
@@ -39,6 +40,12 @@ class RunRow(View):
     """Its DagRun is gone, so it can be read and not acted on."""
     revision: int
     """Rises when the run or one of its instances changes."""
+    version: str | None = None
+    """The version of the Dag that it has. None until it starts."""
+    requested_by: str = ""
+    """Who created it or its Backfill, where that is known."""
+    time_zone: str = "UTC"
+    """The zone in which to show its logical date and interval: that of the Dag's schedule, or else the Dag's."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -64,6 +71,8 @@ class RunPage(View):
     """Newest first."""
     next: int | None
     """The `before` of the next page."""
+    matching_dags: int | None = None
+    """How many Dags the filters match. None if they name none."""
 
 
 @dataclass(slots=True)
@@ -84,15 +93,51 @@ class Grid(View):
     total_rows: int
 
 
-class ListRuns(HistoryQuery[RunPage]):
+@dataclass(slots=True)
+class TaskDurations(View):
+    task: str
+    states: list[State | None]
+    """One for each run. None where that run had no such task."""
+    seconds: list[float | None]
+    """One for each run, as the task's `took`."""
+
+
+@dataclass(slots=True)
+class Durations(View):
+    runs: list[RunRow]
+    """The latest logical date first."""
+    next: int | None
+    rows: list[TaskDurations]
+    total_rows: int
+
+
+class RunsInRange(HistoryQuery[Answer], Generic[Answer]):
+    """The filters that all lists of runs have."""
+
+    phase: Phase | None = None
+    start: Time | None = None
+    """The first logical date. Without an offset it is in each Dag's own zone. A run that has none counts by its
+    creation."""
+    end: Time | None = None
+    """The last logical date, included. A date includes its whole day."""
+    before: Id | None = None
+    """The `next` of the page before."""
+
+
+class ListRuns(RunsInRange[RunPage]):
     """The namespace's runs, newest first."""
 
     path = "runs"
 
-    dag: DagName | None = None
-    phase: Phase | None = None
-    before: Id | None = None
-    """The `next` of the page before."""
+    dag: DagRef | None = None
+    search: Text = ""
+    """A part of the Dag's name or `dagId`."""
+    tag: Text | None = None
+    """One of the Dag's present tags."""
+    version: Text | None = None
+    """One of the Dag's versions."""
+    backfill: Text | None = None
+    """A Backfill's `uid`."""
     limit: Some = 50
 
 
@@ -101,7 +146,7 @@ class ListRunsOfDag(ListRuns):
 
     path = "dags/{dag}/runs"
 
-    dag: DagName
+    dag: DagRef
 
 
 class ListRecentRuns(HistoryQuery[RunPage]):
@@ -120,14 +165,24 @@ class GetRunRow(HistoryQuery[RunRow]):
     run: RunRef
 
 
-class GetGrid(HistoryQuery[Grid]):
+class TasksByRuns(RunsInRange[Answer], Generic[Answer]):
+    """A table with a column for each of a Dag's runs, and a row for each task."""
+
+    dag: DagName
+    limit: Few = 25
+    task: Text = ""
+    """A part of the tasks' names."""
+    first_row: Offset = 0
+    rows: Some = 200
+
+
+class GetGrid(TasksByRuns[Grid]):
     """The state of each task in each of a Dag's runs."""
 
     path = "dags/{dag}/grid"
 
-    dag: DagName
-    before: Id | None = None
-    """The `next` of the page before."""
-    limit: Few = 25
-    first_row: Offset = 0
-    rows: Some = 200
+
+class GetDurations(TasksByRuns[Durations]):
+    """How long each task took in each of a Dag's runs."""
+
+    path = "dags/{dag}/durations"

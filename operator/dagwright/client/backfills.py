@@ -120,6 +120,7 @@ def _row(backfill: Object) -> BackfillRow:
     metadata, spec = backfill["metadata"], backfill["spec"]
     return BackfillRow(
         name=metadata["name"],
+        uid=metadata["uid"],
         dag=spec["dag"],
         start=spec["start"],
         end=spec["end"],

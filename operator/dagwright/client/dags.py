@@ -7,7 +7,7 @@ from dagwright.api.errors import RefusedError
 from dagwright.api.pools import ListPoolHolders, ListPools, PoolRow
 from dagwright.client.base import History
 from dagwright.client.creating import spec_of
-from dagwright.client.dag_pages import page_of
+from dagwright.client.dag_pages import page_of, schedule_in
 from dagwright.client.resources import Resources, condition
 from dagwright.kube.objects import Object
 from dagwright.resources.values import parse_time
@@ -54,7 +54,7 @@ async def list_pools(resources: Resources, history: History, _: ListPools) -> li
 def _row(view: type[Row], dag: Object) -> Row:
     row = view.of_spec(dag["metadata"]["name"], dag["spec"])
     status, ready = dag.get("status", {}), condition(dag, "Ready")
-    row.schedule = status.get("schedule", "")
+    row.schedule = status.get("schedule") or schedule_in(dag["spec"])
     row.next_run = parse_time(status["nextRun"]).timestamp() if status.get("nextRun") else None
     row.suspended = dag["spec"].get("suspend", status.get("awaitsResume", False))
     row.problem = "" if ready.get("status") == "True" else ready.get("message", "")

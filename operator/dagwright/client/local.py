@@ -12,11 +12,12 @@ from dagwright.api.operation import Answer, HistoryQuery, Operation
 from dagwright.api.pools import ListPools
 from dagwright.api.summary import GetRun
 from dagwright.client.base import Connection
-from dagwright.client.dag_pages import page_of
+from dagwright.client.dag_pages import page_of, schedule_in
 from dagwright.client.summary import page_of_run
 from dagwright.core.records import RunRecord
 from dagwright.core.versions import stored_spec
 from dagwright.resources.problems import suggestion
+from dagwright.resources.status import FINISHED
 from dagwright.store.database import UNAVAILABLE, Database
 from dagwright.store.history.answering import answer
 from dagwright.store.history.runs import namespaces
@@ -86,4 +87,7 @@ class LocalClient(Connection):
 
 
 def _row(view: type[Row], stored: StoredDag) -> Row:
-    return view.of_spec(stored.name, json.loads(stored.spec or "{}"))
+    spec = json.loads(stored.spec or "{}")
+    row = view.of_spec(stored.name, spec)
+    row.schedule, row.last_result = schedule_in(spec), stored.phase if stored.phase in FINISHED else ""
+    return row

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import datetime
 from itertools import takewhile
 
 from dagwright.core.failures import TaskError
@@ -11,7 +11,7 @@ from dagwright.resources.backfill import BackfillSpec
 from dagwright.resources.dag import Schedule
 from dagwright.resources.problems import InvalidError, Problem
 from dagwright.resources.status import FINISHED, Phase
-from dagwright.resources.values import parse_time
+from dagwright.resources.values import parse_end, parse_time
 
 
 @dataclass(frozen=True)
@@ -30,11 +30,9 @@ def backfill_intervals(
         raise InvalidError([Problem(("spec", "dag"), "the Dag has no cron or every schedule, so it has no intervals")])
     zone = schedule.time_zone or dag_zone
     try:
-        first, last = parse_time(spec.start, zone), parse_time(spec.end, zone)
+        first, last = parse_time(spec.start, zone), parse_end(spec.end, zone)
     except ValueError as error:  # A zone can push a date off the calendar.
         raise InvalidError([Problem(("spec",), str(error))]) from None
-    if len(spec.end) == len("2026-03-01") and last < now:
-        last = parse_time(str(date.fromisoformat(spec.end) + timedelta(days=1)), zone) - timedelta(microseconds=1)
     if last < first:
         raise InvalidError([Problem(("spec", "end"), f"{spec.end} comes before the start, {spec.start}")])
     intervals = Timetable(schedule, dag_zone, first).between(max(first, since or first), last)

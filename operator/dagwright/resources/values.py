@@ -3,7 +3,7 @@
 import math
 import re
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -70,6 +70,14 @@ def parse_time(text: str, zone: str = "UTC") -> datetime:
         raise ValueError(f"{text!r} is not a time: {error}") from None
 
 
+def parse_end(text: str, zone: str) -> datetime:
+    """The last moment that the end of a range includes. A date includes its whole day."""
+    time = parse_time(text, zone)
+    if len(text) > len("2026-03-01") or text == str(date.max):
+        return time
+    return parse_time(str(date.fromisoformat(text) + timedelta(days=1)), zone) - timedelta(microseconds=1)
+
+
 def format_time(seconds: float) -> str:
     """A time since the epoch, as Kubernetes writes it."""
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
@@ -95,11 +103,11 @@ def _check_zone(name: str) -> str:
     raise ValueError(f"no time zone {name!r}. {_ZONE_HINT}")
 
 
-def _check_numbers(value: Any) -> Any:
+def check_numbers(value: Any) -> Any:
     """Refuses the numbers that the API server would round or reject."""
     if isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
-            _check_numbers(item)
+            check_numbers(item)
     elif isinstance(value, float) and not math.isfinite(value):
         raise ValueError(f"JSON cannot hold {value}. Write it in quotes")
     elif isinstance(value, int) and not -(2**63) <= value < 2**63:
@@ -146,9 +154,9 @@ Since = Annotated[
 Zone = Annotated[
     str, AfterValidator(_check_zone), WithJsonSchema({"type": "string", "maxLength": 100, **validations(_KNOWN_ZONE)})
 ]
-Json = Annotated[Any, AfterValidator(_check_numbers), WithJsonSchema({**SCHEMALESS, "nullable": True})]
+Json = Annotated[Any, AfterValidator(check_numbers), WithJsonSchema({**SCHEMALESS, "nullable": True})]
 UncheckedObject = Annotated[dict[str, Any], WithJsonSchema({"type": "object", **SCHEMALESS})]
-JsonObject = Annotated[UncheckedObject, AfterValidator(_check_numbers)]
+JsonObject = Annotated[UncheckedObject, AfterValidator(check_numbers)]
 Scalar = Annotated[Json, AfterValidator(_check_scalar), WithJsonSchema(SCHEMALESS)]
 # `true` or a time. A pattern applies only to text. A null is dropped, so that it does not count as a choice.
 Once = Annotated[Json, WithJsonSchema({**SCHEMALESS, "pattern": _TIME})]

@@ -139,7 +139,7 @@ def outbox_entries(database: Database) -> list[OutboxEntry]:
     return select(database, OutboxEntry, order=[outbox.c.id])
 
 
-def _of_asset(namespace: str, asset: str) -> sa.ColumnElement[bool]:
+def of_asset(namespace: str, asset: str) -> sa.ColumnElement[bool]:
     event, name = asset_events.c, sa.literal(asset, Prose)
     # Without the `+ ""` SQLite puts the name in the column's place, and no longer sees the index.
     is_of_asset = (asset_start(event.asset) == asset_start(name)) & (event.asset + "" == name)
@@ -147,7 +147,7 @@ def _of_asset(namespace: str, asset: str) -> sa.ColumnElement[bool]:
 
 
 def _untaken(namespace: str, asset: str, cursor: int) -> sa.ColumnElement[bool]:
-    return _of_asset(namespace, asset) & (asset_events.c.id > cursor)
+    return of_asset(namespace, asset) & (asset_events.c.id > cursor)
 
 
 def page_of_events(
@@ -157,7 +157,7 @@ def page_of_events(
     event_id = asset_events.c.id
     rest = [] if past is None else [event_id < past if newest_first else event_id > past]
     order = [event_id.desc() if newest_first else event_id]
-    return select(database, AssetEvent, _of_asset(namespace, asset), *rest, order=order, limit=EVENTS_OF_A_PAGE)
+    return select(database, AssetEvent, of_asset(namespace, asset), *rest, order=order, limit=EVENTS_OF_A_PAGE)
 
 
 def time_of_request(database: Database, uid: str) -> float | None:

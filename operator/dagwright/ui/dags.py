@@ -1,115 +1,48 @@
-"""The pages about what is applied in the namespace: its Dags, one Dag's grid of runs, and its trigger form."""
+"""The list of Dags, and the tabs that compare a Dag's runs."""
 
-import asyncio
 import time
-from contextlib import suppress
-from secrets import token_hex
+from typing import Any
 
 from aiohttp import web
 
-from dagwright.api.actions import Trigger
-from dagwright.api.dags import DagDetail, ListDags
-from dagwright.api.errors import ClientError, MissingError, RefusedError
-from dagwright.api.runs import GetGrid
-from dagwright.core.names import kube_name
-from dagwright.resources.dag import DagSpec
-from dagwright.resources.values import parse_time
-from dagwright.ui import param_form
-from dagwright.ui.notices import Notice
+from dagwright.api.dags import DagState, ListDags
+from dagwright.api.pools import ListPools
+from dagwright.api.runs import GetDurations, GetGrid
+from dagwright.resources.status import Phase
+from dagwright.ui.dag_tabs import DagTabs
+from dagwright.ui.duration_charts import charts_of
+from dagwright.ui.run_list import run_filters
 from dagwright.ui.visits import PAGE_SIZE, Visit
 
-_RUNS_IN_GRID = 25
-_ROWS_IN_GRID = 50
-_WAIT_FOR_NEW_RUN_SECONDS = 5
+_RUNS_IN_GRID, _ROWS_IN_GRID = 25, 50
+_RUNS_IN_CHART, _CHARTS = 40, 25
 
 
 async def dags(visit: Visit) -> web.Response:
-    page = await visit.client.call(
-        ListDags(search=visit.text("search") or "", recent=True, offset=visit.offset, limit=PAGE_SIZE)
-    )
-    return visit.render("dags.html", page=page)
+    state = visit.choice("state", DagState)
+    filters: dict[str, Any] = {"search": visit.text("search") or "", "tag": visit.text("tag"), "state": state}
+    page = await visit.client.call(ListDags(**filters, recent=True, offset=visit.offset, limit=PAGE_SIZE))
+    return visit.render("dags.html", page=page, state=state, states=list(DagState))
 
 
 async def grid(visit: Visit) -> web.Response:
-    name, dag = visit.required("dag"), None
-    with suppress(MissingError):  # A deleted Dag still has its history.
-        dag = await visit.client.dag(name, spec=False)
-        name = dag.name
-    found = await visit.client.call(
-        GetGrid(
-            dag=name, before=visit.number("before"), limit=_RUNS_IN_GRID, first_row=visit.offset, rows=_ROWS_IN_GRID
-        )
-    )
-    if dag is None and not found.runs:
-        raise MissingError(f'There is no Dag "{name}" in the namespace {visit.client.namespace}.')
+    tabs = await DagTabs.open(visit)
+    found = await visit.client.call(GetGrid(**_table(tabs), limit=_RUNS_IN_GRID, rows=_ROWS_IN_GRID))
     seconds = [(run.finished_at or time.time()) - run.started_at if run.started_at else 0 for run in found.runs]
     shares = [max(0, took) / max(*seconds, 1e-3) for took in seconds]
-    rights = await visit.rights()
-    return visit.render(
-        "dag.html", name=name, dag=dag, grid=found, shares=shares, rows_in_grid=_ROWS_IN_GRID, rights=rights
-    )
+    return await tabs.render("dag.html", grid=found, shares=shares, rows_in_grid=_ROWS_IN_GRID, phases=list(Phase))
 
 
-async def trigger_form(visit: Visit) -> web.Response:
-    detail = await visit.client.dag(visit.required("dag"))
-    # The form carries the run's name, so that sending it twice starts one run.
-    name = kube_name(f"{detail.name}-{token_hex(3)}")
-    return await _form(visit, detail, {"name": name}, {})
+async def durations(visit: Visit) -> web.Response:
+    tabs = await DagTabs.open(visit)
+    found = await visit.client.call(GetDurations(**_table(tabs), limit=_RUNS_IN_CHART, rows=_CHARTS))
+    return await tabs.render("dag_durations.html", page=found, charts=charts_of(found), rows=_CHARTS, phases=list(Phase))
 
 
-async def trigger(visit: Visit) -> web.Response:
-    detail, form = await asyncio.gather(visit.client.dag(visit.required("dag")), visit.form())
-    params, errors = param_form.read_params(_spec(detail), form)
-    if logical_date := form.get("logicalDate", "").strip():
-        try:
-            parse_time(logical_date)
-        except ValueError as error:
-            errors["logicalDate"] = str(error)
-    if errors:
-        return await _form(visit, detail, form, errors)
-    dag = detail.name
-    try:
-        request = Trigger(
-            dag=dag, params=params, name=form.get("name", "").strip() or None, logical_date=logical_date or None
-        )
-        run = (await visit.client.call(request)).name
-    except ClientError as error:
-        return await _form(visit, detail, form, {"": str(error)})
-    if await _wait_until_in_history(visit, run):
-        return visit.redirect(Notice(f"Started {run}."), "run", run=run)
-    text = f"Created {run}, but no operator has taken it up yet. `kubectl describe dagrun {run}` says why."
-    return visit.redirect(Notice(text, failed=True), "dag", dag=dag)
+async def pools(visit: Visit) -> web.Response:
+    return visit.render("pools.html", pools=await visit.client.call(ListPools()))
 
 
-async def _form(visit: Visit, detail: DagDetail, form: dict[str, str], errors: dict[str, str]) -> web.Response:
-    spec = _spec(detail)
-    return visit.render(
-        "trigger.html",
-        400 if errors else 200,
-        dag=detail,
-        zone=spec.time_zone,
-        fields=param_form.fields_of(spec),
-        extra=param_form.EXTRA if param_form.takes_more(spec) else None,
-        form=form,
-        errors=errors,
-        rights=await visit.rights(),
-    )
-
-
-def _spec(detail: DagDetail) -> DagSpec:
-    if detail.spec is None:
-        raise RefusedError(f"{detail.name} cannot run: {detail.problem}")
-    return detail.spec
-
-
-async def _wait_until_in_history(visit: Visit, run: str) -> bool:
-    """Waits a few seconds for a new run to appear in the history, and returns whether it did."""
-    with suppress(TimeoutError, ClientError):
-        async with asyncio.timeout(_WAIT_FOR_NEW_RUN_SECONDS):
-            while True:
-                with suppress(MissingError):
-                    # An older run of the same name may be in the history.
-                    if not (await visit.client.run_row(run)).removed:
-                        return True
-                await asyncio.sleep(0.1)
-    return False
+def _table(tabs: DagTabs) -> dict[str, Any]:
+    visit = tabs.visit
+    return {"dag": tabs.name, "task": visit.text("task") or "", "first_row": visit.offset, **run_filters(visit)}

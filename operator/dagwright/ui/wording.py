@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from jinja2.filters import do_filesizeformat
 
@@ -51,7 +52,16 @@ def by_urgency(counts: Mapping[str, int]) -> list[tuple[State, int]]:
 
 
 def moment(when: float | datetime, pattern: str = "%Y-%m-%d %H:%M:%S") -> str:
+    """In UTC. Pages use the macros `at` and `ago`, which follow the reader's choice of zone."""
     return (when.astimezone(UTC) if isinstance(when, datetime) else datetime.fromtimestamp(when, UTC)).strftime(pattern)
+
+
+def logical(when: datetime, zone: str, pattern: str = "%Y-%m-%d %H:%M:%S %Z") -> str:
+    """A logical date or an end of an interval. It is in the Dag's zone, whichever zone the reader has chosen."""
+    try:
+        return when.astimezone(ZoneInfo(zone)).strftime(pattern)
+    except (OverflowError, ZoneInfoNotFoundError):
+        return moment(when, pattern)
 
 
 def relative(when: float) -> str:
@@ -99,7 +109,7 @@ def as_fields(rendered: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 FILTERS: dict[str, Callable[..., Any]] = {
     function.__name__: function
     for function in (
-        *(icon_name, label, by_urgency, moment, relative, duration, took),
+        *(icon_name, label, by_urgency, moment, logical, relative, duration, took),
         *(counted, size, instance_name, run_name, as_json, as_fields),
     )
 }

@@ -23,8 +23,7 @@ def documentation_of(
     dag: DAG, tasks: Sequence[BaseOperator], project: Project, files: Mapping[str, Path]
 ) -> dict[str, Any]:
     """`files` are those that the Dag has anyway."""
-    given = dag.tags if isinstance(dag.tags, set | frozenset) else as_list(dag.tags)
-    tags = {text[:LONGEST_TAG] for tag in given if (text := _known_text(tag).strip())}
+    tags = {text[:LONGEST_TAG] for tag in as_list(dag.tags) if (text := _known_text(tag).strip())}
     return {
         "tags": sorted(tags)[:MOST_TAGS],
         "docs": dag_docs(dag, project),

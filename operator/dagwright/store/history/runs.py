@@ -15,17 +15,40 @@ from dagwright.core.trigger_rules import summary
 from dagwright.resources.status import State
 from dagwright.store import removed_spans
 from dagwright.store.database import Database
+from dagwright.store.history.outlines import current_version
 from dagwright.store.history.reading import RUN_ROWS, Reader
+from dagwright.store.history.run_filters import Condition, among, chosen_dags, within
 from dagwright.store.tables import attempts, instances
 from dagwright.store.tables import runs as table
 
 
 def runs(reader: Reader, query: ListRuns) -> RunPage:
-    wanted = {"dag": query.dag, "phase": query.phase}
+    wanted = {"phase": query.phase, "version": query.version, "backfill": query.backfill}
     where = [reader.here, *(table.c[name] == value for name, value in wanted.items() if value)]
     if query.before is not None:
         where.append(table.c.id < query.before)
-    return _page(reader, RUN_ROWS.where(*where).order_by(table.c.id.desc()), query.limit)
+    zones, limit = chosen_dags(reader, query), query.limit
+    if zones is None:
+        found = reader.all(RunRow, RUN_ROWS.where(*where).order_by(table.c.id.desc()).limit(limit + 1))
+    else:
+        ids = _newest_of(reader, zones, query, where) if zones else []
+        found = reader.all(RunRow, RUN_ROWS.where(table.c.id.in_(ids)).order_by(table.c.id.desc()))
+    following = found[limit - 1].id if len(found) > limit else None
+    return RunPage(found[:limit], following, len(zones or ()) if query.dag or query.search or query.tag else None)
+
+
+def _newest_of(reader: Reader, zones: dict[str, str], query: ListRuns, where: list[Condition]) -> list[int]:
+    """The ids of one page of these Dags' runs, and of one more."""
+    # With `+ 0`, no planner walks all runs in their order to look for the few that an index gives at once.
+    order: sa.ColumnElement[int] = table.c.id + 0
+    if query.start or query.end:
+        parts = within(zones, query.start, query.end)
+    else:
+        parts = [among(zones)]
+        order = table.c.id if len(zones) == 1 and not query.phase else order
+    newest = sa.select(table.c.id).where(*where).order_by(order.desc()).limit(query.limit + 1)
+    ids = (run_id for part in parts for run_id in reader.connection.scalars(newest.where(part)).all())
+    return sorted(ids, reverse=True)[: query.limit + 1]
 
 
 def recent(reader: Reader, query: ListRecentRuns) -> RunPage:
@@ -43,43 +66,6 @@ def _recent_of(dags: int) -> sa.Executable:
 
 def run_row(reader: Reader, query: GetRunRow) -> RunRow:
     return reader.find(query.run).row
-
-
-def grid(reader: Reader, query: GetGrid) -> Grid:
-    dated = RUN_ROWS.where(reader.here, table.c.dag == query.dag, table.c.logical_date.is_not(None))
-    if (before := query.before) is not None:
-        date = sa.select(table.c.logical_date).where(reader.here, table.c.id == before).correlate(None)
-        dated = dated.where(sa.tuple_(table.c.logical_date, table.c.id) < sa.tuple_(date.scalar_subquery(), before))
-    page = _page(reader, dated.order_by(table.c.logical_date.desc(), table.c.id.desc()), query.limit)
-    ids = [run.id for run in page.runs]
-
-    # The newest version gives the rows. Tasks that only older runs had come after its own.
-    newest = sa.select(table.c.version).where(table.c.id.in_(ids), table.c.version.is_not(None))
-    plan = reader.plan(reader.connection.scalar(newest.order_by(table.c.id.desc()).limit(1)))
-    if plan is None:
-        return Grid(page.runs, page.next, [], 0)
-    one_of_each = sa.select(sa.func.max(table.c.id)).where(table.c.id.in_(ids)).group_by(table.c.version)
-    samples = list(reader.connection.scalars(one_of_each))
-    named = sa.select(instances.c.task).distinct().where(instances.c.run_id.in_(samples))
-    older = set(reader.connection.scalars(named)) - plan.tasks.keys() if len(samples) > 1 else set()
-    names = [*plan.tasks, *sorted(older)]
-    shown = names[query.first_row : query.first_row + query.rows]
-
-    states: dict[tuple[int, str], set[State]] = defaultdict(set)
-    cells = sa.select(*instances.c["run_id", "task", "state"]).distinct()
-    cells = cells.where(instances.c.run_id.in_(ids), instances.c.task.in_(shown))
-    for run_id, task, state in reader.connection.execute(cells).all():
-        states[run_id, task].add(state)
-    lines = [
-        GridRow(
-            name,
-            plan.tasks[name].group if name in plan.tasks else None,
-            name in plan.expansions,
-            [summary(states[run_id, name]) if (run_id, name) in states else None for run_id in ids],
-        )
-        for name in shown
-    ]
-    return Grid(page.runs, page.next, lines, len(names))
 
 
 def covering(reader: Reader, query: ListCoveringRuns) -> RunPage:
@@ -111,12 +97,14 @@ def pool_holders(reader: Reader, _: ListPoolHolders) -> list[PoolHolder]:
 
 def stored_dags(reader: Reader, _: ListStoredDags) -> list[StoredDag]:
     """The Dags that have history. It seeks from name to name in the index, as GROUP BY would read every run."""
-    newest = sa.select(table.c.dag, table.c.version).where(reader.here).order_by(table.c.dag.desc(), table.c.id.desc())
+    newest = sa.select(*table.c["dag", "version", "phase"]).where(reader.here)
+    newest = newest.order_by(table.c.dag.desc(), table.c.id.desc())
     query, earlier = newest.limit(1), newest.where(table.c.dag < sa.bindparam("dag")).limit(1)
     found, spec = [], cache(reader.spec)
     row = reader.connection.execute(query).first()
     while row:
-        found.append(StoredDag(row.dag, spec(row.version)))
+        version = row.version or current_version(reader.connection, reader.namespace, row.dag)
+        found.append(StoredDag(row.dag, spec(version), row.phase))
         row = reader.connection.execute(earlier, {"dag": row.dag}).first()
     return found[::-1]
 
@@ -129,8 +117,3 @@ def namespaces(database: Database) -> list[str]:
         while name := connection.scalar(following, {"after": found[-1]}):
             found.append(name)
     return found[1:]
-
-
-def _page(reader: Reader, query: sa.Select[*tuple[Any, ...]], limit: int) -> RunPage:
-    found = reader.all(RunRow, query.limit(limit + 1))
-    return RunPage(found[:limit], found[limit - 1].id if len(found) > limit else None)

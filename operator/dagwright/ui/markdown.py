@@ -1,0 +1,46 @@
+"""Renders users' documentation. Raw HTML stays text, and nothing is loaded from another host."""
+
+import re
+from collections.abc import Iterator
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from markupsafe import Markup
+
+# A relative link would lead into these pages, and not to what its author meant.
+_SAFE_LINK = re.compile(r"(?i)https?://|mailto:")
+
+
+class _Parser(MarkdownIt):
+    def validateLink(self, url: str) -> bool:  # noqa: N802 (the library's name)
+        return bool(_SAFE_LINK.match(url))
+
+
+_parser = _Parser("commonmark", {"html": False}).enable(["table", "strikethrough"])
+
+
+def as_html(text: str) -> Markup:
+    """It takes time in proportion to the text, so bound that and call it in a thread."""
+    blocks = _parser.parse(text)
+    for block in blocks:
+        block.attrs.pop("style", None)  # A table's alignment, which the Content Security Policy would block.
+        block.children = block.children and list(_with_safe_links(block.children))
+    return Markup(_parser.renderer.render(blocks, _parser.options, {}))
+
+
+def _with_safe_links(tokens: list[Token]) -> Iterator[Token]:
+    """An image becomes a link to it, or only its description within another link."""
+    in_link = False
+    for token in tokens:
+        if token.type in ("link_open", "link_close"):
+            in_link = token.type == "link_open"
+            yield _link(token.attrs["href"]) if in_link else token
+        elif token.type == "image":
+            label = Token("text", "", 0, content=token.content or "Image")
+            yield from [label] if in_link else [_link(token.attrs["src"]), label, Token("link_close", "a", -1)]
+        else:
+            yield token
+
+
+def _link(address: object) -> Token:
+    return Token("link_open", "a", 1, attrs={"href": str(address), "rel": "noopener noreferrer nofollow"})

@@ -1,0 +1,111 @@
+"""The form that starts a run, and what the page says of the result."""
+
+import asyncio
+from contextlib import suppress
+from secrets import token_hex
+from typing import Any
+
+from aiohttp import web
+
+from dagwright.api.actions import Trigger
+from dagwright.api.dags import DagDetail
+from dagwright.api.errors import ClientError, MissingError, RefusedError
+from dagwright.api.runs import RunRow
+from dagwright.client.creating import check_name
+from dagwright.core.names import kube_name
+from dagwright.core.timetable import parse_logical_date
+from dagwright.resources.dag import DagSpec
+from dagwright.resources.status import Phase
+from dagwright.ui import param_form
+from dagwright.ui.notices import Notice
+from dagwright.ui.visits import Visit
+
+_WAIT_FOR_NEW_RUN_SECONDS = 5
+
+
+async def trigger_form(visit: Visit) -> web.Response:
+    detail = await visit.client.dag(visit.required("dag"))
+    return await render_form(visit, "trigger.html", detail, {"name": fresh_name(detail.name)}, {})
+
+
+async def trigger(visit: Visit) -> web.Response:
+    detail, form = await asyncio.gather(visit.client.dag(visit.required("dag")), visit.form())
+    spec = spec_of(detail)
+    params, errors = param_form.read_params(spec, form)
+    name, logical_date = form.get("name", "").strip() or None, form.get("logicalDate", "").strip() or None
+    try:
+        if logical_date:
+            parse_logical_date(logical_date, spec.time_zone)
+    except ValueError as error:
+        errors["logicalDate"] = str(error)
+    try:
+        check_name(name)
+        if not errors:
+            created = await visit.client.call(
+                Trigger(dag=detail.name, params=params, name=name, logical_date=logical_date)
+            )
+            return await _result(visit, detail.name, created.name, created.created)
+    except ClientError as error:
+        errors |= param_form.errors_at_fields(error, spec, ("name", "logicalDate"))
+    return await render_form(visit, "trigger.html", detail, form, errors)
+
+
+def fresh_name(prefix: str) -> str:
+    """A form carries the name of what it creates, so that sending it twice creates one."""
+    return f"{kube_name(prefix, 40)}-{token_hex(3)}"
+
+
+async def render_form(
+    visit: Visit, template: str, detail: DagDetail, form: dict[str, str], errors: dict[str, str], **values: Any
+) -> web.Response:
+    """For a form that has the Dag's params."""
+    spec = spec_of(detail)
+    return visit.render(
+        template,
+        400 if errors else 200,
+        dag=detail,
+        spec=spec,
+        fields=param_form.fields_of(spec),
+        extra=param_form.EXTRA if param_form.takes_more(spec) else None,
+        form=form,
+        errors=errors,
+        rights=await visit.rights(),
+        **values,
+    )
+
+
+def spec_of(detail: DagDetail) -> DagSpec:
+    if detail.spec is None:
+        raise RefusedError(f"{detail.name} cannot run: {detail.problem or 'no version of it is stored'}")
+    return detail.spec
+
+
+async def _result(visit: Visit, dag: str, name: str, is_new: bool) -> web.Response:
+    run = await _taken_up(visit, name)
+    if not is_new:
+        notice = Notice(f"No run was started: {name} exists already. For a new run, choose another name.", failed=True)
+    elif run is None:
+        text = f"Created {name}, but no operator has taken it up yet. `kubectl describe dagrun {name}` says why."
+        notice = Notice(text, failed=True)
+    elif run.started_at:
+        notice = Notice(f"Started {name}.")
+    elif run.phase is Phase.PENDING:
+        notice = Notice(f"Created {name}. It has not started yet. {run.message}".strip())
+    else:
+        notice = Notice(f"Created {name}, but it ended before it started. {run.message}".strip(), failed=True)
+    return visit.redirect(notice, "run", run=run.ref) if run else visit.redirect(notice, "dag", dag=dag)
+
+
+async def _taken_up(visit: Visit, name: str) -> RunRow | None:
+    """Waits a few seconds for the operator to start the run, or to say why it does not."""
+    run = None
+    with suppress(TimeoutError, ClientError):
+        async with asyncio.timeout(_WAIT_FOR_NEW_RUN_SECONDS):
+            resource = await visit.client.dag_run(name)
+            while not (run and (run.phase is not Phase.PENDING or run.reason)):
+                await asyncio.sleep(0.1)
+                with suppress(MissingError):
+                    found = await visit.client.run_row(name)
+                    # The history may have an older run of the same name.
+                    run = found if resource and found.uid == resource["metadata"]["uid"] else None
+    return run
