@@ -28,13 +28,17 @@ def write(tmp_path):
     return write
 
 
+def _without_source(spec):
+    return {field: value for field, value in spec.items() if field != "source"}
+
+
 @pytest.fixture
 def specs(write, compile_file):
-    """Compiles a file, and gives the spec of each of its Dags, which the models must accept."""
+    """Compiles a file, and gives the spec of each of its Dags, which the models must accept, less `source`."""
 
     def specs(text, imports=IMPORTS, **options):
         manifests = [each.manifest for each in compile_file(write(text, imports=imports), **options)]
-        return {Dag.model_validate(manifest).metadata.name: manifest["spec"] for manifest in manifests}
+        return {Dag.model_validate(manifest).metadata.name: _without_source(manifest["spec"]) for manifest in manifests}
 
     return specs
 

@@ -78,6 +78,7 @@ def test_dag_settings(specs):
     """)["nightly-load"]
     assert spec.pop("tasks")[0]["script"] == "#!/bin/bash\nload {{ params.table | words }}\n"
     assert spec == {
+        "tags": ["shown"],
         "dagId": "Nightly_Load",
         "startSuspended": True,
         "maxActiveRuns": 1,

@@ -305,6 +305,9 @@ spec:
                     description:
                       description: What the task is for.
                       type: string
+                    docs:
+                      description: Its documentation, as Markdown.
+                      type: string
                     command:
                       description: The program and its arguments, as templates. No shell is involved.
                       items:
@@ -1362,6 +1365,29 @@ spec:
               description:
                 description: What the Dag is for.
                 type: string
+              docs:
+                description: Its documentation, as Markdown.
+                type: string
+              tags:
+                description: Words by which lists of Dags and runs can be filtered.
+                items:
+                  maxLength: 100
+                  minLength: 1
+                  type: string
+                maxItems: 50
+                type: array
+              source:
+                properties:
+                  file:
+                    description: The file's name. It is a key of `files` if tasks need the file.
+                    type: string
+                  text:
+                    description: The file's text, if `files` does not have it.
+                    type: string
+                required:
+                - file
+                type: object
+                description: 'Set by `dagwright compile`: the Python file that declares the Dag. It is only shown.'
             required:
             - tasks
             type: object

@@ -11,7 +11,7 @@ from dagwright.api.operation import Answer, DagName, DagRef, HistoryQuery, Offse
 from dagwright.api.runs import RunPage, RunRow
 from dagwright.api.views import Moment, View
 from dagwright.core.backfilling import RemovedSpan
-from dagwright.resources.status import BackfillStatus
+from dagwright.resources.status import FINISHED, BackfillStatus
 from dagwright.resources.values import JsonObject, Positive, Time
 
 
@@ -30,6 +30,25 @@ class BackfillRow(View):
     status: BackfillStatus
     observed: bool
     """Whether `status` describes the present spec."""
+
+    @property
+    def is_finished(self) -> bool:
+        return self.status.phase in FINISHED
+
+    @property
+    def problem(self) -> str:
+        """Why it is Stalled before its end."""
+        return self._message("Stalled")
+
+    @property
+    def waits_for(self) -> str:
+        """What holds it up and may pass by itself."""
+        return self._message("Reconciling")
+
+    def _message(self, kind: str) -> str:
+        conditions = () if self.is_finished else self.status.conditions
+        holding = (each for each in conditions if (each.type, each.status) == (kind, "True"))
+        return next((each.message for each in holding if each.reason not in ("Running", "Suspended")), "")
 
 
 @dataclass(slots=True)

@@ -2,17 +2,18 @@
 
 from collections.abc import Callable
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import click
 
-from dagwright.api.dags import DagRow
+from dagwright.api.dags import DagRow, DagState
 from dagwright.api.errors import MissingError
 from dagwright.api.pools import ListPools, PoolRow
-from dagwright.api.runs import RunRow
+from dagwright.api.runs import ListRuns, RunRow
 from dagwright.cli.completion import complete_dags
 from dagwright.cli.connecting import Target, target_options
 from dagwright.cli.options import output_option
-from dagwright.cli.printing import as_json, counted, moment, note, print_json, print_table, span
+from dagwright.cli.printing import as_json, counted, moment, note, print_json, print_table, span, wall_time
 from dagwright.client.base import Client
 from dagwright.resources.status import Phase
 
@@ -21,20 +22,34 @@ from dagwright.resources.status import Phase
 @click.argument("kind", type=click.Choice(["dags", "runs", "pools"]), required=False)
 @click.option("--dag", metavar="DAG", shell_complete=complete_dags, help="Only this Dag's runs.")
 @click.option("--phase", type=click.Choice([*map(str, Phase)], case_sensitive=False), help="Only runs in this phase.")
+@click.option("--tag", metavar="TAG", help="Only Dags with this tag, or their runs.")
+@click.option("--state", type=click.Choice([*map(str, DagState)]), help="Only Dags in this state.")
+@click.option("--start", metavar="TIME", help="Only runs from this logical date on, in each Dag's own zone.")
+@click.option("--end", metavar="TIME", help="Only runs up to this logical date. A date includes its whole day.")
 @click.option("--limit", type=click.IntRange(1), metavar="N", default=20, show_default=True, help="How many runs.")
 @output_option
 @target_options(local=True)
-def list_(target: Target, kind: str | None, dag: str | None, phase: str | None, limit: int, output: str) -> None:
+def list_(
+    target: Target, kind: str | None, tag: str | None, state: str | None, limit: int, output: str, **of_runs: Any
+) -> None:
     """List Dags, pools, or the newest runs. By default, Dags and runs."""
-    kinds = [kind] if kind else ["runs"] if dag or phase else ["dags", "runs"]
+    kinds = [kind] if kind else ["runs"] if any(of_runs.values()) else ["dags"] if state else ["dags", "runs"]
+    if state and kinds != ["dags"]:
+        raise click.UsageError("--state is for Dags. For runs, use --phase")
+    if kinds != ["runs"] and (of_runs["start"] or of_runs["end"]):
+        raise click.UsageError("--start and --end are for runs")
 
     async def work(client: Client) -> None:
         found: dict[str, Any] = {}
         for each in kinds:
             if each == "runs":
-                rows: list[Any] = await _runs(client, dag, Phase(phase) if phase else None, limit)
+                rows: list[Any] = await _runs(client, ListRuns(tag=tag, **of_runs), limit)
             else:
-                rows = await (client.all_dags() if each == "dags" else client.call(ListPools()))
+                rows = await (
+                    client.all_dags(tag, DagState(state) if state else None)
+                    if each == "dags"
+                    else client.call(ListPools())
+                )
             if output == "json":
                 found[each] = [_json(row) for row in rows]
             elif rows:
@@ -58,10 +73,11 @@ async def dag_name(client: Client, dag: str | None) -> str | None:
         raise
 
 
-async def _runs(client: Client, dag: str | None, phase: Phase | None, limit: int) -> list[RunRow]:
-    dag, runs, before = await dag_name(client, dag), list[RunRow](), None
+async def _runs(client: Client, query: ListRuns, limit: int) -> list[RunRow]:
+    dag, runs, before = await dag_name(client, query.dag), list[RunRow](), None
     while len(runs) < limit:
-        page = await client.runs(dag, phase, before, limit - len(runs))
+        rest = {"dag": dag, "before": before, "limit": limit - len(runs)}
+        page = await client.call(ListRuns.model_validate(query.model_dump() | rest))
         runs += page.runs
         if (before := page.next) is None:
             break
@@ -74,10 +90,11 @@ def _json(row: object) -> dict[str, Any]:
 
 def _print_dags(dags: list[DagRow]) -> None:
     print_table(
-        ["DAG", "TASKS", "SCHEDULE", "NEXT RUN", "LAST", "PROBLEM"],
+        ["DAG", "TASKS", "SCHEDULE", "NEXT RUN", "LAST", "TAGS", "PROBLEM"],
         (
             [
                 *(d.name, d.tasks, d.schedule, "suspended" if d.suspended else moment(d.next_run), d.last_result),
+                ",".join(d.tags),
                 d.problem or d.undelivered,
             ]
             for d in dags
@@ -90,12 +107,19 @@ def _print_runs(runs: list[RunRow]) -> None:
         ["RUN", "DAG", "PHASE", "TYPE", "LOGICAL DATE", "AGE", "TOOK", "TASKS"],
         (
             [
-                *(run.ref, run.dag, run.phase, run.run_type, moment(run.logical_date)),
+                *(run.ref, run.dag, run.phase, run.run_type, _logical_date(run)),
                 *(span(run.created_at), span(run.started_at, run.finished_at), counted(run.counts)),
             ]
             for run in runs
         ),
     )
+
+
+def _logical_date(run: RunRow) -> str | None:
+    """In the Dag's own zone, where a day may start on another date than in UTC."""
+    if run.logical_date is None or run.time_zone == "UTC":
+        return moment(run.logical_date)
+    return wall_time(run.logical_date, ZoneInfo(run.time_zone))
 
 
 def _print_pools(pools: list[PoolRow]) -> None:

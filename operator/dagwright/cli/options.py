@@ -1,6 +1,5 @@
 """Options that several commands share."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,7 +7,7 @@ import click
 
 from dagwright.cli.errors import BadInputError
 from dagwright.core.param_text import value_of
-from dagwright.resources.dag import DagSpec, Param
+from dagwright.resources.dag import DagSpec
 from dagwright.resources.dagrun import Seen
 from dagwright.resources.values import parse_duration
 

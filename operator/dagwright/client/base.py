@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, Protocol, Self
 
 from dagwright.api.actions import GetDagRun
-from dagwright.api.dags import DagDetail, DagRow, GetDag, ListDags
+from dagwright.api.dags import DagDetail, DagRow, DagState, GetDag, ListDags
 from dagwright.api.errors import MissingError
 from dagwright.api.logs import LogChunk, ReadLog
 from dagwright.api.operation import LARGEST_PAGE, Answer, HistoryQuery, Operation
@@ -45,10 +45,10 @@ class Client(ABC):
     @abstractmethod
     async def call(self, operation: Operation[Answer]) -> Answer: ...
 
-    async def all_dags(self) -> list[DagRow]:
+    async def all_dags(self, tag: str | None = None, state: DagState | None = None) -> list[DagRow]:
         found: list[DagRow] = []
         while True:
-            page = await self.call(ListDags(offset=len(found), limit=LARGEST_PAGE))
+            page = await self.call(ListDags(tag=tag, state=state, offset=len(found), limit=LARGEST_PAGE))
             found += page.dags
             if len(page.dags) < LARGEST_PAGE:
                 return found

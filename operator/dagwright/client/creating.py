@@ -72,6 +72,13 @@ def checked(model: type[Model], spec: Object) -> Object:
         raise RefusedError.of(problems_of(error)) from None
 
 
+def check_name(name: str | None) -> None:
+    """Each part between dots must be a name by itself."""
+    if name is not None and not (is_name(name) and all(map(is_name, name.split(".")))):
+        cause = f"{name!r} cannot be a name in Kubernetes. Use lower case, such as {kube_name(name)}"
+        raise RefusedError.of([Problem(("name",), cause)])
+
+
 async def create(
     resources: Resources,
     plural: str,
@@ -86,9 +93,7 @@ async def create(
     `subjects` are the names of its Dag or asset. If the name is taken by one for the same, with the same values in the
     `defining` fields, that one is returned.
     """
-    if name is not None and not is_name(name):
-        cause = f"{name!r} cannot be a name in Kubernetes. Use lower case, such as {kube_name(name)}"
-        raise RefusedError.of([Problem(("name",), cause)])
+    check_name(name)
     subject = "asset" if "asset" in spec else "dag"
     naming = {"name": name} if name else {"generateName": kube_name(spec[subject], 57) + "-"}
     if requester := await resources.requester():

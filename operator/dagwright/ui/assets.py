@@ -63,4 +63,8 @@ def draw(rows: Sequence[AssetRow], total: int = 0) -> AssetGraph | None:
             break
         drawn[node], nodes, edges = row, more, edges + new
     links = sum(row.total_producers + row.total_consumers for row in rows)
-    return AssetGraph(lay_out(tuple(nodes), tuple(edges)), drawn, len(edges) == links and total <= len(rows)) if rows else None
+    return (
+        AssetGraph(lay_out(tuple(nodes), tuple(edges)), drawn, len(edges) == links and total <= len(rows))
+        if rows
+        else None
+    )

@@ -34,7 +34,10 @@ async def of_dag(visit: Visit) -> web.Response:
 
 
 async def backfill(visit: Visit) -> web.Response:
-    found, phase = await visit.client.call(GetBackfill(backfill=visit.required("backfill"))), visit.choice("phase", Phase)
+    found, phase = (
+        await visit.client.call(GetBackfill(backfill=visit.required("backfill"))),
+        visit.choice("phase", Phase),
+    )
     # The range lets an index find the runs.
     query = ListRuns(
         dag=found.dag, backfill=found.uid, start=found.start, end=found.end, phase=phase, before=visit.number("before")

@@ -6,7 +6,6 @@ from typing import Any
 from aiohttp import web
 
 from dagwright.api.dags import DagState, ListDags
-from dagwright.api.pools import ListPools
 from dagwright.api.runs import GetDurations, GetGrid
 from dagwright.resources.status import Phase
 from dagwright.ui.dag_tabs import DagTabs
@@ -36,11 +35,9 @@ async def grid(visit: Visit) -> web.Response:
 async def durations(visit: Visit) -> web.Response:
     tabs = await DagTabs.open(visit)
     found = await visit.client.call(GetDurations(**_table(tabs), limit=_RUNS_IN_CHART, rows=_CHARTS))
-    return await tabs.render("dag_durations.html", page=found, charts=charts_of(found), rows=_CHARTS, phases=list(Phase))
-
-
-async def pools(visit: Visit) -> web.Response:
-    return visit.render("pools.html", pools=await visit.client.call(ListPools()))
+    return await tabs.render(
+        "dag_durations.html", page=found, charts=charts_of(found), rows=_CHARTS, phases=list(Phase)
+    )
 
 
 def _table(tabs: DagTabs) -> dict[str, Any]:

@@ -12,7 +12,7 @@ _SAFE_LINK = re.compile(r"(?i)https?://|mailto:")
 
 
 class _Parser(MarkdownIt):
-    def validateLink(self, url: str) -> bool:  # noqa: N802 (the library's name)
+    def validateLink(self, url: str) -> bool:
         return bool(_SAFE_LINK.match(url))
 
 

@@ -7,13 +7,39 @@ from pathlib import Path
 from aiohttp import web
 
 from dagwright.api.errors import ClientError, MissingError
-from dagwright.ui import actions, dags, log_search, namespaces, pools, run_list, runs, tasks, xcoms
+from dagwright.ui import (
+    actions,
+    assets,
+    backfills,
+    dag_versions,
+    dags,
+    log_search,
+    namespaces,
+    pools,
+    run_list,
+    runs,
+    tasks,
+    triggering,
+    xcoms,
+)
 from dagwright.ui.visits import Page, Visit
 
 _READING: dict[str, Page] = {
     "": dags.dags,
     "dag": dags.grid,
-    "trigger": dags.trigger_form,
+    "dag/graph": dag_versions.graph,
+    "dag/durations": dags.durations,
+    "dag/docs": dag_versions.docs,
+    "dag/source": dag_versions.source,
+    "dag/versions": dag_versions.versions,
+    "dag/changes": dag_versions.changes,
+    "dag/backfills": backfills.of_dag,
+    "trigger": triggering.trigger_form,
+    "backfills": backfills.backfills,
+    "backfill": backfills.backfill,
+    "backfill/new": backfills.new,
+    "assets": assets.assets,
+    "asset": assets.asset,
     "pools": pools.pools,
     "pool": pools.pool,
     "runs": run_list.runs,
@@ -31,7 +57,9 @@ _READING: dict[str, Page] = {
     "log.txt": tasks.whole_log,
 }
 _ACTING: dict[str, Page] = {
-    "trigger": dags.trigger,
+    "trigger": triggering.trigger,
+    "backfill/new": backfills.preview_or_create,
+    "backfill/act": backfills.act,
     "dag/act": actions.act_on_dag,
     "run/act": actions.act_on_run,
 }

@@ -1,6 +1,5 @@
 """Compiles a DAG to a Dag manifest."""
 
-import inspect
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any

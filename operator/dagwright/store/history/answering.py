@@ -3,17 +3,31 @@
 from collections.abc import Callable
 from typing import Any, cast
 
+from dagwright.api.assets import ListAssetEvents, ListAssets
 from dagwright.api.attention import GetAttention, GetRunVersion
 from dagwright.api.backfills import ListCoveringRuns, ListRemovedDates
 from dagwright.api.dags import ListStoredDags
 from dagwright.api.logs import ReadLog, SearchLog
 from dagwright.api.operation import Answer, HistoryQuery
 from dagwright.api.pools import GetPoolQueue, ListPoolHolders
-from dagwright.api.runs import GetGrid, GetRunRow, ListRecentRuns, ListRuns, ListRunsOfDag
+from dagwright.api.runs import GetDurations, GetGrid, GetRunRow, ListRecentRuns, ListRuns, ListRunsOfDag
 from dagwright.api.tasks import GetRunDetail, GetTask, GetTimeline, ListAttempts, ListInstances
+from dagwright.api.versions import GetDagGraph, GetVersion, ListVersions
 from dagwright.api.xcoms import GetXCom, GetXComUsage, ListXComs
 from dagwright.store.database import Database
-from dagwright.store.history import attention, log_search, logs, pool_queues, runs, task_detail, tasks, xcoms
+from dagwright.store.history import (
+    assets,
+    attention,
+    grids,
+    log_search,
+    logs,
+    pool_queues,
+    runs,
+    task_detail,
+    tasks,
+    versions,
+    xcoms,
+)
 from dagwright.store.history.reading import Reader
 
 ANSWERS: dict[type[HistoryQuery[Any]], Callable[[Reader, Any], Any]] = {
@@ -21,7 +35,13 @@ ANSWERS: dict[type[HistoryQuery[Any]], Callable[[Reader, Any], Any]] = {
     ListRunsOfDag: runs.runs,
     ListRecentRuns: runs.recent,
     GetRunRow: runs.run_row,
-    GetGrid: runs.grid,
+    GetGrid: grids.grid,
+    GetDurations: grids.durations,
+    ListVersions: versions.versions,
+    GetVersion: versions.version,
+    GetDagGraph: versions.graph,
+    ListAssets: assets.assets,
+    ListAssetEvents: assets.events,
     ListCoveringRuns: runs.covering,
     ListRemovedDates: runs.removed_dates,
     ListStoredDags: runs.stored_dags,

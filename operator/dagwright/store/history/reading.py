@@ -15,6 +15,7 @@ from dagwright.core.records import VersionRecord
 from dagwright.core.versions import stored_plan
 from dagwright.store.database import Database
 from dagwright.store.history.durations import ATTEMPT_TOOK, INSTANCE_TOOK
+from dagwright.store.history.outlines import current_version, outlines_of
 from dagwright.store.sealing import SEALED
 from dagwright.store.tables import attempts, instances, runs, versions
 
@@ -38,7 +39,7 @@ def select_view(view: type[View]) -> sa.Select[*tuple[Any, ...]]:
 
 
 RUN_ROWS, INSTANCE_ROWS, ATTEMPT_ROWS = select_view(RunRow), select_view(InstanceRow), select_view(AttemptRow)
-_NAMED = RUN_ROWS.add_columns(runs.c.version).order_by(runs.c.id.desc()).limit(1)
+_NAMED = RUN_ROWS.order_by(runs.c.id.desc()).limit(1)
 _NAMED = _NAMED.where(runs.c.namespace == sa.bindparam("namespace"), runs.c.name == sa.bindparam("name"))
 _EXACT = _NAMED.where(runs.c.id == sa.bindparam("id"))
 
@@ -46,7 +47,10 @@ _EXACT = _NAMED.where(runs.c.id == sa.bindparam("id"))
 @dataclass(frozen=True)
 class Run:
     row: RunRow
-    version: str | None
+
+    @property
+    def version(self) -> str | None:
+        return self.row.version
 
     @property
     def id(self) -> int:
@@ -60,6 +64,7 @@ class Reader:
         self.namespace = namespace
         self.here = runs.c.namespace == namespace
         self._plans: dict[str | None, Plan | None] = {}
+        self._zones: dict[tuple[str, str | None], str] = {}
 
     def all(self, view: type[View], query: sa.Executable, **parameters: Any) -> list[View]:
         return [self.view(view, row) for row in self.connection.execute(query, parameters).all()]
@@ -69,7 +74,16 @@ class Reader:
         made = view(*row[: len(_STORED[view])])
         if made.message:
             made.message = SEALED[_TABLE_OF[view]].open(self.database.cipher, row._mapping, "message")
+        if isinstance(made, RunRow):
+            made.time_zone = self.zone_of(made.dag, made.version)
         return made
+
+    def zone_of(self, dag: str, version: str | None = None) -> str:
+        """The zone of the Dag's logical dates, in this version or else in the current one."""
+        if (dag, version) not in self._zones:
+            digest = version or current_version(self.connection, self.namespace, dag)
+            self._zones[dag, version] = outlines_of(self.connection, [digest])[digest].zone
+        return self._zones[dag, version]
 
     def count(self, table: sa.Table, *where: Any) -> int:
         return self.connection.scalar(sa.select(sa.func.count()).select_from(table).where(*where)) or 0
@@ -81,7 +95,7 @@ class Reader:
         found = self.connection.execute(query, {"namespace": self.namespace, **which}).first()
         if found is None:
             raise MissingError(f'No run "{ref}" in namespace {self.namespace}. `dagwright list runs` shows the runs')
-        return Run(self.view(RunRow, found), found[-1])
+        return Run(self.view(RunRow, found))
 
     def spec(self, version: str | None) -> str | None:
         spec: str | None = self.connection.scalar(sa.select(versions.c.spec).where(versions.c.digest == version))

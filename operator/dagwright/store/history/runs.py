@@ -1,24 +1,20 @@
 """Queries about many runs."""
 
-from collections import defaultdict
 from functools import cache
-from typing import Any
 
 import sqlalchemy as sa
 
 from dagwright.api.backfills import ListCoveringRuns, ListRemovedDates
 from dagwright.api.dags import ListStoredDags, StoredDag
 from dagwright.api.pools import ListPoolHolders, PoolHolder
-from dagwright.api.runs import GetGrid, GetRunRow, Grid, GridRow, ListRecentRuns, ListRuns, RunPage, RunRow
+from dagwright.api.runs import GetRunRow, ListRecentRuns, ListRuns, RunPage, RunRow
 from dagwright.core.backfilling import RemovedSpan
-from dagwright.core.trigger_rules import summary
-from dagwright.resources.status import State
 from dagwright.store import removed_spans
 from dagwright.store.database import Database
 from dagwright.store.history.outlines import current_version
 from dagwright.store.history.reading import RUN_ROWS, Reader
 from dagwright.store.history.run_filters import Condition, among, chosen_dags, within
-from dagwright.store.tables import attempts, instances
+from dagwright.store.tables import attempts
 from dagwright.store.tables import runs as table
 
 
