@@ -258,3 +258,19 @@ def test_the_dags_results_are_printed_last(start, write):
     process = start(write(measure, results={"scores": "{{ ti.xcom_pull('measure') }}"}), "-o", "table")
 
     assert process.communicate()[0].endswith(" Succeeded\nscores: [0.5]\n")
+
+
+def test_a_killed_run_is_ended_by_whoever_reads_it_next(start, write, tmp_path):
+    def read(*command):
+        env = {"DAGWRIGHT_HOME": str(tmp_path / "home")}
+        return json.loads(CliRunner().invoke(main, [*command, "--local", "-o", "json"], env=env).stdout)
+
+    # The task ends when its output has no reader any more.
+    with start(write({"name": "work", "script": "while echo begun; do sleep 0.2; done"})) as process:
+        assert "[work] begun\n" in process.stderr
+        assert read("list", "runs")["runs"][0]["phase"] == "Running"
+        process.kill()
+
+    (run,) = read("list", "runs")["runs"]
+    assert (run["phase"], run["reason"]) == ("Failed", "Killed")
+    assert [task["state"] for task in read("watch", run["name"])["tasks"]] == ["cancelled"]

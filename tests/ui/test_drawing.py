@@ -4,6 +4,7 @@ import os
 import random
 import subprocess
 import sys
+from dataclasses import replace
 from itertools import combinations
 
 import pytest
@@ -125,3 +126,21 @@ def test_laying_out_needs_no_fonts_and_prints_nothing(tmp_path):
     )
     env = os.environ | {"FONTCONFIG_FILE": str(tmp_path / "absent")}
     assert subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, check=True).stderr == b""
+
+
+def test_every_match_is_drawn_and_marked():
+    tasks = [task(f"t{n}", f"t{n - 1}") for n in range(400)] + [task("g.t399"), task("g.other")]
+    drawing = draw(tasks, [], "99", "t199")
+    assert {shape.node.name for shape in drawing.shapes if shape.is_match} == {"t99", "t199", "t299", "t399", "g.t399"}
+    assert [shape.node.name for shape in drawing.shapes if shape.has_focus] == ["t199"]
+
+
+def test_a_finally_task_comes_after_the_work():
+    drawing = draw([replace(task("alert"), final=True), task("a"), task("b", "a"), task("c")], [], None)
+    assert drawing.shapes[-1].node.name == "alert"
+    assert {first.name for first, _ in drawing.to_finals} == {"b", "c"}
+
+
+def test_a_mapped_task_shows_a_failure_while_others_wait():
+    mapped = replace(task("each", state=State.WAITING), mapped=True, counts={"waiting": 2, "failed": 1})
+    assert [(shape.state, shape.caption) for shape in draw([mapped], [], None).shapes] == [(State.FAILED, "1/3 failed")]

@@ -4,11 +4,12 @@ import asyncio
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from playwright.sync_api import expect
 
 from dagwright.resources.status import Phase, State
+from dagwright.ui.notices import Notice
 from tests.ui.sample import LONG_LOG, MARKUP, SECRET, TASKS
 
 
@@ -142,3 +143,37 @@ def test_a_try_is_listed_with_what_it_ran_as(page, ui, seeder):
     for path, heading in (("run=jobs&task=job", "Resource"), ("run=bad&task=load", "Process")):
         page.goto(f"{ui}task?{path}")
         expect(page.locator("#tries th").last).to_have_text(heading)
+
+
+def test_a_page_says_when_it_is_out_of_date_and_drops_what_may_no_longer_be_seen(window, ui):
+    with window.context.browser.new_page() as page:
+        page.clock.install()
+        page.goto(f"{ui}task?run=bad&task=load")
+        expect(page.locator(".log")).to_contain_text("the second try")
+        asked = []
+        page.route(
+            "**/task?*",
+            lambda route: asked.append(route) if "x-dagwright-refresh" in route.request.headers else route.fallback(),
+        )
+
+        def next_refresh():
+            while not asked:
+                page.clock.run_for(1000)
+            return asked.pop()
+
+        hung = next_refresh()
+        page.clock.run_for(5000)
+        expect(page.locator("#offline")).to_be_visible()
+        with page.expect_navigation():
+            hung.fulfill(status=401)
+        expect(page.locator(".log")).to_contain_text("the second try")
+        next_refresh().fulfill(status=403)
+        expect(page.locator("main")).to_have_text("You may no longer see this page")
+
+
+def test_a_notice_can_be_dismissed(page, ui):
+    sealed = Notice("Refused", failed=True).sealed(urlsplit(ui).path.rstrip("/").encode())
+    page.goto(f"{ui}run?run=bad&notice={sealed}")
+    page.get_by_role("button", name="Dismiss").click()
+    expect(page.locator("#notice")).to_have_count(0)
+    expect(page).to_have_url(f"{ui}run?run=bad")
