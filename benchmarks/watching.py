@@ -8,6 +8,7 @@ import random
 import time
 from collections import Counter
 from statistics import median, quantiles
+from typing import Any
 
 import aiohttp
 import click
@@ -43,7 +44,7 @@ def main(people: int, runs: int, rounds: int, seconds: int) -> None:
         cli_of(operator)
         tokens = _viewers(kube, people)
         names = _live_runs(kube, runs)
-        env = {"KUBECONFIG": kube.kubeconfig, "DAGWRIGHT_HISTORY_URL": operator.url}
+        env: dict[str, Any] = {"KUBECONFIG": kube.kubeconfig, "DAGWRIGHT_HISTORY_URL": operator.url}
         with Server(operator.folder, f"--namespace={kube.namespace}", **env) as server:
             assert operator.process
             usages = {"operator": Usage([operator.process.pid]), "server": Usage([server.process.pid])}
@@ -89,7 +90,8 @@ def _viewers(kube: Kube, people: int) -> list[str]:
 
 
 def _live_runs(kube: Kube, runs: int) -> list[str]:
-    for dag, kind in {"pods": {"script": "true"}, "waits": {"wait": {"duration": "2s"}}}.items():
+    kinds: dict[str, dict[str, Any]] = {"pods": {"script": "true"}, "waits": {"wait": {"duration": "2s"}}}
+    for dag, kind in kinds.items():
         tasks = [
             {"name": f"t{index}", "dependsOn": [f"t{index - 1}"] if index else [], **kind} for index in range(_CHAIN)
         ]

@@ -19,7 +19,7 @@ def options(monkeypatch, tmp_path):
 
     given = []
     monkeypatch.setattr(operator, "operate", operate)
-    monkeypatch.setattr(operator, "_log_as_json", lambda: None)
+    monkeypatch.setattr(operator, "log_as_json", lambda: None)
     return options
 
 

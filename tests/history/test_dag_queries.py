@@ -91,4 +91,7 @@ async def test_assets_join_dags_by_name_or_uri_and_lead_to_their_runs(seeder, cl
     ]
     assert not any(row.producers for row in (await client.call(ListAssets())).assets)
     events = (await client.call(ListAssetEvents(asset="orders"))).events
-    assert [(each.run, each.requested_by, each.extra) for each in events] == [(None, "ann", {}), ("first", "", {"rows": 1})]
+    assert [(each.run, each.requested_by, each.extra) for each in events] == [
+        (None, "ann", {}),
+        ("first", "", {"rows": 1}),
+    ]

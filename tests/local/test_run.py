@@ -268,9 +268,9 @@ def test_a_killed_run_is_ended_by_whoever_reads_it_next(start, write, tmp_path):
     # The task ends when its output has no reader any more.
     with start(write({"name": "work", "script": "while echo begun; do sleep 0.2; done"})) as process:
         assert "[work] begun\n" in process.stderr
-        assert read("list", "runs")["runs"][0]["phase"] == "Running"
+        assert read("list", "runs")[0]["phase"] == "Running"
         process.kill()
 
-    (run,) = read("list", "runs")["runs"]
+    (run,) = read("list", "runs")
     assert (run["phase"], run["reason"]) == ("Failed", "Killed")
     assert [task["state"] for task in read("watch", run["name"])["tasks"]] == ["cancelled"]

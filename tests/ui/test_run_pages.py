@@ -106,10 +106,10 @@ async def test_polls_are_numbered_and_a_log_is_searched(history, read):
     polls = [history.attempt(instance, Outcome.AGAIN) for _ in range(2)]
     polls[1].try_number = 1
     history.commit()
-    await history.log(polls[0], f"ahead\n\x1b[31m{MARKUP} Error\n{'.' * 200_000}\nerror, an error\n".encode())
+    await history.log(polls[0], f"ahead\n\x1b[31m{MARKUP} Fault\n{'.' * 200_000}\nfault, a fault\n".encode())
 
     assert re.findall(r">Try (.*?)</a>", await read("task?run=r&task=sense")) == ["1, poll 2", "1, poll 1"]
-    found = await read(f"log/search?run=r&task=sense&attempt={polls[0].name}&text=ERROR")
-    assert f'ahead {MARKUP} <mark id="match">Error</mark>' in found
+    found = await read(f"log/search?run=r&task=sense&attempt={polls[0].name}&text=FAULT")
+    assert f'ahead {MARKUP} <mark id="match">Fault</mark>' in found
     following = re.search(r'/(log/search[^"]*)">Next match', found)[1]
-    assert '<mark id="match">error</mark>, an <mark>error</mark>' in await read(following)
+    assert '<mark id="match">fault</mark>, a <mark>fault</mark>' in await read(following)

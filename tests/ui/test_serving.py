@@ -56,7 +56,7 @@ def test_an_action_must_say_where_it_comes_from(ui):
     [
         ("?search=sal", 200, "sales"),
         ("runs?phase=Failed&dag=sales", 200, "bad"),
-        ("run/timeline?run=bad", 200, "Waited"),
+        ("run/timeline?run=bad", 200, "Longest queued"),
         ("run/tasks?run=wide&offset=100", 200, "101 to 200 of 300"),
         ("run/xcoms?run=good&key=token", 200, "Sensitive, never shown"),
         ("xcom?run=good&task=extract&key=return_value", 200, str(2**63 + 1)),

@@ -19,13 +19,21 @@ def send(tenant):
         def send(path, form=None):
             origin = {"Origin": server.address.rsplit("/", 2)[0]}
             method = "GET" if form is None else "POST"
-            return html.unescape(requests.request(method, server.address + path, data=form, headers=origin, timeout=60).text)
+            return html.unescape(
+                requests.request(method, server.address + path, data=form, headers=origin, timeout=60).text
+            )
 
         yield send
 
 
 def test_the_pages_say_what_became_of_a_trigger_and_a_backfill(tenant, send):
-    schedule = {"cron": "@daily", "timeZone": "Europe/Berlin", "start": "2026-01-01", "end": "2026-04-01", "since": "applied"}
+    schedule = {
+        "cron": "@daily",
+        "timeZone": "Europe/Berlin",
+        "start": "2026-01-01",
+        "end": "2026-04-01",
+        "since": "applied",
+    }
     params = {"n": {"default": 1, "schema": {"type": "integer", "minimum": 1}}}
     tenant.dag("daily", TASK, schedule=schedule, params=params, triggers=[{"name": "push"}])
     eventually(lambda: "a</text>" in send("dag/graph?dag=daily"), "the graph, before any run")
@@ -51,8 +59,16 @@ def test_the_pages_say_what_became_of_a_trigger_and_a_backfill(tenant, send):
         send("backfill/act?backfill=again", {"do": verb})
         assert tenant.get("Backfill", "again")["spec"][field] is value
 
-    tenant.apply({"apiVersion": "dagwright.dev/v1alpha1", "kind": "Dag", "metadata": {"name": "broken"},
-                  "spec": {"tasks": [TASK | {"dependsOn": ["b"]}], "schedule": {"cron": "@hourly"}}})
-    assert "its Dag is fixed" in eventually(lambda: "Not ready: spec" in send("") and send("trigger?dag=broken", {"name": "three"}), "the problem")
+    tenant.apply(
+        {
+            "apiVersion": "dagwright.dev/v1alpha1",
+            "kind": "Dag",
+            "metadata": {"name": "broken"},
+            "spec": {"tasks": [TASK | {"dependsOn": ["b"]}], "schedule": {"cron": "@hourly"}},
+        }
+    )
+    assert "its Dag is fixed" in eventually(
+        lambda: "Not ready: spec" in send("") and send("trigger?dag=broken", {"name": "three"}), "the problem"
+    )
     assert "Manual" not in send("")
     assert "accepted no version" in send("dag/source?dag=broken")

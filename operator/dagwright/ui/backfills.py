@@ -57,7 +57,7 @@ async def preview_or_create(visit: Visit) -> web.Response:
     detail, form = await asyncio.gather(visit.client.dag(visit.required("dag")), visit.form())
     spec, name, preview = spec_of(detail), form.get("name", "").strip() or None, None
     params, errors = param_form.read_params(spec, form)
-    given = _range(form) | {"dag": detail.name, "params": params}
+    given: dict[str, Any] = _range(form) | {"dag": detail.name, "params": params}
     try:
         query = PreviewBackfill(**given, limit=_PREVIEWED)
         check_name(name)
