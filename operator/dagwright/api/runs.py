@@ -46,6 +46,8 @@ class RunRow(View):
     """Who created it or its Backfill, where that is known."""
     time_zone: str = "UTC"
     """The zone in which to show its logical date and interval: that of the Dag's schedule, or else the Dag's."""
+    suspended: bool | None = None
+    """Whether `spec.suspend` is set, as far as the operator has seen. None in lists, and in answers about a task."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property

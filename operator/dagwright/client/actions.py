@@ -4,9 +4,10 @@ import asyncio
 import secrets
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from dagwright.api.actions import Act, ChangeRun, Done
-from dagwright.api.errors import ConflictError, ForbiddenError, UnavailableError
+from dagwright.api.errors import ClientError, ConflictError, ForbiddenError, UnavailableError
 from dagwright.client.base import History
 from dagwright.client.looking import look
 from dagwright.client.resources import Resources, is_observed
@@ -17,6 +18,7 @@ from dagwright.resources.dagrun import MOST_ACTIONS, Action, ActionType, Seen
 from dagwright.resources.status import FINISHED, Phase
 
 ACKNOWLEDGE_SECONDS = 30
+_SHOWN_SECONDS = 2
 # How many acknowledged actions stay in the spec. The admission policy compares every pair of entries, so the list is
 # kept short. The history keeps them all.
 _ANSWERS_KEPT = 10
@@ -41,6 +43,10 @@ async def change_run(resources: Resources, history: History, request: ChangeRun)
     if request.suspend is None:
         return await _cancel(resources, request.run, seen)
     await _switch(resources, request.run, seen, suspend=request.suspend)
+    # So that the history shows it to whoever looks next. It holds also if no operator is there to answer.
+    with suppress(ClientError, TimeoutError):
+        async with asyncio.timeout(_SHOWN_SECONDS):
+            await _until(resources, await dag_run(resources, request.run, seen), is_observed)
     return Done("Suspended. Tasks that are running go on." if request.suspend else "Resumed.")
 
 

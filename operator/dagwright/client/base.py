@@ -63,10 +63,6 @@ class Client(ABC):
         except MissingError:
             return None
 
-    async def is_suspended(self, run: str) -> bool:
-        found = await self.dag_run(run)
-        return bool(found and found["spec"].get("suspend"))
-
     async def runs(
         self, dag: str | None = None, phase: Phase | None = None, before: int | None = None, limit: int = 50
     ) -> RunPage:

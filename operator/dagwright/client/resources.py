@@ -22,7 +22,7 @@ _RETRIES = {401: 1, 410: 2, 429: 10}
 _LONGEST_PAUSE = 10
 # The verb and the resource of each field of `Rights`.
 RIGHTS = ("create", "dagruns"), ("patch", "dagruns"), ("approve", "dagruns"), ("patch", "dags"), ("create", "backfills")
-RIGHTS_KEPT_SECONDS = 60
+_RIGHTS_KEPT_SECONDS = 60
 _NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
 _KINDS = {f"{kind.lower()}s": kind for kind in ("Dag", "DagRun", "Backfill", "Pool", "Notifier", "AssetUpdate")}
 
@@ -204,5 +204,5 @@ class Resources:
         """For showing buttons, so the answer is kept for a minute."""
         if time.monotonic() > self._rights_expire:
             self._rights = Rights(*await asyncio.gather(*(self.may(verb, plural) for verb, plural in RIGHTS)))
-            self._rights_expire = time.monotonic() + RIGHTS_KEPT_SECONDS
+            self._rights_expire = time.monotonic() + _RIGHTS_KEPT_SECONDS
         return self._rights

@@ -7,7 +7,7 @@ from itertools import compress
 
 from dagwright.api.access import Rights
 from dagwright.api.errors import ForbiddenError, UnavailableError
-from dagwright.client.resources import RIGHTS, RIGHTS_KEPT_SECONDS, raising_client_errors
+from dagwright.client.resources import RIGHTS, raising_client_errors
 from dagwright.core.caching import CallCache
 from dagwright.core.failures import TaskError
 from dagwright.gateway.users import User
@@ -17,6 +17,8 @@ from dagwright.resources.base import GROUP
 
 # How long a right to read outlasts its removal. A right to change something is checked each time.
 READ_SECONDS = 10
+# How long a page that stays open may show the buttons of rights that have changed.
+BUTTONS_SECONDS = 300
 # So that one user's hundreds of reviews do not come before everyone else's.
 _REVIEWS_AT_ONCE = 4
 _TRIGGERED = "dagruns", "assetupdates"
@@ -26,8 +28,8 @@ class Authorization:
     def __init__(self, api: Api, reviewer: Reviewer, namespaces: Sequence[str]) -> None:
         """No `namespaces` means all of them."""
         self._api, self._reviewer, self._namespaces = api, reviewer, namespaces
-        self._reads = CallCache[bool](READ_SECONDS, falsy_seconds=1)
-        self._rights = CallCache[Rights](RIGHTS_KEPT_SECONDS)
+        self._reads = CallCache[bool](READ_SECONDS, falsy_seconds=1, renew_after=READ_SECONDS - 2)
+        self._rights = CallCache[Rights](BUTTONS_SECONDS, renew_after=BUTTONS_SECONDS - 20)
         self._lists = CallCache[list[str]](READ_SECONDS)
 
     def serves(self, namespace: str) -> bool:

@@ -11,9 +11,9 @@ from dagwright.api.operation import Answer, HistoryQuery, Operation
 from dagwright.client.base import Client, History
 from dagwright.client.cluster import ResourceClient
 from dagwright.client.creating import ParamCheck
-from dagwright.client.resources import RIGHTS_KEPT_SECONDS, Resources
+from dagwright.client.resources import Resources
 from dagwright.core.caching import CallCache
-from dagwright.gateway.authorization import READ_SECONDS, Authorization
+from dagwright.gateway.authorization import BUTTONS_SECONDS, READ_SECONDS, Authorization
 from dagwright.gateway.users import User
 from dagwright.kube.api import Api
 from dagwright.kube.objects import Object
@@ -114,7 +114,7 @@ class _UserResources(Resources):
         return self._asker.name
 
     async def rights(self) -> Rights:
-        max_age = RIGHTS_KEPT_SECONDS if self._shared else READ_SECONDS
+        max_age = BUTTONS_SECONDS if self._shared else READ_SECONDS
         return await self._authorization.rights(self._asker, self.namespace, max_age)
 
     async def _require(self, verb: str, plural: str, name: str = "") -> None:

@@ -9,7 +9,7 @@ from dagwright.core.durations import duration
 from dagwright.resources.status import State
 from dagwright.ui.folding import MOST_NODES, Node, fold, groups_around
 from dagwright.ui.layout import Box, Layout, lay_out
-from dagwright.ui.wording import URGENCY, counted, label
+from dagwright.ui.wording import URGENCY, by_urgency, counted, label
 
 # A search that matches more than this leaves the other places to the matches' neighbours.
 _MOST_REVEALED = MOST_NODES // 2
@@ -23,7 +23,8 @@ class Shape:
     box: Box
     state: State
     caption: str
-    counts: Counter[str]
+    counts: tuple[tuple[State, int], ...]
+    """By urgency."""
     is_mapped: bool
     has_focus: bool
     is_match: bool
@@ -92,4 +93,5 @@ def _shape(node: Node, box: Box, members: list[TaskRow], focus: str, matches: se
         caption = f"{label(state)} · {duration(task.took)}"
     else:
         caption = label(state)
-    return Shape(node, box, state, caption, counts, is_mapped, focus in names, not matches.isdisjoint(names))
+    is_match = not matches.isdisjoint(names)
+    return Shape(node, box, state, caption, tuple(by_urgency(counts)), is_mapped, focus in names, is_match)

@@ -59,5 +59,4 @@ async def details(visit: Visit) -> web.Response:
 
 
 async def _tab(visit: Visit, template: str, run: RunRow, **values: Any) -> web.Response:
-    suspended = not run.removed and await visit.client.is_suspended(run.ref)
-    return visit.render(template, suspended=suspended, **await for_buttons(visit, run), **values)
+    return visit.render(template, **await for_buttons(visit, run), **values)

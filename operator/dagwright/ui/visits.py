@@ -1,8 +1,10 @@
 """What every handler needs of one request: the client, checked arguments, addresses, and the templates."""
 
+import operator
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
@@ -29,8 +31,11 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
     auto_reload=False,
+    extensions=["jinja2.ext.do"],
 )
 _templates.filters.update(FILTERS)
+# `cached(macro, *arguments)` renders once for equal arguments. Most of a live graph is the same at each refresh.
+_templates.globals["cached"] = lru_cache(maxsize=10_000)(operator.call)
 
 
 def compile_templates() -> None:

@@ -34,7 +34,7 @@ ANSWERS: dict[type[HistoryQuery[Any]], Callable[[Reader, Any], Any]] = {
     ListRuns: runs.runs,
     ListRunsOfDag: runs.runs,
     ListRecentRuns: runs.recent,
-    GetRunRow: runs.run_row,
+    GetRunRow: tasks.run_row,
     GetGrid: grids.grid,
     GetDurations: grids.durations,
     ListVersions: versions.versions,

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from dagwright.api.backfills import ListCoveringRuns, ListRemovedDates
 from dagwright.api.dags import ListStoredDags, StoredDag
 from dagwright.api.pools import ListPoolHolders, PoolHolder
-from dagwright.api.runs import GetRunRow, ListRecentRuns, ListRuns, RunPage, RunRow
+from dagwright.api.runs import ListRecentRuns, ListRuns, RunPage, RunRow
 from dagwright.core.backfilling import RemovedSpan
 from dagwright.store import removed_spans
 from dagwright.store.database import Database
@@ -58,10 +58,6 @@ def _recent_of(dags: int) -> sa.Executable:
     ids = sa.select(table.c.id).where(table.c.namespace == sa.bindparam("namespace")).order_by(table.c.id.desc())
     each = (ids.where(table.c.dag == sa.bindparam(f"dag{number}")).limit(10).subquery() for number in range(dags))
     return RUN_ROWS.where(table.c.id.in_(sa.union_all(*(part.select() for part in each)))).order_by(table.c.id.desc())
-
-
-def run_row(reader: Reader, query: GetRunRow) -> RunRow:
-    return reader.find(query.run).row
 
 
 def covering(reader: Reader, query: ListCoveringRuns) -> RunPage:

@@ -1,10 +1,12 @@
 """Queries about the tasks of one run."""
 
+from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
 
 from dagwright.api.errors import MissingError
+from dagwright.api.runs import GetRunRow, RunRow
 from dagwright.api.tasks import (
     AttemptPage,
     AttemptRow,
@@ -19,6 +21,7 @@ from dagwright.api.tasks import (
     TimelineOrder,
     TimelineRow,
 )
+from dagwright.core import action_log
 from dagwright.core.params import defaults
 from dagwright.core.plan import Plan
 from dagwright.resources.problems import suggestion
@@ -48,7 +51,16 @@ def run(reader: Reader, query: GetRunDetail) -> RunDetail:
     plan = reader.plan(found.version)
     others = {name: value for name, value in defaults(plan.spec).items() if name not in params} if plan else {}
     tasks = folded_tasks(reader, found, plan) if plan and query.tasks else []
-    return RunDetail(found.row, params, others, actions, tasks, requested_by, results or {})
+    return RunDetail(_with_suspension(found.row, actions), params, others, actions, tasks, requested_by, results or {})
+
+
+def run_row(reader: Reader, query: GetRunRow) -> RunRow:
+    found = reader.find(query.run)
+    return _with_suspension(found.row, *stored_fields(reader, found, "actions"))
+
+
+def _with_suspension(run: RunRow, actions: list[action_log.Entry]) -> RunRow:
+    return replace(run, suspended=not run.removed and action_log.is_suspended(actions))
 
 
 def instances(reader: Reader, query: ListInstances) -> InstancePage:
