@@ -25,6 +25,7 @@ DOUBLE = {
     "name": "double",
     "image": "busybox:1.36",
     "script": 'echo at work; expr {{ params.n }} \\* 2 > "$DAG_RETURN"',
+    "returns": "json",
 }
 GATE = {"name": "gate", "wait": {"approval": {}}}
 NOTHING = {"name": "nothing", "empty": True}

@@ -59,16 +59,8 @@ def test_the_pages_say_what_became_of_a_trigger_and_a_backfill(tenant, send):
         send("backfill/act?backfill=again", {"do": verb})
         assert tenant.get("Backfill", "again")["spec"][field] is value
 
-    tenant.apply(
-        {
-            "apiVersion": "dagwright.dev/v1alpha1",
-            "kind": "Dag",
-            "metadata": {"name": "broken"},
-            "spec": {"tasks": [TASK | {"dependsOn": ["b"]}], "schedule": {"cron": "@hourly"}},
-        }
-    )
-    assert "its Dag is fixed" in eventually(
-        lambda: "Not ready: spec" in send("") and send("trigger?dag=broken", {"name": "three"}), "the problem"
-    )
+    tenant.dag("broken", TASK | {"dependsOn": ["b"]}, schedule={"cron": "@hourly"})
+    eventually(lambda: "Not ready: " in send(""), lambda: send(""))
+    assert "its Dag is fixed" in send("trigger?dag=broken", {"name": "three"})
     assert "Manual" not in send("")
     assert "accepted no version" in send("dag/source?dag=broken")

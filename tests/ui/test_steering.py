@@ -109,7 +109,8 @@ def test_every_other_action(page, tenant, cluster_ui):
         expect(state).to_have_text(shown)
     page.goto(f"{cluster_ui}run/details?run={run}")
     expect(phase).to_have_text("Succeeded")
-    expect(page.locator("#actions tbody tr")).to_have_count(6)
+    asked = ["Mark success", "Mark failed", "Approve", "Clear", "Reject", "Clear", "Cancel", "Resume", "Suspend"]
+    expect(page.locator("#actions tbody tr")).to_contain_text(asked)
 
 
 def test_a_viewer_gets_no_buttons_and_cannot_act_without_them(installed, tenant, tmp_path):
