@@ -17,9 +17,11 @@ from typing import Any
 
 from benchmarks.stored import MAPPED, RUNS, WIDE, Times, command, long_log, over_http, timed
 from dagwright.api.dags import ListDags
+from dagwright.api.logs import SearchLog
 from dagwright.api.pools import ListPoolHolders
-from dagwright.api.runs import GetGrid
+from dagwright.api.runs import GetDurations, GetGrid, ListRuns
 from dagwright.api.tasks import GetTimeline
+from dagwright.api.versions import ListVersions
 from dagwright.api.xcoms import GetXComUsage, ListXComs
 from dagwright.client.base import Client
 from dagwright.core.records import INTERVAL_RUNS, UNMAPPED, ValueKind
@@ -40,6 +42,14 @@ def questions(client: Client, attempt: str) -> Work:
         "runs in a phase that none is in": lambda: client.runs(phase=Phase.CANCELLED),
         "the same, of one Dag": lambda: client.runs("dag-0", Phase.CANCELLED),
         "its successful runs": lambda: client.runs("dag-0", Phase.SUCCEEDED),
+        "successful runs of all Dags by a part of a name": lambda: client.call(
+            ListRuns(search="dag", phase=Phase.SUCCEEDED)
+        ),
+        "runs since a date": lambda: client.call(ListRuns(start="1980-01-01")),
+        "runs before a date": lambda: client.call(ListRuns(end="2000-01-01")),
+        "durations of 25 runs of 5,000 tasks": lambda: client.call(GetDurations(dag="wide", first_row=4000)),
+        "versions of a Dag with 170,000 runs": lambda: client.call(ListVersions(dag="dag-0")),
+        "a word that an 8 MiB log lacks": lambda: client.call(SearchLog(run="wide", attempt=attempt, text="absent")),
         "grid of a Dag with 170,000 runs": lambda: client.call(GetGrid(dag="dag-0", before=RUNS // 2 + 1)),
         "run of 5,000 tasks": lambda: client.run("wide"),
         "grid of 25 runs of 5,000 tasks": lambda: client.call(GetGrid(dag="wide", first_row=4000)),

@@ -1,8 +1,11 @@
 """Updates of assets from outside, by AssetUpdate resources."""
 
+import asyncio
+
 import pytest
 
 from dagwright.resources.base import REQUESTED_BY_ANNOTATION
+from dagwright.templates.renderer import Renderer
 from tests.engine.world import on_both_databases, task
 
 PLURAL = "assetupdates"
@@ -36,6 +39,18 @@ def test_it_starts_the_dags_that_wait_and_names_its_user(world):
     assert event == source | {"timestamp": event["timestamp"], "extra": {"rows": 12}, "requested_by": "ana"}
     assert world.condition("update", "Ready", PLURAL)["status"] == "True"
     assert (world.status("update", PLURAL)["dags"], taken(world, "other")) == (["consumer"], [])
+
+
+def test_it_reaches_a_dag_that_is_still_being_checked(world, monkeypatch):
+    async def slow(*arguments, check=Renderer.check):
+        await asyncio.sleep(0.3)
+        return await check(*arguments)
+
+    consumer(world, "other", "refunds")
+    monkeypatch.setattr(Renderer, "check", slow)
+    world.dag(task("use", empty=True), name="consumer", schedule={"assets": {"any": ["orders"]}})
+    world.wait(0.1)
+    assert (reason(world, update(world)), len(taken(world))) == ("Recorded", 1)
 
 
 def test_its_status_says_when_no_dag_waits(world):

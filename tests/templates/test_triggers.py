@@ -6,6 +6,7 @@ import pytest
 from pydantic import ValidationError
 
 from dagwright.core.failures import TaskError
+from dagwright.gateway.uploads import LARGEST_BODY
 from dagwright.resources.triggers import Trigger
 from tests.templates.helpers import plan_of, problems
 
@@ -81,13 +82,11 @@ async def test_a_param_that_the_event_lacks_is_named(renderer):
 
 
 async def test_the_largest_body_is_read_but_cannot_become_the_params(renderer):
-    body = json.dumps({"ref": "main", "commits": [{"message": "x" * 12_000}] * 2048}).encode()
-    assert len(body) > 24_000_000
-    assert await answer(renderer, body, params={"count": "{{ body.commits | length }}"}) == {"count": 2048}
+    body = json.dumps({"ref": "main", "commits": [{"message": "x" * 12_000}] * 690}).encode()
+    assert 0.98 < len(body) / LARGEST_BODY < 1
+    assert await answer(renderer, body, params={"count": "{{ body.commits | length }}"}) == {"count": 690}
     with pytest.raises(TaskError, match=r"params: .* over the limit of 1,048,576"):
         await answer(renderer, body, params={"some": "{{ body.commits[:100] }}"})
-    with pytest.raises(TaskError, match=r"the body has .* the limit is 26,214,400"):
-        await answer(renderer, body * 2)
 
 
 @pytest.mark.parametrize(

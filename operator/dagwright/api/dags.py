@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import PlainSerializer, WithJsonSchema
 
-from dagwright.api.operation import DagRef, HistoryQuery, Many, Offset, Operation, Text
+from dagwright.api.operation import DagRef, Many, Offset, Operation, Text
 from dagwright.api.runs import RunRow
 from dagwright.api.views import Moment, View
 from dagwright.resources.dag import DagSpec
@@ -75,17 +75,6 @@ class DagDetail(DagRow):
     """As in the resource. None if it cannot be read: `problem` says why."""
 
 
-@dataclass(slots=True)
-class StoredDag(View):
-    """A Dag as its newest run had it."""
-
-    name: str
-    spec: str | None
-    """JSON."""
-    phase: Phase | None = None
-    """That of its newest run."""
-
-
 class ListDags(Operation[DagPage]):
     """The namespace's Dags, by name."""
 
@@ -119,9 +108,3 @@ class ChangeDag(Operation[DagRow]):
 
     dag: DagRef
     suspend: Flag
-
-
-class ListStoredDags(HistoryQuery[list[StoredDag]]):
-    """The Dags that have history, deleted ones included."""
-
-    path = "stored-dags"

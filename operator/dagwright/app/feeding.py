@@ -65,7 +65,13 @@ def kinds(engine: Engine, parser: ObjectParser) -> list[Kind]:
             refers_to=its_dag,
         ),
         custom_resource(Backfill, engine.backfills.apply, engine.backfills.gone, refers_to=its_dag),
-        custom_resource(AssetUpdate, engine.asset_updates.apply, engine.asset_updates.gone, unfinished=_UNFINISHED),
+        custom_resource(
+            AssetUpdate,
+            engine.asset_updates.apply,
+            engine.asset_updates.gone,
+            unfinished=_UNFINISHED,
+            refers_to=lambda _: [("dags", None)],  # Any Dag that was applied before it may wait for its asset.
+        ),
     ]
 
 

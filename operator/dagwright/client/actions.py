@@ -4,11 +4,11 @@ import asyncio
 import secrets
 import time
 from collections.abc import Callable
-from contextlib import suppress
 
 from dagwright.api.actions import Act, ChangeRun, Done
-from dagwright.api.errors import ClientError, ConflictError, ForbiddenError, UnavailableError
+from dagwright.api.errors import ConflictError, ForbiddenError, UnavailableError
 from dagwright.client.base import History
+from dagwright.client.exact_runs import by_name
 from dagwright.client.looking import look
 from dagwright.client.resources import Resources, is_observed
 from dagwright.core.staleness import ANOTHER_RUN
@@ -18,7 +18,6 @@ from dagwright.resources.dagrun import MOST_ACTIONS, Action, ActionType, Seen
 from dagwright.resources.status import FINISHED, Phase
 
 ACKNOWLEDGE_SECONDS = 30
-_SHOWN_SECONDS = 2
 # How many acknowledged actions stay in the spec. The admission policy compares every pair of entries, so the list is
 # kept short. The history keeps them all.
 _ANSWERS_KEPT = 10
@@ -27,6 +26,7 @@ _STAYS = "The request stays in the DagRun, and is carried out when one does"
 
 async def act(resources: Resources, history: History, request: Act) -> Done:
     """Adds the action to the DagRun, and waits for the operator's answer."""
+    request = await by_name(history, request)
     found = await dag_run(resources, request.run, request.seen)
     seen = request.seen or await look(history, found)
     entry = _entry(request, seen, await _signature(resources, request), await resources.requester())
@@ -39,14 +39,12 @@ async def act(resources: Resources, history: History, request: Act) -> Done:
 
 
 async def change_run(resources: Resources, history: History, request: ChangeRun) -> Done:
+    request = await by_name(history, request)
     seen = request.seen or await look(history, await dag_run(resources, request.run))
     if request.suspend is None:
         return await _cancel(resources, request.run, seen)
     await _switch(resources, request.run, seen, suspend=request.suspend)
-    # So that the history shows it to whoever looks next. It holds also if no operator is there to answer.
-    with suppress(ClientError, TimeoutError):
-        async with asyncio.timeout(_SHOWN_SECONDS):
-            await _until(resources, await dag_run(resources, request.run, seen), is_observed)
+    await resources.once_observed("dagruns", request.run)  # So that the history shows it to whoever looks next.
     return Done("Suspended. Tasks that are running go on." if request.suspend else "Resumed.")
 
 
@@ -87,8 +85,6 @@ async def _switch(resources: Resources, run: str, seen: Seen, **fields: bool) ->
 
 
 async def dag_run(resources: Resources, run: str, seen: Seen | None = None) -> Object:
-    if "~" in run:
-        raise ConflictError(f"The DagRun of {run} is gone, and only its history is left. Trigger a new run")
     found = await resources.get("dagruns", run)
     if seen and found["metadata"]["uid"] != seen.uid:
         raise ConflictError(ANOTHER_RUN)

@@ -75,15 +75,15 @@ async def preview_backfill(
 
 
 async def list_backfills(resources: Resources, query: ListBackfills) -> BackfillPage:
-    found = await resources.all("backfills")
+    found = await resources.all("backfills", _row)
     if query.dag is not None:
         try:
             names = names_of(await resources.dag(query.dag))
         except MissingError:
             names = {query.dag}
-        found = [each for each in found if each["spec"]["dag"] in names]
-    found = sorted(found, key=lambda each: each["metadata"]["creationTimestamp"], reverse=True)
-    return BackfillPage([_row(each) for each in found[query.offset : query.offset + query.limit]], len(found))
+        found = [each for each in found if each.dag in names]
+    found = sorted(found, key=lambda each: each.created_at, reverse=True)
+    return BackfillPage(found[query.offset : query.offset + query.limit], len(found))
 
 
 async def get_backfill(resources: Resources, query: GetBackfill) -> BackfillRow:

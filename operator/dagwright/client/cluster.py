@@ -14,7 +14,7 @@ from dagwright.api.notifications import GetNotifier, SendTestMessage
 from dagwright.api.operation import Answer, HistoryQuery, Operation
 from dagwright.api.pools import ListPools
 from dagwright.api.summary import GetRun
-from dagwright.client import actions, backfills, creating, dags, notifications
+from dagwright.client import actions, backfills, creating, dags, exact_runs, notifications
 from dagwright.client.base import Client, Connection, History
 from dagwright.client.creating import ParamCheck
 from dagwright.client.remote_history import RemoteHistory
@@ -36,7 +36,7 @@ class ResourceClient(Client):
             ChangeDag: partial(dags.change_dag, resources),
             ListPools: partial(dags.list_pools, resources, history),
             GetRun: partial(page_of_run, self),
-            GetDagRun: lambda query: resources.get("dagruns", query.run),
+            GetDagRun: partial(exact_runs.get_dag_run, resources, history),
             Trigger: partial(creating.trigger, resources, check),
             Act: partial(actions.act, resources, history),
             ChangeRun: partial(actions.change_run, resources, history),

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from dagwright.api.actions import Created, Trigger
 from dagwright.api.asset_updates import UpdateAsset
 from dagwright.api.errors import ConflictError, ForbiddenError, RefusedError
-from dagwright.client.resources import Resources, is_name, names_of
+from dagwright.client.resources import Resources, condition, is_name, names_of
 from dagwright.core.names import kube_name
 from dagwright.core.params import resolve_params
 from dagwright.kube.objects import Object
@@ -19,6 +19,7 @@ from dagwright.resources.base import DISPOSABLE_ANNOTATION, REQUESTED_BY_ANNOTAT
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.dagrun import DagRunSpec
 from dagwright.resources.problems import InvalidError, Problem, problems_of
+from dagwright.resources.status import Phase
 
 ParamCheck = Callable[[DagSpec, dict[str, Any], str], Awaitable[object]]
 """Takes a spec, a run's params and "namespace/dag". Raises `InvalidError`."""
@@ -50,7 +51,11 @@ async def trigger(resources: Resources, check: ParamCheck, request: Trigger) -> 
 
 async def update_asset(resources: Resources, request: UpdateAsset) -> Created:
     spec = checked(AssetUpdateSpec, request.model_dump(exclude={"name"}))
-    return await create(resources, "assetupdates", request.name, {}, spec, {request.asset}, ("extra",))
+    created = await create(resources, "assetupdates", request.name, {}, spec, {request.asset}, ("extra",))
+    found = await resources.once_observed("assetupdates", created.name)
+    if found and found["status"].get("phase") == Phase.FAILED:
+        raise ConflictError(condition(found, "Ready")["message"])
+    return created
 
 
 async def check_here(spec: DagSpec, params: dict[str, Any], owner: str) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
@@ -24,7 +25,7 @@ _MOST_TAGS = 200
 
 async def page_of(dags: Sequence[DagRow], history: History, query: ListDags) -> DagPage:
     found = [dag for dag in dags if _matches(dag, query)]
-    page = {dag.name: dag for dag in found[query.offset : query.offset + query.limit]}
+    page = {dag.name: replace(dag, recent=[]) for dag in found[query.offset : query.offset + query.limit]}
     names = list(page) if query.recent else []
     batches = [tuple(names[start : start + _DAGS_PER_REQUEST]) for start in range(0, len(names), _DAGS_PER_REQUEST)]
     for answer in await asyncio.gather(*(history(ListRecentRuns(dags=batch)) for batch in batches)):

@@ -1,5 +1,6 @@
 """The Dags and Pools of a cluster's namespace."""
 
+from dataclasses import replace
 from typing import TypeVar
 
 from dagwright.api.dags import ChangeDag, DagDetail, DagPage, DagRow, GetDag, ListDags
@@ -16,7 +17,7 @@ Row = TypeVar("Row", bound=DagRow)
 
 
 async def list_dags(resources: Resources, history: History, query: ListDags) -> DagPage:
-    return await page_of([_row(DagRow, dag) for dag in await resources.all("dags")], history, query)
+    return await page_of(await resources.all("dags", _listed), history, query)
 
 
 async def get_dag(resources: Resources, query: GetDag) -> DagDetail:
@@ -36,19 +37,19 @@ async def change_dag(resources: Resources, request: ChangeDag) -> DagRow:
 
 
 async def list_pools(resources: Resources, history: History, _: ListPools) -> list[PoolRow]:
-    found = await resources.all("pools")
+    found = await resources.all("pools", _pool_row)
     holders = await history(ListPoolHolders()) if found else []
-    return [
-        PoolRow(
-            name=pool["metadata"]["name"],
-            slots=pool["spec"]["slots"],
-            used=pool.get("status", {}).get("used", 0),
-            queued=pool.get("status", {}).get("queued", 0),
-            description=pool["spec"].get("description", ""),
-            holders=[holder for holder in holders if holder.pool == pool["metadata"]["name"]],
-        )
-        for pool in found
-    ]
+    return [replace(pool, holders=[holder for holder in holders if holder.pool == pool.name]) for pool in found]
+
+
+def _pool_row(pool: Object) -> PoolRow:
+    spec, status = pool["spec"], pool.get("status", {})
+    used, queued = status.get("used", 0), status.get("queued", 0)
+    return PoolRow(pool["metadata"]["name"], spec["slots"], used, queued, spec.get("description", ""))
+
+
+def _listed(dag: Object) -> DagRow:
+    return _row(DagRow, dag)
 
 
 def _row(view: type[Row], dag: Object) -> Row:

@@ -6,7 +6,7 @@ from typing import Any, Self, TypeVar, cast
 
 from dagwright.api.access import GetRights, ListNamespaces, Namespaces, Rights
 from dagwright.api.backfills import BackfillPage, ListBackfills
-from dagwright.api.dags import DagDetail, DagRow, GetDag, ListDags, ListStoredDags, StoredDag
+from dagwright.api.dags import DagDetail, DagRow, GetDag, ListDags
 from dagwright.api.errors import MissingError, RefusedError, UnavailableError
 from dagwright.api.operation import Answer, HistoryQuery, Operation
 from dagwright.api.pools import ListPools
@@ -20,7 +20,7 @@ from dagwright.resources.problems import suggestion
 from dagwright.resources.status import FINISHED
 from dagwright.store.database import UNAVAILABLE, Database
 from dagwright.store.history.answering import answer
-from dagwright.store.history.runs import namespaces
+from dagwright.store.history.contents import StoredDag, namespaces, stored_dags
 from dagwright.store.queries import first
 from dagwright.store.tables import runs
 
@@ -57,9 +57,7 @@ class LocalClient(Connection):
             case HistoryQuery():
                 return await asyncio.to_thread(answer, self._database, self.namespace, operation)
             case ListDags():
-                return await page_of(
-                    [_row(DagRow, each) for each in await self.call(ListStoredDags())], self.call, operation
-                )
+                return await page_of([_row(DagRow, each) for each in await self._stored_dags()], self.call, operation)
             case GetDag():
                 return await self._dag(operation)
             case GetRun():
@@ -76,8 +74,11 @@ class LocalClient(Connection):
             raise MissingError("Local history has only runs, and no resources")
         raise RefusedError("Local history can only be read. Use `dagwright run` to run the Dag again")
 
+    async def _stored_dags(self) -> list[StoredDag]:
+        return await asyncio.to_thread(stored_dags, self._database, self.namespace)
+
     async def _dag(self, query: GetDag) -> DagDetail:
-        found = [(_row(DagDetail, stored), stored.spec) for stored in await self.call(ListStoredDags())]
+        found = [(_row(DagDetail, stored), stored.spec) for stored in await self._stored_dags()]
         for dag, spec in sorted(found, key=lambda each: each[0].name != query.dag):
             if query.dag in (dag.name, dag.dag_id):
                 dag.spec = stored_spec(spec) if spec and query.spec else None

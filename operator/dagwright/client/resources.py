@@ -20,6 +20,7 @@ T = TypeVar("T")
 # expired, and 429 for a busy server. None of these has written anything.
 _RETRIES = {401: 1, 410: 2, 429: 10}
 _LONGEST_PAUSE = 10
+_OBSERVED_SECONDS = 2
 # The verb and the resource of each field of `Rights`.
 RIGHTS = ("create", "dagruns"), ("patch", "dagruns"), ("approve", "dagruns"), ("patch", "dags"), ("create", "backfills")
 _RIGHTS_KEPT_SECONDS = 60
@@ -82,6 +83,10 @@ def names_of(dag: Object) -> set[str]:
     return {dag["metadata"]["name"], dag["spec"].get("dagId") or dag["metadata"]["name"]}
 
 
+def _name_and_id(dag: Object) -> tuple[str, str | None]:
+    return dag["metadata"]["name"], dag["spec"].get("dagId")
+
+
 def is_observed(resource: Object) -> bool:
     """Whether the status describes the present spec."""
     return bool(resource.get("status", {}).get("observedGeneration", -1) >= resource["metadata"]["generation"])
@@ -116,9 +121,21 @@ class Resources:
             raise MissingError(f'No {_KINDS[plural]} "{name}" in namespace {self.namespace}. {hint}')
         return found
 
-    async def all(self, plural: str) -> list[Object]:
-        async def from_the_start() -> list[Object]:
-            return [each async for each in self.api.list(path_of(plural, self.namespace))]
+    async def once_observed(self, plural: str, name: str) -> Object | None:
+        """Waits a moment for the operator's answer to a write. None if it is away, or the user may not look."""
+        with suppress(ClientError, TimeoutError):
+            async with asyncio.timeout(_OBSERVED_SECONDS):
+                pause = 0.02
+                while not is_observed(found := await self.get(plural, name)):
+                    await asyncio.sleep(pause := 1.5 * pause)
+                return found
+        return None
+
+    async def all(self, plural: str, abridge: Callable[[Object], T]) -> list[T]:
+        """Keeps only what `abridge` makes of each object, since a namespace's Dags can take gigabytes."""
+
+        async def from_the_start() -> list[T]:
+            return [abridge(each) async for each in self.api.list(path_of(plural, self.namespace))]
 
         with raising_client_errors():
             return await with_retries(from_the_start)
@@ -127,10 +144,10 @@ class Resources:
         """Finds a Dag by name or `dagId`."""
         if found := await self.find("dags", name):
             return found
-        dags = await self.all("dags")
-        if found := next((dag for dag in dags if dag["spec"].get("dagId") == name), None):
-            return found
-        hint = suggestion(name, [dag["metadata"]["name"] for dag in dags]) or " `dagwright list dags` shows the Dags"
+        ids = dict(await self.all("dags", _name_and_id))
+        if its_name := next((each for each, dag_id in ids.items() if dag_id == name), None):
+            return await self.get("dags", its_name)
+        hint = suggestion(name, list(ids)) or " `dagwright list dags` shows the Dags"
         raise MissingError(f'No Dag "{name}" in namespace {self.namespace}.{hint}')
 
     async def create(self, plural: str, metadata: Object, spec: Object) -> Object | None:

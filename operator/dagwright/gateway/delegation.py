@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 from functools import partial
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 from dagwright.api.access import ListNamespaces, Namespaces, Rights
 from dagwright.api.errors import MissingError
@@ -17,6 +17,8 @@ from dagwright.gateway.authorization import BUTTONS_SECONDS, READ_SECONDS, Autho
 from dagwright.gateway.users import User
 from dagwright.kube.api import Api
 from dagwright.kube.objects import Object
+
+T = TypeVar("T")
 
 # Pages that refresh themselves share answers this old, so a run costs the same however many people watch it.
 _SHARED_SECONDS = 1
@@ -85,10 +87,10 @@ class _UserResources(Resources):
             self._shared.get((self.namespace, plural, name), find, _SHARED_SECONDS) if self._shared else find()
         )
 
-    async def all(self, plural: str) -> list[Object]:
+    async def all(self, plural: str, abridge: Callable[[Object], T]) -> list[T]:
         await self._require("list", plural)
-        find = partial(super().all, plural)
-        return await (self._shared.get((self.namespace, plural), find) if self._shared else find())
+        find = partial(super().all, plural, abridge)
+        return await (self._shared.get((self.namespace, plural, abridge), find) if self._shared else find())
 
     async def create(self, plural: str, metadata: Object, spec: Object) -> Object | None:
         await self._require("create", plural)

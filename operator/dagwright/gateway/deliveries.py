@@ -1,10 +1,10 @@
 """One request to a webhook: who has sent it, what it says, and what tells a repeat of it."""
 
+import binascii
 import hmac
 from collections.abc import Mapping
 from dataclasses import dataclass
 from hashlib import sha256
-from urllib.parse import unquote_to_bytes
 
 # GitHub's and Gitea's, and then Bitbucket's.
 _SIGNATURES = "x-hub-signature-256", "x-hub-signature"
@@ -49,7 +49,9 @@ class Delivery:
     def json(self) -> bytes:
         """By default GitHub sends its JSON as the field of a form."""
         if self.body.startswith(b"payload="):
-            return unquote_to_bytes(self.body.removeprefix(b"payload=").replace(b"+", b" "))
+            # Quoted-printable has the same escapes, with = for %. `unquote_to_bytes` takes 70 times the body's memory.
+            field = self.body.removeprefix(b"payload=").replace(b"=", b"=3D")
+            return binascii.a2b_qp(field.translate(bytes.maketrans(b"%+", b"= ")))
         return self.body
 
     @property

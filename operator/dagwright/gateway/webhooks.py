@@ -8,12 +8,13 @@ import asyncio
 import base64
 import logging
 import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from hashlib import sha256
 
 from aiohttp import web
+from cachetools import TTLCache
 
 from dagwright.api.errors import ClientError, RefusedError, UnauthenticatedError, UnavailableError
 from dagwright.api.operation import NAMESPACE_STEP
@@ -26,24 +27,19 @@ from dagwright.core.failures import TaskError
 from dagwright.core.names import kube_name
 from dagwright.gateway.deliveries import Delivery
 from dagwright.gateway.limits import Limits
+from dagwright.gateway.uploads import Uploads
 from dagwright.kube.api import Api
 from dagwright.kube.objects import Object
 from dagwright.resources.base import DISPOSABLE_ANNOTATION, ONCE_ANNOTATION, REQUESTED_BY_ANNOTATION
 from dagwright.resources.dagrun import DagRunSpec
-from dagwright.resources.settings import KIB, MIB
 from dagwright.resources.triggers import WEBHOOK_SECRET, Trigger
 from dagwright.resources.values import parse_time
-from dagwright.server.bodies import chunks_of
-from dagwright.server.rest import body_error
 from dagwright.templates.renderer import Renderer
 
-LARGEST_BODY = 8 * MIB
-# Bodies are read before their senders are known. Past this much in all, only small ones are.
-_HELD_BYTES, _SMALL_BODY = 64 * MIB, 64 * KIB
 # Deliveries that have no id are one if they say the same within this time.
 _SAME_SECONDS = 300
 _READ_SECONDS = 2
-_BODY_SECONDS = 20
+_KNOWN_SECONDS = 86_400
 _HISTORY_SECONDS = 2
 _REFUSED = f"No such webhook, or the token or signature does not fit its key in the Secret {WEBHOOK_SECRET}"
 
@@ -62,63 +58,50 @@ class Webhooks:
         self._api, self._serves, self._history_of = api, serves, history_of
         self._renderer, self._limits = renderer, limits
         self._read = CallCache[Object | None](_READ_SECONDS, falsy_seconds=0.5)
-        self._held = 0
+        self._with_secret = TTLCache[str, bool](10_000, _KNOWN_SECONDS)
+        self._uploads = Uploads()
 
     def route(self, root: str) -> web.RouteDef:
         return web.post(f"{root}/hooks/{NAMESPACE_STEP}/{{dag}}/{{trigger}}", self._handle)
 
     async def _handle(self, request: web.Request) -> web.Response:
-        namespace, name = request.match_info["namespace"], request.match_info["trigger"]
+        namespace, dag_name, name = (request.match_info[step] for step in ("namespace", "dag", "trigger"))
+        resources, address = Resources(self._api, namespace), self._limits.address_of(request)
+        if namespace not in self._with_secret:  # Otherwise each made-up namespace would have a limit of its own.
+            self._limits.limit_stranger(request)
         # By namespace too, since all tenants' deliveries may come from one address, such as GitHub's.
-        sender = self._limits.address_of(request), self._serves(namespace) and namespace
-        async with self._limits.admitted(sender), self._received(request) as delivery:
-            resources = Resources(self._api, namespace)
-            dag = await self._authenticate(resources, request.match_info["dag"], name, delivery)
-            if delivery.is_ping:
-                return _answer(None, False, "The webhook is set up")
-            return await self._start(resources, dag, name, delivery)
+        async with self._limits.admitted((address, namespace)):
+            dag, secret = await self._find(resources, dag_name, name)
+            async with self._uploads.body_of(request, namespace, address) as body:
+                headers = {header.lower(): text for header, text in request.headers.items()}
+                if not (delivery := Delivery(headers, request.query, body)).is_from(secret):
+                    raise _refusal(f"{namespace}/{dag_name}/{name}", "the token or signature is wrong")
+                if delivery.is_ping:
+                    return _answer(None, False, "The webhook is set up")
+                return await self._start(resources, dag, name, delivery)
 
-    @asynccontextmanager
-    async def _received(self, request: web.Request) -> AsyncIterator[Delivery]:
-        body = bytearray()
-        try:
-            try:
-                async with asyncio.timeout(_BODY_SECONDS):
-                    async for chunk in chunks_of(request, LARGEST_BODY):
-                        body += chunk
-                        self._held += len(chunk)
-                        if self._held > _HELD_BYTES and len(body) > _SMALL_BODY:
-                            raise UnavailableError("The server holds too many large deliveries. Send it again")
-            except TaskError as error:
-                raise body_error(error, LARGEST_BODY) from None
-            except TimeoutError:
-                raise RefusedError("The body did not arrive in time") from None
-            yield Delivery({name.lower(): text for name, text in request.headers.items()}, request.query, bytes(body))
-        finally:
-            self._held -= len(body)
-
-    async def _authenticate(self, resources: Resources, dag_name: str, name: str, delivery: Delivery) -> Object:
-        """Gives the Dag. A stranger learns nothing from a refusal, so only the log has its cause."""
+    async def _find(self, resources: Resources, dag_name: str, name: str) -> tuple[Object, bytes]:
+        """The webhook's Dag and its secret."""
+        namespace = resources.namespace
+        hook = f"{namespace}/{dag_name}/{name}"
 
         async def read(plural: str, its_name: str) -> Object | None:
-            return await self._read.get(
-                (resources.namespace, plural, its_name), partial(resources.find, plural, its_name)
-            )
+            try:
+                return await self._read.get((namespace, plural, its_name), partial(resources.find, plural, its_name))
+            except ClientError as error:
+                log.warning("Cannot look up the webhook %.300r: %s", hook, error)
+                raise UnavailableError("The server cannot look the webhook up. Its log says why") from None
 
-        if not (self._serves(resources.namespace) and (secret := await read("secrets", WEBHOOK_SECRET))):
-            cause = f"the namespace is not served, or has no Secret {WEBHOOK_SECRET}"
-        elif not (dag := await read("dags", dag_name)):
-            cause = "there is no such Dag"
-        elif not (trigger := next((each for each in dag["spec"].get("triggers", ()) if each["name"] == name), None)):
-            cause = "the Dag has no such trigger"
-        elif (key := Trigger.model_construct(**trigger).key_in_secret(dag_name)) not in (secret.get("data") or {}):
-            cause = f"the Secret {WEBHOOK_SECRET} has no key {key}"
-        elif not delivery.is_from(base64.b64decode(secret["data"][key]).strip()):
-            cause = "the token or signature is wrong"
-        else:
-            return dag
-        log.warning("Refused a delivery to %.300r: %s", f"{resources.namespace}/{dag_name}/{name}", cause)
-        raise UnauthenticatedError(_REFUSED)
+        if not (self._serves(namespace) and (secret := await read("secrets", WEBHOOK_SECRET))):
+            raise _refusal(hook, f"the namespace is not served, or has no Secret {WEBHOOK_SECRET}")
+        self._with_secret[namespace] = True
+        if not (dag := await read("dags", dag_name)):
+            raise _refusal(hook, "there is no such Dag")
+        if not (trigger := next((each for each in dag["spec"].get("triggers", ()) if each["name"] == name), None)):
+            raise _refusal(hook, "the Dag has no such trigger")
+        if (key := Trigger.model_construct(**trigger).key_in_secret(dag_name)) not in (secret.get("data") or {}):
+            raise _refusal(hook, f"the Secret {WEBHOOK_SECRET} has no key {key}")
+        return dag, base64.b64decode(secret["data"][key]).strip()
 
     async def _start(self, resources: Resources, dag: Object, name: str, delivery: Delivery) -> web.Response:
         dag_name, spec = dag["metadata"]["name"], await creating.spec_of(dag)
@@ -152,16 +135,27 @@ class Webhooks:
             return f"{kube_name(hook.replace('/', '-'), 46)}-{digest[:16]}"
 
         if delivery.id:
-            with suppress(ClientError, TimeoutError):
-                async with asyncio.timeout(_HISTORY_SECONDS):
-                    return (await self._history_of(resources.namespace)(GetRunRow(run=name(delivery.id)))).name, True
-            return name(delivery.id), False
+            return name(delivery.id), await self._created_at(resources, name(delivery.id)) is not None
         period = int((now := time.time()) // _SAME_SECONDS)
         earlier, current = (name(delivery.content, b"%d" % each) for each in (period - 1, period))
-        found = await resources.find("dagruns", earlier)
-        if found and now - parse_time(found["metadata"]["creationTimestamp"]).timestamp() < _SAME_SECONDS:
+        if (created := await self._created_at(resources, earlier)) and now - created < _SAME_SECONDS:
             return earlier, True
-        return current, False
+        return current, await self._created_at(resources, current) is not None
+
+    async def _created_at(self, resources: Resources, run: str) -> float | None:
+        """From the run's DagRun, or from the history if that answers in time."""
+        if found := await resources.find("dagruns", run):
+            return parse_time(found["metadata"]["creationTimestamp"]).timestamp()
+        with suppress(ClientError, TimeoutError):
+            async with asyncio.timeout(_HISTORY_SECONDS):
+                return (await self._history_of(resources.namespace)(GetRunRow(run=run))).created_at
+        return None
+
+
+def _refusal(hook: str, cause: str) -> UnauthenticatedError:
+    """A stranger learns nothing from it, so only the log has its cause."""
+    log.warning("Refused a delivery to %.300r: %s", hook, cause)
+    return UnauthenticatedError(_REFUSED)
 
 
 def _answer(run: str | None, created: bool, message: str) -> web.Response:

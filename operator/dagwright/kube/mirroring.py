@@ -40,8 +40,11 @@ class Kind:
     """A field selector that leaves finished objects out of a resync."""
     created: Callable[[], Iterable[Metadata]] = tuple
     """Objects that the operator has created and no watch has shown yet. A resync checks that they still exist."""
-    refers_to: Callable[[Object], Iterable[tuple[str, str]]] = lambda _: ()
-    """The plurals and names of objects whose edits, if any has been seen, are applied before this object."""
+    refers_to: Callable[[Object], Iterable[tuple[str, str | None]]] = lambda _: ()
+    """The plurals and names of objects whose edits, if any has been seen, are applied before this object.
+
+    None stands for all names of the namespace.
+    """
     labelled: Callable[[Object], None] = lambda _: None
     """Gets each object's metadata whenever it is seen, in any order. A change of labels is no new generation."""
 
@@ -103,13 +106,17 @@ class Mirror:
             if within_budget and namespace in self._budget.late:
                 return
 
-    async def catch_up(self, key: Key) -> None:
-        """Returns once what has been seen of this object is applied."""
-        if key in self._queue:
-            await self._handle(key, self._queue.take(key))
-        elif lock := self._locks.get(key):
-            async with lock:
-                pass
+    async def catch_up(self, namespace: str, name: str | None) -> None:
+        """Returns once what has been seen of this object is applied, or without a name of all in the namespace."""
+        for key in self._unapplied(namespace) if name is None else [(namespace, name)]:
+            if key in self._queue:
+                await self._handle(key, self._queue.take(key))
+            elif lock := self._locks.get(key):
+                async with lock:
+                    pass
+
+    def _unapplied(self, namespace: str) -> list[Key]:
+        return [*(key for key in self._locks if key[0] == namespace), *self._queue.keys_in(namespace)]
 
     async def resync(self, namespace: str | None) -> int:
         """Queues the changes that the watch has not delivered, and returns their number."""
@@ -181,7 +188,7 @@ class Mirror:
         if is_new and key[0] != self._excluded:
             with isolated(f"apply {self.kind.plural} {'/'.join(key)}", lambda cause: self.kind.failed(body, cause)):
                 for plural, name in self.kind.refers_to(body):
-                    await self._others[plural].catch_up((key[0], name))
+                    await self._others[plural].catch_up(key[0], name)
                 self._note_labels(body)
                 await self.kind.apply(body)
         else:

@@ -39,6 +39,9 @@ class EventQueue:
     def __contains__(self, key: Key) -> bool:
         return key[1] in self._waiting.get(key[0], ())
 
+    def keys_in(self, namespace: str) -> list[Key]:
+        return [(namespace, name) for name in self._waiting.get(namespace, ())]
+
     def add(self, key: Key, event: Event | None = None) -> None:
         namespace, name = key
         waiting, entry = self._waiting.setdefault(namespace, {}), _Waiting()

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from itertools import chain, islice
 
 from dagwright.core import params
-from dagwright.core.failures import TaskError
 from dagwright.core.json_text import JsonText
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.modes import Mode
@@ -15,16 +14,12 @@ from dagwright.templates.fields import Field, fields_in
 from dagwright.templates.inspecting import Inspection
 from dagwright.templates.names import names_of_macros
 
-# The most that GitHub sends.
-LARGEST_BODY = 25 * MIB
 # A DagRun has to hold them.
 LARGEST_PARAMS = MIB
 
 
 def body_as_text(body: bytes) -> JsonText:
     """Parses nothing, since that has to happen under a template's limits. An empty body is an empty object."""
-    if len(body) > LARGEST_BODY:
-        raise TaskError("ValueTooLarge", f"the body has {len(body):,} bytes, and the limit is {LARGEST_BODY:,}")
     return JsonText.unchecked(body.strip() or b"{}")
 
 

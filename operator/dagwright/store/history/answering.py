@@ -6,7 +6,6 @@ from typing import Any, cast
 from dagwright.api.assets import ListAssetEvents, ListAssets
 from dagwright.api.attention import GetAttention, GetRunVersion
 from dagwright.api.backfills import ListCoveringRuns, ListRemovedDates
-from dagwright.api.dags import ListStoredDags
 from dagwright.api.logs import ReadLog, SearchLog
 from dagwright.api.operation import Answer, HistoryQuery
 from dagwright.api.pools import GetPoolQueue, ListPoolHolders
@@ -44,7 +43,6 @@ ANSWERS: dict[type[HistoryQuery[Any]], Callable[[Reader, Any], Any]] = {
     ListAssetEvents: assets.events,
     ListCoveringRuns: runs.covering,
     ListRemovedDates: runs.removed_dates,
-    ListStoredDags: runs.stored_dags,
     ReadLog: logs.log,
     ListXComs: xcoms.xcoms,
     GetXCom: xcoms.xcom,

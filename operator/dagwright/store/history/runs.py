@@ -5,17 +5,16 @@ from functools import cache
 import sqlalchemy as sa
 
 from dagwright.api.backfills import ListCoveringRuns, ListRemovedDates
-from dagwright.api.dags import ListStoredDags, StoredDag
 from dagwright.api.pools import ListPoolHolders, PoolHolder
 from dagwright.api.runs import ListRecentRuns, ListRuns, RunPage, RunRow
 from dagwright.core.backfilling import RemovedSpan
 from dagwright.store import removed_spans
-from dagwright.store.database import Database
-from dagwright.store.history.outlines import current_version
 from dagwright.store.history.reading import RUN_ROWS, Reader
 from dagwright.store.history.run_filters import Condition, among, chosen_dags, within
 from dagwright.store.tables import attempts
 from dagwright.store.tables import runs as table
+
+_LATEST = 2000
 
 
 def runs(reader: Reader, query: ListRuns) -> RunPage:
@@ -35,15 +34,20 @@ def runs(reader: Reader, query: ListRuns) -> RunPage:
 
 def _newest_of(reader: Reader, zones: dict[str, str], query: ListRuns, where: list[Condition]) -> list[int]:
     """The ids of one page of these Dags' runs, and of one more."""
-    # With `+ 0`, no planner walks all runs in their order to look for the few that an index gives at once.
-    order: sa.ColumnElement[int] = table.c.id + 0
-    if query.start or query.end:
-        parts = within(zones, query.start, query.end)
-    else:
-        parts = [among(zones)]
-        order = table.c.id if len(zones) == 1 and not query.phase else order
-    newest = sa.select(table.c.id).where(*where).order_by(order.desc()).limit(query.limit + 1)
-    ids = (run_id for part in parts for run_id in reader.connection.scalars(newest.where(part)).all())
+    parts = within(zones, query.start, query.end) if query.start or query.end else [among(zones)]
+    newest = sa.select(table.c.id).where(*where).order_by(table.c.id.desc()).limit(query.limit + 1)
+    if len(zones) == 1 and not (query.start or query.end or query.phase):
+        return list(reader.connection.scalars(newest.where(*parts)))
+    # A filter that leaves many runs fills the page from the latest few, and an index would give all to sort.
+    cursor = [] if query.before is None else [table.c.id < query.before]
+    latest = sa.select(table.c.id).where(reader.here, *cursor).order_by(table.c.id.desc()).limit(_LATEST)
+    fits = sa.case((sa.and_(*where, sa.or_(*parts)), 1), else_=0) == 1  # In this form no index is used for it.
+    first = sa.select(table.c.id).where(table.c.id.in_(latest.correlate(None)), fits)
+    ids = list(reader.connection.scalars(first))
+    if len(ids) <= query.limit:
+        # With `+ 0`, no planner walks all runs in their order to look for the few that an index gives at once.
+        newest = newest.order_by(None).order_by((table.c.id + 0).desc())
+        ids = [run_id for part in parts for run_id in reader.connection.scalars(newest.where(part)).all()]
     return sorted(ids, reverse=True)[: query.limit + 1]
 
 
@@ -85,27 +89,3 @@ def pool_holders(reader: Reader, _: ListPoolHolders) -> list[PoolHolder]:
         for row in sorted(found, key=lambda row: row.created_at)
         if (plan := plans[row.version]) and (task := plan.tasks.get(row.task)) and task.pool
     ]
-
-
-def stored_dags(reader: Reader, _: ListStoredDags) -> list[StoredDag]:
-    """The Dags that have history. It seeks from name to name in the index, as GROUP BY would read every run."""
-    newest = sa.select(*table.c["dag", "version", "phase"]).where(reader.here)
-    newest = newest.order_by(table.c.dag.desc(), table.c.id.desc())
-    query, earlier = newest.limit(1), newest.where(table.c.dag < sa.bindparam("dag")).limit(1)
-    found, spec = [], cache(reader.spec)
-    row = reader.connection.execute(query).first()
-    while row:
-        version = row.version or current_version(reader.connection, reader.namespace, row.dag)
-        found.append(StoredDag(row.dag, spec(version), row.phase))
-        row = reader.connection.execute(earlier, {"dag": row.dag}).first()
-    return found[::-1]
-
-
-def namespaces(database: Database) -> list[str]:
-    """Those that have history. Like `stored_dags`, it seeks in the index."""
-    following = sa.select(sa.func.min(table.c.namespace)).where(table.c.namespace > sa.bindparam("after"))
-    found = [""]
-    with database.read() as connection:
-        while name := connection.scalar(following, {"after": found[-1]}):
-            found.append(name)
-    return found[1:]
