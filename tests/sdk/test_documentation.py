@@ -36,11 +36,20 @@ def test_doc_md_may_name_a_file(compiled, write):
     [
         'PythonOperator(task_id="t", python_callable=lambda: 1, dag=DAG("d"))',
         'DB_PASSWORD = "hunter2"\n' + BASH.format(""),
+        'SLACK_TOKEN_PROD = "Zx81kQ0aaPq77LmB"\n' + BASH.format(""),
+        'word = {}.get("DB_PASSWORD", "hunter2")\n' + BASH.format(""),
+        'password = {}.get("A") or "hunter2"\n' + BASH.format(""),
+        'def connect(host, password="hunter2"): ...\n' + BASH.format(""),
         "# postgres://me:hunter2@db/x\n" + BASH.format(""),
     ],
 )
 def test_the_source_is_not_repeated_and_brings_no_password(compiled, text):
     assert compiled(text).manifest["spec"]["source"] == {"file": "flow.py"}
+
+
+def test_a_setting_keeps_the_source_out(compiled, write):
+    write("show_source = false", "dagwright.toml", imports="")
+    assert compiled(BASH.format("")).manifest["spec"]["source"] == {"file": "flow.py"}
 
 
 def test_what_would_make_the_dag_too_large_is_left_out_with_a_note(compiled):

@@ -519,13 +519,13 @@ def test_results_may_be_templates_or_the_results_of_tasks(specs):
 
         @dag
         def decorated(size=1):
-            return {"score": pick(), "size": size}
+            return {"score": pick(), "first": BashOperator(task_id="first", bash_command="true")}
 
         decorated()
     """)
     pulled = '{{ ti.xcom_pull("pick") }}'
     assert found["plain"]["results"] == {"day": "{{ ds }}", "best": {"all": [pulled]}}
-    assert found["decorated"]["results"] == {"score": pulled, "size": "{{ params.size }}"}
+    assert "results" not in found["decorated"]
 
 
 def test_a_dag_gives_the_uris_of_the_assets_that_it_waits_for(specs):

@@ -113,6 +113,8 @@ class ProjectSettings(_Table):
     """Options of airflow.cfg, by section."""
     paused: dict[str, StrictBool] = {}
     """By DAG id, whether the Dag starts suspended. It comes before what the file and `conf` say."""
+    show_source: StrictBool = True
+    """Whether a manifest has the DAG's file also where no task needs it."""
     pod_namespaces: list[str] = []
     """Other namespaces, or patterns, that pod operators may ask for. Their pods still run in the Dag's."""
     docker_volumes: dict[Annotated[str, AfterValidator(os.path.normpath)], Annotated[str, AfterValidator(_name)]] = {}

@@ -94,8 +94,6 @@ class DAG:
         self.default_args = dict(options.get("default_args") or {})
         self.params = {**self.default_args.pop("params", {}), **(options.get("params") or {})}
         self.results: dict[str, Any] = copy(options.get("results") or {})
-        self.returned: object = None
-        """What its `@dag` function has returned. A dict adds to `results`."""
         self.start_date = self.start_date or self.default_args.get("start_date")
         self.end_date = self.end_date or self.default_args.get("end_date")
         read_dates(vars(self), self)
@@ -253,7 +251,7 @@ def dag(dag_id: Any = "", description: str | None = None, schedule: Schedule = N
                 declared.origin = origin
                 declared.doc_md = declared.doc_md or function.__doc__
                 arguments = _arguments(function, args, kwargs)
-                declared.returned = function(**{name: declared.param(name, value) for name, value in arguments.items()})
+                function(**{name: declared.param(name, value) for name, value in arguments.items()})
             return declared
 
         return declare

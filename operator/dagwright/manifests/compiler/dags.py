@@ -82,7 +82,7 @@ def _compile_dag(dag: DAG, declared: list[BaseOperator], job: Job) -> dict[str, 
     return {
         "name": name,
         "spec": {field: value for field, value in spec.items() if value},
-        "documentation": documentation_of(dag, declared, job.project, files),
+        "documentation": documentation_of(dag, declared, job.project, files, job.settings.show_source),
         "origin": dag.origin,
         "origins": {"tasks": [task.declaration.origin for task in declared], "groups": [g.origin for g in groups]},
     }
@@ -114,7 +114,7 @@ def _settings(dag: DAG, name: str, job: Job) -> Fields:
             *(sla_mail_rules(dag) if watches_slas(dag, job) else ()),
         ],
         "triggers": list(map(_trigger, as_list(dag.triggers))),
-        "results": _results(dag, job),
+        "results": _results(dag),
         "runIds": job.airflow and f"airflow{job.airflow}",
         "params": dag_params(dag, job.airflow),
         "extraParams": bool(job.airflow) if dag.extra_params is None else dag.extra_params,
@@ -139,12 +139,10 @@ def _asset_uris(dag: DAG) -> dict[str, str]:
     return dict(sorted((name, uri) for name, uri in uris.items() if uri != name))
 
 
-def _results(dag: DAG, job: Job) -> Fields:
-    """In Airflow, what a `@dag` function returns means nothing."""
-    returned = dag.returned if isinstance(dag.returned, Mapping) and not job.airflow else {}
+def _results(dag: DAG) -> Fields:
     if not isinstance(dag.results, Mapping):
         raise DeclarationError('results takes a dict, such as {"score": train()}')
-    return {name: _as_template(value) for name, value in {**returned, **dag.results}.items()}
+    return {name: _as_template(value) for name, value in dag.results.items()}
 
 
 def _as_template(value: Any) -> Any:

@@ -7,6 +7,7 @@ import ast
 import inspect
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from dagwright.sdk.operators.base import BaseOperator
 
 
 def documentation_of(
-    dag: DAG, tasks: Sequence[BaseOperator], project: Project, files: Mapping[str, Path]
+    dag: DAG, tasks: Sequence[BaseOperator], project: Project, files: Mapping[str, Path], with_source: bool
 ) -> dict[str, Any]:
     """`files` are those that the Dag has anyway."""
     tags = {text[:LONGEST_TAG] for tag in as_list(dag.tags) if (text := _known_text(tag).strip())}
@@ -28,7 +29,7 @@ def documentation_of(
         "tags": sorted(tags)[:MOST_TAGS],
         "docs": dag_docs(dag, project),
         "taskDocs": [task_docs(task) for task in tasks],
-        "source": _source(project, files),
+        "source": _source(project, files) if with_source else {"file": project.key(project.path)},
     }
 
 
@@ -60,13 +61,13 @@ def _source(project: Project, files: Mapping[str, Path]) -> dict[str, str]:
     if source["file"] not in files:
         with suppress(DeclarationError, SyntaxError):
             text = read_text(project.path)
-            if not (file_has_secret(project.path, text) or any(map(is_secret, _names_of_literals(text)))):
+            if not (file_has_secret(project.path, text) or any(starmap(is_secret, _named_literals(text)))):
                 source["text"] = text
     return source
 
 
-def _names_of_literals(code: str) -> Iterator[str]:
-    """The variables, arguments and keys to which the code gives literal text."""
+def _named_literals(code: str) -> Iterator[tuple[str, str]]:
+    """Each literal text with the variable, argument or key that the code gives it to, or that it is the default of."""
     for node in ast.walk(ast.parse(code)):
         pairs: list[tuple[ast.expr | str | None, ast.expr | None]] = []
         match node:
@@ -78,6 +79,14 @@ def _names_of_literals(code: str) -> Iterator[str]:
                 pairs.append((node.arg, node.value))
             case ast.Dict():
                 pairs += zip(node.keys, node.values, strict=True)
+            case ast.Call(args=[ast.Constant() as key, *others]):  # Such as getenv(NAME, DEFAULT).
+                pairs += ((key, value) for value in (*others, *(each.value for each in node.keywords)))
+            case ast.arguments():
+                named = zip(reversed([*node.posonlyargs, *node.args]), reversed(node.defaults), strict=False)
+                pairs += (
+                    (arg.arg, value) for arg, value in (*named, *zip(node.kwonlyargs, node.kw_defaults, strict=True))
+                )
         for name, value in pairs:
-            if name and isinstance(value, ast.Constant) and isinstance(value.value, str) and value.value:
-                yield name if isinstance(name, str) else ast.unparse(name).strip("']")
+            for part in value.values if isinstance(value, ast.BoolOp) else [value]:
+                if name and isinstance(part, ast.Constant) and isinstance(part.value, str) and part.value:
+                    yield name if isinstance(name, str) else ast.unparse(name).strip("']"), part.value
