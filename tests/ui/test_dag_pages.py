@@ -1,5 +1,6 @@
 """The lists and a Dag's tabs, over local history."""
 
+import json
 import re
 from datetime import UTC, datetime
 
@@ -11,6 +12,7 @@ from dagwright.core.records import AssetEvent
 from dagwright.resources.status import Phase
 from dagwright.ui.markdown import as_html
 from dagwright.ui.spec_changes import changes
+from dagwright.ui.wording import as_json
 from tests.ui.sample import MARKUP
 
 TASK = {"name": "load", "script": "true", "outlets": [MARKUP], "docs": f"*Loads* {MARKUP}"}
@@ -69,10 +71,10 @@ def test_the_chosen_zone_is_remembered_and_leaves_logical_dates_alone(page, shop
     page.goto(f"{shop}runs")
     page.get_by_label("Times are in").select_option("Asia/Tokyo")
     page.goto(f"{shop}run/details?run=march")
-    expect(page.locator("#details")).to_contain_text("2026-03-01 21:00:00")
+    expect(page.locator("#details")).to_contain_text("2026-03-01 21:00:00 GMT+9")
     expect(page.locator("#facts")).to_contain_text("2026-03-01 00:00:00 CET")
     page.get_by_label("Times are in").select_option("UTC")
-    expect(page.locator("#details")).to_contain_text("2026-03-01 12:00:00")
+    expect(page.locator("#details")).to_contain_text("2026-03-01 12:00:00 UTC")
 
 
 def test_the_form_keeps_lines_and_what_was_typed(page, ui):
@@ -99,6 +101,24 @@ def test_markdown_has_no_script_style_or_unsafe_link(text):
 
 def test_an_image_becomes_a_link():
     assert re.fullmatch(r'<p><a href="https://a/b" rel="noopener[^>]*>c</a></p>\n', as_html("![c](https://a/b)"))
+
+
+@pytest.mark.parametrize(
+    "text", [f"[a]: http://x/{'&' * 5000}\n\n{'[a] ' * 1250}", f"{'|a' * 250}\n{'|-' * 250}\n" + "a\n" * 250]
+)
+def test_markdown_that_would_grow_out_of_proportion_is_not_rendered(text):
+    assert as_html(text) is None
+
+
+def test_a_deep_value_is_not_indented():
+    assert as_json(json.loads(deep := "[" * 90 + "1, 2" + "]" * 90), 2) == deep
+    assert as_json([1], 2) == "[\n  1\n]"
+
+
+def test_lines_that_are_slow_to_match_are_shown_as_replaced():
+    old, new = ({"tasks": [], "files": {"f": text}} for text in ("a\nb\n" * 2500, "x\n" + "a\n" * 190))
+    [change], _ = changes(old, new, 0)
+    assert {sign for sign, _ in change.lines} == {"-"}
 
 
 def test_a_change_shows_only_the_lines_around_it():

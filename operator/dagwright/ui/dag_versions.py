@@ -2,7 +2,10 @@
 
 import asyncio
 import json
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
+from typing import TypeVar
 
 from aiohttp import web
 
@@ -15,6 +18,10 @@ from dagwright.ui.visits import Visit
 
 _LINES_OF_A_PAGE = 2000
 _DOCUMENTED_TASKS_OF_A_PAGE = 25
+# Not the default threads, which starting a run needs.
+_THREAD = ThreadPoolExecutor(1, "versions")
+
+Result = TypeVar("Result")
 
 
 async def graph(visit: Visit) -> web.Response:
@@ -37,7 +44,7 @@ async def docs(visit: Visit) -> web.Response:
     tasks = {name: text for name, text in specs.documented_tasks(spec).items() if search in name.lower()}
     texts: dict[str | None, str] = {None: spec["docs"]} if spec.get("docs") and not (search or visit.offset) else {}
     texts.update(islice(tasks.items(), visit.offset, visit.offset + _DOCUMENTED_TASKS_OF_A_PAGE))
-    documents = await asyncio.to_thread(lambda: list(specs.rendered(texts)))
+    documents = await _in_background(lambda: list(specs.rendered(texts)))
     return await tabs.render(
         "dag_docs.html", version=version, documents=documents, total=len(tasks), size=_DOCUMENTED_TASKS_OF_A_PAGE
     )
@@ -53,7 +60,7 @@ async def source(visit: Visit) -> web.Response:
     files, main = specs.files_of(spec), specs.main_file(spec)
     file = visit.request.query.get("file") or (main if main in files and not visit.text("yaml") else None)
     if file is None:
-        lines = (await asyncio.to_thread(specs.yaml_of, tabs.name, spec, visit.offset)).splitlines()
+        lines = (await _in_background(specs.yaml_of, tabs.name, spec, visit.offset)).splitlines()
         pages = len(spec["tasks"]), "tasks", specs.TASKS_IN_YAML
     elif file in files:
         lines = files[file].removesuffix("\n").split("\n")
@@ -77,14 +84,18 @@ async def changes(visit: Visit) -> web.Response:
     (old, old_spec), (new, new_spec) = await asyncio.gather(
         _version(tabs, visit.required("old")), _version(tabs, visit.text("new"))
     )
-    found, total = await asyncio.to_thread(spec_changes.changes, old_spec, new_spec, visit.offset)
+    found, total = await _in_background(spec_changes.changes, old_spec, new_spec, visit.offset)
     size = spec_changes.PARTS_OF_A_PAGE
     return await tabs.render("dag_changes.html", old=old, new=new, changes=found, total=total, size=size)
 
 
+async def _in_background(work: Callable[..., Result], *arguments: object) -> Result:
+    return await asyncio.get_running_loop().run_in_executor(_THREAD, work, *arguments)
+
+
 async def _version(tabs: DagTabs, digest: str | None) -> tuple[Version, specs.Spec]:
     version = await tabs.visit.client.call(GetVersion(dag=tabs.name, version=digest))
-    return version, await asyncio.to_thread(json.loads, version.spec)
+    return version, await _in_background(json.loads, version.spec)
 
 
 async def _no_version(tabs: DagTabs, tab: str, error: MissingError) -> web.Response:

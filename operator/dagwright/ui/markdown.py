@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 # A relative link would lead into these pages, and not to what its author meant.
 _SAFE_LINK = re.compile(r"(?i)https?://|mailto:")
+_GROWTH, _SPARE = 4, 2000
 
 
 class _Parser(MarkdownIt):
@@ -19,9 +20,18 @@ class _Parser(MarkdownIt):
 _parser = _Parser("commonmark", {"html": False}).enable(["table", "strikethrough"])
 
 
-def as_html(text: str) -> Markup:
-    """It takes time in proportion to the text, so bound that and call it in a thread."""
+def as_html(text: str) -> Markup | None:
+    """None if the HTML would be out of proportion to the text. Bound the text, and call it in a thread."""
+    # A table's short rows are filled up with cells, and each use of a link's reference repeats its address.
+    lines, room = text.splitlines(), _SPARE + _GROWTH * len(text)
+    if len(lines) * max((line.count("|") for line in lines), default=0) > _SPARE + len(text):
+        return None
     blocks = _parser.parse(text)
+    if (
+        sum(len(str(value)) for block in blocks for each in block.children or () for value in each.attrs.values())
+        > room
+    ):
+        return None
     for block in blocks:
         block.attrs.pop("style", None)  # A table's alignment, which the Content Security Policy would block.
         block.children = block.children and list(_with_safe_links(block.children))

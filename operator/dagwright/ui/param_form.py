@@ -17,6 +17,7 @@ from dagwright.core.param_text import types_of, value_of
 from dagwright.core.params import defaults
 from dagwright.resources.dag import DagSpec, Param
 from dagwright.resources.values import check_numbers
+from dagwright.ui.wording import as_json
 
 EXTRA = "extra"
 WHOLE_FORM = ""
@@ -117,7 +118,7 @@ def _field(name: str, param: Param, default: Any) -> Field:
         initial = "" if param.required else json.dumps(default, ensure_ascii=False)
         return Field(name, param, "choice", initial, choices, may_be_null)
     control: Control
-    initial = "" if default is None else json.dumps(default, ensure_ascii=False, indent=2)
+    initial = "" if default is None else as_json(default, 2)
     if types and types <= {"integer", "number"}:
         control = "number"
     elif types == {"string"} or (not types and param.required):

@@ -1,9 +1,10 @@
 """What differs between two versions of a Dag, part by part, so that the work follows the size of the change."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from difflib import SequenceMatcher
-from itertools import islice, takewhile
+from difflib import Match, SequenceMatcher
+from itertools import accumulate, islice, takewhile
 from typing import Any, Literal
 
 from dagwright.manifests.writing import dump
@@ -12,8 +13,8 @@ from dagwright.ui.specs import Spec, files_of, settings_of
 PARTS_OF_A_PAGE = 20
 _CONTEXT = 3
 _MOST_LINES = 500
-# Matching takes time by the product of the two lengths. Past this, the part that differs is shown as replaced.
-_MOST_PAIRS = 1_000_000
+# Matching can take cubic time. Past this many comparisons in one part, the rest of it is shown as replaced.
+_MOST_COMPARISONS = 100_000
 
 Line = tuple[Literal["+", "-", " ", "…"], str]
 
@@ -57,16 +58,25 @@ def _diff(old: list[str], new: list[str]) -> Iterator[Line]:
     start = max(0, _common(old, new) - _CONTEXT)
     end = max(0, _common(old[start:][::-1], new[start:][::-1]) - 2 * _CONTEXT)
     old, new = old[start : len(old) - end], new[start : len(new) - end]
-    if len(old) * len(new) > _MOST_PAIRS:
-        yield from (("-", line) for line in old)
-        yield from (("+", line) for line in new)
-        return
-    for group in SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT):
+    for group in _BoundedMatcher(old, new).get_grouped_opcodes(_CONTEXT):
         if first := start + group[0][3]:
             yield "…", f"line {first + 1}"
         for kind, old_start, old_end, new_start, new_end in group:
             yield from ((" " if kind == "equal" else "-", line) for line in old[old_start:old_end])
             yield from (("+", line) for line in new[new_start:new_end] if kind != "equal")
+
+
+class _BoundedMatcher(SequenceMatcher[str]):
+    def __init__(self, old: list[str], new: list[str]) -> None:
+        super().__init__(None, old, new)
+        repeats = Counter(new)
+        self._costs, self._left = [0, *accumulate(1 + repeats[line] for line in old)], _MOST_COMPARISONS
+
+    def find_longest_match(self, alo: int = 0, ahi: int | None = None, blo: int = 0, bhi: int | None = None) -> Match:
+        if (cost := self._costs[-1 if ahi is None else ahi] - self._costs[alo]) > self._left:
+            return Match(alo, blo, 0)
+        self._left -= cost
+        return super().find_longest_match(alo, ahi, blo, bhi)
 
 
 def _common(first: list[str], second: list[str]) -> int:

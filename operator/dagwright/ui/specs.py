@@ -23,7 +23,7 @@ class Document:
     """None for the Dag's own."""
     text: str
     html: Markup | None
-    """None if it is too long to render."""
+    """None if it is too large to render."""
 
 
 def files_of(spec: Spec) -> dict[str, str]:

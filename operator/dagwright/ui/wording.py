@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from jinja2.filters import do_filesizeformat
 
 from dagwright.core.durations import duration
+from dagwright.core.nesting import is_deeper
 from dagwright.core.records import UNMAPPED
 from dagwright.resources.status import State
 
@@ -36,6 +37,7 @@ _ICONS = {
     "never_ran": State.SKIPPED,
     "again": State.WAITING,
 }
+_LONGEST_INDENTED, _DEEPEST_INDENTED = 100_000, 12
 
 
 def icon_name(state: str) -> str:
@@ -94,6 +96,10 @@ def run_name(ref: str) -> str:
 
 
 def as_json(value: Any, indent: int | None = None) -> str:
+    """A long or deep value gets no indent, which is slow to write and could make it a hundred times as long."""
+    text = json.dumps(value, ensure_ascii=False)
+    if indent is None or len(text) > _LONGEST_INDENTED or is_deeper(value, _DEEPEST_INDENTED):
+        return text
     return json.dumps(value, ensure_ascii=False, indent=indent)
 
 

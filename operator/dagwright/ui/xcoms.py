@@ -12,7 +12,7 @@ from dagwright.ui.visits import Visit
 from dagwright.ui.wording import as_json
 
 _LARGEST_TASKS = 5
-_LONGEST_INDENTED = 100_000
+_LONGEST_PARSED = 100_000
 
 
 async def listing(visit: Visit) -> dict[str, Any]:
@@ -39,6 +39,6 @@ async def xcom(visit: Visit) -> web.Response:
 def _indented(text: str) -> str:
     """Or as it is stored, if it is too long, or too deep or too large a number for Python to parse."""
     try:
-        return as_json(json.loads(text), 2) if len(text) <= _LONGEST_INDENTED else text
+        return as_json(json.loads(text), 2) if len(text) <= _LONGEST_PARSED else text
     except (ValueError, RecursionError):
         return text

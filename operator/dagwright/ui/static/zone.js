@@ -7,12 +7,12 @@ const DIGITS = { year: "numeric", month: "2-digit", day: "2-digit", hour: "2-dig
 
 function showTimes() {
   const zone = picker.value === BROWSER ? own : picker.value;
-  const format = new Intl.DateTimeFormat("en-US", { ...DIGITS, hourCycle: "h23", timeZone: zone });
+  const format = new Intl.DateTimeFormat("en-US", { ...DIGITS, hourCycle: "h23", timeZone: zone, timeZoneName: "short" });
   for (const time of document.querySelectorAll("time.at, time.ago")) {
     const parts = format.formatToParts(new Date(time.dateTime)).map(({ type, value }) => [type, value]);
-    const { year, month, day, hour, minute, second } = Object.fromEntries(parts);
-    const text = `${year.padStart(4, "0")}-${month}-${day} ${hour}:${minute}:${second}`;
-    if (time.matches(".ago")) time.title = `${text} ${zone}`;
+    const { year, month, day, hour, minute, second, timeZoneName } = Object.fromEntries(parts);
+    const text = `${year.padStart(4, "0")}-${month}-${day} ${hour}:${minute}:${second} ${timeZoneName}`;
+    if (time.matches(".ago")) time.title = text;
     else if (time.textContent !== text) time.textContent = text;
   }
 }
