@@ -45,6 +45,7 @@ def questions(client: Client, attempt: str) -> Work:
         "successful runs of all Dags by a part of a name": lambda: client.call(
             ListRuns(search="dag", phase=Phase.SUCCEEDED)
         ),
+        "runs that need approval": lambda: client.call(ListRuns(needs_approval=True)),
         "runs since a date": lambda: client.call(ListRuns(start="1980-01-01")),
         "runs before a date": lambda: client.call(ListRuns(end="2000-01-01")),
         "durations of 25 runs of 5,000 tasks": lambda: client.call(GetDurations(dag="wide", first_row=4000)),

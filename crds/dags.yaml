@@ -1455,6 +1455,9 @@ spec:
                 - Cancelled
                 type: string
                 description: How that run ended.
+              failing:
+                description: True from the failure of a run until one that began as late, or a retry, succeeds.
+                type: boolean
             type: object
             description: Whether the Dag can run, and how it last did.
             default:

@@ -11,7 +11,8 @@ import pytest
 import requests
 
 from dagwright import Client
-from dagwright.api.actions import ChangeRun
+from dagwright.api.actions import ChangeRun, Trigger
+from dagwright.api.asset_updates import UpdateAsset
 from dagwright.api.errors import ConflictError, ForbiddenError, MissingError, RefusedError
 from dagwright.api.tasks import GetRunDetail
 from tests.docs.pages import samples
@@ -56,6 +57,9 @@ def test_a_program_starts_a_run_and_fetches_its_result(tenant, server_url, token
         with pytest.raises(ConflictError, match="differs in params"):
             client.trigger("math", {"n": 1}, name="once")
         assert client.update_asset("s3://sales", name="day-1") == client.update_asset("s3://sales", name="day-1")
+        assert "no Dag of the namespace waits" in client.call(UpdateAsset(asset="s3://sails")).message
+        tenant.dag("paused", NOTHING, suspend=True)
+        assert "is suspended" in client.call(Trigger(dag="paused")).message
 
         monkeypatch.setenv("DAGWRIGHT_SERVER", server_url)
         monkeypatch.setenv("DAGWRIGHT_TOKEN", token("trigger"))

@@ -141,6 +141,19 @@ def test_a_recovery_is_one_message_for_each_entry(world):
     assert [heard(world, name) for name in wanted] == [["recovered"], ["succeeded"], ["recovered"]]
 
 
+def test_a_run_that_is_older_than_the_failed_one_is_no_recovery(world):
+    notify = [{"connection": "hook", "events": ["failed", "succeeded", "recovered"]}]
+    world.dag(task("w", wait={"duration": "60s"}), notify=notify)
+    older = world.trigger()
+    world.wait(10)
+    world.finish(world.trigger(params={"unknown": 1}))
+    world.restart()
+    world.finish(older)
+    assert (heard(world), world.status("dag", "dags")["failing"]) == (["failed", "succeeded"], True)
+    world.finish(world.trigger())
+    assert (heard(world)[2:], world.status("dag", "dags").get("failing")) == (["recovered"], None)
+
+
 def test_a_run_that_never_starts_is_told_of(world):
     world.dag(task("a"), params={"n": {"schema": {"type": "integer"}}}, notify=FAILED)
     world.finish(world.trigger(params={"n": "five"}))

@@ -7,9 +7,10 @@ import pytest
 from dagwright.api.attention import DagChange, GetAttention, GetRunVersion
 from dagwright.api.errors import MissingError
 from dagwright.api.pools import GetPoolQueue
+from dagwright.api.runs import GetDurations, GetGrid, ListRuns, ListRunsOfDag
 from dagwright.api.summary import GetRun
 from dagwright.api.tasks import GetTimeline, ListInstances
-from dagwright.api.xcoms import ListXComs
+from dagwright.api.xcoms import GetXCom, ListXComs
 from dagwright.core.records import DagRecord, Instance, Outcome, ValueKind
 from dagwright.resources.status import AWAITING_APPROVAL, Phase, State
 
@@ -97,3 +98,35 @@ async def test_what_waits_is_found_by_its_run_and_by_its_pool(client, seeder):
         seeder.save(DagRecord("default", "etl", version=newest))
         seeder.commit()
         assert (await client.call(GetRunVersion(run="r"))).dag_change is change
+
+
+async def test_a_mapped_task_does_not_count_the_wait_for_a_retry(client, seeder):
+    version = seeder.version(script("each", expand={"n": [1, 2]}))
+    for name, second in (("together", 1001), ("retried", 9000)):
+        run = seeder.run("etl", version, name=name)
+        for index, at in enumerate((1000, second)):
+            seeder.attempt(seeder.instance(run, "each", State.FAILED if index else State.SUCCESS, index), created_at=at)
+    seeder.commit()
+    assert [(await client.run(name)).tasks[0].took for name in ("together", "retried")] == [5, 8]
+    assert sorted((await client.call(GetDurations(dag="etl"))).rows[0].seconds) == [5, 8]
+    for task, cause in (("each", "Give a map index"), ("eahc", "Did you mean")):
+        with pytest.raises(MissingError, match=cause):
+            await client.call(GetXCom(run="retried", task=task))
+
+
+async def test_open_approvals_and_rejections_can_be_found(client, seeder):
+    gate = {"name": "gate", "wait": {"approval": {}}, "dependsOn": ["load"]}
+    version = seeder.version(script("alert", **{"finally": True}), gate, script("load"), script("other"))
+    for name, state, reason in (
+        ("asks", State.WAITING, AWAITING_APPROVAL),
+        ("sleeps", State.WAITING, "Waiting"),
+        ("rejected", State.SKIPPED, "Rejected"),
+    ):
+        seeder.instance(seeder.run("etl", version, Phase.RUNNING, name=name), "gate", state, reason=reason)
+    seeder.commit()
+    for filters in ({}, {"dag": "etl"}, {"search": "et", "phase": Phase.RUNNING}):
+        assert [run.name for run in (await client.call(ListRuns(needs_approval=True, **filters))).runs] == ["asks"]
+    assert [each.first.task for each in (await client.call(GetAttention(run="rejected"))).rejected.tasks] == ["gate"]
+    assert [row.task for row in (await client.call(GetGrid(dag="etl"))).rows] == ["load", "gate", "other", "alert"]
+    with pytest.raises(MissingError, match="no valid Dag"):
+        await client.call(ListRunsOfDag(dag="elt"))

@@ -5,6 +5,7 @@ import html
 import pytest
 import requests
 
+from tests.support.cli import Cli
 from tests.support.machine import eventually
 from tests.ui.launching import launched
 
@@ -50,6 +51,12 @@ def test_the_pages_say_what_became_of_a_trigger_and_a_backfill(tenant, send):
     assert "Created march." in send("backfill/new?dag=daily", form | {"do": "create"})
     eventually(lambda: "2 of 2 done" in send("backfills"), "the Backfill's end")
     assert "2026-03-02 00:00:00 CET" in send("backfill?backfill=march")
+
+    by_hand = send("trigger?dag=daily", {"name": "dated", "logicalDate": "2026-03-05"})
+    assert "2026-03-05 00:00:00 CET" in by_hand
+    assert "but its interval ended at" in send("backfill/new?dag=daily", form | {"end": "2026-03-05"})
+    assert "march" in Cli(tenant)("list", "backfills")
+    assert Cli(tenant).json("list", "backfills")[0]["status"]["succeeded"] == 2
 
     send("dag/act?dag=daily", {"do": "suspend"})
     tenant.wait_for("Dag", "daily", lambda dag: dag["status"]["conditions"][0]["reason"] == "Suspended")

@@ -28,6 +28,8 @@ class Created(View):
     name: str
     created: bool
     """False if it existed already, with this name and the same arguments. The status is then 200, and not 201."""
+    message: str = ""
+    """What the caller should know: that a run's Dag cannot run now, or which Dags an asset's update has reached."""
 
 
 @dataclass(slots=True)

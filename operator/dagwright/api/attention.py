@@ -30,6 +30,8 @@ class Attention(View):
     approvals: Concerns
     stuck: Concerns
     """Queued for another cause than a limit that frees itself, such as a missing image or Pool."""
+    rejected: Concerns
+    """Approvals that were skipped by a rejection. Those that it has failed are in `failed`."""
 
 
 class DagChange(StrEnum):
@@ -45,7 +47,7 @@ class RunVersion(View):
 
 
 class GetAttention(HistoryQuery[Attention]):
-    """A run's tasks that have failed, wait for an approval, or cannot start."""
+    """A run's tasks that have failed, wait for an approval, were rejected, or cannot start."""
 
     path = "runs/{run}/attention"
 

@@ -40,6 +40,8 @@ class DagRow(View):
     tags: list[str] = field(default_factory=list)
     webhooks: list[str] = field(default_factory=list)
     """The names of its `triggers`."""
+    failing: bool = False
+    """A run has failed, and no later one has succeeded."""
 
     @classmethod
     def of_spec(cls, name: str, spec: dict[str, Any]) -> Self:
@@ -53,7 +55,7 @@ class DagRow(View):
             DagState.ACTIVE: not (self.suspended or self.problem),
             DagState.SUSPENDED: self.suspended,
             DagState.NOT_READY: bool(self.problem),
-            DagState.FAILING: self.last_result == Phase.FAILED,
+            DagState.FAILING: self.failing or self.last_result == Phase.FAILED,
         }[state]
 
 
@@ -84,7 +86,7 @@ class ListDags(Operation[DagPage]):
     """A part of the name or `dagId`."""
     tag: Text | None = None
     state: DagState | None = None
-    """`active` is ready and not suspended. `failing` means that the run which finished last has failed."""
+    """`active` is ready and not suspended. `failing` has a failed run, and no later success."""
     recent: bool = False
     """Also give each one's newest runs."""
     offset: Offset = 0

@@ -140,6 +140,8 @@ class ListRuns(RunsInRange[RunPage]):
     """One of the Dag's versions."""
     backfill: Text | None = None
     """A Backfill's `uid`."""
+    needs_approval: bool = False
+    """Only runs in which someone is asked to approve."""
     limit: Some = 50
 
 

@@ -62,6 +62,8 @@ class RunDetail(View):
     """Who asked for the run, where that is known."""
     results: dict[str, Any] = field(default_factory=dict)
     """The Dag's `results`, once the run has succeeded."""
+    asset_updates: dict[str, int] = field(default_factory=dict)
+    """How many updates of each asset have started it."""
 
 
 @dataclass(slots=True)

@@ -15,8 +15,9 @@ class VersionRow(View):
     """A digest of the spec."""
     runs: int
     """How many of the runs that this page covers have used it."""
-    first_used: Moment | None
-    last_used: Moment | None
+    oldest_start: Moment | None
+    """Of the runs that have it now. One may have started on an earlier version."""
+    newest_start: Moment | None
 
 
 @dataclass(slots=True)

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 import click
 
+from dagwright.api.backfills import BackfillRow, ListBackfills
 from dagwright.api.dags import DagRow, DagState
 from dagwright.api.errors import MissingError
 from dagwright.api.pools import ListPools, PoolRow
@@ -19,31 +20,36 @@ from dagwright.resources.status import Phase
 
 
 @click.command("list")
-@click.argument("kind", type=click.Choice(["dags", "runs", "pools"]), required=False)
+@click.argument("kind", type=click.Choice(["dags", "runs", "backfills", "pools"]), required=False)
 @click.option("--dag", metavar="DAG", shell_complete=complete_dags, help="Only this Dag's runs.")
 @click.option("--phase", type=click.Choice([*map(str, Phase)], case_sensitive=False), help="Only runs in this phase.")
+@click.option("--needs-approval", is_flag=True, help="Only runs in which someone is asked to approve.")
 @click.option("--tag", metavar="TAG", help="Only Dags with this tag, or their runs.")
 @click.option("--state", type=click.Choice([*map(str, DagState)]), help="Only Dags in this state.")
 @click.option("--start", metavar="TIME", help="Only runs from this logical date on, in each Dag's own zone.")
 @click.option("--end", metavar="TIME", help="Only runs up to this logical date. A date includes its whole day.")
-@click.option("--limit", type=click.IntRange(1), metavar="N", default=20, show_default=True, help="How many runs.")
+@click.option(
+    "--limit", type=click.IntRange(1), metavar="N", default=20, show_default=True, help="How many runs or Backfills."
+)
 @output_option
 @target_options(local=True)
 def list_(
     target: Target, kind: str | None, tag: str | None, state: str | None, limit: int, output: str, **of_runs: Any
 ) -> None:
-    """List Dags, pools, or the newest runs. By default, Dags and runs."""
+    """List Dags, Backfills, pools, or the newest runs. By default, Dags and runs."""
     kinds = [kind] if kind else ["runs"] if any(of_runs.values()) else ["dags"] if state else ["dags", "runs"]
     if state and kinds != ["dags"]:
         raise click.UsageError("--state is for Dags. For runs, use --phase")
-    if kinds != ["runs"] and (of_runs["start"] or of_runs["end"]):
-        raise click.UsageError("--start and --end are for runs")
+    if kinds != ["runs"] and (of_runs["start"] or of_runs["end"] or of_runs["needs_approval"]):
+        raise click.UsageError("--start, --end and --needs-approval are for runs")
 
     async def work(client: Client) -> None:
         found: dict[str, Any] = {}
         for each in kinds:
             if each == "runs":
                 rows: list[Any] = await _runs(client, ListRuns(tag=tag, **of_runs), limit)
+            elif each == "backfills":
+                rows = (await client.call(ListBackfills(dag=of_runs["dag"], limit=limit))).backfills
             else:
                 rows = await (
                     client.all_dags(tag, DagState(state) if state else None)
@@ -122,9 +128,27 @@ def _logical_date(run: RunRow) -> str | None:
     return wall_time(run.logical_date, ZoneInfo(run.time_zone))
 
 
+def _print_backfills(backfills: list[BackfillRow]) -> None:
+    print_table(
+        ["BACKFILL", "DAG", "PHASE", "START", "END", "SUCCEEDED", "FAILED", "TOTAL", "AGE", "PROBLEM"],
+        (
+            [
+                *(each.name, each.dag, each.status.phase, each.start, each.end),
+                *(each.status.succeeded, each.status.failed, each.status.total, span(each.created_at), each.problem),
+            ]
+            for each in backfills
+        ),
+    )
+
+
 def _print_pools(pools: list[PoolRow]) -> None:
     rows = ([pool.name, pool.slots, pool.used, pool.queued, pool.description] for pool in pools)
     print_table(["POOL", "SLOTS", "USED", "QUEUED", "DESCRIPTION"], rows)
 
 
-_PRINTERS: dict[str, Callable[[Any], None]] = {"dags": _print_dags, "runs": _print_runs, "pools": _print_pools}
+_PRINTERS: dict[str, Callable[[Any], None]] = {
+    "dags": _print_dags,
+    "runs": _print_runs,
+    "backfills": _print_backfills,
+    "pools": _print_pools,
+}

@@ -9,7 +9,7 @@ from dagwright.api.errors import ForbiddenError
 from dagwright.cli.completion import dag_argument
 from dagwright.cli.connecting import Target, target_options
 from dagwright.cli.options import output_option, params_option, parse_params, timeout_option
-from dagwright.cli.printing import print_json
+from dagwright.cli.printing import note, print_json
 from dagwright.cli.waiting import wait_for_run, wait_option
 from dagwright.client.base import Client
 
@@ -40,7 +40,10 @@ def trigger(
         with suppress(ForbiddenError):
             spec = (await client.dag(dag)).spec if params else None
         request = Trigger(dag=dag, params=parse_params(params, spec), name=name, logical_date=logical_date)
-        run = (await client.call(request)).name
+        created = await client.call(request)
+        run = created.name
+        if created.message:
+            note(created.message)
         if output != "json":
             click.echo(run)
         if wait or timeout is not None:

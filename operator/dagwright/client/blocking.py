@@ -5,6 +5,7 @@ import json
 import os
 import threading
 import weakref
+from collections import defaultdict
 from collections.abc import Coroutine, Iterator, Sequence
 from datetime import date
 from typing import Any, Literal, Self, TypeVar
@@ -118,11 +119,20 @@ class Client:
         return json.loads(text)
 
     def log(self, run: str, task: str, map_index: int | None = None, try_number: int | None = None) -> str:
-        """What the task has logged so far, by default in its latest try."""
+        """What the task has logged so far, by default in its latest try.
+
+        Without an index, each line of a mapped task starts with its instance, as in `dagwright logs`.
+        """
 
         async def read() -> str:
             tail = Tail(self._client, run, Selection(task, map_index, try_number))
-            return "".join([text async for _, text in tail.read()])
+            parts = defaultdict[int, list[str]](list)
+            async for attempt, text in tail.read():
+                parts[attempt.map_index].append(text)
+            logs = {index: "".join(texts) for index, texts in parts.items()}
+            if map_index is not None or UNMAPPED in logs:
+                return "".join(logs.values())
+            return "".join(f"[{task}[{index}]] {line}\n" for index, log in logs.items() for line in log.splitlines())
 
         return self._wait(read())
 

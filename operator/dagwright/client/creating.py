@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import Any
 
 from pydantic import ValidationError
@@ -10,7 +11,7 @@ from pydantic import ValidationError
 from dagwright.api.actions import Created, Trigger
 from dagwright.api.asset_updates import UpdateAsset
 from dagwright.api.errors import ConflictError, ForbiddenError, RefusedError
-from dagwright.client.resources import Resources, condition, is_name, names_of
+from dagwright.client.resources import Resources, condition, is_name, is_observed, is_suspended, names_of
 from dagwright.core.names import kube_name
 from dagwright.core.params import resolve_params
 from dagwright.kube.objects import Object
@@ -34,28 +35,37 @@ async def spec_of(dag: Object) -> DagSpec:
 
 async def trigger(resources: Resources, check: ParamCheck, request: Trigger) -> Created:
     dag, name, params = request.dag, request.name, request.params
-    names = {dag}
+    names, hindrance = {dag}, ""
     try:
         found = await resources.dag(dag)
     except ForbiddenError:
         pass  # The right to create DagRuns is enough. The operator checks the params in any case.
     else:
         dag = found["metadata"]["name"]
-        names = names_of(found)
+        names, hindrance = names_of(found), _hindrance(found)
         await check_params(check, await spec_of(found), params, f"{resources.namespace}/{dag}")
     spec = checked(DagRunSpec, {"dag": dag, "params": params, "logicalDate": request.logical_date})
     # A named run is never disposable: once retention had removed it, the same command would run it again.
     annotations = {} if name else {DISPOSABLE_ANNOTATION: "true"}
-    return await create(resources, "dagruns", name, annotations, spec, names, ("params", "logicalDate"))
+    created = await create(resources, "dagruns", name, annotations, spec, names, ("params", "logicalDate"))
+    return replace(created, message=hindrance) if created.created else created
+
+
+def _hindrance(dag: Object) -> str:
+    """What keeps a new run from starting, as far as the Dag tells."""
+    if (ready := condition(dag, "Ready")).get("status") == "False" and is_observed(dag):
+        return f"The Dag is not ready, so the run may wait until it is fixed: {ready['message']}"
+    return "The Dag is suspended, so the run waits until it is resumed" if is_suspended(dag) else ""
 
 
 async def update_asset(resources: Resources, request: UpdateAsset) -> Created:
     spec = checked(AssetUpdateSpec, request.model_dump(exclude={"name"}))
     created = await create(resources, "assetupdates", request.name, {}, spec, {request.asset}, ("extra",))
     found = await resources.once_observed("assetupdates", created.name)
+    message = condition(found, "Ready")["message"] if found else "The operator has not recorded it yet"
     if found and found["status"].get("phase") == Phase.FAILED:
-        raise ConflictError(condition(found, "Ready")["message"])
-    return created
+        raise ConflictError(message)
+    return replace(created, message=message)
 
 
 async def check_here(spec: DagSpec, params: dict[str, Any], owner: str) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from dagwright.api.pools import ListPoolHolders, ListPools, PoolRow
 from dagwright.client.base import History
 from dagwright.client.creating import spec_of
 from dagwright.client.dag_pages import page_of, schedule_in
-from dagwright.client.resources import Resources, condition
+from dagwright.client.resources import Resources, condition, is_suspended
 from dagwright.kube.objects import Object
 from dagwright.resources.values import parse_time
 
@@ -57,8 +57,8 @@ def _row(view: type[Row], dag: Object) -> Row:
     status, ready = dag.get("status", {}), condition(dag, "Ready")
     row.schedule = status.get("schedule") or schedule_in(dag["spec"])
     row.next_run = parse_time(status["nextRun"]).timestamp() if status.get("nextRun") else None
-    row.suspended = dag["spec"].get("suspend", status.get("awaitsResume", False))
+    row.suspended = is_suspended(dag)
     row.problem = "" if ready.get("status") == "True" else ready.get("message", "")
     row.undelivered = condition(dag, "Undelivered").get("message", "")
-    row.last_result = status.get("lastResult", "")
+    row.last_result, row.failing = status.get("lastResult", ""), status.get("failing", False)
     return row

@@ -87,6 +87,10 @@ def _name_and_id(dag: Object) -> tuple[str, str | None]:
     return dag["metadata"]["name"], dag["spec"].get("dagId")
 
 
+def is_suspended(dag: Object) -> bool:
+    return bool(dag["spec"].get("suspend", dag.get("status", {}).get("awaitsResume", False)))
+
+
 def is_observed(resource: Object) -> bool:
     """Whether the status describes the present spec."""
     return bool(resource.get("status", {}).get("observedGeneration", -1) >= resource["metadata"]["generation"])

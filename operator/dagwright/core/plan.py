@@ -6,7 +6,9 @@ A plan refuses nothing, so that a stored version can always be planned again. `p
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from graphlib import TopologicalSorter
+from heapq import heappop, heappush
 from typing import Any
 
 from dagwright.core.lineage import Lineage
@@ -57,6 +59,19 @@ class Plan:
         self.guarded = _inverted(self.guards)
         self.leaves = {name for name in self.tasks if self._is_leaf(name)}
         """The tasks whose failure is the run's."""
+
+    @cached_property
+    def in_order(self) -> list[str]:
+        """The tasks as they are declared, but each after those that it follows, and `finally` tasks last."""
+        places = {name: (task.final, place) for place, (name, task) in enumerate(self.tasks.items())}
+        sorter, due, found = TopologicalSorter(self.upstream), list[tuple[tuple[bool, int], str]](), []
+        sorter.prepare()
+        while sorter.is_active():
+            for name in sorter.get_ready():
+                heappush(due, (places[name], name))
+            found.append(heappop(due)[1])
+            sorter.done(found[-1])
+        return found
 
     def together(self, first: str, second: str) -> bool:
         """Whether the two are in one mapped group, where an instance depends only on its own item."""

@@ -79,7 +79,9 @@ class DagRecord:
     missed_reason: str | None = None
     """Why a scheduled run was missed, until a later one starts in time."""
     is_failing: bool = False
-    """A run has failed, and none has succeeded since."""
+    """A run has failed, and no run that began as late has succeeded since."""
+    failure_began_at: float | None = None
+    """When the latest of those failed runs began."""
     stalled_uid: str | None = None
     """The Dag's uid, while it is stalled and that has been announced."""
 

@@ -89,7 +89,7 @@ def clear(
     revision, old_plan = Revision(progress, dropped_tasks), progress.plan
     chosen = clearing.chosen(progress, action)
     if action.tasks or not lacks_results:
-        _at_least_one(chosen)
+        _at_least_one(chosen, action)
     cleared = clearing.with_cleanups(progress, chosen | approvals.to_ask_again(progress, chosen))
     # A task whose lists may come out differently, or that has another shape now, starts from one new instance.
     anew = {name for name in old_plan.tasks | plan.tasks if not clearing.keeps_its_shape(old_plan, plan, name)}
@@ -111,7 +111,7 @@ def mark(
 ) -> Revision:
     if not action.tasks and not action.only_failed:
         raise refusal("Name the tasks to mark")
-    marked = _at_least_one(clearing.to_mark(progress, action))
+    marked = _at_least_one(clearing.to_mark(progress, action), action)
     if not action.by and clearing.passes_an_approval(progress, marked):
         raise refusal(NEEDS_NAME)
     revision = Revision(progress, dropped_tasks)
@@ -159,9 +159,12 @@ def _in_order(instances: Iterable[Instance]) -> Iterator[Instance]:
         yield from sorted(by_task[name], key=attrgetter("map_index"))
 
 
-def _at_least_one(instances: set[Instance]) -> set[Instance]:
+def _at_least_one(instances: set[Instance], action: Action) -> set[Instance]:
     if not instances:
-        raise refusal("No task of the run matches")
+        raise refusal(
+            "No task of the run matches"
+            + (": none that it covers has failed or been cancelled" if action.only_failed else "")
+        )
     return instances
 
 

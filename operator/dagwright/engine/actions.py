@@ -19,7 +19,7 @@ from dagwright.engine.state import Run
 from dagwright.engine.tries import Tries
 from dagwright.resources.dagrun import Action, ActionType
 from dagwright.resources.problems import InvalidError
-from dagwright.resources.status import RESULTS_FAILED, State
+from dagwright.resources.status import REJECTED, RESULTS_FAILED, State
 from dagwright.store.changes import Changes, Write
 from dagwright.templates.renderer import Renderer
 
@@ -160,7 +160,7 @@ class Actions:
                 outcome = (
                     Outcome.SKIPPED if wait and wait.approval and wait.approval.on_reject == "skip" else Outcome.FATAL
                 )
-                self._tries.conclude(run, instance, Report(outcome, reason="Rejected", message=message))
+                self._tries.conclude(run, instance, Report(outcome, reason=REJECTED, message=message))
         return message
 
 

@@ -147,4 +147,5 @@ def _describe(dag: DagState) -> DagStatus:
         awaits_resume=dag.awaits_resume,
         last_run=dag.record.last_run,
         last_result=dag.record.last_result,
+        failing=dag.record.is_failing or None,
     )

@@ -69,7 +69,7 @@ class Notifications:
         self._tell(
             dag, Event.FAILED, lambda: replace(self._notice(dag, Event.FAILED, "InvalidSpec", problem), run=name)
         )
-        self._note_result(dag, is_failing=True)
+        self._note_failure(dag, self._now())
 
     def _run_finished(self, run: Run) -> None:
         for task, event in list(self._held.get(run, ())):
@@ -78,20 +78,25 @@ class Notifications:
         # With no reason, the result is only copied from the status of a run that ended long ago.
         if record.phase is Phase.CANCELLED or not record.reason:
             return
-        is_failure = record.phase is Phase.FAILED
-        notice = partial(self._notice_of_end, run)
-        if is_failure or not dag.record.is_failing:
-            event = Event.FAILED if is_failure else Event.SUCCEEDED
-            self._tell(dag, event, partial(notice, event), run)
-        else:
+        notice, began = partial(self._notice_of_end, run), record.resumed_at or record.created_at
+        if record.phase is Phase.FAILED:
+            self._tell(dag, Event.FAILED, partial(notice, Event.FAILED), run)
+            self._note_failure(dag, began)
+        elif dag.record.is_failing and began >= (dag.record.failure_began_at or 0):
             self._tell(dag, Event.SUCCEEDED, partial(notice, Event.SUCCEEDED), run, unless=Event.RECOVERED)
             self._tell(dag, Event.RECOVERED, partial(notice, Event.RECOVERED), run)
-        self._note_result(dag, is_failure)
+            self._set_failing(dag, None)
+        else:  # A run that is older than the failed one is no sign that the Dag works again.
+            self._tell(dag, Event.SUCCEEDED, partial(notice, Event.SUCCEEDED), run)
 
-    def _note_result(self, dag: DagState, is_failing: bool) -> None:
-        if dag.uid and dag.record.is_failing != is_failing:
-            dag.record.is_failing = is_failing
+    def _note_failure(self, dag: DagState, began: float) -> None:
+        self._set_failing(dag, max(began, dag.record.failure_began_at or 0))
+
+    def _set_failing(self, dag: DagState, began: float | None) -> None:
+        if dag.uid:
+            dag.record.is_failing, dag.record.failure_began_at = began is not None, began
             self._journal.save(dag.record)
+            self._catalog.report(dag)
 
     def _notice_of_end(self, run: Run, event: Event) -> Notice:
         details = run_details(run.record, run.progress if run.started else None)

@@ -14,6 +14,7 @@ from dagwright.kube.return_files import EXITED_ANNOTATION, with_return_file
 STOP_DEADLINE = 1
 _ALL_RETURN_BYTES = 12 * 1024
 # With these reasons the termination message is the runtime's or the kubelet's own, and not the task's.
+_NEEDS_PYTHON = "The image has no python3, which python, sql and http tasks need too. Give the task another image: "
 _NOT_STARTED = ("StartError", "ContainerCannotRun")
 _LOST = ("ContainerStatusUnknown", "Unknown")
 
@@ -103,7 +104,9 @@ def _read_exit(pod: Object, exit: Object) -> Observation:
     elif disturbance := _disturbance(pod, exited=reason in ("Completed", "Error")):
         verdict = disturbance
     elif reason in _NOT_STARTED:
-        verdict = Ending.BROKEN, "StartError", exit.get("message", "")
+        message = exit.get("message", "")
+        advice = _NEEDS_PYTHON if '"python3": executable file not found' in message else ""
+        verdict = Ending.BROKEN, "StartError", advice + message
     elif reason in _LOST:
         verdict = Ending.DISRUPTED, "ContainerLost", "The node lost track of the container, perhaps in a restart"
     else:

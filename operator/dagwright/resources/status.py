@@ -31,6 +31,7 @@ MAX_ACTIVE_RUNS = "MaxActiveRuns"
 RESULTS_FAILED = "ResultsFailed"
 # The reason of an instance that waits for someone to approve or reject it.
 AWAITING_APPROVAL = "AwaitingApproval"
+REJECTED = "Rejected"
 
 FAILURES = frozenset({State.FAILED, State.UPSTREAM_FAILED, State.CANCELLED})
 SETTLED = FAILURES | {State.SUCCESS, State.SKIPPED}
@@ -98,6 +99,8 @@ class DagStatus(Status):
     """The run that finished last."""
     last_result: Phase | None = None
     """How that run ended."""
+    failing: bool | None = None
+    """True from the failure of a run until one that began as late, or a retry, succeeds."""
 
 
 class TaskStatus(Reported):

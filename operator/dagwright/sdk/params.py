@@ -23,6 +23,7 @@ class Param:
         **keywords: Any,
     ) -> None:
         self.value = default
+        self.title = keywords.get("title")
         self.description = description or description_md
         self.schema = {name: value for name, value in (schema or keywords).items() if name not in _DISPLAY_ONLY}
 

@@ -65,7 +65,7 @@ dags = sa.Table(
     metadata,
     _key("namespace", Name),
     _key("name", Name),
-    *_all(sa.Double, "scheduled_since", "expected_at", nullable=True),
+    *_all(sa.Double, "scheduled_since", "expected_at", "failure_began_at", nullable=True),
     *_all(Name, "version", "last_run", "missed_reason", "stalled_uid", nullable=True),
     *_all(sa.Boolean, "is_failing"),
     *_all(Instant, "watermark", nullable=True),

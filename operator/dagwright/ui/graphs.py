@@ -88,7 +88,8 @@ def _shape(node: Node, box: Box, members: list[TaskRow], focus: str, matches: se
     elif node.is_group or (is_mapped and counts.total() > 1):
         share = f"{counts[state]:,}/{counts.total():,}"
         caption = f"{share} {label(state).lower()}"
-        caption = caption if len(caption) <= _LONGEST_CAPTION else share
+        if len(caption) > _LONGEST_CAPTION:
+            caption = label(state) if counts[state] == counts.total() else share
     elif task.took is not None and state in (State.RUNNING, State.SUCCESS, State.FAILED):
         caption = f"{label(state)} · {duration(task.took)}"
     else:

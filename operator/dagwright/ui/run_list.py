@@ -15,6 +15,7 @@ async def runs(visit: Visit) -> web.Response:
         search=visit.text("search") or "",
         tag=visit.text("tag"),
         version=visit.text("version"),
+        needs_approval=bool(visit.text("approval")),
         **run_filters(visit),
     )
     page = await visit.client.call(query)

@@ -35,7 +35,8 @@ async def trigger(visit: Visit) -> web.Response:
     name, logical_date = form.get("name", "").strip() or None, form.get("logicalDate", "").strip() or None
     try:
         if logical_date:
-            parse_logical_date(logical_date, spec.time_zone)
+            # In the zone in which the pages show it.
+            logical_date = parse_logical_date(logical_date, spec.schedule_zone).isoformat()
     except ValueError as error:
         errors["logicalDate"] = str(error)
     try:

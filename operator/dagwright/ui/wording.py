@@ -70,7 +70,7 @@ def relative(when: float) -> str:
     ahead = when - time.time()
     for unit, seconds in (("day", 86400), ("hour", 3600), ("minute", 60)):
         if abs(ahead) >= seconds:
-            amount = counted(int(abs(ahead) // seconds), unit)
+            amount = counted(round(abs(ahead) / seconds), unit)
             return f"in {amount}" if ahead > 0 else f"{amount} ago"
     return "in under a minute" if ahead > 1 else "just now"
 

@@ -26,7 +26,8 @@ def task_params(task: BaseOperator) -> dict[str, Any]:
 
 def _param(given: Any, airflow: int | None) -> dict[str, Any]:
     param = given if isinstance(given, Param) else Param(given)
-    fields = {name: value for name in ("schema", "description") if (value := getattr(param, name))}
+    description = ": ".join(str(text) for text in (param.title, param.description) if text)
+    fields = {name: value for name, value in {"schema": param.schema, "description": description}.items() if value}
     if param.value is NOT_SET or (airflow and _breaks_its_schema(param)):
         return fields
     return ({"optional": True} if param.value is None else {"default": param.value}) | fields

@@ -31,7 +31,7 @@ from dagwright.store.history.reading import Reader
 
 ANSWERS: dict[type[HistoryQuery[Any]], Callable[[Reader, Any], Any]] = {
     ListRuns: runs.runs,
-    ListRunsOfDag: runs.runs,
+    ListRunsOfDag: runs.runs_of_dag,
     ListRecentRuns: runs.recent,
     GetRunRow: tasks.run_row,
     GetGrid: grids.grid,

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from dagwright.api.attention import Attention, Concern, Concerns, DagChange, GetAttention, GetRunVersion, RunVersion
 from dagwright.api.tasks import InstanceRow
-from dagwright.resources.status import AWAITING_APPROVAL, State
+from dagwright.resources.status import AWAITING_APPROVAL, REJECTED, State
 from dagwright.store.history.items import add_items
 from dagwright.store.history.reading import INSTANCE_ROWS, Reader, Run
 from dagwright.store.tables import dags, instances
@@ -25,6 +25,7 @@ def attention(reader: Reader, query: GetAttention) -> Attention:
         failed=_concerns(reader, run, State.FAILED, sa.true(), _MOST_OTHERS),
         approvals=_concerns(reader, run, State.WAITING, _I.reason == AWAITING_APPROVAL, _MOST_APPROVALS),
         stuck=_concerns(reader, run, State.QUEUED, _I.reason.not_in(_ORDINARY_WAITS), _MOST_OTHERS),
+        rejected=_concerns(reader, run, State.SKIPPED, _I.reason == REJECTED, _MOST_OTHERS),
     )
 
 

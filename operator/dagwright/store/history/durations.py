@@ -2,7 +2,8 @@
 
 An instance takes from the start of its first try to its result, or to now. That includes the pauses between retries
 and polls. It leaves out the wait for the first pod, a pod's exit after the result, and tries from before a clear. A
-mapped task takes from its first instance's start to its last one's end.
+mapped task takes from its first instance's start to its last one's end, and at most as long as all of them in a row:
+one may have been retried days later.
 """
 
 import time
@@ -25,7 +26,8 @@ ENDED = sa.case((~_IS_TIMED, None), (_I.state.in_(SETTLED), _I.finished_at), els
 
 INSTANCE_TOOK = ENDED - BEGAN
 """In seconds. Null if the instance has not started."""
-TASK_TOOK = sa.func.max(ENDED) - sa.func.min(BEGAN)
+_SPAN, IN_A_ROW = sa.func.max(ENDED) - sa.func.min(BEGAN), sa.func.sum(INSTANCE_TOOK)
+TASK_TOOK = sa.case((_SPAN < IN_A_ROW, _SPAN), else_=IN_A_ROW)
 """The same, for a query of instances that is grouped by run and task."""
 QUEUED_FOR = (
     sa.func.coalesce(_I.started_at, sa.case((_I.state.in_(SETTLED), _I.finished_at), else_=_NOW)) - _I.queued_at

@@ -9,7 +9,7 @@ from dagwright.core.plan import Plan
 from dagwright.core.trigger_rules import summary
 from dagwright.resources.status import SETTLED, State
 from dagwright.store import tables
-from dagwright.store.history.durations import BEGAN, ENDED
+from dagwright.store.history.durations import BEGAN, ENDED, IN_A_ROW
 from dagwright.store.history.reading import Reader, Row, Run
 from dagwright.store.sealing import SEALED
 
@@ -28,6 +28,7 @@ _FOLDED = sa.select(
     sa.func.max(_I.reason + "\n" + sa.case((_I.message == "", ""), else_=_SOURCE + _I.message)),
     *map(sa.func.min, (_I.queued_at, _I.started_at, BEGAN)),
     *map(sa.func.max, (_I.finished_at, ENDED)),
+    IN_A_ROW,
 ).group_by(_I.task, _I.state)
 
 
@@ -51,17 +52,18 @@ def _open_folded_message(reader: Reader, run: Run, task: str, text: str) -> str:
 
 def _fold(plan: Plan, name: str, rows: dict[State, Row]) -> TaskRow:
     """`rows` has one for each state that the task's instances are in."""
-    _, state, count, tries, words, queued, started, began, finished, ended = next(iter(rows.values()))
+    _, state, count, tries, words, queued, started, began, finished, ended, in_a_row = next(iter(rows.values()))
     counts = {state: count}
     if len(rows) > 1:
         state = summary(rows.keys())
         _, states, *columns = zip(*rows.values(), strict=True)
         counts, tries, words = dict(zip(states, columns[0], strict=True)), max(columns[1]), rows[state][4]
         queued, started, began = (min(filter(None, times), default=None) for times in columns[3:6])
-        finished, ended = (max(filter(None, times), default=None) for times in columns[6:])
+        finished, ended = (max(filter(None, times), default=None) for times in columns[6:8])
+        in_a_row = sum(filter(None, columns[8]))
     task = TaskRow.of_plan(plan, name)
     task.state, task.counts, task.tries = state, counts, tries
     task.reason, _, task.message = words.partition("\n")
     task.queued_at, task.started_at, task.finished_at = queued, started, finished if state in SETTLED else None
-    task.took = ended - began if began and ended else None
+    task.took = min(ended - began, in_a_row) if began and ended else None
     return task

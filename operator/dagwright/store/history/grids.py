@@ -63,7 +63,7 @@ def _table(reader: Reader, query: TasksByRuns[Any]) -> _Table:
         return _Table(found, following, None, [], 0)
     named = sa.select(_I.task).distinct().where(_I.run_id.in_(samples.values()))
     older = set(reader.connection.scalars(named)) - plan.tasks.keys() if len(samples) > 1 else set()
-    names = [name for name in (*plan.tasks, *sorted(older)) if query.task.lower() in name.lower()]
+    names = [name for name in (*plan.in_order, *sorted(older)) if query.task.lower() in name.lower()]
     return _Table(found, following, plan, names[query.first_row : query.first_row + query.rows], len(names))
 
 

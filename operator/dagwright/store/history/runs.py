@@ -5,16 +5,21 @@ from functools import cache
 import sqlalchemy as sa
 
 from dagwright.api.backfills import ListCoveringRuns, ListRemovedDates
+from dagwright.api.errors import MissingError
 from dagwright.api.pools import ListPoolHolders, PoolHolder
-from dagwright.api.runs import ListRecentRuns, ListRuns, RunPage, RunRow
+from dagwright.api.runs import ListRecentRuns, ListRuns, ListRunsOfDag, RunPage, RunRow
 from dagwright.core.backfilling import RemovedSpan
+from dagwright.resources.status import AWAITING_APPROVAL, State
 from dagwright.store import removed_spans
 from dagwright.store.history.reading import RUN_ROWS, Reader
 from dagwright.store.history.run_filters import Condition, among, chosen_dags, within
-from dagwright.store.tables import attempts
+from dagwright.store.tables import attempts, instances
 from dagwright.store.tables import runs as table
 
 _LATEST = 2000
+_ASKS = instances.c.run_id == table.c.id, instances.c.state == State.WAITING, instances.c.reason == AWAITING_APPROVAL
+# The few unfinished runs have an index of their own.
+_ASKING = sa.select(table.c.id).where(table.c.finished_at.is_(None), sa.exists().where(*_ASKS).correlate(table))
 
 
 def runs(reader: Reader, query: ListRuns) -> RunPage:
@@ -22,6 +27,8 @@ def runs(reader: Reader, query: ListRuns) -> RunPage:
     where = [reader.here, *(table.c[name] == value for name, value in wanted.items() if value)]
     if query.before is not None:
         where.append(table.c.id < query.before)
+    if query.needs_approval:
+        where.append(table.c.id.in_(_ASKING.correlate(None)))
     zones, limit = chosen_dags(reader, query), query.limit
     if zones is None:
         found = reader.all(RunRow, RUN_ROWS.where(*where).order_by(table.c.id.desc()).limit(limit + 1))
@@ -30,6 +37,12 @@ def runs(reader: Reader, query: ListRuns) -> RunPage:
         found = reader.all(RunRow, RUN_ROWS.where(table.c.id.in_(ids)).order_by(table.c.id.desc()))
     following = found[limit - 1].id if len(found) > limit else None
     return RunPage(found[:limit], following, len(zones or ()) if query.dag or query.search or query.tag else None)
+
+
+def runs_of_dag(reader: Reader, query: ListRunsOfDag) -> RunPage:
+    if (page := runs(reader, query)).matching_dags == 0 and not (query.search or query.tag):
+        raise MissingError(f'Namespace {reader.namespace} has no valid Dag "{query.dag}", and no runs of one')
+    return page
 
 
 def _newest_of(reader: Reader, zones: dict[str, str], query: ListRuns, where: list[Condition]) -> list[int]:

@@ -24,6 +24,7 @@ from dagwright.api.tasks import (
 from dagwright.core import action_log
 from dagwright.core.params import defaults
 from dagwright.core.plan import Plan
+from dagwright.core.records import RunType
 from dagwright.resources.problems import suggestion
 from dagwright.store import tables
 from dagwright.store.history.durations import INSTANCE_TOOK, QUEUED_FOR
@@ -51,7 +52,10 @@ def run(reader: Reader, query: GetRunDetail) -> RunDetail:
     plan = reader.plan(found.version)
     others = {name: value for name, value in defaults(plan.spec).items() if name not in params} if plan else {}
     tasks = folded_tasks(reader, found, plan) if plan and query.tasks else []
-    return RunDetail(_with_suspension(found.row, actions), params, others, actions, tasks, requested_by, results or {})
+    [events] = stored_fields(reader, found, "asset_events") if found.row.run_type is RunType.ASSET_TRIGGERED else [{}]
+    updates = {asset: len(its_events) for asset, its_events in events.items() if its_events}
+    row = _with_suspension(found.row, actions)
+    return RunDetail(row, params, others, actions, tasks, requested_by, results or {}, updates)
 
 
 def run_row(reader: Reader, query: GetRunRow) -> RunRow:

@@ -35,7 +35,7 @@ def versions(reader: Reader, query: ListVersions) -> VersionPage:
         if version:
             row = found.get(version) or found.setdefault(version, VersionRow(version, 0, None, None))
             row.runs += 1
-            row.first_used, row.last_used = started_at or row.first_used, row.last_used or started_at
+            row.oldest_start, row.newest_start = started_at or row.oldest_start, row.newest_start or started_at
     return VersionPage(list(found.values()), current, None)
 
 

@@ -8,8 +8,9 @@ from pydantic import TypeAdapter, ValidationError
 from dagwright.api.errors import MissingError, RefusedError
 from dagwright.api.runs import ref_of
 from dagwright.api.xcoms import Cursor, GetXCom, GetXComUsage, ListXComs, XComPage, XComRow, XComUsage, XComUser
-from dagwright.core.records import ValueKind
+from dagwright.core.records import UNMAPPED, ValueKind
 from dagwright.store.history.reading import Reader, Row
+from dagwright.store.history.tasks import plan_with
 from dagwright.store.queries import looked_up
 from dagwright.store.tables import runs, values
 from dagwright.store.values import open_value
@@ -56,9 +57,12 @@ def xcoms(reader: Reader, query: ListXComs) -> XComPage:
 
 def xcom(reader: Reader, query: GetXCom) -> XComRow:
     found = xcoms(reader, ListXComs(**dict(query), whole=True)).xcoms
-    if not found:
-        raise MissingError(f'Task {query.task} of run {query.run} has no XCom "{query.key}"')
-    return found[0]
+    if found:
+        return found[0]
+    is_mapped = query.task in plan_with(reader, reader.find(query.run), query.task).expansions
+    if is_mapped and query.map_index == UNMAPPED:
+        raise MissingError(f"Task {query.task} is mapped, so each instance has its own XComs. Give a map index")
+    raise MissingError(f'Task {query.task} of run {query.run} has no XCom "{query.key}"')
 
 
 def xcom_usage(reader: Reader, query: GetXComUsage) -> XComUsage:

@@ -1,4 +1,4 @@
-"""Adds who asked for a run, its results, and the source of an asset update from outside. It changes no existing row."""
+"""Adds who asked for a run or an asset update, a run's results, and when a Dag's failure began. It changes no row."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -14,6 +14,7 @@ def upgrade() -> None:
     op.add_column("runs", sa.Column("results", sa.Text(), nullable=False, server_default="null"))
     op.add_column("asset_events", sa.Column("requested_by", sa.Text(), nullable=False, server_default=""))
     op.add_column("asset_events", sa.Column("request_uid", _NAME, nullable=True))
+    op.add_column("dags", sa.Column("failure_began_at", sa.Double(), nullable=True))
     is_set = sa.text("request_uid IS NOT NULL")
     op.create_index(
         "asset_events_by_request", "asset_events", ["request_uid"], sqlite_where=is_set, postgresql_where=is_set
