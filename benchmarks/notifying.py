@@ -9,8 +9,10 @@ from functools import partial
 from statistics import median
 
 import click
+import sqlalchemy as sa
 
 from benchmarks.staging import staged_operator
+from dagwright.store.tables import runs
 from tests.support.kube import Kube
 from tests.support.machine import HOST_IP, eventually, unique
 from tests.support.receivers import HttpReceiver, SmtpReceiver
@@ -24,11 +26,12 @@ _CALL = r"import socket; socket.create_connection({}).sendall(b'POST / HTTP/1.0\
 @click.command()
 @click.option("--rounds", type=click.IntRange(1), default=15, show_default=True, help="Messages of each kind.")
 def main(rounds: int) -> None:
-    """Each clock starts as the API server is asked: to create the bare pod, or to reject a run's approval.
+    """The bare pod's clock starts as the API server is asked to create it. A message's starts as its run fails.
 
+    A run fails because its approval is rejected. The time from that request is given too.
     Exits with 1 if any receiver's median is more than 200 ms behind the bare pod's.
     """
-    seconds: dict[str, list[float]] = defaultdict(list)
+    seconds, since_request = defaultdict[str, list[float]](list), defaultdict[str, list[float]](list)
     with (
         HttpReceiver(HOST_IP) as receiver,
         SmtpReceiver(HOST_IP) as smtp,
@@ -50,17 +53,29 @@ def main(rounds: int) -> None:
             for name, start in contestants.items():
                 began = start()
                 eventually(lambda: receiver.posts or smtp.arrivals)
-                seconds[name].append((smtp.arrivals.pop() if name == "mail" else receiver.posts.pop().at) - began)
+                heard = smtp.arrivals.pop() if name == "mail" else receiver.posts.pop().at
+                since_request[name].append(heard - began)
                 if name == _BARE:
                     kube.delete("Pod")
+                else:
+                    began = _last_failure(operator.database_url)
+                seconds[name].append(heard - began)
                 eventually(lambda: not kube.list("Pod"))
 
     medians = {name: median(found[1:]) for name, found in seconds.items()}  # The first round only warms up.
-    click.echo("| Until the receiver hears | Median | Range | Behind a bare pod |\n|---|---|---|---|")
+    click.echo("| Until the receiver hears | Median | Range | Behind a bare pod | The same, from the request |")
+    click.echo("|---" * 5 + "|")
     for name, (_, *found) in seconds.items():
-        behind = f"{(medians[name] - medians[_BARE]) * 1000:.0f} ms"
-        click.echo(f"| {name} | {medians[name]:.2f} s | {min(found):.2f} to {max(found):.2f} s | {behind} |")
+        behind = (f"{(median(each[name][1:]) - medians[_BARE]) * 1000:.0f} ms" for each in (seconds, since_request))
+        click.echo(
+            f"| {name} | {medians[name]:.2f} s | {min(found):.2f} to {max(found):.2f} s | {' | '.join(behind)} |"
+        )
     raise SystemExit(max(medians[name] for name in uris) > medians[_BARE] + _GOAL)
+
+
+def _last_failure(database_url: str) -> float:
+    with sa.create_engine(database_url, poolclass=sa.NullPool).connect() as connection:
+        return float(connection.execute(sa.select(sa.func.max(runs.c.finished_at))).scalar_one())
 
 
 def _start_bare_pod(kube: Kube, image: str, source: str) -> float:

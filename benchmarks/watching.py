@@ -7,29 +7,35 @@ import asyncio
 import random
 import time
 from collections import Counter
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from itertools import chain, repeat
 from statistics import median, quantiles
 from typing import Any
 
 import aiohttp
 import click
+import requests
 
 from benchmarks.staging import staged_operator
 from benchmarks.usage import Usage
 from benchmarks.with_dagwright import hand_offs
+from dagwright.ui.visits import REFRESH_HEADER
 from tests.support.cli import cli_of
 from tests.support.kube import Kube
-from tests.support.machine import eventually
+from tests.support.machine import HOST_IP, eventually, free_port
+from tests.support.oidc import CLIENT, SECRET, OidcProvider
+from tests.support.operator import Operator
 from tests.support.server import Server
 
 _GOAL = 0.2
 # As live.js asks, while a run is unfinished.
 _PAUSE = 1.5
-_REFRESH = {"X-Dagwright-Refresh": "1"}
+_REFRESH = {REFRESH_HEADER: "1"}
 _CHAIN = 200
 _ARRIVAL_SECONDS = 20
+
+Headers = dict[str, str]
 
 
 @click.command()
@@ -38,7 +44,8 @@ _ARRIVAL_SECONDS = 20
 @click.option("--rounds", type=click.IntRange(1), default=3, show_default=True, help="With and without watchers.")
 @click.option("--seconds", type=click.IntRange(5), default=20, show_default=True, help="Of each half of a round.")
 @click.option("--step", type=click.IntRange(1), default=10, show_default=True, help="The seconds that a wait takes.")
-def main(people: int, runs: int, rounds: int, seconds: int, step: int) -> None:
+@click.option("--tokens", is_flag=True, help="Sign in with Kubernetes tokens, which take reviews, and not by OIDC.")
+def main(people: int, runs: int, rounds: int, seconds: int, step: int, tokens: bool) -> None:
     """Each person has an account of their own, and one page open: mostly a run's graph, or else another live page.
 
     They arrive within 20 s. One run is a chain of real pods, whose hand-offs are timed. The others are chains of waits.
@@ -47,10 +54,11 @@ def main(people: int, runs: int, rounds: int, seconds: int, step: int) -> None:
     with staged_operator(postgresql=False) as operator:
         kube = operator.start().kube
         cli_of(operator)
-        tokens = _viewers(kube, people)
-        names = _live_runs(kube, runs, step)
-        env: dict[str, Any] = {"KUBECONFIG": kube.kubeconfig, "DAGWRIGHT_HISTORY_URL": operator.url}
-        with Server(operator.folder, f"--namespace={kube.namespace}", **env) as server:
+        _allow_viewers(kube)
+        with _server(operator) as (server, provider):
+            accounts = [f"person-{index}" for index in range(people)]
+            proofs = [_token(kube, each) if tokens else _session(server, provider, each) for each in accounts]
+            names = _live_runs(kube, runs, step)
             assert operator.process
             usages = {"operator": Usage([operator.process.pid]), "server": Usage([server.process.pid])}
             pages = [f"{server.url}/ns/{kube.namespace}/{_page(index, names)}" for index in range(people)]
@@ -66,7 +74,7 @@ def main(people: int, runs: int, rounds: int, seconds: int, step: int) -> None:
 
             async def one_round() -> None:
                 await measure(watched=False)
-                async with _watching(pages, tokens, opened, refreshed):
+                async with _watching(pages, proofs, opened, refreshed):
                     await measure(watched=True)
 
             for _ in range(rounds):
@@ -86,16 +94,43 @@ def main(people: int, runs: int, rounds: int, seconds: int, step: int) -> None:
     raise SystemExit(slowest > _GOAL)
 
 
-def _viewers(kube: Kube, people: int) -> list[str]:
+@contextmanager
+def _server(operator: Operator) -> Iterator[tuple[Server, OidcProvider]]:
+    url = f"http://{HOST_IP}:{(port := free_port())}"
+    with OidcProvider(operator.folder, url) as provider:
+        oidc = f"--oidc-issuer={provider.issuer}", f"--oidc-client-id={CLIENT}", f"--oidc-ca={provider.ca_file}"
+        with Server(
+            operator.folder,
+            *(f"--namespace={operator.kube.namespace}", f"--url={url}", *oidc),
+            port=port,
+            KUBECONFIG=str(operator.kube.kubeconfig),
+            DAGWRIGHT_HISTORY_URL=operator.url,
+            DAGWRIGHT_OIDC_CLIENT_SECRET=SECRET,
+        ) as server:
+            yield server, provider
+
+
+def _allow_viewers(kube: Kube) -> None:
     rules = [{"apiGroups": ["dagwright.dev"], "resources": ["*"], "verbs": ["get", "list"]}]
     kube.apply({"kind": "Role", "metadata": {"name": "viewers"}, "rules": rules})
     reference = {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "viewers"}
-    subjects = [{"kind": "Group", "name": f"system:serviceaccounts:{kube.namespace}"}]
+    subjects = [{"kind": "Group", "name": name} for name in ("viewers", f"system:serviceaccounts:{kube.namespace}")]
     kube.apply({"kind": "RoleBinding", "metadata": {"name": "viewers"}, "roleRef": reference, "subjects": subjects})
-    accounts = [f"person-{index}" for index in range(people)]
-    for account in accounts:
-        kube.create({"kind": "ServiceAccount", "metadata": {"name": account}})
-    return [kube.token(account, audiences=["dagwright-server"]) for account in accounts]
+
+
+def _token(kube: Kube, account: str) -> Headers:
+    kube.create({"kind": "ServiceAccount", "metadata": {"name": account}})
+    return {"Authorization": f"Bearer {kube.token(account, audiences=['dagwright-server'])}"}
+
+
+def _session(server: Server, provider: OidcProvider, account: str) -> Headers:
+    provider.set_account(account, groups=["viewers"], renewable=False, seconds=3600)
+    with requests.Session() as browser:
+        browser.trust_env, browser.verify = False, str(provider.ca_file)
+        browser.post(browser.get(f"{server.url}/namespaces").url, data={"name": account}).raise_for_status()
+        return {
+            "Cookie": "; ".join(f"{name}={value}" for name, value in browser.cookies.items() if "dagwright" in name)
+        }
 
 
 def _live_runs(kube: Kube, runs: int, step: int) -> list[str]:
@@ -118,12 +153,12 @@ def _page(person: int, runs: list[str]) -> str:
 
 @asynccontextmanager
 async def _watching(
-    pages: list[str], tokens: list[str], opened: list[float], refreshed: list[float]
+    pages: list[str], proofs: list[Headers], opened: list[float], refreshed: list[float]
 ) -> AsyncIterator[None]:
     """Enters once everyone has arrived. It notes how long each page took."""
 
-    async def person(page: str, token: str) -> None:
-        async with aiohttp.ClientSession(headers={"Authorization": f"Bearer {token}"}) as browser:
+    async def person(page: str, proof: Headers) -> None:
+        async with aiohttp.ClientSession(headers=proof) as browser:
             for times, headers in chain([(opened, {})], repeat((refreshed, _REFRESH))):
                 began = time.monotonic()
                 async with browser.get(page, headers=headers, raise_for_status=True) as response:
@@ -133,8 +168,8 @@ async def _watching(
 
     async with asyncio.TaskGroup() as group:
         people = []
-        for page, token in zip(pages, tokens, strict=True):
-            people.append(group.create_task(person(page, token)))
+        for page, proof in zip(pages, proofs, strict=True):
+            people.append(group.create_task(person(page, proof)))
             await asyncio.sleep(_ARRIVAL_SECONDS / len(pages))
         yield
         for each in people:

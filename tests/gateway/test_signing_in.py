@@ -63,7 +63,7 @@ def later(seconds):
 def test_signing_in_leads_to_the_page_that_was_asked_for_at_any_replica(team, browser, bare):
     landed = browser.sign_in("/ns/data/?search=a%26b", groups=["finance", "system:masters"], bareIdToken=bare)
     assert (landed.status_code, landed.url) == (200, f"{team.urls[0]}/ns/data/?search=a%26b")
-    assert f"{browser.name}@example.com" in browser.look(replica=1).text
+    assert f"{browser.name}@example.com" in browser.get(f"{team.urls[1]}/ns/data/").text
     assert browser.groups() == ["finance"]
     [cookie] = [cookie for cookie in browser.cookies if cookie.name.startswith("dagwright-")]
     assert (cookie.has_nonstandard_attr("HttpOnly"), cookie.get_nonstandard_attr("SameSite")) == (True, "Lax")

@@ -14,6 +14,7 @@ import click
 from pydantic.alias_generators import to_camel
 from rich.cells import cell_len
 
+from dagwright.resources.base import Model
 from dagwright.resources.values import format_time
 
 COLOURS = {
@@ -74,6 +75,8 @@ def as_json(view: Any, *time_fields: str) -> Any:
     """A dataclass as JSON with camelCase keys. The fields in `time_fields`, or named `..._at`, become RFC 3339."""
     if isinstance(view, list):
         return [as_json(each, *time_fields) for each in view]
+    if isinstance(view, Model):
+        return view.model_dump(mode="json", exclude_none=True)
     if not is_dataclass(view):
         return moment(view) if isinstance(view, datetime) else view
     values = {field.name: getattr(view, field.name) for field in fields(view)}

@@ -8,9 +8,9 @@ from aiohttp.typedefs import Handler, Middleware
 from dagwright.api.errors import ClientError, MissingError, UnauthenticatedError, WrongMethodError
 from dagwright.gateway.authentication import CALLER, Authentication
 from dagwright.gateway.limits import Limits
-from dagwright.gateway.pages import REFRESH_HEADER
 from dagwright.server.rest import error_response
 from dagwright.ui.guard import SECURITY_HEADERS
+from dagwright.ui.visits import REFRESH_HEADER
 
 
 def admitting(authentication: Authentication, limits: Limits, public: Collection[web.AbstractRoute]) -> Middleware:

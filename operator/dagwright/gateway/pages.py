@@ -10,9 +10,7 @@ from dagwright.gateway.authentication import CALLER
 from dagwright.gateway.delegation import Delegation
 from dagwright.ui.namespaces import namespaces
 from dagwright.ui.routes import add_pages, show
-from dagwright.ui.visits import NAMESPACE_PATH, Site, Visit
-
-REFRESH_HEADER = "X-Dagwright-Refresh"
+from dagwright.ui.visits import NAMESPACE_PATH, REFRESH_HEADER, Site, Visit
 
 
 class Pages:

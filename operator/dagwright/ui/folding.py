@@ -6,13 +6,21 @@ A group is one of the Dag's `groups`, or the part of a task's name before a dot,
 from collections import Counter, deque
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate, chain, islice, product
 from typing import NamedTuple
 
-from dagwright.api.tasks import TaskRow
-
 MOST_NODES = 120
 MOST_EDGES = 300
+
+
+class Place(NamedTuple):
+    """Where a task stands in its Dag. Unlike its state, that stays the same from one refresh to the next."""
+
+    name: str
+    group: str | None
+    final: bool
+    upstream: tuple[str, ...]
 
 
 class Node(NamedTuple):
@@ -24,7 +32,7 @@ class Node(NamedTuple):
 
 @dataclass(frozen=True)
 class Folded:
-    tasks: dict[Node, list[TaskRow]]
+    tasks: dict[Node, list[Place]]
     """The nodes to draw, each with the tasks that it stands for."""
     edges: list[tuple[Node, Node]]
     to_finals: list[tuple[Node, Node]]
@@ -33,10 +41,11 @@ class Folded:
     """How many tasks no node stands for."""
 
 
-def fold(rows: Sequence[TaskRow], opened: Collection[str], wanted: Sequence[str]) -> Folded:
+@lru_cache(maxsize=32)
+def fold(rows: tuple[Place, ...], opened: frozenset[str], wanted: tuple[str, ...]) -> Folded:
     """Chooses the nodes and edges to draw. If not all fit, the `wanted` tasks and those nearest to them are kept."""
     node_of = {name: _node(name, path, opened) for name, path in groups_around(rows).items()}
-    tasks: dict[Node, list[TaskRow]] = {}
+    tasks: dict[Node, list[Place]] = {}
     # A task without instances has no row.
     upstream = {row.name: [name for name in row.upstream if name in node_of] for row in rows}
     downstream: dict[str, list[str]] = {row.name: [] for row in rows}
@@ -71,7 +80,7 @@ def fold(rows: Sequence[TaskRow], opened: Collection[str], wanted: Sequence[str]
     return Folded(shown, edges, _edges_to_finals(shown, edges), len(rows) - sum(map(len, shown.values())))
 
 
-def _edges_to_finals(tasks: dict[Node, list[TaskRow]], edges: list[tuple[Node, Node]]) -> list[tuple[Node, Node]]:
+def _edges_to_finals(tasks: dict[Node, list[Place]], edges: list[tuple[Node, Node]]) -> list[tuple[Node, Node]]:
     finals = {node for node, members in tasks.items() if all(member.final for member in members)}
     work = [node for node in reversed(tasks) if node not in finals]
     followed = {first for first, second in edges if second not in finals}
@@ -81,7 +90,7 @@ def _edges_to_finals(tasks: dict[Node, list[TaskRow]], edges: list[tuple[Node, N
     return list(islice((edge for edge in product(lasts, firsts) if edge not in edges), MOST_NODES))
 
 
-def groups_around(rows: Sequence[TaskRow]) -> dict[str, list[str]]:
+def groups_around(rows: Sequence[Place]) -> dict[str, list[str]]:
     """The groups of each task, outermost first. A dotted prefix that only one task has is just part of a name."""
     paths = {}
     for row in rows:

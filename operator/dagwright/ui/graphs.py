@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from dagwright.api.tasks import TaskRow
 from dagwright.core.durations import duration
 from dagwright.resources.status import State
-from dagwright.ui.folding import MOST_NODES, Node, fold, groups_around
+from dagwright.ui.folding import MOST_NODES, Node, Place, fold, groups_around
 from dagwright.ui.layout import Box, Layout, lay_out
 from dagwright.ui.wording import URGENCY, by_urgency, counted, label
 
@@ -34,7 +34,7 @@ class Shape:
 class Drawing:
     layout: Layout
     shapes: list[Shape]
-    to_finals: list[tuple[Node, Node]]
+    to_finals: frozenset[tuple[Node, Node]]
     opened: set[str]
     focus: str
     left_out: int
@@ -52,20 +52,26 @@ def draw(
     """
     if not tasks:
         return None
+    places = tuple(Place(task.name, task.group, task.final, tuple(task.upstream)) for task in tasks)
     matches = [task.name for task in tasks if search.lower() in task.name.lower()] if search else []
     if matches:
         focus = chosen if chosen in matches else min(matches, key=len)
-        place, groups = matches.index(focus), groups_around(tasks)
+        place, groups = matches.index(focus), groups_around(places)
         wanted = (matches[place:] + matches[:place])[:_MOST_REVEALED]
         opened = set(opened).union(*(groups[name] for name in wanted))
     else:
         wanted = [min(tasks, key=_urgency).name]
-    folded = fold(tasks, opened, wanted)
+    folded, by_name = fold(places, frozenset(opened), tuple(wanted)), {task.name: task for task in tasks}
     layout, marked = lay_out(tuple(folded.tasks), (*folded.edges, *folded.to_finals)), set(matches)
-    shapes = [_shape(node, layout.nodes[node], members, wanted[0], marked) for node, members in folded.tasks.items()]
+    shapes = [
+        _shape(node, layout.nodes[node], [by_name[each.name] for each in members], wanted[0], marked)
+        for node, members in folded.tasks.items()
+    ]
     # Sorted from left to right, which is then the order for the Tab key.
     shapes.sort(key=lambda shape: (round(shape.box.x + shape.box.width / 2), shape.box.y))
-    return Drawing(layout, shapes, folded.to_finals, set(opened), wanted[0], folded.left_out, search, matches)
+    return Drawing(
+        layout, shapes, frozenset(folded.to_finals), set(opened), wanted[0], folded.left_out, search, matches
+    )
 
 
 def _state(task: TaskRow) -> State:
@@ -78,8 +84,8 @@ def _urgency(task: TaskRow) -> int:
 
 
 def _shape(node: Node, box: Box, members: list[TaskRow], focus: str, matches: set[str]) -> Shape:
-    counts: Counter[str] = Counter()
-    for task in members:
+    counts = Counter(members[0].counts)
+    for task in members[1:]:
         counts.update(task.counts)
     task, names = min(members, key=_urgency), {task.name for task in members}
     state, is_mapped = _state(task), any(task.mapped for task in members)

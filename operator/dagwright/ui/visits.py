@@ -22,6 +22,8 @@ Choice = TypeVar("Choice", bound=StrEnum)
 Page = Callable[["Visit"], Awaitable[web.StreamResponse]]
 
 PAGE_SIZE = 100
+# live.js sends it, and uses only the title and `main` of the answer.
+REFRESH_HEADER = "X-Dagwright-Refresh"
 NAMESPACE_PATH = f"/ns/{NAMESPACE_STEP}"
 
 _templates = Environment(
@@ -35,7 +37,7 @@ _templates = Environment(
 )
 _templates.filters.update(FILTERS)
 # `cached(macro, *arguments)` renders once for equal arguments. Most of a live graph is the same at each refresh.
-_templates.globals["cached"] = lru_cache(maxsize=10_000)(operator.call)
+_templates.globals["cached"] = lru_cache(maxsize=2000)(operator.call)
 
 
 def compile_templates() -> None:
@@ -113,6 +115,7 @@ class Visit:
     def render(self, template: str, status: int = 200, **values: Any) -> web.Response:
         notice = Notice.open(sealed, self._secret) if (sealed := self.text("notice")) else None
         shared = {"visit": self, "url": self.url, "here": self.here, "notice": notice, "page_size": PAGE_SIZE}
+        shared["is_whole"] = REFRESH_HEADER not in self.request.headers
         html = _templates.get_template(template).render(shared | values)
         # A value may hold half of a surrogate pair, which JSON allows and UTF-8 does not.
         body = html.encode(errors="backslashreplace")
