@@ -50,6 +50,9 @@ class CallCache(Generic[Result]):
             self._calls[key] = kept  # It stays until its renewal is as old.
         return kept.task.result() if kept.task.done() else await asyncio.shield(kept.task)
 
+    def forget(self, key: Hashable) -> None:
+        self._calls.pop(key, None)
+
     def _is_good(self, call: _Call[Result], max_age: float) -> bool:
         if not call.has_result:
             return not call.task.done()

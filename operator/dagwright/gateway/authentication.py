@@ -52,7 +52,7 @@ class Authentication:
     ) -> None:
         """`limit_stranger` raises if that sender has brought too many tokens that are not known to be good."""
         self._reviewer, self._provider, self._sessions, self._limit = reviewer, provider, sessions, limit_stranger
-        self._checked = CallCache[tuple[User, float]](_CHECKED_SECONDS, renew_after=_CHECKED_SECONDS - 2)
+        self._checked = CallCache[tuple[User, float]](_CHECKED_SECONDS, renew_after=_CHECKED_SECONDS - 3)
         self._known = TTLCache[bytes, bool](100_000, _KNOWN_SECONDS)
         self._renewals = CallCache[Grant](_RENEWAL_KEPT_SECONDS)
 

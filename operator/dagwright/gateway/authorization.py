@@ -28,7 +28,7 @@ class Authorization:
     def __init__(self, api: Api, reviewer: Reviewer, namespaces: Sequence[str]) -> None:
         """No `namespaces` means all of them."""
         self._api, self._reviewer, self._namespaces = api, reviewer, namespaces
-        self._reads = CallCache[bool](READ_SECONDS, falsy_seconds=1, renew_after=READ_SECONDS - 2)
+        self._reads = CallCache[bool](READ_SECONDS, falsy_seconds=1, renew_after=READ_SECONDS - 3)
         self._rights = CallCache[Rights](BUTTONS_SECONDS, renew_after=BUTTONS_SECONDS - 20)
         self._lists = CallCache[list[str]](READ_SECONDS)
 

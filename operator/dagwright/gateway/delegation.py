@@ -22,9 +22,17 @@ T = TypeVar("T")
 
 # Pages that refresh themselves share answers this old, so a run costs the same however many people watch it.
 _SHARED_SECONDS = 1
-_SHARED_LIST_SECONDS = 5
+# Kubernetes' answers are renewed in the background, so that such a page does not wait for the API server.
+_OBJECT_SECONDS, _LIST_SECONDS = 3, 6
 
 log = logging.getLogger(__name__)
+
+
+class _Shared:
+    def __init__(self) -> None:
+        self.history = CallCache[Any](_SHARED_SECONDS)
+        self.objects = CallCache[Object | None](_OBJECT_SECONDS, renew_after=_SHARED_SECONDS)
+        self.lists = CallCache[list[Any]](_LIST_SECONDS, renew_after=_LIST_SECONDS - 2)
 
 
 class Delegation:
@@ -32,16 +40,15 @@ class Delegation:
         self, api: Api, authorization: Authorization, history_of: Callable[[str], History], check: ParamCheck
     ) -> None:
         self._api, self._authorization, self._history_of, self._check = api, authorization, history_of, check
-        self._shared = CallCache[Any](_SHARED_LIST_SECONDS)
+        self._shared = _Shared()
 
     def client(self, user: User, namespace: str, is_refresh: bool = False) -> Client:
-        shared = self._shared if is_refresh else None
-        resources = _UserResources(self._api, namespace, user, self._authorization, shared)
+        resources = _UserResources(self._api, namespace, user, self._authorization, self._shared, is_refresh)
 
         async def history(query: HistoryQuery[Answer]) -> Answer:
             await self._authorization.require(user, "get", "dagruns", namespace)
             ask = partial(self._history_of(namespace), query)
-            return cast(Answer, await (shared.get((namespace, query), ask, _SHARED_SECONDS) if shared else ask()))
+            return cast(Answer, await (self._shared.history.get((namespace, query), ask) if is_refresh else ask()))
 
         return _UserClient(resources, history, self._check, self.outside(user))
 
@@ -75,22 +82,21 @@ class _UserResources(Resources):
     """Every way in which `Resources` reads or writes an object begins here with a review."""
 
     def __init__(
-        self, api: Api, namespace: str, user: User, authorization: Authorization, shared: CallCache[Any] | None
+        self, api: Api, namespace: str, user: User, authorization: Authorization, shared: _Shared, is_refresh: bool
     ) -> None:
         super().__init__(api, namespace)
         self._asker, self._authorization, self._shared = user, authorization, shared
+        self._is_refresh = is_refresh
 
     async def find(self, plural: str, name: str) -> Object | None:
         await self._require("get", plural, name)
         find = partial(super().find, plural, name)
-        return await (
-            self._shared.get((self.namespace, plural, name), find, _SHARED_SECONDS) if self._shared else find()
-        )
+        return await (self._shared.objects.get((self.namespace, plural, name), find) if self._is_refresh else find())
 
     async def all(self, plural: str, abridge: Callable[[Object], T]) -> list[T]:
         await self._require("list", plural)
         find = partial(super().all, plural, abridge)
-        return await (self._shared.get((self.namespace, plural, abridge), find) if self._shared else find())
+        return await (self._shared.lists.get((self.namespace, plural, abridge), find) if self._is_refresh else find())
 
     async def create(self, plural: str, metadata: Object, spec: Object) -> Object | None:
         await self._require("create", plural)
@@ -101,6 +107,7 @@ class _UserResources(Resources):
     async def change(self, plural: str, seen: Object, fields: Object, annotations: Object | None = None) -> bool:
         await self._require("patch", plural, seen["metadata"]["name"])
         if changed := await super().change(plural, seen, fields, annotations):
+            self._shared.objects.forget((self.namespace, plural, seen["metadata"]["name"]))
             switches = (f"{field}={value}" if isinstance(value, bool) else field for field, value in fields.items())
             self._log(f"set {', '.join(switches)} of", plural, seen["metadata"]["name"])
         return changed
@@ -116,7 +123,7 @@ class _UserResources(Resources):
         return self._asker.name
 
     async def rights(self) -> Rights:
-        max_age = BUTTONS_SECONDS if self._shared else READ_SECONDS
+        max_age = BUTTONS_SECONDS if self._is_refresh else READ_SECONDS
         return await self._authorization.rights(self._asker, self.namespace, max_age)
 
     async def _require(self, verb: str, plural: str, name: str = "") -> None:
