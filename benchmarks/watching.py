@@ -4,6 +4,7 @@ tests/cluster/cluster exec .venv/bin/python -m benchmarks.watching
 """
 
 import asyncio
+import os
 import random
 import time
 from collections import Counter
@@ -19,7 +20,7 @@ import requests
 
 from benchmarks.staging import staged_operator
 from benchmarks.usage import Usage
-from benchmarks.with_dagwright import hand_offs
+from benchmarks.with_dagwright import hand_off_seconds, hand_offs
 from dagwright.ui.visits import REFRESH_HEADER
 from tests.support.cli import cli_of
 from tests.support.kube import Kube
@@ -53,6 +54,7 @@ def main(people: int, runs: int, rounds: int, seconds: int, step: int, tokens: b
     """
     with staged_operator(postgresql=False) as operator:
         kube = operator.start().kube
+        os.nice(19)  # For the watchers and the server, which in a cluster would not share the operator's cores.
         cli_of(operator)
         _allow_viewers(kube)
         with _server(operator) as (server, provider):
@@ -68,7 +70,9 @@ def main(people: int, runs: int, rounds: int, seconds: int, step: int, tokens: b
 
             async def measure(watched: bool) -> None:
                 before, cpu = hand_offs(operator.url), {name: each.cpu_seconds() for name, each in usages.items()}
+                total = hand_off_seconds(operator.url)
                 await asyncio.sleep(seconds)
+                figures[watched].update({"hand_offs": hand_off_seconds(operator.url) - total})
                 timed[watched] += (hand_offs(operator.url) - before).elements()
                 figures[watched].update({name: each.cpu_seconds() - cpu[name] for name, each in usages.items()})
 
@@ -85,12 +89,13 @@ def main(people: int, runs: int, rounds: int, seconds: int, step: int, tokens: b
         slowest = quantiles(times, n=20)[-1]
         click.echo(f"{len(times):,} {name}: median {median(times) * 1e3:.0f} ms, 95% within {slowest * 1e3:.0f} ms")
     click.echo(f"The server takes {memory:.0f} MB\n")
-    click.echo("| Watchers | Hand-offs | Median within | 95% within | Operator's CPU | Server's CPU |")
-    click.echo("|---" * 6 + "|")
+    click.echo("| Watchers | Hand-offs | Mean | Median within | 95% within | Operator's CPU | Server's CPU |")
+    click.echo("|---" * 7 + "|")
     for watched, bounds in timed.items():
         within = (f"{sorted(bounds)[int(share * len(bounds))]:g} ms" for share in (0.5, 0.95))
         shares = (f"{figures[watched][name] / (rounds * seconds):.0%}" for name in usages)
-        click.echo(f"| {people * watched} | {len(bounds)} | {' | '.join((*within, *shares))} |")
+        mean = f"{1000 * figures[watched]['hand_offs'] / len(bounds):.1f} ms"
+        click.echo(f"| {people * watched} | {len(bounds)} | {' | '.join((mean, *within, *shares))} |")
     raise SystemExit(slowest > _GOAL)
 
 

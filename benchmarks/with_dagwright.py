@@ -4,6 +4,7 @@ from collections import Counter
 
 import requests
 from prometheus_client.parser import text_string_to_metric_families
+from prometheus_client.samples import Sample
 
 from benchmarks.contestant import Arena, Contestant, watch
 from benchmarks.workloads import Workload
@@ -58,10 +59,19 @@ class Dagwright(Contestant):
         }
 
 
+def hand_off_seconds(url: str) -> float:
+    """The sum of all hand-offs so far."""
+    return next(sample.value for sample in _dispatch_samples(url) if sample.name.endswith("_sum"))
+
+
+def _dispatch_samples(url: str) -> list[Sample]:
+    metrics = text_string_to_metric_families(requests.get(f"{url}/metrics", timeout=60).text)
+    return next(family.samples for family in metrics if family.name == "dagwright_dispatch_seconds")
+
+
 def hand_offs(url: str) -> Counter[float]:
     """How many hand-offs the operator has counted in each bucket of its histogram, by the bucket's upper bound."""
-    metrics = text_string_to_metric_families(requests.get(f"{url}/metrics", timeout=60).text)
-    samples = next(family.samples for family in metrics if family.name == "dagwright_dispatch_seconds")
+    samples = _dispatch_samples(url)
     counts = Counter[float]()
     for bucket in (sample for sample in samples if "le" in sample.labels):
         counts[1000 * float(bucket.labels["le"])] = int(bucket.value) - counts.total()
