@@ -11,7 +11,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
 
-from dagwright.api.errors import MissingError
+from dagwright.api.errors import MissingError, RefusedError
 from dagwright.app.team_server import Options, application
 from dagwright.gateway import webhooks
 from dagwright.gateway.deliveries import Delivery
@@ -108,7 +108,20 @@ async def test_a_stranger_is_not_told_what_kubernetes_has_said(world):
     assert (answer.status, "the-server" in await answer.text()) == (503, False)
 
 
+async def test_a_body_that_is_too_large_does_not_tell_which_webhooks_exist(world):
+    hooks = "a/d/push", "a/d/absent", "absent/d/push"
+    answers = [await world.http.post(f"/hooks/{hook}", data=io.BytesIO(b" " * (LARGEST_BODY + 1))) for hook in hooks]
+    assert [answer.status for answer in answers] == [413] * 3
+
+
+async def test_a_first_burst_of_deliveries_is_taken(world):
+    answers = await asyncio.gather(*(world.http.post("/hooks/a/d/push", headers=KEY) for _ in range(90)))
+    assert sorted(answer.status for answer in answers) == [200] * 89 + [201]
+
+
 def test_a_form_is_decoded():
+    with pytest.raises(RefusedError, match="%25"):
+        Delivery({}, {}, b'payload="50% off"').json.decode()
     text = json.dumps({"a": "ü =3D %41 + \\ _\n"}, ensure_ascii=False, indent=1)
     assert Delivery({}, {}, urlencode({"payload": text}, safe="=").encode()).json.decode() == text
 

@@ -40,6 +40,9 @@ def test_doc_md_may_name_a_file(compiled, write):
         'word = {}.get("DB_PASSWORD", "hunter2")\n' + BASH.format(""),
         'password = {}.get("A") or "hunter2"\n' + BASH.format(""),
         'def connect(host, password="hunter2"): ...\n' + BASH.format(""),
+        'def f(): return Variable.get(key="db_password", default_var="hunter2")\n' + BASH.format(""),
+        'def f(): password = Variable.get("db", default_var="hunter2")\n' + BASH.format(""),
+        'password = "" if len("a") else "hunter2"\n' + BASH.format(""),
         "# postgres://me:hunter2@db/x\n" + BASH.format(""),
     ],
 )

@@ -121,6 +121,13 @@ def test_lines_that_are_slow_to_match_are_shown_as_replaced():
     assert {sign for sign, _ in change.lines} == {"-"}
 
 
+def test_scattered_edits_in_a_repetitive_file_are_shown_as_such():
+    block = "BashOperator(\n  task_id='t{}',\n  retries={},\n  dag=dag,\n)\n\n"
+    texts = ("".join(block.format(n, 1 + (edited and n % 20 == 0)) for n in range(200)) for edited in (False, True))
+    [change], _ = changes(*({"tasks": [], "files": {"f": text}} for text in texts), 0)
+    assert 10 <= sum(sign == "+" for sign, _ in change.lines) <= 50
+
+
 def test_a_change_shows_only_the_lines_around_it():
     lines = [f"line {number}" for number in range(5000)]
     old, new = ({"tasks": [], "files": {"f": "\n".join(each)}} for each in (lines, [*lines[:99], "x", *lines[100:]]))

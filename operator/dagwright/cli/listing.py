@@ -42,6 +42,8 @@ def list_(
         raise click.UsageError("--state is for Dags. For runs, use --phase")
     if kinds != ["runs"] and (of_runs["start"] or of_runs["end"] or of_runs["needs_approval"]):
         raise click.UsageError("--start, --end and --needs-approval are for runs")
+    if kind == "backfills" and (tag or of_runs["phase"]):
+        raise click.UsageError("Backfills can be filtered only by --dag")
 
     async def work(client: Client) -> None:
         found: dict[str, Any] = {}

@@ -62,7 +62,9 @@ async def update_asset(resources: Resources, request: UpdateAsset) -> Created:
     spec = checked(AssetUpdateSpec, request.model_dump(exclude={"name"}))
     created = await create(resources, "assetupdates", request.name, {}, spec, {request.asset}, ("extra",))
     found = await resources.once_observed("assetupdates", created.name)
-    message = condition(found, "Ready")["message"] if found else "The operator has not recorded it yet"
+    message = (
+        condition(found, "Ready")["message"] if found else "It is not known yet whether the operator has recorded it"
+    )
     if found and found["status"].get("phase") == Phase.FAILED:
         raise ConflictError(message)
     return replace(created, message=message)

@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 # Pages that refresh themselves share answers this old, so a run costs the same however many people watch it.
 _SHARED_SECONDS = 1
-# Kubernetes' answers are renewed in the background, so that such a page does not wait for the API server.
+# Kubernetes' answers are renewed in the background, so a page that refreshes often does not wait for them.
 _OBJECT_SECONDS, _LIST_SECONDS = 3, 6
 
 log = logging.getLogger(__name__)

@@ -2,9 +2,12 @@
 
 import binascii
 import hmac
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from hashlib import sha256
+
+from dagwright.api.errors import RefusedError
 
 # GitHub's and Gitea's, and then Bitbucket's.
 _SIGNATURES = "x-hub-signature-256", "x-hub-signature"
@@ -49,6 +52,8 @@ class Delivery:
     def json(self) -> bytes:
         """By default GitHub sends its JSON as the field of a form."""
         if self.body.startswith(b"payload="):
+            if re.search(rb"%(?![0-9A-Fa-f]{2})", self.body):
+                raise RefusedError("The form has a % that starts no escape. Write it as %25, or send plain JSON")
             # Quoted-printable has the same escapes, with = for %. `unquote_to_bytes` takes 70 times the body's memory.
             field = self.body.removeprefix(b"payload=").replace(b"=", b"=3D")
             return binascii.a2b_qp(field.translate(bytes.maketrans(b"%+", b"= ")))

@@ -29,17 +29,30 @@ class Uploads:
         limits: dict[Hashable, int] = {(namespace, address): _FOR_A_SENDER, namespace: _FOR_A_NAMESPACE, None: _IN_ALL}
         body = bytearray()
         try:
-            try:
-                async with asyncio.timeout(_SECONDS):
-                    async for chunk in chunks_of(request, LARGEST_BODY):
-                        body += chunk
-                        self._held.update(dict.fromkeys(limits, len(chunk)))
-                        if len(body) > _SMALL_BODY and any(self._held[key] > most for key, most in limits.items()):
-                            raise UnavailableError("The server holds too many large deliveries. Send it again")
-            except TaskError as error:
-                raise body_error(error, LARGEST_BODY) from None
-            except TimeoutError:
-                raise RefusedError("The body did not arrive in time") from None
+            async with _reading():
+                async for chunk in chunks_of(request, LARGEST_BODY):
+                    body += chunk
+                    self._held.update(dict.fromkeys(limits, len(chunk)))
+                    if len(body) > _SMALL_BODY and any(self._held[key] > most for key, most in limits.items()):
+                        raise UnavailableError("The server holds too many large deliveries. Send it again")
             yield bytes(body)
         finally:
             self._held -= Counter(dict.fromkeys(limits, len(body)))
+
+
+async def discard_body(request: web.Request) -> None:
+    """Waits and refuses as `body_of` does, so that a stranger cannot tell by that which webhooks exist."""
+    async with _reading():
+        async for _ in chunks_of(request, LARGEST_BODY):
+            pass
+
+
+@asynccontextmanager
+async def _reading() -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(_SECONDS):
+            yield
+    except TaskError as error:
+        raise body_error(error, LARGEST_BODY) from None
+    except TimeoutError:
+        raise RefusedError("The body did not arrive in time") from None

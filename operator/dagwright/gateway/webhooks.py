@@ -16,7 +16,7 @@ from hashlib import sha256
 from aiohttp import web
 from cachetools import TTLCache
 
-from dagwright.api.errors import ClientError, RefusedError, UnauthenticatedError, UnavailableError
+from dagwright.api.errors import ClientError, RateLimitedError, RefusedError, UnauthenticatedError, UnavailableError
 from dagwright.api.operation import NAMESPACE_STEP
 from dagwright.api.runs import GetRunRow
 from dagwright.client import creating
@@ -27,19 +27,21 @@ from dagwright.core.failures import TaskError
 from dagwright.core.names import kube_name
 from dagwright.gateway.deliveries import Delivery
 from dagwright.gateway.limits import Limits
-from dagwright.gateway.uploads import Uploads
+from dagwright.gateway.uploads import Uploads, discard_body
 from dagwright.kube.api import Api
 from dagwright.kube.objects import Object
 from dagwright.resources.base import DISPOSABLE_ANNOTATION, ONCE_ANNOTATION, REQUESTED_BY_ANNOTATION
 from dagwright.resources.dagrun import DagRunSpec
 from dagwright.resources.triggers import WEBHOOK_SECRET, Trigger
 from dagwright.resources.values import parse_time
+from dagwright.server.rates import RateLimit
 from dagwright.templates.renderer import Renderer
 
 # Deliveries that have no id are one if they say the same within this time.
 _SAME_SECONDS = 300
 _READ_SECONDS = 2
 _KNOWN_SECONDS = 86_400
+_NEW_NAMESPACES_PER_SECOND = 50
 _HISTORY_SECONDS = 2
 _REFUSED = f"No such webhook, or the token or signature does not fit its key in the Secret {WEBHOOK_SECRET}"
 
@@ -59,7 +61,7 @@ class Webhooks:
         self._renderer, self._limits = renderer, limits
         self._read = CallCache[Object | None](_READ_SECONDS, falsy_seconds=0.5)
         self._with_secret = TTLCache[str, bool](10_000, _KNOWN_SECONDS)
-        self._uploads = Uploads()
+        self._uploads, self._new_namespaces = Uploads(), RateLimit(_NEW_NAMESPACES_PER_SECOND)
 
     def route(self, root: str) -> web.RouteDef:
         return web.post(f"{root}/hooks/{NAMESPACE_STEP}/{{dag}}/{{trigger}}", self._handle)
@@ -67,11 +69,13 @@ class Webhooks:
     async def _handle(self, request: web.Request) -> web.Response:
         namespace, dag_name, name = (request.match_info[step] for step in ("namespace", "dag", "trigger"))
         resources, address = Resources(self._api, namespace), self._limits.address_of(request)
-        if namespace not in self._with_secret:  # Otherwise each made-up namespace would have a limit of its own.
-            self._limits.limit_stranger(request)
         # By namespace too, since all tenants' deliveries may come from one address, such as GitHub's.
         async with self._limits.admitted((address, namespace)):
-            dag, secret = await self._find(resources, dag_name, name)
+            try:
+                dag, secret = await self._find(resources, dag_name, name, address)
+            except UnauthenticatedError:
+                await discard_body(request)
+                raise
             async with self._uploads.body_of(request, namespace, address) as body:
                 headers = {header.lower(): text for header, text in request.headers.items()}
                 if not (delivery := Delivery(headers, request.query, body)).is_from(secret):
@@ -80,17 +84,23 @@ class Webhooks:
                     return _answer(None, False, "The webhook is set up")
                 return await self._start(resources, dag, name, delivery)
 
-    async def _find(self, resources: Resources, dag_name: str, name: str) -> tuple[Object, bytes]:
+    async def _find(self, resources: Resources, dag_name: str, name: str, address: str) -> tuple[Object, bytes]:
         """The webhook's Dag and its secret."""
         namespace = resources.namespace
         hook = f"{namespace}/{dag_name}/{name}"
 
-        async def read(plural: str, its_name: str) -> Object | None:
+        async def find(plural: str, its_name: str) -> Object | None:
+            # Otherwise each made-up namespace would have a limit of its own.
+            if namespace not in self._with_secret and not self._new_namespaces.allows(address):
+                raise RateLimitedError("Too many namespaces have been tried from your address. Send it again")
             try:
-                return await self._read.get((namespace, plural, its_name), partial(resources.find, plural, its_name))
+                return await resources.find(plural, its_name)
             except ClientError as error:
                 log.warning("Cannot look up the webhook %.300r: %s", hook, error)
                 raise UnavailableError("The server cannot look the webhook up. Its log says why") from None
+
+        async def read(plural: str, its_name: str) -> Object | None:
+            return await self._read.get((namespace, plural, its_name), partial(find, plural, its_name))
 
         if not (self._serves(namespace) and (secret := await read("secrets", WEBHOOK_SECRET))):
             raise _refusal(hook, f"the namespace is not served, or has no Secret {WEBHOOK_SECRET}")

@@ -1,6 +1,5 @@
 """What differs between two versions of a Dag, part by part, so that the work follows the size of the change."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import Match, SequenceMatcher
@@ -69,8 +68,8 @@ def _diff(old: list[str], new: list[str]) -> Iterator[Line]:
 class _BoundedMatcher(SequenceMatcher[str]):
     def __init__(self, old: list[str], new: list[str]) -> None:
         super().__init__(None, old, new)
-        repeats = Counter(new)
-        self._costs, self._left = [0, *accumulate(1 + repeats[line] for line in old)], _MOST_COMPARISONS
+        places: dict[str, list[int]] = vars(self)["b2j"]  # It lacks the commonest lines, which are never compared.
+        self._costs, self._left = [0, *accumulate(1 + len(places.get(line, ())) for line in old)], _MOST_COMPARISONS
 
     def find_longest_match(self, alo: int = 0, ahi: int | None = None, blo: int = 0, bhi: int | None = None) -> Match:
         if (cost := self._costs[-1 if ahi is None else ahi] - self._costs[alo]) > self._left:

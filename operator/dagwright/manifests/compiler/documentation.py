@@ -19,6 +19,8 @@ from dagwright.sdk.dags import DAG
 from dagwright.sdk.declaring import DeclarationError, as_list
 from dagwright.sdk.operators.base import BaseOperator
 
+_DEFAULTS = "default", "default_var", "fallback"
+
 
 def documentation_of(
     dag: DAG, tasks: Sequence[BaseOperator], project: Project, files: Mapping[str, Path], with_source: bool
@@ -79,14 +81,29 @@ def _named_literals(code: str) -> Iterator[tuple[str, str]]:
                 pairs.append((node.arg, node.value))
             case ast.Dict():
                 pairs += zip(node.keys, node.values, strict=True)
-            case ast.Call(args=[ast.Constant() as key, *others]):  # Such as getenv(NAME, DEFAULT).
-                pairs += ((key, value) for value in (*others, *(each.value for each in node.keywords)))
+            case ast.Call():  # Such as getenv(NAME, DEFAULT).
+                keys = [*node.args[:1], *(each.value for each in node.keywords if each.arg in ("key", "name"))]
+                pairs += ((key, node) for key in keys if isinstance(key, ast.Constant))
             case ast.arguments():
                 named = zip(reversed([*node.posonlyargs, *node.args]), reversed(node.defaults), strict=False)
                 pairs += (
                     (arg.arg, value) for arg, value in (*named, *zip(node.kwonlyargs, node.kw_defaults, strict=True))
                 )
         for name, value in pairs:
-            for part in value.values if isinstance(value, ast.BoolOp) else [value]:
-                if name and isinstance(part, ast.Constant) and isinstance(part.value, str) and part.value:
-                    yield name if isinstance(name, str) else ast.unparse(name).strip("']"), part.value
+            for text in _literals(value) if name else ():
+                yield ast.unparse(name).strip("']") if isinstance(name, ast.expr) else str(name), text
+
+
+def _literals(value: ast.expr | None) -> list[str]:
+    """The texts that an expression may come to: itself, one of its choices, or the default of a look-up."""
+    parts: list[ast.expr] = []
+    match value:
+        case ast.Constant(value=str(text)) if text:
+            return [text]
+        case ast.BoolOp():
+            parts = value.values
+        case ast.IfExp():
+            parts = [value.body, value.orelse]
+        case ast.Call():
+            parts = [*value.args[1:], *(each.value for each in value.keywords if each.arg in _DEFAULTS)]
+    return [text for part in parts for text in _literals(part)]
