@@ -264,7 +264,8 @@ def test_a_command_that_its_node_stops_has_not_succeeded_also_if_the_operator_wa
     status = kube.finished(run)
 
     reasons = {task["name"]: task["reason"] for task in status["tasks"]}
-    assert reasons.pop("forgotten") == ("ContainerLost" if is_hidden else "Evicted")
+    # A pod that was seen as Failed gives either. Neither is a success.
+    assert reasons.pop("forgotten") in (["ContainerLost"] if is_hidden else ["ContainerLost", "Evicted"])
     assert reasons == {"volume": "Evicted", "disk": "Evicted", "probed": "Killed"}
     assert status["counts"] == {"failed": 4, "success": 2}
     assert no_pod_is_left(kube)

@@ -72,6 +72,8 @@ class Servers(AsyncExitStack):
 
     async def _note(self, request):
         await request.read()
+        if request.path.endswith("/selfsubjectreviews"):  # Like a gateway that does not say who the user is.
+            return web.json_response({"kind": "Status", "message": "not found"}, status=404)
         about = request.transport.get_extra_info
         subject = dict(part[0] for part in (about("peercert") or {}).get("subject", ()))
         prefix, namespace = re.match(r"(.*?)/apis?/.*namespaces/([^/]*)", request.path).groups()

@@ -14,9 +14,9 @@ from dagwright.kube.return_files import EXITED_ANNOTATION, with_return_file
 STOP_DEADLINE = 1
 _ALL_RETURN_BYTES = 12 * 1024
 # With these reasons the termination message is the runtime's or the kubelet's own, and not the task's.
-_NEEDS_PYTHON = "The image has no python3, which python, sql and http tasks need too. Give the task another image: "
 _NOT_STARTED = ("StartError", "ContainerCannotRun")
 _LOST = ("ContainerStatusUnknown", "Unknown")
+_NEEDS_PYTHON = "The image has no python3, which python, sql and http tasks need too. Give the task another image: "
 
 
 def read_pod(pod: Object) -> Observation:
