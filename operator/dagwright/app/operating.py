@@ -4,6 +4,7 @@ import asyncio
 import logging
 import signal
 import socket
+import sys
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from enum import StrEnum
@@ -31,6 +32,9 @@ from dagwright.store.database import Database
 from dagwright.templates.renderer import Renderer
 
 _POLL_SECONDS = 3
+
+# How long a history query may keep the interpreter's lock from the engine, which needs it many times in a hand-off.
+_SWITCH_SECONDS = 0.0005
 
 log = logging.getLogger(__name__)
 
@@ -66,6 +70,7 @@ class Options:
 
 async def operate(options: Options) -> None:
     """Returns after SIGTERM. Raises if the replica must not go on, and leaves running tasks as they are either way."""
+    sys.setswitchinterval(_SWITCH_SECONDS)
     settings, stopping, loop = options.settings, asyncio.Event(), asyncio.get_running_loop()
 
     async with AsyncExitStack() as stack:

@@ -11,9 +11,10 @@ from dagwright.cli.completion import complete_tasks, run_argument
 from dagwright.cli.connecting import Command, Target, target_options
 from dagwright.cli.errors import BadInputError
 from dagwright.cli.options import output_option, seen_option, timeout_option
-from dagwright.cli.printing import instance_name, plain, plain_lines, print_json
+from dagwright.cli.printing import plain, plain_lines, print_json
 from dagwright.cli.waiting import wait_for_run, wait_option
 from dagwright.client.base import Client
+from dagwright.core.records import instance_name
 from dagwright.resources.dagrun import ActionType, Seen
 
 _tasks = click.argument("tasks", nargs=-1, metavar="[TASK]...", shell_complete=complete_tasks)

@@ -9,12 +9,13 @@ from dagwright.api.tasks import InstanceRow, TaskDetail, TaskRow
 from dagwright.cli.completion import run_argument, task_argument
 from dagwright.cli.connecting import Target, target_options
 from dagwright.cli.options import map_index_option, output_option
-from dagwright.cli.printing import as_json, counted, instance_name, moment, plain, print_json, print_table, span
+from dagwright.cli.printing import as_json, counted, moment, plain, print_json, print_table, span
 from dagwright.cli.xcoms import print_xcoms
 from dagwright.client.base import Client
 from dagwright.client.summary import printable, whole_summary
 from dagwright.client.watching import Snapshot, snapshot
 from dagwright.core.durations import duration
+from dagwright.core.records import instance_name
 from dagwright.resources.status import State
 
 _FAILED_INSTANCES = 20

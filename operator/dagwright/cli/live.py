@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import click
 
-from dagwright.cli.printing import COLOURS, counted, instance_name, log_text, plain
+from dagwright.cli.printing import COLOURS, counted, log_text, plain
+from dagwright.core.records import instance_name
 
 if TYPE_CHECKING:
     from rich.live import Live

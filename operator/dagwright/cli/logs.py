@@ -9,9 +9,10 @@ from dagwright.api.tasks import AttemptRow
 from dagwright.cli.completion import run_argument, task_argument
 from dagwright.cli.connecting import Target, target_options
 from dagwright.cli.options import map_index_option
-from dagwright.cli.printing import instance_name, log_text, note
+from dagwright.cli.printing import log_text, note
 from dagwright.client.base import Client
 from dagwright.client.tailing import Selection, Tail
+from dagwright.core.records import instance_name
 
 _LONGEST_BUFFERED = 2**16
 _MOST_EMPTY_NAMED = 10

@@ -110,9 +110,5 @@ def span(start: float | None, end: float | None = None) -> str:
     return f"{seconds:.1f}s"
 
 
-def instance_name(task: str, map_index: int | None) -> str:
-    return task if map_index is None or map_index < 0 else f"{task}[{map_index}]"
-
-
 def counted(counts: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {state}" for state, count in counts.items() if count)

@@ -23,13 +23,13 @@ from dagwright.cli.errors import RUN_FAILED, BadInputError
 from dagwright.cli.files import checked, dag_option, explained, files_argument, load_files, pick_dag
 from dagwright.cli.live import LiveView
 from dagwright.cli.options import output_option, params_option, parse_params
-from dagwright.cli.printing import instance_name, plain, print_json
+from dagwright.cli.printing import plain, print_json
 from dagwright.cli.settings import settings_options
 from dagwright.core.context import as_text
 from dagwright.core.names import kube_name
 from dagwright.core.params import resolve_params
 from dagwright.core.plan import Plan
-from dagwright.core.records import Instance, Stop
+from dagwright.core.records import Instance, Stop, instance_name
 from dagwright.core.timetable import parse_logical_date
 from dagwright.engine.actions import Actions
 from dagwright.engine.runs import Runs

@@ -10,8 +10,9 @@ from dagwright.cli.completion import complete_dags, complete_runs, task_argument
 from dagwright.cli.connecting import Target, target_options
 from dagwright.cli.listing import dag_name
 from dagwright.cli.options import output_option
-from dagwright.cli.printing import as_json, instance_name, moment, note, print_json, print_table
+from dagwright.cli.printing import as_json, moment, note, print_json, print_table
 from dagwright.client.base import Client
+from dagwright.core.records import instance_name
 
 _SHOWN = 80
 

@@ -23,7 +23,7 @@ from dagwright.client.base import SERVER_VARIABLE
 from dagwright.client.server import ServerClient, Token
 from dagwright.client.summary import fetch_summary, summary_at_end
 from dagwright.client.tailing import Selection, Tail
-from dagwright.core.records import UNMAPPED
+from dagwright.core.records import UNMAPPED, instance_name
 from dagwright.resources.dagrun import ActionType
 from dagwright.resources.status import Phase
 
@@ -132,7 +132,9 @@ class Client:
             logs = {index: "".join(texts) for index, texts in parts.items()}
             if map_index is not None or UNMAPPED in logs:
                 return "".join(logs.values())
-            return "".join(f"[{task}[{index}]] {line}\n" for index, log in logs.items() for line in log.splitlines())
+            return "".join(
+                f"[{instance_name(task, index)}] {line}\n" for index, log in logs.items() for line in log.splitlines()
+            )
 
         return self._wait(read())
 

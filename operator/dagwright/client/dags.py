@@ -49,6 +49,7 @@ def _pool_row(pool: Object) -> PoolRow:
 
 
 def _listed(dag: Object) -> DagRow:
+    """A named function, since the server shares a list under the function that abridges it."""
     return _row(DagRow, dag)
 
 

@@ -14,7 +14,7 @@ from typing import TypedDict
 
 from dagwright.core.endings import has_failed, outcome_of, stopped_instances
 from dagwright.core.progress import Progress
-from dagwright.core.records import UNMAPPED, Instance, RunRecord, Stop
+from dagwright.core.records import UNMAPPED, Instance, RunRecord, Stop, instance_name
 from dagwright.resources.status import FINISHED, Phase, State
 
 MOST_FAILURES = 20
@@ -77,7 +77,7 @@ def task_details(instance: Instance) -> TaskDetails:
 
 
 def label_of(task: TaskDetails) -> str:
-    return task["name"] + ("" if task["mapIndex"] is None else f"[{task['mapIndex']}]")
+    return instance_name(task["name"], task["mapIndex"])
 
 
 def has_log(progress: Progress, task: TaskDetails) -> bool:

@@ -13,6 +13,11 @@ from dagwright.resources.status import Phase, State
 UNMAPPED = -1
 
 
+def instance_name(task: str, map_index: int | None) -> str:
+    """As people read it. The index of a task that is not mapped is UNMAPPED, or None in JSON."""
+    return task if map_index is None or map_index < 0 else f"{task}[{map_index}]"
+
+
 class RunType(StrEnum):
     MANUAL = "manual"
     SCHEDULED = "scheduled"

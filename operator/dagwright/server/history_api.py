@@ -5,7 +5,6 @@ they never take a thread from the engine.
 """
 
 import asyncio
-import sys
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -23,13 +22,10 @@ from dagwright.store.database import UNAVAILABLE, Database
 from dagwright.store.history.answering import ANSWERS, answer
 
 _THREADS = 2
-# How long a query may keep the interpreter's lock from the engine, which needs it many times in a hand-off.
-_SWITCH_SECONDS = 0.0005
 
 
 def add_history_api(app: web.Application, database: Database, authorize: Callable[[str, str], Awaitable[bool]]) -> None:
     """`authorize` takes a token and a namespace, and raises `TaskError` if it cannot tell."""
-    sys.setswitchinterval(_SWITCH_SECONDS)
     threads = ThreadPoolExecutor(_THREADS, "history")
     # A namespace's further queries wait here, and not in the pool, where they would come before other namespaces'.
     limits = defaultdict[str, asyncio.Semaphore](partial(asyncio.Semaphore, _THREADS))

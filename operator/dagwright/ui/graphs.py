@@ -84,8 +84,8 @@ def _urgency(task: TaskRow) -> int:
 
 
 def _shape(node: Node, box: Box, members: list[TaskRow], focus: str, matches: set[str]) -> Shape:
-    counts = Counter(members[0].counts)
-    for task in members[1:]:
+    counts: Counter[str] = Counter()
+    for task in members:
         counts.update(task.counts)
     task, names = min(members, key=_urgency), {task.name for task in members}
     state, is_mapped = _state(task), any(task.mapped for task in members)

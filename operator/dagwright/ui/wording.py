@@ -11,7 +11,7 @@ from jinja2.filters import do_filesizeformat
 
 from dagwright.core.durations import duration
 from dagwright.core.nesting import is_deeper
-from dagwright.core.records import UNMAPPED
+from dagwright.core.records import instance_name
 from dagwright.resources.status import State
 
 # The states in order of how urgently they need attention.
@@ -85,10 +85,6 @@ def counted(count: int, noun: str) -> str:
 
 def size(count: int) -> str:
     return f"{count} B" if count < 1024 else do_filesizeformat(count, binary=True)
-
-
-def instance_name(task: str, map_index: int) -> str:
-    return task if map_index == UNMAPPED else f"{task}[{map_index}]"
 
 
 def run_name(ref: str) -> str:

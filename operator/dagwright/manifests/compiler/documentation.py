@@ -31,7 +31,7 @@ def documentation_of(
         "tags": sorted(tags)[:MOST_TAGS],
         "docs": dag_docs(dag, project),
         "taskDocs": [task_docs(task) for task in tasks],
-        "source": _source(project, files) if with_source else {"file": project.key(project.path)},
+        "source": _source(project, files, with_source),
     }
 
 
@@ -58,9 +58,9 @@ def _known_text(value: object) -> str:
     return str.__str__(value) if isinstance(value, str) and within(value) is None else ""
 
 
-def _source(project: Project, files: Mapping[str, Path]) -> dict[str, str]:
+def _source(project: Project, files: Mapping[str, Path], with_text: bool) -> dict[str, str]:
     source = {"file": project.key(project.path)}
-    if source["file"] not in files:
+    if with_text and source["file"] not in files:
         with suppress(DeclarationError, SyntaxError):
             text = read_text(project.path)
             if not (file_has_secret(project.path, text) or any(starmap(is_secret, _named_literals(text)))):
