@@ -83,6 +83,24 @@ spec:
                 x-kubernetes-validations:
                 - message: must be a day of the calendar, written as 2026-03-01, or a time such as 2026-03-01T06:30:00Z
                   rule: size(self) >= 10 && !self.startsWith('0000') && !format.date().validate(self.substring(0, 10)).hasValue()
+              basedOn:
+                properties:
+                  run:
+                    description: 'A finished run of the same Dag: its name, or NAME~ID for one exactly.'
+                    maxLength: 300
+                    minLength: 1
+                    type: string
+                  from:
+                    description: The task or group to run again with all that follows it, or a list of them.
+                    x-kubernetes-preserve-unknown-fields: true
+                required:
+                - run
+                - from
+                type: object
+                description: Take over an earlier run's results, its dates and the params that are not given here.
+              noCache:
+                description: 'Run the tasks that have `cache` too. Their results replace the cached ones. Default: `false`.'
+                type: boolean
               suspend:
                 description: 'Start no more tasks. Those that are running go on. Default: `false`.'
                 type: boolean
@@ -90,7 +108,8 @@ spec:
                 description: 'Stop the tasks, run the teardowns and `finally` tasks, and end as Cancelled. Default: `false`.'
                 type: boolean
               actions:
-                description: Requests to clear, mark, approve or reject tasks. `status.actions` says what became of each.
+                description: Requests to clear, mark, approve or reject tasks, or to drop their cached results. `status.actions`
+                  says what became of each.
                 items:
                   properties:
                     id:
@@ -105,11 +124,12 @@ spec:
                       - markFailed
                       - approve
                       - reject
+                      - dropCache
                       type: string
                       description: What to do.
                     tasks:
-                      description: The tasks or groups to act on. By default all tasks for `clear`, and open approvals for
-                        `approve` and `reject`.
+                      description: The tasks or groups to act on. By default all tasks for `clear` and `dropCache`, and open
+                        approvals for `approve` and `reject`.
                       items:
                         maxLength: 250
                         pattern: ^[A-Za-z0-9_.-]+$
@@ -183,6 +203,8 @@ spec:
               rule: has(self.params) == has(oldSelf.params) && (!has(self.params) || self.params == oldSelf.params)
             - message: logicalDate cannot be changed. Create another resource
               rule: has(self.logicalDate) == has(oldSelf.logicalDate) && (!has(self.logicalDate) || self.logicalDate == oldSelf.logicalDate)
+            - message: basedOn cannot be changed. Create another resource
+              rule: has(self.basedOn) == has(oldSelf.basedOn) && (!has(self.basedOn) || self.basedOn == oldSelf.basedOn)
             description: What to run.
           status:
             properties:
@@ -196,7 +218,8 @@ spec:
                 items:
                   properties:
                     type:
-                      description: '`Ready`, `Reconciling`, `Stalled`, `Finished`, `Late`, `Undelivered` or `Warning`.'
+                      description: '`Ready`, `Reconciling`, `Stalled`, `Finished`, `Late`, `Undelivered`, `TemplateChanged`
+                        or `Warning`.'
                       type: string
                     status:
                       description: Whether the condition holds.

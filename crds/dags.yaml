@@ -669,6 +669,32 @@ spec:
                     empty:
                       description: 'Do nothing, with no pod: a point at which to join or split. Default: `false`.'
                       type: boolean
+                    inputs:
+                      description: Files to put under `$DAG_INPUTS`, by name. Each is a template that gives an output, or
+                        a list or mapping of them.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    outputs:
+                      description: The files or folders that the task leaves under `$DAG_OUTPUTS`. Each is stored, as the
+                        XCom of its name.
+                      items:
+                        pattern: ^[A-Za-z0-9_][A-Za-z0-9_.-]{0,199}$
+                        type: string
+                      maxItems: 100
+                      type: array
+                    cache:
+                      properties:
+                        ttl:
+                          description: 'For how long after a success it is reused. Default: `7d`.'
+                          pattern: ^(0|(([0-9]{1,9}(\.[0-9]{1,6})?)(ms|s|m|h|d|w)){1,6})$
+                          type: string
+                        key:
+                          description: A template for all else that the result depends on. Without it, that is every param
+                            and the run's interval.
+                          x-kubernetes-preserve-unknown-fields: true
+                      type: object
+                      description: Reuse an earlier success that had the same definition, code, image, rendered fields and
+                        upstream values.
                     dependsOn:
                       description: The tasks, or groups, that come before this one.
                       items:
@@ -737,15 +763,25 @@ spec:
                     shortCircuit:
                       description: 'A false, empty or `false` return value skips all that follows. Default: `false`.'
                       type: boolean
+                    uses:
+                      description: The TaskTemplate that says what the task does. The task's own fields override the template's.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                      type: string
+                    with:
+                      description: Values for that template's params. They are templates, and a run's params do not override
+                        them.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
                   required:
                   - name
                   type: object
                   x-kubernetes-validations:
                   - message: a task needs exactly one of command (or args), script, python, sql, http, resource, wait, trigger
-                      and empty
+                      and empty, or else `uses`
                     rule: '(has(self.command) || has(self.args) ? 1 : 0) + (has(self.empty) && self.empty ? 1 : 0) + (has(self.script)
                       ? 1 : 0) + (has(self.python) ? 1 : 0) + (has(self.sql) ? 1 : 0) + (has(self.http) ? 1 : 0) + (has(self.resource)
-                      ? 1 : 0) + (has(self.wait) ? 1 : 0) + (has(self.trigger) ? 1 : 0) == 1'
+                      ? 1 : 0) + (has(self.wait) ? 1 : 0) + (has(self.trigger) ? 1 : 0) + (has(self.uses) ? 1 : 0) == 1'
                 maxItems: 20000
                 minItems: 1
                 type: array
@@ -1320,6 +1356,26 @@ spec:
                 x-kubernetes-validations:
                 - message: each key must be a plain relative path, such as sql/load.sql
                   rule: self.all(path, !('/' + path + '/').matches('^/[.][.]|/[.]{0,2}/'))
+              workspace:
+                properties:
+                  size:
+                    description: How large the volume is, such as `10Gi`.
+                    maxLength: 20
+                    pattern: ^[0-9]+(\.[0-9]+)?([kMGTP]|[KMGTP]i)$
+                    type: string
+                  storageClassName:
+                    description: By default, the cluster's default class.
+                    type: string
+                  accessMode:
+                    description: 'With `ReadWriteOnce`, the pods that a run has at one time share a node. Default: `ReadWriteOnce`.'
+                    enum:
+                    - ReadWriteOnce
+                    - ReadWriteMany
+                    type: string
+                required:
+                - size
+                type: object
+                description: Gives each run a volume, which its tasks share at `$DAG_WORKSPACE`. It goes with the DagRun.
               assetUris:
                 additionalProperties:
                   maxLength: 1500
@@ -1400,7 +1456,8 @@ spec:
                 items:
                   properties:
                     type:
-                      description: '`Ready`, `Reconciling`, `Stalled`, `Finished`, `Late`, `Undelivered` or `Warning`.'
+                      description: '`Ready`, `Reconciling`, `Stalled`, `Finished`, `Late`, `Undelivered`, `TemplateChanged`
+                        or `Warning`.'
                       type: string
                     status:
                       description: Whether the condition holds.
@@ -1458,6 +1515,11 @@ spec:
               failing:
                 description: True from the failure of a run until one that began as late, or a retry, succeeds.
                 type: boolean
+              templates:
+                additionalProperties:
+                  type: string
+                description: The TaskTemplates that it uses, each with a digest of its spec.
+                type: object
             type: object
             description: Whether the Dag can run, and how it last did.
             default:

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from dagwright.gateway.settings import OidcSettings
 from dagwright.resources.base import Model
-from dagwright.resources.settings import Limits, PodPolicy
+from dagwright.resources.settings import Limits, ObjectStore, PodPolicy
 from dagwright.resources.values import Count, Duration, Flag, JsonObject, Positive, parse_duration
 
 Namespace = Annotated[str, Field(pattern=r"^[a-z0-9]([a-z0-9-]*[a-z0-9])?$", max_length=63)]
@@ -35,11 +35,23 @@ class Persistence(Model):
     enabled: Flag = True
     """Without it, history is lost whenever the operator's pod is replaced."""
     size: Annotated[str, Field(pattern=r"^[0-9]+(\.[0-9]+)?[MGT]i?$")] = "5Gi"
-    """Logs may take half of it, and XComs and other values a quarter."""
+    """Logs may take half of it, XComs and other values a quarter, and artifacts a fifth."""
     storage_class: str = ""
     """By default, the cluster's default class. SQLite needs a block device or a local disk, not NFS."""
     existing_claim: str = ""
     """Use this PersistentVolumeClaim, and create none."""
+
+
+class Artifacts(ObjectStore):
+    existing_secret: str = ""
+    """A Secret with the store's variables, such as `AWS_ACCESS_KEY_ID`. Without one, the pod's identity is used."""
+    use_volume: Flag = False
+    """With PostgreSQL and one replica, keep artifacts on the volume of `persistence`, as with SQLite."""
+
+
+class ServiceAccount(Model):
+    annotations: dict[str, str] = {}
+    """Its annotations, such as the role that opens the object store."""
 
 
 class EncryptionKey(Model):
@@ -182,9 +194,11 @@ class Values(Model):
     database: Database = Database()
     """Where history is kept."""
     persistence: Persistence = Persistence()
-    """SQLite's volume. Uninstalling keeps it."""
+    """The volume for SQLite and artifacts. Uninstalling keeps it."""
+    artifacts: Artifacts = Artifacts()
+    """Where the files that pass between tasks are kept. Several replicas need an object store for that."""
     encryption_key: EncryptionKey = EncryptionKey()
-    """The key with which XComs, task state, logs and params are encrypted. Uninstalling keeps it."""
+    """The key that encrypts XComs, task state, logs, params and the volume's artifacts. Uninstalling keeps it."""
     pods: PodPolicy = PodPolicy()
     """What task pods get, and what they may ask for."""
     limits: Limits = Limits()
@@ -209,6 +223,8 @@ class Values(Model):
     """The CustomResourceDefinitions."""
     resources: JsonObject = {"requests": {"cpu": "100m", "memory": "256Mi"}, "limits": {"memory": "1Gi"}}
     """The operator's CPU and memory."""
+    service_account: ServiceAccount = ServiceAccount()
+    """The operator's ServiceAccount."""
     pod_security_context: JsonObject = {"fsGroup": 65532}
     """Of the operator's pod, whose user is the image's. On OpenShift, which assigns ids, 65532 is left out."""
     pod_labels: dict[str, str] = {}
@@ -235,4 +251,6 @@ DERIVED = {
     "limits.allLogsBytes": "half the volume; 2.5 GiB on PostgreSQL",
     "limits.allValuesBytes": "a quarter of the volume; 16 GiB on PostgreSQL",
     "limits.namespaceValuesBytes": "half of `allValuesBytes`",
+    "limits.allArtifactBytes": "a fifth of the volume, or 90% of it on PostgreSQL; 1 TiB in an object store",
+    "limits.namespaceArtifactBytes": "three quarters of `allArtifactBytes`",
 }

@@ -27,18 +27,32 @@ database:
   # The key of that URL.
   secretKey: "uri"
 
-# SQLite's volume. Uninstalling keeps it.
+# The volume for SQLite and artifacts. Uninstalling keeps it.
 persistence:
   # Without it, history is lost whenever the operator's pod is replaced.
   enabled: true
-  # Logs may take half of it, and XComs and other values a quarter.
+  # Logs may take half of it, XComs and other values a quarter, and artifacts a fifth.
   size: "5Gi"
   # By default, the cluster's default class. SQLite needs a block device or a local disk, not NFS.
   storageClass: ""
   # Use this PersistentVolumeClaim, and create none.
   existingClaim: ""
 
-# The key with which XComs, task state, logs and params are encrypted. Uninstalling keeps it.
+# Where the files that pass between tasks are kept. Several replicas need an object store for that.
+artifacts:
+  # A bucket and a prefix, as `s3://BUCKET/PREFIX`, `gs://...` or `az://...`. By default, the operator's volume.
+  url: ""
+  # Settings of that store, such as `region` or `endpoint`. Tasks' pods must be able to reach the endpoint.
+  options: {}
+  # The PEM to trust, where the endpoint's certificate is not from a public authority.
+  ca: ""
+  # A Secret with the store's variables, such as `AWS_ACCESS_KEY_ID`. Without one, the pod's identity is used.
+  existingSecret: ""
+  # With PostgreSQL and one replica, keep artifacts on the volume of `persistence`, as with SQLite.
+  useVolume: false
+
+# The key with which XComs, task state, logs, params and the volume's artifacts are encrypted. Uninstalling keeps
+# it.
 encryptionKey:
   # A Secret with the key `key`. Without one, the operator makes a Secret at its first start.
   existingSecret: ""
@@ -220,6 +234,11 @@ crds:
 
 # The operator's CPU and memory.
 resources: {"requests": {"cpu": "100m", "memory": "256Mi"}, "limits": {"memory": "1Gi"}}
+
+# The operator's ServiceAccount.
+serviceAccount:
+  # Its annotations, such as the role that opens the object store.
+  annotations: {}
 
 # Of the operator's pod, whose user is the image's. On OpenShift, which assigns ids, 65532 is left out.
 podSecurityContext: {"fsGroup": 65532}

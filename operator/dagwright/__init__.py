@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from dagwright.sdk.exceptions import NotReady as NotReady
     from dagwright.sdk.exceptions import SkipTask as SkipTask
     from dagwright.sdk.exceptions import TaskFailure as TaskFailure
+    from dagwright.sdk.files import File as File
     from dagwright.sdk.groups import TaskGroup as TaskGroup
     from dagwright.sdk.groups import task_group as task_group
     from dagwright.sdk.notify import Notify as Notify
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
     from dagwright.sdk.operators.sensors import PokeReturnValue as PokeReturnValue
     from dagwright.sdk.operators.sensors import PythonSensor as PythonSensor
     from dagwright.sdk.operators.sql import SQLExecuteQueryOperator as SQLExecuteQueryOperator
+    from dagwright.sdk.operators.templates import TemplateTask as TemplateTask
     from dagwright.sdk.operators.waits import ApprovalOperator as ApprovalOperator
     from dagwright.sdk.operators.waits import DateTimeSensor as DateTimeSensor
     from dagwright.sdk.operators.waits import TimeDeltaSensor as TimeDeltaSensor
@@ -84,6 +86,7 @@ _EXPORTS = {
     "declaring": "DeclarationError",
     "decorators": "asset setup task teardown",
     "exceptions": "FailTask NotReady SkipTask TaskFailure",
+    "files": "File",
     "groups": "TaskGroup task_group",
     "notify": "Notify",
     "operators.base": "BaseOperator EmptyOperator",
@@ -95,6 +98,7 @@ _EXPORTS = {
     "operators.resources": "ResourceOperator",
     "operators.sensors": "BaseSensorOperator BashSensor FileSensor PokeReturnValue PythonSensor",
     "operators.sql": "SQLExecuteQueryOperator",
+    "operators.templates": "TemplateTask",
     "operators.other_dags": "ExternalTaskSensor TriggerDagRunOperator",
     "operators.waits": "ApprovalOperator DateTimeSensor TimeDeltaSensor TimeSensor WaitSensor",
     "params": "Param",

@@ -20,7 +20,7 @@ Object = dict[str, Any]
 _GROUPS = {
     "v1": "ConfigMap Event LimitRange Namespace Node PersistentVolume PersistentVolumeClaim Pod ResourceQuota Secret "
     "Service ServiceAccount",
-    API_VERSION: "AssetUpdate Backfill Dag DagRun Notifier Pool",
+    API_VERSION: "AssetUpdate Backfill Dag DagRun Notifier Pool TaskTemplate",
     "apps/v1": "Deployment",
     "networking.k8s.io/v1": "Ingress",
     "tests.dagwright.dev/v1": "Widget",

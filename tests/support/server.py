@@ -13,7 +13,7 @@ from dagwright.resources.base import GROUP
 from tests.support.kube import Kube
 from tests.support.machine import HOST_IP, eventually, free_port
 
-_PLURALS = "dags", "dagruns", "backfills", "pools", "notifiers", "assetupdates"
+_PLURALS = "dags", "dagruns", "backfills", "pools", "notifiers", "assetupdates", "tasktemplates"
 
 
 class Server:

@@ -52,6 +52,11 @@ labels: {{- include "dagwright.labels" . | nindent 2 }}
 {{ .Values.encryptionKey.existingSecret | default (printf "%s-key" (include "dagwright.name" .)) }}
 {{- end }}
 
+{{/* Not empty where the operator's pod has the volume of `persistence`, which only one pod can have at a time. */}}
+{{- define "dagwright.hasVolume" -}}
+{{ if or (not .Values.database.existingSecret) (.Values.artifacts).useVolume }}true{{ end }}
+{{- end }}
+
 {{/* The arguments that say which namespaces a command works in. */}}
 {{- define "dagwright.scopeArgs" -}}
 {{- if .Values.clusterWide }}

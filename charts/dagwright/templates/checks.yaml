@@ -20,8 +20,14 @@ one less in each earlier Helm, and 1.20 in some builds. Only a cluster's list of
 {{- if and (gt (int .Values.replicas) 1) (not .Values.database.existingSecret) }}
 {{- fail "Several replicas cannot share SQLite. Set `database.existingSecret` to a Secret with a PostgreSQL URL, or `replicas` to 1." }}
 {{- end }}
-{{- if eq (include "dagwright.historyPort" .) "8080" }}
-{{- fail "Tasks use port 8080. Give `history.port` another." }}
+{{- if and (gt (int .Values.replicas) 1) (.Values.artifacts).useVolume }}
+{{- fail "Several replicas cannot share a volume. Set `artifacts.url` to an object store in place of `artifacts.useVolume`." }}
+{{- end }}
+{{- if and (.Values.artifacts).useVolume (not .Values.persistence.enabled) }}
+{{- fail "`artifacts.useVolume` needs `persistence.enabled`, or files would be lost with the operator's pod." }}
+{{- end }}
+{{- if has (include "dagwright.historyPort" .) (list "8080" "8081") }}
+{{- fail "Tasks use the ports 8080 and 8081. Give `history.port` another." }}
 {{- end }}
 {{- with .Values.server }}{{ if .enabled }}
 {{- if and (or .ingress.enabled .httpRoute.enabled .oidc.issuer) (not .url) }}

@@ -7,7 +7,7 @@ spec:
     matchLabels: {{- include "dagwright.selector" . | nindent 6 }}
   policyTypes: [Ingress]
   ingress:
-    - ports: [{port: 8080, protocol: TCP}, {port: {{ include "dagwright.historyPort" . }}, protocol: TCP}]
+    - ports: [{port: 8080, protocol: TCP}, {port: 8081, protocol: TCP}, {port: {{ include "dagwright.historyPort" . }}, protocol: TCP}]
       from:
         - namespaceSelector: {{- include "dagwright.namespaceSelector" . | nindent 12 }}
           podSelector:

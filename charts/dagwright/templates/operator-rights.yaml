@@ -2,11 +2,12 @@
 - {apiGroups: [""], resources: [pods], verbs: [create, get, list, watch, patch, delete]}
 - {apiGroups: [""], resources: [pods/log], verbs: [get]}
 - {apiGroups: [""], resources: [configmaps], verbs: [create, get, list, watch, delete]}
+- {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [create, get]}
 - {apiGroups: [""], resources: [events], verbs: [create, list]}
-- {apiGroups: [dagwright.dev], resources: [dags, pools, backfills, notifiers], verbs: [get, list, watch]}
+- {apiGroups: [dagwright.dev], resources: [dags, pools, backfills, notifiers, tasktemplates], verbs: [get, list, watch]}
 - {apiGroups: [dagwright.dev], resources: [dagruns], verbs: [create, get, list, watch, patch, delete]}
 - {apiGroups: [dagwright.dev], resources: [assetupdates], verbs: [get, list, watch, delete]}
-- {apiGroups: [dagwright.dev], resources: [dags/status, dagruns/status, pools/status, backfills/status, notifiers/status, assetupdates/status], verbs: [patch]}
+- {apiGroups: [dagwright.dev], resources: [dags/status, dagruns/status, pools/status, backfills/status, notifiers/status, assetupdates/status, tasktemplates/status], verbs: [patch]}
 {{- /* For `resource` tasks. To RBAC an empty list of names means all, so that gets no rule. */}}
 {{- $accounts := (.Values.pods).serviceAccounts }}
 {{- if $accounts }}
@@ -50,6 +51,9 @@
 apiVersion: v1
 kind: ServiceAccount
 metadata: {{- include "dagwright.metadata" . | nindent 2 }}
+  {{- with (.Values.serviceAccount).annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
 {{- include "dagwright.grantWhereWatched" (dict "root" . "account" $name "name" (print $name "-operator") "rules" (include "dagwright.rules.watched" .)) }}
 {{- include "dagwright.grant" (dict "root" . "account" $name "name" $name "namespace" .Release.Namespace "rules" (include "dagwright.rules.own" .)) }}
 {{- include "dagwright.grant" (dict "root" . "account" $name "name" (print $name "-cluster") "rules" (include "dagwright.rules.cluster" .)) }}

@@ -3,6 +3,7 @@
 {{- $tls := include "dagwright.tlsMode" . }}
 {{- $probe := eq $tls "required" | ternary "HTTPS" "HTTP" }}
 {{- $settings := include "dagwright.settings" . }}
+{{- $volume := include "dagwright.hasVolume" . }}
 {{- $sqlite := empty .Values.database.existingSecret -}}
 apiVersion: v1
 kind: ConfigMap
@@ -21,6 +22,9 @@ spec:
   ports:
     # A service mesh must not take this for plain HTTP.
     - {name: http, port: 8080, targetPort: http, protocol: TCP, appProtocol: {{ eq $tls "mixed" | ternary "tcp" $scheme }}}
+    {{- if $volume }}
+    - {name: artifacts, port: 8081, targetPort: artifacts, protocol: TCP, appProtocol: {{ $scheme }}}
+    {{- end }}
     - {name: history, port: 10250, targetPort: history, protocol: TCP, appProtocol: {{ $scheme }}}
 ---
 apiVersion: apps/v1
@@ -28,7 +32,7 @@ kind: Deployment
 metadata: {{- include "dagwright.metadata" . | nindent 2 }}
 spec:
   replicas: {{ .Values.replicas }}
-  {{- if $sqlite }}
+  {{- if $volume }}
   # The old pod must let go of the volume first.
   strategy: {type: Recreate}
   {{- else }}
@@ -61,6 +65,7 @@ spec:
             - --config=/etc/dagwright/settings/settings.json
             - --listen=:8080
             - --history-port={{ include "dagwright.historyPort" . }}
+            - --artifacts-port=8081
             - --api-url=http://{{ include "dagwright.host" . }}:8080
             - --peer-url=http://$(POD_IP):8080
             - --tls={{ $tls }}
@@ -88,11 +93,18 @@ spec:
                   name: {{ quote .Values.database.existingSecret }}
                   key: {{ quote .Values.database.secretKey }}
               {{- end }}
+            {{- if and $volume (not $sqlite) }}
+            - {name: DAGWRIGHT_ARTIFACTS_DIR, value: /var/lib/dagwright/dagwright.db-artifacts}
+            {{- end }}
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
+          {{- with (.Values.artifacts).existingSecret }}
+          envFrom: [{secretRef: {name: {{ quote . }}}}]
+          {{- end }}
           ports:
             - {name: http, containerPort: 8080, protocol: TCP}
+            - {name: artifacts, containerPort: 8081, protocol: TCP}
             - {name: history, containerPort: {{ include "dagwright.historyPort" . }}, protocol: TCP}
           {{- if not $sqlite }}
           # The Service must stop sending requests here before the port closes.
@@ -117,7 +129,7 @@ spec:
           volumeMounts:
             - {name: settings, mountPath: /etc/dagwright/settings, readOnly: true}
             - {name: tmp, mountPath: /tmp}
-            {{- if $sqlite }}
+            {{- if $volume }}
             - {name: data, mountPath: /var/lib/dagwright}
             {{- end }}
             {{- if .Values.tls.existingSecret }}
@@ -126,7 +138,7 @@ spec:
       volumes:
         - {name: settings, configMap: {name: {{ $name }}-settings}}
         - {name: tmp, emptyDir: {}}
-        {{- if and $sqlite .Values.persistence.enabled }}
+        {{- if and $volume .Values.persistence.enabled }}
         - {name: data, persistentVolumeClaim: {claimName: {{ .Values.persistence.existingClaim | default $name | quote }}}}
         {{- else if $sqlite }}
         - {name: data, emptyDir: {}}
@@ -134,7 +146,7 @@ spec:
         {{- with .Values.tls.existingSecret }}
         - {name: tls, secret: {secretName: {{ quote . }}}}
         {{- end }}
-{{- if and $sqlite .Values.persistence.enabled (not .Values.persistence.existingClaim) }}
+{{- if and $volume .Values.persistence.enabled (not .Values.persistence.existingClaim) }}
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim

@@ -1,6 +1,6 @@
 {{- /* The server uses each of these only for a user who has it too. The Secret is for checking webhooks. */}}
 {{- define "dagwright.rules.served" }}
-- {apiGroups: [dagwright.dev], resources: [dags, dagruns, backfills, pools, notifiers, assetupdates], verbs: [get, list]}
+- {apiGroups: [dagwright.dev], resources: [dags, dagruns, backfills, pools, notifiers, assetupdates, tasktemplates], verbs: [get, list]}
 - {apiGroups: [dagwright.dev], resources: [dagruns, backfills], verbs: [create, patch]}
 - {apiGroups: [dagwright.dev], resources: [assetupdates], verbs: [create]}
 - {apiGroups: [dagwright.dev], resources: [dags], verbs: [patch]}

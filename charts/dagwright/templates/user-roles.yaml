@@ -1,6 +1,6 @@
 {{- /* Bind these with a RoleBinding, in the namespace where someone is to have them. */}}
 {{- define "dagwright.rules.viewer" }}
-- {apiGroups: [dagwright.dev], resources: [dags, dagruns, backfills, pools, notifiers, assetupdates], verbs: [get, list, watch]}
+- {apiGroups: [dagwright.dev], resources: [dags, dagruns, backfills, pools, notifiers, assetupdates, tasktemplates], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [configmaps], resourceNames: [dagwright], verbs: [get]}
 - {apiGroups: [""], resources: [serviceaccounts/token], resourceNames: [dagwright-viewer], verbs: [create]}
 - {apiGroups: [""], resources: [serviceaccounts], resourceNames: [dagwright-viewer], verbs: [impersonate]}
@@ -20,7 +20,7 @@
 {{- /* Whoever may write a Dag may create pods, so only `edit` and `admin` get this. */}}
 {{- define "dagwright.rules.editor" }}
 {{- include "dagwright.rules.viewer" . }}
-- {apiGroups: [dagwright.dev], resources: [dags, dagruns, backfills, pools, notifiers, assetupdates], verbs: [create, update, patch, delete, deletecollection]}
+- {apiGroups: [dagwright.dev], resources: [dags, dagruns, backfills, pools, notifiers, assetupdates, tasktemplates], verbs: [create, update, patch, delete, deletecollection]}
 - {apiGroups: [dagwright.dev], resources: [dagruns], verbs: [approve]}
 {{- end }}
 

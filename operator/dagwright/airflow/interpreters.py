@@ -26,6 +26,7 @@ from typing import Any
 import dagwright
 from dagwright.airflow.interpreter_program import PROTOCOL
 from dagwright.sdk.exceptions import Refused
+from dagwright.sdk.files import File
 
 _PROGRAM = "dagwright.airflow.interpreter_program"
 _SECONDS_TO_STOP = 10
@@ -129,6 +130,8 @@ class _Shared:
         packages = {str(base.__module__).partition(".")[0] for base in type(value).__mro__}
         if "pendulum" in packages and isinstance(value, datetime):  # The other may have another version, or none.
             return "time", (value.isoformat(), getattr(value.tzinfo, "key", None))
+        if isinstance(value, File):
+            return "value", os.fspath(value)
         is_ours = "dagwright" in packages or str(getattr(value, "__module__", "")).startswith("dagwright.")
         if is_ours and isinstance(value, str):
             return "value", str.__str__(value)

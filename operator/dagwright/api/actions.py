@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, PlainSerializer, WithJsonSchema, model_validator
 
 from dagwright.api.errors import RefusedError
-from dagwright.api.operation import DagRef, Operation, Text
+from dagwright.api.operation import DagRef, Operation, RunRef, Text
 from dagwright.api.views import View
 from dagwright.resources.dagrun import ActionType, Seen
 from dagwright.resources.values import Count, Flag, JsonObject, Name, Time
@@ -49,6 +49,30 @@ class Trigger(Operation[Created]):
     params: JsonObject = {}
     logical_date: Time | None = None
     """The time that the run stands for. By default, now."""
+    no_cache: Flag = False
+    """Run the tasks that have `cache` too."""
+
+
+class Rerun(Operation[Created]):
+    """Starts a new run that takes over a finished one's results, dates and params, and runs from some of its tasks."""
+
+    method, path = "POST", "runs/{run}/reruns"
+    run: RunRef
+    start: Annotated[tuple[Name, ...], Field(min_length=1, max_length=100)] = Field(alias="from")
+    """The tasks or groups to run again, with all that follows them."""
+    name: Text | None = None
+    params: JsonObject = {}
+    """Those that differ from the earlier run's."""
+    no_cache: Flag = False
+
+
+class DropCache(Operation[Done]):
+    """Drops the cached results of a Dag. It takes the right to patch the Dag's newest DagRun."""
+
+    method, path = "POST", "dags/{dag}/cache/drop"
+    dag: DagRef
+    tasks: tuple[Name, ...] = ()
+    """Only those of these tasks or groups."""
 
 
 class Act(Operation[Done]):

@@ -47,6 +47,8 @@ def openapi(root: str = "") -> Schema:
     for kind in OPERATIONS:
         arguments = schemas.pop(found[kind, "validation"]["$ref"].rpartition("/")[2])
         answer = _json(found[kind.answer_type(), "serialization"])
+        if kind.answer_type() is bytes:
+            answer = {"content": {"application/octet-stream": {}}}
         responses = {"200": {"description": "The answer.", **answer}}
         if kind.answer_type() is Created:
             responses = {"200": {"description": "It existed.", **answer}, "201": {"description": "Created.", **answer}}

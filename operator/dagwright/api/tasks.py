@@ -64,6 +64,10 @@ class RunDetail(View):
     """The Dag's `results`, once the run has succeeded."""
     asset_updates: dict[str, int] = field(default_factory=dict)
     """How many updates of each asset have started it."""
+    based_on: str = ""
+    """For a rerun, the run whose results it has taken over."""
+    starts: list[str] = field(default_factory=list)
+    """The tasks from which that rerun was asked to start."""
 
 
 @dataclass(slots=True)

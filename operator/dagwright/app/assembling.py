@@ -14,6 +14,7 @@ from dagwright.core.failures import TaskError
 from dagwright.engine.background import Background
 from dagwright.engine.engine import Engine
 from dagwright.engine.journal import Worker
+from dagwright.engine.ports import ArtifactStore
 from dagwright.engine.sessions import Session
 from dagwright.kube.api import Api
 from dagwright.kube.load_budget import LoadBudget
@@ -56,6 +57,7 @@ class Transports:
     logs: LogCopier
     database: Database
     database_worker: Worker
+    artifacts: ArtifactStore
 
 
 class Replica:
@@ -80,11 +82,20 @@ class Replica:
         )
         writer = ResourceWriter(api, background)
         self.engine = engine = Engine(
-            settings, transports.database, transports.database_worker, renderer, pods, objects, writer, background
+            settings,
+            transports.database,
+            transports.database_worker,
+            renderer,
+            pods,
+            objects,
+            writer,
+            transports.artifacts,
+            background,
         )
         budget, mirrors = LoadBudget(background), dict[str, Mirror]()
         for kind in kinds(engine, ObjectParser(background.in_thread)):
             mirrors[kind.plural] = Mirror(api, kind, mirrors, budget, background, excluded)
+        engine.signals.dag_outdated.connect(lambda dag: mirrors["dags"].apply_again(dag.key))
         self._watcher = Watcher(
             api,
             transports.streams,

@@ -22,7 +22,9 @@ from dagwright.resources.notifier import Notifier
 from dagwright.resources.pool import Pool
 from dagwright.resources.problems import InvalidError
 from dagwright.resources.status import FINISHED, DagRunStatus, DagStatus, Phase, Status
+from dagwright.resources.task_template import TaskTemplate
 
+_ANY_TEMPLATE = "tasktemplates", None
 _UNFINISHED = ",".join(f"status.phase!={phase}" for phase in sorted(FINISHED))
 
 
@@ -45,17 +47,24 @@ def kinds(engine: Engine, parser: ObjectParser) -> list[Kind]:
 
         return Kind(f"{model.__name__.lower()}s", parse_and_apply, gone, partial(_stall, engine, model), **options)
 
-    def its_dag(body: Object) -> list[tuple[str, str]]:
+    def its_dag(body: Object) -> list[tuple[str, str | None]]:
         """Checking an edit of a Dag takes time, and a run that is asked for after it must not get the old version."""
         asked = body.get("spec", {}).get("dag", "")
         found = engine.catalog.find(key_of(body)[0], asked)
-        return [("dags", found.record.name if found else asked)]
+        return [_ANY_TEMPLATE, ("dags", found.record.name if found else asked)]
 
     return [
         _variables(engine),
         custom_resource(Pool, engine.capacity.apply, engine.capacity.gone),
         custom_resource(Notifier, engine.audience.apply, engine.audience.gone),
-        custom_resource(Dag, engine.dags.apply, engine.dags.gone, labelled=engine.dags.note_labels),
+        custom_resource(TaskTemplate, engine.templates.apply, engine.templates.gone),
+        custom_resource(
+            Dag,
+            engine.dags.apply,
+            engine.dags.gone,
+            labelled=engine.dags.note_labels,
+            refers_to=lambda _: [_ANY_TEMPLATE],
+        ),
         custom_resource(
             DagRun,
             engine.dagruns.apply,
@@ -93,6 +102,8 @@ def _variables(engine: Engine) -> Kind:
 def _refuse(engine: Engine, model: type[Model], body: Object, problem: str) -> None:
     """Reports a spec that the CRD's schema accepts and the model does not."""
     metadata, shown = Metadata.model_validate(body["metadata"]), parse_status(model, body)
+    if model is TaskTemplate:
+        engine.templates.withdraw(metadata)
     if isinstance(shown, DagStatus):
         engine.dags.refuse(metadata, shown, parse_notify(body), problem)
     elif model is AssetUpdate:
@@ -112,6 +123,8 @@ def _refuse(engine: Engine, model: type[Model], body: Object, problem: str) -> N
 def _stall(engine: Engine, model: type[Model], body: Object, cause: str) -> None:
     """Reports an unexpected error. The rest of the status stays, since an edit or a restart tries the object again."""
     metadata, shown = Metadata.model_validate(body["metadata"]), parse_status(model, body)
+    if model is TaskTemplate:
+        engine.templates.withdraw(metadata)
     if isinstance(shown, DagStatus):
         # So that no run starts from an earlier version. This may meet the same error again.
         with isolated(f"withdraw the Dag {metadata.namespace}/{metadata.name}"):

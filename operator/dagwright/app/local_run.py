@@ -10,6 +10,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
+from dagwright.app.artifact_store import open_artifact_store
 from dagwright.app.collecting import starting_up
 from dagwright.core.failures import TaskError
 from dagwright.engine.background import Background
@@ -26,11 +27,12 @@ from dagwright.resources.dag import Dag
 from dagwright.resources.notifier import Notifier
 from dagwright.resources.pool import Pool
 from dagwright.resources.settings import Settings
+from dagwright.resources.task_template import TaskTemplate
 from dagwright.store.database import Database
 from dagwright.store.logs import LogKeeper
 from dagwright.templates.renderer import Renderer
 
-R = TypeVar("R", Dag, Pool, Notifier)
+R = TypeVar("R", Dag, Pool, Notifier, TaskTemplate)
 
 _CERTIFICATES = "SSL_CERT_FILE"
 
@@ -47,7 +49,7 @@ async def local_engine(
     show_notice: Callable[[str, str], None] = lambda *_: None,
     sends: bool = False,
 ) -> AsyncIterator[Engine]:
-    """A started engine that knows the files' Dags, Pools, Notifiers and variables, all in one namespace.
+    """A started engine that knows the files' resources and variables, all in one namespace.
 
     Notifications are only shown, unless it `sends`. Then each is tried once.
     """
@@ -63,7 +65,9 @@ async def local_engine(
         sources = Sources(manifests.secrets, manifests.config_maps)
         launcher = ProcessLauncher(folder, task_api, sources, background, logs, show)
         stack.callback(launcher.kill_all)
-        ports = launcher, DryRuns(logs, show), NoCluster()
+        artifacts = open_artifact_store(database.artifacts, "127.0.0.1", 0, "127.0.0.1", None)
+        stack.push_async_callback(artifacts.close)
+        ports = launcher, DryRuns(logs, show), NoCluster(), artifacts
         engine = Engine(SETTINGS, database, on_own_thread(), renderer, *ports, background, schedules_runs=False)
         background.spawn(_serve(listener, engine, launcher))
         engine.variables.apply(namespace, "", manifests.variables)
@@ -72,6 +76,8 @@ async def local_engine(
             await engine.capacity.apply(_placed(pool, namespace))
         engine.deliveries.sender = ShownSender(show_notice, engine.deliveries.sender if sends else None)
         engine.deliveries.patience = 0
+        for template in manifests.task_templates:
+            await engine.templates.apply(_placed(template, namespace))
         for dag in manifests.dags:
             engine.catalog.named(namespace, dag.metadata.name).labels = dag.metadata.labels
             await engine.dags.apply(_placed(_runnable(dag), namespace))

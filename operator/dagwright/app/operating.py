@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 
 from aiohttp import web
 
+from dagwright.app.artifact_store import open_artifact_store, use_stores
 from dagwright.app.assembling import Replica, Transports
 from dagwright.app.serving import application
 from dagwright.app.tls import AuthoritySecret, Tls
@@ -56,6 +57,8 @@ class Options:
     """None means every address, of IPv4 and IPv6."""
     port: int
     history_port: int | None
+    artifacts_port: int
+    artifacts_dir: Path | None
     api_url: str
     peer_url: str
     lease: str
@@ -88,7 +91,10 @@ async def operate(options: Options) -> None:
         server_name = urlsplit(options.api_url).hostname or ""
         tls = _tls_of(options, api, home, server_name)
         site = Site(settings.pods, options.api_url + task_api.ROOT, lambda: tls.authority if tls else None)
-        transports = Transports(api, ApiStreams(api, background), lease, logs, database, on_own_thread())
+        use_stores(database.artifacts, options.artifacts_dir, settings.artifacts)
+        artifacts = open_artifact_store(database.artifacts, options.host, options.artifacts_port, server_name, tls)
+        stack.push_async_callback(artifacts.close)
+        transports = Transports(api, ApiStreams(api, background), lease, logs, database, on_own_thread(), artifacts)
         replica = Replica(settings, site, transports, renderer, background, options.namespaces, excluded)
 
         peer_tls = PeerTls(tls.peer_context, server_name) if tls else None

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from dagwright.core.facts import gather_facts
+from dagwright.core.facts import gather_facts, with_arguments
 from dagwright.core.failure_details import TaskDetails
 from dagwright.core.failures import TaskError
 from dagwright.core.json_text import JsonText
@@ -80,9 +80,11 @@ async def preview_pod(
                 raise TaskError("NoSuchInstance", f"{name} has {items.count} instances, counted from 0")
             instance = Instance(0, name, map_index)
             facts = gather_facts(run, progress, instance, item=items[map_index])
-        task = await renderer.render(_without_pulls(plan.tasks[name]), spec, facts, lookups, metadata.name)
+        written = _without_pulls(plan.tasks[name])
+        facts = with_arguments(facts, await renderer.evaluate(written.arguments, facts, lookups, metadata.name))
+        task = await renderer.render(written, spec, facts, lookups, metadata.name)
     attempt = AttemptRecord(attempt_name(run, *instance.key, 1), 0, *instance.key, 1, 1, run.created_at)
     if not task.kind.runs_in_pod:
         return dict(import_module(f"dagwright.core.{task.kind}.preview").preview(task, run, attempt))
     env = launch_environment(task, facts, limits.env_bytes)
-    return build_pod(Launch(attempt.name, run, task, env, spec.files), _SITE)
+    return build_pod(Launch(attempt.name, run, task, env, spec.files, workspace=spec.workspace), _SITE)

@@ -41,6 +41,7 @@ from dagwright.resources import settings
 from dagwright.server.listening import Listener
 from dagwright.templates.renderer import Renderer
 from dagwright.ui.routes import STATIC, error_page
+from dagwright.ui.sandbox import SANDBOX_PATH
 from dagwright.ui.visits import Site, compile_templates
 
 if TYPE_CHECKING:
@@ -107,7 +108,7 @@ def application(
     authentication = Authentication(Reviewer(api), provider, sessions, limits.limit_stranger)
     authorization = Authorization(api, Reviewer(api), options.namespaces)
     delegation = Delegation(api, authorization, history_of, renderer.check_params)
-    pages = Pages(Site(root, static=f"{root}/static"), delegation)
+    pages = Pages(Site(root, static=f"{root}/static", sandbox=root + SANDBOX_PATH), delegation)
     signing_in = SigningIn(root, authentication, provider, sessions, cookies, limits, pages)
     description = cache(lambda: orjson.dumps(openapi(root)))
 

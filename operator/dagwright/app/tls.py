@@ -7,12 +7,12 @@ import ssl
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
 from dagwright.core.failures import FatalError
 from dagwright.kube.api import Api, ApiError, path_of
 from dagwright.server.certificates import Authority
+from dagwright.server.listening import server_context
 
 _RELOAD_FOLDER_SECONDS = 60
 _RELOAD_SECRET_SECONDS = 3600
@@ -34,7 +34,7 @@ class Tls:
     def __init__(self, load: Callable[[], Awaitable[Credentials]], reload_seconds: float) -> None:
         self._load, self._reload_seconds = load, reload_seconds
         self.loaded = asyncio.Event()
-        self.authority: str | None = None
+        self.credentials: Credentials | None = None
 
     @classmethod
     def from_folder(cls, folder: Path, has_authority: bool = True) -> "Tls":
@@ -51,6 +51,10 @@ class Tls:
             return Credentials(authority.certificate_pem, authority.issue(host, now))
 
         return cls(load, _RELOAD_SECRET_SECONDS)
+
+    @property
+    def authority(self) -> str | None:
+        return self.credentials.authority if self.credentials else None
 
     async def server_context(self) -> ssl.SSLContext:
         await self.loaded.wait()
@@ -73,15 +77,10 @@ class Tls:
             await asyncio.sleep(self._reload_seconds)
 
     def _use(self, credentials: Credentials) -> None:
-        server = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        server.num_tickets = 0  # No pod resumes a session.
-        with NamedTemporaryFile("w") as file:  # OpenSSL reads a key only from a file.
-            file.write(credentials.server)
-            file.flush()
-            server.load_cert_chain(file.name)
+        server = server_context(credentials.server)
         peer = ssl.create_default_context(cadata=credentials.authority)
         peer.verify_flags &= ~ssl.VERIFY_X509_STRICT  # An authority from `openssl req -x509` would fail it.
-        self._server, self._peer, self.authority = server, peer, credentials.authority
+        self._server, self._peer, self.credentials = server, peer, credentials
 
 
 class AuthoritySecret:

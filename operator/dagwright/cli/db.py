@@ -16,7 +16,7 @@ import click
 import sqlalchemy as sa
 
 from dagwright.cli.errors import BadInputError, UnreachableError
-from dagwright.cli.options import parse_seconds
+from dagwright.cli.options import ARTIFACTS_DIR_HELP, parse_seconds
 from dagwright.cli.printing import print_table
 from dagwright.store import backups, clear_rows, deleting, manual_pruning, rotation
 from dagwright.store.database import UNAVAILABLE, Database, MovedError
@@ -38,6 +38,11 @@ def _option(name: str, **settings: Any) -> Callable[[Command], Command]:
 
 _database_option = _option("database-url", required=True, metavar="URL", help="The operator's database.")
 _replace_option = click.option("--replace", is_flag=True, help="Discard the runs that the written database has.")
+
+
+def _artifact_options(command: Command) -> Command:
+    folder = _option("artifacts-dir", type=click.Path(file_okay=False, path_type=Path), help=ARTIFACTS_DIR_HELP)
+    return folder(click.option("--no-artifacts", is_flag=True, help="Leave out the files of that folder.")(command))
 
 
 def _key_options(command: Command) -> Command:
@@ -86,11 +91,15 @@ def db() -> None:
 
 @db.command()
 @_database_option
-def backup(database_url: str) -> None:
+@_artifact_options
+def backup(database_url: str, artifacts_dir: Path | None, no_artifacts: bool) -> None:
     """Write a backup to standard output. Nothing is decrypted, so keep the key's Secret too."""
     if sys.stdout.isatty():
         raise BadInputError("A backup is binary. Send it to a file, and do not give `kubectl exec` the option -t")
-    with _opened(database_url, must_exist=True) as database, closing(backups.back_up(database)) as lines:
+    with (
+        _opened(database_url, True, artifacts_dir) as database,
+        closing(backups.back_up(database, not no_artifacts)) as lines,
+    ):
         header = next(lines)
         if clear_rows.has_clear_rows(database):
             click.echo(
@@ -105,16 +114,21 @@ def backup(database_url: str) -> None:
 @_database_option
 @_replace_option
 @_key_options
-def restore(database_url: str, replace: bool, **keys: Any) -> None:
+@_artifact_options
+def restore(database_url: str, replace: bool, artifacts_dir: Path | None, no_artifacts: bool, **keys: Any) -> None:
     """Load a backup from standard input, wholly or not at all. A running operator then restarts."""
     if sys.stdin.isatty():
         raise BadInputError("Give the backup on standard input, and `kubectl exec` the option -i but not -t")
-    with _opened(database_url) as database, gzip.open(sys.stdin.buffer) as packed:
+    with _opened(database_url, False, artifacts_dir) as database, gzip.open(sys.stdin.buffer) as packed:
         database.add_keys(_Keys(**keys).read())
         try:
-            counts = backups.restore(database, iter(partial(packed.readline, _LONGEST_LINE), b""), replace)
+            counts = backups.restore(
+                database, iter(partial(packed.readline, _LONGEST_LINE), b""), replace, not no_artifacts
+            )
         except (backups.BadBackupError, gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise BadInputError(f"Standard input is no usable backup: {error}. Nothing was changed") from None
+        except OSError as error:
+            raise BadInputError(f"The artifacts cannot be written: {error}. Nothing was changed") from None
         click.echo(f"Restored {counts['runs']:,} runs", err=True)
 
 
@@ -211,12 +225,13 @@ def rotate_key(database_url: str, existing_key: bool, **keys: Any) -> None:
 
 
 @contextmanager
-def _opened(url: str, must_exist: bool = False) -> Iterator[Database]:
+def _opened(url: str, must_exist: bool = False, artifacts_dir: Path | None = None) -> Iterator[Database]:
     try:
         with closing(Database(url)) as database:
             file = database.engine.url.database if database.engine.dialect.name == "sqlite" else None
             if must_exist and file and not Path(file).exists():
                 raise BadInputError(f"There is no database at {file}")
+            database.artifacts.use_folder(artifacts_dir)
             yield database
     except (UnusableDatabaseError, MovedError) as error:
         raise BadInputError(str(error)) from None

@@ -11,7 +11,8 @@ import click
 from dagwright.cli.causes import gathered
 from dagwright.cli.errors import BadInputError
 from dagwright.core.plan import Plan
-from dagwright.engine.checking import check_dag
+from dagwright.core.task_templates import SharedTask, used_by
+from dagwright.engine.checking import check_dag, check_task_template
 from dagwright.manifests.loading import ManifestError, Manifests, Resource, read
 from dagwright.resources.dag import Dag
 from dagwright.resources.problems import InvalidError
@@ -56,13 +57,34 @@ def explained(manifests: Manifests, resource: Resource) -> Iterator[None]:
         raise BadInputError("\n".join(manifests.explain(resource, error.problems))) from None
 
 
-def checked(manifests: Manifests, dag: Dag, settings: Settings | None = None) -> Plan:
+def checked(manifests: Manifests, dag: Dag, settings: Settings | None = None, to_run: bool = False) -> Plan:
     """Checks the Dag as the operator does. It runs an event loop, so call it outside one."""
     chosen = settings or Settings()
 
     async def check() -> Plan:
         async with Renderer(chosen.limits) as renderer:
-            return await check_dag(dag, chosen, renderer)
+            for template in manifests.task_templates:
+                if problems := await check_task_template(template, renderer):
+                    raise BadInputError("\n".join(manifests.explain(template, problems)))
+            return await check_with_templates(manifests, dag, chosen, renderer, to_run)
 
     with explained(manifests, dag):
         return asyncio.run(check())
+
+
+def templates_in(manifests: Manifests) -> dict[str, SharedTask]:
+    return {each.metadata.name: SharedTask.of(each.spec) for each in manifests.task_templates}
+
+
+async def check_with_templates(
+    manifests: Manifests, dag: Dag, settings: Settings, renderer: Renderer, to_run: bool = False
+) -> Plan:
+    """Unless the Dag is `to_run`, a TaskTemplate that the files lack may be in the cluster, and passes for any."""
+    uses = used_by(dag.spec)
+    templates = templates_in(manifests) if uses else {}
+    if missing := [name for name in uses if name not in templates and not to_run]:
+        click.echo(f"Note: no file has the TaskTemplate {', '.join(missing)}, so its use is not checked", err=True)
+        stand_in: dict[str, Any] = {"uses": None, "arguments": {}, "script": ":"}
+        tasks = [task.model_copy(update=stand_in) if task.uses in missing else task for task in dag.spec.tasks]
+        dag = dag.model_copy(update={"spec": dag.spec.model_copy(update={"tasks": tasks})})
+    return await check_dag(dag, settings, renderer, templates=templates)

@@ -64,6 +64,7 @@ async def _print_run(client: Client, run: str, seen: Snapshot) -> None:
             "Started": moment(row.started_at),
             "Took": span(row.started_at, row.finished_at),
             "Requested by": seen.detail.requested_by,
+            "Based on": seen.detail.based_on and f"{seen.detail.based_on}, from {', '.join(seen.detail.starts)}",
             "Params": _one_line(params),
             "Results": _one_line(results),
             "Seen": "" if client.is_local else row.seen,

@@ -15,6 +15,7 @@ from dagwright.app.home import home
 from dagwright.app.operating import Options, TlsMode, operate
 from dagwright.cli.daemons import FILE, FOLDER, log_as_json, option, parse_listen
 from dagwright.cli.errors import BadInputError, UnreachableError
+from dagwright.cli.options import ARTIFACTS_DIR_HELP
 from dagwright.core.failures import FatalError
 from dagwright.kube.access.configuration import in_pod
 from dagwright.kube.api import ApiError
@@ -36,6 +37,14 @@ _TLS_HELP = (
 @option("database-url", metavar="URL", help="SQLite or PostgreSQL. By default, a file under DAGWRIGHT_HOME.")
 @option("listen", default=":8080", metavar="[HOST]:PORT", help="For the task API, history, probes and metrics.")
 @option("history-port", type=click.IntRange(1, 65535), metavar="PORT", help="Listen here too, for the API server.")
+@option("artifacts-dir", type=click.Path(file_okay=False, path_type=Path), help=ARTIFACTS_DIR_HELP)
+@option(
+    "artifacts-port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    metavar="PORT",
+    help="Where pods move those files. By default, any.",
+)
 @option("api-url", metavar="URL", help="Where pods reach that address. By default, at this host.")
 @option("peer-url", metavar="URL", help="Where other replicas reach this one. By default, at this host.")
 @option("config", type=FILE, help="Limits and the policy for pods, as YAML or JSON.")

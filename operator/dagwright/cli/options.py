@@ -11,6 +11,8 @@ from dagwright.resources.dag import DagSpec
 from dagwright.resources.dagrun import Seen
 from dagwright.resources.values import parse_duration
 
+ARTIFACTS_DIR_HELP = "The folder for artifacts. By default one beside SQLite's file, and none on PostgreSQL."
+
 params_option = click.option(
     "-p",
     "--param",
@@ -18,6 +20,9 @@ params_option = click.option(
     multiple=True,
     metavar="KEY=VALUE",
     help="A param. The value is JSON, or else text; a param that is declared as text always gets text.",
+)
+no_cache_option = click.option(
+    "--no-cache", is_flag=True, help="Run the tasks that have `cache` too, and cache the results."
 )
 output_option = click.option(
     "-o", "--output", type=click.Choice(["table", "json"]), default="table", help="For people, or for programs."

@@ -47,7 +47,7 @@ def render(
     """
     manifests = load_files([file], settings)
     dag = pick_dag(manifests, dag_name)
-    plan = checked(manifests, dag)
+    plan = checked(manifests, dag, to_run=True)
     if task not in plan.tasks:
         raise BadInputError(f'The Dag has no task "{task}".{suggestion(task, plan.tasks)}')
     if not plan.tasks[task].kind.has_attempts:

@@ -20,9 +20,9 @@ from dagwright.app.home import open_local_database
 from dagwright.app.killed_runs import owning_runs
 from dagwright.app.local_run import SETTINGS, local_engine
 from dagwright.cli.errors import RUN_FAILED, BadInputError
-from dagwright.cli.files import checked, dag_option, explained, files_argument, load_files, pick_dag
+from dagwright.cli.files import checked, dag_option, explained, files_argument, load_files, pick_dag, templates_in
 from dagwright.cli.live import LiveView
-from dagwright.cli.options import output_option, params_option, parse_params
+from dagwright.cli.options import no_cache_option, output_option, params_option, parse_params
 from dagwright.cli.printing import plain, print_json
 from dagwright.cli.settings import settings_options
 from dagwright.core.context import as_text
@@ -39,8 +39,9 @@ from dagwright.local.pools import check_room, make_pools_on_demand, missing_pool
 from dagwright.manifests.loading import Manifests
 from dagwright.resources.base import API_VERSION, Metadata
 from dagwright.resources.dag import Dag
-from dagwright.resources.dagrun import Action, ActionType, DagRun, DagRunSpec, Seen
+from dagwright.resources.dagrun import Action, ActionType, BasedOn, DagRun, DagRunSpec, Seen
 from dagwright.resources.status import AWAITING_APPROVAL, DAG_NOT_FOUND, Phase, State
+from dagwright.store import queries
 from dagwright.store.database import Database, UnusableDatabaseError
 
 Row = dict[str, Any]
@@ -54,6 +55,15 @@ _LISTED_INSTANCES = 20
 @dag_option
 @params_option
 @click.option("--logical-date", metavar="DATE", help="The time that the run stands for. By default, now.")
+@no_cache_option
+@click.option(
+    "--from",
+    "start",
+    metavar="TASK",
+    multiple=True,
+    help="Run from this task, with the other results of an earlier run.",
+)
+@click.option("--from-run", metavar="RUN", help="That earlier run. By default, the Dag's newest on this machine.")
 @click.option("--approve", is_flag=True, help="Grant every approval. Otherwise you are asked, on a terminal.")
 @click.option("--notify", is_flag=True, help="Send notifications. Otherwise they are only printed.")
 @settings_options
@@ -63,6 +73,9 @@ def run(
     dag_name: str | None,
     params: tuple[str, ...],
     logical_date: str | None,
+    no_cache: bool,
+    start: tuple[str, ...],
+    from_run: str | None,
     approve: bool,
     notify: bool,
     settings: dict[str, Any],
@@ -70,15 +83,19 @@ def run(
 ) -> None:
     """Run a Dag here, on the operator's engine, with tasks as local processes.
 
-    Dags, Secrets, ConfigMaps, Pools and Notifiers in any FILE count. Images, `suspend` and `dependsOnPast` do not.
-    Ctrl-C cancels the run, and a second one skips its `finally` tasks. History goes under DAGWRIGHT_HOME.
+    Dags, Secrets, ConfigMaps, Pools, Notifiers and TaskTemplates in any FILE count. Images, `suspend` and
+    `dependsOnPast` do not. Ctrl-C cancels the run, and a second one skips its `finally` tasks.
+    History goes under DAGWRIGHT_HOME.
     A `resource` task prints its manifest and succeeds, and sends nothing to any cluster.
     """
     manifests = load_files(files, settings)
     dag = pick_dag(manifests, dag_name)
-    _settle_pools(manifests, dag, checked(manifests, dag, SETTINGS))
+    _settle_pools(manifests, dag, checked(manifests, dag, SETTINGS, to_run=True))
     conf = parse_params(params, dag.spec)
-    resolve_params(dag.spec, conf)
+    if from_run and not start:
+        raise BadInputError("--from-run needs --from, with the task to run from")
+    if not start:  # A rerun has the earlier run's params too.
+        resolve_params(dag.spec, conf)
     try:
         if logical_date:
             parse_logical_date(logical_date, dag.spec.time_zone)
@@ -88,7 +105,10 @@ def run(
     name = f"{kube_name(dag.metadata.name, 56)}-{secrets.token_hex(3)}"
     metadata = Metadata(name=name, namespace=dag.metadata.namespace, uid=str(uuid.uuid4()))
     # Not validated again: unlike Kubernetes, a local run can hold any number.
-    spec = DagRunSpec.model_construct(dag=dag.metadata.name, params=conf, logical_date=logical_date)
+    based_on = BasedOn.model_construct(run=from_run or _newest_run(database, dag), start=list(start)) if start else None
+    spec = DagRunSpec.model_construct(
+        dag=dag.metadata.name, params=conf, logical_date=logical_date, based_on=based_on, no_cache=no_cache
+    )
     request = DagRun.model_construct(api_version=API_VERSION, kind="DagRun", metadata=metadata, spec=spec)
     with contextlib.closing(database):
         with owning_runs() as own, LiveView() as view:
@@ -110,6 +130,12 @@ def run(
     sys.exit(0 if record.phase is Phase.SUCCEEDED else RUN_FAILED)
 
 
+def _newest_run(database: Database, dag: Dag) -> str:
+    if not (found := queries.newest_finished_run(database, dag.metadata.namespace, dag.metadata.name)):
+        raise BadInputError(f"--from needs an earlier run, and {dag.metadata.name} has had none on this machine")
+    return f"{found.name}~{found.id}"
+
+
 def _missed_a_dag(run: Run) -> bool:
     instances = (
         (each for name in run.plan.tasks for each in run.progress.instances(name).values()) if run.started else ()
@@ -128,7 +154,7 @@ def _with_other_dags(files: tuple[Path, ...], dag: Dag) -> str:
 def _settle_pools(manifests: Manifests, dag: Dag, plan: Plan) -> None:
     with explained(manifests, dag):
         check_room(plan, manifests.pools)
-    for pool in missing_pools(manifests.dags, manifests.pools):
+    for pool in missing_pools(manifests.dags, templates_in(manifests), manifests.pools):
         manifests.pools.append(pool)
         if pool.metadata.name in needs_of(plan):
             _warn_of_missing_pool(pool.metadata.name)

@@ -9,12 +9,12 @@ from typing import Any
 import click
 
 from dagwright.cli.errors import BadInputError
-from dagwright.cli.files import files_argument, read_files
+from dagwright.cli.files import check_with_templates, files_argument, read_files
 from dagwright.cli.settings import settings_options
 from dagwright.cli.summary import summary
 from dagwright.core.backfilling import backfill_intervals
 from dagwright.core.params import resolve_params
-from dagwright.engine.checking import check_dag
+from dagwright.engine.checking import check_task_template
 from dagwright.manifests.loading import Manifests
 from dagwright.resources.backfill import Backfill
 from dagwright.resources.base import API_VERSION
@@ -31,7 +31,7 @@ from dagwright.templates.renderer import Renderer
 @click.option("--allow-host-access", is_flag=True, help="Check as an operator does that allows access to the host.")
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 def validate(files: tuple[Path, ...], settings: dict[str, Any], allow_host_access: bool, strict: bool) -> None:
-    """Report every error in Dags, DagRuns, Backfills, Pools, Notifiers and AssetUpdates, as the cluster would.
+    """Report every error in Dags and Dagwright's other resources, as the cluster would.
 
     FILE is YAML, JSON or Python, a folder of those, or - for standard input.
     """
@@ -44,6 +44,7 @@ def validate(files: tuple[Path, ...], settings: dict[str, Any], allow_host_acces
         "DagRun": manifests.runs,
         "Backfill": manifests.backfills,
         "Pool": manifests.pools,
+        "TaskTemplate": manifests.task_templates,
         "Notifier": manifests.notifiers,
         "AssetUpdate": manifests.asset_updates,
     }
@@ -69,9 +70,11 @@ async def check_as_operator(manifests: Manifests, settings: Settings) -> None:
     async with Renderer(settings.limits) as renderer:
         for dag in manifests.dags:
             try:
-                await check_dag(dag, settings, renderer)
+                await check_with_templates(manifests, dag, settings, renderer)
             except InvalidError as error:
                 manifests.reject(dag, error.problems)
+        for template in manifests.task_templates:
+            manifests.reject(template, await check_task_template(template, renderer))
         for notifier in manifests.notifiers:
             problems = await renderer.check_message(notifier.spec.message, "validate/notifier")
             manifests.reject(notifier, (problem.under("spec") for problem in problems))

@@ -96,7 +96,9 @@ async def _signature(resources: Resources, request: Act) -> str:
 
     Setting `by` needs the RBAC verb `approve`. Marking an ordinary task does not, so a mark is signed only if allowed.
     """
-    if request.type is not ActionType.CLEAR and await resources.may("approve", "dagruns", request.run):
+    if request.type not in (ActionType.CLEAR, ActionType.DROP_CACHE) and await resources.may(
+        "approve", "dagruns", request.run
+    ):
         return await resources.user()
     if request.type.decides:
         raise ForbiddenError("Approving and rejecting need the verb `approve` on dagruns. Ask for the approver role")

@@ -1,5 +1,7 @@
 """Reading the answer to an operation that went over HTTP."""
 
+from typing import cast
+
 import aiohttp
 from pydantic import ValidationError
 
@@ -11,6 +13,8 @@ OTHER_VERSION = "Use a dagwright of the operator's version"
 
 
 def parse_answer(operation: Operation[Answer], body: bytes) -> Answer:
+    if operation.answer_type() is bytes:
+        return cast(Answer, body)
     try:
         found: Answer = adapter(operation.answer_type()).validate_json(body)
     except ValidationError:

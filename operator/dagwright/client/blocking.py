@@ -8,9 +8,11 @@ import weakref
 from collections import defaultdict
 from collections.abc import Coroutine, Iterator, Sequence
 from datetime import date
+from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
-from dagwright.api.actions import RETRY, Act, ChangeRun, Trigger
+from dagwright.api.actions import RETRY, Act, ChangeRun, Rerun, Trigger
+from dagwright.api.artifacts import ArtifactRow
 from dagwright.api.asset_updates import UpdateAsset
 from dagwright.api.backfills import CreateBackfill
 from dagwright.api.dags import ChangeDag, DagDetail, DagRow
@@ -19,6 +21,7 @@ from dagwright.api.operation import Answer, Operation
 from dagwright.api.runs import RunRow
 from dagwright.api.summary import RunSummary
 from dagwright.api.xcoms import GetXCom
+from dagwright.client import downloads
 from dagwright.client.base import SERVER_VARIABLE
 from dagwright.client.server import ServerClient, Token
 from dagwright.client.summary import fetch_summary, summary_at_end
@@ -117,6 +120,21 @@ class Client:
         if (text := self.call(GetXCom(run=run, task=task, key=key, map_index=map_index)).text) is None:
             raise ForbiddenError(f"The XCom {key} of {task} is sensitive, so only tasks can read it")
         return json.loads(text)
+
+    def artifacts(self, run: str, task: str | None = None, key: str | None = None) -> list[ArtifactRow]:
+        return self._wait(downloads.all_artifacts(self._client, run, task, key))
+
+    def download(self, run: str, artifact: ArtifactRow, path: str | Path) -> None:
+        """Makes the file or the folder `path`, which must not exist."""
+        self._wait(downloads.download(self._client, run, artifact, Path(path)))
+
+    def rerun(
+        self, run: str, start: str, *more: str, params: dict[str, Any] | None = None, name: str | None = None
+    ) -> str:
+        """Starts a new run from these tasks, with the other results of `run`, and returns its name."""
+        return self.call(
+            Rerun.model_validate({"run": run, "from": (start, *more), "params": params or {}, "name": name})
+        ).name
 
     def log(self, run: str, task: str, map_index: int | None = None, try_number: int | None = None) -> str:
         """What the task has logged so far, by default in its latest try.

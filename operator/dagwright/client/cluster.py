@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, Self, cast
 
 from dagwright.api.access import GetRights, ListNamespaces, Namespaces
-from dagwright.api.actions import Act, ChangeRun, GetDagRun, Trigger
+from dagwright.api.actions import Act, ChangeRun, DropCache, GetDagRun, Rerun, Trigger
 from dagwright.api.asset_updates import UpdateAsset
 from dagwright.api.backfills import ChangeBackfill, CreateBackfill, GetBackfill, ListBackfills, PreviewBackfill
 from dagwright.api.dags import ChangeDag, GetDag, ListDags
@@ -14,7 +14,7 @@ from dagwright.api.notifications import GetNotifier, SendTestMessage
 from dagwright.api.operation import Answer, HistoryQuery, Operation
 from dagwright.api.pools import ListPools
 from dagwright.api.summary import GetRun
-from dagwright.client import actions, backfills, creating, dags, exact_runs, notifications
+from dagwright.client import actions, backfills, creating, dags, exact_runs, notifications, reruns
 from dagwright.client.base import Client, Connection, History
 from dagwright.client.creating import ParamCheck
 from dagwright.client.remote_history import RemoteHistory
@@ -38,6 +38,8 @@ class ResourceClient(Client):
             GetRun: partial(page_of_run, self),
             GetDagRun: partial(exact_runs.get_dag_run, resources, history),
             Trigger: partial(creating.trigger, resources, check),
+            Rerun: partial(reruns.rerun, resources, history, check),
+            DropCache: partial(reruns.drop_cache, resources, history),
             Act: partial(actions.act, resources, history),
             ChangeRun: partial(actions.change_run, resources, history),
             ListBackfills: partial(backfills.list_backfills, resources),

@@ -44,10 +44,12 @@ async def trigger(resources: Resources, check: ParamCheck, request: Trigger) -> 
         dag = found["metadata"]["name"]
         names, hindrance = names_of(found), _hindrance(found)
         await check_params(check, await spec_of(found), params, f"{resources.namespace}/{dag}")
-    spec = checked(DagRunSpec, {"dag": dag, "params": params, "logicalDate": request.logical_date})
+    spec = checked(
+        DagRunSpec, {"dag": dag, "params": params, "logicalDate": request.logical_date, "noCache": request.no_cache}
+    )
     # A named run is never disposable: once retention had removed it, the same command would run it again.
     annotations = {} if name else {DISPOSABLE_ANNOTATION: "true"}
-    created = await create(resources, "dagruns", name, annotations, spec, names, ("params", "logicalDate"))
+    created = await create(resources, "dagruns", name, annotations, spec, names, ("params", "logicalDate", "basedOn"))
     return replace(created, message=hindrance) if created.created else created
 
 

@@ -1,10 +1,11 @@
-"""The history of `dagwright run` on this machine. It can be read, and not acted on."""
+"""The history of `dagwright run` on this machine. It can be read and its cache dropped, but not acted on."""
 
 import asyncio
 import json
 from typing import Any, Self, TypeVar, cast
 
 from dagwright.api.access import GetRights, ListNamespaces, Namespaces, Rights
+from dagwright.api.actions import Done, DropCache
 from dagwright.api.backfills import BackfillPage, ListBackfills
 from dagwright.api.dags import DagDetail, DagRow, GetDag, ListDags
 from dagwright.api.errors import MissingError, RefusedError, UnavailableError
@@ -14,10 +15,13 @@ from dagwright.api.summary import GetRun
 from dagwright.client.base import Connection
 from dagwright.client.dag_pages import page_of, schedule_in
 from dagwright.client.summary import page_of_run
+from dagwright.client.task_names import check_tasks
+from dagwright.core.cache_keys import describe_drop
 from dagwright.core.records import RunRecord
 from dagwright.core.versions import stored_spec
 from dagwright.resources.problems import suggestion
 from dagwright.resources.status import FINISHED
+from dagwright.store import cache
 from dagwright.store.database import UNAVAILABLE, Database
 from dagwright.store.history.answering import answer
 from dagwright.store.history.contents import StoredDag, namespaces, stored_dags
@@ -64,6 +68,8 @@ class LocalClient(Connection):
                 return await page_of_run(self, operation)
             case ListNamespaces():
                 return Namespaces(await asyncio.to_thread(namespaces, self._database))
+            case DropCache():
+                return await self._drop_cache(operation)
             case GetRights():
                 return Rights()
             case ListPools():
@@ -73,6 +79,13 @@ class LocalClient(Connection):
         if operation.method == "GET":
             raise MissingError("Local history has only runs, and no resources")
         raise RefusedError("Local history can only be read. Use `dagwright run` to run the Dag again")
+
+    async def _drop_cache(self, request: DropCache) -> Done:
+        dag, total = await self._dag(GetDag(dag=request.dag)), 0
+        tasks = check_tasks(dag.spec, request.tasks) if dag.spec else request.tasks
+        while count := await asyncio.to_thread(cache.drop, self._database, self.namespace, dag.name, tasks):
+            total += count
+        return Done(describe_drop(total))
 
     async def _stored_dags(self) -> list[StoredDag]:
         return await asyncio.to_thread(stored_dags, self._database, self.namespace)

@@ -25,7 +25,10 @@ _OBSERVED_SECONDS = 2
 RIGHTS = ("create", "dagruns"), ("patch", "dagruns"), ("approve", "dagruns"), ("patch", "dags"), ("create", "backfills")
 _RIGHTS_KEPT_SECONDS = 60
 _NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
-_KINDS = {f"{kind.lower()}s": kind for kind in ("Dag", "DagRun", "Backfill", "Pool", "Notifier", "AssetUpdate")}
+_KINDS = {
+    f"{kind.lower()}s": kind
+    for kind in ("Dag", "DagRun", "Backfill", "Pool", "Notifier", "AssetUpdate", "TaskTemplate")
+}
 
 
 def is_name(text: str) -> bool:

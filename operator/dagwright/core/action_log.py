@@ -31,7 +31,7 @@ def with_action(log: list[Entry], action: Action, result: str, message: str, now
         "latestVersion": action.latest_version,
     }
     entry |= {name: value for name, value in details.items() if value}
-    if result == "Applied" and not action.type.decides:
+    if result == "Applied" and action.type.revises:
         entry["revision"] = revision
     return [*log, entry]
 

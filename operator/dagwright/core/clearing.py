@@ -45,7 +45,7 @@ def to_mark(progress: Progress, action: Action) -> set[Instance]:
         return instance.state not in SETTLED and (plan.tasks[name].final or has_setup)
 
     marked -= set(filter(is_still_owed, marked)).difference(named(progress, action))
-    whole = _with_whole_expansions(progress, marked)
+    whole = with_whole_expansions(progress, marked)
     if others := sorted({each.task for each in whole} - names):
         advice = f'Name its group "{plan.expansions[others[0]].name}", or wait until that has its items'
         raise TaskError("Refused", f"This would also mark {others[0]}, which has not run. {advice}")
@@ -72,7 +72,7 @@ def with_cleanups(progress: Progress, instances: set[Instance], but: Set[Instanc
     if any(not plan.tasks[instance.task].final for instance in instances):
         added.update(i for name in plan.finals for i in progress.instances(name).values() if _has_begun(i))
     brought: dict[tuple[str, str], set[int]] = defaultdict(set)
-    while added := _with_whole_expansions(progress, added) - again - but:
+    while added := with_whole_expansions(progress, added) - again - but:
         again |= added
         indexes, names, added = _indexes_by_task(added), {instance.task for instance in added}, set()
         for teardown, members in plan.teardown_scopes.members.items():
@@ -139,7 +139,7 @@ def _beside(progress: Progress, task: str, indexes: set[int], other: str) -> lis
     return list(instances.values())
 
 
-def _with_whole_expansions(progress: Progress, instances: set[Instance]) -> set[Instance]:
+def with_whole_expansions(progress: Progress, instances: set[Instance]) -> set[Instance]:
     """The members of a group that has no items yet stand or fall together."""
     expansions = {
         progress.plan.expansions.get(instance.task) for instance in instances if instance.map_index == UNMAPPED

@@ -51,7 +51,7 @@ def unloaded_size(task: Task) -> int:
     """The bytes that `load` would add."""
     sizes: list[int] = []
     arguments = [value for _, value, template in task.settings.templated() if template.mode.may_be_large]
-    json.dumps(arguments, default=lambda unloaded: sizes.append(unloaded.size))
+    json.dumps([arguments, task.inputs], default=lambda unloaded: sizes.append(unloaded.size))
     return sum(sizes)
 
 

@@ -3,6 +3,7 @@
 The large facts are built once for a run or a task, and its instances get the same `SharedDict`.
 """
 
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -119,6 +120,11 @@ def gather_facts(run: RunRecord, progress: Progress, instance: Instance, now: fl
         **(shared.ending(run, progress) if task.final else {}),
         **more,
     )
+
+
+def with_arguments(facts: Facts, arguments: dict[str, Any]) -> Facts:
+    """The values that a task gives to its TaskTemplate override every other param."""
+    return replace(facts, params=facts.params | arguments) if arguments else facts
 
 
 def facts_of_end(run: RunRecord, progress: Progress, **more: Any) -> Facts:

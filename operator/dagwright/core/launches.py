@@ -10,6 +10,7 @@ from dagwright.core.failures import TaskError
 from dagwright.core.names import digest, kube_name, object_name
 from dagwright.core.records import UNMAPPED, RunRecord
 from dagwright.core.sharing import cached_if_shared
+from dagwright.resources.dag import Workspace
 from dagwright.resources.task import Task
 from dagwright.runtime.masking import COPY_PREFIX
 
@@ -45,6 +46,8 @@ class Launch:
     """Prestarted: the task is not due yet."""
     resumed: bool = False
     """An earlier operator may have started it."""
+    workspace: Workspace | None = None
+    """The Dag's."""
 
     @property
     def has_run(self) -> bool:

@@ -1,6 +1,7 @@
 """From what was seen of a pod or process to how its attempt ended."""
 
 import json
+import re
 from dataclasses import dataclass, field, replace
 from enum import Enum, IntEnum, auto
 from typing import Any, NoReturn
@@ -58,11 +59,19 @@ class Observation:
     return_bytes: int = RETURN_BYTES
     other_failure: str = ""
     """Which other container of the pod has failed, and how. It may be why the task did."""
+    awaits_outputs: bool = False
+    """The task's own process has exited with 0, and the attempt runs on until a helper has stored its outputs."""
 
     @property
     def is_cut(self) -> bool:
         """Whether `returned` may be only the end of what the task has written."""
         return len(self.returned.encode()) >= self.return_bytes
+
+
+def failure_of_helper(said: str, otherwise: str) -> tuple[str, str]:
+    """The reason and the message, from what a helper that moves files has left as its termination message."""
+    found = re.fullmatch("([A-Za-z]{1,60}): (.+)", said, re.DOTALL)
+    return (found[1], found[2]) if found else ("ArtifactTransferFailed", otherwise)
 
 
 def last_line_of(output: bytes) -> str:

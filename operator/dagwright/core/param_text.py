@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from dagwright.resources.dag import Param
+from dagwright.resources.params import Param
 
 
 def value_of(text: str, param: Param | None) -> Any:

@@ -11,7 +11,8 @@ from typing import Any
 
 from dagwright.core.context import variable_name
 from dagwright.core.schemas import SECONDS, Check, Complaints, run_checks
-from dagwright.resources.dag import DagSpec, Param
+from dagwright.resources.dag import DagSpec
+from dagwright.resources.params import Param
 from dagwright.resources.problems import InvalidError, Problem, suggestion
 
 # The complaints by the param's name, or None if the checks ran into a limit.
@@ -27,12 +28,23 @@ _TOO_COSTLY = Problem(
 )
 
 
+def declaring(params: dict[str, Param]) -> DagSpec:
+    """A spec that has only these params, so that a TaskTemplate's are checked as a Dag's are."""
+    return DagSpec.model_construct(tasks=[], params=params)
+
+
 def defaults(spec: DagSpec) -> dict[str, Any]:
     return {name: _typed(param, param.default) for name, param in spec.params.items() if not param.required}
 
 
 def typed_values(spec: DagSpec, given: dict[str, Any]) -> dict[str, Any]:
     return {name: _typed(spec.params[name], value) if name in spec.params else value for name, value in given.items()}
+
+
+def still_declared(spec: DagSpec, given: dict[str, Any]) -> dict[str, Any]:
+    """Those of an earlier run's params that this version of the Dag takes."""
+    declared = {*spec.params, *spec.defaults.params, *(name for task in spec.tasks for name in task.params)}
+    return {name: value for name, value in given.items() if spec.extra_params or name in declared}
 
 
 def resolve_params(spec: DagSpec, given: dict[str, Any]) -> dict[str, Any]:

@@ -42,7 +42,7 @@ class Plan:
         self.spec = spec
         self.text_bytes = 0
         """The size of its stored form, once it has one."""
-        self.tasks = {task.name: _with_defaults(task, spec.defaults) for task in spec.tasks}
+        self.tasks = {task.name: over_settings(task, spec.defaults) for task in spec.tasks}
         self.groups = members_of_groups(spec)
         self.upstream, self.downstream = upstream, _inverted(upstream)
         self.edge_count = sum(map(len, upstream.values()))
@@ -148,11 +148,12 @@ def expansions_of(spec: DagSpec, tasks: Mapping[str, Task], upstream: Mapping[st
     return {member: expansion for expansion in find() for member in expansion.members}
 
 
-def _with_defaults(task: Task, defaults: TaskSettings) -> Task:
+def over_settings(task: Task, defaults: TaskSettings) -> Task:
+    """The task, with the settings that it does not give itself: the Dag's defaults, or a template's task."""
     # The API server drops a null, so here too it leaves the setting to the defaults.
     given = {field for field in task.model_fields_set if getattr(task, field) is not None}
     update: dict[str, Any] = {field: getattr(defaults, field) for field in defaults.model_fields_set - given}
-    for field in defaults.model_fields_set & given & {"env", "params"}:
+    for field in defaults.model_fields_set & given & {"env", "params", "inputs"}:
         update[field] = getattr(defaults, field) | getattr(task, field)
     if defaults.pod_template and task.pod_template:
         update["pod_template"] = merge(defaults.pod_template, task.pod_template)

@@ -34,6 +34,7 @@ class _Misuses:
         self.spec, self.upstream = spec, upstream
         self.tasks = {task.name: task for task in spec.tasks}
         self.alerts = 0
+        self.setups = {name for task in spec.tasks for name in task.teardown_for}
         self.groups = {group.name for group in spec.groups}
         self.expansions = expansions_of(spec, self.tasks, upstream)
 
@@ -72,6 +73,7 @@ class _Misuses:
             yield "returnFile", "it is for a command with `returns: json`"
         if task.return_file and (task.branch or task.short_circuit):
             yield "returnFile", "a task that chooses what follows writes its choice to $DAG_RETURN"
+        yield from self._of_files(task)
         if task.python and task.python.file is not None and task.python.file not in self.spec.files:
             yield "python", f'no file "{task.python.file}" in files'
         if self.spec.fail_fast and not (task.final or task.teardown_for):
@@ -88,6 +90,25 @@ class _Misuses:
             yield "finally", "either all tasks of a mapped group run finally, or none"
         if not task.final and (final := next((n for n in self.upstream[task.name] if self.tasks[n].final), None)):
             yield "dependsOn", f'"{final}" runs finally, after all other tasks, so this one cannot follow it'
+
+    def _of_files(self, task: Task) -> Iterator[tuple[str, str]]:
+        if task.has_files and not task.kind.runs_in_pod:
+            yield "inputs" if task.inputs else "outputs", "this kind of task has no pod to hold files"
+        if len(set(task.outputs)) < len(task.outputs):
+            yield "outputs", "a name is given twice"
+        if not task.cache:
+            return
+        if not task.kind.has_attempts:
+            yield "cache", "this kind of task does no work that could be saved"
+        elif task.sensor or self.spec.defaults.sensor:
+            yield "cache", "a sensor must look at the world each time"
+        elif task.final or task.teardown_for or task.name in self.setups:
+            yield "cache", "a setup, a teardown or a finally task must run each time"
+        elif self.spec.workspace and "DAG_WORKSPACE" in task.model_dump_json(exclude_unset=True):
+            yield (
+                "cache",
+                "a cached task gets no workspace, since a hit could not repeat its changes. Use inputs and outputs",
+            )
 
     def _of_alert(self, task: Task, late: WhenLate) -> Iterator[str]:
         self.alerts += 1

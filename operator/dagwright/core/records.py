@@ -135,6 +135,8 @@ class RunRecord:
     backfill: str | None = None
     requested_by: str = ""
     """The user who created its DagRun or its Backfill, where that is known."""
+    based_on: dict[str, Any] | None = None
+    """For a rerun: the earlier `run` and the tasks that it runs `from`. Once that run has been found, also its `id`."""
     depth: int = 0
     """How many `trigger` tasks in a row led to this run."""
     origin: dict[str, Any] | None = None
@@ -242,6 +244,8 @@ class AttemptRecord:
     """The Pool whose slots it holds, where a template chose it."""
     target: dict[str, Any] | None = None
     """What else its executor needs in order to find the host without the task."""
+    cache_key: str | None = None
+    """Under which its success is cached."""
 
     def __post_init__(self) -> None:
         self.host = self.host or self.name
@@ -304,6 +308,49 @@ class VariableRecord:
     """Its text in UTF-8, or a mark that it was deleted. See `engine/variables.py`."""
 
 
+@dataclass(slots=True, eq=False)
+class ArtifactRecord:
+    """A file or a folder that a task stores. It is committed before any of its bytes are."""
+
+    id: str
+    namespace: str
+    dag: str
+    attempt: str
+    """The one that stores it."""
+    name: str
+    size: int
+    """Of a folder, that of its archive."""
+    is_folder: bool
+    in_bucket: bool
+    """Whether it is in the object store, and not on the operator's volume."""
+    secret: bytes
+    """The key that encrypts it on the volume."""
+    writable_until: float
+    """When the last address expires at which it can be uploaded."""
+    digest: str | None = None
+    """Set once all of it is stored."""
+    unused_since: float | None = None
+    removed: bool = False
+    """Nothing can read it any more. The row stays until the bytes are gone for good."""
+
+
+@dataclass(slots=True, eq=False)
+class CacheEntry:
+    key: str
+    namespace: str
+    dag: str
+    task: str
+    map_index: int
+    run: str
+    """The run in which the task succeeded."""
+    at: float
+    expires_at: float
+    result: dict[str, Any]
+    """Its `xcoms`, each as JSON text and whether it is sensitive, its `skips` and its `assetUpdates`."""
+    cost: int = 0
+    """The bytes that it counts for in the namespace's quota."""
+
+
 class ValueKind(StrEnum):
     """The kinds of encrypted value."""
 
@@ -313,6 +360,9 @@ class ValueKind(StrEnum):
     """The templated fields of an attempt, under its name."""
     EXPANSION = "expansion"
     """The lists that a task or group was mapped over."""
+    GRANT = "grant"
+    """The ids of the artifacts that came in a run's params, or in the results of a run that it triggered. In place of
+    a task and a key it has the Dag and the id of the run that gave them."""
 
 
 @dataclass(slots=True, frozen=True)
@@ -323,4 +373,14 @@ class Value:
     sensitive: bool = False
 
 
-Record = DagRecord | VersionRecord | RunRecord | Instance | AttemptRecord | BackfillRecord | AssetEvent | OutboxEntry
+Record = (
+    DagRecord
+    | VersionRecord
+    | RunRecord
+    | Instance
+    | AttemptRecord
+    | BackfillRecord
+    | AssetEvent
+    | OutboxEntry
+    | ArtifactRecord
+)

@@ -86,14 +86,26 @@ def clear(
 
     A run that `lacks_results` has failed only in rendering them, so it can be retried with no task to clear.
     """
-    revision, old_plan = Revision(progress, dropped_tasks), progress.plan
     chosen = clearing.chosen(progress, action)
     if action.tasks or not lacks_results:
         _at_least_one(chosen, action)
+    return clear_instances(progress, chosen, plan, dropped_tasks)
+
+
+def clear_instances(
+    progress: Progress,
+    chosen: set[Instance],
+    plan: Plan,
+    dropped_tasks: Mapping[str, list[int]],
+    whole: Collection[str] = (),
+) -> Revision:
+    """The mapped tasks among `whole` get their items again, whatever their lists depend on."""
+    revision, old_plan = Revision(progress, dropped_tasks), progress.plan
     cleared = clearing.with_cleanups(progress, chosen | approvals.to_ask_again(progress, chosen))
     # A task whose lists may come out differently, or that has another shape now, starts from one new instance.
     anew = {name for name in old_plan.tasks | plan.tasks if not clearing.keeps_its_shape(old_plan, plan, name)}
     anew.update(_to_expand_again(progress, cleared, is_edited=plan is not old_plan))
+    anew.update(name for name, each in old_plan.expansions.items() if all(member in whole for member in each.members))
     revision.start_over(cleared.union(instance for instance in progress if instance.task in anew))
     for name in sorted(anew):
         revision.replace_task(next(iter(progress)).run_id, name, plan)

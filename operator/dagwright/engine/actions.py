@@ -4,11 +4,13 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from dagwright.core import action_log, clearing, revisions, staleness, transitions
+from dagwright.core.cache_keys import describe_drop
 from dagwright.core.failures import TaskError
 from dagwright.core.outcomes import Report
 from dagwright.core.records import UNMAPPED, Instance, Outcome, Stop, ValueKind
 from dagwright.core.revisions import NEEDS_NAME, Revision, refusal, signed
 from dagwright.engine.background import Background
+from dagwright.engine.caching import ResultCache
 from dagwright.engine.catalog import Catalog
 from dagwright.engine.executors.registry import Executors
 from dagwright.engine.journal import Journal
@@ -39,6 +41,7 @@ class Actions:
         tries: Tries,
         executors: Executors,
         lifecycle: Lifecycle,
+        cache: ResultCache,
         renderer: Renderer,
         journal: Journal,
         reporter: Reporter,
@@ -46,7 +49,7 @@ class Actions:
     ) -> None:
         self._catalog, self._runs, self._tries, self._executors = catalog, runs, tries, executors
         self._lifecycle, self._journal, self._reporter, self._background = lifecycle, journal, reporter, background
-        self._renderer = renderer
+        self._renderer, self._cache = renderer, cache
         # Each says what it did, or raises a `refusal` before it has changed anything.
         self._handlers: dict[ActionType, Callable[[Run, Action], Awaitable[str]]] = {
             ActionType.CLEAR: self._clear,
@@ -66,6 +69,9 @@ class Actions:
     async def apply(self, run: Run, action: Action, shown: int = 0) -> None:
         was_finished = run.finished
         try:
+            if action.type is ActionType.DROP_CACHE:
+                self._acknowledge(run, action, "Applied", await self._drop_cache(run, action))
+                return
             if not (run.started and run.record.version):
                 raise run.failure or refusal(
                     "The run has no tasks to act on: it has not started, or its history is gone"
@@ -105,6 +111,12 @@ class Actions:
         revise = partial(revisions.clear, run.progress, action, plan, dropped, lacks_results)
         message = await self._revise(run, revise, version)
         return message + (f". {_OUTDATED}" if run.dag.record.version not in (None, version) else "")
+
+    async def _drop_cache(self, run: Run, action: Action) -> str:
+        """It is about the run's Dag as it is now, and the run only carries the request."""
+        groups = (await self._catalog.plan(run.dag.summary.version)).groups if run.dag.summary else {}
+        tasks = [member for name in action.tasks for member in groups.get(name, [name])]
+        return describe_drop(await self._cache.drop(run.namespace, run.record.dag, tasks))
 
     async def _mark(self, state: State, run: Run, action: Action) -> str:
         now, dropped = self._background.now(), run.record.dropped_tasks or {}

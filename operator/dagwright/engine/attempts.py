@@ -16,6 +16,7 @@ from dagwright.core import transitions
 from dagwright.core.admission import Admission, Needs, Ticket
 from dagwright.core.context import Facts
 from dagwright.core.differences import restore, split_for_storage
+from dagwright.core.facts import with_arguments
 from dagwright.core.failures import TaskError
 from dagwright.core.launches import attempt_name
 from dagwright.core.outcomes import Observation, Report, Stage, judge
@@ -123,7 +124,9 @@ class Attempts:
             stored = await self._journal.call(values.read_value, attempt.rendered_values, attempt.record.name)
             if stored:
                 attempt.task = restore(attempt.task, stored.text)
-            attempt.facts = await self._inputs.facts(attempt.run, attempt.instance)
+            attempt.facts = with_arguments(
+                await self._inputs.facts(attempt.run, attempt.instance), attempt.task.arguments
+            )
         return attempt.facts
 
     def observe(self, attempt: Attempt, seen: Observation) -> None:
@@ -176,6 +179,8 @@ class Attempts:
             if seen.stage is Stage.RUNNING:
                 self._note_start(attempt, now if seen.started_at is None else seen.started_at)
             self._set_timer(attempt)
+        if seen.awaits_outputs:
+            attempt.outputs_due.set()
         if seen.reason:
             attempt.waiting_reason = f"{seen.reason}: {seen.message}"
         if attempt.decides:
@@ -230,6 +235,8 @@ class Attempts:
         record.outcome, record.reason, record.message = report.outcome, report.reason[:100], report.message[:4000]
         record.retry_seconds = report.retry_seconds
         self._journal.save(record)
+        if report.outcome is Outcome.SUCCESS:
+            self._signals.attempt_succeeded.send(attempt, report)
         return report
 
     def _end(self, attempt: Attempt, seen: Observation) -> None:

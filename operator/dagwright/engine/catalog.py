@@ -25,6 +25,7 @@ from dagwright.store import queries
 # The footprint of the plans that are kept although no run uses them.
 _CACHED = 20_000
 DOUBTFUL = "DoubtfulValues"
+TEMPLATE_CHANGED = "TemplateChanged"
 UNDELIVERED = "DeliveryFailed"
 _BYTES_OF_A_TASK = 10
 
@@ -135,6 +136,8 @@ def _describe(dag: DagState) -> DagStatus:
         conditions = ready("Valid", f"The Dag can run. Check {dag.doubts}" if dag.doubts else "The Dag can run")
     if dag.doubts:
         conditions.append(condition("Warning", True, DOUBTFUL, dag.doubts))
+    if dag.template_change:
+        conditions.append(condition(TEMPLATE_CHANGED, True, TEMPLATE_CHANGED, dag.template_change))
     if dag.undelivered:
         conditions.append(condition("Undelivered", True, UNDELIVERED, dag.undelivered))
     return DagStatus(
@@ -147,5 +150,6 @@ def _describe(dag: DagState) -> DagStatus:
         awaits_resume=dag.awaits_resume,
         last_run=dag.record.last_run,
         last_result=dag.record.last_result,
+        templates=dag.templates,
         failing=dag.record.is_failing or None,
     )

@@ -190,6 +190,7 @@ class DagRuns:
         metadata, spec, status = manifest.metadata, manifest.spec, manifest.status
         record = RunRecord(self._ids.next(), metadata.namespace, metadata.name, spec.dag, RunType.MANUAL, self._now())
         record.uid, record.conf, record.requested_by = metadata.uid, spec.params, metadata.requested_by
+        record.based_on = {"run": spec.based_on.run, "from": spec.based_on.tasks} if spec.based_on else None
         record.disposable = seen_before or DISPOSABLE_ANNOTATION in metadata.annotations
         has_history = seen_before or _has_begun(status)
         if has_history:

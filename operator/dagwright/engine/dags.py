@@ -12,22 +12,24 @@ from dagwright.core.doubts import doubts_about
 from dagwright.core.failures import TaskError
 from dagwright.core.records import DagRecord
 from dagwright.core.summaries import summarize
+from dagwright.core.task_templates import SharedTask, used_by
 from dagwright.core.timetable import Timetable
 from dagwright.core.versions import version_of
 from dagwright.engine.background import Background
-from dagwright.engine.catalog import DOUBTFUL, Catalog
+from dagwright.engine.catalog import DOUBTFUL, TEMPLATE_CHANGED, Catalog
 from dagwright.engine.checking import check_dag, fitting_rules
 from dagwright.engine.journal import Journal
 from dagwright.engine.reporting import Reporter
 from dagwright.engine.signals import Signals
 from dagwright.engine.state import DagState, Run
+from dagwright.engine.task_templates import TaskTemplates
 from dagwright.resources.base import Metadata
 from dagwright.resources.dag import Dag, DagSpec
 from dagwright.resources.notifier import Notify
 from dagwright.resources.problems import InvalidError
 from dagwright.resources.settings import Settings
 from dagwright.resources.status import DagStatus
-from dagwright.resources.values import APPLIED, parse_time
+from dagwright.resources.values import APPLIED, format_time, parse_time
 from dagwright.templates.renderer import Renderer
 
 _BYTES_OF_A_VALUE = 20
@@ -39,6 +41,7 @@ class Dags:
         self,
         settings: Settings,
         catalog: Catalog,
+        templates: TaskTemplates,
         renderer: Renderer,
         admission: Admission,
         journal: Journal,
@@ -48,6 +51,7 @@ class Dags:
     ) -> None:
         self._settings, self._catalog, self._renderer, self._admission = settings, catalog, renderer, admission
         self._journal, self._reporter, self._signals, self._background = journal, reporter, signals, background
+        self._templates = templates
         signals.run_started.connect(self._note_start)
         signals.run_finished.connect(self._note_result)
 
@@ -59,10 +63,14 @@ class Dags:
 
     async def apply(self, manifest: Dag) -> None:
         metadata, spec = manifest.metadata, manifest.spec
+        # Noted first, so that a template which changes during the check has the Dag applied once more.
+        uses = self._catalog.named(metadata.namespace, metadata.name).uses = used_by(spec)
+        templates = self._templates.of(metadata.namespace) if uses else {}
         try:
-            plan = await check_dag(manifest, self._settings, self._renderer, self._background.in_thread)
+            plan = await check_dag(manifest, self._settings, self._renderer, self._background.in_thread, templates)
         except InvalidError as error:
-            self.refuse(metadata, manifest.status, spec.notify, str(error))
+            reason = "InvalidSpec" if all(name in templates for name in uses) else "TemplateNotFound"
+            self.refuse(metadata, manifest.status, spec.notify, str(error), reason)
             return
         version = await self._background.compute(len(plan.tasks) + plan.edge_count, version_of, plan)
         doubts = await self._background.compute(len(version.spec) // _BYTES_OF_A_VALUE, doubts_about, spec)
@@ -83,6 +91,7 @@ class Dags:
         dag.problem, dag.doubts = _cycle_shown_in(manifest), doubts
         if doubts and manifest.status.observed_generation != metadata.generation:
             self._reporter.announce(dag.ref, DOUBTFUL, doubts, warning=True)
+        self._note_templates(dag, {name: templates[name] for name in uses})
         if spec.schedule:
             since = datetime.fromtimestamp(record.scheduled_since or self._background.now(), UTC)
             dag.timetable = Timetable(spec.schedule, spec.time_zone, since)
@@ -100,7 +109,7 @@ class Dags:
         """A broken Dag starts nothing, not even in its last good version. Runs that have started go on."""
         dag = self._take(metadata, status, notify)
         dag.problem = TaskError(reason, problem)
-        if status.observed_generation != metadata.generation:
+        if status.observed_generation != metadata.generation or dag.uses:
             self._reporter.announce(dag.ref, reason, problem, warning=True)
         self._changed(dag)
 
@@ -122,12 +131,27 @@ class Dags:
         self._reset(dag)
         if dag.uid != metadata.uid:
             dag.shown, dag.awaits_resume = status, status.awaits_resume
+            dag.generation, dag.templates = status.observed_generation, status.templates
+            dag.template_change = next(
+                (each.message for each in status.conditions if each.type == TEMPLATE_CHANGED), ""
+            )
+        if dag.generation != metadata.generation:
+            dag.templates, dag.template_change = None, ""
         dag.uid, dag.generation = metadata.uid, metadata.generation
         dag.notify, dag.undelivered = fitting_rules(notify), ""
         if status.watermark:  # The status remembers what an empty or older database does not.
             mirrored = parse_time(status.watermark)
             dag.record.watermark = max(dag.record.watermark or mirrored, mirrored)
         return dag
+
+    def _note_templates(self, dag: DagState, templates: dict[str, SharedTask]) -> None:
+        before, dag.templates = dag.templates or {}, {name: each.digest for name, each in templates.items()} or None
+        if changed := [name for name, each in templates.items() if before.get(name) not in (None, each.digest)]:
+            when = format_time(self._background.now())
+            dag.template_change = (
+                f"The TaskTemplate {', '.join(changed[:10])} changed at {when}. Runs that had started keep the old one"
+            )
+            self._reporter.announce(dag.ref, TEMPLATE_CHANGED, dag.template_change)
 
     def _reset(self, dag: DagState) -> None:
         self._catalog.set_summary(dag, None)
@@ -138,7 +162,7 @@ class Dags:
         self._reset(dag)
         self._catalog.set_version(dag, None)
         dag.uid = dag.record.asset_cursor = None
-        dag.notify, dag.labels_version = (), 0
+        dag.notify, dag.uses, dag.labels_version = (), (), 0
         self._changed(dag)
 
     def _changed(self, dag: DagState) -> None:

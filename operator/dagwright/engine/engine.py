@@ -1,6 +1,6 @@
 """Puts the engine's parts together, from the bottom up. Each is given the parts that it uses, and none gets this.
 
-To start one: `restore`, then apply every resource that exists (Dags, Pools and variables before DagRuns,
+To start one: `restore`, then apply every resource that exists (TaskTemplates, Dags, Pools and variables before DagRuns,
 Backfills and AssetUpdates), then `start`.
 """
 
@@ -10,12 +10,15 @@ from dagwright.core.admission import Admission
 from dagwright.core.chains import Chains
 from dagwright.core.resource.port import OutsideObjects
 from dagwright.engine.actions import Actions
+from dagwright.engine.artifact_removal import ArtifactRemoval
+from dagwright.engine.artifacts import Artifacts
 from dagwright.engine.asset_updates import AssetUpdates
 from dagwright.engine.assets import Outlets
 from dagwright.engine.attempts import Attempts
 from dagwright.engine.audience import Audience
 from dagwright.engine.backfills import Backfills
 from dagwright.engine.background import Background
+from dagwright.engine.caching import ResultCache
 from dagwright.engine.capacity import Capacity
 from dagwright.engine.catalog import Catalog
 from dagwright.engine.courier import Courier
@@ -33,6 +36,7 @@ from dagwright.engine.executors.resource import ResourceExecutor
 from dagwright.engine.executors.trigger import TriggerExecutor
 from dagwright.engine.executors.wait import WaitExecutor
 from dagwright.engine.expanding import Expander
+from dagwright.engine.file_sessions import TaskFiles
 from dagwright.engine.ids import Ids
 from dagwright.engine.inputs import Inputs
 from dagwright.engine.journal import Journal, Worker
@@ -44,11 +48,12 @@ from dagwright.engine.misses import Misses
 from dagwright.engine.notifying import Notifications
 from dagwright.engine.other_dags import OtherDags
 from dagwright.engine.outbox import Outbox
-from dagwright.engine.ports import Cluster, Launcher
+from dagwright.engine.ports import ArtifactStore, Cluster, Launcher
 from dagwright.engine.quotas import Quotas
 from dagwright.engine.reading import SharedReads
 from dagwright.engine.reconciling import Reconciler
 from dagwright.engine.reporting import Reporter
+from dagwright.engine.reruns import Reruns
 from dagwright.engine.retention import DagRetention, Retention
 from dagwright.engine.run_creation import RunCreator
 from dagwright.engine.run_files import RunFiles
@@ -61,6 +66,7 @@ from dagwright.engine.signals import Signals
 from dagwright.engine.starting import TaskStarter
 from dagwright.engine.state import DagState, Run
 from dagwright.engine.successes import Successes
+from dagwright.engine.task_templates import TaskTemplates
 from dagwright.engine.tries import Tries
 from dagwright.engine.triggering import Triggers
 from dagwright.engine.variables import Variables
@@ -85,6 +91,7 @@ class Engine:
         launcher: Launcher,
         objects: OutsideObjects,
         cluster: Cluster,
+        store: ArtifactStore,
         background: Background,
         schedules_runs: bool = True,
     ) -> None:
@@ -125,11 +132,12 @@ class Engine:
         waiting = Waiting(tries, admission, queue, background)
         attempts = Attempts(tries, inputs, admission, quotas, journal, queue, signals, background)
         prestarts = Prestarts(launcher, inputs, admission, capacity, queue, signals, ids, limits.env_bytes)
-        pods = PodExecutor(attempts, tries, waiting, inputs, capacity, launcher, prestarts, limits.env_bytes)
+        cache = ResultCache(settings.pods, tries, quotas, self.outbox, journal, signals, background)
+        pods = PodExecutor(attempts, tries, waiting, inputs, capacity, cache, launcher, prestarts, limits.env_bytes)
         by_kind: dict[TaskKind, Executor] = {
             **{kind: pods for kind in TaskKind if kind.runs_in_pod},
             TaskKind.RESOURCE: ResourceExecutor(
-                attempts, tries, waiting, inputs, capacity, objects, settings, journal, queue, reporter
+                attempts, tries, waiting, inputs, capacity, cache, objects, settings, journal, queue, reporter
             ),
             TaskKind.EMPTY: EmptyExecutor(tries, waiting),
             TaskKind.WAIT: WaitExecutor(tries, waiting, inputs, now, others, budget, watchers, signals),
@@ -138,20 +146,28 @@ class Engine:
             ),
         }
         executors = Executors(by_kind, attempts)
-        self.sessions = Sessions(pods, prestarts, attempts, inputs, sources, others, triggers, quotas, queue, now)
+        artifacts = self.artifacts = Artifacts(store, limits, catalog, journal, now)
+        removal = self._removal = ArtifactRemoval(store, artifacts, journal, background)
+        files = TaskFiles(artifacts, self._make_room, pods.note_outputs, limits, quotas, journal, now)
+        self.sessions = Sessions(
+            pods, prestarts, attempts, inputs, sources, others, triggers, files, quotas, queue, now
+        )
 
         # Runs.
         previous = PreviousRuns(tries, waiting, reads, watchers, queue, signals)
         lateness = Lateness(runs, tries, waiting, watchers, signals, now)
         starter = TaskStarter(executors, previous, lateness, tries, waiting, inputs, now)
         expander = Expander(limits, budget, quotas, runs, tries, waiting, inputs, journal, reporter, background)
+        reruns = Reruns(catalog, runs, budget, quotas, journal, background)
         lifecycle = Lifecycle(
-            runs, tries, attempts, executors, inputs, budget, journal, reporter, queue, signals, background
+            runs, tries, attempts, executors, inputs, reruns, budget, journal, reporter, queue, signals, background
         )
-        self._run_queue = RunQueue(catalog, runs, lifecycle, budget, renderer, queue, signals, background)
+        self._run_queue = RunQueue(catalog, runs, lifecycle, reruns, budget, renderer, queue, signals, background)
         self._files = RunFiles(self.outbox, launcher, runs, journal, signals)
         reconciler = Reconciler(runs, self._run_queue, lifecycle, starter, expander, queue, background)
-        self.actions = Actions(catalog, runs, tries, executors, lifecycle, renderer, journal, reporter, background)
+        self.actions = Actions(
+            catalog, runs, tries, executors, lifecycle, cache, renderer, journal, reporter, background
+        )
         loader = RunLoader(catalog, runs, tries, executors, lifecycle, budget, journal, queue, background)
 
         # Notifications.
@@ -165,7 +181,8 @@ class Engine:
         )
 
         # What follows the resources and the clock.
-        self.dags = Dags(settings, catalog, renderer, admission, journal, reporter, signals, background)
+        templates = self.templates = TaskTemplates(catalog, renderer, reporter, signals, background)
+        self.dags = Dags(settings, catalog, templates, renderer, admission, journal, reporter, signals, background)
         self.dagruns = DagRuns(runs, loader, creator, lifecycle, self.actions, cluster, journal, queue, ids, now)
         self._schedules = Schedules(
             schedules_runs, catalog, creator, runs, chains, journal, watchers, queue, signals, ids, background
@@ -199,6 +216,7 @@ class Engine:
             loaded_runs=lambda: runs.live.keys() | loader.loading,
             loading=self.dagruns.reading.__getitem__,
             live_backfills=lambda: self.backfills.records,
+            sweep_artifacts=removal.sweep_soon,
         )
 
         queue.register(Run, on_error=lifecycle.fail, reconcile=reconciler.reconcile)
@@ -213,6 +231,7 @@ class Engine:
         self._chains.restore(run.record for run in self.runs.live.values())
         await self.outbox.restore()
         await self.quotas.restore()
+        await self.artifacts.refresh()
         await self._retention.start()
 
     def start(self, unseen: Collection[str] = ()) -> None:
@@ -232,6 +251,9 @@ class Engine:
         for dag in self.catalog.note_loaded(unseen):
             self._run_queue.note_change(dag)
             self._schedules.follow(dag)
+
+    async def _make_room(self, namespace: str) -> None:
+        await self._removal.making_room(namespace, self._retention.make_room)
 
     def _retention_of(self, key: tuple[str, str]) -> DagRetention | None:
         dag = self.catalog.all.get(key)

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from dagwright.core.context import Facts
-from dagwright.core.facts import facts_of_end, gather_facts, times_of
+from dagwright.core.facts import facts_of_end, gather_facts, times_of, with_arguments
 from dagwright.core.failures import TaskError
 from dagwright.core.lookups import Lookups
 from dagwright.core.plan import Expansion
@@ -45,13 +45,11 @@ class Inputs:
         return await self._renderer.render_results(run.plan.spec, facts, lookups, run.dag.owner)
 
     async def render(self, run: Run, instance: Instance) -> tuple[Task, Facts]:
-        facts, lookups = await self.facts(run, instance), RunLookups(self._sources, run, instance)
-        task = await self._renderer.render(run.plan.tasks[instance.task], run.plan.spec, facts, lookups, run.dag.owner)
-        return task, facts
+        task, facts, lookups = await self._with_arguments(run, instance)
+        return await self._renderer.render(task, run.plan.spec, facts, lookups, run.dag.owner), facts
 
     async def pool(self, run: Run, instance: Instance) -> str:
-        facts, lookups = await self.facts(run, instance), RunLookups(self._sources, run, instance)
-        return await self._renderer.render_pool(run.plan.tasks[instance.task], facts, lookups, run.dag.owner)
+        return await self._renderer.render_pool(*await self._with_arguments(run, instance), run.dag.owner)
 
     async def evaluate(self, run: Run, instance: Instance, value: Any) -> Any:
         facts, lookups = await self.facts(run, instance), RunLookups(self._sources, run, instance)
@@ -59,14 +57,21 @@ class Inputs:
 
     async def evaluate_late(self, run: Run, instance: Instance, field: str, values: Mapping[str, Any]) -> Any:
         """Renders a field of the task's kind that needs further names, given their values."""
-        facts, lookups = await self.facts(run, instance), RunLookups(self._sources, run, instance)
-        task = run.plan.tasks[instance.task]
+        task, facts, lookups = await self._with_arguments(run, instance)
         return await self._renderer.evaluate_late(task, field, values, facts, lookups, run.dag.owner)
 
     async def lists(self, run: Run, expansion: Expansion) -> tuple[Any, Any]:
         placeholder = run.progress.instances(expansion.roots[0])[UNMAPPED]
         facts, lookups = await self.facts(run, placeholder), RunLookups(self._sources, run, placeholder)
         return await lists_of(self._renderer, expansion, facts, lookups, run.dag.owner)
+
+    async def _with_arguments(self, run: Run, instance: Instance) -> tuple[Task, Facts, RunLookups]:
+        """What a task's own fields are rendered from, with the values that it gives to its TaskTemplate."""
+        facts, lookups = await self.facts(run, instance), RunLookups(self._sources, run, instance)
+        if (task := run.plan.tasks[instance.task]).arguments:
+            arguments = await self._renderer.render_arguments(task, facts, lookups, run.dag.owner)
+            task, facts = task.model_copy(update={"arguments": arguments}), with_arguments(facts, arguments)
+        return task, facts, lookups
 
     async def _beyond_the_run(self, run: Run) -> dict[str, Any]:
         previous = await self._successes.before(run)

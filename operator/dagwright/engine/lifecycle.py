@@ -29,6 +29,7 @@ from dagwright.engine.inputs import Inputs
 from dagwright.engine.journal import Journal
 from dagwright.engine.memory_budget import MemoryBudget
 from dagwright.engine.reporting import Pace, Reporter
+from dagwright.engine.reruns import Reruns
 from dagwright.engine.runs import Runs
 from dagwright.engine.signals import Signals
 from dagwright.engine.starting import BEGUN
@@ -54,6 +55,7 @@ class Lifecycle:
         attempts: Attempts,
         executors: Executors,
         inputs: Inputs,
+        reruns: Reruns,
         budget: MemoryBudget,
         journal: Journal,
         reporter: Reporter,
@@ -63,7 +65,7 @@ class Lifecycle:
     ) -> None:
         self._runs, self._tries, self._attempts, self._executors = runs, tries, attempts, executors
         self._inputs, self._budget, self._journal, self._reporter = inputs, budget, journal, reporter
-        self._queue, self._signals, self._background = queue, signals, background
+        self._queue, self._signals, self._background, self._reruns = queue, signals, background, reruns
 
     async def start(self, run: Run, plan: Plan, version: str) -> None:
         """The run has got its place under `maxActiveRuns`. One that was taken up again keeps its tasks."""
@@ -72,6 +74,13 @@ class Lifecycle:
             return
         if not run.started:
             instances = [Instance(record.id, name) for name in plan.tasks]
+            if record.based_on:
+                try:
+                    instances, run.items = await self._reruns.take_over(run, plan)
+                except TaskError as error:
+                    self._runs.request_failure(run, error)
+                    return
+            self._reruns.hold_params(run)
             progress = await self._background.compute(len(instances) + plan.edge_count, Progress, plan, instances)
             record.version, record.given_id = version, given_id(record, plan.spec)
             self._tries.attach(run, progress)

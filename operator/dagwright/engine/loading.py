@@ -1,13 +1,9 @@
 """Reading a run back from the database, after a restart or for an action."""
 
-import json
 import logging
 
 from dagwright.core.failures import FatalError, TaskError, internal_error
-from dagwright.core.mapping import Items
-from dagwright.core.plan import Expansion, Plan
-from dagwright.core.progress import Progress
-from dagwright.core.records import UNMAPPED, RunRecord, ValueKind
+from dagwright.core.records import RunRecord
 from dagwright.engine.background import Background
 from dagwright.engine.catalog import Catalog
 from dagwright.engine.executors.registry import Executors
@@ -16,10 +12,10 @@ from dagwright.engine.lifecycle import Lifecycle
 from dagwright.engine.memory_budget import INSTANCE_LIMIT, MemoryBudget
 from dagwright.engine.runs import Runs
 from dagwright.engine.state import Run
+from dagwright.engine.stored_tasks import read_tasks
 from dagwright.engine.tries import Tries
 from dagwright.engine.work_queue import WorkQueue
-from dagwright.store import queries, values
-from dagwright.store.changes import ValueGroup
+from dagwright.store import queries
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +55,7 @@ class RunLoader:
         try:
             if record.finished_at and not attempts:
                 self._check_room(record)
-            tasks = await self._read_tasks(record, await self._catalog.plan(version))
+            tasks = await read_tasks(self._journal, self._background, record, await self._catalog.plan(version))
         except TaskError as error:
             failure = error
         except FatalError:
@@ -82,14 +78,3 @@ class RunLoader:
         run = Run(record, self._catalog.named(record.namespace, record.dag))
         if not self._budget.has_room(run, sum(record.counts.values())):
             raise TaskError(INSTANCE_LIMIT, f"The run cannot be taken up now: {self._budget.message}. Ask again later")
-
-    async def _read_tasks(self, record: RunRecord, plan: Plan) -> tuple[Progress, dict[Expansion, Items]]:
-        instances, items = await self._journal.call(queries.instances_of, record.id), {}
-        progress = await self._background.compute(len(instances) + plan.edge_count, Progress, plan, instances)
-        for expansion in set(plan.expansions.values()):
-            group = ValueGroup(record.id, ValueKind.EXPANSION, expansion.name, UNMAPPED)
-            has_items = UNMAPPED not in progress.instances(expansion.members[0])  # The lists are stored first.
-            if has_items and (lists := await self._journal.call(values.read_value, group, "")):
-                expand, expand_items = json.loads(lists.text)
-                items[expansion] = Items(expand, expand_items, len(lists.text))
-        return progress, items

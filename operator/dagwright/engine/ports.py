@@ -1,10 +1,11 @@
 """What the engine needs from the world: Kubernetes, or this machine."""
 
-from typing import NamedTuple, Protocol
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, Protocol
 
 from dagwright.core.launches import Handle, Launch
 from dagwright.core.outcomes import Observation
-from dagwright.core.records import RunRecord
+from dagwright.core.records import ArtifactRecord, RunRecord
 from dagwright.resources.status import Status
 
 
@@ -38,11 +39,34 @@ class Launcher(Protocol):
 
     def stop(self, handle: Handle) -> None: ...
 
+    def note_outputs(self, handle: Handle) -> None:
+        """Its outputs are committed, so its end need not wait for that of the helper."""
+
     def release(self, handle: Handle, keep_log: bool = True) -> None:
         """Its outcome is committed, so it may go."""
 
     async def remove_files(self, run: RunRecord) -> None:
         """The run has ended, and no attempt needs its Dag's files."""
+
+
+class ArtifactStore(Protocol):
+    """Where artifacts' bytes are. A failure is a TaskError that names the artifact."""
+
+    uses_bucket: bool
+    """Whether new artifacts go to an object store."""
+
+    def check_usable(self) -> None:
+        """Raises if there is no store at all."""
+
+    def volume_size(self) -> int: ...
+
+    async def sign(self, artifacts: Sequence[ArtifactRecord], method: Literal["GET", "PUT"]) -> list[dict[str, Any]]:
+        """For each, the `addresses` of its parts, and the `authority` to trust there."""
+
+    async def are_whole(self, artifacts: Sequence[ArtifactRecord]) -> list[bool]: ...
+
+    async def delete(self, artifacts: Sequence[ArtifactRecord]) -> list[ArtifactRecord]:
+        """Returns those whose bytes are gone, and raises nothing."""
 
 
 class NameTakenError(Exception):

@@ -13,6 +13,7 @@ from contextlib import suppress
 from functools import partial
 
 from dagwright.core.failures import TaskError
+from dagwright.core.shares import fair_limit
 from dagwright.engine.background import Background
 from dagwright.engine.journal import Journal
 from dagwright.resources.settings import KIB, MIB, Limits
@@ -26,8 +27,6 @@ _TOTAL_ON_POSTGRESQL = 16 * 1024 * MIB
 # Larger writes stop short of the quota, so that ordinary tasks still run after one has stored too much.
 _SMALL_WRITE = 16 * KIB
 _SHARE_FOR_LARGE_WRITES = 0.9
-# Past this share of the total, the rest is kept for the namespaces that store little.
-_SHARE_FOR_ALL = 0.75
 _REFRESH_SECONDS = 60
 
 log = logging.getLogger(__name__)
@@ -127,10 +126,7 @@ class Quotas:
 
     def _limit(self, namespace: str) -> int:
         """The quota, or less once all namespaces together are short of room."""
-        total, others = self._total_limit or 0, self._total - self.usage[namespace]
-        for_all = int(total * _SHARE_FOR_ALL)
-        equal_share = for_all // (len(self.usage) + (namespace not in self.usage))
-        return max(0, min(self.quota, max(for_all - others, equal_share), total - others))
+        return fair_limit(self.usage, namespace, self.quota, self._total_limit or 0, self._total)
 
     def _fits(self, namespace: str, size: int) -> bool:
         share = 1 if size <= _SMALL_WRITE else _SHARE_FOR_LARGE_WRITES

@@ -69,6 +69,7 @@ class Retention:
         loaded_runs: Callable[[], Collection[int]],
         loading: Callable[[str], asyncio.Lock],
         live_backfills: Callable[[], Collection[str]],
+        sweep_artifacts: Callable[..., None],
     ) -> None:
         """`retention_of` gives None for a Dag that is broken or not seen yet, which may keep more than the default.
 
@@ -78,7 +79,7 @@ class Retention:
         self._limits, self._journal, self._background, self._cluster = limits, journal, background, cluster
         self._signals, self._quotas = signals, quotas
         self._retention_of, self._loaded_runs, self._loading = retention_of, loaded_runs, loading
-        self._live_backfills = live_backfills
+        self._live_backfills, self._sweep_artifacts = live_backfills, sweep_artifacts
         self._due: set[DagKey] = set()
         self._logs_pruned_to: dict[DagKey, float] = {}
         self._uncommitted_ends: dict[object, int] = {}
@@ -90,11 +91,17 @@ class Retention:
         for loop in (self._sweep, self._relieve_quotas, self._relieve_full_disk):
             self._background.spawn(loop())
 
+    async def make_room(self, *namespaces: str) -> None:
+        for key in await self._journal.call(pruning.dags_with_history):
+            if key[0] in namespaces:
+                await self._prune(key, short_of_room=True)
+
     def _run_finished(self, run: Run) -> None:
         async def prune_soon() -> None:
             await asyncio.sleep(_AFTER_A_RUN)
             self._due.discard(key)
             await self._prune(key)
+            self._sweep_artifacts(*key)
 
         # Until this is committed, the database may show an older end of a run that was reopened.
         key, end = (run.record.namespace, run.record.dag), object()
@@ -111,6 +118,7 @@ class Retention:
             for key in await call(pruning.dags_with_history):
                 await self._prune(key)
             await self._prune_leftovers(call)
+            self._sweep_artifacts()
             if volume and volume.is_nearly_full:
                 await self._or_warn(self._journal.call_now(deleting.reclaim_space))
             await call(Database.create_reserve)
@@ -118,9 +126,7 @@ class Retention:
     async def _relieve_quotas(self) -> None:
         while await self._quotas.shortage.wait():
             began, namespaces = self._background.now(), set(self._quotas.at_quota())
-            for key in await self._journal.call(pruning.dags_with_history):
-                if key[0] in namespaces:
-                    await self._prune(key, short_of_room=True)
+            await self.make_room(*namespaces)
             await self._quotas.refresh()
             took = self._background.now() - began
             await asyncio.sleep(min(max(_WHILE_SHORT_OF_ROOM, took * _PAUSE_PER_SECOND_OF_WORK), _BETWEEN_SWEEPS))

@@ -13,6 +13,7 @@ from dagwright.engine.catalog import Catalog
 from dagwright.engine.deadlocks import find_deadlock
 from dagwright.engine.lifecycle import Lifecycle
 from dagwright.engine.memory_budget import INSTANCE_LIMIT, RETRY_SECONDS, MemoryBudget
+from dagwright.engine.reruns import Reruns
 from dagwright.engine.runs import Runs
 from dagwright.engine.signals import Signals
 from dagwright.engine.state import DagState, Run
@@ -32,6 +33,7 @@ class RunQueue:
         catalog: Catalog,
         runs: Runs,
         lifecycle: Lifecycle,
+        reruns: Reruns,
         budget: MemoryBudget,
         renderer: Renderer,
         queue: WorkQueue,
@@ -40,7 +42,7 @@ class RunQueue:
     ) -> None:
         self._catalog, self._runs, self._lifecycle, self._budget = catalog, runs, lifecycle, budget
         self._renderer, self._queue, self._background = renderer, queue, background
-        self._signals = signals
+        self._signals, self._reruns = signals, reruns
         self._retries: dict[DagState, Timer] = {}
         self._changed: set[DagState] = set()
         signals.dag_changed.connect(self.note_change)
@@ -160,6 +162,7 @@ class RunQueue:
         dag = run.dag
         assert dag.summary
         plan = await self._catalog.plan(dag.summary.version)
+        await self._reruns.inherit(run, plan)
         try:
             if run in dag.unchecked:
                 await self._renderer.check_params(plan.spec, run.record.conf, dag.owner)

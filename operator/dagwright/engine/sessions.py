@@ -16,10 +16,12 @@ from dagwright.core.other_runs import end_of_trigger
 from dagwright.core.outcomes import Report
 from dagwright.core.records import UNMAPPED, Instance, RunRecord, Stop, Value, ValueKind
 from dagwright.core.results import encode
+from dagwright.engine.artifacts import Upload
 from dagwright.engine.attempts import Attempts
 from dagwright.engine.background import Clock
 from dagwright.engine.executors.pod import PodExecutor
 from dagwright.engine.executors.prestarts import Prestarts
+from dagwright.engine.file_sessions import TaskFiles
 from dagwright.engine.inputs import Inputs
 from dagwright.engine.other_dags import OtherDags, awaited_by
 from dagwright.engine.quotas import Quotas
@@ -56,12 +58,15 @@ class Sessions:
         sources: Sources,
         others: OtherDags,
         triggers: Triggers,
+        files: TaskFiles,
         quotas: Quotas,
         queue: WorkQueue,
         now: Clock,
     ) -> None:
         self._pods, self._prestarts = pods, prestarts
-        self._open = partial(Session, pods, prestarts, attempts, inputs, sources, others, triggers, quotas, queue, now)
+        self._open = partial(
+            Session, pods, prestarts, attempts, inputs, sources, others, triggers, files, quotas, queue, now
+        )
 
     def open(self, namespace: str, pod: str, uid: str | None) -> "Session":
         attempt, spare = self._pods.attempt_in(pod), self._prestarts.live.get(pod)
@@ -111,6 +116,7 @@ class Session(RunLookups):
         sources: Sources,
         others: OtherDags,
         triggers: Triggers,
+        files: TaskFiles,
         quotas: Quotas,
         queue: WorkQueue,
         now: Clock,
@@ -122,7 +128,7 @@ class Session(RunLookups):
         self._pods, self._prestarts, self._attempts, self._queue, self._now = pods, prestarts, attempts, queue, now
         self._pod, self._journal, self.limits = pod, sources.journal, sources.limits
         self._inputs, self._others, self._triggers, self._quotas = inputs, others, triggers, quotas
-        self.served_sensitive = 0
+        self._files, self.served_sensitive = files, 0
 
     @property
     def outlets(self) -> list[str]:
@@ -231,6 +237,25 @@ class Session(RunLookups):
     async def look_at_triggered(self, trigger: Trigger, run_id: int) -> Report | None:
         child = await self._call(queries.run_by_id, run_id)
         return end_of_trigger(trigger, child if child and child.namespace == self.namespace else None)
+
+    async def inputs(self, room: float) -> dict[str, Any]:
+        await self.facts()
+        return (await self.with_arguments(self._attempt().task, room)).inputs
+
+    async def due_outputs(self) -> list[str] | None:
+        return await self._files.due_outputs(self._attempt())
+
+    async def put_outputs(self, references: dict[str, Any]) -> None:
+        await self._files.put_outputs(self._attempt(), references)
+
+    async def begin_artifacts(self, uploads: list[Upload]) -> list[dict[str, Any]]:
+        return await self._files.begin(self._attempt(), uploads)
+
+    async def finish_artifacts(self, digests: dict[str, str]) -> None:
+        await self._files.finish(self._attempt(), digests)
+
+    async def open_artifacts(self, wanted: list[tuple[str, str]]) -> list[dict[str, Any]]:
+        return await self._files.open(self._attempt(), wanted)
 
     def _uncommitted(self, group: ValueGroup, key: str) -> None:
         """A task is told only what is committed."""

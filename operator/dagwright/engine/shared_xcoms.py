@@ -5,12 +5,17 @@ from dataclasses import replace
 from dagwright.core.failures import TaskError
 from dagwright.core.lookups import Pull
 from dagwright.core.records import RunRecord
+from dagwright.core.summaries import DagSummary
 from dagwright.engine.catalog import Catalog
 from dagwright.engine.reading import SharedReads
 from dagwright.engine.state import Run
 from dagwright.store import other_runs, queries
 
 _NO_RUN = 0
+
+
+def shares_with(owner: DagSummary, reader: str, its_id: str | None) -> bool:
+    return not {"*", reader, its_id}.isdisjoint(owner.xcom_readers)
 
 
 class SharedXComs:
@@ -38,7 +43,7 @@ class SharedXComs:
         own = reader.plan.spec.dag_id or reader.record.dag
         if dag.summary is None:
             raise TaskError("OtherDag", f"The Dag {name} is invalid, so it cannot say who may read its XComs")
-        if dag is not reader.dag and {"*", own, reader.record.dag}.isdisjoint(dag.summary.xcom_readers):
+        if dag is not reader.dag and not shares_with(dag.summary, reader.record.dag, own):
             raise TaskError(
                 "OtherDag",
                 f"The Dag {name} does not let {own} read its XComs. "

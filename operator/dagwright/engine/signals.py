@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Generic, NamedTuple, ParamSpec
 
+from dagwright.core.outcomes import Report
 from dagwright.core.records import Instance
 from dagwright.engine.state import Attempt, DagState, NotifierState, Run
 
@@ -41,6 +42,8 @@ class Miss(NamedTuple):
 class Signals:
     def __init__(self) -> None:
         self.dag_changed = Signal[[DagState]]()
+        self.dag_outdated = Signal[[DagState]]()
+        """A TaskTemplate that it uses has changed, so it must be applied again."""
         self.dag_problem_changed = Signal[[DagState]]()
         """A valid Dag has stalled or recovered, because of one of its runs."""
         self.notifier_changed = Signal[[NotifierState, int]]()
@@ -66,4 +69,6 @@ class Signals:
         self.attempt_launched = Signal[[Attempt]]()
         """It is committed, and has been handed to its backend."""
         self.attempt_started = Signal[[Attempt]]()
+        self.attempt_succeeded = Signal[[Attempt, Report]]()
+        """Its success has been accepted, and is part of the next commit."""
         self.attempt_ended = Signal[[Attempt]]()

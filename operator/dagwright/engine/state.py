@@ -62,6 +62,11 @@ class DagState(Subject):
     """As in the status, which keeps it across restarts."""
     doubts: str = ""
     """Its values that may not arrive as they were meant."""
+    uses: Sequence[str] = ()
+    """The names of its TaskTemplates, also while it is broken."""
+    templates: dict[str, str] | None = None
+    template_change: str = ""
+    """Both as in the status: their digests, and which have changed since the Dag was last edited."""
     notify: Sequence[Notify] = ()
     """Also while the Dag is broken."""
     undelivered: str = ""
@@ -280,6 +285,7 @@ class Attempt:
     keys: dict[ValueKind, set[str]] = field(default_factory=dict)
     restored: bool = False
     """It was begun before the last restart."""
+    outputs_due: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
     def rendered_values(self) -> ValueGroup:

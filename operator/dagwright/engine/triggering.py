@@ -3,6 +3,7 @@
 `check` reads, and `start` then decides within a step. So the run is in one commit with whatever its caller notes.
 """
 
+import json
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
@@ -13,6 +14,7 @@ from dagwright.core.failures import TaskError
 from dagwright.core.names import digest, kube_name
 from dagwright.core.records import Instance, RunRecord, RunType, Stop
 from dagwright.core.timetable import Interval, manual_interval, parse_logical_date
+from dagwright.engine.artifacts import grant
 from dagwright.engine.background import Clock
 from dagwright.engine.catalog import Catalog
 from dagwright.engine.journal import Journal
@@ -121,6 +123,7 @@ class Triggers:
         child = self._creator.create(dag, request.name, RunType.TRIGGERED, interval, **fields)
         child.record.given_id = run_ids.given_id(child.record, request.spec)
         self._newest = child.record.id
+        grant(self._journal, child.record, run.record, json.dumps(request.conf), self._now())
         self._recent.update({(dag, identity): child for identity in request.identities})
         return child.record
 

@@ -9,7 +9,7 @@ from dagwright.api.errors import ClientError, MissingError, UnauthenticatedError
 from dagwright.gateway.authentication import CALLER, Authentication
 from dagwright.gateway.limits import Limits
 from dagwright.server.rest import error_response
-from dagwright.ui.guard import SECURITY_HEADERS
+from dagwright.ui.guard import add_security_headers
 from dagwright.ui.visits import REFRESH_HEADER
 
 
@@ -64,4 +64,5 @@ def _is_visit(request: web.Request) -> bool:
 async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
     """For `on_response_prepare`. Our own files are checked by their ETag, and users' data never reaches a cache."""
     cached = "no-cache" if isinstance(response, web.FileResponse) else "no-store"
-    response.headers.update(SECURITY_HEADERS | {"Cache-Control": cached, "Server": "dagwright"})
+    response.headers.update({"Cache-Control": cached, "Server": "dagwright"})
+    add_security_headers(response)

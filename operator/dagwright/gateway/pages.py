@@ -10,6 +10,7 @@ from dagwright.gateway.authentication import CALLER
 from dagwright.gateway.delegation import Delegation
 from dagwright.ui.namespaces import namespaces
 from dagwright.ui.routes import add_pages, show
+from dagwright.ui.sandbox import sandbox
 from dagwright.ui.visits import NAMESPACE_PATH, REFRESH_HEADER, Site, Visit
 
 
@@ -21,6 +22,7 @@ class Pages:
         root = self._site.root
         add_pages(app, root + NAMESPACE_PATH, self._visiting)
         app.router.add_get(f"{root}/", partial(show, self._visiting, self._first_page))
+        app.router.add_get(self._site.sandbox, sandbox)
         app.router.add_get(f"{root}/namespaces", partial(show, self._visiting, namespaces))
         for path in filter(None, (root, root + NAMESPACE_PATH)):
             app.router.add_get(path, _add_slash)

@@ -34,7 +34,9 @@ FENCE_SECONDS = 30
 NO_ACCESS = "NoAccess"
 
 _ROOTS = {
-    **dict.fromkeys(("dags", "dagruns", "backfills", "pools", "notifiers", "assetupdates"), f"/apis/{API_VERSION}"),
+    **dict.fromkeys(
+        ("dags", "dagruns", "backfills", "pools", "notifiers", "assetupdates", "tasktemplates"), f"/apis/{API_VERSION}"
+    ),
     "leases": "/apis/coordination.k8s.io/v1",
     "deployments": "/apis/apps/v1",
 }

@@ -78,6 +78,7 @@ async def log_in(memo: Any, **_: Any) -> kopf.AiohttpSession:
 @kopf.on.event(API_VERSION, "pools", registry=registry)
 @kopf.on.event(API_VERSION, "notifiers", registry=registry)
 @kopf.on.event(API_VERSION, "assetupdates", registry=registry)
+@kopf.on.event(API_VERSION, "tasktemplates", registry=registry)
 @kopf.on.event("v1", "configmaps", registry=registry)
 async def resource_changed(event: kopf.RawEvent, resource: kopf.Resource, memo: Any, **_: Any) -> None:
     memo.deliver(resource.plural, event)

@@ -71,6 +71,7 @@ class Mirror:
         self._api, self.kind, self._others, self._budget, self._excluded = api, kind, others, budget, excluded
         self._queue = EventQueue(self._handle, background)
         self._known: dict[Key, _Known] = {}
+        self._outdated: set[Key] = set()
         self._deleted_uids: dict[str, None] = {}
         self._locks: WeakValueDictionary[Key, asyncio.Lock] = WeakValueDictionary()
         self._pacing = asyncio.Lock()
@@ -105,6 +106,11 @@ class Mirror:
                 await (self._budget.spend(owner, handle) if within_budget else handle())
             if within_budget and namespace in self._budget.late:
                 return
+
+    def apply_again(self, key: Key) -> None:
+        """For an object that has not changed, while something that it refers to has."""
+        self._outdated.add(key)
+        self._queue.add(key)
 
     async def catch_up(self, namespace: str, name: str | None) -> None:
         """Returns once what has been seen of this object is applied, or without a name of all in the namespace."""
@@ -182,7 +188,9 @@ class Mirror:
             await self._remove(key)
         if deleted:
             return
-        is_new = self._is_new(body)
+        is_new = self._is_new(body) or (key in self._outdated and _version(body) == self._known[key].version)
+        if is_new:
+            self._outdated.discard(key)
         known = self._known.get(key) or _Known(uid, 0, False, int(metadata["resourceVersion"]))
         self._known[key] = known._replace(version=max(known.version, _version(body)), finished=_is_finished(body))
         if is_new and key[0] != self._excluded:
@@ -201,6 +209,7 @@ class Mirror:
 
     async def _remove(self, key: Key) -> None:
         uid = self._known.pop(key).uid
+        self._outdated.discard(key)
         if not self.kind.label:  # An object that has only lost its label may come back.
             self._deleted_uids[uid] = None
             if len(self._deleted_uids) > _TOMBSTONES:

@@ -9,7 +9,9 @@ from typing import Any
 
 import orjson
 
+from dagwright.core.records import RunRecord
 from dagwright.core.threads import InThread
+from dagwright.resources.base import API_VERSION
 
 Object = dict[str, Any]
 Key = tuple[str, str]
@@ -21,6 +23,11 @@ _STRING_OR_BRACKET = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"|[][{}]')
 
 def key_of(body: Object) -> Key:
     return body["metadata"]["namespace"], body["metadata"]["name"]
+
+
+def owner_of(run: RunRecord) -> list[Object]:
+    """The `ownerReferences` of what goes with a DagRun."""
+    return [{"apiVersion": API_VERSION, "kind": "DagRun", "name": run.name, "uid": run.uid, "controller": True}]
 
 
 def encoded(body: Object) -> bytes | None:

@@ -13,11 +13,13 @@ from dagwright.core.merging import merge
 from dagwright.core.names import digest, kube_name, label_value
 from dagwright.core.policy import MAIN
 from dagwright.core.records import RunRecord
+from dagwright.kube.helpers import folders_of, for_files
 from dagwright.kube.last_lines import LAST_LINE_ANNOTATION
-from dagwright.kube.objects import Object
+from dagwright.kube.objects import Object, owner_of
 from dagwright.kube.pod_states import return_bytes
 from dagwright.kube.return_files import sidecar_for
-from dagwright.resources.base import API_VERSION, DAG_LABEL, GROUP, RUN_ID_ANNOTATION, RUN_LABEL, TASK_LABEL
+from dagwright.kube.workspaces import WORKSPACE_PATH, for_workspace
+from dagwright.resources.base import DAG_LABEL, GROUP, RUN_ID_ANNOTATION, RUN_LABEL, TASK_LABEL
 from dagwright.resources.settings import PodPolicy
 from dagwright.runtime.masking import COPY_PREFIX
 
@@ -50,7 +52,8 @@ _RESTRICTED = {
         ],
     }
 }
-_USER = {"spec": {"securityContext": {"runAsUser": 65532}}}
+_USER_ID = 65532
+_USER = {"spec": {"securityContext": {"runAsUser": _USER_ID}}}
 
 
 @dataclass(frozen=True)
@@ -116,7 +119,7 @@ def build_pod(launch: Launch, site: Site, choose_user: bool = True) -> Object:
         },
         "annotations": {RUN_ID_ANNOTATION: str(run.id)},
         "finalizers": [FINALIZER],
-        "ownerReferences": _owner(run),
+        "ownerReferences": owner_of(run),
     }
     if task.returns == "lastLine":
         metadata["annotations"][LAST_LINE_ANNOTATION] = "true"
@@ -125,6 +128,10 @@ def build_pod(launch: Launch, site: Site, choose_user: bool = True) -> Object:
         spec |= {"automountServiceAccountToken": False, "volumes": []}
         main["volumeMounts"] = []
     pod = merge({"apiVersion": "v1", "kind": "Pod", **base}, {"metadata": metadata, "spec": spec})
+    if launch.workspace and task.uses_workspace:
+        pod = merge(pod, for_workspace(run, launch.workspace, pod["spec"], _USER_ID if choose_user else None))
+    if task.has_files:
+        pod = merge(pod, for_files(task, pod["spec"], _main(pod), policy.image, choose_user))
     if not task.return_file:
         return pod
     room = return_bytes(pod["spec"], more_containers=3)  # The sidecar, and what a service mesh may add.
@@ -142,7 +149,7 @@ def build_files(launch: Launch) -> Object:
         "metadata": {
             "name": files_name(run),
             "labels": {RUN_LABEL: label_value(run.name)},
-            "ownerReferences": _owner(run),
+            "ownerReferences": owner_of(run),
         },
         "immutable": True,
         "data": {f"f{index}": launch.files[path] for index, path in enumerate(sorted(launch.files))},
@@ -174,6 +181,9 @@ def _env(launch: Launch, site: Site, return_path: str) -> list[Object]:
         env["DAG_API_CA"] = authority
     if launch.task.kind.uses_runtime and needs_scratch(launch.task):
         env["DAG_SCRATCH"] = _SCRATCH
+    env |= folders_of(launch.task)
+    if launch.workspace and launch.task.uses_workspace:
+        env["DAG_WORKSPACE"] = WORKSPACE_PATH
     if launch.early:
         env["DAG_PRESTARTED"] = "1"
     env |= {name: escaped(v) for name, v in env.items() if isinstance(v, str) and not launch.is_expanded(name)}
@@ -211,7 +221,3 @@ def _tolerates_all_for_ever(toleration: Object) -> bool:
 def _main(template: Object) -> Object:
     containers = (template.get("spec") or {}).get("containers") or ()
     return next((container for container in containers if container.get("name") == MAIN), {})
-
-
-def _owner(run: RunRecord) -> list[Object]:
-    return [{"apiVersion": API_VERSION, "kind": "DagRun", "name": run.name, "uid": run.uid, "controller": True}]

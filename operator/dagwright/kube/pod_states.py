@@ -7,6 +7,7 @@ from datetime import datetime
 from dagwright.core.outcomes import RETURN_BYTES, Ending, Observation, Stage
 from dagwright.core.policy import MAIN
 from dagwright.kube.containers import ON_ITS_WAY, failed_init, failed_sidecar, waits
+from dagwright.kube.helpers import failed_inputs, with_outputs
 from dagwright.kube.objects import Object
 from dagwright.kube.return_files import EXITED_ANNOTATION, with_return_file
 
@@ -19,7 +20,7 @@ _LOST = ("ContainerStatusUnknown", "Unknown")
 _NEEDS_PYTHON = "The image has no python3, which python, sql and http tasks need too. Give the task another image: "
 
 
-def read_pod(pod: Object) -> Observation:
+def read_pod(pod: Object, outputs_stored: bool = False) -> Observation:
     """Judges by the container `main` alone, and at its exit: the pod's phase follows a second or more later."""
     spec, status, uid = pod["spec"], pod.get("status", {}), pod["metadata"]["uid"]
     state = main_state(pod)
@@ -29,9 +30,11 @@ def read_pod(pod: Object) -> Observation:
     if over and status.get("message", "").startswith("Pod was rejected"):
         return ended(uid, Ending.NEVER_RAN, status.get("reason", "Rejected"), status["message"])
     if "terminated" in state:
-        return with_return_file(pod, _read_exit(pod, state["terminated"]))
+        return with_return_file(pod, with_outputs(pod, _read_exit(pod, state["terminated"]), outputs_stored))
     if over:
-        verdict = _disturbance(pod) or _failed_start(pod)
+        if not (verdict := _disturbance(pod)) and (failure := failed_inputs(pod)):
+            return ended(uid, *failure)
+        verdict = verdict or _failed_start(pod)
         return replace(ended(uid, *verdict), other_failure=failed_init(pod) or failed_sidecar(pod))
     if "running" in state:
         return Observation(Stage.RUNNING, uid, started_at=seconds(state["running"].get("startedAt")))

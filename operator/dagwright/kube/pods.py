@@ -25,7 +25,7 @@ from dagwright.engine.background import Background
 from dagwright.engine.ports import Cancellable, Observer
 from dagwright.kube.api import FENCE_SECONDS, METADATA_ONLY, Api, ApiError, path_of
 from dagwright.kube.containers import Container, other_containers
-from dagwright.kube.files import RunFiles
+from dagwright.kube.files import RunFiles, Workspaces
 from dagwright.kube.isolation import isolated
 from dagwright.kube.last_lines import needs_log, with_last_line
 from dagwright.kube.logs import Source
@@ -81,6 +81,7 @@ class _Pod:
     others: tuple[Container, ...] = ()
     """Its containers besides `main`."""
     was_running: bool = False
+    outputs_stored: bool = False
     in_doubt: bool = False
     """It has exited, and its Events must tell whether it was stopped, or its log what it has returned."""
     maybe_created: bool = False
@@ -122,7 +123,7 @@ class PodLauncher:
         self._short_of_quota: dict[str, dict[_Pod, None]] = {}
         self._assigning_users: set[str] = set()
         """The namespaces in which the cluster chooses a pod's user."""
-        self._files = RunFiles(api)
+        self._files, self._workspaces = RunFiles(api), Workspaces(api)
         self._creates: WeakValueDictionary[tuple[str, str], asyncio.Semaphore] = WeakValueDictionary()
         self._removals: dict[str, Removals] = defaultdict(partial(Removals, limits.pods))
         self._late_creates_until = 0.0
@@ -152,6 +153,11 @@ class PodLauncher:
     def stop(self, handle: Handle) -> None:
         pod = self._unwanted(handle)
         self._enqueue(pod, partial(self._stop, pod))
+
+    def note_outputs(self, handle: Handle) -> None:
+        pod = self._track(handle)
+        pod.outputs_stored = True
+        self._enqueue(pod, partial(self._look_up, pod))
 
     def release(self, handle: Handle, keep_log: bool = True) -> None:
         pod = self._unwanted(handle)
@@ -222,7 +228,7 @@ class PodLauncher:
         others_before, pod.others = pod.others, other_containers(body)
         pod.grace = body["spec"].get("terminationGracePeriodSeconds", pod.grace)
         if not (pod.released or pod.in_doubt):
-            seen = read_pod(body)
+            seen = read_pod(body, pod.outputs_stored)
             if (
                 seen.ending is Ending.EXITED
                 and pod.stage is not Stage.ENDED
@@ -313,6 +319,8 @@ class PodLauncher:
             try:
                 if launch.files:
                     await self._files.provide(launch)
+                if launch.workspace and launch.task.uses_workspace:
+                    await self._workspaces.provide(launch.run, launch.workspace)
                 async with creates:
                     await self._removals[pod.namespace].catch_up()
                     if pod.uid or pod.unwanted:

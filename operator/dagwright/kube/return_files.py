@@ -10,13 +10,13 @@ from dataclasses import replace
 from dagwright.core.expansion import escaped
 from dagwright.core.outcomes import Ending, Observation, Stage
 from dagwright.core.policy import MAIN
+from dagwright.kube.helpers import helper_of, is_storing
 from dagwright.kube.objects import Object
 from dagwright.resources.base import GROUP
 
 SIDECAR = "dagwright-return"
 # Set when the operator stops a pod whose `main` has exited, since its other containers keep the sidecar waiting.
 EXITED_ANNOTATION = f"{GROUP}/exited"
-_SHARED_ENV = ("DAG_RETURN", "DAG_API", "DAG_API_CA", "DAG_TOKEN_FILE")
 _RESOURCES = {"requests": {"cpu": "1m", "memory": "16Mi"}, "limits": {"cpu": "500m", "memory": "64Mi"}}
 
 # It gives up before the usual grace period of 30 s ends, so that it can say why.
@@ -57,23 +57,13 @@ while :; do sleep 86400 & wait; done"""
 
 def sidecar_for(spec: Object, main: Object, image: str, room: int, keys_too: bool, may_be_root: bool) -> Object:
     """What to merge into the pod. A file of fewer than `room` bytes needs no call of the task API."""
-    path = next(each["value"] for each in main["env"] if each["name"] == "DAG_RETURN").replace("$$", "$")
+    variable = next(each for each in main["env"] if each["name"] == "DAG_RETURN")
+    path = variable["value"].replace("$$", "$")
     mount = {"name": SIDECAR, "mountPath": posixpath.dirname(path)}
-    security = dict(main.get("securityContext") or {})
-    security.pop("privileged", None)
-    # The task may write the file for its own user alone, and only the image knows who that is.
-    if may_be_root and not {"runAsUser", "runAsNonRoot"} & {*security, *(spec.get("securityContext") or ())}:
-        security["runAsUser"] = 0
-    sidecar = {
-        "name": SIDECAR,
-        "image": image,
-        "restartPolicy": "Always",
-        "command": ["sh", "-c", escaped(_SCRIPT), "-", str(room), _UPLOAD, "keys" * keys_too],
-        "env": [each for each in main["env"] if each["name"] in _SHARED_ENV],
-        "volumeMounts": [mount, *(each for each in main["volumeMounts"] if each["name"] == "dagwright")],
-        "resources": _RESOURCES,
-        "securityContext": security,
-    }
+    sidecar = helper_of(SIDECAR, spec, main, image, mount, may_be_root)
+    sidecar["env"].insert(0, variable)
+    command = ["sh", "-c", escaped(_SCRIPT), "-", str(room), _UPLOAD, "keys" * keys_too]
+    sidecar |= {"restartPolicy": "Always", "command": command, "resources": _RESOURCES}
     containers = {"initContainers": [sidecar], "containers": [{"name": MAIN, "volumeMounts": [mount]}]}
     return {"spec": {**containers, "volumes": [{"name": SIDECAR, "emptyDir": {}}]}}
 
@@ -99,6 +89,8 @@ def is_held_up(pod: Object) -> bool:
     if len(pod["spec"]["containers"]) == 1 or "running" not in (_state(pod) or {}):
         return False
     states = {each["name"]: each["state"] for each in pod["status"].get("containerStatuses", ())}
+    if is_storing(pod) and not states.get(MAIN, {}).get("terminated", {}).get("exitCode"):
+        return False
     return "terminated" in states.get(MAIN, {}) and EXITED_ANNOTATION not in pod["metadata"].get("annotations", {})
 
 

@@ -1,11 +1,12 @@
 """On a cluster a task waits for its Pool to appear or grow. In a local run that would be for ever."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from dagwright.core.plan import Plan
 from dagwright.core.planning import plan_dag
 from dagwright.core.records import Instance
+from dagwright.core.task_templates import SharedTask, filled_in
 from dagwright.engine.capacity import POOL_NOT_FOUND, Capacity
 from dagwright.engine.signals import Signals
 from dagwright.engine.state import Run
@@ -34,12 +35,12 @@ def check_room(plan: Plan, pools: Iterable[Pool]) -> None:
             raise InvalidError([Problem(("spec", "tasks", index, "pool"), message)])
 
 
-def missing_pools(dags: Iterable[Dag], pools: Sequence[Pool]) -> list[Pool]:
+def missing_pools(dags: Iterable[Dag], templates: Mapping[str, SharedTask], pools: Sequence[Pool]) -> list[Pool]:
     """Each as small as it can be, since a pool stands for something that must not be overloaded."""
     slots: dict[str, int] = {}
     for dag in dags:
         with suppress(InvalidError):  # A run that triggers such a Dag says what is wrong with it.
-            for name, needed in needs_of(plan_dag(dag.spec)).items():
+            for name, needed in needs_of(plan_dag(filled_in(dag.spec, templates))).items():
                 slots[name] = max(slots.get(name, 0), needed)
     return [_pool(name, n) for name, n in slots.items() if name not in {pool.metadata.name for pool in pools}]
 

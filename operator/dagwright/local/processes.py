@@ -11,16 +11,18 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from shutil import rmtree
+from typing import IO
 
 from dagwright.core.commands import command_line
 from dagwright.core.expansion import expanded
 from dagwright.core.failures import TaskError
 from dagwright.core.launches import Handle, Launch
-from dagwright.core.outcomes import RETURN_BYTES, Ending, Observation, Stage, last_line_of
+from dagwright.core.outcomes import RETURN_BYTES, Ending, Observation, Stage, failure_of_helper, last_line_of
 from dagwright.core.records import UNMAPPED, RunRecord
 from dagwright.engine.background import Background
 from dagwright.engine.ports import Observer
 from dagwright.local.references import Sources, resolve_environment
+from dagwright.runtime.bootstrap import BOOTSTRAP
 from dagwright.store.logs import Log, LogKeeper
 
 # Gets a task's name, its map index, and lines that it has printed.
@@ -28,12 +30,16 @@ Show = Callable[[str, int, str], None]
 
 _GRACE = 10
 # `dagwright run` may itself run in a task's pod. These would mislead the runtime, and not every launch sets them.
-_OF_AN_OUTER_TASK = ("DAG_API_CA", "DAG_PRESTARTED", "DAG_SCRATCH")
+_OF_AN_OUTER_TASK = ("DAG_API_CA", "DAG_PRESTARTED", "DAG_SCRATCH", "DAG_INPUTS", "DAG_OUTPUTS", "DAG_WORKSPACE")
 _LONGEST_LINE = 65536
 # More than an XCom can hold.
 _LONGEST_LAST_LINE = 2**23
 # No task waits for another's log to be stored, and those that end within this many seconds share one write.
 _LOGS_GATHER = 0.5
+
+
+class _HelperError(TaskError):
+    """The task's inputs or outputs could not be moved."""
 
 
 @dataclass(eq=False)
@@ -83,6 +89,9 @@ class ProcessLauncher:
         else:
             self._observer.observe(handle.name, Observation(Stage.ENDED, ending=Ending.NEVER_RAN))
 
+    def note_outputs(self, handle: Handle) -> None:
+        """The helper's own end is seen at once here."""
+
     def release(self, handle: Handle, keep_log: bool = True) -> None:
         if process := self._processes.get(handle.name):
             process.stopped = True
@@ -107,6 +116,9 @@ class ProcessLauncher:
                 )
             ending = Ending.DISRUPTED if process.stopped else Ending.EXITED
             seen = Observation(Stage.ENDED, uid, ending=ending, exit_code=code, returned=returned, return_bytes=room)
+        except _HelperError as error:
+            ending = Ending.DISRUPTED if process.stopped else Ending.BROKEN
+            seen = Observation(Stage.ENDED, uid, error.reason, error.message, ending=ending)
         except TaskError as error:
             seen = Observation(Stage.ENDED, uid, error.reason, error.message, ending=Ending.REFUSED)
         except (OSError, ValueError) as error:  # The second for what no environment can hold, as a Secret with a NUL.
@@ -129,23 +141,50 @@ class ProcessLauncher:
         words = [expanded(word, own) if launch.task.expand_variables else word for word in (*command, *(args or ()))]
         if launch.task.returns == "lastLine" and launch.task.script is None:
             process.tail = bytearray()
+        has_helpers = not launch.task.kind.uses_runtime
+        if has_helpers and launch.task.inputs:
+            await self._help(process, "inputs", own, scratch)
+        code = await self._run_main(process, launch, words, own)
+        if has_helpers and launch.task.outputs and code == 0:
+            self._observer.observe(launch.name, Observation(Stage.RUNNING, launch.name, awaits_outputs=True))
+            await self._help(process, "outputs", own, scratch)
+        return code
+
+    async def _help(self, process: _Process, role: str, own: dict[str, str], scratch: Path) -> None:
+        """Stands in for a helper container, and like one gets none of the task's own variables."""
+        said = scratch / "helper"
+        names = ("DAG_API", "DAG_TOKEN_FILE", f"DAG_{role.upper()}", "TMPDIR")
+        env = {name: own[name] for name in names} | {"DAG_HELPER": role, "DAG_RETURN": str(said)}
+        helper = await self._spawn(process, [sys.executable, "-c", BOOTSTRAP], env, asyncio.subprocess.DEVNULL)
+        code, process.pid = await helper.wait(), None
+        if code:
+            message = said.read_text("utf-8") if said.exists() else ""
+            raise _HelperError(*failure_of_helper(message, f"The helper for the task's {role} exited with {code}"))
+
+    async def _spawn(
+        self, process: _Process, words: list[str], env: dict[str, str], output: IO[bytes] | int
+    ) -> asyncio.subprocess.Process:
+        child = await asyncio.create_subprocess_exec(
+            *words,
+            env=self._inherited | env,
+            stdin=asyncio.subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+        process.pid = child.pid
+        if process.stopped:
+            _signal(process, signal.SIGKILL)
+        return child
+
+    async def _run_main(self, process: _Process, launch: Launch, words: list[str], own: dict[str, str]) -> int:
         output, into = os.pipe()
         reader = asyncio.StreamReader()
         loop = asyncio.get_running_loop()
         pipe, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), os.fdopen(output, "rb"))
         with contextlib.closing(pipe):
             with os.fdopen(into, "wb") as sink:
-                child = await asyncio.create_subprocess_exec(
-                    *words,
-                    env=self._inherited | own,
-                    stdin=asyncio.subprocess.DEVNULL,
-                    stdout=sink,
-                    stderr=sink,
-                    start_new_session=True,
-                )
-            process.pid = child.pid
-            if process.stopped:
-                _signal(process, signal.SIGKILL)
+                child = await self._spawn(process, words, own, sink)
             self._observer.observe(launch.name, Observation(Stage.RUNNING, launch.name))
             copying = self._background.spawn(self._copy_output(process, launch, reader))
             code = await child.wait()
@@ -166,8 +205,15 @@ class ProcessLauncher:
         (scratch / "tmp").mkdir(parents=True)
         (scratch / "token").write_text(process.token)
         (scratch / "return").touch()
+        folders = {
+            f"DAG_{role.upper()}": scratch / role for role in ("inputs", "outputs") if getattr(launch.task, role)
+        }
+        if launch.workspace and launch.task.uses_workspace:
+            folders["DAG_WORKSPACE"] = self._folder / f"workspace-{launch.run.id}"
+        for folder in folders.values():
+            folder.mkdir(exist_ok=True)
         return {
-            **resolve_environment(launch, self._sources),
+            **resolve_environment(launch, self._sources, {name: str(folder) for name, folder in folders.items()}),
             **({"DAG_PRESTARTED": "1"} if launch.early else {}),
             "DAG_RETURN": str(scratch / "return"),
             "DAG_FILES": str(files),

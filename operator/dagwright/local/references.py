@@ -21,7 +21,8 @@ class Sources:
         return known.get(name, {})
 
 
-def resolve_environment(launch: Launch, sources: Sources) -> dict[str, str]:
+def resolve_environment(launch: Launch, sources: Sources, folders: dict[str, str]) -> dict[str, str]:
+    """`folders` are further variables, which those of the task may refer to."""
     env: dict[str, str] = {}
     for entry in with_copies_to_mask(launch.task, launch.task.env_from):
         for field in entry.keys() & {"secretRef", "configMapRef"}:
@@ -34,6 +35,7 @@ def resolve_environment(launch: Launch, sources: Sources) -> dict[str, str]:
             text := value if isinstance(value, str) else _referred(launch, sources, *next(iter(value.items())))
         ) is not None:
             env[name] = text
+    env |= folders
     pending = {name: env.pop(name) for name in launch.task.env if name in env and _is_expanded_text(launch, name)}
     for name, text in in_order_of_use(pending).items():
         env[name] = expanded(text, env)

@@ -26,15 +26,16 @@ from dagwright.resources.dagrun import DagRun
 from dagwright.resources.notifier import Notifier
 from dagwright.resources.pool import Pool
 from dagwright.resources.problems import FieldPath, InvalidError, Problem, suggestion
+from dagwright.resources.task_template import TaskTemplate
 
-Resource = Dag | DagRun | Pool | Backfill | Notifier | AssetUpdate | Secret | ConfigMap
+Resource = Dag | DagRun | Pool | Backfill | Notifier | AssetUpdate | TaskTemplate | Secret | ConfigMap
 # Gives the file and line of a field.
 Locator = Callable[[FieldPath], tuple[str, int]]
 
 STDIN = Path("-")
 _SUFFIXES = (".yaml", ".yml", ".json", ".py")
 _OWN_KINDS: dict[str, type[Resource]] = {
-    kind.__name__: kind for kind in (Dag, DagRun, Pool, Backfill, Notifier, AssetUpdate)
+    kind.__name__: kind for kind in (Dag, DagRun, Pool, Backfill, Notifier, AssetUpdate, TaskTemplate)
 }
 _CORE_KINDS: dict[str, type[Resource]] = {"Secret": Secret, "ConfigMap": ConfigMap}
 
@@ -61,6 +62,7 @@ class Manifests:
     backfills: list[Backfill] = field(default_factory=list)
     notifiers: list[Notifier] = field(default_factory=list)
     asset_updates: list[AssetUpdate] = field(default_factory=list)
+    task_templates: list[TaskTemplate] = field(default_factory=list)
     secrets: dict[str, dict[str, str]] = field(default_factory=dict)
     config_maps: dict[str, dict[str, str]] = field(default_factory=dict)
     variables: dict[str, str] = field(default_factory=dict)
@@ -135,6 +137,8 @@ class Manifests:
                 self.notifiers.append(resource)
             case AssetUpdate():
                 self.asset_updates.append(resource)
+            case TaskTemplate():
+                self.task_templates.append(resource)
             case Backfill():
                 self.backfills.append(resource)
         first = self._names.setdefault((type(resource), resource.metadata.namespace, name), locate)

@@ -22,6 +22,7 @@ from dagwright.resources.descriptions import descriptions
 from dagwright.resources.notifier import Notifier
 from dagwright.resources.pool import Pool
 from dagwright.resources.status import Reported
+from dagwright.resources.task_template import TaskTemplate
 from dagwright.resources.values import format_duration
 
 Schema = dict[str, Any]
@@ -41,7 +42,7 @@ _PHASE = _column("Phase", ".status.phase")
 
 @dataclass(frozen=True)
 class Kind:
-    model: type[Dag | DagRun | Backfill | Pool | Notifier | AssetUpdate]
+    model: type[Dag | DagRun | Backfill | Pool | Notifier | AssetUpdate | TaskTemplate]
     short_name: str
     columns: tuple[Schema, ...]
     selectable: tuple[str, ...] = ()
@@ -122,6 +123,7 @@ KINDS = (
         (_column("Asset", ".spec.asset"), _READY, _REASON, _column("Dags", ".status.dags")),
         selectable=(".status.phase",),
     ),
+    Kind(TaskTemplate, "dtemplate", (_READY, _REASON, _column("Description", ".spec.description"))),
 )
 
 
@@ -150,7 +152,7 @@ class _Structural(GenerateJsonSchema):
             text = descriptions(model).get(name, "")
             if not issubclass(model, Reported) and (default := default_text(field)):
                 text = f"{text} Default: `{default}`.".lstrip()
-            if text:
+            if text and (field.alias or name) in result["properties"]:
                 result["properties"][field.alias or name]["description"] = text
         if issubclass(model, Choice):
             return result | _one_of(model, result["properties"])

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field
 from dagwright.resources.asset_conditions import Condition, Parts, names_in
 from dagwright.resources.base import Choice, Metadata, Model, Rule, validations
 from dagwright.resources.notifier import MOST_RULES, Notify
+from dagwright.resources.params import Param
 from dagwright.resources.status import DagStatus
 from dagwright.resources.task import Group, Task, TaskSettings
 from dagwright.resources.triggers import Triggers
@@ -28,21 +29,6 @@ from dagwright.resources.values import (
     Zone,
     parse_duration,
 )
-
-
-class Param(Model):
-    default: Json = None
-    """The value where a run gives none. A param without one is required, unless it is `optional`."""
-    optional: Flag = False
-    """The value is null where a run gives none. `kubectl apply` would drop a `default: null`."""
-    json_schema: JsonObject = Field(default={}, alias="schema")
-    """A JSON Schema that values must meet."""
-    description: str = ""
-    """What the param is for."""
-
-    @property
-    def required(self) -> bool:
-        return "default" not in self.model_fields_set and not self.optional
 
 
 class Assets(Choice):
@@ -101,6 +87,15 @@ class Retention(Model):
     """How long to keep a finished run's tasks and XComs, and its DagRun if Dagwright created it. By default 30d."""
     logs: Duration | None = None
     """How long to keep its logs. By default as long as its history."""
+
+
+class Workspace(Model):
+    size: Annotated[str, Field(pattern=r"^[0-9]+(\.[0-9]+)?([kMGTP]|[KMGTP]i)$", max_length=20)]
+    """How large the volume is, such as `10Gi`."""
+    storage_class_name: str | None = None
+    """By default, the cluster's default class."""
+    access_mode: Literal["ReadWriteOnce", "ReadWriteMany"] = "ReadWriteOnce"
+    """With `ReadWriteOnce`, the pods that a run has at one time share a node."""
 
 
 class CrossDownstream(Model):
@@ -193,6 +188,8 @@ class DagSpec(Model):
     """Whom to tell of failures and other events. A Notifier does the same for many Dags."""
     files: Annotated[dict[str, str], AfterValidator(_check_paths), Field(json_schema_extra=validations(_PATHS))] = {}
     """Text files, by path, that every task can read under `$DAG_FILES`."""
+    workspace: Workspace | None = None
+    """Gives each run a volume, which its tasks share at `$DAG_WORKSPACE`. It goes with the DagRun."""
     asset_uris: dict[str, AssetName] = {}
     """The URIs of its assets, by name. An update also reaches the Dags that know the asset by the other."""
     xcom_readers: Annotated[list[Annotated[str, Field(max_length=253)]], Field(max_length=100)] = []

@@ -3,15 +3,16 @@
 import re
 from collections import Counter
 from enum import StrEnum
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, StrictInt
+from pydantic import AfterValidator, Field, StrictInt, WithJsonSchema
 
 from dagwright.resources.base import LONGEST_USER_NAME, Metadata, Model, immutable
 from dagwright.resources.status import DagRunStatus
-from dagwright.resources.values import Count, Flag, JsonObject, Name, Time
+from dagwright.resources.values import SCHEMALESS, Count, Flag, JsonObject, Name, Time
 
 MOST_ACTIONS = 200
+_MOST_STARTS = 100
 
 
 class ActionType(StrEnum):
@@ -20,11 +21,17 @@ class ActionType(StrEnum):
     MARK_FAILED = "markFailed"
     APPROVE = "approve"
     REJECT = "reject"
+    DROP_CACHE = "dropCache"
 
     @property
     def decides(self) -> bool:
-        """Whether it answers an approval. The others clear or mark tasks."""
+        """Whether it answers an approval."""
         return self in (ActionType.APPROVE, ActionType.REJECT)
+
+    @property
+    def revises(self) -> bool:
+        """Whether it clears or marks tasks."""
+        return self in (ActionType.CLEAR, ActionType.MARK_SUCCESS, ActionType.MARK_FAILED)
 
 
 class Seen(Model):
@@ -50,8 +57,8 @@ class Action(Model):
     type: ActionType
     """What to do."""
     tasks: list[Name] = []
-    """The tasks or groups to act on. By default all tasks for `clear`, and open approvals for `approve` and `reject`.
-    """
+    """The tasks or groups to act on. By default all tasks for `clear` and `dropCache`, and open approvals for `approve`
+    and `reject`."""
     map_indexes: list[Count] = []
     """Only these instances of mapped tasks."""
     downstream: Flag = False
@@ -77,6 +84,24 @@ def _check_ids(actions: list[Action]) -> list[Action]:
     return actions
 
 
+def _check_tasks(given: Any) -> Any:
+    names = given if isinstance(given, list) else [given]
+    if not (0 < len(names) <= _MOST_STARTS and all(isinstance(name, str) and len(name) <= 250 for name in names)):
+        raise ValueError(f"must be the name of a task or a group, or a list of up to {_MOST_STARTS}")
+    return given
+
+
+class BasedOn(Model):
+    run: Annotated[str, Field(min_length=1, max_length=300)]
+    """A finished run of the same Dag: its name, or NAME~ID for one exactly."""
+    start: Annotated[Any, AfterValidator(_check_tasks), WithJsonSchema(SCHEMALESS)] = Field(alias="from")
+    """The task or group to run again with all that follows it, or a list of them."""
+
+    @property
+    def tasks(self) -> list[str]:
+        return self.start if isinstance(self.start, list) else [self.start]
+
+
 class DagRunSpec(Model):
     dag: Name
     """The Dag's name or `dagId`, in the same namespace."""
@@ -84,6 +109,10 @@ class DagRunSpec(Model):
     """Values for the Dag's params."""
     logical_date: Time | None = None
     """The time that the run stands for. By default, the time at which it was created."""
+    based_on: BasedOn | None = None
+    """Take over an earlier run's results, its dates and the params that are not given here."""
+    no_cache: Flag = False
+    """Run the tasks that have `cache` too. Their results replace the cached ones."""
     suspend: Flag = False
     """Start no more tasks. Those that are running go on."""
     cancel: Flag = False
@@ -96,9 +125,10 @@ class DagRunSpec(Model):
         ),
         AfterValidator(_check_ids),
     ] = []
-    """Requests to clear, mark, approve or reject tasks. `status.actions` says what became of each."""
+    """Requests to clear, mark, approve or reject tasks, or to drop their cached results.
+    `status.actions` says what became of each."""
 
-    rules = (immutable("dag"), immutable("params"), immutable("logicalDate"))
+    rules = (immutable("dag"), immutable("params"), immutable("logicalDate"), immutable("basedOn"))
 
 
 class DagRun(Model):

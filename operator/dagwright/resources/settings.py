@@ -39,6 +39,10 @@ class Limits(Model):
     """The quota of each namespace for its stored XComs, task state, rendered fields and lists of mapped tasks."""
     all_values_bytes: Bytes | None = None
     """The stored values of all namespaces together."""
+    namespace_artifact_bytes: Bytes | None = None
+    """The quota of each namespace for its artifacts."""
+    all_artifact_bytes: Bytes | None = None
+    """The artifacts of all namespaces together."""
     env_bytes: Positive = 120 * KIB
     """One environment value, argument or script."""
     trigger_depth: Positive = 20
@@ -74,8 +78,18 @@ class PodPolicy(Model):
     """The ServiceAccounts that tasks may name. By default, any."""
 
 
+class ObjectStore(Model):
+    url: Annotated[str, Field(pattern=r"^((s3|gs|az|abfs)://\S+)?$")] = ""
+    """A bucket and a prefix, as `s3://BUCKET/PREFIX`, `gs://...` or `az://...`. By default, the operator's volume."""
+    options: dict[str, str] = {}
+    """Settings of that store, such as `region` or `endpoint`. Tasks' pods must be able to reach the endpoint."""
+    ca: str = ""
+    """The PEM to trust, where the endpoint's certificate is not from a public authority."""
+
+
 class Settings(Model):
     limits: Limits = Limits()
     pods: PodPolicy = PodPolicy()
+    artifacts: ObjectStore = ObjectStore()
     server_url: _BaseUrl = ""
     """Where people reach `dagwright server`. With it, notifications, `run.url` and `ti.log_url` link to its pages."""

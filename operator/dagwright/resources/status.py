@@ -32,6 +32,8 @@ RESULTS_FAILED = "ResultsFailed"
 # The reason of an instance that waits for someone to approve or reject it.
 AWAITING_APPROVAL = "AwaitingApproval"
 REJECTED = "Rejected"
+# The reasons of an instance that has its result from the cache, and from the run that its own is based on.
+CACHED, REUSED = "Cached", "Reused"
 
 FAILURES = frozenset({State.FAILED, State.UPSTREAM_FAILED, State.CANCELLED})
 SETTLED = FAILURES | {State.SUCCESS, State.SKIPPED}
@@ -58,7 +60,7 @@ class Reported(Model):
 
 class Condition(Reported):
     type: str
-    """`Ready`, `Reconciling`, `Stalled`, `Finished`, `Late`, `Undelivered` or `Warning`."""
+    """`Ready`, `Reconciling`, `Stalled`, `Finished`, `Late`, `Undelivered`, `TemplateChanged` or `Warning`."""
     status: Literal["True", "False", "Unknown"]
     """Whether the condition holds."""
     reason: str
@@ -101,6 +103,8 @@ class DagStatus(Status):
     """How that run ended."""
     failing: bool | None = None
     """True from the failure of a run until one that began as late, or a retry, succeeds."""
+    templates: dict[str, str] | None = None
+    """The TaskTemplates that it uses, each with a digest of its spec."""
 
 
 class TaskStatus(Reported):

@@ -9,11 +9,13 @@ from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, StrictInt, WithJsonSchema, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from dagwright.resources.base import Choice, Model, Rule
 from dagwright.resources.http import Http
 from dagwright.resources.kind_settings import KindSettings
 from dagwright.resources.kinds import Backoff, Python, Sensor, Sql, Trigger, Wait
+from dagwright.resources.params import Param
 from dagwright.resources.resource import Resource
 from dagwright.resources.values import (
     SCHEMALESS,
@@ -99,6 +101,13 @@ class TaskKind(StrEnum):
 
 _NAMED = ["command (or args)" if kind is TaskKind.COMMAND else kind for kind in TaskKind]
 _ONE_KIND = f"a task needs exactly one of {', '.join(_NAMED[:-1])} and {_NAMED[-1]}"
+_COUNT_OF_KINDS = (
+    "(has(self.command) || has(self.args) ? 1 : 0) + (has(self.empty) && self.empty ? 1 : 0) + "
+    + " + ".join(f"(has(self.{kind}) ? 1 : 0)" for kind in TaskKind if kind not in ("command", "empty"))
+)
+_ONE_KIND_OR_TEMPLATE = f"{_ONE_KIND}, or else `uses`"
+MOST_FILES = 100
+_FILE_NAME = r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,199}$"
 _NO_SETTINGS = KindSettings.model_construct()
 
 
@@ -137,6 +146,13 @@ def _check_requirement(line: str) -> str:
     if not (package.startswith("-") or {*"/@$"} & {*package} or re.fullmatch(_REQUIREMENT, package)):
         raise ValueError(f"{line[:100]!r} is not a requirement. Write one such as humanize==4.9 or pandas>=2,<3")
     return line
+
+
+def _check_input_names(inputs: dict[str, Any]) -> dict[str, Any]:
+    for name in inputs:
+        if not re.fullmatch(_FILE_NAME, name):
+            raise ValueError(f"{name[:100]!r} cannot name an input. Use letters, digits, _, . and -")
+    return inputs
 
 
 def _check_exit_codes(value: Any) -> Any:
@@ -207,6 +223,13 @@ class WhenLate(Choice):
     """Watch only the runs that the Dag's schedule makes by the clock."""
 
     choices = ("after", "at")
+
+
+class Cache(Model):
+    ttl: Duration = parse_duration("7d")
+    """For how long after a success it is reused."""
+    key: Scalar | None = None
+    """A template for all else that the result depends on. Without it, that is every param and the run's interval."""
 
 
 class TaskSettings(Model):
@@ -287,7 +310,9 @@ class TaskSettings(Model):
     """The assets that the task updates when it succeeds. `alias:NAME` stands for those that its code adds to it."""
 
 
-class Task(TaskSettings, Mapped):
+class Work(TaskSettings):
+    """What a task does, without its name or its place in a Dag."""
+
     description: str = ""
     """What the task is for."""
     docs: str = ""
@@ -320,40 +345,28 @@ class Task(TaskSettings, Mapped):
     empty: Flag = False
     """Do nothing, with no pod: a point at which to join or split."""
 
-    depends_on: list[Name] = Field(default_factory=list)
-    """The tasks, or groups, that come before this one."""
-    when_late: WhenLate | None = None
-    """Run only if other tasks have not succeeded in time, as soon as that is certain. Otherwise it is skipped."""
-    final: Flag = Field(default=False, alias="finally")
-    """Run after all other tasks, also after a cancel or a timeout."""
-    teardown_for: list[Name] = Field(default_factory=list)
-    """Undo these setup tasks: run once the upstream tasks are done, also after a cancel, if one of these succeeded."""
-    fails_run: Flag = False
-    """Let this teardown's own failure fail the run."""
-    group: Name | None = None
-    """The group that the task belongs to."""
-    branch: Flag = False
-    """The return value names the downstream tasks to follow. The other ones are skipped."""
-    short_circuit: Flag = False
-    """A false, empty or `false` return value skips all that follows."""
+    inputs: Annotated[JsonObject, AfterValidator(_check_input_names)] = Field(default_factory=dict)
+    """Files to put under `$DAG_INPUTS`, by name. Each is a template that gives an output, or a list or mapping of them.
+    """
+    outputs: list[Annotated[str, Field(pattern=_FILE_NAME)]] = Field(default_factory=list, max_length=MOST_FILES)
+    """The files or folders that the task leaves under `$DAG_OUTPUTS`. Each is stored, as the XCom of its name."""
+    cache: Cache | None = None
+    """Reuse an earlier success that had the same definition, code, image, rendered fields and upstream values."""
 
-    rules = (
-        Rule(
-            "(has(self.command) || has(self.args) ? 1 : 0) + (has(self.empty) && self.empty ? 1 : 0) + "
-            + " + ".join(f"(has(self.{kind}) ? 1 : 0)" for kind in TaskKind if kind not in ("command", "empty"))
-            + " == 1",
-            _ONE_KIND,
-        ),
-    )
+    rules = (Rule(f"{_COUNT_OF_KINDS} == 1", _ONE_KIND),)
 
     def in_pool(self, pool: str | None) -> Self:
         """The task with the Pool that its template has chosen, if any."""
         return self.model_copy(update={"pool": pool}) if pool else self
 
     @property
-    def only_stores_last_line(self) -> bool:
-        """Whether the result is the last line of output, and the task's own end does not depend on it."""
-        return self.returns == "lastLine" and not (self.branch or self.short_circuit or self.multiple_outputs)
+    def uses_workspace(self) -> bool:
+        """A cached task gets none, since a hit could not repeat what it did there."""
+        return self.kind.runs_in_pod and self.cache is None
+
+    @property
+    def has_files(self) -> bool:
+        return bool(self.inputs or self.outputs)
 
     def _kinds(self) -> list[TaskKind]:
         return [
@@ -376,4 +389,44 @@ class Task(TaskSettings, Mapped):
     def _does_one_thing(self) -> Self:
         if len(self._kinds()) != 1:
             raise ValueError(_ONE_KIND)
+        return self
+
+
+class Task(Work, Mapped):
+    depends_on: list[Name] = Field(default_factory=list)
+    """The tasks, or groups, that come before this one."""
+    when_late: WhenLate | None = None
+    """Run only if other tasks have not succeeded in time, as soon as that is certain. Otherwise it is skipped."""
+    final: Flag = Field(default=False, alias="finally")
+    """Run after all other tasks, also after a cancel or a timeout."""
+    teardown_for: list[Name] = Field(default_factory=list)
+    """Undo these setup tasks: run once the upstream tasks are done, also after a cancel, if one of these succeeded."""
+    fails_run: Flag = False
+    """Let this teardown's own failure fail the run."""
+    group: Name | None = None
+    """The group that the task belongs to."""
+    branch: Flag = False
+    """The return value names the downstream tasks to follow. The other ones are skipped."""
+    short_circuit: Flag = False
+    """A false, empty or `false` return value skips all that follows."""
+    uses: Annotated[str, Field(pattern=r"^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$", max_length=253)] | None = None
+    """The TaskTemplate that says what the task does. The task's own fields override the template's."""
+    arguments: JsonObject = Field(default_factory=dict, alias="with")
+    """Values for that template's params. They are templates, and a run's params do not override them."""
+    template_params: SkipJsonSchema[dict[str, Param] | None] = None
+    """Set when the template has been filled in: the params that it declares."""
+
+    rules = (Rule(f"{_COUNT_OF_KINDS} + (has(self.uses) ? 1 : 0) == 1", _ONE_KIND_OR_TEMPLATE),)
+
+    @property
+    def only_stores_last_line(self) -> bool:
+        """Whether the result is the last line of output, and the task's own end does not depend on it."""
+        return self.returns == "lastLine" and not (self.branch or self.short_circuit or self.multiple_outputs)
+
+    @model_validator(mode="after")
+    def _does_one_thing(self) -> Self:
+        if len(self._kinds()) + (self.uses is not None and self.template_params is None) != 1:
+            raise ValueError(_ONE_KIND_OR_TEMPLATE)
+        if self.arguments and not self.uses:
+            raise ValueError("`with` gives values to a TaskTemplate. Name one in `uses`")
         return self

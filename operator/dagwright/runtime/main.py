@@ -16,7 +16,7 @@ from dagwright.runtime.instances import task_names
 from dagwright.runtime.interruption import EXIT_CODE, Interrupted, Interruption
 from dagwright.runtime.job import Job
 from dagwright.runtime.relay import Output, fork_task
-from dagwright.runtime.stores import within_limit
+from dagwright.runtime.stores import download, with_stored_files, within_limit
 from dagwright.sdk.context import set_current_context
 from dagwright.sdk.exceptions import NotReady, Refused, SkipTask
 from dagwright.sdk.output_lines import OutputLine
@@ -44,6 +44,11 @@ _WARM = (
 
 def main(connect: Callable[[], socket], link: socket, home: str) -> NoReturn:
     """Called by the bootstrap, which has fetched the runtime over the connection `link` and unpacked it in `home`."""
+    if role := os.environ.get("DAG_HELPER"):
+        from dagwright.runtime.artifacts.declared import help_with
+
+        help_with(Api(connect, link), role)
+        sys.exit()
     output = fork_task(after_fork=link.close, before_exit=lambda: _remove(home))
     logs.show_logging()
     interruption = Interruption()
@@ -78,7 +83,7 @@ def _attempt(api: Api, home: str, interruption: Interruption, output: Output) ->
     except SystemExit as exit_request:
         if isinstance(exit_request.code, int) and exit_request.code % 256:
             return exit_request.code
-        report = _failure(exit_request) if exit_request.code else {"outcome": "success", "done": True}
+        report = _failure(exit_request) if exit_request.code else _success_by_exit(api, work["outputs"])
     except BaseException as error:
         report = _failure(error)
 
@@ -121,6 +126,11 @@ def _run(api: Api, work: dict[str, Any], home: str) -> dict[str, Any]:
     """Runs the task's code, and returns the report of its success."""
     context = Context(api, work)
     set_current_context(context)
+    values.downloaders.append(lambda reference: download(api, reference))
+    if work["hasInputs"] or work["outputs"]:
+        from dagwright.runtime.artifacts import declared
+    if work["hasInputs"]:
+        declared.fetch_inputs(api)
     value = Job(api, work, context, home).run()
 
     done = work["sensor"] and work["pollsItself"]
@@ -131,7 +141,9 @@ def _run(api: Api, work: dict[str, Any], home: str) -> dict[str, Any]:
     elif work["sensor"] and not done and not value:
         raise NotReady
 
-    data = _returned(values.as_airflow_keeps(value, context.airflow), work)
+    data = with_stored_files(api, _returned(values.as_airflow_keeps(value, context.airflow), work))
+    if work["outputs"]:
+        declared.store_outputs(api, work["outputs"])
     if isinstance(value, OutputLine) and len(values.to_json(data)) > work["limit"]:
         data = values.LOST_LINE
     within_limit(data, work["limit"], "the return value")
@@ -140,6 +152,17 @@ def _run(api: Api, work: dict[str, Any], home: str) -> dict[str, Any]:
         masking.add(data)
     report = {"outcome": "success", "value": data, "done": done, "skips": ti.skips, "sensitive": ti.sensitive}
     return report | _asset_updates(work, context)
+
+
+def _success_by_exit(api: Api, outputs: list[str]) -> dict[str, Any]:
+    try:
+        if outputs:
+            from dagwright.runtime.artifacts.declared import store_outputs
+
+            store_outputs(api, outputs)
+    except Refused as refusal:
+        return _failure(refusal)
+    return {"outcome": "success", "done": True}
 
 
 def _asset_updates(work: dict[str, Any], context: Context) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import json
 
 from dagwright.runtime import values
 from dagwright.runtime.api import Api
-from dagwright.runtime.stores import ABSENT, path_of, within_limit
+from dagwright.runtime.stores import ABSENT, path_of, with_stored_files, within_limit
 from dagwright.sdk.exceptions import FailTask
 
 TYPE_CHECKING = False
@@ -29,7 +29,7 @@ class _Store:
         return values.decode(data)
 
     def _written(self, value: Any) -> Any:
-        return values.encode(value)
+        return with_stored_files(self._api, values.encode(value))
 
     def get(self, key: str, default: Any = None) -> Any:
         data = self._api.get(self._path(key), ABSENT)

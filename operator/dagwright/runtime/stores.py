@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from dagwright.runtime import masking, values
 from dagwright.runtime.api import segment
@@ -25,6 +26,21 @@ def within_limit(data: Any, limit: int, what: str) -> bytes:
     return text
 
 
+def with_stored_files(api: Api, data: Any) -> Any:
+    """Encoded data, once each `File` in it is stored."""
+    if "dagwright.sdk.files" in sys.modules:
+        from dagwright.runtime.artifacts.python_files import store_files
+
+        store_files(api, data)
+    return data
+
+
+def download(api: Api, reference: dict[str, Any]) -> str:
+    from dagwright.runtime.artifacts.python_files import download
+
+    return download(api, reference)
+
+
 def path_of(store: str, key: str) -> str:
     if not isinstance(key, str) or not key:
         raise Refused("InvalidKey", f"a key must be text that is not empty, and {key!r} is not")
@@ -37,7 +53,7 @@ class XComs:
         self._limit = limit
 
     def push(self, key: str, value: Any, sensitive: bool) -> None:
-        data = values.encode(value)
+        data = with_stored_files(self._api, values.encode(value))
         if sensitive:
             masking.add(data)
         path = path_of("xcoms", key) + ("?sensitive=true" if sensitive else "")

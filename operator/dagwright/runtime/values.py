@@ -7,6 +7,7 @@ no module that a value names and calls no constructor of the user's. It only let
 from __future__ import annotations
 
 import json
+import sys
 
 from dagwright.sdk.exceptions import Refused
 
@@ -16,14 +17,19 @@ if TYPE_CHECKING:
     from typing import Any
 
 TAG = "__dagwright__"
+# The kind of a reference to an artifact. Its fields are beside the tag, so that templates can read them.
+FILE = "file"
 # The deepest nesting that the task API accepts.
 DEPTH = 100
-ADVICE = "Store the data elsewhere, and pass a reference to it, such as a path or a table's name"
+ADVICE = "Pass the data as a file, or store it elsewhere and pass a reference to it, such as a table's name"
 # Stored in place of a task's last line, so that only a task which reads it fails.
 LOST_LINE = {
     TAG: "lost",
     "value": "the last line of output was too long to keep, or not in the log. Shorten it",
 }
+
+# The runtime adds a function that fetches an artifact by its reference, and returns the path.
+downloaders: list[Callable[[dict[str, Any]], str]] = []
 
 
 class Record(dict):  # type: ignore[type-arg]
@@ -37,6 +43,10 @@ class Record(dict):  # type: ignore[type-arg]
         if name not in self:
             raise AttributeError(name)
         return self[name]
+
+
+def is_file(data: Any) -> bool:
+    return isinstance(data, dict) and data.get(TAG) == FILE
 
 
 def as_airflow_keeps(value: Any, airflow: int | None, depth: int = 0) -> Any:
@@ -68,6 +78,8 @@ def encode(value: Any, depth: int = 0) -> Any:
         return [encode(item, depth + 1) for item in value]
     if isinstance(value, Record):
         return _tagged("dataclass", encode(dict(value), depth + 1), name=value._class_name)
+    if is_file(value) and "path" not in value:  # Only a `File` may name a local path, which is then stored.
+        return dict(value)
     if isinstance(value, dict):
         if TAG not in value and all(isinstance(key, str) for key in value):
             return {key: encode(item, depth + 1) for key, item in value.items()}
@@ -84,6 +96,9 @@ def encode(value: Any, depth: int = 0) -> Any:
 def _encode_object(value: Any, depth: int) -> Any:
     from dagwright.runtime.objects import take_apart
 
+    if isinstance(value, getattr(sys.modules.get("dagwright.sdk.files"), "File", ())):
+        file: Any = value
+        return dict(file.reference or {TAG: FILE, "path": file.__fspath__()})
     if not (parts := take_apart(value)):
         name = f"{type(value).__module__}.{type(value).__qualname__}".removeprefix("builtins.")
         raise Refused("NotSerializable", f"a value of type {name} cannot pass between tasks. {ADVICE}")
@@ -113,12 +128,20 @@ def decode(data: Any, classes: bool = True) -> Any:
         return data
     if TAG not in data:
         return {key: decode(item, classes) for key, item in data.items()}
+    if is_file(data) and "path" not in data:
+        return _file_of(data) if classes else data
     if data[TAG] == "lost":
         raise Refused("XComTooLarge", LOST_LINE["value"])
     try:
         return _decode_tagged(data, decode(data["value"], classes), classes)
     except (LookupError, TypeError, ValueError, ArithmeticError, AttributeError):
         raise Refused("InvalidValue", f"an object with the key {TAG} is not a value that Dagwright wrote") from None
+
+
+def _file_of(reference: dict[str, Any]) -> Any:
+    from dagwright.sdk.files import File
+
+    return File.stored(reference, lambda: downloaders[-1](reference))
 
 
 _BUILT_IN: dict[str, Callable[[Any], Any]] = {

@@ -73,6 +73,7 @@ class DAG:
     triggers: Webhook | Sequence[Webhook] = ()
     files: Sequence[str] = ()
     xcom_readers: str | Sequence[str] = ()
+    workspace: str | dict[str, str] | None = None
     doc_md: str | None = None
     tags: Sequence[str] | None = ()
     # What Airflow's code reads, and is always so here.

@@ -37,6 +37,9 @@ class SharedSettings(TypedDict, total=False):
     start_timeout: timedelta | float
     queue_timeout: timedelta | float
     sensitive: bool
+    inputs: Mapping[str, Any]
+    outputs: str | Sequence[str]
+    cache: bool | timedelta | Mapping[str, Any]
 
 
 class Settings(SharedSettings, total=False):
@@ -151,6 +154,7 @@ class DagOptions(TypedDict, total=False):
     triggers: Webhook | Sequence[Webhook]
     results: dict[str, Any]
     files: Sequence[str]
+    workspace: str | Mapping[str, str]
     xcom_readers: str | Sequence[str]
     # For display.
     doc_md: str | None

@@ -13,6 +13,7 @@ from typing import Any
 
 from aiohttp import web
 
+from dagwright.api.artifacts import ReadArtifact
 from dagwright.api.errors import ClientError, ForbiddenError, UnavailableError
 from dagwright.api.operation import HistoryQuery
 from dagwright.core.failures import TaskError
@@ -26,9 +27,10 @@ _THREADS = 2
 
 def add_history_api(app: web.Application, database: Database, authorize: Callable[[str, str], Awaitable[bool]]) -> None:
     """`authorize` takes a token and a namespace, and raises `TaskError` if it cannot tell."""
-    threads = ThreadPoolExecutor(_THREADS, "history")
+    # An artifact is read from a store that may be slow, so those reads have a pool of their own.
+    pools = {is_file: ThreadPoolExecutor(_THREADS, "history") for is_file in (False, True)}
     # A namespace's further queries wait here, and not in the pool, where they would come before other namespaces'.
-    limits = defaultdict[str, asyncio.Semaphore](partial(asyncio.Semaphore, _THREADS))
+    limits = defaultdict[tuple[str, bool], asyncio.Semaphore](partial(asyncio.Semaphore, _THREADS))
 
     async def check(request: web.Request, namespace: str) -> None:
         token = request.headers.get(TOKEN_HEADER, "")
@@ -48,7 +50,8 @@ def add_history_api(app: web.Application, database: Database, authorize: Callabl
         try:
             await check(request, namespace)
             query = kind.from_request(request.match_info, request.query.items())
-            async with limits[namespace]:
+            threads = pools[is_file := kind is ReadArtifact]
+            async with limits[namespace, is_file]:
                 return await asyncio.get_running_loop().run_in_executor(threads, respond, namespace, query, request)
         except ClientError as error:
             return error_response(error)
@@ -56,7 +59,8 @@ def add_history_api(app: web.Application, database: Database, authorize: Callabl
             return error_response(UnavailableError("The operator cannot reach its database. Its log says why"))
 
     async def stop(_: web.Application) -> None:
-        threads.shutdown(wait=False, cancel_futures=True)
+        for threads in pools.values():
+            threads.shutdown(wait=False, cancel_futures=True)
 
     for kind in ANSWERS:
         app.router.add_get(route_pattern(kind), partial(handle, kind))

@@ -9,9 +9,21 @@ import socket
 import ssl
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from tempfile import NamedTemporaryFile
 
 _TLS_HANDSHAKE = b"\x16"
 _FIRST_BYTE_SECONDS = 60
+
+
+def server_context(pem: str) -> ssl.SSLContext:
+    """`pem` has the key and its certificate chain."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.num_tickets = 0  # No pod resumes a session.
+    with NamedTemporaryFile("w") as file:  # OpenSSL reads a key only from a file.
+        file.write(pem)
+        file.flush()
+        context.load_cert_chain(file.name)
+    return context
 
 
 class Listener:

@@ -163,6 +163,12 @@ class Metrics:
             quotas = dict.fromkeys(usage, engine.quotas.quota)
             yield family("values_quota_bytes", "A namespace's quota for stored values.", ("namespace",), quotas)
 
+        stored = {(name,): used for name, used in engine.artifacts.usage.items()}
+        yield family("artifacts_bytes", "Stored artifacts.", ("namespace",), stored)
+        if named:
+            quotas = dict.fromkeys(stored, engine.artifacts.quota)
+            yield family("artifacts_quota_bytes", "A namespace's quota for artifacts.", ("namespace",), quotas)
+
         pools = {key: pool.limit for key, pool in engine.capacity.pools.items() if pool.ref or pool.limit.queued}
         for name, field, what in (
             ("slots", "capacity", "A pool's slots."),

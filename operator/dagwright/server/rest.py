@@ -39,6 +39,8 @@ def body_error(error: TaskError, limit: int) -> ClientError:
 
 
 def answer_response(operation: Operation[Any], answer: object, request: web.Request) -> web.Response:
+    if isinstance(answer, bytes):
+        return web.Response(body=answer, content_type="application/octet-stream", headers=_HEADERS)
     body, headers = adapter(operation.answer_type()).dump_json(answer), _HEADERS
     if len(body) > _WORTH_COMPRESSING and "gzip" in request.headers.get("Accept-Encoding", ""):
         body, headers = gzip.compress(body, 1), headers | {"Content-Encoding": "gzip"}

@@ -33,15 +33,15 @@ _READ_SECONDS = 10
 _large_evaluations = FairQueue(4, share=1)
 
 
-class _Body(BaseModel):
+class Body(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid", defer_build=True)
 
 
-class _Claim(_Body):
+class _Claim(Body):
     nonce: Annotated[str, Field(pattern="^[0-9a-f]{1,64}$")]
 
 
-class _Pull(_Body):
+class _Pull(Body):
     task_ids: str | Annotated[list[str], Field(max_length=50_000)] | None
     key: str | None
     default: dict[str, str] | None
@@ -53,16 +53,16 @@ class _Pull(_Body):
     after: _Index = UNMAPPED
 
 
-class _Instances(_Body):
+class _Instances(Body):
     cursor: Annotated[list[Annotated[int, Field(ge=0, lt=2**31)]], Field(min_length=2, max_length=2)]
 
 
-class _Evaluate(_Body):
+class _Evaluate(Body):
     field: str
     names: Annotated[dict[str, Any], Field(max_length=10)]
 
 
-class _Events(_Body):
+class _Events(Body):
     asset: str
     newest_first: bool
     past: Annotated[int, Field(ge=0, lt=2**63)] | None
@@ -72,19 +72,19 @@ class _Start(_Claim):
     trigger: dict[str, Any]
 
 
-class _Started(_Body):
+class _Started(Body):
     trigger: dict[str, Any]
     run: Annotated[int, Field(ge=0, lt=2**63)]
 
 
-class _Update(_Body):
+class _Update(Body):
     asset: str
     extra: dict[str, Any]
     uri: str | None
     aliases: list[str]
 
 
-class _Finish(_Body):
+class _Finish(Body):
     outcome: Literal["success", "failed", "fatal", "skipped", "again"]
     value: Any = None
     reason: Annotated[str, Field(pattern="^[A-Za-z0-9]{0,60}$")] = ""
@@ -98,11 +98,11 @@ class _Finish(_Body):
     """By outlet. The previous release's runtime sends this in place of `asset_updates`, and may outlive an upgrade."""
 
 
-_B = TypeVar("_B", bound=_Body)
+_B = TypeVar("_B", bound=Body)
 _S = TypeVar("_S", Wait, Trigger)
 
 
-async def _read(request: web.Request, model: type[_B], limit: int = MIB) -> _B:
+async def read_body(request: web.Request, model: type[_B], limit: int = MIB) -> _B:
     try:
         return model.model_validate(await read_json(request, limit, DEPTH + 1))
     except ValidationError as invalid:
@@ -112,7 +112,7 @@ async def _read(request: web.Request, model: type[_B], limit: int = MIB) -> _B:
 
 async def claim(request: web.Request, session: Session) -> Read | None:
     """No content means that the task is not due yet."""
-    work = await session.claim((await _read(request, _Claim)).nonce)
+    work = await session.claim((await read_body(request, _Claim)).nonce)
     if work is None:
         return None
 
@@ -131,6 +131,8 @@ def _describe_work(work: Work, task: Task, limits: Limits) -> dict[str, Any]:
         "itemCount": work.item_count,
         "outlets": task.outlets,
         "requirements": task.requirements if task.kind.takes_requirements else [],
+        "hasInputs": bool(task.inputs),
+        "outputs": task.outputs,
         "limit": limits.value_bytes,
         "kind": task.kind.value,
         "settings": task.settings.for_runner(task),
@@ -153,14 +155,14 @@ async def _read_evaluation(request: web.Request, limits: Limits) -> tuple[str, d
     """The values are kept as text, which takes a fraction of the memory."""
     try:
         async with asyncio.timeout(_READ_SECONDS):
-            body = await _read(request, _Evaluate, limits.value_bytes + 4 * _SMALL_BYTES)
+            body = await read_body(request, _Evaluate, limits.value_bytes + 4 * _SMALL_BYTES)
     except TimeoutError:
         raise TaskError("Unavailable", f"the body did not arrive within {_READ_SECONDS} s") from None
     return body.field, {name: JsonText.of(value) for name, value in body.names.items()}
 
 
 async def finish(request: web.Request, session: Session) -> None:
-    body = await _read(request, _Finish, session.limits.value_bytes + MIB)
+    body = await read_body(request, _Finish, session.limits.value_bytes + MIB)
     # PostgreSQL cannot store a NUL in text.
     message = body.message.replace("\0", r"\0")
     updates = None if body.asset_updates is None else [Update(**dict(each)) for each in body.asset_updates]
@@ -193,18 +195,18 @@ async def other_dag(request: web.Request, session: Session) -> str:
 
 
 async def trigger(request: web.Request, session: Session) -> str:
-    body = await _read(request, _Start)
+    body = await read_body(request, _Start)
     child = await session.trigger(_settings(Trigger, body.trigger), body.nonce)
     return as_json({"id": child.id, "runId": child.run_id})
 
 
 async def triggered(request: web.Request, session: Session) -> str:
-    body = await _read(request, _Started)
+    body = await read_body(request, _Started)
     return _ending(await session.look_at_triggered(_settings(Trigger, body.trigger), body.run))
 
 
 async def asset_events(request: web.Request, session: Session) -> Read:
-    body = await _read(request, _Events)
+    body = await read_body(request, _Events)
 
     async def read(room: float) -> Sequence[bytes]:
         page = JsonText.of(await session.asset_events(**dict(body)))
@@ -215,7 +217,7 @@ async def asset_events(request: web.Request, session: Session) -> Read:
 
 
 async def pull(request: web.Request, session: Session) -> Read:
-    body = await _read(request, _Pull)
+    body = await read_body(request, _Pull)
 
     async def read(room: float) -> Sequence[bytes]:
         sensitive_before = session.served_sensitive
@@ -236,6 +238,6 @@ async def _pull(session: Session, body: _Pull, room: float) -> tuple[JsonText, i
 
 
 async def instances(request: web.Request, session: Session) -> str:
-    task, offset = (await _read(request, _Instances)).cursor
+    task, offset = (await read_body(request, _Instances)).cursor
     page, cursor = await session.instances((task, offset))
     return as_json({"instances": page, "next": cursor})

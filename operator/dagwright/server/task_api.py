@@ -13,7 +13,7 @@ from aiohttp.typedefs import Handler
 from dagwright.core.failures import TaskError
 from dagwright.engine.sessions import Session
 from dagwright.resources.settings import Limits
-from dagwright.server import runtime_routes, task_routes
+from dagwright.server import file_routes, runtime_routes, task_routes
 from dagwright.server.rates import RateLimit
 from dagwright.server.refusals import refusal
 from dagwright.server.runtime_code import runtime_code
@@ -39,6 +39,12 @@ _ROUTES: list[tuple[str, str, Route]] = [
     ("GET", f"/variables/{_KEY}", task_routes.get_variable),
     ("PUT POST", f"/variables/{_KEY}", task_routes.put_variable),
     ("DELETE", f"/variables/{_KEY}", task_routes.delete_variable),
+    ("POST", "/runtime/artifacts/begin", file_routes.begin),
+    ("POST", "/runtime/artifacts/finish", file_routes.finish),
+    ("POST", "/runtime/artifacts/open", file_routes.open_artifacts),
+    ("POST", "/runtime/inputs", file_routes.inputs),
+    ("POST", "/runtime/outputs/due", file_routes.due_outputs),
+    ("POST", "/runtime/outputs", file_routes.put_outputs),
     ("POST", "/runtime/asset-events", runtime_routes.asset_events),
     ("POST", "/runtime/claim", runtime_routes.claim),
     ("POST", "/runtime/evaluate", runtime_routes.evaluate),

@@ -2,21 +2,27 @@
 
 A copy is of one moment, holds a few rows in memory at a time, and decrypts nothing. It is loaded in one
 transaction, into the schema that it was made from, and then migrated. So one that is cut short changes nothing.
+The artifacts of the operator's volume follow the tables.
 """
 
 import base64
 import json
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import sqlalchemy as sa
 
+from dagwright.store.artifacts import backups as files
 from dagwright.store.database import Database, MovedError, read_leadership
 from dagwright.store.schema import REVISION, VERSION_TABLE, UnusableDatabaseError, migrate, revision_of
 from dagwright.store.tables import leadership, metadata, runs, values
 
 _FORMAT = "dagwright-backup"
 _END = {"end": True}
+_NO_FOLDER = "Name its folder with --artifacts-dir, or leave them out with --no-artifacts"
+# Takes each line that holds some of an artifact, and None after the last.
+_TakeFile = Callable[[dict[str, Any] | None], None]
 _ROWS_READ = 25
 _BYTES_WRITTEN = 2**19
 
@@ -25,15 +31,21 @@ class BadBackupError(Exception):
     """The lines are not a whole backup."""
 
 
-def back_up(database: Database) -> Generator[bytes, None, None]:
+def back_up(database: Database, with_artifacts: bool = True) -> Generator[bytes, None, None]:
     """The lines of a backup. It reads a snapshot, so it blocks no write."""
     with database.read() as connection:
         is_sqlite = connection.dialect.name == "sqlite"
         connection.exec_driver_sql("BEGIN" if is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
         yield from _lines(connection)
+        sizes = files.on_volume(connection) if with_artifacts else {}
+    if sizes and not database.artifacts.folder:
+        raise UnusableDatabaseError(f"The database has artifacts on the operator's volume. {_NO_FOLDER}")
+    if database.artifacts.folder:
+        yield from map(_line, files.items_of(database.artifacts.folder, sizes))
+    yield _line(_END)
 
 
-def restore(database: Database, lines: Iterable[bytes], replace: bool) -> dict[str, int]:
+def restore(database: Database, lines: Iterable[bytes], replace: bool, with_artifacts: bool = True) -> dict[str, int]:
     """Loads a backup, and returns the number of rows in each table.
 
     It raises the epoch, so that a running leader restarts and forgets the data that was replaced.
@@ -41,7 +53,23 @@ def restore(database: Database, lines: Iterable[bytes], replace: bool) -> dict[s
     lines = iter(lines)
     header = _header(next(lines, b""))
     database.check_keys(bytes.fromhex(header["keys"]), of="backup")
-    return _load(database, header, lines, replace)
+    if not (folder := database.artifacts.folder) or not with_artifacts:
+        return _load(database, header, lines, replace, _refuse_file if with_artifacts else lambda _: None)
+    with files.Restorer(folder) as restorer:
+        earlier = _files_of(database)
+        counts = _load(database, header, lines, replace, restorer.take)
+        restorer.keep(_files_of(database), earlier)
+    return counts
+
+
+def _files_of(database: Database) -> dict[str, int]:
+    with database.read() as connection:
+        return files.on_volume(connection) if revision_of(connection) == REVISION else {}
+
+
+def _refuse_file(item: dict[str, Any] | None) -> None:
+    if item:
+        raise UnusableDatabaseError(f"The backup has artifacts, and this operator has no volume for them. {_NO_FOLDER}")
 
 
 def move(source: Database, target: Database, replace: bool) -> dict[str, int]:
@@ -51,8 +79,8 @@ def move(source: Database, target: Database, replace: bool) -> dict[str, int]:
             epoch := read_leadership(connection)[0]
         ) < 0:  # A second copy would replace all that has happened since the first.
             raise MovedError
-        lines = _lines(connection)
-        counts = _load(target, _header(next(lines)), lines, replace)
+        lines = chain(_lines(connection), [_line(_END)])
+        counts = _load(target, _header(next(lines)), lines, replace, _refuse_file)
         connection.execute(leadership.update().values(epoch=-max(1, epoch)))
     return counts
 
@@ -73,10 +101,11 @@ def _lines(connection: sa.Connection) -> Iterator[bytes]:
         with connection.execute(sa.select(table), execution_options={"yield_per": _ROWS_READ}) as rows:
             for row in rows:
                 yield _line([base64.b64encode(cell).decode() if isinstance(cell, bytes) else cell for cell in row])
-    yield _line(_END)
 
 
-def _load(database: Database, header: dict[str, str], lines: Iterator[bytes], replace: bool) -> dict[str, int]:
+def _load(
+    database: Database, header: dict[str, str], lines: Iterator[bytes], replace: bool, take_file: _TakeFile
+) -> dict[str, int]:
     with database.alone() as connection:
         _relax_timeouts(connection)
         migrate(connection)
@@ -87,7 +116,7 @@ def _load(database: Database, header: dict[str, str], lines: Iterator[bytes], re
         VERSION_TABLE.drop(connection)
         migrate(connection, header["schema"])
         try:
-            counts = _insert(connection, lines)
+            counts = _insert(connection, lines, take_file)
         except (ValueError, TypeError, KeyError, sa.exc.NoSuchTableError, sa.exc.IntegrityError) as error:
             raise BadBackupError(f"it is damaged: {getattr(error, 'orig', error)!r}") from None
         migrate(connection)
@@ -97,7 +126,7 @@ def _load(database: Database, header: dict[str, str], lines: Iterator[bytes], re
     return counts
 
 
-def _insert(connection: sa.Connection, lines: Iterator[bytes]) -> dict[str, int]:
+def _insert(connection: sa.Connection, lines: Iterator[bytes], take_file: _TakeFile) -> dict[str, int]:
     counts: dict[str, int] = {}
     table, size = sa.table(""), 0
     columns: list[sa.ColumnClause[Any]] = []
@@ -110,11 +139,14 @@ def _insert(connection: sa.Connection, lines: Iterator[bytes]) -> dict[str, int]
         if item == _END:
             if next(lines, None) is not None:  # Reading on to the end also has gzip verify its checksum.
                 raise BadBackupError("it goes on after its end")
+            take_file(None)
             return counts
         if isinstance(item, list):
             batch.append({column.name: _cell(column, cell) for column, cell in zip(columns, item, strict=True)})
             counts[table.name] += 1
             size += len(line)
+        elif "artifact" in item:
+            take_file(item)
         else:
             table = _as_stored(connection, item["table"])
             columns = [table.c[name] for name in item["columns"]]

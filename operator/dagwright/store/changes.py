@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from dagwright.core.records import Instance, OutboxEntry, Record, RunRecord, Value, ValueKind, VariableRecord
 from dagwright.resources.status import SETTLED, State
 from dagwright.store import tables
+from dagwright.store.artifacts import holds
 from dagwright.store.database import Database
 from dagwright.store.sealing import SEALED
 
@@ -109,14 +110,17 @@ class Changes:
             upserts[table].append(fields_of(record))
         counted = [(run.id, run.counts, run.revision) for run in self.counted if run not in self.saved]
         values = [(*group, key, value) for group, values in self.values.items() for key, value in values.items()]
+        dropped_values = [row[:-1] for row in values if row[-1] is None]
         writes = [
             Write(_WITH_HISTORY, ("run_id",), [(run_id,) for run_id in self.prunable]),
             Write(_DROP_INSTANCE, _INSTANCE_KEY, [(old.run_id, *old.key) for old in self.dropped]),
             Write(_EMPTY_GROUP, ValueGroup._fields, list(self.emptied)),
+            Write(holds.OF_EMPTIED_GROUP, ValueGroup._fields, list(self.emptied)),
             Write(_COUNT_RUN, ("run_id", "counts", "revision"), counted),
             # A run comes before its values, which count against the quota of its namespace.
             *(Write(table, _FIELDS[table], rows) for table, rows in upserts.items()),
-            Write(_DROP_VALUE, _VALUE_KEY, [row[:-1] for row in values if row[-1] is None]),
+            Write(_DROP_VALUE, _VALUE_KEY, dropped_values),
+            Write(holds.OF_DROPPED_VALUE, _VALUE_KEY, dropped_values),
             Write(tables.values, (*_VALUE_KEY, "value"), [row for row in values if row[-1] is not None]),
             Write(_DROP_ENTRY, ("id",), [(entry.id,) for entry in self.delivered]),
             Write(_DROP_VARIABLE, _VARIABLE_KEY, [key for key, record in self.variables.items() if record is None]),
@@ -168,6 +172,7 @@ def _execute(database: Database, connection: sa.Connection, write: Write) -> Non
     statement, rows = write.statement, [dict(zip(write.columns, row, strict=True)) for row in write.rows]
     # Only in the transaction is it known which key is in use.
     if statement is tables.values:
+        holds.hold_named_artifacts(connection, rows)
         rows = [_encrypted(database, row) for row in rows]
     elif isinstance(statement, sa.Table) and (sealed := SEALED.get(statement)):
         rows = [sealed.seal(database.cipher, row) for row in rows]

@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 import sqlalchemy as sa
 
 from dagwright.core.failures import FatalError
+from dagwright.store.artifacts.stores import Stores
 from dagwright.store.connecting import connect
 from dagwright.store.encryption import ID_BYTES, SHORTEST_KEY, Cipher, MissingKeyError, split_ids
 from dagwright.store.schema import REVISION, migrate, revision_of
@@ -64,6 +65,8 @@ class Database:
         self._write_lock = WriteLock(file).take if file else nullcontext
         self.volume = Volume(file) if file else None
         """None for PostgreSQL, whose disk cannot be seen from here."""
+        self.artifacts = Stores(f"{file}-artifacts" if file else None)
+        """Where the bytes are that the table `artifacts` describes."""
 
     def add_keys(self, keys: Iterable[bytes]) -> None:
         for key in keys:

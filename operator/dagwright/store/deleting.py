@@ -11,12 +11,12 @@ import sqlalchemy as sa
 
 from dagwright.store import removed_spans
 from dagwright.store.database import Database
-from dagwright.store.tables import attempts, instances, logs, runs, values
+from dagwright.store.tables import artifact_holds, attempts, instances, logs, runs, values
 from dagwright.store.volume import PAGE_BYTES
 from dagwright.store.write_lock import POLL_SECONDS
 
 # Instances go last, so that a run which still has any rows has some of those.
-HISTORY_TABLES = (logs, values, attempts, instances)
+HISTORY_TABLES = (logs, values, artifact_holds, attempts, instances)
 # With the DagRun of a disposable run still there, retention needs the run's row to find and delete it.
 ROW_CAN_GO = runs.c.removed | ~runs.c.disposable | runs.c.uid.is_(None)
 
@@ -40,10 +40,10 @@ def delete_runs(database: Database, run_ids: Collection[int]) -> None:
 
 def delete_rows(database: Database, table: sa.Table, run_ids: Collection[int]) -> None:
     """Deletes the logs, or the values, of these runs, and keeps the rest of their history."""
-    is_done = not run_ids
+    is_done, tables = not run_ids, [artifact_holds, values] if table is values else [table]
     while not is_done:
         with database.delete() as connection:
-            is_done = _delete_batch(connection, [table], _still_finished(connection, run_ids), batch_size(database))
+            is_done = _delete_batch(connection, tables, _still_finished(connection, run_ids), batch_size(database))
 
 
 def reclaim_space(database: Database) -> None:

@@ -58,6 +58,15 @@ def run_with_id(database: Database, namespace: str, dag: str, run_id: str, *wher
     return max(filter(None, found), key=lambda run: run.id, default=None)
 
 
+def earlier_run(database: Database, run: RunRecord, ref: str) -> RunRecord | None:
+    """The newest run of the same namespace that has this name and is older. NAME~ID names one exactly."""
+    name, _, exact = ref.partition("~")
+    where = [runs.c.namespace == run.namespace, runs.c.name == sa.literal(name, Prose), runs.c.id < run.id]
+    if exact:
+        where.append(runs.c.id == (int(exact) if exact.isdecimal() and len(exact) < 19 else 0))
+    return first(database, RunRecord, *where, order=[runs.c.id.desc()])
+
+
 def existing_run(
     database: Database, namespace: str, dag: str, run_id: str | None, date: datetime | None
 ) -> RunRecord | None:

@@ -99,6 +99,12 @@ def run_by_id(database: Database, run_id: int) -> RunRecord | None:
     return first(database, RunRecord, runs.c.id == run_id)
 
 
+def newest_finished_run(database: Database, namespace: str, dag: str) -> RunRecord | None:
+    """Of those that still have their history."""
+    where = of_dag(namespace, dag), runs.c.finished_at.is_not(None), runs.c.version.is_not(None)
+    return first(database, RunRecord, *where, order=[runs.c.id.desc()])
+
+
 def run_by_uid(database: Database, uid: str) -> RunRecord | None:
     return first(database, RunRecord, runs.c.uid == uid)
 

@@ -5,7 +5,7 @@ import sqlalchemy as sa
 from dagwright.core.failures import FatalError
 from dagwright.store.tables import metadata
 
-REVISION = "0003"
+REVISION = "0004"
 VERSION_TABLE = sa.Table("alembic_version", sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True))
 
 

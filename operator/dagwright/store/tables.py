@@ -95,7 +95,7 @@ runs = sa.Table(
     *_encrypted(AS_JSON, "conf", "asset_events", "actions", "results"),
     *_all(Document, "counts"),
     *_all(sa.BigInteger, "depth", "revision"),
-    *_all(Document, "origin", "dropped_tasks", "notified", nullable=True),
+    *_all(Document, "origin", "dropped_tasks", "notified", "based_on", nullable=True),
     *_all(choice(records.Remover), "removed_by", nullable=True),
     _key_id(),
     sa.Index("runs_by_uid", "uid"),
@@ -147,7 +147,7 @@ attempts = sa.Table(
     *_encrypted(AS_PROSE, "message"),
     *_all(sa.Integer, "exit_code", nullable=True),
     *_all(Name, "executor", "host"),
-    *_all(Name, "pool", nullable=True),
+    *_all(Name, "pool", "cache_key", nullable=True),
     *_all(Document, "target", nullable=True),
     *_all(sa.Double, "retry_seconds", nullable=True),
     _key_id(),
@@ -247,6 +247,50 @@ variables = sa.Table(
     _key_id(),
 )
 
+artifacts = sa.Table(
+    "artifacts",
+    metadata,
+    _key("id", Name),
+    *_all(Name, "namespace", "dag", "attempt"),
+    *_all(Prose, "name"),
+    *_all(sa.BigInteger, "size"),
+    *_all(sa.Boolean, "is_folder", "in_bucket", "removed"),
+    *_encrypted(AS_BYTES, "secret"),
+    *_all(sa.Double, "writable_until"),
+    *_all(Name, "digest", nullable=True),
+    *_all(sa.Double, "unused_since", nullable=True),
+    _key_id(),
+    sa.Index("artifacts_of_dag", "namespace", "dag", "id"),
+)
+
+# One row for each artifact that a value names, with that value's key and time. `artifacts/holds.py` has the rules.
+artifact_holds = sa.Table(
+    "artifact_holds",
+    metadata,
+    _key("run_id", sa.BigInteger),
+    _key("kind", choice(records.ValueKind)),
+    _key("task", Name),
+    _key("map_index", sa.Integer),
+    _key("key", Name),
+    _key("artifact", Name),
+    *_all(sa.Double, "at"),
+    sa.Index("holds_by_artifact", "artifact"),
+)
+
+# A task's success, with a copy of its XComs, so that it can outlive its run. `cost` counts against the quota.
+cache_entries = sa.Table(
+    "cache_entries",
+    metadata,
+    _key("key", Name),
+    *_all(Name, "namespace", "dag", "task", "run"),
+    *_all(sa.Integer, "map_index", "cost"),
+    *_all(sa.Double, "at", "expires_at"),
+    *_encrypted(AS_JSON, "result"),
+    _key_id(),
+    sa.Index("cache_entries_of_dag", "namespace", "dag", "task", "cost"),
+    sa.Index("cache_entries_by_expiry", "expires_at"),
+)
+
 TABLE_OF: dict[type, sa.Table] = {
     records.DagRecord: dags,
     records.VersionRecord: versions,
@@ -257,4 +301,6 @@ TABLE_OF: dict[type, sa.Table] = {
     records.AssetEvent: asset_events,
     records.OutboxEntry: outbox,
     records.VariableRecord: variables,
+    records.ArtifactRecord: artifacts,
+    records.CacheEntry: cache_entries,
 }

@@ -6,16 +6,19 @@ import sqlalchemy as sa
 
 from dagwright.store.changes import ValueGroup
 from dagwright.store.database import Database
-from dagwright.store.tables import value_usage, values, variables
+from dagwright.store.tables import cache_entries, value_usage, values, variables
 from dagwright.store.usage_triggers import cost_of
 
-_PARTS = sa.union_all(sa.select(*value_usage.c["namespace", "bytes"]), sa.select(*variables.c["namespace", "cost"]))
+_PARTS = sa.union_all(
+    sa.select(*value_usage.c["namespace", "bytes"]),
+    *(sa.select(*table.c["namespace", "cost"]) for table in (variables, cache_entries)),
+)
 _USED = _PARTS.subquery().c
 _BY_NAMESPACE = sa.select(_USED.namespace, sa.func.sum(_USED.bytes)).group_by(_USED.namespace)
 
 
 def usage_by_namespace(database: Database) -> dict[str, int]:
-    """The bytes of each namespace that has values or variables. It reads neither runs nor values."""
+    """The bytes of each namespace that has values, variables or cached results. It reads neither runs nor values."""
     with database.read() as connection:
         return {namespace: int(used) for namespace, used in connection.execute(_BY_NAMESPACE) if used > 0}
 

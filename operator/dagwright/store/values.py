@@ -127,3 +127,19 @@ def latest_run_with(database: Database, run: RunRecord, until: datetime, task: s
     with database.read() as connection:
         run_id: int | None = connection.scalar(query.limit(1))
     return run_id
+
+
+def page_of_run(
+    database: Database, run_id: int, kind: ValueKind, after: tuple[str, int, str] | None
+) -> dict[tuple[str, int, str], Value]:
+    """A run's next values of one kind, in the order of their task, map index and key. An empty page is the last."""
+    place = values.c["task", "map_index", "key"]
+    query = sa.select(values).where(values.c.run_id == run_id, values.c.kind == kind).order_by(*place).limit(1000)
+    query = query.where(sa.tuple_(*place) > after) if after else query
+    page, size = {}, 0
+    with database.read() as connection, connection.execute(query, execution_options={"yield_per": 20}) as rows:
+        for row in rows:
+            page[row.task, row.map_index, row.key] = open_value(database, row)
+            if (size := size + row.size) > _PAGE_BYTES:
+                break
+    return page

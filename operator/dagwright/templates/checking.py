@@ -77,10 +77,15 @@ def _problems(spec: DagSpec, tasks: Mapping[str, Task], inspect: Inspect) -> Ite
             invalid_settings(task, is_rendered=False), misuses, _constant_conditions(task), unrendered
         ):
             yield _with_full_path(problem, written, index)
-        before_start = chain(fields_in(task.when, ("when",), Mode.ITEMS), fields_in(task.pool, ("pool",), Mode.TEXT))
+        before_start = fields_in(task.pool, ("pool",), Mode.TEXT)
+        arguments = list(fields_in(task.arguments, ("with",), Mode.DATA))
+        given: dict[str | int, list[Reference]] = {name: [] for name in task.arguments}
+        for field in arguments:
+            given[field.path[1]] += inspect(field).printed
         for site, fields in (
             (_Site(spec, task, None), fields_to_expand(task)),
-            (_Site(spec, task, items), chain(before_start, fields_to_render(task), late_fields(task))),
+            (_Site(spec, task, items), chain(fields_in(task.when, ("when",), Mode.ITEMS), arguments)),
+            (_Site(spec, task, items, given), chain(before_start, fields_to_render(task), late_fields(task))),
         ):
             for field in fields:
                 is_of_pod = field.path[0] == "podTemplate"
@@ -134,6 +139,8 @@ class _Site:
     spec: DagSpec
     settings: TaskSettings
     items: _Items | None
+    arguments: Mapping[str | int, list[Reference]] | None = None
+    """The params of the task's TaskTemplate, each with the values that it is made from."""
 
     def errors(self, inspection: Inspection, field: Field) -> Iterator[str]:
         yield from errors_of_syntax(inspection)
@@ -161,6 +168,8 @@ class _Site:
         if not keys:
             return None
         key = keys[0]
+        if name == "params" and self.arguments and key in self.arguments:
+            return None
         if name == "params" and not self.spec.extra_params and key not in self.spec.params:
             if key not in self.settings.params and key not in self.spec.defaults.params:
                 hint = hint_among(key, self.spec.params) or " Declare it under params, or add `| default(...)`."
@@ -188,6 +197,14 @@ class _Site:
                 sources = (each for key in ([keys[0], None] if keys else by_key) for each in by_key.get(key, ()))
                 outside = replace(self, items=None)
                 return next(filter(None, (outside._refusal_of_choice(each, privilege) for each in sources)), None)
+            case ["params", name, *keys] if self.arguments and name in self.arguments:
+                declared = self.settings.template_params if isinstance(self.settings, Task) else None
+                if declared and _is_restricted(declared[name].json_schema, keys):
+                    return None
+                refusals = (
+                    replace(self, arguments=None)._refusal_of_choice(each, privilege) for each in self.arguments[name]
+                )
+                return next(filter(None, refusals), None)
             case ["params", name, *keys] | ["dag_run", "conf", name, *keys]:
                 param = self.spec.params.get(name)
                 if param and _is_restricted(param.json_schema, keys):

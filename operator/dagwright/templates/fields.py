@@ -62,6 +62,8 @@ def fields_to_render(task: Task) -> Iterator[Field]:
         yield from fields_in(task.env_values, ("envValues",), Mode.DATA, _NAMES)
         yield from fields_in(task.resources and dict(task.resources), ("resources",), Mode.TEXT)
         yield from fields_of_pod(task)
+        yield from fields_in(task.inputs, ("inputs",), Mode.TYPED)
+    yield from fields_in(task.cache and task.cache.key, ("cache", "key"), Mode.DATA)
     yield from (field for field in _fields_of_kind(task) if not field.names)
 
 

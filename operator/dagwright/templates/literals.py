@@ -44,9 +44,17 @@ def problems_of_task(task: Task) -> Iterator[Problem]:
     data = {
         "expand": task.expand,
         "expandItems": task.expand_items,
+        "with": task.arguments,
+        "inputs": task.inputs,
         "resources": task.resources and dict(task.resources),
     }
     yield from _keys_in(data, ())
+    for name, value in task.inputs.items():
+        if not isinstance(value, list | dict) and not is_template(value):
+            yield Problem(
+                ("inputs", name),
+                "must be a template that gives a file, such as \"{{ ti.xcom_pull('TASK', key='OUTPUT') }}\"",
+            )
     for field, value, _ in task.settings.templated():
         yield from _keys_in(value, (task.kind.value, *field))
     for path, source, is_key in texts_in(task.pod_template):

@@ -24,7 +24,7 @@ from dagwright.core.results import is_true
 from dagwright.core.threads import InThread, call_inline
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.modes import Mode
-from dagwright.resources.problems import Problem
+from dagwright.resources.problems import InvalidError, Problem
 from dagwright.resources.settings import KIB, Limits
 from dagwright.resources.task import Task
 from dagwright.resources.triggers import Trigger
@@ -126,6 +126,15 @@ class Renderer:
             await self._finder.runner_for([templates.fields, task.settings])(_check_rendered, task, templates.fields)
         variables |= {name: as_text(value) for name, value in task.env.items() if isinstance(value, int | float)}
         return task.model_copy(update={"env": task.env | variables}) if variables else task
+
+    async def render_arguments(self, task: Task, facts: Facts, lookups: Lookups, owner: str) -> dict[str, Any]:
+        """The values of the params of the task's TaskTemplate. Raises TaskError."""
+        values = await self._evaluate(task.arguments, Mode.DATA, "with", Answers(facts, lookups), owner)
+        try:
+            return await self.check_params(params.declaring(task.template_params or {}), values, owner)
+        except InvalidError as error:
+            cause = "; ".join(f"with.{each.path[-1]}: {each.message}" for each in error.problems)
+            raise TaskError("InvalidParams", cause) from None
 
     async def render_pool(self, task: Task, facts: Facts, lookups: Lookups, owner: str) -> str:
         """The name that the task's `pool` gives. It is needed before the task gets a slot, and so before the rest."""

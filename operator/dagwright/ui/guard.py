@@ -11,12 +11,14 @@ from collections.abc import Collection
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from dagwright.ui.sandbox import SANDBOX_PATH
+
 LOOPBACK = "127.0.0.1"
 
 SECURITY_HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+        "frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
     ),
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -24,6 +26,12 @@ SECURITY_HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+
+
+def add_security_headers(response: web.StreamResponse) -> None:
+    """A response that shows a user's file has a stricter policy of its own."""
+    for name, value in SECURITY_HEADERS.items():
+        response.headers.setdefault(name, value)
 
 
 def guard(app: web.Application) -> str:
@@ -37,7 +45,7 @@ def guard(app: web.Application) -> str:
         return await handler(request)
 
     async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
-        response.headers.update(SECURITY_HEADERS)
+        add_security_headers(response)
         # Our own files do not change while this root lasts. Users' data never reaches the browser's disk cache.
         response.headers["Cache-Control"] = "max-age=86400" if isinstance(response, web.FileResponse) else "no-store"
 
@@ -52,7 +60,8 @@ def _refusal(request: web.Request, root: str) -> str | None:
     # Blocks DNS rebinding. The port is not checked, so that an SSH tunnel works.
     if host.partition(":")[0] not in (LOOPBACK, "localhost"):
         return f"This server answers only as {LOOPBACK} or localhost."
-    if not secrets.compare_digest(request.raw_path[: len(root)].encode(errors="replace"), root.encode()):
+    has_secret = secrets.compare_digest(request.raw_path[: len(root)].encode(errors="replace"), root.encode())
+    if not has_secret and request.raw_path != SANDBOX_PATH:
         return "Open the address that `dagwright ui` printed. It is different at each start."
     return cross_site_refusal(request, {f"http://{host}"})
 

@@ -15,7 +15,8 @@ from pydantic.alias_generators import to_camel
 from dagwright.api.errors import ClientError, RefusedError
 from dagwright.core.param_text import types_of, value_of
 from dagwright.core.params import defaults
-from dagwright.resources.dag import DagSpec, Param
+from dagwright.resources.dag import DagSpec
+from dagwright.resources.params import Param
 from dagwright.resources.values import check_numbers
 from dagwright.ui.wording import as_json
 

@@ -9,6 +9,7 @@ from aiohttp import web
 from dagwright.api.errors import ClientError, MissingError
 from dagwright.ui import (
     actions,
+    artifacts,
     assets,
     backfills,
     dag_versions,
@@ -35,6 +36,7 @@ _READING: dict[str, Page] = {
     "dag/changes": dag_versions.changes,
     "dag/backfills": backfills.of_dag,
     "trigger": triggering.trigger_form,
+    "rerun": triggering.rerun_form,
     "backfills": backfills.backfills,
     "backfill": backfills.backfill,
     "backfill/new": backfills.new,
@@ -50,6 +52,9 @@ _READING: dict[str, Page] = {
     "run/timeline": runs.timeline,
     "run/tasks": runs.instances,
     "run/xcoms": runs.xcoms,
+    "run/artifacts": runs.artifacts,
+    "artifact": artifacts.artifact,
+    "artifact/content": artifacts.content,
     "run/details": runs.details,
     "task": tasks.task,
     "log": tasks.log_chunk,
@@ -58,6 +63,7 @@ _READING: dict[str, Page] = {
 }
 _ACTING: dict[str, Page] = {
     "trigger": triggering.trigger,
+    "rerun": triggering.rerun,
     "backfill/new": backfills.preview_or_create,
     "backfill/act": backfills.act,
     "dag/act": actions.act_on_dag,

@@ -6,6 +6,7 @@ from typing import Any
 
 from aiohttp import web
 
+from dagwright.api.artifacts import ListArtifacts
 from dagwright.api.attention import GetAttention
 from dagwright.api.runs import RunRow
 from dagwright.api.tasks import GetRunDetail, GetTimeline, ListInstances, TimelineOrder
@@ -51,6 +52,12 @@ async def instances(visit: Visit) -> web.Response:
 async def xcoms(visit: Visit) -> web.Response:
     run = await visit.client.run_row(visit.required("run"))
     return await _tab(visit, "run_xcoms.html", run, **await listing(visit))
+
+
+async def artifacts(visit: Visit) -> web.Response:
+    query = ListArtifacts(run=visit.required("run"), task=visit.text("task"), offset=visit.offset, limit=PAGE_SIZE)
+    run, page = await asyncio.gather(visit.client.run_row(query.run), visit.client.call(query))
+    return await _tab(visit, "run_artifacts.html", run, page=page)
 
 
 async def details(visit: Visit) -> web.Response:

@@ -10,6 +10,7 @@ from dagwright.api.access import ListNamespaces
 from dagwright.client.base import Connection
 from dagwright.ui.guard import LOOPBACK, guard
 from dagwright.ui.routes import STATIC, add_pages, show, unknown
+from dagwright.ui.sandbox import sandbox
 from dagwright.ui.visits import NAMESPACE_PATH, Site, Visit, compile_templates
 
 
@@ -31,6 +32,7 @@ async def serving(client: Connection, port: int = 0) -> AsyncIterator[str]:
 
     add_pages(app, root, visiting)
     add_pages(app, root + NAMESPACE_PATH, visiting)
+    app.router.add_get(site.sandbox, sandbox)
     app.router.add_static(site.static, STATIC)
     app.router.add_get(f"{root}/{{rest:.*}}", partial(show, visiting, unknown))
     # An access log would hold the secret.

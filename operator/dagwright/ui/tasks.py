@@ -4,11 +4,14 @@ from dataclasses import asdict
 
 from aiohttp import web
 
+from dagwright.api.artifacts import ListArtifacts
 from dagwright.api.errors import ClientError
 from dagwright.core.records import UNMAPPED
+from dagwright.runtime.references import ID_PREFIX
 from dagwright.ui.actions import for_buttons
 from dagwright.ui.visits import Visit
 
+_ARTIFACTS_SHOWN = 20
 _TAIL_BYTES = 128 * 1024
 
 
@@ -18,7 +21,13 @@ async def task(visit: Visit) -> web.Response:
     if detail.instance.map_index != UNMAPPED and visit.text("index") is None:
         # Pins the index in the address. Otherwise a refresh could switch the page to another instance.
         raise web.HTTPFound(visit.here(index=detail.instance.map_index, notice=visit.text("notice")))
-    return visit.render("task.html", detail=detail, **await for_buttons(visit, detail.run))
+    stored = None
+    if detail.xcoms.next or any(ID_PREFIX in (xcom.text or "") or xcom.cut for xcom in detail.xcoms.xcoms):
+        query = ListArtifacts(
+            run=detail.run.exact, task=name, map_index=detail.instance.map_index, limit=_ARTIFACTS_SHOWN
+        )
+        stored = await visit.client.call(query)
+    return visit.render("task.html", detail=detail, stored=stored, **await for_buttons(visit, detail.run))
 
 
 async def log_chunk(visit: Visit) -> web.Response:

@@ -1,16 +1,18 @@
-"""The form that starts a run, and what the page says of the result."""
+"""The forms that start a run or a rerun, and what the page says of the result."""
 
 import asyncio
 from contextlib import suppress
+from dataclasses import replace
 from secrets import token_hex
 from typing import Any
 
 from aiohttp import web
 
-from dagwright.api.actions import Trigger
+from dagwright.api.actions import Rerun, Trigger
 from dagwright.api.dags import DagDetail
 from dagwright.api.errors import ClientError, MissingError, RefusedError
 from dagwright.api.runs import RunRow
+from dagwright.api.tasks import GetRunDetail
 from dagwright.client.creating import check_name
 from dagwright.core.names import kube_name
 from dagwright.core.timetable import parse_logical_date
@@ -43,12 +45,46 @@ async def trigger(visit: Visit) -> web.Response:
         check_name(name)
         if not errors:
             created = await visit.client.call(
-                Trigger(dag=detail.name, params=params, name=name, logical_date=logical_date)
+                Trigger(
+                    dag=detail.name, params=params, name=name, logical_date=logical_date, no_cache="noCache" in form
+                )
             )
             return await _result(visit, detail.name, created.name, created.created)
     except ClientError as error:
         errors |= param_form.errors_at_fields(error, spec, ("name", "logicalDate"))
     return await render_form(visit, "trigger.html", detail, form, errors)
+
+
+async def rerun_form(visit: Visit) -> web.Response:
+    detail, base = await _dag_with_params_of_run(visit)
+    return await render_form(visit, "rerun.html", detail, {"name": fresh_name(detail.name)}, {}, base=base)
+
+
+async def rerun(visit: Visit) -> web.Response:
+    (detail, base), form = await asyncio.gather(_dag_with_params_of_run(visit), visit.form())
+    spec, name = spec_of(detail), form.get("name", "").strip() or None
+    params, errors = param_form.read_params(spec, form)
+    try:
+        check_name(name)
+        if not errors:
+            wanted = {"run": base.exact, "from": [visit.required("task")], "name": name, "params": params}
+            created = await visit.client.call(Rerun.model_validate(wanted | {"noCache": "noCache" in form}))
+            return await _result(visit, detail.name, created.name, created.created)
+    except ClientError as error:
+        errors |= param_form.errors_at_fields(error, spec, ("name",))
+    return await render_form(visit, "rerun.html", detail, form, errors, base=base)
+
+
+async def _dag_with_params_of_run(visit: Visit) -> tuple[DagDetail, RunRow]:
+    """The run's params stand in for the defaults, so that the form shows them and sends only what is changed."""
+    base = await visit.client.call(GetRunDetail(run=visit.required("run"), tasks=False))
+    detail = await visit.client.dag(base.run.dag)
+    spec = spec_of(detail)
+    params = {
+        name: param.model_copy(update={"default": base.params[name]}) if name in base.params else param
+        for name, param in spec.params.items()
+    }
+    return replace(detail, spec=spec.model_copy(update={"params": params})), base.run
 
 
 def fresh_name(prefix: str) -> str:

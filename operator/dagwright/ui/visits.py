@@ -16,6 +16,7 @@ from dagwright.api.errors import RefusedError
 from dagwright.api.operation import NAMESPACE_STEP
 from dagwright.client.base import Client
 from dagwright.ui.notices import Notice
+from dagwright.ui.sandbox import SANDBOX_PATH
 from dagwright.ui.wording import FILTERS
 
 Choice = TypeVar("Choice", bound=StrEnum)
@@ -52,6 +53,7 @@ class Site:
     """The path under which all pages lie."""
     static: str
     """The path of the styles and scripts."""
+    sandbox: str = SANDBOX_PATH
 
 
 class Visit:

@@ -7,6 +7,7 @@ import traceback
 from collections import Counter
 from tempfile import TemporaryDirectory
 
+from tests.engine.simulation.files import simulate_files
 from tests.engine.simulation import simulate
 from tests.engine.world.storage import Storage
 
@@ -16,14 +17,15 @@ def main():
     parser.add_argument("first", type=int)
     parser.add_argument("last", type=int)
     parser.add_argument("--database-url", help="a database of its own: every seed wipes it")
+    parser.add_argument("--files", action="store_true", help="the workload of artifacts, the cache and reruns")
     options = parser.parse_args()
     logging.getLogger().addHandler(logging.NullHandler())
     with TemporaryDirectory() as folder:
         storage = Storage(options.database_url or f"sqlite:///{folder}/dagwright.db")
-        return run_seeds(range(options.first, options.last + 1), storage)
+        return run_seeds(simulate_files if options.files else simulate, range(options.first, options.last + 1), storage)
 
 
-def run_seeds(seeds, storage):
+def run_seeds(simulate, seeds, storage):
     totals, failed = Counter(), []
     for seed in seeds:
         try:

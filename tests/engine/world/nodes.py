@@ -9,9 +9,10 @@ from operator import methodcaller
 from typing import Any
 
 from dagwright.core.failures import TaskError
-from dagwright.core.json_text import JsonText
+from dagwright.core.json_text import JsonText, splice
 from dagwright.core.outcomes import ASK_AGAIN, Report
 from dagwright.core.records import Outcome
+from dagwright.kube.helpers import INPUTS, OUTPUTS
 from dagwright.kube.pod_states import STOP_DEADLINE
 from dagwright.resources.values import format_time
 from dagwright.runtime.bootstrap import BOOTSTRAP, INTERRUPTED
@@ -33,6 +34,8 @@ class Act:
     lingers: float = 0
     """How long a Python process lives on after its report."""
     message: str = ""
+    files: dict | None = None
+    """The content of its outputs, by name."""
 
 
 @dataclass(eq=False)
@@ -48,10 +51,24 @@ class Execution:
     """It came to its end undisturbed."""
     facts: Any = None
     rendered: Any = None
+    inputs: dict | None = None
+    """The content of its inputs, by name."""
 
     def __post_init__(self):
         self.dag, self.run, self.task = (self.env[f"DAG_{name}ID"] for name in ("", "RUN_", "TASK_"))
         self.index, self.try_number = int(self.env["DAG_MAP_INDEX"]), int(self.env["DAG_TRY_NUMBER"])
+
+
+def _parsed(answer):
+    return answer.parse() if isinstance(answer, JsonText) else answer
+
+
+def _helper(name, **state):
+    return {"name": name, "state": state}
+
+
+def _failure(error):
+    return {"exitCode": 1, "message": f"{error.reason}: {error.message}"}
 
 
 class TaskApi:
@@ -65,7 +82,7 @@ class TaskApi:
             while True:
                 try:
                     answer = await self._reach(self._metadata, methodcaller(method, *args, **kwargs))
-                    return answer.parse() if isinstance(answer, JsonText) else answer
+                    return json.loads(b"".join(splice(answer))) if method == "inputs" else _parsed(answer)
                 except TaskError as error:
                     if error.reason != "Unavailable":
                         raise
@@ -75,7 +92,7 @@ class TaskApi:
 
 
 class Nodes:
-    def __init__(self, server, loop, now, reach):
+    def __init__(self, server, store, loop, now, reach):
         self.acts = {}
         """By task: an `Act`, a list of them for one start after another, or a function of the `Execution`."""
         self.executions = []
@@ -85,7 +102,7 @@ class Nodes:
         self.has_room = True
         self.start_seconds = 0.5
         self.on_start = lambda execution: None
-        self._server, self._loop, self._now, self._reach = server, loop, now, reach
+        self._server, self._store, self._loop, self._now, self._reach = server, store, loop, now, reach
         self._lives = {}
         self._lost = set()
         server.watchers.append(self._notice)
@@ -125,11 +142,13 @@ class Nodes:
         if must_stop and not self._lives[uid].cancelling():
             self._lives[uid].cancel()
 
-    def _show(self, pod, phase, spec=None, **state):
+    def _show(self, pod, phase, spec=None, fetcher=None, storer=None, **state):
         name = pod["metadata"]["name"]
         if (pod := self._find(name, pod["metadata"]["uid"])) and not is_over(pod):
             conditions = [each for each in pod["status"].get("conditions", ()) if each["type"] != "PodScheduled"]
             status = {"phase": phase, "conditions": conditions, "containerStatuses": [{"name": "main", "state": state}]}
+            status["containerStatuses"] += [_helper(OUTPUTS, **storer)] if storer else []
+            status |= {"initContainerStatuses": [_helper(INPUTS, terminated=fetcher)]} if fetcher else {}
             pod = self._server.change("pods", name, status=status, spec=pod["spec"] | (spec or {}))
             if is_over(pod) and "deletionTimestamp" in pod["metadata"] and name in self._server.objects["pods"]:
                 self._server.delete("pods", name)
@@ -142,23 +161,48 @@ class Nodes:
         while not self.has_room:
             await asyncio.sleep(5)
         ending = {"exitCode": 137, "reason": "ContainerStatusUnknown"}
+        api, inputs, stored = TaskApi(self._reach, pod), None, None
         try:
             about = {"uid": pod["metadata"]["uid"]}
             self._server.pod_events[pod["metadata"]["name"]].append({"reason": "Scheduled", "involvedObject": about})
             self._show(pod, "Pending", {"nodeName": "node"}, waiting={"reason": "ContainerCreating"})
             await asyncio.sleep(self.start_seconds)
+            if any(each["name"] == INPUTS for each in pod["spec"].get("initContainers", ())):
+                try:
+                    inputs = await self._store.fetch_inputs(api)
+                except TaskError as error:
+                    self._show(pod, "Failed", fetcher=_failure(error), waiting={"reason": "PodInitializing"})
+                    return
             since = {"startedAt": format_time(self._now())}
             ending = since | {"exitCode": 143, "message": INTERRUPTED}
             self._show(pod, "Running", running=since)
-            ending = since | await self._run(pod)
+            ending = since | await self._run(pod, api, inputs)
+            if any(each["name"] == OUTPUTS for each in pod["spec"]["containers"]):
+                stored = {"exitCode": 143}
+                self._show(pod, "Running", storer={"running": since}, terminated=ending)
+                stored = await self._store_outputs(pod, api)
         except asyncio.CancelledError:
             if pod["metadata"]["uid"] in self._lost:
                 return
             await asyncio.sleep(0.3)
-        self._show(pod, "Failed" if ending["exitCode"] else "Succeeded", terminated=ending)
+        phase = "Failed" if ending["exitCode"] or (stored and stored["exitCode"]) else "Succeeded"
+        self._show(pod, phase, storer=stored and {"terminated": stored}, terminated=ending)
 
-    async def _run(self, pod):
-        main, api = pod["spec"]["containers"][0], TaskApi(self._reach, pod)
+    async def _store_outputs(self, pod, api):
+        """What the helper container does. Gives its exit."""
+        execution = next(each for each in reversed(self.executions) if each.pod == pod["metadata"]["name"])
+        is_completed, execution.completed = execution.completed, execution.completed and bool(execution.act.exit)
+        try:
+            while (names := await api.due_outputs()) is None:
+                pass
+            await self._store.store_outputs(api, names, execution.act.files or {})
+        except TaskError as error:
+            return _failure(error)
+        execution.completed = is_completed
+        return {"exitCode": 0}
+
+    async def _run(self, pod, api, inputs):
+        main = pod["spec"]["containers"][0]
         env = {each["name"]: each["value"].replace("$$", "$") for each in main["env"] if "value" in each}
         if "DAG_LETTERS" in env:
             receipts = await self.receivers.take(env["DAG_CONNECTION"], json.loads(env["DAG_LETTERS"]))
@@ -170,7 +214,10 @@ class Nodes:
             execution = Execution(pod["metadata"]["name"], env | (work.env if work else {}), self._now())
             if work:
                 execution.facts, execution.rendered = work.facts, work.task
+            execution.inputs = await self._store.fetch_inputs(api) if work and work.task.inputs else inputs
             act = await self._execute(execution, api)
+            if work and work.task.outputs and not act.exit:
+                await self._store.store_outputs(api, work.task.outputs, act.files or {})
         except TaskError:
             return {"exitCode": 1}
         if work is None:

@@ -85,7 +85,7 @@ class Operator:
         self._replica = Replica(
             settings,
             Site(settings.pods, "task-api"),
-            Transports(_Api(self._request), self._streams, self.lease, _NoLogs(), database, self._work),
+            Transports(_Api(self._request), self._streams, self.lease, _NoLogs(), database, self._work, world.store),
             Renderer(settings.limits, world.processes.new, call_inline),
             self.background,
             [NAMESPACE],

@@ -16,6 +16,7 @@ from dagwright.resources.status import FINISHED
 from dagwright.store import queries, tables, values
 from dagwright.store.changes import ValueGroup
 from tests.engine.world.api_server import ApiServer
+from tests.engine.world.artifacts import Store
 from tests.engine.world.nodes import Nodes
 from tests.engine.world.operators import NAMESPACE, Faults, Operator
 from tests.engine.world.outside import Outside
@@ -27,7 +28,11 @@ _Loop = looptime.make_event_loop_class(asyncio.SelectorEventLoop)
 
 def task(name, *after, **fields):
     """A script, unless the fields name another kind. What it does is in `World.acts`."""
-    kind = {} if fields.keys() & {"python", "wait", "trigger", "empty", "command", "resource"} else {"script": "work"}
+    kind = (
+        {}
+        if fields.keys() & {"python", "wait", "trigger", "empty", "command", "resource", "uses"}
+        else {"script": "work"}
+    )
     return {"name": name, "dependsOn": list(after), **kind, **fields}
 
 
@@ -60,7 +65,8 @@ class World:
         logging.getLogger("dagwright").addHandler(self._isolated)
         self.server = ApiServer(self.now)
         self.outside = Outside(self.server, self.loop)
-        self.nodes = Nodes(self.server, self.loop, self.now, self._reach)
+        self.store = Store()
+        self.nodes = Nodes(self.server, self.store, self.loop, self.now, self._reach)
         self.acts, self.executions = self.nodes.acts, self.nodes.executions
         self.receivers = self.nodes.receivers
         self.operator, self.deposed = None, []

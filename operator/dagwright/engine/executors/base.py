@@ -9,10 +9,11 @@ from dagwright.core import transitions
 from dagwright.core.admission import Limit, Needs, Ticket
 from dagwright.core.context import Facts
 from dagwright.core.outcomes import Report
-from dagwright.core.records import AttemptRecord, Instance, Outcome, Stop
+from dagwright.core.records import AttemptRecord, CacheEntry, Instance, Outcome, Stop
 from dagwright.core.retries import giving_up
 from dagwright.engine.attempts import Attempts
 from dagwright.engine.background import Clock
+from dagwright.engine.caching import ResultCache
 from dagwright.engine.capacity import Capacity
 from dagwright.engine.inputs import Inputs
 from dagwright.engine.state import Attempt, Run
@@ -48,9 +49,11 @@ class AttemptExecutor(Executor):
     name: str
     """Stored with each attempt."""
 
-    def __init__(self, attempts: Attempts, tries: Tries, waiting: Waiting, inputs: Inputs, capacity: Capacity) -> None:
+    def __init__(
+        self, attempts: Attempts, tries: Tries, waiting: Waiting, inputs: Inputs, capacity: Capacity, cache: ResultCache
+    ) -> None:
         self._attempts, self._tries, self._waiting = attempts, tries, waiting
-        self._inputs, self._capacity = inputs, capacity
+        self._inputs, self._capacity, self._cache = inputs, capacity, cache
 
     @abstractmethod
     def starter(self, run: Run, task: Task, facts: Facts) -> Starter:
@@ -70,6 +73,28 @@ class AttemptExecutor(Executor):
 
     def start(self, run: Run, instance: Instance) -> None:
         self._tries.move(run, instance, State.QUEUED)
+        if self._cache.may_reuse(run, instance):
+            look = partial(self._look_in_cache, run, instance)
+            self._waiting.prepare(run, instance, look, partial(self._reuse_or_run, run, instance))
+        else:
+            self._choose_pool(run, instance)
+
+    async def _look_in_cache(self, run: Run, instance: Instance) -> CacheEntry | None:
+        task, _, key = await self._render(run, instance)
+        return await self._cache.find(key, task)
+
+    def _reuse_or_run(self, run: Run, instance: Instance, entry: CacheEntry | None) -> None:
+        if entry:
+            self._cache.reuse(run, instance, entry)
+        else:
+            self._choose_pool(run, instance)
+
+    async def _render(self, run: Run, instance: Instance) -> tuple[Task, Facts, str | None]:
+        """Also gives the key under which a success is cached."""
+        task, facts = await self._inputs.render(run, instance)
+        return task, facts, await self._cache.key(run, instance, task, facts)
+
+    def _choose_pool(self, run: Run, instance: Instance) -> None:
         if is_template(run.plan.tasks[instance.task].pool):
             render = partial(self._inputs.pool, run, instance)
             self._waiting.prepare(run, instance, render, partial(self._queue_up, run, instance))
@@ -90,12 +115,15 @@ class AttemptExecutor(Executor):
         self._attempts.resume(attempt, lambda facts: self.starter(attempt.run, attempt.task, facts)(attempt))
 
     def _granted(self, run: Run, instance: Instance, pool: str | None, ticket: Ticket) -> None:
-        def begin(rendered: tuple[Task, Facts]) -> None:
+        def begin(rendered: tuple[Task, Facts, str | None]) -> None:
             task, facts = rendered[0].in_pool(pool), rendered[1]
             start = self.starter(run, task, facts)
-            self._launch(self._attempts.begin(run, instance, self, ticket, task, facts), start)
+            attempt = self._attempts.begin(run, instance, self, ticket, task, facts)
+            attempt.record.cache_key = rendered[2] if run.progress is progress else None
+            self._launch(attempt, start)
 
-        self._waiting.after(run, instance, partial(self._inputs.render, run, instance), begin)
+        progress = run.progress
+        self._waiting.after(run, instance, partial(self._render, run, instance), begin)
 
     def _blocked(self, run: Run, instance: Instance, limit: Limit) -> None:
         self._waiting.explain(run, instance, limit)

@@ -8,6 +8,7 @@ from dagwright.core.launches import Handle, Launch, launch_environment
 from dagwright.core.outcomes import Observation, Stage
 from dagwright.core.records import AttemptRecord, Instance
 from dagwright.engine.attempts import Attempts
+from dagwright.engine.caching import ResultCache
 from dagwright.engine.capacity import Capacity
 from dagwright.engine.executors.base import AttemptExecutor, Starter
 from dagwright.engine.executors.prestarts import Prestarts
@@ -31,11 +32,12 @@ class PodExecutor(AttemptExecutor):
         waiting: Waiting,
         inputs: Inputs,
         capacity: Capacity,
+        cache: ResultCache,
         launcher: Launcher,
         prestarts: Prestarts,
         env_bytes: int,
     ) -> None:
-        super().__init__(attempts, tries, waiting, inputs, capacity)
+        super().__init__(attempts, tries, waiting, inputs, capacity, cache)
         self._launcher, self._prestarts, self._env_bytes = launcher, prestarts, env_bytes
         self._by_pod: dict[str, Attempt] = {}
         launcher.connect(self)
@@ -49,10 +51,20 @@ class PodExecutor(AttemptExecutor):
         super().start(run, instance)
 
     def starter(self, run: Run, task: Task, facts: Facts) -> Starter:
-        env, files = launch_environment(task, facts, self._env_bytes), run.plan.spec.files
+        env, spec = launch_environment(task, facts, self._env_bytes), run.plan.spec
 
         def start(attempt: Attempt) -> None:
-            self._launcher.start(Launch(attempt.record.host, run.record, task, env, files, resumed=attempt.restored))
+            self._launcher.start(
+                Launch(
+                    attempt.record.host,
+                    run.record,
+                    task,
+                    env,
+                    spec.files,
+                    resumed=attempt.restored,
+                    workspace=spec.workspace,
+                )
+            )
 
         return start
 
@@ -66,6 +78,10 @@ class PodExecutor(AttemptExecutor):
     def stop(self, attempt: Attempt) -> None:
         self._by_pod[attempt.record.host] = attempt  # An error may have come before its launch.
         self._launcher.stop(_handle(attempt))
+
+    def note_outputs(self, attempt: Attempt) -> None:
+        if not attempt.task.kind.uses_runtime:
+            self._launcher.note_outputs(_handle(attempt))
 
     def release(self, attempt: Attempt) -> None:
         self._by_pod.pop(attempt.record.host, None)

@@ -141,7 +141,9 @@ class Prestarts:
         with contextlib.suppress(TaskError):
             env = launch_environment(task, facts, self._env_bytes)
             name = attempt_name(run.record, *instance.key, f"early {self._ids.next()}")
-            launch = Launch(name, run.record, task, env, run.plan.spec.files, early=True)
+            launch = Launch(
+                name, run.record, task, env, run.plan.spec.files, early=True, workspace=run.plan.spec.workspace
+            )
             spare = Spare(launch.handle, run, instance, self._admission.take(run.dag.share, needs))
             self.live[name] = self._of[run, instance.task] = spare
             for shared in _shared_by(spare):
@@ -183,7 +185,7 @@ def _is_under_way(run: Run, task: str) -> bool:
 
 def _can_prestart(task: Task) -> bool:
     """The pod must not depend on anything that is known only when the task is due."""
-    if not (task.prestart and task.kind is TaskKind.PYTHON):
+    if not (task.prestart and task.kind is TaskKind.PYTHON) or task.cache or task.arguments:
         return False
     resources = task.resources and dict(task.resources)
     return not (_has_template([task.image, resources]) or any(fields_of_pod(task)))

@@ -22,6 +22,7 @@ from dagwright.core.resource.port import OutsideObject, OutsideObjects, Sighting
 from dagwright.core.resource.targets import Target, account_of, check_namespace, manifest_of, target_of
 from dagwright.core.resource.verdicts import FAILURE_CONDITION, Object, Standing
 from dagwright.engine.attempts import Attempts
+from dagwright.engine.caching import ResultCache
 from dagwright.engine.capacity import Capacity
 from dagwright.engine.executors.base import AttemptExecutor, Starter
 from dagwright.engine.inputs import Inputs
@@ -60,13 +61,14 @@ class ResourceExecutor(AttemptExecutor):
         waiting: Waiting,
         inputs: Inputs,
         capacity: Capacity,
+        cache: ResultCache,
         objects: OutsideObjects,
         settings: Settings,
         journal: Journal,
         queue: WorkQueue,
         reporter: Reporter,
     ) -> None:
-        super().__init__(attempts, tries, waiting, inputs, capacity)
+        super().__init__(attempts, tries, waiting, inputs, capacity, cache)
         self._objects, self._settings = objects, settings
         self._journal, self._queue, self._reporter = journal, queue, reporter
         self._hosts: dict[Attempt, _Host] = {}

@@ -1,5 +1,6 @@
 """Tasks that start a run of another Dag. The run is recorded in the commit that begins the try, so there is one."""
 
+import json
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -10,6 +11,7 @@ from dagwright.core.failures import TaskError
 from dagwright.core.other_runs import end_of_trigger
 from dagwright.core.outcomes import Report
 from dagwright.core.records import Instance, Outcome, RunRecord, Stop
+from dagwright.engine.artifacts import grant
 from dagwright.engine.background import Clock
 from dagwright.engine.executors.base import WaitingExecutor
 from dagwright.engine.inputs import Inputs
@@ -30,6 +32,7 @@ _RUN_ID_KEY, _RESULTS_KEY = "trigger_run_id", "results"
 
 class _End(NamedTuple):
     report: Report
+    child: RunRecord | None
     results: dict[str, Any] | None
 
 
@@ -155,10 +158,11 @@ class TriggerExecutor(WaitingExecutor):
             self._follow(run, instance, child.id)
 
     def _end(self, run: Run, instance: Instance, end: _End) -> None:
-        report, results = end
+        report, child, results = end
         try:
-            if results is not None:
+            if child and results is not None:
                 self._tries.push(run, instance, _RESULTS_KEY, results)
+                grant(self._journal, run.record, child, json.dumps(results), self._now())
         except TaskError as error:  # Another try would start another run.
             report = Report(Outcome.FATAL, reason=error.reason, message=error.message)
         self._tries.conclude(run, instance, self._tries.accept(run, instance, run.plan.tasks[instance.task], report))
@@ -166,7 +170,7 @@ class TriggerExecutor(WaitingExecutor):
 
 def _end_of(run: Run, instance: Instance, child: RunRecord | None) -> _End | None:
     report = end_of_trigger(_settings(run, instance), child)
-    return _End(report, child.results if child else None) if report else None
+    return _End(report, child, child.results if child else None) if report else None
 
 
 def _settings(run: Run, instance: Instance) -> Trigger:

@@ -106,6 +106,7 @@ def _settings(dag: DAG, name: str, job: Job) -> Fields:
         "deadline": run_deadline(dag),
         "taskGroups": _unprefixed_members(dag),
         "xcomReaders": as_list(dag.xcom_readers),
+        "workspace": _workspace(dag.workspace),
         "assetUris": _asset_uris(dag),
         "retention": dag.retention,
         "notify": [
@@ -119,6 +120,12 @@ def _settings(dag: DAG, name: str, job: Job) -> Fields:
         "params": dag_params(dag, job.airflow),
         "extraParams": bool(job.airflow) if dag.extra_params is None else dag.extra_params,
     }
+
+
+def _workspace(given: str | Mapping[str, str] | None) -> Fields | None:
+    if isinstance(given, Mapping):
+        return {to_camel(name) if "_" in name else name: value for name, value in given.items()}
+    return {"size": given} if given else None
 
 
 def _unprefixed_members(dag: DAG) -> dict[str, list[str]]:

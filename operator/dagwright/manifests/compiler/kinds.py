@@ -22,6 +22,7 @@ from dagwright.sdk.operators.pods import KubernetesPodOperator
 from dagwright.sdk.operators.resources import ResourceOperator
 from dagwright.sdk.operators.sensors import BashSensor
 from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
+from dagwright.sdk.operators.templates import TemplateTask
 from dagwright.sdk.references import Reference, as_constant
 from dagwright.sdk.zones import zone_of
 
@@ -103,6 +104,11 @@ def _resource(task: ResourceOperator, templates: Templates) -> Fields:
     waits = {"startTimeout": "start_timeout", "queueTimeout": "queue_timeout"}
     fields = {field: as_duration(settings[name]) for field, name in waits.items() if name in settings}
     return {"resource": resource, "serviceAccountName": settings.get("service_account_name"), **fields}
+
+
+@kind_fields.register
+def _template(task: TemplateTask, templates: Templates) -> Fields:
+    return {"uses": task.uses, "with": templates.data(task.arguments or {}, keeps_types=True)}
 
 
 @kind_fields.register

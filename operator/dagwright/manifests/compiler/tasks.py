@@ -1,5 +1,6 @@
 """Compiles an operator to a task of a manifest. Every option is either written there or refused."""
 
+from collections.abc import Mapping
 from datetime import timedelta
 from pathlib import Path
 
@@ -52,7 +53,7 @@ def compile_task(task: BaseOperator, job: Job, files: dict[str, Path]) -> Fields
         work = kind_fields(built, templates)
     fields = {"name": task.task_id, **_order(task, templates), **mapping, **work}
     kind = kind_of(work)
-    fields |= _polling(built, kind.runs_in_pod, job) | _failure(task, job) | _data(task)
+    fields |= _polling(built, kind.runs_in_pod, job) | _failure(task, job) | _data(task) | _files(task, templates)
     fields["maxParallel"] = _max_parallel(task, kind.has_attempts)
     if kind.has_attempts:
         fields |= _capacity(task, job)
@@ -162,6 +163,22 @@ def _data(task: BaseOperator) -> Fields:
         "multipleOutputs": (keeps and task.multiple_outputs) or None,
         "outlets": sorted({outlet.key for outlet in outlets}) or None,
     }
+
+
+def _files(task: BaseOperator, templates: Templates) -> Fields:
+    settings = task.declaration.settings
+    fields = {
+        "inputs": templates.data(settings.get("inputs"), keeps_types=True),
+        "outputs": as_list(settings.get("outputs")) or None,
+    }
+    if cache := settings.get("cache"):
+        given = {} if cache is True else cache if isinstance(cache, Mapping) else {"ttl": cache}
+        if unknown := given.keys() - {"ttl", "key"}:
+            raise DeclarationError(f"cache takes ttl and key, and not {min(unknown)}")
+        ttl = given.get("ttl", "7d")
+        fields["cache"] = {"ttl": ttl if isinstance(ttl, str) else as_duration(ttl)}
+        fields["cache"] |= {"key": templates.text(given["key"])} if given.get("key") is not None else {}
+    return fields
 
 
 def _max_parallel(task: BaseOperator, has_attempts: bool) -> int | None:

@@ -160,6 +160,7 @@ class BaseOperator(Node, LoggingMixin, Templated):
             for name, value in defaults.items()
             if not (name in Settings.__annotations__ and name in taken)
             and (name != "env" or isinstance(value, Mapping))
+            and name not in ("inputs", "outputs", "cache")
         }
 
     def execute(self, context: Any) -> Any:

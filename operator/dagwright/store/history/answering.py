@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, cast
 
+from dagwright.api.artifacts import ListArtifacts, ReadArtifact
 from dagwright.api.assets import ListAssetEvents, ListAssets
 from dagwright.api.attention import GetAttention, GetRunVersion
 from dagwright.api.backfills import ListCoveringRuns, ListRemovedDates
@@ -15,6 +16,7 @@ from dagwright.api.versions import GetDagGraph, GetVersion, ListVersions
 from dagwright.api.xcoms import GetXCom, GetXComUsage, ListXComs
 from dagwright.store.database import Database
 from dagwright.store.history import (
+    artifacts,
     assets,
     attention,
     grids,
@@ -47,6 +49,8 @@ ANSWERS: dict[type[HistoryQuery[Any]], Callable[[Reader, Any], Any]] = {
     ListXComs: xcoms.xcoms,
     GetXCom: xcoms.xcom,
     GetXComUsage: xcoms.xcom_usage,
+    ListArtifacts: artifacts.listing,
+    ReadArtifact: artifacts.content,
     ListPoolHolders: runs.pool_holders,
     GetRunDetail: tasks.run,
     ListInstances: tasks.instances,

@@ -48,14 +48,16 @@ _ORDERS: dict[TimelineOrder, list[Any]] = {
 
 def run(reader: Reader, query: GetRunDetail) -> RunDetail:
     found = reader.find(query.run)
-    params, actions, results, requested_by = stored_fields(reader, found, "conf", "actions", "results", "requested_by")
+    wanted = "conf", "actions", "results", "requested_by", "based_on"
+    params, actions, results, requested_by, based_on = stored_fields(reader, found, *wanted)
     plan = reader.plan(found.version)
     others = {name: value for name, value in defaults(plan.spec).items() if name not in params} if plan else {}
     tasks = folded_tasks(reader, found, plan) if plan and query.tasks else []
     [events] = stored_fields(reader, found, "asset_events") if found.row.run_type is RunType.ASSET_TRIGGERED else [{}]
     updates = {asset: len(its_events) for asset, its_events in events.items() if its_events}
     row = _with_suspension(found.row, actions)
-    return RunDetail(row, params, others, actions, tasks, requested_by, results or {}, updates)
+    base, starts = (based_on["run"], based_on["from"]) if based_on else ("", [])
+    return RunDetail(row, params, others, actions, tasks, requested_by, results or {}, updates, base, starts)
 
 
 def run_row(reader: Reader, query: GetRunRow) -> RunRow:

@@ -1,0 +1,111 @@
+"""Runs that are based on an earlier one. They copy what they take over, so either can be removed without the other."""
+
+import json
+from collections.abc import Callable
+
+from dagwright.core import params
+from dagwright.core.failures import TaskError
+from dagwright.core.mapping import Items
+from dagwright.core.plan import Expansion, Plan
+from dagwright.core.records import Instance, Remover, RunRecord, ValueKind
+from dagwright.core.reruns import CANNOT_RERUN, instances_of_rerun, kept_expansions
+from dagwright.engine.artifacts import grant
+from dagwright.engine.background import Background
+from dagwright.engine.catalog import Catalog
+from dagwright.engine.journal import Journal
+from dagwright.engine.memory_budget import INSTANCE_LIMIT, MemoryBudget
+from dagwright.engine.quotas import Quotas
+from dagwright.engine.runs import Runs
+from dagwright.engine.state import Run
+from dagwright.engine.stored_tasks import read_tasks
+from dagwright.resources.status import SETTLED
+from dagwright.store import other_runs, queries, values
+
+
+class Reruns:
+    """Its methods raise TaskError, and may be called again after a crash."""
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        runs: Runs,
+        budget: MemoryBudget,
+        quotas: Quotas,
+        journal: Journal,
+        background: Background,
+    ) -> None:
+        self._catalog, self._runs, self._budget, self._quotas = catalog, runs, budget, quotas
+        self._journal, self._background = journal, background
+
+    async def inherit(self, run: Run, plan: Plan) -> None:
+        """Finds the earlier run, and gives this one its dates and the params that it does not give itself."""
+        record, based_on = run.record, run.record.based_on
+        if not based_on or "id" in based_on:
+            return
+        base = _usable(await self._journal.call(other_runs.earlier_run, record, based_on["run"]), record)
+        if run.spec and run.spec.logical_date:
+            raise TaskError(CANNOT_RERUN, f"A rerun has the logical date of {base.name}. Leave out logicalDate")
+        record.based_on = based_on | {"id": base.id}
+        record.conf = params.still_declared(plan.spec, base.conf) | record.conf
+        record.logical_date, record.run_after, record.asset_events = (
+            base.logical_date,
+            base.run_after,
+            base.asset_events,
+        )
+        record.interval_start, record.interval_end = base.interval_start, base.interval_end
+        self._runs.save(run)
+
+    async def take_over(self, run: Run, plan: Plan) -> tuple[list[Instance], dict[Expansion, Items]]:
+        """Stores the values that the run takes over, and returns its instances and items."""
+        record, now = run.record, self._background.now()
+        assert record.based_on
+        base = _usable(await self._journal.call(queries.run_by_id, record.based_on["id"]), record)
+        if not self._budget.has_room(run, sum(base.counts.values())):
+            raise TaskError(INSTANCE_LIMIT, f"The run cannot start now: {self._budget.message}")
+        before, items = await read_tasks(
+            self._journal, self._background, base, await self._catalog.plan(base.version or "")
+        )
+        arguments = record, plan, record.based_on["from"], base, before, now
+        instances = await self._background.compute(len(before) + plan.edge_count, instances_of_rerun, *arguments)
+        taken, expanded = {each.key for each in instances if each.state in SETTLED}, kept_expansions(plan, instances)
+        lists = {expansion.name: its_items for expansion, its_items in items.items()}
+        count = await self._copy(base, run, ValueKind.XCOM, lambda task, index: (task, index) in taken)
+        await self._copy(base, run, ValueKind.EXPANSION, lambda task, _: task in expanded)
+        await self._copy(base, run, ValueKind.GRANT, lambda *_: True)
+        after = await self._journal.call(queries.run_by_id, base.id)
+        if after is None or (after.version, after.finished_at) != (base.version, base.finished_at):
+            raise TaskError(CANNOT_RERUN, f"The run {base.name} was changed or removed meanwhile. Ask again")
+        # The values of a DagRun that a user has deleted go when room is short, and leave no mark.
+        if expanded - lists.keys() or (not count and base.removed_by is Remover.USER):
+            raise TaskError(CANNOT_RERUN, f"The run {base.name} no longer has its XComs. Trigger a new run")
+        return instances, {each: lists[each.name] for each in plan.expansions.values() if each.name in expanded}
+
+    def hold_params(self, run: Run) -> None:
+        """Keeps the artifacts that a starting run's params refer to."""
+        if run.record.conf:
+            grant(self._journal, run.record, run.record, json.dumps(run.record.conf), self._background.now())
+
+    async def _copy(self, base: RunRecord, run: Run, kind: ValueKind, is_wanted: Callable[[str, int], bool]) -> int:
+        """Returns how many values of that kind the earlier run has."""
+        after, count = None, 0
+        while page := await self._journal.call(values.page_of_run, base.id, kind, after):
+            for (task, index, key), value in page.items():
+                if is_wanted(task, index):
+                    self._quotas.reserve(run.namespace, group := run.values(kind, task, index), {key: value.text})
+                    self._journal.put_value(group, key, value)
+            after, count = next(reversed(page)), count + len(page)
+        return count
+
+
+def _usable(base: RunRecord | None, run: RunRecord) -> RunRecord:
+    assert run.based_on
+    name = run.based_on["run"]
+    if base is None:
+        raise TaskError(CANNOT_RERUN, f'There is no earlier run "{name}" in the history')
+    if base.dag != run.dag:
+        raise TaskError(CANNOT_RERUN, f"The run {name} is one of the Dag {base.dag}, and not of {run.dag}")
+    if base.finished_at is None:
+        raise TaskError(CANNOT_RERUN, f"The run {name} has not finished. Wait for it, or cancel it")
+    if base.version is None:
+        raise TaskError(CANNOT_RERUN, f"The run {name} has no results: it never started, or its history is gone")
+    return base

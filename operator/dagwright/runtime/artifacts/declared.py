@@ -1,0 +1,62 @@
+"""A task's `inputs` and `outputs`. A task under the runtime moves its own, and any other has helper containers."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from dagwright.runtime import values
+from dagwright.runtime.api import Api
+from dagwright.runtime.artifacts import transfers
+from dagwright.sdk.exceptions import Refused
+
+
+def help_with(api: Api, role: str) -> None:
+    """The program of a helper container. It says why it has failed in its termination message, as `Reason: message`."""
+    try:
+        if role == "inputs":
+            fetch_inputs(api)
+        else:
+            while (names := api.post("/runtime/outputs/due", {})) is None:
+                pass
+            store_outputs(api, names)
+    except Refused as refusal:
+        with open(os.environ["DAG_RETURN"], "w", encoding="utf-8", errors="replace") as file:
+            file.write(f"{refusal.reason}: {refusal.message[:1000]}")
+        sys.exit(f"dagwright: {refusal.reason}: {refusal.message}")
+
+
+def fetch_inputs(api: Api) -> None:
+    root, inputs = os.environ["DAG_INPUTS"], api.post("/runtime/inputs", {})
+    transfers.fetch(api, [found for name, value in inputs.items() for found in _placed(value, root, name)])
+
+
+def store_outputs(api: Api, names: list[str]) -> None:
+    """The XComs appear together, once all the files are stored."""
+    root = os.environ["DAG_OUTPUTS"]
+    if missing := [name for name in names if not os.path.lexists(os.path.join(root, name))]:
+        there = ", ".join(sorted(os.listdir(root))[:10]) or "nothing"
+        raise Refused("MissingOutput", f"The task has not written $DAG_OUTPUTS/{missing[0]}. That folder has {there}")
+    references = transfers.store(api, [os.path.join(root, name) for name in names])
+    api.post("/runtime/outputs", {"outputs": dict(zip(names, references))})
+
+
+def _placed(value: Any, root: str, name: str) -> Iterator[tuple[dict[str, Any], str]]:
+    """Each reference within the value, with its path. Makes the directories of lists and mappings."""
+    if values.is_file(value):
+        yield value, os.path.join(root, name)
+        return
+    if isinstance(value, dict) and value.get(values.TAG) == "tuple":
+        value = value.get("value")
+    if not isinstance(value, (list, dict)) or (isinstance(value, dict) and values.TAG in value):
+        if value is None:
+            advice = "Check the task and the key, and that this task depends on it. For an optional input, add `or []`"
+            raise Refused("MissingInput", f"The input {name} has no value. {advice}")
+        raise Refused("InvalidInput", f"The input {name} is {repr(value)[:100]}, which is no task's output or File")
+    os.mkdir(os.path.join(root, name))
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        if str(key) in ("", ".", "..") or {"/", "\0"} & set(str(key)) or len(os.fsencode(str(key))) > 255:
+            raise Refused("InvalidInput", f"The input {name} has the key {repr(key)[:100]}, which cannot name a file")
+        yield from _placed(item, root, f"{name}/{key}")

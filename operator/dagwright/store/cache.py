@@ -1,0 +1,94 @@
+"""Cached results, and the digests of XComs that their keys are made from."""
+
+import hashlib
+from collections.abc import Collection
+from dataclasses import asdict, replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from dagwright.core.artifacts import by_content, ids_in
+from dagwright.core.records import CacheEntry, Value, ValueKind
+from dagwright.resources.status import State
+from dagwright.store import deleting, queries
+from dagwright.store.artifacts import holds
+from dagwright.store.changes import ValueGroup, upsert
+from dagwright.store.database import Database
+from dagwright.store.sealing import SEALED
+from dagwright.store.tables import cache_entries, instances, values
+from dagwright.store.values import open_value
+
+# An entry's other columns and its indexes. Its XComs are stored as base64.
+_ROW_BYTES = 500
+_MOST_DELETED = 200
+
+
+def digest_of_xcoms(database: Database, run_id: int, task: str, map_index: int | None) -> str:
+    """Of one instance, or without an index of all the task's. Artifacts count by their content."""
+    query = sa.select(values).where(values.c.run_id == run_id, values.c.kind == ValueKind.XCOM, values.c.task == task)
+    query = query if map_index is None else query.where(values.c.map_index == map_index)
+    digest, in_order = hashlib.sha256(), query.order_by(values.c.map_index, values.c.key)
+    with database.read() as connection, connection.execute(in_order, execution_options={"yield_per": 20}) as rows:
+        for row in rows:
+            digest.update(by_content(f"{row.map_index}\0{row.key}\0{open_value(database, row).text}\0".encode()))
+    return digest.hexdigest()
+
+
+def find(database: Database, key: str) -> CacheEntry | None:
+    return queries.first(database, CacheEntry, cache_entries.c.key == key)
+
+
+def cost_of_xcoms(database: Database, group: ValueGroup) -> int:
+    """What an entry with these XComs counts for."""
+    size = sa.func.sum(values.c.size + sa.func.length(values.c.key))
+    with database.read() as connection:
+        return int(connection.scalar(sa.select(size).where(*_of(group))) or 0) * 4 // 3 + _ROW_BYTES
+
+
+def store(database: Database, entry: CacheEntry, group: ValueGroup, attempts: int) -> None:
+    """Stores the entry with the instance's XComs, unless the success of that attempt has been taken back since."""
+    own = (instances.c[name] == getattr(group, name) for name in ("run_id", "task", "map_index"))
+    stands = sa.select(instances.c.task).where(
+        *own, instances.c.state == State.SUCCESS, instances.c.attempts == attempts
+    )
+    with database.write() as connection:
+        if connection.scalar(stands.where(instances.c.reason != "Marked")) is None:
+            return
+        found = {row.key: open_value(database, row) for row in connection.execute(sa.select(values).where(*_of(group)))}
+        xcoms = {key: [value.text, value.sensitive] for key, value in found.items()}
+        row = SEALED[cache_entries].seal(
+            database.cipher, asdict(replace(entry, result=entry.result | {"xcoms": xcoms}))
+        )
+        connection.execute(upsert(cache_entries, connection.dialect.name), row)
+        holds.hold_for_cache(connection, entry.key, {each for v in found.values() for each in ids_in(v.text)}, entry.at)
+
+
+def xcoms_of(entry: CacheEntry, now: float) -> dict[str, Value]:
+    return {key: Value(text, now, is_sensitive) for key, (text, is_sensitive) in entry.result["xcoms"].items()}
+
+
+def drop(database: Database, namespace: str, dag: str, tasks: Collection[str]) -> int:
+    """Deletes some of the entries of these tasks, or without any of the whole Dag, and returns their number."""
+    of_tasks = [cache_entries.c.task.in_(tasks)] if tasks else []
+    return _delete(database, cache_entries.c.namespace == namespace, cache_entries.c.dag == dag, *of_tasks)
+
+
+def drop_expired(database: Database, now: float) -> int:
+    """Deletes some of the entries that have expired, and returns their number."""
+    return _delete(database, cache_entries.c.expires_at <= now)
+
+
+def _delete(database: Database, *where: Any) -> int:
+    most = min(deleting.batch_size(database) or _MOST_DELETED, _MOST_DELETED)
+    with database.read() as connection:
+        keys = connection.scalars(sa.select(cache_entries.c.key).where(*where).limit(most)).all()
+    if keys:
+        with database.delete() as connection:
+            chosen = cache_entries.delete().where(cache_entries.c.key.in_(keys), *where)
+            if deleted := connection.scalars(chosen.returning(cache_entries.c.key)).all():
+                holds.release_for_cache(connection, deleted)
+    return len(keys)
+
+
+def _of(group: ValueGroup) -> list[sa.ColumnElement[bool]]:
+    return [values.c[name] == cell for name, cell in group._asdict().items()]
