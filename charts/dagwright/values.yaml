@@ -51,8 +51,7 @@ artifacts:
   # With PostgreSQL and one replica, keep artifacts on the volume of `persistence`, as with SQLite.
   useVolume: false
 
-# The key with which XComs, task state, logs, params and the volume's artifacts are encrypted. Uninstalling keeps
-# it.
+# The key that encrypts XComs, task state, logs, params and the volume's artifacts. Uninstalling keeps it.
 encryptionKey:
   # A Secret with the key `key`. Without one, the operator makes a Secret at its first start.
   existingSecret: ""

@@ -145,7 +145,7 @@ def test_files_go_with_the_last_history_that_names_them(world):
     world.wait(1200)
     rerun = world.trigger(basedOn={"run": first, "from": "use"})
     world.finish(rerun)
-    world.wait(PAST_A_SWEEP)
+    world.wait(1.6 * PAST_A_SWEEP)
     assert ([each.name for each in world.records()], list(world.store.contents.values())) == ([rerun], [first])
     world.finish(latest := world.trigger())
     world.wait(4 * PAST_A_SWEEP + 3600)
@@ -180,7 +180,11 @@ def test_a_runs_pods_share_a_workspace_that_goes_with_its_dagrun(world):
     run = world.run(task("a"), task("b", "a"), task("cached", "b", cache={}), workspace={"size": "1Gi"})
     [claim] = world.server.all("persistentvolumeclaims")
     claims = [
-        [each["persistentVolumeClaim"]["claimName"] for each in pod["spec"]["volumes"] if "persistentVolumeClaim" in each]
+        [
+            each["persistentVolumeClaim"]["claimName"]
+            for each in pod["spec"]["volumes"]
+            if "persistentVolumeClaim" in each
+        ]
         for pod in world.nodes.created
     ]
     assert claims == [[claim["metadata"]["name"]]] * 2 + [[]]

@@ -59,7 +59,8 @@ def test_no_cache_and_a_clear_run_the_task_and_replace_its_result(world):
     world.acts["a"] = [Act(returns="first"), Act(returns="second"), Act(returns="third")]
     world.run(CACHED)
     again(world, noCache=True)
-    assert world.xcom(hit := again(world), "a") == "second"
+    hit = again(world)
+    assert world.xcom(hit, "a") == "second"
     world.act(hit, "clear", "a")
     world.finish(hit)
     assert world.xcom(again(world), "a") == "third"
@@ -158,7 +159,7 @@ class Experiment:
 
     def compare(self):
         """Gives the number of hits."""
-        world, results, params = self._world, [], dict.fromkeys(("used", "keyed", "other"), {"default": "0"})
+        world, results, params = self._world, [], {name: {"default": "0"} for name in ("used", "keyed", "other")}
         plain = [{field: value for field, value in each.items() if field != "cache"} for each in self.tasks.values()]
         for dag, tasks in (("plain", plain), ("cached", self.tasks.values())):
             run = world.trigger(world.dag(*tasks, name=dag, params=params, files=self.files), **self.run)
@@ -168,7 +169,9 @@ class Experiment:
         return sum(each.reason == "Cached" for each in world.instances(run).values())
 
     def _result(self, run, instance):
-        value, file = (self._world.xcom(run, instance.task, key, instance.map_index) for key in ("return_value", "file"))
+        value, file = (
+            self._world.xcom(run, instance.task, key, instance.map_index) for key in ("return_value", "file")
+        )
         return value, file and self._world.store.contents[file["id"]]
 
 

@@ -72,7 +72,7 @@ def service(world, monkeypatch):
 
     def with_jobs(by_kind, attempts):
         pods = by_kind[TaskKind.SCRIPT]
-        jobs = JobExecutor(attempts, pods._tries, pods._waiting, pods._inputs, pods._capacity)
+        jobs = JobExecutor(attempts, pods._tries, pods._waiting, pods._inputs, pods._capacity, pods._cache)
         return Executors(by_kind | {TaskKind.COMMAND: jobs}, attempts)
 
     monkeypatch.setattr(engine, "Executors", with_jobs)

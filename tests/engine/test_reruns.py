@@ -21,12 +21,12 @@ def rerun(world, base, start, **spec):
 def test_it_takes_over_results_dates_and_params_and_leaves_the_earlier_run_alone(world):
     world.acts["a"] = Act(returns="value")
     world.finish(base := world.trigger(world.dag(*CHAIN, params=PARAMS), params={"n": 1}, logicalDate="2026-01-05"))
-    before = world.instances(base)
+    before = repr(world.instances(base))
     run, started = rerun(world, base, "b", params={"m": 2})
     assert (started, [world.ran("b")[1].env[name] for name in GOT]) == (["b", "c"], ["value", "12", "2026-01-05"])
     taken = world.instances(run)["a"]
     assert (taken.state, taken.reason, taken.message) == ("success", "Reused", f"From the run {base}")
-    assert (world.instances(base), world.record(base).conf) == (before, {"n": 1})
+    assert (repr(world.instances(base)), world.record(base).conf) == (before, {"n": 1})
 
 
 def test_what_had_failed_and_what_is_new_runs_too(world):

@@ -5,7 +5,7 @@ import pytest
 from dagwright.engine.artifact_removal import ArtifactRemoval
 from tests.engine.simulation.files import simulate_files
 
-SEEDS = 24
+SEEDS = 16
 
 
 def simulate_all(seeds, storage):

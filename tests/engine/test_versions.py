@@ -11,20 +11,28 @@ import yaml
 
 from dagwright.core.plan import Plan
 from dagwright.core.planning import plan_dag
+from dagwright.core.task_templates import SharedTask, filled_in
 from dagwright.core.versions import stored_plan, version_of
 from dagwright.engine import dags
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.problems import InvalidError, Problem
+from dagwright.resources.task_template import TaskTemplate
 from tests.engine.world import Act, task
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.yaml"))
-SPECS = [each["spec"] for file in EXAMPLES for each in yaml.safe_load_all(file.read_text()) if each["kind"] == "Dag"]
+MANIFESTS = [each for file in EXAMPLES for each in yaml.safe_load_all(file.read_text())]
+TEMPLATES = {
+    each["metadata"]["name"]: SharedTask.of(TaskTemplate(**each).spec)
+    for each in MANIFESTS
+    if each["kind"] == "TaskTemplate"
+}
+SPECS = [each["spec"] for each in MANIFESTS if each["kind"] == "Dag"]
 
 
 @pytest.mark.parametrize("spec", SPECS)
 @pytest.mark.parametrize("has_edges", [True, False])
 def test_a_stored_version_gives_the_same_plan(spec, has_edges):
-    plan = plan_dag(DagSpec.model_validate(spec))
+    plan = plan_dag(filled_in(DagSpec.model_validate(spec), TEMPLATES))
     version = version_of(plan)
     read = stored_plan(version if has_edges else replace(version, edges=None))
     assert (read.spec.model_dump(), read.upstream, read.guards) == (plan.spec.model_dump(), plan.upstream, plan.guards)

@@ -4,12 +4,15 @@ import json
 import time
 from collections import Counter
 from datetime import UTC, datetime
+from hashlib import sha256
 from itertools import count
+from secrets import token_hex
 from typing import Any
 
 from dagwright.core.names import digest
 from dagwright.core.records import (
     UNMAPPED,
+    ArtifactRecord,
     AttemptRecord,
     Instance,
     Outcome,
@@ -22,6 +25,8 @@ from dagwright.core.records import (
 )
 from dagwright.resources.settings import Limits
 from dagwright.resources.status import FINISHED, Phase, State
+from dagwright.runtime.references import ID_PREFIX, reference_to
+from dagwright.store.artifacts.folder import FRAME_BYTES, new_secret, sealed_frame
 from dagwright.store.changes import Changes, ValueGroup, commit
 from dagwright.store.database import Database
 from dagwright.store.logs import Log, LogKeeper
@@ -105,6 +110,22 @@ class Seeder:
     ) -> None:
         text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
         self._changes.put(ValueGroup(of.run_id, kind, *of.key), key, Value(text, time.time(), sensitive))
+
+    def artifact(
+        self, of: Instance, name: str, content: bytes, is_folder: bool = False, **place: str
+    ) -> dict[str, Any]:
+        """On the volume, as the XCom of its name. Its bytes are written at once. Gives the reference."""
+        folder, artifact, secret = self.database.artifacts.own_folder(), ID_PREFIX + token_hex(16), new_secret()
+        folder.prepare(artifact)
+        with folder.writing(artifact, 0) as file:
+            for number, start in enumerate(range(0, len(content), FRAME_BYTES)):
+                file.write(sealed_frame(secret, 0, number, content[start : start + FRAME_BYTES]))
+        hashed, owner = f"sha256:{sha256(content).hexdigest()}", {"namespace": "default", "dag": "dag"} | place
+        self.save(
+            ArtifactRecord(artifact, *owner.values(), "pod", name, len(content), is_folder, False, secret, 0, hashed)
+        )
+        self.xcom(of, reference := reference_to(artifact, name, len(content), hashed, is_folder, False), name)
+        return reference
 
     async def log(self, attempt: AttemptRecord, output: bytes) -> None:
         """Written at once."""

@@ -83,7 +83,7 @@ def test_variables_that_cannot_be_applied_get_an_event(world, monkeypatch):
     ("function", "when"),
     [
         ("build_pod", lambda launch, *_: launch.task.name == "bad"),
-        ("read_pod", lambda pod: pod["metadata"]["labels"][TASK_LABEL] == "bad"),
+        ("read_pod", lambda pod, _: pod["metadata"]["labels"][TASK_LABEL] == "bad"),
     ],
 )
 def test_a_pod_that_cannot_be_built_or_read_fails_its_task_with_the_cause(world, monkeypatch, function, when):

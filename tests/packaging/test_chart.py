@@ -15,6 +15,7 @@ from tests.support.release import CHART
 
 # Helm comes with the cluster's tools.
 pytestmark = pytest.mark.cluster
+ON_POSTGRES = {"database": {"existingSecret": "postgres"}}
 
 
 def helm_template(namespace="dagwright", *options, check=True, **values):
@@ -41,7 +42,9 @@ def test_it_gives_the_same_bytes_every_time():
         ("default", [], {}, "cannot run tasks in its own namespace (default)"),
         ("dagwright", [], {"replicas": 2}, "Several replicas cannot share SQLite"),
         ("dagwright", [], {"namespaces": []}, "no namespace to watch"),
-        ("dagwright", [], {"history": {"port": 8080}}, "Tasks use port 8080"),
+        ("dagwright", [], {"history": {"port": 8080}}, "Tasks use the ports 8080 and 8081"),
+        ("dagwright", [], ON_POSTGRES | {"replicas": 2, "artifacts": {"useVolume": True}}, "cannot share a volume"),
+        ("dagwright", [], {"artifacts": {"url": "bucket"}}, "artifacts"),
         ("dagwright", [], {"server": {"enabled": True, "ingress": {"enabled": True}}}, "need `server.url`"),
         ("dagwright", [], {"replicaCount": 2}, "replicaCount"),
         ("dagwright", ["--kube-version=1.32.0"], {}, ">=1.33"),
@@ -196,3 +199,21 @@ def test_the_server_is_reached_at_the_host_and_path_of_its_url(kube):
     assert settings(rendered).server_url == "https://example.com:8443/dags"
     [container] = rendered["Deployment", "dagwright-server"]["spec"]["template"]["spec"]["containers"]
     assert "--proxies=1" in container["args"]
+
+
+def test_on_postgresql_artifacts_go_to_an_object_store_or_to_a_volume_that_is_asked_for():
+    def operator_of(rendered):
+        return rendered["Deployment", "dagwright"]["spec"]
+
+    store = {"url": "s3://bucket/prefix", "options": {"region": "eu-west-1"}}
+    in_bucket = render(**ON_POSTGRES, replicas=2, artifacts=store | {"existingSecret": "s3"})
+    assert settings(in_bucket).artifacts.model_dump(exclude_defaults=True) == store
+    assert operator_of(in_bucket)["template"]["spec"]["containers"][0]["envFrom"] == [{"secretRef": {"name": "s3"}}]
+    assert ("PersistentVolumeClaim", "dagwright") not in in_bucket
+
+    on_volume = render(**ON_POSTGRES, artifacts={"useVolume": True}, persistence={"size": "10G"})
+    assert ("PersistentVolumeClaim", "dagwright") in on_volume
+    assert (operator_of(on_volume)["strategy"]["type"], settings(on_volume).limits.all_artifact_bytes) == (
+        "Recreate",
+        9e9,
+    )

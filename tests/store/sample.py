@@ -19,8 +19,10 @@ from click.testing import CliRunner
 
 from dagwright.cli.main import main
 from dagwright.core.records import (
+    ArtifactRecord,
     AssetEvent,
     BackfillRecord,
+    CacheEntry,
     DagRecord,
     OutboxEntry,
     RunType,
@@ -30,6 +32,7 @@ from dagwright.core.records import (
 )
 from dagwright.resources.status import Phase, State
 from dagwright.store import backups, removed_spans, tables
+from dagwright.store.artifacts import holds
 from dagwright.store.changes import Changes, ValueGroup, commit
 from dagwright.store.database import Database
 from dagwright.store.schema import REVISION
@@ -45,6 +48,7 @@ LOG = b"paid \xff\n"
 MESSAGE, NOTE, DETAILS = "no account secret-message", "secret-note", {"rows": "secret-details"}
 RESULTS = {"score": "secret-result"}
 VARIABLE = b"secret-variable"
+ARTIFACT, ARTIFACT_KEY = "artifact-" + "a" * 32, b"secret-key-of-an-artifact-32-byt"
 ATTEMPT = "pod-1b15d5d79c"
 WATERMARK = datetime(2026, 3, 1, tzinfo=UTC)
 
@@ -65,7 +69,14 @@ def fill(database: Database) -> None:
     seeder.attempt(seeder.instance(seeder.run("payouts", version, Phase.RUNNING), "pay", State.RUNNING), None)
     seeder.save(OutboxEntry(8, "default", "remove-files", {"name": "payouts-files"}))
     seeder.save(VariableRecord("default", "last", 123, 1_772_323_200.5, VARIABLE))
+    seeder.save(
+        ArtifactRecord(ARTIFACT, "default", "payouts", attempt.name, "ledger.csv", 3, False, True, ARTIFACT_KEY, 0)
+    )
+    xcoms = {"xcoms": {"file": [f'"{ARTIFACT} secret-cached"', False]}, "skips": [], "assetUpdates": None}
+    seeder.save(CacheEntry("c" * 64, "default", "payouts", "pay", -1, done.name, 1_772_323_200.5, 4e9, xcoms))
     seeder.commit()
+    with database.write() as connection:
+        holds.hold_for_cache(connection, "c" * 64, [ARTIFACT], 1_772_323_200.5)
     removed_spans.extend(database, [done.id])
     asyncio.run(seeder.log(attempt, LOG))
 

@@ -58,7 +58,7 @@ def test_a_short_key_is_refused(connect):
 
 def test_no_dump_holds_a_value_or_the_key_in_the_clear(database, database_url):
     secrets = [b"secret-xcom", b"secret-state", b"secret-message", b"secret-note", b"secret-details", b"quote ', emoji"]
-    secrets.append(b"secret-result")
+    secrets += b"secret-result", b"secret-cached", b"secret-key-of-an"
     secrets.append(VARIABLE)
     for dump in dumps_of(database, database_url):
         assert b"run-uid" in dump
@@ -96,7 +96,7 @@ def test_params_messages_and_logs_are_tied_to_their_place(database, change, ques
 def test_after_a_rotation_only_the_new_key_is_needed(database, database_url, connect, key_file, tmp_path):
     (new_file := tmp_path / "new").write_bytes(NEW)
     assert "key is not the one" in db("rotate-key", database_url, f"--key-file={new_file}", exits=2).stderr
-    assert "Encrypted 9 rows" in db("rotate-key", database_url, f"--key-file={new_file}", key_file).stderr
+    assert "Encrypted 11 rows" in db("rotate-key", database_url, f"--key-file={new_file}", key_file).stderr
     (restarted := connect(NEW)).lead()
     assert values_of(restarted) == VALUES
     assert logs_of(restarted) == [LOG]
@@ -112,7 +112,7 @@ def test_after_a_rotation_only_the_new_key_is_needed(database, database_url, con
 def test_a_rotation_may_crash_before_any_statement(database, connect, monkeypatch):
     monkeypatch.setattr(resealing, "_ROWS", 1)
     with database.write() as connection:  # Each row adds several statements, and these two tables stand for all.
-        for table in (tables.runs, tables.instances, tables.attempts, tables.asset_events):
+        for table in (tables.runs, tables.instances, tables.attempts, tables.asset_events, tables.cache_entries):
             connection.execute(table.delete())
     keys, half_done = [KEY], 0
     for crash_at in itertools.count():

@@ -25,10 +25,10 @@ def seeder(connect):
 
 
 def add_run(seeder, dag="dag", phase=Phase.SUCCEEDED, days_ago=10, **fields):
-    """With a value of 100 bytes and a log."""
+    """With a value of 100 bytes that names an artifact, and a log."""
     run = seeder.run(dag, seeder.version(TASK), phase, created_at=time.time() - days_ago * DAY, **fields)
     attempt = seeder.attempt(instance := seeder.instance(run, "task"))
-    seeder.xcom(instance, "x" * 98)
+    seeder.xcom(instance, f"artifact-{run.id:032}".ljust(98))
     seeder.commit()
     asyncio.run(seeder.log(attempt, b"said"))
     return run.id
@@ -51,7 +51,7 @@ def test_runs_are_chosen_by_age_namespace_and_dag(seeder, database_url, monkeypa
     assert "Freed 500 bytes of values" in said.stderr
     assert [runs_in(seeder, table) for table in (tables.runs, *deleting.HISTORY_TABLES)] == [
         {recent, sibling, elsewhere}
-    ] * 5
+    ] * 6
     db("prune", database_url, "--older-than=5d", "-n", "default")
     assert runs_in(seeder) == {recent, elsewhere}
     db("prune", database_url, "--older-than=0s")
@@ -72,7 +72,8 @@ def test_logs_or_values_go_alone_even_of_the_latest_run(seeder, database_url, op
     seeder.save(DagRecord("default", "dag", version=seeder.version(TASK)))
     latest, unfinished = add_run(seeder), add_run(seeder, phase=Phase.RUNNING)
     db("prune", database_url, "--older-than=0s", option)
-    for each in (tables.runs, *deleting.HISTORY_TABLES):
+    assert runs_in(seeder, tables.artifact_holds) == runs_in(seeder, tables.values)
+    for each in {tables.runs, *deleting.HISTORY_TABLES} - {tables.artifact_holds}:
         assert runs_in(seeder, each) == ({unfinished} if each is table else {latest, unfinished})
 
 

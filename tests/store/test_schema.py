@@ -69,6 +69,7 @@ def test_the_data_of_each_schema_is_migrated(revision, database_url, connect, ke
     database = connect()
     database.lead()
     added_later = {"outbox", "removed_spans", "variables"} if revision == "0001" else set()
+    added_later |= {"artifacts", "artifact_holds", "cache_entries"} if revision < "0004" else set()
     assert {table for table, rows in rows_of(database).items() if not rows} == added_later
     assert values_of(database) == sample.VALUES
     assert list(queries.run_by_uid(database, "run-uid").conf.items()) == list(sample.PARAMS.items())

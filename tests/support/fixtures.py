@@ -14,6 +14,7 @@ from tests.support.machine import KUBECONFIG, OWN_CLUSTER, eventually, unique
 # The Kubernetes client is slow to import, and most test runs never need it.
 if TYPE_CHECKING:
     from tests.support.kube import Kube
+    from tests.support.object_store import Minio
     from tests.support.operator import Operator
     from tests.support.release import Release
     from tests.support.second_node import SecondNode
@@ -76,6 +77,14 @@ def stopped_operator(kube: "Kube", own_namespace: str, task_image: str, tmp_path
 @pytest.fixture
 def operator(stopped_operator: "Operator") -> "Operator":
     return stopped_operator.start()
+
+
+@pytest.fixture
+def minio(cluster: "Kube") -> "Iterator[Minio]":
+    from tests.support.object_store import Minio
+
+    with Minio() as server:
+        yield server
 
 
 @pytest.fixture

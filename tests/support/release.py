@@ -16,6 +16,15 @@ CHART = ROOT / "charts/dagwright"
 _CLUSTER_KINDS = ("ValidatingAdmissionPolicyBinding", "ValidatingAdmissionPolicy", "ClusterRoleBinding", "ClusterRole")
 
 
+def make_volume(kube: Kube, name: str, **spec: object) -> None:
+    """Stands in for a StorageClass, which the project's cluster does not have."""
+    folder = Path(os.environ["CLUSTER_STATE"], "volumes", name)
+    folder.mkdir(parents=True, exist_ok=True)
+    folder.chmod(0o777)
+    spec |= {"capacity": {"storage": "100Gi"}, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": str(folder)}}
+    kube.apply({"kind": "PersistentVolume", "metadata": {"name": name}, "spec": spec})
+
+
 class Release:
     """`name` is also that of its namespace, Deployment and Service, and the prefix of its ClusterRoles."""
 
@@ -37,20 +46,7 @@ class Release:
         labels = {"pod-security.kubernetes.io/enforce": "restricted"}
         self.kube.patch("Namespace", self.name, {"metadata": {"labels": labels}})
         if OWN_CLUSTER:
-            self._make_volume()
-
-    def _make_volume(self) -> None:
-        """Stands in for a StorageClass, which the project's cluster does not have."""
-        folder = Path(os.environ["CLUSTER_STATE"], "volumes", self.name)
-        folder.mkdir(parents=True, exist_ok=True)
-        folder.chmod(0o777)
-        spec = {
-            "capacity": {"storage": "100Gi"},
-            "accessModes": ["ReadWriteOnce"],
-            "hostPath": {"path": str(folder)},
-            "claimRef": {"namespace": self.name, "name": self.name},
-        }
-        self.kube.apply({"kind": "PersistentVolume", "metadata": {"name": self.name}, "spec": spec})
+            make_volume(self.kube, self.name, claimRef={"namespace": self.name, "name": self.name})
 
     @cached_property
     def _package(self) -> Path:

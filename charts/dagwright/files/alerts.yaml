@@ -73,6 +73,13 @@ groups:
         annotations:
           summary: Namespace {{ $labels.namespace }} has used over 75% of its quota for stored values.
           description: At the quota its tasks fail. `dagwright xcoms --top -n {{ $labels.namespace }}` shows which store the most.
+      - alert: DagwrightArtifactsNearTheirQuota
+        expr: dagwright_artifacts_bytes{job="@JOB@"} / dagwright_artifacts_quota_bytes{job="@JOB@"} > 0.75
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Namespace {{ $labels.namespace }} has used over 75% of its quota for artifacts.
+          description: At the quota its tasks cannot store files. Shorten `retention.history`, or set the chart's `artifacts.url`.
       - alert: DagwrightVolumeIsFilling
         expr: dagwright_volume_free_bytes{job="@JOB@"} / dagwright_volume_bytes{job="@JOB@"} < 0.15
         for: 15m

@@ -143,6 +143,7 @@ class ProcessLauncher:
             process.tail = bytearray()
         has_helpers = not launch.task.kind.uses_runtime
         if has_helpers and launch.task.inputs:
+            self._observer.observe(launch.name, Observation(Stage.STARTING, launch.name))
             await self._help(process, "inputs", own, scratch)
         code = await self._run_main(process, launch, words, own)
         if has_helpers and launch.task.outputs and code == 0:

@@ -25,6 +25,8 @@ class ClearRows:
         if not self._resealer.is_done:
             self._resealer.reseal_batch(database, database.write)
             return True
+        # The unused parts of pages may still have fragments of old rows, which only a copy leaves behind.
+        database.rebuild_if_room()
         with database.write() as connection:
             connection.execute(leadership.update().values(has_clear_rows=False))
         if database.volume:  # The file and its WAL still have earlier versions of the pages.

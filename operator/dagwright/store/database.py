@@ -5,8 +5,10 @@ key new values get, so whoever changes it knows that no write by the old leader,
 follow.
 """
 
+import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -17,7 +19,7 @@ from dagwright.store.encryption import ID_BYTES, SHORTEST_KEY, Cipher, MissingKe
 from dagwright.store.schema import REVISION, migrate, revision_of
 from dagwright.store.schema import UnusableDatabaseError as UnusableDatabaseError
 from dagwright.store.tables import leadership
-from dagwright.store.volume import Volume, checkpoint, is_full, overwriting_freed_pages
+from dagwright.store.volume import PAGE_BYTES, Volume, checkpoint, is_full, overwriting_freed_pages
 from dagwright.store.write_lock import WriteLock
 
 _LEADERSHIP = sa.select(leadership.c.epoch, leadership.c.key_check)
@@ -145,6 +147,17 @@ class Database:
         """Empties SQLite's WAL into its file, which only then shrinks."""
         with self.read() as connection, self._write_lock():
             checkpoint(connection.connection.driver_connection)
+
+    def rebuild_if_room(self) -> None:
+        """Writes SQLite's file anew, which takes room for a temporary copy and for one in the WAL. Writes wait."""
+        with self.read() as connection:
+            if self.volume:
+                pages = connection.exec_driver_sql("PRAGMA page_count").scalar_one()
+                connection.rollback()
+                driver: Any = connection.connection.driver_connection
+                with self._write_lock(), suppress(sqlite3.OperationalError):
+                    if self.volume.free > 3 * pages * PAGE_BYTES:
+                        driver.executescript("VACUUM")
 
     def create_reserve(self) -> None:
         """Sets some of SQLite's volume aside for `delete` and `lead`. Harmless to repeat."""

@@ -7,8 +7,8 @@ import traceback
 from collections import Counter
 from tempfile import TemporaryDirectory
 
-from tests.engine.simulation.files import simulate_files
 from tests.engine.simulation import simulate
+from tests.engine.simulation.files import simulate_files
 from tests.engine.world.storage import Storage
 
 

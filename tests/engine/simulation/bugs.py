@@ -3,6 +3,7 @@
 from contextlib import ExitStack, contextmanager
 from unittest.mock import patch
 
+from dagwright.engine import loading
 from dagwright.engine.actions import Actions
 from dagwright.engine.attempts import Attempts
 from dagwright.engine.executors.pod import PodExecutor
@@ -12,7 +13,6 @@ from dagwright.engine.executors.wait import WaitExecutor
 from dagwright.engine.expanding import Expander
 from dagwright.engine.inputs import Inputs
 from dagwright.engine.lifecycle import Lifecycle
-from dagwright.engine.loading import RunLoader
 from dagwright.engine.reconciling import Reconciler
 from dagwright.engine.run_queue import RunQueue
 from dagwright.engine.starting import TaskStarter
@@ -30,7 +30,7 @@ PLACES = [
         PodExecutor: ["start", "starter"],
         Reconciler: ["_advance"],
         ResourceExecutor: ["starter", "_launch", "_conclude"],
-        RunLoader: ["_read_tasks"],
+        loading: ["read_tasks"],
         RunQueue: ["enqueue", "_checked_plan", "_place"],
         TaskStarter: ["start"],
         Tries: ["move", "begin", "accept", "conclude", "announce_change", "_moved"],

@@ -61,7 +61,9 @@ class _Pipeline:
             await api.push("another", await self._world.store.upload(api, "another", "another"))
 
         first = push_another if self._chance.random() < 0.3 else None
-        return Act(self._chance.choice([0.1, 2]), int(self._chance.random() < 0.15), None, first, files={"file": start.pod})
+        return Act(
+            self._chance.choice([0.1, 2]), int(self._chance.random() < 0.15), None, first, files={"file": start.pod}
+        )
 
     def _steer(self):
         world, chance = self._world, self._chance
@@ -83,7 +85,10 @@ class _Pipeline:
         """A file holds the name of the pod that wrote it."""
         for name, got in (start.inputs or {}).items():
             for index, pod in enumerate(got) if isinstance(got, list) else [(-1, got)]:
-                [writer] = (each for each in self._world.ran(name) if each.pod == pod)
+                writer = next((each for each in self._world.ran(name) if each.pod == pod), None)
+                assert writer or start.run in self._steered, f"A success has no output, and {start.pod} has read {pod}"
+                if not writer:
+                    continue
                 assert not writer.act.exit and writer.index == index, f"{start.pod} has read a failed try's file"
                 later = (each for each in self._world.ran(name) if (each.run, each.index) == (start.run, index))
                 is_last = all(each.started <= writer.started for each in later)
