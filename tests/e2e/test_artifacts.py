@@ -32,8 +32,8 @@ def check(after):
     return BUSYBOX | {"name": "check", "dependsOn": [after], "inputs": inputs, "script": CHECK}
 
 
-def reasons(run):
-    return {each["name"]: f"{each['reason']}: {each['message']}" for each in run["status"]["tasks"]}
+def reasons(status):
+    return {each["name"]: f"{each['reason']}: {each['message']}" for each in status["tasks"]}
 
 
 def test_the_example_trains_and_deploys_a_model_and_then_skips_the_preparation(installed, tenant, server_url):
@@ -43,7 +43,7 @@ def test_the_example_trains_and_deploys_a_model_and_then_skips_the_preparation(i
     first = tenant.trigger("train-model")
     tenant.wait_for("DagRun", first, lambda run: "AwaitingApproval" in json.dumps(run["status"]), 300)
     cli("approve", first)
-    assert tenant.finished(first)["status"]["results"]["accuracy"] > 0.9
+    assert tenant.finished(first)["results"]["accuracy"] > 0.9
     [best] = cli.json("artifacts", first, "pick")
     assert tenant.get("ConfigMap", "live-model")["data"]["digest"] == best["digest"]
 
@@ -83,7 +83,7 @@ def test_a_folder_keeps_its_modes_through_an_image_that_has_no_shell_and_a_rerun
 
     tenant.dag("files", MAKE, copy, check("copy"))
     cli("rerun", run, "--from", "check", "--name", "again")
-    assert tenant.finished("again")["status"]["phase"] == "Succeeded"
+    assert tenant.finished("again")["phase"] == "Succeeded"
     assert cli("get", "again").count("Reused") == 2
 
 
@@ -94,7 +94,7 @@ def test_a_workspace_is_shared_by_a_runs_pods_and_goes_with_its_dagrun(tenant):
     read = BUSYBOX | {"name": "read", "dependsOn": ["write"], "script": 'grep shared "$DAG_WORKSPACE/note"'}
     tenant.dag("work", write, read, workspace={"size": "1Gi", "storageClassName": tenant.namespace})
     run = tenant.trigger("work")
-    assert tenant.finished(run)["status"]["phase"] == "Succeeded"
+    assert tenant.finished(run)["phase"] == "Succeeded"
     [claim] = tenant.list("PersistentVolumeClaim")
     tenant.delete("DagRun", run)
     tenant.wait_gone("PersistentVolumeClaim", claim["metadata"]["name"])
@@ -112,17 +112,18 @@ def test_a_dag_follows_its_template(tenant):
 
 
 def test_files_pass_through_s3_without_credentials_in_any_pod_and_are_deleted_there(
-    stopped_operator, kube, minio, tmp_path
+    stopped_operator, kube, s3, tmp_path
 ):
-    stopped_operator.settings["artifacts"], stopped_operator.env = minio.settings, minio.credentials
+    stopped_operator.settings["artifacts"], stopped_operator.env = s3.settings, s3.credentials
     cli = cli_of(stopped_operator.start())
     kube.dag("files", MAKE, check("make"))
     run, pods = kube.trigger("files"), []
     eventually(lambda: pods.extend(kube.list("Pod")) or pods, "a pod")
-    assert kube.finished(run)["status"]["phase"] == "Succeeded"
-    assert minio.password not in json.dumps(pods)
-    [stored] = minio.objects()
-    assert stored.parent.parent.parts[-2:] == ("prefix", kube.namespace)
+    assert kube.finished(run)["phase"] == "Succeeded"
+    assert s3.password not in json.dumps(pods)
+    [stored] = s3.objects()
+    assert stored.startswith(f"prefix/{kube.namespace}/artifact-")
+    assert requests.get(f"{s3.endpoint}/files/{stored}", timeout=60).status_code == 403
 
     with (tmp_path / "tree.tar").open("wb") as file:
         file.write(cli.start("artifacts", run, "make", "--download=-").stdout.buffer.read())
@@ -130,4 +131,4 @@ def test_files_pass_through_s3_without_credentials_in_any_pod_and_are_deleted_th
         assert sorted(archive.getnames()) == ["bin", "bin/tool", "data", "link", "sum"]
 
     cli("clear", run, "make")
-    eventually(lambda: minio.objects() and stored not in minio.objects(), "the first try's file to be deleted", 180)
+    eventually(lambda: s3.objects() and stored not in s3.objects(), "the first try's file to be deleted", 180)

@@ -9,7 +9,7 @@ ONE_TASK = [{"name": "a", "script": "true"}]
 
 def test_they_pass_a_client_side_apply(cluster):
     printed = cluster.kubectl("apply", "--dry-run=server", "--filename=crds").stdout
-    assert printed.count("(server dry run)") == 6
+    assert printed.count("(server dry run)") == 7
 
 
 @pytest.mark.alone

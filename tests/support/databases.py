@@ -20,8 +20,8 @@ class Server:
         self.port = free_port()
         self.password = secrets.token_hex(8)
         # Neither server agrees to run as root.
-        self._as_user: dict[str, Any] = {"user": "nobody"} if os.geteuid() == 0 else {}
-        if self._as_user:
+        self._process_options: dict[str, Any] = {"user": "nobody"} if os.geteuid() == 0 else {}
+        if self._process_options:
             shutil.chown(self.folder, "nobody")
 
     def __enter__(self) -> Self:
@@ -45,7 +45,7 @@ class Server:
 
     def _spawn(self, command: list[str]) -> subprocess.Popen[bytes]:
         with (self.folder / "log").open("ab") as log:
-            return subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log, **self._as_user)
+            return subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log, **self._process_options)
 
     def _log(self) -> str:
         return (self.folder / "log").read_text()

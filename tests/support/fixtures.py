@@ -14,7 +14,7 @@ from tests.support.machine import KUBECONFIG, OWN_CLUSTER, eventually, unique
 # The Kubernetes client is slow to import, and most test runs never need it.
 if TYPE_CHECKING:
     from tests.support.kube import Kube
-    from tests.support.object_store import Minio
+    from tests.support.object_store import SeaweedFs
     from tests.support.operator import Operator
     from tests.support.release import Release
     from tests.support.second_node import SecondNode
@@ -80,10 +80,10 @@ def operator(stopped_operator: "Operator") -> "Operator":
 
 
 @pytest.fixture
-def minio(cluster: "Kube") -> "Iterator[Minio]":
-    from tests.support.object_store import Minio
+def s3(cluster: "Kube") -> "Iterator[SeaweedFs]":
+    from tests.support.object_store import SeaweedFs
 
-    with Minio() as server:
+    with SeaweedFs() as server:
         yield server
 
 

@@ -74,11 +74,13 @@ def test_the_pages_say_what_became_of_a_trigger_and_a_backfill(tenant, send):
 
 
 def test_a_new_run_from_a_task_starts_with_the_earlier_runs_params(tenant, send):
-    tenant.dag("tuned", TASK, TASK | {"name": "b", "dependsOn": ["a"]}, params={"n": {"default": 1}, "m": {}})
+    tenant.dag(
+        "tuned", TASK, TASK | {"name": "b", "dependsOn": ["a"]}, params={"n": {"default": 1}, "m": {"default": ""}}
+    )
     tenant.finished(tenant.trigger("tuned", "first", params={"n": 77, "m": "kept"}))
     assert "New run from here" in send("task?run=first&task=b")
-    assert "77</textarea>" in send("rerun?run=first&task=b")
+    assert "kept</textarea>" in send("rerun?run=first&task=b")
     assert 'no task "c"' in send("rerun?run=first&task=c", {"name": "second"})
     assert "Started second." in send("rerun?run=first&task=b", {"name": "second", "param.n": "1"})
     detail = Cli(tenant)("get", "second")
-    assert '{"n": 1, "m": "kept"}' in detail and "Reused: From the run first" in detail
+    assert '"n": 1' in detail and '"m": "kept"' in detail and "Reused: From the run first" in detail
