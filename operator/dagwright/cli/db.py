@@ -147,8 +147,10 @@ def move(database_url: str, to: str, replace: bool) -> None:
     with _opened(database_url, must_exist=True) as source, _opened(to) as target:
         if same_database(source.engine.url, target.engine.url):
             raise BadInputError("--to names the database that is being moved")
-        counts = backups.move(source, target, replace)
+        counts, files = backups.move(source, target, replace), backups.files_of(target)
     click.echo(f"Moved {counts['runs']:,} runs. Now point the operator at the new database", err=True)
+    if files:
+        click.echo(f"{len(files):,} artifacts stay on the volume. Set artifacts.useVolume to keep it", err=True)
 
 
 @db.command()

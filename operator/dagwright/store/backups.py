@@ -56,13 +56,14 @@ def restore(database: Database, lines: Iterable[bytes], replace: bool, with_arti
     if not (folder := database.artifacts.folder) or not with_artifacts:
         return _load(database, header, lines, replace, _refuse_file if with_artifacts else lambda _: None)
     with files.Restorer(folder) as restorer:
-        earlier = _files_of(database)
+        earlier = files_of(database)
         counts = _load(database, header, lines, replace, restorer.take)
-        restorer.keep(_files_of(database), earlier)
+        restorer.keep(files_of(database), earlier)
     return counts
 
 
-def _files_of(database: Database) -> dict[str, int]:
+def files_of(database: Database) -> dict[str, int]:
+    """The sizes of the artifacts on the volume, by id."""
     with database.read() as connection:
         return files.on_volume(connection) if revision_of(connection) == REVISION else {}
 
