@@ -112,7 +112,7 @@ class Seeder:
         self._changes.put(ValueGroup(of.run_id, kind, *of.key), key, Value(text, time.time(), sensitive))
 
     def artifact(
-        self, of: Instance, name: str, content: bytes, is_folder: bool = False, **place: str
+        self, of: Instance, name: str, content: bytes, is_folder: bool = False, namespace: str = "default"
     ) -> dict[str, Any]:
         """On the volume, as the XCom of its name. Its bytes are written at once. Gives the reference."""
         folder, artifact, secret = self.database.artifacts.own_folder(), ID_PREFIX + token_hex(16), new_secret()
@@ -120,9 +120,9 @@ class Seeder:
         with folder.writing(artifact, 0) as file:
             for number, start in enumerate(range(0, len(content), FRAME_BYTES)):
                 file.write(sealed_frame(secret, 0, number, content[start : start + FRAME_BYTES]))
-        hashed, owner = f"sha256:{sha256(content).hexdigest()}", {"namespace": "default", "dag": "dag"} | place
+        hashed = f"sha256:{sha256(content).hexdigest()}"
         self.save(
-            ArtifactRecord(artifact, *owner.values(), "pod", name, len(content), is_folder, False, secret, 0, hashed)
+            ArtifactRecord(artifact, namespace, "dag", "pod", name, len(content), is_folder, False, secret, 0, hashed)
         )
         self.xcom(of, reference := reference_to(artifact, name, len(content), hashed, is_folder, False), name)
         return reference
