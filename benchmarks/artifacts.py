@@ -130,7 +130,7 @@ def _small_files(operator: Operator, rounds: int) -> bool:
     click.echo("| 1,000 files of 4 kB | Packing and moving | The run of two pods |\n|---|---|---|")
     for shape, (moving, whole) in medians.items():
         click.echo(f"| {_SHAPES[shape]} | {moving:.2f} s | {whole:.1f} s |")
-    return medians["folder"][0] < 2 * medians["archive"][0]
+    return bool(medians["folder"][0] < 2 * medians["archive"][0])
 
 
 def _cache_hits(operator: Operator, rounds: int) -> bool:

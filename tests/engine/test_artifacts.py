@@ -189,3 +189,32 @@ def test_a_runs_pods_share_a_workspace_that_goes_with_its_dagrun(world):
     ]
     assert claims == [[claim["metadata"]["name"]]] * 2 + [[]]
     assert [owner["name"] for owner in claim["metadata"]["ownerReferences"]] == [run]
+
+
+def test_a_run_that_waits_keeps_the_files_of_its_params(world):
+    world.acts["make"], world.acts["use"] = Act(files={"file": "content"}), [Act(3 * PAST_A_SWEEP), Act()]
+    reference = world.xcom(world.run(MAKE, retention={"history": "1m"}, xcomReaders=["user"]), "make", "file")
+    use = task("use", inputs={"got": "{{ params.data }}"})
+    world.trigger(world.dag(use, name="user", params={"data": {"default": []}}, maxActiveRuns=1))
+    world.wait(2)
+    waiting = world.trigger("user", params={"data": reference})
+    world.trigger()
+    assert world.finish(waiting, within=9000) == "Succeeded"
+
+
+def test_a_helper_leaves_a_pod_guaranteed(world):
+    world.run(MAKE | {"resources": {"limits": {"cpu": 2, "memory": "1Gi"}}})
+    resources = world.nodes.created[0]["spec"]["containers"][1]["resources"]
+    assert resources["requests"] == resources["limits"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"script": 'date > "$DAG_OUTPUTS/day"'}, "only if it names its outputs"),
+        ({"command": ["touch", "$(DAG_OUTPUTS)/file"], "outputs": ["file"]}, "expandVariables"),
+    ],
+)
+def test_a_folder_that_the_task_would_not_get_is_refused_with_the_dag(world, fields, cause):
+    world.dag(task("a", **fields))
+    assert cause in world.until(lambda: world.condition("dag", "Stalled", "dags"))["message"]

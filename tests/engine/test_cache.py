@@ -106,6 +106,50 @@ def test_an_upstream_file_counts_by_its_content(world):
     assert reasons(world, again(world), again(world), again(world)) == ["", "Cached", ""]
 
 
+def test_marking_a_result_as_failed_drops_it(world):
+    world.act(world.run(CACHED), "markFailed", "a")
+    assert reasons(world, again(world)) == [""]
+
+
+def test_large_values_count_to_their_end(world):
+    world.acts["make"] = lambda start: Act(returns="x" * 600_000 + endings[start.index])
+    given = python("a", "make", kwargs={"all": "{{ ti.xcom_pull('make')[0] }}"}, cache={"key": "fixed"})
+    world.dag(python("make", expand={"n": [0, 1, 2]}), given)
+    found = []
+    for last in "aab":
+        endings = f"aa{last}"
+        found += reasons(world, again(world))
+    assert found == ["", "Cached", ""]
+
+
+def test_a_restart_during_a_run_changes_no_key(world):
+    world.acts["a"] = Act(30)
+    run = world.begin(CACHED | {"timeout": "1h"})
+    world.started("a")
+    world.restart()
+    world.finish(run)
+    assert reasons(world, again(world)) == ["Cached"]
+
+
+@pytest.mark.parametrize(("added", "results"), [("params.n", [43, 142]), ("1", [43, 43])])
+def test_the_params_count_where_a_template_reads_them_during_the_try(world, added, results):
+    manifest = {"apiVersion": "batch/v1", "kind": "Job", "metadata": {}, "spec": {"seconds": 5}}
+    resource = {"manifest": manifest, "result": f"{{{{ resource.status.answer + {added} }}}}"}
+    world.dag(task("a", resource=resource, cache={"key": "fixed"}), params={"n": {}})
+    assert [world.xcom(again(world, params={"n": n}), "a") for n in (1, 100)] == results
+    assert len(world.outside.created) == len(set(results))
+
+
+def test_a_file_that_only_one_run_may_read_is_not_cached(world):
+    world.acts["make"] = Act(files={"file": "content"})
+    world.acts["a"] = lambda start: Act(returns=start.facts.params["data"])
+    use = task("use", "a", inputs={"got": "{{ ti.xcom_pull('a') }}"})
+    world.dag(python("a", cache={"key": "{{ params.data.digest }}"}), use, name="child", params={"data": {}})
+    call = task("call", "make", trigger={"dag": "child", "params": {"data": pulled("make")}, "wait": True})
+    world.run(task("make", outputs=["file"]), call)
+    assert world.status(again(world))["phase"] == "Succeeded"
+
+
 class Experiment:
     """A random Dag of tasks whose results are a hash of all that the key covers, and a twin that has no cache."""
 

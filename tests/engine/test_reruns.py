@@ -2,7 +2,7 @@
 
 import pytest
 
-from dagwright.store import tables
+from dagwright.store import deleting, tables
 from tests.engine.world import Act, on_both_databases, task
 
 GOT = {"GOT": "{{ ti.xcom_pull('a') }}", "N": "{{ params.n }}{{ params.m }}", "DAY": "{{ ds }}"}
@@ -53,9 +53,9 @@ def test_a_branch_that_was_not_taken_stays_skipped(world):
     assert rerun(world, base, ["left", "right"])[1] == ["left"]
 
 
-def test_the_task_that_it_starts_from_does_not_come_from_the_cache(world):
+def test_nothing_from_its_start_on_comes_from_the_cache(world):
     base = world.run(task("a", cache={"key": "k"}), task("b", "a", cache={"key": "k"}))
-    assert rerun(world, base, "a")[1] == ["a"]
+    assert rerun(world, base, "a")[1] == ["a", "b"]
 
 
 def test_an_approval_holds_only_for_the_params_that_it_was_granted_for(world):
@@ -101,3 +101,46 @@ def test_it_has_its_own_copy_of_the_values(world):
     world.wait(2000)
     assert {row["run_id"] for row in world.storage.backup()[tables.values]} == {world.record(run).id}
     assert world.xcom(run, "a") == "value"
+
+
+ASK, AMOUNT = task("ask", wait={"approval": {}}), {"amount": {"default": 1}}
+
+
+@pytest.mark.parametrize("way", ["beside", "behind a reused task", "two reruns", "rerun and clear", "default"])
+def test_no_way_leads_past_an_approval_with_other_params(world, way):
+    pay = task("pay", "between", "build", env={"AMOUNT": "{{ params.amount }}"})
+    tasks = ASK, task("between", "ask"), task("build"), pay, task("other")
+    base = world.begin(*tasks, params=AMOUNT)
+    world.until(lambda: "AwaitingApproval" in str(world.status(base)))
+    world.act(base, "approve", by="someone")
+    world.finish(base)
+    start = {"beside": "build", "two reruns": "other", "rerun and clear": "other"}.get(way, "pay")
+    if way == "default":
+        world.dag(*tasks, params={"amount": {"default": 9}})
+    run = world.trigger(basedOn={"run": base, "from": start}, params={} if way == "default" else {"amount": 9})
+    if start == "other":
+        assert world.finish(run) == "Succeeded"
+    if way == "two reruns":
+        run = world.trigger(basedOn={"run": run, "from": "pay"})
+    elif way == "rerun and clear":
+        assert "between would keep its old result" in world.act(run, "clear", "pay")["message"]
+        world.act(run, "clear", "between", "pay")
+    world.wait(60)
+    assert [each.env["AMOUNT"] for each in world.ran("pay")] == ["1"]
+    world.act(run, "approve", by="someone")
+    assert (world.finish(run), [each.env["AMOUNT"] for each in world.ran("pay")]) == ("Succeeded", ["1", "9"])
+
+
+def test_it_is_refused_once_the_xcoms_are_pruned_and_not_for_a_deleted_dagrun_alone(world):
+    world.delete(base := world.run(task("a"), task("b", "a")))
+    world.wait(10)
+    assert rerun(world, base, "b")[1] == ["b"]
+    deleting.delete_rows(world.storage.database, tables.values, [world.record(base).id])
+    assert "no longer has its XComs" in world.record(rerun(world, base, "b")[0]).message
+
+
+def test_a_reused_task_says_that_it_has_been_edited(world):
+    base = world.run(task("a"), task("same"), task("b", "a"))
+    world.dag(task("a", script="other"), task("same"), task("b", "a"))
+    found = world.instances(rerun(world, base, "b")[0])
+    assert ["has changed" in found[name].message for name in ("a", "same")] == [True, False]

@@ -105,3 +105,9 @@ def test_a_changed_template_is_a_cache_miss(world):
     share(world, "2", cache={"key": "fixed"})
     world.run(USER)
     assert [start.env["VERSION"] for start in world.ran("a")] == ["1", "2"]
+
+
+def test_its_default_does_not_silently_hide_a_param_of_the_dag(world):
+    share(world)
+    world.dag(USER, params={"metric": {"default": "f1"}})
+    assert 'both have the param "metric"' in readiness(world)

@@ -21,7 +21,7 @@ class MariaDbWithTls(MariaDb):
     def _initialise(self):
         key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", "key.pem"]
         command = ["openssl", "req", "-x509", *key, "-subj", "/CN=elsewhere", "-out", "ca.pem"]
-        subprocess.run(command, cwd=self.folder, check=True, capture_output=True, **self._as_user)
+        subprocess.run(command, cwd=self.folder, check=True, capture_output=True, **self._process_options)
         super()._initialise()
 
     def _command(self):

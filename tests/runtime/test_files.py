@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import textwrap
 
 import pytest
 
@@ -40,6 +41,37 @@ SPOIL = """
             file.seek(2_000_000)
             file.write(b"spoilt")
 """
+EDIT = """
+    def main(given):
+        given["files"][0].read_bytes()
+        given["files"][1].path.write_text("edited")
+        return given["files"]
+"""
+WRITE = """
+    import os, time
+    from pathlib import Path
+    from dagwright import File
+
+    def main(n, path, ti):
+        (path := Path(os.path.expandvars(path))).write_text(str(n))
+        Path(os.environ["FOLDER"], f"{ti.task_id}-{n}").touch()
+        while not Path(os.environ["FOLDER"], f"{ti.task_id}-{1 - n}").exists():
+            time.sleep(0.01)
+        return File(path)
+"""
+CACHED = """
+    from dagwright import dag, task
+
+    @dag
+    def twice(n=0):
+        @task(cache={"key": "fixed"})
+        def double(number):
+            return 2 * number
+
+        double(n)
+
+    twice()
+"""
 FILES = {"given": "{{ ti.xcom_pull('make') }}"}
 MADE_UP = {"__dagwright__": "file", "id": "artifact-" + "0" * 32, "name": "loot", "size": 1, "folder": False}
 
@@ -56,6 +88,12 @@ def result(tmp_path_factory, pythons):
         python("make", MAKE, env=oldest),
         python("read", READ, FILES, dependsOn=["make"], env=oldest),
         python("pass-on", "def main(given): return given['files'][0]", FILES, dependsOn=["make"]),
+        python("edit", EDIT, FILES, dependsOn=["make"]),
+        python("own", WRITE, {"path": "model.txt"}, expand={"n": [0, 1]}),
+        script("join", 'cat "$DAG_INPUTS"/all/* > "$DAG_RETURN"', "own", inputs={"all": "{{ ti.xcom_pull('own') }}"}),
+        python("shared", WRITE, {"path": "$FOLDER/shared.txt"}, expand={"n": [0, 1]}),
+        python("twice", "from dagwright import File\ndef main(): return [File('dag.yaml'), File('dag.yaml')]"),
+        script("link", 'ln -s "$FOLDER/dag.yaml" "$DAG_OUTPUTS/file"', outputs=["file"]),
         script("list", 'cd "$DAG_INPUTS" && find . -type f | sort > "$DAG_RETURN"', "make", inputs=FILES),
         script("optional", 'ls "$DAG_INPUTS/none"', inputs={"none": "{{ ti.xcom_pull(key='none') or [] }}"}),
         script("no-input", ":", "make", inputs={"data": "{{ ti.xcom_pull('make', key='typo') }}"}),
@@ -78,6 +116,27 @@ def test_a_file_that_is_passed_on_is_not_stored_again(result):
     assert result.value("pass-on") == result.value("make")["files"][0]
 
 
+def test_one_that_was_edited_is(result):
+    kept, edited = result.value("edit")
+    assert (kept, edited["size"]) == (result.value("make")["files"][0], len("edited"))
+
+
+def test_tasks_that_run_at_once_have_their_own_relative_paths_and_may_not_share_another(result):
+    assert result.value("join") == "01"
+    assert "InvalidOutput" in {task["reason"] for task in result.tasks if task["name"] == "shared"}
+
+
+def test_an_argument_of_a_dag_function_is_in_the_key_of_the_task_that_gets_it(tmp_path, monkeypatch):
+    def result_for(n):
+        command = [sys.executable, "-m", "dagwright", "run", tmp_path / "twice.py", "-o", "json", "-p", f"n={n}"]
+        [task] = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["tasks"]
+        return task["xcoms"]["return_value"], task["reason"]
+
+    monkeypatch.setenv("DAGWRIGHT_HOME", str(tmp_path / "home"))
+    (tmp_path / "twice.py").write_text(textwrap.dedent(CACHED))
+    assert [result_for(n) for n in (1, 2, 1)] == [(2, ""), (4, ""), (2, "Cached")]
+
+
 def test_lists_and_mappings_arrive_as_folders(result):
     assert result.value("list").split() == ["./given/files/0", "./given/files/1"]
     assert result.ending("optional")[0] == "success"
@@ -90,6 +149,8 @@ def test_lists_and_mappings_arrive_as_folders(result):
         ("no-file", "InvalidInput", "data"),
         ("no-output", "MissingOutput", "$DAG_OUTPUTS/model. That folder has other"),
         ("no-path", "MissingOutput", "nowhere.txt"),
+        ("twice", "InvalidOutput", "dag.yaml"),
+        ("link", "InvalidOutput", "$DAG_OUTPUTS/file is a link"),
         ("made-up", "ArtifactNotFound", "loot"),
         ("damaged", "ArtifactDamaged", "file could not be fetched"),
     ],

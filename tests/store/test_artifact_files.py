@@ -87,3 +87,7 @@ def test_a_backup_carries_it_to_another_volume(stored, opened, database_url, oth
 def test_a_backup_leaves_them_out_only_on_request(stored, database_url):
     assert "--no-artifacts" in db("backup", database_url, exits=2).stderr
     assert len(db("backup", database_url, "--no-artifacts").stdout_bytes) < FRAME_BYTES
+
+
+def test_a_backup_refuses_a_folder_that_has_none_of_them(stored, database_url, tmp_path):
+    assert "--artifacts-dir" in db("backup", database_url, f"--artifacts-dir={tmp_path}/typo", exits=2).stderr

@@ -79,11 +79,16 @@ def _print(found: list[ArtifactRow], output: str) -> None:
 
 
 def _paths(found: list[ArtifactRow], root: Path) -> Iterator[Path]:
-    """A second file of the same name gets a number."""
-    seen = Counter[Path]()
-    for each in found:
-        path = root.joinpath(
+    """Files of one name are told apart by their digests, which their XCom shows, and equal ones by a number."""
+    paths = [
+        root.joinpath(
             file_name(each.task), *([str(each.map_index)] if each.map_index >= 0 else []), file_name(each.name)
         )
+        for each in found
+    ]
+    counts, seen = Counter(paths), Counter[Path]()
+    for each, plain_path in zip(found, paths, strict=True):
+        digest = each.digest.removeprefix("sha256:")[:8]
+        path = plain_path.with_name(f"{digest}-{plain_path.name}") if counts[plain_path] > 1 else plain_path
         seen[path] += 1
         yield path if seen[path] == 1 else path.with_name(f"{seen[path]}-{path.name}")

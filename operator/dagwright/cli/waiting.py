@@ -49,7 +49,7 @@ async def wait_for_run(client: Client, run: str, timeout: float | None, output: 
         note(f"Only the tasks in the DagRun's status are shown, and no XComs. {seen.history_error}")
     if output == "json":
         print_json(printable(await whole_summary(client, seen)))
-    if seen.phase is Phase.FAILED and seen.detail:
+    if seen.phase is Phase.FAILED and seen.detail and seen.detail.run.started_at:
         where = "--local" if client.is_local else f"-n {client.namespace}"
         note(f"To see why: dagwright logs {run} --failed {where}")
         if not client.is_local:

@@ -95,10 +95,11 @@ class Client:
         params: dict[str, Any] | None = None,
         name: str | None = None,
         logical_date: str | date | None = None,
+        no_cache: bool = False,
     ) -> str:
         """Starts a run, and gives its name. With a `name`, calling it again starts no second run."""
         when = None if logical_date is None else _time(logical_date)
-        return self.call(Trigger(dag=dag, params=params or {}, name=name, logical_date=when)).name
+        return self.call(Trigger(dag=dag, params=params or {}, name=name, logical_date=when, no_cache=no_cache)).name
 
     def run(self, run: str) -> RunSummary:
         """The run as it is now, with its results, and all its instances with their XComs."""
@@ -124,17 +125,24 @@ class Client:
     def artifacts(self, run: str, task: str | None = None, key: str | None = None) -> list[ArtifactRow]:
         return self._wait(downloads.all_artifacts(self._client, run, task, key))
 
-    def download(self, run: str, artifact: ArtifactRow, path: str | Path) -> None:
-        """Makes the file or the folder `path`, which must not exist."""
+    def download(self, run: str, artifact: ArtifactRow | dict[str, Any], path: str | Path) -> None:
+        """Takes one of `artifacts`, or an XCom's reference. Makes the file or folder `path`, which must not exist."""
+        if isinstance(artifact, dict):
+            artifact = self._wait(downloads.one_artifact(self._client, run, str(artifact.get("id"))))
         self._wait(downloads.download(self._client, run, artifact, Path(path)))
 
     def rerun(
-        self, run: str, start: str, *more: str, params: dict[str, Any] | None = None, name: str | None = None
+        self,
+        run: str,
+        start: str,
+        *more: str,
+        params: dict[str, Any] | None = None,
+        name: str | None = None,
+        no_cache: bool = False,
     ) -> str:
         """Starts a new run from these tasks, with the other results of `run`, and returns its name."""
-        return self.call(
-            Rerun.model_validate({"run": run, "from": (start, *more), "params": params or {}, "name": name})
-        ).name
+        wanted = {"run": run, "from": (start, *more), "params": params or {}, "name": name, "noCache": no_cache}
+        return self.call(Rerun.model_validate(wanted)).name
 
     def log(self, run: str, task: str, map_index: int | None = None, try_number: int | None = None) -> str:
         """What the task has logged so far, by default in its latest try.

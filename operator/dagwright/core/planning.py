@@ -1,5 +1,6 @@
 """Checks the shape of a new or edited Dag, and makes its plan."""
 
+import re
 from collections.abc import Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 
@@ -94,6 +95,13 @@ class _Misuses:
     def _of_files(self, task: Task) -> Iterator[tuple[str, str]]:
         if task.has_files and not task.kind.runs_in_pod:
             yield "inputs" if task.inputs else "outputs", "this kind of task has no pod to hold files"
+        words = " ".join([task.script or "", *(task.command or ()), *(task.args or ())])
+        for field in ("inputs", "outputs"):
+            name = f"DAG_{field.upper()}"
+            if not getattr(task, field) and name not in task.env and re.search(rf"\$[{{(]?{name}\b(?!:?-)", words):
+                yield field, f"the task uses ${name}, which it gets only if it names its {field}"
+            elif f"$({name})" in words and task.script is None and not task.expand_variables:
+                yield "expandVariables", f"set it, or $({name}) stays as it is"
         if len(set(task.outputs)) < len(task.outputs):
             yield "outputs", "a name is given twice"
         if not task.cache:

@@ -137,6 +137,8 @@ class RunRecord:
     """The user who created its DagRun or its Backfill, where that is known."""
     based_on: dict[str, Any] | None = None
     """For a rerun: the earlier `run` and the tasks that it runs `from`. Once that run has been found, also its `id`."""
+    values_pruned: bool = False
+    """Its XComs have been deleted, and the rest of its history kept."""
     depth: int = 0
     """How many `trigger` tasks in a row led to this run."""
     origin: dict[str, Any] | None = None

@@ -59,6 +59,9 @@ def _problems(spec: DagSpec, templates: Mapping[str, SharedTask]) -> Iterator[Pr
                 :10
             ]:
                 yield Problem((*place, "with"), f'the TaskTemplate {task.uses} requires the param "{name}"')
+            for name in sorted(declared.keys() & spec.params.keys() - task.arguments.keys())[:10]:
+                clash = f'the Dag and the TaskTemplate {task.uses} both have the param "{name}". Give it a value here'
+                yield Problem((*place, "with"), clash)
     if size > _MOST_FILLED_BYTES:
         yield Problem(("spec", "tasks"), "with their templates they are over the limit of 8 MiB. Use expand")
 

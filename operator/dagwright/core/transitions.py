@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from dagwright.core.records import UNMAPPED, Instance, Outcome
 from dagwright.core.retries import Step
-from dagwright.resources.status import REUSED, SETTLED, State
+from dagwright.resources.status import SETTLED, State
 
 LONGEST_MESSAGE = 4000
 # One action can mark a great many instances. The run's list of actions has the whole note.
@@ -116,11 +116,11 @@ def marked(old: Instance, state: State, message: str, now: float) -> Instance:
     return new
 
 
-def taken_over(old: Instance, run_id: int, base: str, now: float) -> Instance:
-    """For a rerun, from a settled instance of the run called `base`. A skipped one keeps its cause."""
+def taken_over(old: Instance, run_id: int, reason: str, message: str, now: float) -> Instance:
+    """For a rerun, from a settled instance of the earlier run. A skipped one keeps its cause."""
     new = Instance(run_id, *old.key, old.state, old.reason, old.message, finished_at=now, skips=old.skips)
     if old.state is State.SUCCESS:
-        new.reason, new.message = REUSED, f"From the run {base}"
+        new.reason, new.message = reason, message
     new.torn_down = old.torn_down
     return new
 

@@ -7,7 +7,6 @@
 """
 
 import asyncio
-import logging
 from collections.abc import Awaitable, Callable
 from weakref import WeakValueDictionary
 
@@ -22,8 +21,6 @@ from dagwright.store.artifacts import rows
 _GRACE_SECONDS = 10
 # An upload that began at the last moment may go on for this long.
 _LATE_UPLOAD_SECONDS = 3600
-
-log = logging.getLogger(__name__)
 
 
 class ArtifactRemoval:

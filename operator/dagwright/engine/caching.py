@@ -5,6 +5,7 @@ the outbox, and only if no action has changed the run since its try began.
 """
 
 import asyncio
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import astuple, dataclass, field
@@ -17,6 +18,7 @@ from dagwright.core.failures import TaskError
 from dagwright.core.outcomes import Report
 from dagwright.core.progress import ALL_DOWNSTREAM, Progress
 from dagwright.core.records import CacheEntry, Instance, OutboxEntry, Outcome, ValueKind
+from dagwright.core.reruns import starts_of
 from dagwright.engine.background import Background
 from dagwright.engine.journal import Journal
 from dagwright.engine.outbox import Outbox
@@ -30,8 +32,11 @@ from dagwright.resources.task import Task
 from dagwright.resources.values import format_time
 from dagwright.store import cache
 from dagwright.store.changes import ValueGroup
+from dagwright.templates.fields import late_fields
+from dagwright.templates.names import NAMES
 
 _KIND = "cache-result"
+_VARIABLE = re.compile(r"(?<![\w.])\w+")
 # An entry is read whole, so one that would be larger is not made.
 _LARGEST_ENTRY = 4 * 2**20
 
@@ -40,6 +45,12 @@ _LARGEST_ENTRY = 4 * 2**20
 class _Digests:
     of_node: dict[Node, str] = field(default_factory=dict)
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+def _depends_on_run(written: Task) -> bool:
+    """Whether its params and dates count. A template that is rendered only during the try may read any of them."""
+    late = (word for each in late_fields(written) for word in _VARIABLE.findall(each.source))
+    return written.cache is None or written.cache.key is None or any(word in NAMES for word in late)
 
 
 class ResultCache:
@@ -61,11 +72,12 @@ class ResultCache:
         signals.attempt_succeeded.connect(self._store_later)
 
     def may_reuse(self, run: Run, instance: Instance) -> bool:
-        """Whoever clears a task, or reruns from it, wants it to run."""
-        based_on = run.record.based_on
-        starts = [each for name in based_on["from"] for each in run.plan.groups.get(name, [name])] if based_on else []
-        is_forced = instance.tries or instance.clears or instance.task in starts or (run.spec and run.spec.no_cache)
-        return bool(run.plan.tasks[instance.task].cache) and not is_forced
+        """Whoever clears a task wants it to run, and whoever reruns from one wants that of all that follows too."""
+        if not run.plan.tasks[instance.task].cache or instance.tries or instance.clears:
+            return False
+        starts = starts_of(run.plan, run.record.based_on["from"]) if run.record.based_on else set()
+        follows_a_start = instance.task in starts or run.plan.lineage.reached(starts, [instance.task])
+        return not (follows_a_start or (run.spec and run.spec.no_cache))
 
     async def key(self, run: Run, instance: Instance, task: Task, facts: Facts) -> str | None:
         """For a rendered task. None if it has no `cache`, or if what comes before it may still change."""
@@ -77,7 +89,7 @@ class ResultCache:
             if not await self._complete(run.record.id, progress, nodes, digests.of_node):
                 return None
         parts = run.record.dag, progress.plan, task, facts, [digests.of_node[node] for node in nodes], self._pods
-        return await self._background.in_thread(key_of, *parts)
+        return await self._background.in_thread(key_of, *parts, _depends_on_run(progress.plan.tasks[task.name]))
 
     async def find(self, key: str | None, task: Task) -> CacheEntry | None:
         entry = await self._journal.call(cache.find, key) if key else None
@@ -132,9 +144,16 @@ class ResultCache:
                 if index is None
                 else progress.state(name, index).value
             )
-            xcoms = await self._journal.call(cache.digest_of_xcoms, run_id, name, index)
+            xcoms = await self._digest_of_xcoms(run_id, node)
             known[node] = whole_digest(name, states, xcoms, *map(known.get, upstream))
         return True
+
+    async def _digest_of_xcoms(self, run_id: int, node: Node) -> str:
+        digest, after = await self._journal.call(cache.digest_of_xcoms, run_id, *node, None)
+        while after:
+            page, after = await self._journal.call(cache.digest_of_xcoms, run_id, *node, after)
+            digest = whole_digest(digest, page)
+        return str(digest)
 
     def _store_later(self, attempt: Attempt, report: Report) -> None:
         record, run, settings = attempt.record, attempt.run.record, attempt.task.cache

@@ -80,7 +80,6 @@ class Lifecycle:
                 except TaskError as error:
                     self._runs.request_failure(run, error)
                     return
-            self._reruns.hold_params(run)
             progress = await self._background.compute(len(instances) + plan.edge_count, Progress, plan, instances)
             record.version, record.given_id = version, given_id(record, plan.spec)
             self._tries.attach(run, progress)

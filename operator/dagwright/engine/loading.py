@@ -55,7 +55,7 @@ class RunLoader:
         try:
             if record.finished_at and not attempts:
                 self._check_room(record)
-            tasks = await read_tasks(self._journal, self._background, record, await self._catalog.plan(version))
+            tasks = await read_tasks(self._journal, record, await self._catalog.plan(version), self._background)
         except TaskError as error:
             failure = error
         except FatalError:

@@ -7,7 +7,7 @@ from dagwright.core import params
 from dagwright.core.failures import TaskError
 from dagwright.core.mapping import Items
 from dagwright.core.plan import Expansion, Plan
-from dagwright.core.records import Instance, Remover, RunRecord, ValueKind
+from dagwright.core.records import Instance, RunRecord, ValueKind
 from dagwright.core.reruns import CANNOT_RERUN, instances_of_rerun, kept_expansions
 from dagwright.engine.artifacts import grant
 from dagwright.engine.background import Background
@@ -55,6 +55,11 @@ class Reruns:
         record.interval_start, record.interval_end = base.interval_start, base.interval_end
         self._runs.save(run)
 
+    def hold_params(self, run: Run) -> None:
+        """Keeps the artifacts that a run's params refer to, also while it waits."""
+        if run.record.conf:
+            grant(self._journal, run.record, run.record, json.dumps(run.record.conf), self._background.now())
+
     async def take_over(self, run: Run, plan: Plan) -> tuple[list[Instance], dict[Expansion, Items]]:
         """Stores the values that the run takes over, and returns its instances and items."""
         record, now = run.record, self._background.now()
@@ -63,38 +68,30 @@ class Reruns:
         if not self._budget.has_room(run, sum(base.counts.values())):
             raise TaskError(INSTANCE_LIMIT, f"The run cannot start now: {self._budget.message}")
         before, items = await read_tasks(
-            self._journal, self._background, base, await self._catalog.plan(base.version or "")
+            self._journal, base, await self._catalog.plan(base.version or ""), self._background
         )
         arguments = record, plan, record.based_on["from"], base, before, now
         instances = await self._background.compute(len(before) + plan.edge_count, instances_of_rerun, *arguments)
         taken, expanded = {each.key for each in instances if each.state in SETTLED}, kept_expansions(plan, instances)
         lists = {expansion.name: its_items for expansion, its_items in items.items()}
-        count = await self._copy(base, run, ValueKind.XCOM, lambda task, index: (task, index) in taken)
+        await self._copy(base, run, ValueKind.XCOM, lambda task, index: (task, index) in taken)
         await self._copy(base, run, ValueKind.EXPANSION, lambda task, _: task in expanded)
         await self._copy(base, run, ValueKind.GRANT, lambda *_: True)
         after = await self._journal.call(queries.run_by_id, base.id)
         if after is None or (after.version, after.finished_at) != (base.version, base.finished_at):
             raise TaskError(CANNOT_RERUN, f"The run {base.name} was changed or removed meanwhile. Ask again")
-        # The values of a DagRun that a user has deleted go when room is short, and leave no mark.
-        if expanded - lists.keys() or (not count and base.removed_by is Remover.USER):
+        if expanded - lists.keys() or (after.values_pruned and taken):
             raise TaskError(CANNOT_RERUN, f"The run {base.name} no longer has its XComs. Trigger a new run")
         return instances, {each: lists[each.name] for each in plan.expansions.values() if each.name in expanded}
 
-    def hold_params(self, run: Run) -> None:
-        """Keeps the artifacts that a starting run's params refer to."""
-        if run.record.conf:
-            grant(self._journal, run.record, run.record, json.dumps(run.record.conf), self._background.now())
-
-    async def _copy(self, base: RunRecord, run: Run, kind: ValueKind, is_wanted: Callable[[str, int], bool]) -> int:
-        """Returns how many values of that kind the earlier run has."""
-        after, count = None, 0
+    async def _copy(self, base: RunRecord, run: Run, kind: ValueKind, is_wanted: Callable[[str, int], bool]) -> None:
+        after = None
         while page := await self._journal.call(values.page_of_run, base.id, kind, after):
             for (task, index, key), value in page.items():
                 if is_wanted(task, index):
                     self._quotas.reserve(run.namespace, group := run.values(kind, task, index), {key: value.text})
                     self._journal.put_value(group, key, value)
-            after, count = next(reversed(page)), count + len(page)
-        return count
+            after = next(reversed(page))
 
 
 def _usable(base: RunRecord | None, run: RunRecord) -> RunRecord:

@@ -163,6 +163,7 @@ class RunQueue:
         assert dag.summary
         plan = await self._catalog.plan(dag.summary.version)
         await self._reruns.inherit(run, plan)
+        self._reruns.hold_params(run)
         try:
             if run in dag.unchecked:
                 await self._renderer.check_params(plan.spec, run.record.conf, dag.owner)

@@ -13,7 +13,7 @@ from dagwright.store.changes import ValueGroup
 
 
 async def read_tasks(
-    journal: Journal, background: Background, record: RunRecord, plan: Plan
+    journal: Journal, record: RunRecord, plan: Plan, background: Background
 ) -> tuple[Progress, dict[Expansion, Items]]:
     instances, items = await journal.call(queries.instances_of, record.id), {}
     progress = await background.compute(len(instances) + plan.edge_count, Progress, plan, instances)

@@ -16,7 +16,8 @@ from dagwright.runtime.bootstrap import BOOTSTRAP
 
 INPUTS, OUTPUTS = "dagwright-inputs", "dagwright-outputs"
 _API_ENV = ("DAG_API", "DAG_API_CA", "DAG_TOKEN_FILE")
-_RESOURCES = {"requests": {"cpu": "10m", "memory": "32Mi"}, "limits": {"cpu": "2", "memory": "256Mi"}}
+_REQUESTS, _LIMITS = {"cpu": "100m", "memory": "64Mi"}, {"cpu": "1", "memory": "256Mi"}
+_GUARANTEED = {"cpu": "500m", "memory": "256Mi"}
 
 
 def folders_of(task: Task) -> dict[str, str]:
@@ -59,7 +60,7 @@ def for_files(task: Task, spec: Object, main: Object, image: str, may_be_root: b
                 {"name": "DAG_HELPER", "value": role},
                 {"name": "DAG_RETURN", "value": "/dev/termination-log"},
             ]
-            helper |= {"command": ["python3", "-c", escaped(BOOTSTRAP)], "resources": _RESOURCES}
+            helper |= {"command": ["python3", "-c", escaped(BOOTSTRAP)], "resources": _resources_beside(main)}
             added.setdefault(field, []).append(helper)
     return {"spec": added}
 
@@ -93,6 +94,14 @@ def with_outputs(pod: Object, seen: Observation, are_stored: bool) -> Observatio
     else:
         ending, (reason, message) = Ending.BROKEN, _failure(exit, "outputs could not be stored")
     return replace(seen, ending=ending, reason=reason, message=message, exit_code=None, returned="", other_failure="")
+
+
+def _resources_beside(main: Object) -> Object:
+    """One container whose requests are below its limits would cost the pod its class `Guaranteed`."""
+    limits, requests = ((main.get("resources") or {}).get(field) or {} for field in ("limits", "requests"))
+    if all(name in limits and requests.get(name, limits[name]) == limits[name] for name in _GUARANTEED):
+        return {"requests": _GUARANTEED, "limits": _GUARANTEED}
+    return {"requests": _REQUESTS, "limits": _LIMITS}
 
 
 def _failure(exit: Object, what: str) -> tuple[str, str]:

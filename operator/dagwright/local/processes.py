@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import re
 import secrets
 import signal
 import sys
@@ -31,6 +32,7 @@ Show = Callable[[str, int, str], None]
 _GRACE = 10
 # `dagwright run` may itself run in a task's pod. These would mislead the runtime, and not every launch sets them.
 _OF_AN_OUTER_TASK = ("DAG_API_CA", "DAG_PRESTARTED", "DAG_SCRATCH", "DAG_INPUTS", "DAG_OUTPUTS", "DAG_WORKSPACE")
+_MAKES_FILES = re.compile(r"\bFile\(")
 _LONGEST_LINE = 65536
 # More than an XCom can hold.
 _LONGEST_LAST_LINE = 2**23
@@ -163,11 +165,12 @@ class ProcessLauncher:
             raise _HelperError(*failure_of_helper(message, f"The helper for the task's {role} exited with {code}"))
 
     async def _spawn(
-        self, process: _Process, words: list[str], env: dict[str, str], output: IO[bytes] | int
+        self, process: _Process, words: list[str], env: dict[str, str], output: IO[bytes] | int, cwd: Path | None = None
     ) -> asyncio.subprocess.Process:
         child = await asyncio.create_subprocess_exec(
             *words,
             env=self._inherited | env,
+            cwd=cwd,
             stdin=asyncio.subprocess.DEVNULL,
             stdout=output,
             stderr=output,
@@ -185,7 +188,7 @@ class ProcessLauncher:
         pipe, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), os.fdopen(output, "rb"))
         with contextlib.closing(pipe):
             with os.fdopen(into, "wb") as sink:
-                child = await self._spawn(process, words, own, sink)
+                child = await self._spawn(process, words, own, sink, _own_directory(launch, self._folder / launch.name))
             self._observer.observe(launch.name, Observation(Stage.RUNNING, launch.name))
             copying = self._background.spawn(self._copy_output(process, launch, reader))
             code = await child.wait()
@@ -218,6 +221,7 @@ class ProcessLauncher:
             **({"DAG_PRESTARTED": "1"} if launch.early else {}),
             "DAG_RETURN": str(scratch / "return"),
             "DAG_FILES": str(files),
+            "DAG_STORED_PATHS": str(self._folder / "stored-paths"),
             "DAG_API": self._task_api,
             "DAG_TOKEN_FILE": str(scratch / "token"),
             "TMPDIR": str(scratch / "tmp"),
@@ -242,6 +246,17 @@ class ProcessLauncher:
             show(rest.decode(errors="replace"))
         if launch.has_run and (log := log or _log_of(process)):
             self._background.spawn(self._logs.end(log, within=_LOGS_GATHER))
+
+
+def _own_directory(launch: Launch, scratch: Path) -> Path | None:
+    """Code that makes a `File` starts in a folder of its own, as in a pod. That has links to all in the user's."""
+    python = launch.task.python
+    if not (python and any(map(_MAKES_FILES.search, (python.source or "", *launch.files.values())))):
+        return None
+    (own := scratch / "work").mkdir()
+    for each in Path.cwd().iterdir():
+        (own / each.name).symlink_to(each)
+    return own
 
 
 def _log_of(process: _Process) -> Log | None:

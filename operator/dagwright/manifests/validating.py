@@ -129,7 +129,8 @@ def _fields(annotation: Any) -> dict[str, Any]:
     """A model's fields by their names in manifests. Nothing for any other type."""
     if not (isinstance(annotation, type) and issubclass(annotation, BaseModel)):
         return {}
-    return {field.alias or name: field.annotation for name, field in annotation.model_fields.items()}
+    own = {name: field for name, field in annotation.model_fields.items() if name != "template_params"}
+    return {field.alias or name: field.annotation for name, field in own.items()}
 
 
 def _type_at(annotation: Any, path: FieldPath) -> Any:

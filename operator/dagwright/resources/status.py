@@ -34,6 +34,8 @@ AWAITING_APPROVAL = "AwaitingApproval"
 REJECTED = "Rejected"
 # The reasons of an instance that has its result from the cache, and from the run that its own is based on.
 CACHED, REUSED = "Cached", "Reused"
+# Of an approval that a rerun has taken over. It lets nothing more go until it is granted again.
+FOR_OTHER_PARAMS = "ApprovedForOtherParams"
 
 FAILURES = frozenset({State.FAILED, State.UPSTREAM_FAILED, State.CANCELLED})
 SETTLED = FAILURES | {State.SUCCESS, State.SKIPPED}

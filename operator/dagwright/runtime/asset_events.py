@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from dagwright.runtime import values
 from dagwright.runtime.inlet_events import ByAsset, InletEvents, key_of
 from dagwright.runtime.instances import parse_time
+from dagwright.runtime.stores import without_files
 from dagwright.sdk.assets import ALIAS, Asset, AssetAlias
 from dagwright.sdk.declaring import as_list
 from dagwright.sdk.exceptions import Refused
@@ -138,4 +139,9 @@ def _checked(extra: Any) -> dict[str, Any]:
 
 def _update(asset: Asset, extra: dict[str, Any]) -> dict[str, Any]:
     uri = None if asset.uri == asset.name else asset.uri
-    return {"asset": asset.name, "uri": uri, "extra": values.encode(extra), "aliases": []}
+    return {
+        "asset": asset.name,
+        "uri": uri,
+        "extra": without_files(values.encode(extra), "an asset's extra"),
+        "aliases": [],
+    }

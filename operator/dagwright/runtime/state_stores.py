@@ -6,7 +6,7 @@ import json
 
 from dagwright.runtime import values
 from dagwright.runtime.api import Api
-from dagwright.runtime.stores import ABSENT, path_of, with_stored_files, within_limit
+from dagwright.runtime.stores import ABSENT, path_of, with_stored_files, within_limit, without_files
 from dagwright.sdk.exceptions import FailTask
 
 TYPE_CHECKING = False
@@ -83,4 +83,4 @@ class AssetStateStore(_Store):
         return values.decode(json.loads(data))
 
     def _written(self, value: Any) -> Any:
-        return json.dumps(values.encode(value))
+        return json.dumps(without_files(values.encode(value), "an asset's state"))

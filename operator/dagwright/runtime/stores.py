@@ -35,6 +35,16 @@ def with_stored_files(api: Api, data: Any) -> Any:
     return data
 
 
+def without_files(data: Any, place: str) -> Any:
+    """Encoded data for a place that keeps no artifacts."""
+    if "dagwright.sdk.files" in sys.modules:
+        from dagwright.runtime.artifacts.python_files import files_in
+
+        if any(files_in(data)):
+            raise Refused("NotSerializable", f"{place} cannot hold a File. Return it, or push it as an XCom")
+    return data
+
+
 def download(api: Api, reference: dict[str, Any]) -> str:
     from dagwright.runtime.artifacts.python_files import download
 

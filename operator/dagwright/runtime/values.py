@@ -98,7 +98,7 @@ def _encode_object(value: Any, depth: int) -> Any:
 
     if isinstance(value, getattr(sys.modules.get("dagwright.sdk.files"), "File", ())):
         file: Any = value
-        return dict(file.reference or {TAG: FILE, "path": file.__fspath__()})
+        return {TAG: FILE, **(file.reference or {}), **({"path": file.local, "object": id(file)} if file.local else {})}
     if not (parts := take_apart(value)):
         name = f"{type(value).__module__}.{type(value).__qualname__}".removeprefix("builtins.")
         raise Refused("NotSerializable", f"a value of type {name} cannot pass between tasks. {ADVICE}")

@@ -6,7 +6,7 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
     from pathlib import Path
     from typing import IO, Any
 
@@ -19,7 +19,8 @@ class File:
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._path: str | None = os.path.abspath(path)
+        self.local: str | None = os.path.abspath(path)
+        """Where its content is on this machine. None until it is downloaded."""
         self._download: Callable[[], str] = str
         self.reference: dict[str, Any] | None = None
         """What its XCom holds, if it has come from one."""
@@ -28,13 +29,13 @@ class File:
     def stored(cls, reference: dict[str, Any], download: Callable[[], str]) -> File:
         """For Dagwright's runtime."""
         file = cls("")
-        file._path, file._download, file.reference = None, download, reference
+        file.local, file._download, file.reference = None, download, reference
         return file
 
     def __fspath__(self) -> str:
-        if self._path is None:
-            self._path = self._download()
-        return self._path
+        if self.local is None:
+            self.local = self._download()
+        return self.local
 
     __str__ = __fspath__
 
@@ -58,6 +59,10 @@ class File:
         """`sha256:` and the hash of its content, once it has come from an XCom."""
         return self.reference["digest"] if self.reference else None
 
+    @property
+    def suffix(self) -> str:
+        return os.path.splitext(self.name)[1]
+
     def is_dir(self) -> bool:
         return self.reference["folder"] if self.reference else os.path.isdir(self)
 
@@ -71,8 +76,14 @@ class File:
     def read_text(self, encoding: str = "utf-8") -> str:
         return self.path.read_text(encoding)
 
+    def iterdir(self) -> Iterator[Path]:
+        return self.path.iterdir()
+
+    def glob(self, pattern: str) -> Iterator[Path]:
+        return self.path.glob(pattern)
+
     def __truediv__(self, name: str | os.PathLike[str]) -> Path:
         return self.path / name
 
     def __repr__(self) -> str:
-        return f"File({self.name if self.reference else self._path!r})"
+        return f"File({self.name if self.reference else self.local!r})"

@@ -16,6 +16,7 @@ from dagwright.store.artifacts.stores import Stores
 T = TypeVar("T")
 
 _THREADS = 8
+_FAILURES_OF_AN_OUTAGE = 5
 _NO_STORE = (
     "This operator has nowhere to keep files. Set the chart's artifacts.url to an object store, "
     "or with one replica artifacts.useVolume"
@@ -60,14 +61,15 @@ class RealArtifactStore:
         return list(await asyncio.gather(*checks))
 
     async def delete(self, artifacts: Sequence[ArtifactRecord]) -> list[ArtifactRecord]:
-        deleted = []
+        deleted, failures = [], 0
         for artifact in artifacts:
             try:
                 await self._on_thread(_naming, artifact, self._stores.delete)
+                deleted.append(artifact)
             except TaskError as error:
-                log.error("Cannot delete artifacts, and will try again: %s", error.message)
-                break
-            deleted.append(artifact)
+                log.error("Cannot delete an artifact, and will try again: %s", error.message)
+                if (failures := failures + 1) == _FAILURES_OF_AN_OUTAGE:
+                    break
         return deleted
 
     async def close(self) -> None:

@@ -31,7 +31,7 @@ class TransferProcess:
     def address(self, artifact: ArtifactRecord, part: int, size: int, method: str) -> str:
         """It holds all that the process needs, encrypted. So that keeps no state, and never sees the database's key."""
         expires = time.time() + validity_of(artifact.size)
-        ticket = json.dumps([method, artifact.id, part, size, artifact.secret.hex(), expires])
+        ticket = json.dumps([method, artifact.namespace, artifact.id, part, size, artifact.secret.hex(), expires])
         return f"{self._url}/artifacts/{Fernet(self._key).encrypt(ticket.encode()).decode()}"
 
     async def ensure_running(self, folder: Folder) -> None:

@@ -13,6 +13,7 @@ import ssl
 import sys
 import time
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from typing import Any, BinaryIO, NamedTuple
 
@@ -20,12 +21,17 @@ import uvloop
 from aiohttp import web
 from cryptography.fernet import Fernet, InvalidToken
 
+from dagwright.core.fair_queue import FairQueue
 from dagwright.server.listening import server_context
 from dagwright.store.artifacts.folder import FRAME_BYTES, Folder, LostArtifactError, sealed_frame
 
 _NICENESS = 10
-# Each holds a few frames, and a waiting transfer's buffers hold one more.
-_FRAMES_AT_WORK = 8
+# Each transfer at work holds a few frames, and one that waits a fraction of one. Both have a share for a namespace.
+_AT_WORK, _SHARE_AT_WORK = 24, 6
+_WAITING, _SHARE_WAITING = 400, 200
+# Up to this size, a transfer takes no more memory than its connection does.
+_SMALL_BYTES = 64 * 1024
+_THREADS = 4
 _SECONDS_OF_SILENCE = 120
 # Whatever the quotas say, this much of the volume is left to the database: a tenth, or at most 1 GiB.
 _SHARE_KEPT_FREE, _MOST_KEPT_FREE = 0.1, 2**30
@@ -35,6 +41,7 @@ _FRAMES_BETWEEN_SYNCS = 64
 
 class _Ticket(NamedTuple):
     method: str
+    namespace: str
     artifact: str
     part: int
     size: int
@@ -48,7 +55,8 @@ class Transfers:
         self._uploads: dict[tuple[str, int], asyncio.Task[Any]] = {}
         self._owed: dict[object, int] = {}
         """What each upload under way has yet to write."""
-        self._slots = asyncio.Semaphore(_FRAMES_AT_WORK)
+        self._admitted, self._at_work = FairQueue(_WAITING, _SHARE_WAITING), FairQueue(_AT_WORK, _SHARE_AT_WORK)
+        self._threads = ThreadPoolExecutor(_THREADS)
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
         try:
@@ -57,7 +65,14 @@ class Transfers:
             raise web.HTTPForbidden(text="the address is not one of this operator's") from None
         if ticket.method != request.method or ticket.expires < time.time():
             raise web.HTTPForbidden(text="the address has expired, or is for another method")
-        return await (self._send if ticket.method == "GET" else self._receive)(request, ticket)
+        move = self._send if ticket.method == "GET" else self._receive
+        if ticket.size <= _SMALL_BYTES:
+            return await move(request, ticket)
+        if not self._admitted.has_room(ticket.namespace):
+            await request.release()
+            raise web.HTTPTooManyRequests(text="the operator is busy with other files")
+        async with self._admitted.hold(ticket.namespace), self._at_work.hold(ticket.namespace):
+            return await move(request, ticket)
 
     async def _send(self, request: web.Request, ticket: _Ticket) -> web.StreamResponse:
         frames = self._folder.frames(ticket.artifact, bytes.fromhex(ticket.secret), ticket.part)
@@ -114,8 +129,7 @@ class Transfers:
             await self._on_thread(stack.pop_all().close)
 
     async def _on_thread(self, work: Any, *arguments: Any) -> Any:
-        async with self._slots:
-            return await asyncio.to_thread(work, *arguments)
+        return await asyncio.get_running_loop().run_in_executor(self._threads, work, *arguments)
 
 
 async def _frames_of(request: web.Request, size: int) -> AsyncIterator[bytes]:
@@ -137,7 +151,7 @@ async def serve(listener: socket.socket) -> None:
     settings = json.loads(await lines.readline())
     app = web.Application()
     app.router.add_route("*", "/artifacts/{ticket}", Transfers(Folder(settings["folder"]), settings["key"]).handle)
-    runner = web.AppRunner(app, access_log=None, handler_cancellation=True, read_bufsize=FRAME_BYTES // 4)
+    runner = web.AppRunner(app, access_log=None, handler_cancellation=True, read_bufsize=_SMALL_BYTES)
     await runner.setup()
     assert runner.server
     server: asyncio.Server | None = None

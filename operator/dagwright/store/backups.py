@@ -7,6 +7,7 @@ The artifacts of the operator's volume follow the tables.
 
 import base64
 import json
+import logging
 from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import chain
 from typing import Any
@@ -14,6 +15,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from dagwright.store.artifacts import backups as files
+from dagwright.store.artifacts.folder import Folder
 from dagwright.store.database import Database, MovedError, read_leadership
 from dagwright.store.schema import REVISION, VERSION_TABLE, UnusableDatabaseError, migrate, revision_of
 from dagwright.store.tables import leadership, metadata, runs, values
@@ -27,6 +29,9 @@ _ROWS_READ = 25
 _BYTES_WRITTEN = 2**19
 
 
+log = logging.getLogger(__name__)
+
+
 class BadBackupError(Exception):
     """The lines are not a whole backup."""
 
@@ -36,13 +41,22 @@ def back_up(database: Database, with_artifacts: bool = True) -> Generator[bytes,
     with database.read() as connection:
         is_sqlite = connection.dialect.name == "sqlite"
         connection.exec_driver_sql("BEGIN" if is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        sizes = files.on_volume(connection) if with_artifacts and revision_of(connection) == REVISION else {}
+        if sizes:
+            _check_folder(connection, database.artifacts.folder)
         yield from _lines(connection)
-        sizes = files.on_volume(connection) if with_artifacts else {}
-    if sizes and not database.artifacts.folder:
-        raise UnusableDatabaseError(f"The database has artifacts on the operator's volume. {_NO_FOLDER}")
     if database.artifacts.folder:
         yield from map(_line, files.items_of(database.artifacts.folder, sizes))
     yield _line(_END)
+
+
+def _check_folder(connection: sa.Connection, folder: Folder | None) -> None:
+    """One lost file must not prevent every backup, so only a folder that has none of them is refused."""
+    stored, lost = files.lacking(connection, folder) if folder else (1, 1)
+    if lost and lost == stored:
+        raise UnusableDatabaseError(f"The database has artifacts on the operator's volume. {_NO_FOLDER}")
+    if lost:
+        log.warning("The volume has lost %s of its %s artifacts, so the backup lacks them", lost, stored)
 
 
 def restore(database: Database, lines: Iterable[bytes], replace: bool, with_artifacts: bool = True) -> dict[str, int]:

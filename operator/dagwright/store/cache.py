@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Collection
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -15,23 +15,37 @@ from dagwright.store.artifacts import holds
 from dagwright.store.changes import ValueGroup, upsert
 from dagwright.store.database import Database
 from dagwright.store.sealing import SEALED
-from dagwright.store.tables import cache_entries, instances, values
+from dagwright.store.tables import artifacts, cache_entries, instances, values
 from dagwright.store.values import open_value
 
 # An entry's other columns and its indexes. Its XComs are stored as base64.
 _ROW_BYTES = 500
 _MOST_DELETED = 200
+# What one call hashes, while the operator's commits wait.
+_PAGE_ROWS, _PAGE_BYTES = 500, 2**20
 
 
-def digest_of_xcoms(database: Database, run_id: int, task: str, map_index: int | None) -> str:
-    """Of one instance, or without an index of all the task's. Artifacts count by their content."""
+class Hashed(NamedTuple):
+    digest: str
+    last: tuple[int, str] | None
+    """Where to go on from. None at the end."""
+
+
+def digest_of_xcoms(
+    database: Database, run_id: int, task: str, map_index: int | None, after: tuple[int, str] | None
+) -> Hashed:
+    """Of a page of one instance's, or without an index of the task's. Artifacts count by their content."""
+    place = values.c["map_index", "key"]
     query = sa.select(values).where(values.c.run_id == run_id, values.c.kind == ValueKind.XCOM, values.c.task == task)
     query = query if map_index is None else query.where(values.c.map_index == map_index)
-    digest, in_order = hashlib.sha256(), query.order_by(values.c.map_index, values.c.key)
-    with database.read() as connection, connection.execute(in_order, execution_options={"yield_per": 20}) as rows:
-        for row in rows:
+    query = (query.where(sa.tuple_(*place) > after) if after else query).order_by(*place).limit(_PAGE_ROWS)
+    digest, size = hashlib.sha256(), 0
+    with database.read() as connection, connection.execute(query, execution_options={"yield_per": 20}) as rows:
+        for count, row in enumerate(rows, 1):
             digest.update(by_content(f"{row.map_index}\0{row.key}\0{open_value(database, row).text}\0".encode()))
-    return digest.hexdigest()
+            if (size := size + row.size) > _PAGE_BYTES or count == _PAGE_ROWS:
+                return Hashed(digest.hexdigest(), (row.map_index, row.key))
+    return Hashed(digest.hexdigest(), None)
 
 
 def find(database: Database, key: str) -> CacheEntry | None:
@@ -55,12 +69,15 @@ def store(database: Database, entry: CacheEntry, group: ValueGroup, attempts: in
         if connection.scalar(stands.where(instances.c.reason != "Marked")) is None:
             return
         found = {row.key: open_value(database, row) for row in connection.execute(sa.select(values).where(*_of(group)))}
+        named = {each for value in found.values() for each in ids_in(value.text)}
+        if _has_foreign_artifact(connection, named, entry.dag):  # A later run may lack the right to read it.
+            return
         xcoms = {key: [value.text, value.sensitive] for key, value in found.items()}
         row = SEALED[cache_entries].seal(
             database.cipher, asdict(replace(entry, result=entry.result | {"xcoms": xcoms}))
         )
         connection.execute(upsert(cache_entries, connection.dialect.name), row)
-        holds.hold_for_cache(connection, entry.key, {each for v in found.values() for each in ids_in(v.text)}, entry.at)
+        holds.hold_for_cache(connection, entry.key, named, entry.at)
 
 
 def xcoms_of(entry: CacheEntry, now: float) -> dict[str, Value]:
@@ -88,6 +105,13 @@ def _delete(database: Database, *where: Any) -> int:
             if deleted := connection.scalars(chosen.returning(cache_entries.c.key)).all():
                 holds.release_for_cache(connection, deleted)
     return len(keys)
+
+
+def _has_foreign_artifact(connection: sa.Connection, ids: Collection[str], dag: str) -> bool:
+    foreign = sa.select(artifacts.c.id).where(artifacts.c.dag != dag).limit(1)
+    ordered = sorted(ids)
+    pages = (ordered[start : start + _PAGE_ROWS] for start in range(0, len(ordered), _PAGE_ROWS))
+    return any(connection.scalar(foreign.where(artifacts.c.id.in_(page))) for page in pages)
 
 
 def _of(group: ValueGroup) -> list[sa.ColumnElement[bool]]:

@@ -5,6 +5,7 @@
 
 import time
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import Any
 
 import sqlalchemy as sa
@@ -41,9 +42,22 @@ def delete_runs(database: Database, run_ids: Collection[int]) -> None:
 def delete_rows(database: Database, table: sa.Table, run_ids: Collection[int]) -> None:
     """Deletes the logs, or the values, of these runs, and keeps the rest of their history."""
     is_done, tables = not run_ids, [artifact_holds, values] if table is values else [table]
+    is_noted = is_done or table is not values or _note_values_pruned(database, run_ids)
     while not is_done:
         with database.delete() as connection:
             is_done = _delete_batch(connection, tables, _still_finished(connection, run_ids), batch_size(database))
+    if not is_noted:
+        _note_values_pruned(database, run_ids)
+
+
+def _note_values_pruned(database: Database, run_ids: Collection[int]) -> bool:
+    """So that no rerun takes over results without their XComs. False if there is no room for that yet."""
+    with suppress(sa.exc.OperationalError):
+        with database.delete() as connection:
+            finished = _still_finished(connection, run_ids)
+            connection.execute(runs.update().where(runs.c.id.in_(finished)).values(values_pruned=True))
+        return True
+    return False
 
 
 def reclaim_space(database: Database) -> None:

@@ -88,7 +88,7 @@ runs = sa.Table(
     *_all(choice(records.Stop), "stop", nullable=True),
     *_all(Prose, "reason", "requested_by"),
     *_encrypted(AS_PROSE, "message"),
-    *_all(sa.Boolean, "disposable", "removed", "cancel_seen", "late"),
+    *_all(sa.Boolean, "disposable", "removed", "cancel_seen", "late", "values_pruned"),
     *_all(Instant, "logical_date", "interval_start", "interval_end", "run_after", nullable=True),
     *_all(sa.Double, "created_at"),
     *_all(sa.Double, "started_at", "resumed_at", "finished_at", nullable=True),

@@ -70,6 +70,11 @@ def python_fields(task: BaseOperator, templates: Templates, job: Job) -> dict[st
     return {name: value for name, value in fields.items() if value}
 
 
+def params_resolved_in_pod(task: BaseOperator) -> list[str]:
+    """The arguments of a `@dag` function that the task is given. No field of its manifest shows them."""
+    return sorted({leaf.name for _, leaf, _ in _leaves(task) if isinstance(leaf, ParamValue)})
+
+
 def _more_context(task: BaseOperator, job: Job) -> dict[str, Any]:
     """Templates for the names such as `prev_ds` that the code reads. A pod cannot compute them without the schedule."""
     names = job.project.sources.previous_names if job.airflow == 2 else []

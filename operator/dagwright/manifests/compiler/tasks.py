@@ -15,7 +15,7 @@ from dagwright.manifests.compiler.job import Job
 from dagwright.manifests.compiler.kinds import Fields, kind_fields
 from dagwright.manifests.compiler.params import task_params
 from dagwright.manifests.compiler.pods import pod_fields
-from dagwright.manifests.compiler.python_tasks import python_fields
+from dagwright.manifests.compiler.python_tasks import params_resolved_in_pod, python_fields
 from dagwright.manifests.compiler.requirements import requirements_of
 from dagwright.manifests.compiler.templating import Templates, plain
 from dagwright.resources.task import TaskKind
@@ -29,6 +29,7 @@ from dagwright.sdk.operators.constructing import constructor_arguments
 from dagwright.sdk.operators.mapped import MappedOperator
 from dagwright.sdk.operators.sensors import BACKOFF, DEFAULT_INTERVAL, DEFAULT_TIMEOUT, BaseSensorOperator
 from dagwright.sdk.operators.sql import SQLExecuteQueryOperator
+from dagwright.sdk.references import ParamValue
 from dagwright.sdk.states import TriggerRule
 from dagwright.sdk.template_text import is_template
 
@@ -177,7 +178,9 @@ def _files(task: BaseOperator, templates: Templates) -> Fields:
             raise DeclarationError(f"cache takes ttl and key, and not {min(unknown)}")
         ttl = given.get("ttl", "7d")
         fields["cache"] = {"ttl": ttl if isinstance(ttl, str) else as_duration(ttl)}
-        fields["cache"] |= {"key": templates.text(given["key"])} if given.get("key") is not None else {}
+        if given.get("key") is not None:
+            used = (f" {{{{ {ParamValue(name).expression(None)} | tojson }}}}" for name in params_resolved_in_pod(task))
+            fields["cache"]["key"] = templates.text(given["key"]) + "".join(used)
     return fields
 
 

@@ -39,6 +39,9 @@ def store_outputs(api: Api, names: list[str]) -> None:
     if missing := [name for name in names if not os.path.lexists(os.path.join(root, name))]:
         there = ", ".join(sorted(os.listdir(root))[:10]) or "nothing"
         raise Refused("MissingOutput", f"The task has not written $DAG_OUTPUTS/{missing[0]}. That folder has {there}")
+    for name in names if "DAG_HELPER" in os.environ else ():  # A helper container has other files in that place.
+        if not os.path.realpath(os.path.join(root, name)).startswith(os.path.join(os.path.realpath(root), "")):
+            raise Refused("InvalidOutput", f"$DAG_OUTPUTS/{name} is a link that leads outside. Copy the file instead")
     references = transfers.store(api, [os.path.join(root, name) for name in names])
     api.post("/runtime/outputs", {"outputs": dict(zip(names, references))})
 
@@ -52,7 +55,7 @@ def _placed(value: Any, root: str, name: str) -> Iterator[tuple[dict[str, Any], 
         value = value.get("value")
     if not isinstance(value, (list, dict)) or (isinstance(value, dict) and values.TAG in value):
         if value is None:
-            advice = "Check the task and the key, and that this task depends on it. For an optional input, add `or []`"
+            advice = "An output is pulled with key='NAME', from a task before this one. If it is optional, add `or []`"
             raise Refused("MissingInput", f"The input {name} has no value. {advice}")
         raise Refused("InvalidInput", f"The input {name} is {repr(value)[:100]}, which is no task's output or File")
     os.mkdir(os.path.join(root, name))

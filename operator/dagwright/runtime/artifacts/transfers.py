@@ -6,6 +6,7 @@ addresses. A download appears under its name only once its digest has been check
 
 from __future__ import annotations
 
+import hashlib
 import os
 import stat
 import sys
@@ -28,7 +29,7 @@ Json = dict[str, Any]
 _THREADS = 4
 # The seconds before each further try. The first is for a kept connection that the other side has closed.
 _PAUSES = (0, 1, 2, 4, 8, 15, 30)
-_GONE, _NO_ROOM = (404, 410), 507
+_GONE, _BUSY, _NO_ROOM = (404, 410), 429, 507
 
 
 class Source:
@@ -42,7 +43,7 @@ class Source:
             self._entries = archives.list_folder(path) if stat.S_ISDIR(info.st_mode) else None
         except FileNotFoundError:
             hint = ". It is a link to a file that is not there" if os.path.islink(path) else ""
-            raise Refused("MissingOutput", f"The task has not written {path}{hint}") from None
+            raise Refused("MissingOutput", f"{path} is not there when it is to be stored{hint}") from None
         except (OSError, ArchiveError) as error:
             raise Refused("InvalidOutput", f"{path} cannot be stored: {error}") from None
         self.is_folder = self._entries is not None
@@ -55,6 +56,13 @@ class Source:
         if self._entries is None:
             return archives.content_of(self.path, self.size)
         return archives.packed(self.path, self._entries)
+
+
+def digest_of(path: str) -> str:
+    digest = hashlib.sha256()
+    for chunk in Source(path).chunks():
+        digest.update(chunk)
+    return f"sha256:{digest.hexdigest()}"
 
 
 def store(api: Api, paths: Sequence[str]) -> list[Json]:
@@ -137,10 +145,21 @@ def _each(
     move: Callable[[T, Json], str],
     failure: Callable[[T], str],
 ) -> list[str]:
+    def in_turn(item: T, signed: Json) -> str:
+        """A store that is busy is no failure. The task's time limits bound the wait."""
+        while True:
+            try:
+                return move(item, signed)
+            except TransferError as error:
+                if error.status != _BUSY:
+                    raise
+            time.sleep(2 + os.urandom(1)[0] / 32)
+            [signed] = sign([item])
+
     def with_retries(item: T, signed: Json) -> str:
         for tries, pause in enumerate(_PAUSES):
             try:
-                return move(item, signed)
+                return in_turn(item, signed)
             except TransferError as error:
                 cause = error
             if tries and (cause.status in (*_GONE, _NO_ROOM) or 400 <= cause.status < 408):

@@ -21,6 +21,12 @@ def on_volume(connection: sa.Connection) -> dict[str, int]:
     return {row.id: row.size for row in connection.execute(_ON_VOLUME)}
 
 
+def lacking(connection: sa.Connection, folder: Folder) -> tuple[int, int]:
+    """How many artifacts were stored whole, and how many of those the folder lacks."""
+    rows = connection.execute(_ON_VOLUME.where(artifacts.c.digest.is_not(None), artifacts.c.size > 0)).all()
+    return len(rows), sum(not folder.file_of(row.id, 0).exists() for row in rows)
+
+
 def items_of(folder: Folder, sizes: dict[str, int]) -> Iterator[dict[str, Any]]:
     """A part that is missing is left out: its upload has not ended, or its last hold has gone since the snapshot."""
     for artifact, size in sizes.items():

@@ -11,6 +11,7 @@ _NAME = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 def upgrade() -> None:
     op.add_column("runs", sa.Column("based_on", sa.Text(), nullable=True))
+    op.add_column("runs", sa.Column("values_pruned", sa.Boolean(), nullable=False, server_default=sa.false()))
     op.add_column("attempts", sa.Column("cache_key", _NAME, nullable=True))
     op.create_table(
         "artifacts",
