@@ -68,10 +68,10 @@ def read(ti, params):
 
 
 @click.command()
-@click.option("--rounds", type=click.IntRange(1), default=3, show_default=True)
+@click.option("--rounds", type=click.IntRange(1), default=5, show_default=True)
 @click.option("--s3", "uses_s3", is_flag=True, help="Use SeaweedFS in place of the operator's volume.")
 def main(rounds: int, uses_s3: bool) -> None:
-    """Exits with 1 if a goal is missed. curl runs on the node, and sends the same two parts to signed addresses."""
+    """Exits with 1 if a goal is missed. curl moves the same two parts at signed addresses, in a pod's network."""
     with ExitStack() as stack:
         operator = stack.enter_context(staged_operator(postgresql=False))
         operator.settings["limits"] = {"allArtifactBytes": 200 * 2**30}
@@ -113,7 +113,8 @@ def _large_file(operator: Operator, rounds: int) -> bool:
     click.echo("| 2 GiB | Up | Down | Both |\n|---|---|---|---|")
     for name, found in seconds.items():
         up, down = (median(each) for each in zip(*found, strict=True))
-        click.echo(f"| {name} | {up:.1f} s | {down:.1f} s | {median(map(sum, found)):.1f} s |")
+        both = sorted(map(sum, found))
+        click.echo(f"| {name} | {up:.1f} s | {down:.1f} s | {median(both):.1f} s ({both[0]:.1f} to {both[-1]:.1f}) |")
     share = median(map(sum, seconds["curl"])) / median(map(sum, seconds["Dagwright"]))
     click.echo(
         f"That is {share:.0%} of curl's speed. Peak memory: {json.dumps(peaks)}, where the operator had {idle:.0f}.\n"
@@ -158,12 +159,14 @@ def _with_python(operator: Operator, shape: str) -> list[float]:
 
 
 def _with_curl(operator: Operator) -> list[float]:
-    """A task that waits lends its token, for which the operator signs addresses."""
+    """A task that waits lends its network, and its token, for which the operator signs addresses."""
     with Service(holds=["/hold"]) as service:
         script = rf'wget -qO- --post-data "\"$(cat $DAG_TOKEN_FILE)\"" {service.url}/hold'
         operator.kube.dag("held", {"name": "hold", "image": "busybox:1.36", "script": script})
         operator.kube.trigger("held")
         [token] = eventually(lambda: service.bodies("/hold"))
+        asking = (each.info for each in psutil.process_iter(["pid", "name", "cmdline"]) if each.info["name"] == "wget")
+        [pid] = (each["pid"] for each in asking if f"{service.url}/hold" in each["cmdline"])
 
         def ask(step: str, body: object) -> Any:
             url, headers = f"{operator.url}/task/v1/runtime/artifacts/{step}", {"Authorization": f"Bearer {token}"}
@@ -175,10 +178,10 @@ def _with_curl(operator: Operator) -> list[float]:
             file.writelines([os.urandom(2**20)] * (PART_BYTES // 2**20))
         os.sync()
         [signed] = ask("begin", {"artifacts": [named | {"size": _PARTS * PART_BYTES, "folder": False}]})
-        up = _curl(operator.folder, signed, "--upload-file", [part] * _PARTS)
+        up = _curl(pid, operator.folder, signed, "--upload-file", [part] * _PARTS)
         ask("finish", {"digests": {named["id"]: "sha256:" + "0" * 64}})
         copies = [operator.folder / f"copy-{number}" for number in range(_PARTS)]
-        down = _curl(operator.folder, ask("open", {"artifacts": [named]})[0], "--output", copies)
+        down = _curl(pid, operator.folder, ask("open", {"artifacts": [named]})[0], "--output", copies)
         assert all(each.stat().st_size == PART_BYTES for each in copies)
         for each in (part, *copies):
             each.unlink()
@@ -186,11 +189,25 @@ def _with_curl(operator: Operator) -> list[float]:
     return [up, down]
 
 
-def _curl(folder: Path, signed: dict[str, Any], option: str, files: list[Path]) -> float:
+def _curl(pid: int, folder: Path, signed: dict[str, Any], option: str, files: list[Path]) -> float:
     (folder / "ca.crt").write_text(signed["authority"] or "")
     words = [word for file, address in zip(files, signed["addresses"], strict=True) for word in (option, file, address)]
     began = time.monotonic()
-    subprocess.run(["curl", "-fsS", "--noproxy", "*", "--cacert", folder / "ca.crt", *words], check=True)
+    subprocess.run(
+        [
+            "nsenter",
+            f"--target={pid}",
+            "--net",
+            "curl",
+            "-fsS",
+            "--noproxy",
+            "*",
+            "--cacert",
+            folder / "ca.crt",
+            *words,
+        ],
+        check=True,
+    )
     return time.monotonic() - began
 
 
