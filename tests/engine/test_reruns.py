@@ -58,6 +58,14 @@ def test_nothing_from_its_start_on_comes_from_the_cache(world):
     assert rerun(world, base, "a")[1] == ["a", "b"]
 
 
+def test_it_can_go_on_with_a_version_that_lacks_its_start(world):
+    run, _ = rerun(world, world.run(task("a")), "a")
+    world.dag(task("b", cache={}))
+    world.wait(1)
+    world.act(run, "clear", latestVersion=True)
+    assert (world.finish(run), world.order()) == ("Succeeded", ["a", "a", "b"])
+
+
 def test_an_approval_holds_only_for_the_params_that_it_was_granted_for(world):
     base = world.begin(task("ask", wait={"approval": {}}), task("deploy", "ask"), params=PARAMS)
     world.until(lambda: "AwaitingApproval" in str(world.status(base)))

@@ -96,7 +96,7 @@ def _print_task(detail: TaskDetail) -> None:
             "Kind": task.kind,
             "Params": _one_line(detail.params),
             "State": instance.state,
-            "Why": detail.why,
+            "Why": f"{instance.reason}: {detail.why}" if instance.reason and instance.message else detail.why,
             "Took": duration(instance.took),
             "Due": moment(instance.due_at),
             "Instances": counted(task.counts) if task.mapped else "",

@@ -121,10 +121,11 @@ class Actions:
     async def _mark(self, state: State, run: Run, action: Action) -> str:
         now, dropped = self._background.now(), run.record.dropped_tasks or {}
         revise = partial(revisions.mark, run.progress, action, state, now, dropped)
-        named = {each.task for each in clearing.named(run.progress, action)} if state is State.FAILED else set()
-        # First, so that no crash leaves a result in the cache that was found to be wrong.
-        if cached := [name for name in named if run.plan.tasks[name].cache]:
-            await self._cache.drop(run.namespace, run.record.dag, cached)
+        if state is State.FAILED and any(task.cache for task in run.plan.tasks.values()):
+            # First, so that no crash leaves a result in the cache that was found to be wrong.
+            marked = (await self._background.compute(len(run.progress), revise)).changed
+            if cached := {name for name, _ in marked if run.plan.tasks[name].cache}:
+                await self._cache.drop(run.namespace, run.record.dag, cached)
         return await self._revise(run, revise, run.record.version)
 
     async def _revise(self, run: Run, revise: Callable[[], Revision], version: str | None) -> str:

@@ -76,7 +76,9 @@ class ResultCache:
         if not run.plan.tasks[instance.task].cache or instance.tries or instance.clears:
             return False
         starts = starts_of(run.plan, run.record.based_on["from"]) if run.record.based_on else set()
-        follows_a_start = instance.task in starts or run.plan.lineage.reached(starts, [instance.task])
+        follows_a_start = instance.task in starts or run.plan.lineage.reached(
+            starts & run.plan.tasks.keys(), [instance.task]
+        )
         return not (follows_a_start or (run.spec and run.spec.no_cache))
 
     async def key(self, run: Run, instance: Instance, task: Task, facts: Facts) -> str | None:
@@ -89,7 +91,7 @@ class ResultCache:
             if not await self._complete(run.record.id, progress, nodes, digests.of_node):
                 return None
         parts = run.record.dag, progress.plan, task, facts, [digests.of_node[node] for node in nodes], self._pods
-        return await self._background.in_thread(key_of, *parts, _depends_on_run(progress.plan.tasks[task.name]))
+        return await self._background.in_thread(lambda: key_of(*parts, _depends_on_run(progress.plan.tasks[task.name])))
 
     async def find(self, key: str | None, task: Task) -> CacheEntry | None:
         entry = await self._journal.call(cache.find, key) if key else None

@@ -13,7 +13,7 @@ from dagwright.api.xcoms import ListXComs
 from dagwright.core.params import defaults, typed_values
 from dagwright.core.plan import Plan
 from dagwright.core.records import UNMAPPED, Outcome, ValueKind
-from dagwright.resources.status import CACHED, FOR_OTHER_PARAMS, REUSED, SETTLED, State
+from dagwright.resources.status import SETTLED, State
 from dagwright.sdk.template_text import is_template
 from dagwright.store import tables
 from dagwright.store.history.folding import folded_tasks
@@ -121,8 +121,6 @@ def _dropped_indexes(reader: Reader, run: Run, name: str) -> list[int]:
 
 def _why(reader: Reader, run: Run, plan: Plan, instance: InstanceRow) -> str:
     """Explains the instance's state. The engine stores no reason for a task it has not reached, so one is derived."""
-    if instance.reason in (CACHED, REUSED, FOR_OTHER_PARAMS):
-        return f"{instance.reason}: {instance.message}"
     if instance.message or instance.state is not State.PENDING:
         return instance.message or instance.reason
     name = instance.task
