@@ -81,6 +81,10 @@ def test_the_rules_fire_for_bad_runs_and_a_stalled_dag_and_strangers_see_no_name
     tenant.dag("failing", each, {"name": "a", "trigger": {"dag": "absent"}})
     tenant.dag("slow", {"name": "a", "wait": {"approval": {}}}, deadline="1s")
     tenant.dag("typo", {"name": "a", "empty": True}, schedule={"cron": ["@daily", "61 * * * *"]})
+    tenant.dag(
+        "files", {"name": "a", "image": "busybox:1.36", "outputs": ["day"], "script": 'date > "$DAG_OUTPUTS/day"'}
+    )
+    tenant.trigger("files")
     tenant.trigger("slow")
     tenant.finished(tenant.trigger("failing"))
 

@@ -115,7 +115,7 @@ def here(tmp_path):
 def meaning(manifests):
     """As JSON text, in which 1, 1.0 and true differ. None if it is refused."""
     resources = (*manifests.dags, *manifests.runs, *manifests.backfills, *manifests.pools, *manifests.notifiers)
-    resources += tuple(manifests.asset_updates)
+    resources += (*manifests.asset_updates, *manifests.task_templates)
     specs = [each.spec.model_dump() for each in resources]
     return None if manifests.errors else json.dumps(specs, sort_keys=True)
 
@@ -133,7 +133,7 @@ def stored(kube, text):
 
 
 def test_both_accept_and_read_alike(kube, here):
-    examples = (path.read_text() for path in (ROOT / "examples").glob("*.yaml"))
+    examples = (each for path in (ROOT / "examples").glob("*.yaml") for each in path.read_text().split("\n---\n"))
     for text in [*map(text_of, GOOD), text_of(GOOD[-1], GOOD_METADATA), *examples]:
         kept, meant = stored(kube, text), meaning(here(text))
         assert kept and meant, text
