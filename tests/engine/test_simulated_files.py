@@ -1,20 +1,15 @@
 """No artifact is lost or leaked under random faults, and the simulation notices when one is."""
 
+from functools import partial
+
 import pytest
 
 from dagwright.engine.artifact_removal import ArtifactRemoval
+from tests.engine import simulation
 from tests.engine.simulation.files import simulate_files
 
 SEEDS = 16
-
-
-def simulate_all(seeds, storage):
-    for seed in seeds:
-        try:
-            simulate_files(seed, storage)
-        except Exception as error:
-            error.add_note(f"To repeat: python -m tests.engine.simulation {seed} {seed} --files")
-            raise
+simulate_all = partial(simulation.simulate_all, simulate=simulate_files, option=" --files")
 
 
 def test_no_seed_loses_or_leaks_an_artifact(storage):

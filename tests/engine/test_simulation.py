@@ -17,19 +17,10 @@ from dagwright.engine.outbox import Outbox
 from dagwright.kube.pods import PodLauncher
 from dagwright.resources.asset_conditions import names_in
 from dagwright.store.database import Database
-from tests.engine.simulation import simulate
+from tests.engine.simulation import simulate, simulate_all
 
 SEEDS = 200
 AT_ONCE = 20
-
-
-def simulate_all(seeds, storage):
-    for seed in seeds:
-        try:
-            simulate(seed, storage)
-        except Exception as error:
-            error.add_note(f"To repeat: python -m tests.engine.simulation {seed} {seed}")
-            raise
 
 
 @pytest.mark.parametrize("first", range(0, SEEDS, AT_ONCE))

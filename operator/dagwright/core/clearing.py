@@ -7,6 +7,7 @@ from dagwright.core.failures import TaskError
 from dagwright.core.plan import Expansion, Plan
 from dagwright.core.progress import Progress
 from dagwright.core.records import UNMAPPED, Instance, Stop
+from dagwright.core.wiring import tasks_named
 from dagwright.resources.dagrun import Action
 from dagwright.resources.problems import suggestion
 from dagwright.resources.status import FAILURES, SETTLED, State
@@ -15,7 +16,7 @@ from dagwright.resources.status import FAILURES, SETTLED, State
 def named(progress: Progress, action: Action) -> list[Instance]:
     """The instances that the action itself names: all of them, if it names no task."""
     plan = progress.plan
-    tasks = [member for name in action.tasks for member in plan.groups.get(name, [name])]
+    tasks = tasks_named(plan.groups, action.tasks)
     for name in tasks:
         if name not in plan.tasks:
             raise TaskError("NoSuchTask", f'The run has no task "{name}".{suggestion(name, plan.tasks)}')

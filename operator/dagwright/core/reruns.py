@@ -7,15 +7,12 @@ from dagwright.core.failures import TaskError
 from dagwright.core.plan import Plan
 from dagwright.core.progress import Progress
 from dagwright.core.records import UNMAPPED, Instance, RunRecord
+from dagwright.core.wiring import tasks_named
 from dagwright.resources.dagrun import Action, ActionType
 from dagwright.resources.problems import suggestion
 from dagwright.resources.status import FOR_OTHER_PARAMS, REUSED, SETTLED, State
 
 CANNOT_RERUN = "CannotRerun"
-
-
-def starts_of(plan: Plan, names: list[str]) -> set[str]:
-    return {member for name in names for member in plan.groups.get(name, [name])}
 
 
 def instances_of_rerun(
@@ -26,7 +23,7 @@ def instances_of_rerun(
     A task that the earlier run lacked counts among `starts`. An approval holds only for the params that it was
     granted for.
     """
-    again = starts_of(plan, starts)
+    again = set(tasks_named(plan.groups, starts))
     if unknown := sorted(again - plan.tasks.keys()):
         raise TaskError(CANNOT_RERUN, f'The Dag has no task "{unknown[0]}".{suggestion(unknown[0], plan.tasks)}')
     again |= {name for name in plan.tasks if not clearing.keeps_its_shape(before.plan, plan, name)}

@@ -8,6 +8,7 @@ from dagwright.core.failures import TaskError
 from dagwright.core.other_runs import members_of_each
 from dagwright.core.plan import Plan
 from dagwright.core.progress import ALL_DOWNSTREAM
+from dagwright.core.wiring import tasks_named
 from dagwright.resources.problems import suggestion
 from dagwright.resources.settings import Limits
 from dagwright.resources.task import Task
@@ -82,7 +83,7 @@ def _branch_names(value: Any) -> list[str]:
 def _downstream_named(plan: Plan, task: Task, names: list[str], anywhere: bool = False) -> set[str]:
     """A group stands for its tasks. With `anywhere`, a task that does not follow is no error."""
     groups = members_of_each(plan, {name for name in names if name not in plan.tasks})
-    named = {each for name in set(names) for each in groups.get(name, [name])}
+    named = set(tasks_named(groups, set(names)))
     if strangers := named.difference(plan.tasks if anywhere else plan.lineage.reached([task.name], named)):
         name = min(strangers)[:250]
         raise TaskError(

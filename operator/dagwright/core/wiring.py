@@ -140,3 +140,8 @@ def _names(link: str | list[str]) -> list[str]:
 def _ends(members: list[str], edges: Edges) -> list[str]:
     inside = set(members)
     return [name for name in members if inside.isdisjoint(edges[name])]
+
+
+def tasks_named(groups: Mapping[str, Iterable[str]], names: Iterable[str]) -> list[str]:
+    """Each group's name stands for its members."""
+    return [member for name in names for member in groups.get(name, [name])]

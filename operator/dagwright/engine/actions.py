@@ -9,6 +9,7 @@ from dagwright.core.failures import TaskError
 from dagwright.core.outcomes import Report
 from dagwright.core.records import UNMAPPED, Instance, Outcome, Stop, ValueKind
 from dagwright.core.revisions import NEEDS_NAME, Revision, refusal, signed
+from dagwright.core.wiring import tasks_named
 from dagwright.engine.background import Background
 from dagwright.engine.caching import ResultCache
 from dagwright.engine.catalog import Catalog
@@ -115,7 +116,7 @@ class Actions:
     async def _drop_cache(self, run: Run, action: Action) -> str:
         """It is about the run's Dag as it is now, and the run only carries the request."""
         groups = (await self._catalog.plan(run.dag.summary.version)).groups if run.dag.summary else {}
-        tasks = [member for name in action.tasks for member in groups.get(name, [name])]
+        tasks = tasks_named(groups, action.tasks)
         return describe_drop(await self._cache.drop(run.namespace, run.record.dag, tasks))
 
     async def _mark(self, state: State, run: Run, action: Action) -> str:

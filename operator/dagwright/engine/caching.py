@@ -18,7 +18,7 @@ from dagwright.core.failures import TaskError
 from dagwright.core.outcomes import Report
 from dagwright.core.progress import ALL_DOWNSTREAM, Progress
 from dagwright.core.records import CacheEntry, Instance, OutboxEntry, Outcome, ValueKind
-from dagwright.core.reruns import starts_of
+from dagwright.core.wiring import tasks_named
 from dagwright.engine.background import Background
 from dagwright.engine.journal import Journal
 from dagwright.engine.outbox import Outbox
@@ -75,7 +75,7 @@ class ResultCache:
         """Whoever clears a task wants it to run, and whoever reruns from one wants that of all that follows too."""
         if not run.plan.tasks[instance.task].cache or instance.tries or instance.clears:
             return False
-        starts = starts_of(run.plan, run.record.based_on["from"]) if run.record.based_on else set()
+        starts = set(tasks_named(run.plan.groups, run.record.based_on["from"] if run.record.based_on else ()))
         follows_a_start = instance.task in starts or run.plan.lineage.reached(
             starts & run.plan.tasks.keys(), [instance.task]
         )

@@ -32,3 +32,12 @@ def simulate(seed, storage):
         workload.steered.add(victim)
         checks.at_the_end(victim)
         return faults.counts + workload.counts()
+
+
+def simulate_all(seeds, storage, simulate=simulate, option=""):
+    for seed in seeds:
+        try:
+            simulate(seed, storage)
+        except Exception as error:
+            error.add_note(f"To repeat: python -m tests.engine.simulation {seed} {seed}{option}")
+            raise
