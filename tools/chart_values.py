@@ -248,6 +248,7 @@ class Values(Model):
 # Settings whose default the chart or the operator works out, so that values.yaml leaves them unset.
 DERIVED = {
     "pods.image": "the operator's image",
+    "pods.senderImage": "the operator's image",
     "limits.allLogsBytes": "half the volume; 2.5 GiB on PostgreSQL",
     "limits.allValuesBytes": "a quarter of the volume; 16 GiB on PostgreSQL",
     "limits.namespaceValuesBytes": "half of `allValuesBytes`",

@@ -19,6 +19,13 @@ CAUSES = {
 }
 
 
+@pytest.fixture
+def stopped_operator(stopped_operator, image):
+    """Its tasks get an image without Dagwright, as a team's own may be."""
+    stopped_operator.settings["pods"]["senderImage"] = image
+    return stopped_operator
+
+
 def test_five_causes_reach_a_mail_server_and_a_webhook(kube, operator):
     kube.patch(
         "Namespace", kube.namespace, {"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}

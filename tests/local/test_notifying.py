@@ -15,7 +15,7 @@ from dagwright.core.deliveries import MOST_IN_BATCH
 from dagwright.core.notices import Notice
 from dagwright.core.outcomes import RETURN_BYTES
 from dagwright.engine import sending
-from dagwright.sender import program
+from dagwright.sender import addresses, program, services
 from tests.runtime.runs import dag, secret
 from tests.support.machine import free_port
 from tests.support.receivers import HttpReceiver, SmtpReceiver
@@ -164,7 +164,7 @@ def test_airflows_smtp_connection_keeps_its_tls_and_its_login(monkeypatch, port,
     keys = {"TYPE": "smtp", "HOST": "smtp.gmail.com", "PORT": port, "LOGIN": login, "PASSWORD": password}
     for key, value in (keys | {"EXTRA": json.dumps(extra)}).items():
         monkeypatch.setenv(f"DAG_CONN_MAIL_{key}", value)
-    mail = program.service_of(program.address_of("mail"))
+    mail = services.service_of(addresses.address_of("mail"))
     assert (mail.secure_mode, mail.port, mail.verify_certificate) == (*expected, True)
     assert (mail.smtp_host, mail.user, mail.password, mail.from_addr[1]) == (keys["HOST"], login, password, login)
 
@@ -194,28 +194,30 @@ def test_in_a_chat_mentions_and_markup_stay_text(send, http):
     ],
 )
 def test_a_plugin_that_is_loaded_alone_reads_an_address_as_apprise_does(uri):
-    assert program.service_of(uri).url() == apprise.Apprise.instantiate(uri).url()
+    assert services.service_of(uri).url() == apprise.Apprise.instantiate(uri).url()
 
 
 def test_each_scheme_leads_to_the_plugin_that_apprise_has_for_it():
     plugins = apprise.NotificationManager()
     desktops = {"dbus", "glib", "kde", "qt"}
-    assert {scheme for scheme in plugins.schemas() if program.plugin_for(scheme) is not plugins[scheme]} <= desktops
-    assert all("parse_native_url" in vars(plugins[scheme]) for scheme in program.SERVICES)
+    assert {scheme for scheme in plugins.schemas() if services.plugin_for(scheme) is not plugins[scheme]} <= desktops
+    assert all("parse_native_url" in vars(plugins[scheme]) for scheme in addresses.SERVICES)
 
 
 def test_only_a_known_service_goes_through_apprise():
     slack = "https://hooks.slack.com/services/T1JJ3T3L2/A1BRTD4JD/TIiajkdnlazkcOXrIdevi7FQ"
     teams = "https://prod-1.westus.logic.azure.com:443/workflows/abc/triggers/manual/paths/invoke?sig=x"
     for uri in (slack, teams):
-        assert program.sender_for(uri) is program.notify and apprise.Apprise.instantiate(uri)
-    assert program.sender_for("https://hooks.slack.com.example.com/hooks/abc") is program.post
+        assert addresses.scheme_of(uri) and apprise.Apprise.instantiate(uri)
+    assert addresses.scheme_of("https://hooks.slack.com.example.com/hooks/abc") is None
 
 
-def run_program(tmp_path, uri, letters, change=("", ""), **more):
+def run_program(tmp_path, uri, letters, arguments=sending.COMMAND[1:], **more):
     env = {"DAG_CONNECTION": "c", "DAG_CONN_C_URI": uri, "DAG_LETTERS": json.dumps(letters), **more}
-    command = [sys.executable, "-X", "importtime", *(word.replace(*change) for word in sending.command()[1:])]
-    done = subprocess.run(command, env=env | {"DAG_RETURN": tmp_path / "return"}, capture_output=True, check=True)
+    command = [sys.executable, "-X", "importtime", *arguments]
+    done = subprocess.run(
+        command, env=env | {"DAG_RETURN": tmp_path / "return"}, cwd=tmp_path, capture_output=True, check=True
+    )
     return (tmp_path / "return").read_text(), done.stderr.decode()
 
 
@@ -227,8 +229,13 @@ def test_it_imports_only_what_the_address_needs(tmp_path, http, smtp):
         assert receipts == '[["",[]]]' and "plugins.telegram" not in imports
 
 
+def test_a_module_in_the_working_directory_is_not_imported(tmp_path, http):
+    (tmp_path / "json.py").write_text("raise SystemExit(1)")
+    assert run_program(tmp_path, f"http://{http.address}/", [letter()])[0] == '[["",[]]]'
+
+
 def test_a_receiver_that_hangs_gets_one_letter_and_all_receipts_fit_the_termination_message(tmp_path, http):
-    sooner = "SECONDS_PER_LETTER = 15", "SECONDS_PER_LETTER = 1"
+    sooner = "-c", "from dagwright.sender import program; program.SECONDS_PER_LETTER = 1; program.main()"
     receipts, _ = run_program(tmp_path, f"http://{http.address}/hang", [letter()] * MOST_IN_BATCH, sooner)
     errors = [error for error, _ in json.loads(receipts)]
     assert errors == ["the receiver did not answer in time"] + [program.NOT_TRIED] * (MOST_IN_BATCH - 1)

@@ -110,6 +110,13 @@ def test_the_operator_gets_its_settings():
     assert (given.limits.all_logs_bytes, given.limits.pods) == (768 * 2**20, 7)
 
 
+def test_notifications_are_sent_from_the_operators_image_whichever_tasks_use():
+    image = {"repository": "registry.example/dagwright", "tag": "1"}
+    given = settings(render(image=image, pods={"image": "team/etl:7"})).pods
+    assert (given.image, given.sender_image) == ("team/etl:7", "registry.example/dagwright:1")
+    assert settings(render(pods={"senderImage": "team/sender:1"})).pods.sender_image == "team/sender:1"
+
+
 def test_the_operator_soon_leaves_a_failed_node_unless_that_would_erase_its_database():
     def tolerations(**values):
         given = render(**values)["Deployment", "dagwright"]["spec"]["template"]["spec"]["tolerations"]

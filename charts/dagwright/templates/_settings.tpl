@@ -21,6 +21,7 @@
 {{- define "dagwright.settings" -}}
 {{- $pods := deepCopy .Values.pods }}
 {{- $_ := set $pods "image" ($pods.image | default (include "dagwright.image" .)) }}
+{{- $_ := set $pods "senderImage" ($pods.senderImage | default (include "dagwright.image" .)) }}
 {{- $_ := set $pods "template" (include "dagwright.taskTemplate" . | fromJson) }}
 {{- $limits := deepCopy .Values.limits }}
 {{- $units := dict "M" 1e6 "G" 1e9 "T" 1e12 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 }}

@@ -67,7 +67,7 @@ class Facts:
 
 
 def variable_name(name: str) -> str:
-    """A param's or connection's name, as it appears in the name of an environment variable."""
+    """A param's name, as it appears in the name of an environment variable."""
     return re.sub(r"[^A-Z0-9]", "_", name.upper())
 
 

@@ -12,13 +12,13 @@ from dagwright.core.sharing import cached_if_shared
 from dagwright.resources.dag import Workspace
 from dagwright.resources.task import Task
 from dagwright.runtime.masking import COPY_PREFIX
+from dagwright.sdk.connections import prefix_of
 from dagwright.sdk.context_names import local_time
 
 # The run id of a pod that belongs to no run. It has no owner, no token and no stored log.
 NO_RUN = 0
 # The operator enforces timeouts. That of the kubelet, or of a worker, comes this much later, in case no operator runs.
 BACKSTOP_SECONDS = 60
-CONNECTION_KEYS = ("uri", "type", "host", "port", "login", "password", "schema", "extra")
 # What Python needs to hold one variable, besides its text.
 _VARIABLE_BYTES = 150
 
@@ -92,7 +92,7 @@ class Launch:
 
 
 def _by_prefix(connections: list[str]) -> dict[str, str]:
-    return {f"DAG_CONN_{variable_name(name)}_": object_name(name) for name in connections}
+    return {prefix_of(name): object_name(name) for name in connections}
 
 
 def with_copies_to_mask(task: Task, env_from: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -1,6 +1,6 @@
 """Sends a batch of notifications to one receiver, in a pod that belongs to no run.
 
-The launcher of task pods creates it, so it gets the same image, defaults and security context, and one that nobody
+The launcher of task pods creates it, so it gets the same defaults and security context, and one that nobody
 claims after a crash is removed like any other. It counts against no limit on tasks, and has no token.
 """
 
@@ -8,8 +8,6 @@ import asyncio
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
-from importlib.resources import files
 from typing import Any, Protocol
 
 from dagwright.core.deliveries import Receipt
@@ -20,6 +18,8 @@ from dagwright.engine.ports import Launcher
 from dagwright.resources.task import Task
 
 POD_PREFIX = "dagwright-notify"
+# With -P, a json.py in the working directory is not imported.
+COMMAND = ("python3", "-P", "-m", "dagwright.sender")
 _SECONDS_TO_START = 300
 # The program stops sooner by itself.
 _SECONDS_TO_RUN = 60
@@ -92,15 +92,9 @@ def encoded(letters: object) -> bytes:
     return json.dumps(letters, ensure_ascii=False).encode(errors="replace")
 
 
-@cache
-def command() -> tuple[str, ...]:
-    sources = (files("dagwright.sender").joinpath(name).read_text("utf-8") for name in ("program.py", "preparing.py"))
-    return "python3", "-c", *sources
-
-
 def _launch(batch: Batch) -> Launch:
     limits = {"timeout": f"{_SECONDS_TO_RUN}s", "startTimeout": f"{_SECONDS_TO_START}s"}
-    fields = {"name": POD_PREFIX, "command": list(command()), "connections": [batch.connection]}
+    fields = {"name": POD_PREFIX, "command": list(COMMAND), "connections": [batch.connection]}
     env = {"DAG_CONNECTION": batch.connection, "DAG_LETTERS": encoded(batch.letters).decode()}
     # Its pod's name stands in for the Dag's, so that it queues behind no other pod's create.
     nobody = RunRecord(NO_RUN, batch.namespace, batch.pod, batch.pod, RunType.MANUAL, 0)
@@ -120,11 +114,13 @@ def _receipts(batch: Batch, seen: Observation) -> list[Receipt]:
 
 def _why_undelivered(seen: Observation) -> str:
     if seen.reason == "StartError":  # The runtime's message may quote a value of the Secret.
-        return "its pod could not start python3. Check the operator's pods.image, and that the Secret has only text"
+        return (
+            "its pod could not start python3. Check the operator's pods.senderImage, and that the Secret has only text"
+        )
     if seen.reason == "OOMKilled":
         return "its pod ran out of memory. Raise the limit in the operator's pods.template, or in the LimitRange"
     if seen.reason:
         return f"its pod has {seen.reason}: {seen.message[:500]}"
     if seen.ending is Ending.EXITED:
-        return f"its pod exited with {seen.exit_code}, and left no receipt"
+        return f"its pod exited with {seen.exit_code}, and left no receipt. Does pods.senderImage have Dagwright?"
     return f"its pod did not {'finish' if seen.stage >= Stage.RUNNING else 'start'} in time"

@@ -8,7 +8,7 @@ from itertools import filterfalse
 from dagwright.core.commands import command_line, needs_scratch
 from dagwright.core.context import as_text
 from dagwright.core.env_references import escaped, in_order_of_use
-from dagwright.core.launches import BACKSTOP_SECONDS, CONNECTION_KEYS, NO_RUN, Launch, Sharing, with_copies_to_mask
+from dagwright.core.launches import BACKSTOP_SECONDS, NO_RUN, Launch, Sharing, with_copies_to_mask
 from dagwright.core.merging import merge
 from dagwright.core.names import digest, kube_name, label_value
 from dagwright.core.policy import MAIN
@@ -23,6 +23,7 @@ from dagwright.resources.base import DAG_LABEL, GROUP, RUN_ID_ANNOTATION, RUN_LA
 from dagwright.resources.settings import PodPolicy
 from dagwright.runtime.masking import COPY_PREFIX
 from dagwright.runtime.worker.folders import OWN_VOLUMES
+from dagwright.sdk.connections import CONNECTION_KEYS
 
 FINALIZER = f"{GROUP}/outcome"
 AUDIENCE = "dagwright"
@@ -68,9 +69,10 @@ class Site:
 def build_pod(launch: Launch, site: Site, choose_user: bool = True) -> Object:
     """Without `choose_user`, a restricted pod leaves its user to the cluster, as OpenShift demands."""
     task, run, policy = launch.task, launch.run, site.policy
-    image = task.image or _main(task.pod_template).get("image") or policy.image
+    default_image = policy.image if launch.has_run else policy.sender_image or policy.image
+    image = task.image or _main(task.pod_template).get("image") or default_image
     base = _DEFAULTS
-    if policy.restricted or image == policy.image:
+    if policy.restricted or image == default_image:
         base = merge(base, merge(_RESTRICTED, _USER) if choose_user else _RESTRICTED)
     base = merge(merge(base, policy.template), task.pod_template)
     given: Object = base.get("spec") or {}

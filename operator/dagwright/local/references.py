@@ -5,7 +5,8 @@ from typing import Any
 
 from dagwright.core.env_references import expanded, in_order_of_use
 from dagwright.core.failures import TaskError
-from dagwright.core.launches import CONNECTION_KEYS, Launch, with_copies_to_mask
+from dagwright.core.launches import Launch, with_copies_to_mask
+from dagwright.sdk.connections import CONNECTION_KEYS
 
 
 @dataclass(frozen=True)

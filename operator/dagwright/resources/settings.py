@@ -68,6 +68,8 @@ class Limits(Model):
 class PodPolicy(Model):
     image: str = "dagwright"
     """The image of tasks that name none."""
+    sender_image: str = ""
+    """The image of the pods that send notifications. It needs the operator's version of Dagwright."""
     template: JsonObject = {}
     """A pod template under every task's own."""
     restricted: Flag = False

@@ -15,7 +15,18 @@ if TYPE_CHECKING:
     from logging import Logger
     from typing import Any
 
-_KEYS = ("uri", "type", "host", "port", "login", "password", "schema", "extra")
+CONNECTION_KEYS = ("uri", "type", "host", "port", "login", "password", "schema", "extra")
+
+
+def prefix_of(conn_id: str) -> str:
+    """What the names of the connection's environment variables begin with."""
+    return f"DAG_CONN_{re.sub('[^A-Z0-9]', '_', conn_id.upper())}_"
+
+
+def keys_of(conn_id: str) -> dict[str, str | None]:
+    """The keys of the connection's Secret, as this process has got them. None for a key that it lacks."""
+    prefix = prefix_of(conn_id)
+    return {key: os.environ.get(prefix + key.upper()) for key in CONNECTION_KEYS}
 
 
 class Connection:
@@ -54,8 +65,7 @@ class Connection:
 
     @classmethod
     def get(cls, conn_id: str) -> Connection:
-        prefix = f"DAG_CONN_{re.sub('[^A-Z0-9]', '_', conn_id.upper())}_"
-        given = {key: os.environ.get(prefix + key.upper()) for key in _KEYS}
+        given = keys_of(conn_id)
         if cls.variable_prefix and not any(given.values()):
             if not (uri := os.environ.get(name := cls.variable_prefix + conn_id.upper())):
                 raise NotFound(f"there is no connection {conn_id!r}. In a test, set {name} to its URI")
@@ -63,7 +73,7 @@ class Connection:
         if not any(given.values()):
             raise NotFound(
                 f"the connection {conn_id!r} did not reach this task. Add it to the task's `connections`, and check "
-                f"that its Secret exists and has some of the keys {', '.join(_KEYS)}"
+                f"that its Secret exists and has some of the keys {', '.join(CONNECTION_KEYS)}"
             )
         return cls(conn_id, conn_type=given.pop("type"), **given)
 

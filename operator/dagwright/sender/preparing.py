@@ -6,6 +6,7 @@ that imports it when it is first used. A test sends with the stand-ins, and says
 
 from __future__ import annotations
 
+import gc
 import sys
 
 TYPE_CHECKING = False
@@ -29,6 +30,7 @@ _APPRISE_HTTP_NAMES = (
 
 def prepare(address: str) -> None:
     """`address` is the connection's `uri`."""
+    gc.disable()  # Imports make few cycles, and collecting takes a sixth of their time.
     if address.startswith(("mailto", "smtp")):
         _defer_authorities()
         _defer_http()

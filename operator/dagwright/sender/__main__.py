@@ -1,0 +1,3 @@
+from dagwright.sender.program import main
+
+main()
