@@ -53,6 +53,21 @@ def test_a_failure_says_what_happened_and_what_to_run(world):
     assert (world.pods, queries.outbox_entries(world.storage.database)) == ([], [])
 
 
+def test_what_nobody_waits_for_comes_after_the_alert(world):
+    def progress():
+        has_event = any(event["reason"] == "Failed" for event in world.server.events)
+        return len(world.pods), has_event, world.status("dag", "dags").get("lastResult")
+
+    world.acts["load"] = Act(exit=1, seconds=5)
+    run = world.begin(task("load"), notify=FAILED)
+    world.receivers.seconds["hook"] = 10
+    world.until(lambda: world.is_finished(run))
+    world.wait(0.25)
+    assert progress() == (2, False, None)
+    world.wait(1)
+    assert progress() == (1, True, "Failed")
+
+
 def test_each_event_of_a_run_is_told_once_also_across_restarts(world):
     world.acts["a"] = [Act(exit=1), Act(exit=1), Act()]
     tasks = task("a", retries=1, retryDelay="20s"), task("ask", wait={"approval": {"message": "Pay?"}})

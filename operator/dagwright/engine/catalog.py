@@ -14,7 +14,7 @@ from dagwright.core.summaries import DagSummary
 from dagwright.core.versions import stored_plan
 from dagwright.engine.background import Background
 from dagwright.engine.journal import Journal
-from dagwright.engine.reporting import Reporter, condition, ready, stalled
+from dagwright.engine.reporting import Pace, Reporter, condition, ready, stalled
 from dagwright.engine.run_status import rfc3339
 from dagwright.engine.signals import Signals
 from dagwright.engine.state import DagState
@@ -116,8 +116,8 @@ class Catalog:
             self.report(dag)
             self._signals.dag_problem_changed.send(dag)
 
-    def report(self, dag: DagState) -> None:
-        self._reporter.touch(dag.ref, dag, lambda: _describe(dag))
+    def report(self, dag: DagState, pace: Pace = Pace.SOON) -> None:
+        self._reporter.touch(dag.ref, dag, lambda: _describe(dag), pace)
 
     async def _read(self, version: str) -> Plan:
         record = await self._journal.call(queries.version, version)

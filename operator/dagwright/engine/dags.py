@@ -19,7 +19,7 @@ from dagwright.engine.background import Background
 from dagwright.engine.catalog import DOUBTFUL, TEMPLATE_CHANGED, Catalog
 from dagwright.engine.checking import check_dag, fitting_rules
 from dagwright.engine.journal import Journal
-from dagwright.engine.reporting import Reporter
+from dagwright.engine.reporting import Pace, Reporter
 from dagwright.engine.signals import Signals
 from dagwright.engine.state import DagState, Run
 from dagwright.engine.task_templates import TaskTemplates
@@ -180,7 +180,7 @@ class Dags:
         if run.dag.uid:
             run.dag.record.last_run, run.dag.record.last_result = run.record.name, run.record.phase
             self._journal.save(run.dag.record)
-            self._catalog.report(run.dag)
+            self._catalog.report(run.dag, Pace.GATHERING)
 
 
 def _awaits_resume(spec: DagSpec, before: bool | None) -> bool | None:

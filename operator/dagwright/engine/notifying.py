@@ -24,6 +24,7 @@ from dagwright.engine.background import Clock
 from dagwright.engine.catalog import Catalog
 from dagwright.engine.deliveries import Deliveries
 from dagwright.engine.journal import Journal
+from dagwright.engine.reporting import Pace
 from dagwright.engine.signals import Miss, Signals
 from dagwright.engine.state import DagState, NotifierState, Run
 from dagwright.resources.notifier import Event, Notify
@@ -97,7 +98,7 @@ class Notifications:
         if dag.uid:
             dag.record.is_failing, dag.record.failure_began_at = began is not None, began
             self._journal.save(dag.record)
-            self._catalog.report(dag)
+            self._catalog.report(dag, Pace.GATHERING)
 
     def _notice_of_end(self, run: Run, event: Event) -> Notice:
         details = run_details(run.record, run.progress if run.started else None)

@@ -45,6 +45,8 @@ _CREATES_AT_ONCE = 8
 _LOG_READS_AT_ONCE = 8
 _LAST_LINES_OF_WORKER = 250
 _WATCH_TIMEOUT = 5
+# A failure is followed by the pod of a retry or an alert, whose start would compete with removing the failed one.
+_FAILED_POD_SECONDS = 1
 _NODE_LOST = "NodeLost"
 _RUN_ID = re.compile(r"[0-9]{1,19}")
 
@@ -437,6 +439,8 @@ class PodLauncher:
             # With nothing left to stop, there is no reason to wait for the kubelet.
             has_exited = pod.seen is not None and pod.seen.exit_code is not None
             idle = not pod.others and (has_exited or (pod.is_worker and pod.stage is not Stage.ENDED))
+            if idle and pod.seen and pod.seen.exit_code:
+                await asyncio.sleep(_FAILED_POD_SECONDS)
             async with self._removals[pod.namespace].limit:
                 # Deleting before the finalizer is removed costs two writes of the pod. The other order costs three.
                 try:

@@ -21,6 +21,8 @@ from dagwright.resources.status import DagRunStatus, State, Status
 from dagwright.resources.values import format_time
 
 _EVENTS_QUEUED = 1000
+# Nothing waits for an Event, so the pod that follows the same change, such as an alert's, reaches the API server first.
+_EVENT_DELAY = 1
 
 log = logging.getLogger(__name__)
 
@@ -101,6 +103,7 @@ class ResourceWriter:
         }
 
         async def post() -> None:
+            await asyncio.sleep(_EVENT_DELAY)
             async with self._limits[ref.namespace]:
                 with isolated("post an Event"), contextlib.suppress(ApiError):
                     await self._api.attempt("POST", path_of("events", ref.namespace), event, headers=METADATA_ONLY)
