@@ -33,18 +33,19 @@ class BarePods(Contestant):
         self.arena.cleanup.callback(self._server.shutdown)
 
     def run(self, workload: Workload) -> None:
-        ends: Iterator[None]
+        ends: Iterator[int | None]
         if workload.language == "python":
             report = f"c = HTTPConnection(*{self._server.server_address!r}); c.request('POST', '/'); c.getresponse()"
             source = f"from http.client import HTTPConnection\n{self.arena.stopwatch.source(workload)}main()\n{report}"
             command, ends = ["python3", "-c", source], (self._reports.get(timeout=LONGEST) for _ in count())
         else:
-            command, ends = ["sh", "-ec", "true"], _exits(watch(self.kube, "Pod"))
+            command, ends = ["sh", "-ec", "true"], exit_codes(watch(self.kube, "Pod"))
         for batch in [1] * workload.size if workload.chained else [workload.size]:
             for _ in range(batch):
                 self.kube.create(self._pod(command))
             for _ in range(batch):
-                next(ends)
+                if code := next(ends):
+                    raise RuntimeError(f"a bare pod exited with {code}")
 
     def settle(self) -> None:
         self.kube.delete("Pod")
@@ -63,11 +64,11 @@ class BarePods(Contestant):
         return {"kind": "Pod", "metadata": {"name": unique("task")}, "spec": spec}
 
 
-def _exits(pods: Iterator[Object]) -> Iterator[None]:
+def exit_codes(pods: Iterator[Object]) -> Iterator[int]:
+    """Each pod's, as soon as a watch shows it."""
     seen = set()
     for pod in pods:
         for container in pod["status"].get("containerStatuses", []):
             if (end := container["state"].get("terminated")) and pod["metadata"]["name"] not in seen:
-                assert end["exitCode"] == 0, end
                 seen.add(pod["metadata"]["name"])
-                yield None
+                yield end["exitCode"]

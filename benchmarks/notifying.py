@@ -5,15 +5,17 @@ tests/cluster/cluster exec .venv/bin/python -m benchmarks.notifying
 
 import time
 from collections import defaultdict
-from functools import partial
 from statistics import median
 
 import click
 import sqlalchemy as sa
 
+from benchmarks.bare_pods import exit_codes
+from benchmarks.contestant import watch
 from benchmarks.staging import staged_operator
 from dagwright.store.tables import runs
-from tests.support.kube import Kube
+from tests.support.images import full_image
+from tests.support.kube import Kube, Object
 from tests.support.machine import HOST_IP, eventually, unique
 from tests.support.receivers import HttpReceiver, SmtpReceiver
 
@@ -21,6 +23,8 @@ _GOAL = 0.2
 _BARE = "a bare pod"
 # The least that a pod can do to be heard.
 _CALL = r"import socket; socket.create_connection({}).sendall(b'POST / HTTP/1.0\r\nContent-Length: 2\r\n\r\n{{}}')"
+_APPROVAL, _EXIT = "An approval is rejected", "A task's pod exits with 1"
+_FAILING_TASKS: dict[str, Object] = {_APPROVAL: {"wait": {"approval": {}}}, _EXIT: {"command": ["false"]}}
 
 
 @click.command()
@@ -28,15 +32,17 @@ _CALL = r"import socket; socket.create_connection({}).sendall(b'POST / HTTP/1.0\
 def main(rounds: int) -> None:
     """The bare pod's clock starts as the API server is asked to create it. A message's starts as its run fails.
 
-    A run fails because its approval is rejected. The time from that request is given too.
-    Exits with 1 if any receiver's median is more than 200 ms behind the bare pod's.
+    A pod starts more slowly while the node clears another away. So where a task's pod fails, the bare pod too follows
+    a pod that has just failed. Exits with 1 if any receiver's median is more than 200 ms behind the bare pod's.
     """
-    seconds, since_request = defaultdict[str, list[float]](list), defaultdict[str, list[float]](list)
+    seconds = defaultdict[tuple[str, str], list[float]](list)
     with (
         HttpReceiver(HOST_IP) as receiver,
         SmtpReceiver(HOST_IP) as smtp,
         staged_operator(postgresql=False) as operator,
     ):
+        image = full_image()
+        operator.settings["pods"] = {"image": image}
         kube = operator.start().kube
         uris = {
             "plain": f"http://{receiver.address}/",
@@ -45,32 +51,36 @@ def main(rounds: int) -> None:
         }
         for name, uri in uris.items():
             kube.apply({"kind": "Secret", "metadata": {"name": name}, "stringData": {"uri": uri}})
-            kube.dag(name, {"name": "ask", "wait": {"approval": {}}}, notify=[{"connection": name}])
         host, _, port = receiver.address.rpartition(":")
-        bare = partial(_start_bare_pod, kube, operator.settings["pods"]["image"], _CALL.format((host, int(port))))
-        contestants = {_BARE: bare, **{name: partial(_fail_a_run, kube, name) for name in uris}}
-        for _ in range(rounds + 1):
-            for name, start in contestants.items():
-                began = start()
-                eventually(lambda: receiver.posts or smtp.arrivals)
-                heard = smtp.arrivals.pop() if name == "mail" else receiver.posts.pop().at
-                since_request[name].append(heard - began)
+        call = ["python3", "-c", _CALL.format((host, int(port)))]
+        for cause, task in _FAILING_TASKS.items():
+            for name in uris:
+                kube.dag(name, {"name": "fail", **task}, notify=[{"connection": name}])
+            for name in [_BARE, *uris] * (rounds + 1):
                 if name == _BARE:
+                    began = _start_bare_pod(kube, image, call, after_a_failure=cause == _EXIT)
+                    heard = eventually(lambda: receiver.posts).pop().at
                     kube.delete("Pod")
                 else:
+                    _fail_a_run(kube, name, needs_rejection=cause == _APPROVAL)
+                    eventually(lambda: receiver.posts or smtp.arrivals)
+                    heard = smtp.arrivals.pop() if name == "mail" else receiver.posts.pop().at
                     began = _last_failure(operator.database_url)
-                seconds[name].append(heard - began)
+                seconds[cause, name].append(heard - began)
                 eventually(lambda: not kube.list("Pod"))
 
-    medians = {name: median(found[1:]) for name, found in seconds.items()}  # The first round only warms up.
-    click.echo("| Until the receiver hears | Median | Range | Behind a bare pod | The same, from the request |")
-    click.echo("|---" * 5 + "|")
-    for name, (_, *found) in seconds.items():
-        behind = (f"{(median(each[name][1:]) - medians[_BARE]) * 1000:.0f} ms" for each in (seconds, since_request))
-        click.echo(
-            f"| {name} | {medians[name]:.2f} s | {min(found):.2f} to {max(found):.2f} s | {' | '.join(behind)} |"
-        )
-    raise SystemExit(max(medians[name] for name in uris) > medians[_BARE] + _GOAL)
+    # The first round only warms up.
+    raise SystemExit(_report({row: found[1:] for row, found in seconds.items()}) > _GOAL)
+
+
+def _report(seconds: dict[tuple[str, str], list[float]]) -> float:
+    """Prints the table, and returns how far the slowest receiver is behind a bare pod."""
+    behind = {(cause, name): median(found) - median(seconds[cause, _BARE]) for (cause, name), found in seconds.items()}
+    click.echo("| Failure | Until the receiver hears | Median | Range | Behind a bare pod |\n" + "|---" * 5 + "|")
+    for row, found in seconds.items():
+        figures = f"{median(found):.2f} s", f"{min(found):.2f} to {max(found):.2f} s", f"{behind[row] * 1000:.0f} ms"
+        click.echo(f"| {' | '.join([*row, *figures])} |")
+    return max(behind.values())
 
 
 def _last_failure(database_url: str) -> float:
@@ -78,20 +88,28 @@ def _last_failure(database_url: str) -> float:
         return float(connection.execute(sa.select(sa.func.max(runs.c.finished_at))).scalar_one())
 
 
-def _start_bare_pod(kube: Kube, image: str, source: str) -> float:
-    main = {"name": "main", "image": image, "command": ["python3", "-c", source]}
+def _start_bare_pod(kube: Kube, image: str, command: list[str], after_a_failure: bool) -> float:
+    """Returns the time at which it was asked for."""
+    if after_a_failure:
+        exits = exit_codes(watch(kube, "Pod"))
+        kube.create(_bare_pod(image, ["false"]))
+        next(exits)
+    began = time.time()
+    kube.create(_bare_pod(image, command))
+    return began
+
+
+def _bare_pod(image: str, command: list[str]) -> Object:
+    main = {"name": "main", "image": image, "command": command}
     spec = {"restartPolicy": "Never", "automountServiceAccountToken": False, "containers": [main]}
-    began = time.time()
-    kube.create({"kind": "Pod", "metadata": {"name": unique("bare")}, "spec": spec})
-    return began
+    return {"kind": "Pod", "metadata": {"name": unique("bare")}, "spec": spec}
 
 
-def _fail_a_run(kube: Kube, dag: str) -> float:
+def _fail_a_run(kube: Kube, dag: str, needs_rejection: bool) -> None:
     run = kube.trigger(dag)
-    kube.wait_for("DagRun", run, lambda found: found["status"].get("counts", {}).get("waiting"))
-    began = time.time()
-    kube.patch("DagRun", run, {"spec": {"actions": [{"id": "no", "type": "reject", "by": "benchmark"}]}})
-    return began
+    if needs_rejection:
+        kube.wait_for("DagRun", run, lambda found: found["status"].get("counts", {}).get("waiting"))
+        kube.patch("DagRun", run, {"spec": {"actions": [{"id": "no", "type": "reject", "by": "benchmark"}]}})
 
 
 if __name__ == "__main__":
