@@ -424,23 +424,25 @@ class PodLauncher:
     async def _release(self, pod: _Pod, keep_log: bool) -> None:
         if pod.lost_timer:
             pod.lost_timer.cancel()
-        if pod.uid and pod.maybe_late and (wait := self._late_creates_until - self._background.now()) > 0:
-            if keep_log:
-                await self._logs.finish(pod.log_source)
-            await asyncio.sleep(wait)
-            keep_log = False
-        with self._removals[pod.namespace].counting():
-            await self._remove(pod, keep_log)
-
-    async def _remove(self, pod: _Pod, keep_log: bool) -> None:
+        removals = self._removals[pod.namespace]
         if pod.uid and keep_log:
-            await self._logs.finish(pod.log_source)
+            with removals.counting():
+                await self._logs.finish(pod.log_source)
+        if pod.uid and (wait := self._seconds_to_keep(pod)) > 0:
+            await asyncio.sleep(wait)  # Not counted, so that no new pod waits for it.
+        with removals.counting():
+            await self._remove(pod)
+
+    def _seconds_to_keep(self, pod: _Pod) -> float:
+        has_failed = not pod.gone and not pod.others and pod.seen and pod.seen.exit_code
+        for_late_creates = self._late_creates_until - self._background.now() if pod.maybe_late else 0
+        return max(for_late_creates, _FAILED_POD_SECONDS if has_failed else 0)
+
+    async def _remove(self, pod: _Pod) -> None:
         if pod.uid and not pod.gone:
             # With nothing left to stop, there is no reason to wait for the kubelet.
             has_exited = pod.seen is not None and pod.seen.exit_code is not None
             idle = not pod.others and (has_exited or (pod.is_worker and pod.stage is not Stage.ENDED))
-            if idle and pod.seen and pod.seen.exit_code:
-                await asyncio.sleep(_FAILED_POD_SECONDS)
             async with self._removals[pod.namespace].limit:
                 # Deleting before the finalizer is removed costs two writes of the pod. The other order costs three.
                 try:
