@@ -68,6 +68,16 @@ def test_what_nobody_waits_for_comes_after_the_alert(world):
     assert progress() == (1, True, "Failed")
 
 
+def test_failed_pods_that_are_kept_for_a_second_hold_up_no_new_pod(world):
+    def seconds_of_a_run(exit):
+        world.acts["each"] = Act(exit=exit, seconds=0.1)
+        record = world.record(world.run(task("each", expand={"n": list(range(40))})))
+        return record.finished_at - record.started_at
+
+    world.limit(pods=4)
+    assert seconds_of_a_run(exit=0) == pytest.approx(seconds_of_a_run(exit=1), abs=0.1)
+
+
 def test_each_event_of_a_run_is_told_once_also_across_restarts(world):
     world.acts["a"] = [Act(exit=1), Act(exit=1), Act()]
     tasks = task("a", retries=1, retryDelay="20s"), task("ask", wait={"approval": {"message": "Pay?"}})
@@ -387,7 +397,10 @@ def test_a_long_outage_does_not_fill_the_namespace(world, monkeypatch):
 
 def test_the_pod_has_the_operators_defaults_and_no_token_or_owner(world):
     template = {"spec": {"automountServiceAccountToken": True, "nodeSelector": {"pool": "tasks"}}}
-    world.settings = world.settings.model_validate({"pods": {"image": "own:1", "template": template}})
+    env = [{"name": name, "value": "/team"} for name in ("PATH", "PYTHONPATH", "PYTHONHOME", "SSL_CERT_FILE")]
+    template["spec"]["containers"] = [{"name": "main", "env": env}]
+    pods = {"image": "team:1", "senderImage": "own:1", "template": template}
+    world.settings = world.settings.model_validate({"pods": pods})
     world.run(BROKEN, notify=FAILED, defaults={"image": "theirs", "serviceAccountName": "theirs"})
     world.wait(5)
     [pod] = world.nodes.created
@@ -397,6 +410,7 @@ def test_the_pod_has_the_operators_defaults_and_no_token_or_owner(world):
         {"pool": "tasks"},
         True,
     )
+    assert [each["name"] for each in main["env"] if each.get("value") == "/team"] == ["SSL_CERT_FILE"]
     assert not (spec["automountServiceAccountToken"] or spec["volumes"] or pod["metadata"]["ownerReferences"])
 
 

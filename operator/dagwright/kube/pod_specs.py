@@ -27,6 +27,8 @@ from dagwright.sdk.connections import CONNECTION_KEYS
 
 FINALIZER = f"{GROUP}/outcome"
 AUDIENCE = "dagwright"
+# A pod template sets these for the image of tasks. In a notification's pod they would hide the sending program.
+_OF_THE_TASKS_IMAGE = ("PATH", "PYTHONPATH", "PYTHONHOME")
 _MOUNT = "/var/run/dagwright"
 _SCRATCH = "/var/run/dagwright-scratch"
 # A pod can use a param in a `subPathExpr`, but not one that is longer than a path may be.
@@ -138,6 +140,8 @@ def build_pod(launch: Launch, site: Site, choose_user: bool = True) -> Object:
     pod = merge({"apiVersion": "v1", "kind": "Pod", **base}, {"metadata": metadata, "spec": spec})
     if launch.workspace and task.uses_workspace:
         pod = merge(pod, for_workspace(run, launch.workspace, pod["spec"], _USER_ID if choose_user else None))
+    if not launch.has_run:
+        _main(pod)["env"] = [each for each in _main(pod)["env"] if each.get("name") not in _OF_THE_TASKS_IMAGE]
     if task.has_files:
         pod = merge(pod, for_files(task, pod["spec"], _main(pod), policy.image, choose_user))
     if not task.return_file:
