@@ -40,6 +40,15 @@ def test_the_task_api_answers_through_a_kill_and_a_clean_stop(replicas, service)
     check_each_ran_once(first, service, run)
 
 
+def test_a_clean_stop_posts_the_events_that_still_wait(stopped_operator):
+    kube = stopped_operator.start().kube
+    kube.dag("broken", {"name": "a", "trigger": {"dag": "absent"}})
+    run = kube.trigger("broken")
+    kube.finished(run)
+    stopped_operator.stop()
+    assert "Failed" in [event["reason"] for event in kube.list("Event") if event["involvedObject"]["name"] == run]
+
+
 def test_a_frozen_leader_that_wakes_after_a_takeover_changes_nothing(replicas, service):
     frozen, successor = replicas
     kube = frozen.kube

@@ -85,7 +85,7 @@ class Replica:
         objects = self.objects = KubeObjects(
             api, transports.streams, transports.logs, settings.limits, background, 2 * resync_seconds
         )
-        writer = ResourceWriter(api, background)
+        writer = self.writer = ResourceWriter(api, background)
         self.engine = engine = Engine(
             settings,
             transports.database,

@@ -130,6 +130,7 @@ async def operate(options: Options) -> None:
         if background.failure.done():
             background.failure.result()
         log.info("Stopping")
+        await replica.writer.flush_events()
 
 
 def _tls_of(options: Options, api: Api, namespace: str, server_name: str) -> Tls | None:

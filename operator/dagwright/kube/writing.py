@@ -10,7 +10,7 @@ from dagwright.core.failures import INTERNAL_ERROR, TaskError
 from dagwright.core.names import label_value
 from dagwright.core.pauses import pauses
 from dagwright.core.records import RunRecord
-from dagwright.engine.background import Background
+from dagwright.engine.background import Background, wait_at_most
 from dagwright.engine.ports import NameTakenError, Ref
 from dagwright.engine.run_status import rfc3339
 from dagwright.kube.api import METADATA_ONLY, Api, ApiError, path_of
@@ -23,6 +23,7 @@ from dagwright.resources.values import format_time
 _EVENTS_QUEUED = 1000
 # Nothing waits for an Event, so the pod that follows the same change, such as an alert's, reaches the API server first.
 _EVENT_DELAY = 1
+_FLUSH_TIMEOUT = 0.5
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +33,8 @@ class ResourceWriter:
         self._api, self._background = api, background
         # By namespace. Many runs at once must not crowd out the requests that start pods.
         self._limits: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(4))
-        self._events = 0
+        self._events: set[asyncio.Task[None]] = set()
+        self._flushing = asyncio.Event()
 
     async def create_run(self, run: RunRecord) -> str:
         with isolated(
@@ -103,15 +105,20 @@ class ResourceWriter:
         }
 
         async def post() -> None:
-            await asyncio.sleep(_EVENT_DELAY)
+            await wait_at_most(self._flushing, _EVENT_DELAY)
             async with self._limits[ref.namespace]:
                 with isolated("post an Event"), contextlib.suppress(ApiError):
                     await self._api.attempt("POST", path_of("events", ref.namespace), event, headers=METADATA_ONLY)
-            self._events -= 1
 
-        if self._events < _EVENTS_QUEUED:
-            self._events += 1
-            self._background.spawn(post())
+        if len(self._events) < _EVENTS_QUEUED:
+            self._events.add(posting := self._background.spawn(post()))
+            posting.add_done_callback(self._events.discard)
+
+    async def flush_events(self) -> None:
+        """Before a stop: posts the Events that still wait, since the next leader will not repeat them."""
+        self._flushing.set()
+        if self._events:
+            await asyncio.wait(self._events, timeout=_FLUSH_TIMEOUT)
 
 
 def _path_of(ref: Ref) -> str:
