@@ -69,6 +69,7 @@ def test_the_operator_reads_no_secret_but_its_key(installed, tenant):
     for where in (at_home, in_tenant):
         assert not any(can(where, verb, "secrets", "warehouse") for verb in ("get", "list", "watch"))
     assert not can(at_home, "create", "pods")
+    assert not any(can(in_tenant, verb, "jobs.batch") for verb in ("create", "get", "delete"))
     assert not can(in_tenant.within("default"), "list", "dags")
 
 

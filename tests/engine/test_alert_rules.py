@@ -1,4 +1,4 @@
-"""The shipped rules for stalled Dags and missed runs, evaluated by Prometheus on the metrics of a troubled morning."""
+"""The shipped alert rules, evaluated by Prometheus on the metrics of a troubled morning."""
 
 from collections import Counter, defaultdict
 
@@ -11,6 +11,8 @@ from tests.support.machine import ROOT, program, run
 HOURLY = {"cron": "0 * * * *"}
 STALLED = {"alertname": "DagwrightDagIsStalled", "reason": "InvalidSpec"}
 MISSED = {"alertname": "DagwrightScheduleMissed", "reason": "InvalidSpec"}
+UNDELIVERED = {"alertname": "DagwrightNotificationsUndelivered"}
+DROPPED = {"alertname": "DagwrightNotificationsDropped"}
 
 
 def scrape(metrics, named=True):
@@ -45,6 +47,25 @@ def test_they_fire_for_a_typo_outlast_a_restart_and_end_with_a_run_in_time(world
     after(10, MISSED)
     after(3600)
 
+    expect_alerts(tmp_path, scrapes, dict(enumerate(expected)), **own)
+
+
+def test_they_fire_for_a_receiver_that_is_down_and_for_a_message_that_is_given_up(world, tmp_path):
+    world.dag(task("a"), notify=[{"connection": "hook", "events": ["succeeded"]}])
+    world.wait(1)
+    world.operator.engine.deliveries.retry_for = 900
+    world.receivers.errors["hook"] = lambda _: "the receiver answered 503"
+    metrics, scrapes = Metrics(world.operator.engine, Counter()), []
+    world.trigger()
+    for _ in range(30):
+        scrapes.append(scrape(metrics))
+        world.wait(60)
+    expected = {5: [], 12: [UNDELIVERED], 29: [DROPPED]}
+    expect_alerts(tmp_path, scrapes, expected, job="dagwright", namespace="default")
+
+
+def expect_alerts(tmp_path, scrapes, alerts_by_minute, **own):
+    """The scrapes count as a minute apart."""
     values = defaultdict(lambda: ["stale"] * len(scrapes))
     for minute, found in enumerate(scrapes):
         for name, value in found.items():
@@ -58,7 +79,7 @@ def test_they_fire_for_a_typo_outlast_a_restart_and_end_with_a_run_in_time(world
                 for alert in alerts
             ],
         }
-        for minute, alerts in enumerate(expected)
+        for minute, alerts in alerts_by_minute.items()
     ]
     inputs = [{"series": name, "values": " ".join(each)} for name, each in values.items()]
     evaluate(tmp_path, inputs, checks)

@@ -58,6 +58,7 @@ def started(tmp_path_factory):
         python("mapped", "def main(n): return n", expand={"n": [10, 20]}),
         {"name": "mine", "script": LEND, "dependsOn": ["first", "mapped"]},
         {"name": "brief", "script": LEND},
+        {"name": "broken", "script": "exit 3"},
     ]
     with running(tmp_path_factory.mktemp("api"), dag(*tasks), args=("--logical-date", "2026-03-01")) as run:
         yield run
@@ -77,6 +78,12 @@ def test_the_context_has_airflows_names(api):
     context = api.get("/context")
     assert (context["task_id"], context["ds"], context["try_number"]) == ("mine", "2026-03-01", 1)
     assert context["upstream_states"] == {"first": "success", "mapped": "success"}
+
+
+def test_a_failed_task_has_its_reason_and_message(api):
+    eventually(lambda: api.get("/tasks/broken")["state"] == "failed")
+    details = api.get("/tasks/broken")
+    assert (details["reason"], details["message"]) == ("ExitCode", "Exited with 3")
 
 
 def test_states_and_xcoms_of_other_tasks(api):

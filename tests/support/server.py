@@ -48,7 +48,8 @@ def is_alive(url: str) -> bool:
 
 def can(user: Kube, verb: str, resource: str, name: str = "") -> bool:
     resource, _, subresource = resource.partition("/")
-    group = GROUP if resource in _PLURALS else ""
+    resource, _, group = resource.partition(".")
+    group = GROUP if resource in _PLURALS else group
     asked = {"verb": verb, "group": group, "resource": resource, "subresource": subresource, "name": name}
     review = {"kind": "SelfSubjectAccessReview", "spec": {"resourceAttributes": asked | {"namespace": user.namespace}}}
     return bool(user.create(review)["status"]["allowed"])
