@@ -11,6 +11,10 @@ def misses(world):
     return [event["message"] for event in world.server.events if event["reason"] == "ScheduleMissed"]
 
 
+def backfill(first, last):
+    return f"dagwright backfill -n default dag --start 2026-03-10T{first}:00Z --end 2026-03-10T{last}:00Z"
+
+
 def hours(world, count):
     world.resync_seconds = 3600
     world.wait(count * 3600)
@@ -54,7 +58,34 @@ def test_an_outage_of_the_operator_is_reported_when_it_is_back(world, away, catc
     hours(world, 1.5)
     [message] = misses(world)
     assert "13:00:00Z" in message and "was away" in message
-    assert ("skipped for good" in message) is skips
+    assert message.endswith(backfill("12:00", "13:00") if skips else "was away")
+
+
+@pytest.mark.parametrize("has_run", [False, True])
+@pytest.mark.parametrize(
+    ("schedule", "skipped"),
+    [
+        ({}, ("13:00", "15:00")),
+        ({"window": "instant"}, ("14:00", "16:00")),
+        ({"delay": "10m"}, ("13:00", "15:00")),
+        ({"end": "2026-03-10T14:30:00Z"}, ("13:00", "14:00")),
+        ({"catchup": True}, None),
+    ],
+)
+def test_a_repaired_dag_says_which_intervals_it_has_lost(world, schedule, skipped, has_run):
+    world.resync_seconds = 3600
+    world.wait(0 if has_run else 3600)
+    world.dag(task("a"), schedule=HOURLY | schedule)
+    hours(world, 1.25 if has_run else 0.25)
+    world.dag(task("a", "typo"), schedule=HOURLY | schedule)
+    hours(world, 4.1)
+    world.dag(task("a"), schedule=HOURLY | schedule)
+    world.wait(10)
+    world.restart()
+    hours(world, 2)
+    assert [each.rpartition("To run them: ")[2] for each in misses(world)[1:]] == (
+        [backfill(*skipped)] if skipped else []
+    )
 
 
 def test_a_suspended_dag_misses_nothing(world):

@@ -5,7 +5,8 @@ away. Only a run that Dagwright was waiting for counts. So the past intervals of
 of a suspended Dag, which someone has asked not to run.
 
 A miss is reported once, also across restarts. The runs that queue up behind it are not reported. The next one that
-counts is the first to fall due after a scheduled run has started, or after the Dag was applied again.
+counts is the first to fall due after a scheduled run has started, or after the Dag was applied again. Which intervals a
+broken Dag has lost is known only once it is repaired, so that is reported then.
 """
 
 from datetime import UTC, datetime
@@ -22,6 +23,8 @@ from dagwright.resources.status import MAX_ACTIVE_RUNS, Phase
 from dagwright.resources.values import format_time
 
 MISSED_AFTER = 60
+# A miss with one of these reasons has said which intervals were skipped.
+_SKIPPED, _UNAVAILABLE = "IntervalsSkipped", "OperatorUnavailable"
 
 
 class Misses:
@@ -42,6 +45,8 @@ class Misses:
             expected = None
             self._remember(dag, None)
         elif dag.summary and not (expected and expected <= now):
+            if expected is None and dag.record.missed_reason not in (None, _SKIPPED, _UNAVAILABLE):
+                self._report_skipped(dag)
             is_behind = expected is None and any(map(self._is_overdue, dag.scheduled_runs))
             expected = None if is_behind else _due_after(dag, dag.record.watermark, now)
         self._expect(dag, expected)
@@ -89,10 +94,21 @@ class Misses:
         if run and run.suspended:
             return
         reason, cause = _cause(dag, run)
-        if _is_skipped(dag, due, self._background.now()):
-            cause += ". Without `catchup`, this interval and all up to the latest are skipped for good: backfill them"
-        miss = Miss(due, reason, f"The run that was due at {format_time(due)} did not start in time. {cause}", run)
-        self._remember(dag, reason)
+        is_made = any(each.record.run_after == _time(due) for each in dag.scheduled_runs)
+        skipped = "" if is_made else _skipped(dag, due, self._background.now())
+        sentences = f"The run that was due at {format_time(due)} did not start in time", cause, skipped
+        self._report(dag, Miss(reason, ". ".join(filter(None, sentences)), run))
+
+    def _report_skipped(self, dag: DagState) -> None:
+        """For a Dag that goes on after a miss, before its schedule moves the watermark."""
+        assert dag.timetable
+        if following := dag.timetable.after(dag.record.watermark):
+            since = max(following.run_after.timestamp(), dag.record.scheduled_since or 0)
+            if skipped := _skipped(dag, since, self._background.now()):
+                self._report(dag, Miss(_SKIPPED, f"The schedule goes on. {skipped}", None))
+
+    def _report(self, dag: DagState, miss: Miss) -> None:
+        self._remember(dag, miss.reason)
         self._reporter.announce(dag.ref, "ScheduleMissed", miss.message, warning=True)
         self._signals.schedule_missed.send(dag, miss)
 
@@ -100,21 +116,27 @@ class Misses:
 def _due_after(dag: DagState, watermark: datetime | None, now: float, grace: float = 0) -> float | None:
     """When the first run after the watermark is due, of those that were not due `grace` seconds ago."""
     assert dag.timetable
-    since = datetime.fromtimestamp(now - grace, UTC)
+    since = _time(now - grace)
     interval = dag.timetable.skip_to_latest(watermark, since)
     if interval and interval.run_after <= since:
         interval = dag.timetable.after(interval.end)
     return interval.run_after.timestamp() if interval and interval.run_after > since else None
 
 
-def _is_skipped(dag: DagState, due: float, now: float) -> bool:
-    """Whether that run will never be made, since a later one is due."""
-    schedule, run_after = dag.summary and dag.summary.schedule, datetime.fromtimestamp(due, UTC)
+def _skipped(dag: DagState, since: float, now: float) -> str:
+    """Says which of the runs due at `since` or later will never be made, and how to make them. Empty if none."""
+    schedule = dag.summary and dag.summary.schedule
     if not (schedule and dag.timetable) or schedule.catchup:
-        return False
-    following = dag.timetable.after(run_after - schedule.delay)
-    is_made = any(run.record.run_after == run_after for run in dag.scheduled_runs)
-    return not is_made and following is not None and following.run_after.timestamp() <= now
+        return ""
+    if not (skipped := dag.timetable.skipped(_time(since), _time(now))):
+        return ""
+    first, last = (format_time(each.logical_date.timestamp()) for each in skipped)
+    command = f"dagwright backfill -n {dag.namespace} {dag.record.name} --start {first} --end {last}"
+    return f"Without `catchup`, all intervals but the latest are skipped for good. To run them: {command}"
+
+
+def _time(timestamp: float) -> datetime:
+    return datetime.fromtimestamp(timestamp, UTC)
 
 
 def _cause(dag: DagState, run: Run | None) -> tuple[str, str]:
@@ -124,4 +146,4 @@ def _cause(dag: DagState, run: Run | None) -> tuple[str, str]:
         return run.record.reason, run.record.message
     if not dag.has_room(is_backfill=False):
         return MAX_ACTIVE_RUNS, "The Dag is at its maxActiveRuns"
-    return "OperatorUnavailable", "The operator, its database or the API server was away"
+    return _UNAVAILABLE, "The operator, its database or the API server was away"

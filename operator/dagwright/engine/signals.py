@@ -32,7 +32,6 @@ class Signal(Generic[P]):
 class Miss(NamedTuple):
     """A scheduled run that has not started when it should have."""
 
-    due: float
     reason: str
     message: str
     run: Run | None
