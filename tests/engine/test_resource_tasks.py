@@ -104,6 +104,24 @@ def test_someone_elses_object_of_that_name_is_left_alone(world):
     assert (end.reason, world.outside.names()) == ("AlreadyExists", ["it"])
 
 
+def test_a_job_with_a_fixed_name_gets_advice_that_runs_it_every_time(world):
+    first = world.run(job(metadata={"name": "it"}))
+    assert end_of(world, world.run(job(metadata={"name": "it"}))).message == (
+        f"There is a Job it already, which the run {first} has created. "
+        "Leave its name out, or have its task remove it with `keep: never`"
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "action", "warns"), [("it", "apply", True), ("it-{{ ds }}", "apply", False), ("it", "patch", False)]
+)
+def test_applying_the_same_job_in_every_run_gets_a_warning(world, name, action, warns):
+    world.dag(job(metadata={"name": name}, settings={"action": action}))
+    world.wait(2)
+    conditions = world.status("dag", "dags")["conditions"]
+    assert any("later runs find this Job finished" in each["message"] for each in conditions) is warns
+
+
 @pytest.mark.parametrize(
     ("given", "reason", "words"),
     [

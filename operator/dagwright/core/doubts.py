@@ -1,4 +1,4 @@
-"""Warnings about values that will reach tasks differently from how they were probably meant. The Dag still runs."""
+"""Warnings about what will work differently from how it was probably meant. The Dag still runs."""
 
 import json
 import re
@@ -6,9 +6,12 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from dagwright.core.resource.verdicts import field_at, kind_of
+from dagwright.core.resource.workloads import WORKLOADS
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.problems import FieldPath, Problem
 from dagwright.resources.task import TaskSettings
+from dagwright.sdk.template_text import is_template
 
 _MOST_SHOWN = 10
 _CONTEXT = re.compile(r"\{\{-?\s*(ds|ts|ds_nodash|run_id|logical_date|data_interval_\w+|params|macros|var|ti)\b")
@@ -16,7 +19,7 @@ _CONTEXT = re.compile(r"\{\{-?\s*(ds|ts|ds_nodash|run_id|logical_date|data_inter
 
 def doubts_about(spec: DagSpec) -> str:
     """A message for the Dag's status, which is empty if there is nothing to say."""
-    found = iter([*unquoted_values(spec), *templates_in_params(spec)])
+    found = iter([*unquoted_values(spec), *likely_mistakes(spec)])
     shown, rest = "; ".join(map(str, islice(found, _MOST_SHOWN))), sum(1 for _ in found)
     return f"{shown}; and {rest:,} more" if rest else shown
 
@@ -35,7 +38,21 @@ def unquoted_values(spec: DagSpec) -> Iterator[Problem]:
                 yield Problem((*path, "env", name), message)
 
 
-def templates_in_params(spec: DagSpec) -> Iterator[Problem]:
+def likely_mistakes(spec: DagSpec) -> list[Problem]:
+    """The warnings that hold for a file too, where it is still known how each value was typed."""
+    return [*_templates_in_params(spec), *_workloads_that_run_once(spec)]
+
+
+def _workloads_that_run_once(spec: DagSpec) -> Iterator[Problem]:
+    for index, task in enumerate(spec.tasks):
+        if task.resource and task.resource.action == "apply" and kind_of(task.resource.manifest) in WORKLOADS:
+            kind, name = task.resource.manifest["kind"], field_at(task.resource.manifest, "metadata.name")
+            if kind != "Pod" and not is_template(name):  # A Pod may be a service.
+                message = f"later runs find this {kind} finished, and run nothing. Leave out `action` and its name"
+                yield Problem(("spec", "tasks", index, "resource", "action"), message)
+
+
+def _templates_in_params(spec: DagSpec) -> Iterator[Problem]:
     """A param is data, and may hold any text. One that names the context was probably meant to be rendered."""
     values: list[tuple[FieldPath, Any]] = [
         (("spec", "params", n, "default"), p.default) for n, p in spec.params.items()

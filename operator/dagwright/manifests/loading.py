@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from dagwright.core.doubts import templates_in_params
+from dagwright.core.doubts import likely_mistakes
 from dagwright.manifests.configuration import ConfigMap, Secret
 from dagwright.manifests.documents import Document, DocumentError, Respelling, no_break_space, read_documents
 from dagwright.manifests.folders import files_in, may_declare_dags
@@ -277,7 +277,7 @@ def _add(
     try:
         manifests.add(resource := to_model(model, data), locate)
         if isinstance(resource, Dag):
-            manifests.warnings += _explain(locate, templates_in_params(resource.spec))
+            manifests.warnings += _explain(locate, likely_mistakes(resource.spec))
         manifests.warnings += _explain(locate, dropped_nulls(model, data))
         if manifests.for_cluster and model in _OWN_KINDS.values():
             manifests.errors += (too_large := _explain(locate, size_errors(data)))

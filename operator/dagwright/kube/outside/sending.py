@@ -17,6 +17,7 @@ from dagwright.kube.outside.access import Access
 from dagwright.kube.outside.watching import MOST_WATCHES, ObjectWatch
 from dagwright.kube.pod_events import list_events
 from dagwright.kube.pod_states import read_quota_refusal
+from dagwright.resources.base import RUN_LABEL
 
 # Server-side apply answers an unknown field with status 500.
 _INVALID_APPLY = "failed to create typed patch object"
@@ -106,8 +107,12 @@ class Submitter:
         if self.adopt(found):
             return None
         if marks.get(INSTANCE_ANNOTATION) != own[INSTANCE_ANNOTATION]:
-            message = f"There is a {self._target} already, which this task did not create"
-            raise TaskError("AlreadyExists", f"{message}. Leave its name out, or use `action: apply`")
+            run = (found.get("labels") or {}).get(RUN_LABEL)
+            maker = f"the run {run} has created" if run else "this task did not create"
+            # Applying one that has ended would not run it again.
+            advice = "have its task remove it with `keep: never`" if self._target.workload else "use `action: apply`"
+            message = f"There is a {self._target} already, which {maker}. Leave its name out, or {advice}"
+            raise TaskError("AlreadyExists", message)
         await self._access.delete(found["uid"])
         return "Replacing", f"Waits for the {self._target} of an earlier try to go"
 
