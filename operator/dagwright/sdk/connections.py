@@ -72,8 +72,8 @@ class Connection:
             return cls(conn_id, uri=uri)
         if not any(given.values()):
             raise NotFound(
-                f"the connection {conn_id!r} did not reach this task. Add it to the task's `connections`, and check "
-                f"that its Secret exists and has some of the keys {', '.join(CONNECTION_KEYS)}"
+                f"the connection {conn_id!r} did not reach this task. Check that its Secret exists and has some of the "
+                f"keys {', '.join(CONNECTION_KEYS)}. If only your code names it, add it to the task's `connections`"
             )
         return cls(conn_id, conn_type=given.pop("type"), **given)
 

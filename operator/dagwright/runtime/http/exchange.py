@@ -113,7 +113,8 @@ class Exchange:
             response.discard()
         elif not response.read(self._max_bytes):
             problem = f"{response.status_line}, with a body over the limit of {self._max_bytes:,} bytes"
-            raise HttpError("ResponseTooLarge", f"{problem}. If nothing reads it, set `returns: none`. {ADVICE}")
+            advice = "If nothing needs it, set `returns: none` and leave out `until`"
+            raise HttpError("ResponseTooLarge", f"{problem}. {advice}. {ADVICE}")
 
     def _explained(self, error: BaseException) -> BaseException:
         if isinstance(error, ssl.SSLCertVerificationError):
