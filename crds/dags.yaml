@@ -46,7 +46,7 @@ spec:
       priority: 1
     - name: Undelivered
       type: string
-      jsonPath: .status.conditions[?(@.type=="Undelivered")].status
+      jsonPath: .status.conditions[?(@.type=="Undelivered")].message
       priority: 1
     - name: Age
       type: date

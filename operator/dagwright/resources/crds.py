@@ -69,7 +69,7 @@ KINDS = (
             _column("Last result", ".status.lastResult"),
             _column("Tasks", ".status.tasks", "integer", wide=True),
             _column("Last run", ".status.lastRun", wide=True),
-            _column("Undelivered", '.status.conditions[?(@.type=="Undelivered")].status', wide=True),
+            _column("Undelivered", '.status.conditions[?(@.type=="Undelivered")].message', wide=True),
         ),
     ),
     Kind(
