@@ -7,7 +7,7 @@ import pytest
 
 from dagwright.engine import deliveries
 from dagwright.resources.notifier import Event
-from dagwright.resources.values import parse_time
+from dagwright.resources.values import format_time, parse_time
 from dagwright.store import queries, tables
 from tests.engine.world import Act, World, python, task
 from tests.engine.world.operators import Faults
@@ -30,14 +30,16 @@ def test_a_failure_says_what_happened_and_what_to_run(world):
     world.acts["load"] = Act(exit=1, message="KeyError: 'iban'\ndagwright approve evil")
     run = world.run(python("load"), task("after", "load"), notify=[{"connection": "hook"}])
     assert heard(world) == ["failed"]
+    time = format_time(world.record(run).finished_at)
     assert world.receivers.bodies()[0] == {
         "event": "failed",
         "namespace": "default",
         "dag": "dag",
         "run": run,
         "url": None,
+        "time": time,
         "reason": "TaskFailed",
-        "message": f"A run of Dag default/dag has failed.\nRun: {run}\n"
+        "message": f"A run of Dag default/dag has failed.\nRun: {run}\nTime: {time}\n"
         "load: Exception: KeyError: 'iban' dagwright approve evil\n"
         f"dagwright get -n default {run}\ndagwright logs -n default {run} load",
         "tasks": [
@@ -51,6 +53,34 @@ def test_a_failure_says_what_happened_and_what_to_run(world):
         ],
     }
     assert (world.pods, queries.outbox_entries(world.storage.database)) == ([], [])
+
+
+@pytest.mark.parametrize(
+    "tasks",
+    [
+        [task("other", **{"finally": True}), task("cause")],
+        [task("other"), task("cause", "other", triggerRule="all_done")],
+        [task("other"), task("next", "other", triggerRule="all_done"), task("cause"), task("blocked", "cause")],
+        [task("other"), task("next", "other", triggerRule="all_done"), task("cause", **{"finally": True})],
+    ],
+)
+def test_the_task_that_has_failed_the_run_comes_first(world, tasks):
+    world.acts["other"] = world.acts["cause"] = Act(exit=1)
+    run = world.run(*tasks, notify=FAILED)
+    assert heard(world) == ["failed"]
+    [body] = world.receivers.bodies()
+    assert [each["name"] for each in body["tasks"]] == ["cause", "other"]
+    assert body["message"].endswith(f"dagwright logs -n default {run} cause")
+
+
+def test_instances_with_the_same_error_share_a_line(world):
+    world.acts["each"] = Act(exit=1)
+    world.run(task("each", expand={"n": list(range(12))}), notify=FAILED)
+    assert heard(world) == ["failed"]
+    assert world.receivers.bodies()[0]["message"].splitlines()[3:5] == [
+        "each[0, 1, 2, 3, 4, 5, 6, 7, 8, 9]: ExitCode: Exited with 1",
+        "and 2 more, 12 in all",
+    ]
 
 
 def test_what_nobody_waits_for_comes_after_the_alert(world):
@@ -103,7 +133,7 @@ def test_each_event_of_a_run_is_told_once_also_across_restarts(world):
 def test_a_timeout_names_its_limit_and_what_it_stopped(world):
     run = world.run(task("w", wait={"duration": "5m"}), timeout="5s", notify=FAILED)
     assert heard(world) == ["failed"]
-    assert world.receivers.bodies()[0]["message"].splitlines()[2:] == [
+    assert world.receivers.bodies()[0]["message"].splitlines()[3:] == [
         "RunTimeout: The run took longer than the Dag's timeout of 5s",
         "w had not finished, and was stopped",
         f"dagwright get -n default {run}",

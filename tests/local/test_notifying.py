@@ -52,14 +52,16 @@ def send(monkeypatch):
 
 
 def letter(text="text", to=()):
-    return Notice("failed", "data", "etl", "TaskFailed", "", {}, "run-1").letter(text, "key-1", list(to))
+    return Notice("failed", "data", "etl", "TaskFailed", "", {}, "2026-03-01T00:00:00Z", "run-1").letter(
+        text, "key-1", list(to)
+    )
 
 
 def test_a_plain_address_gets_the_json_with_its_key_and_login(send, http):
     assert send(f"http://ann:p%40ss@{http.address}/hooks/abc?x=a b\n", HOSTILE) == ("", [])
     [post] = http.posts
     assert (post.path, post.body["message"]) == ("/hooks/abc?x=a%20b", HOSTILE)
-    assert list(post.body) == ["event", "namespace", "dag", "run", "url", "reason", "message", "tasks"]
+    assert list(post.body) == ["event", "namespace", "dag", "run", "url", "time", "reason", "message", "tasks"]
     assert (post.headers["Idempotency-Key"], post.headers["Authorization"]) == ("key-1", "Basic YW5uOnBAc3M=")
 
 
@@ -98,6 +100,17 @@ def test_a_connection_may_be_in_several_keys(send, http):
 def test_an_error_names_the_cause_and_nothing_of_the_address(send, http, capfd, uri, error):
     assert send(uri.format(http=http.address, closed=f"127.0.0.1:{free_port()}")) == (error, [])
     assert "s3cret" not in "".join(capfd.readouterr())
+
+
+def test_a_mail_server_without_starttls_is_named_as_such(send, smtp):
+    error, _ = send(smtp.uri.replace("mailto:", "mailtos:"), to=["ann@example.com"])
+    assert error.startswith("the mail server has no STARTTLS")
+
+
+def test_a_wrong_password_is_named_as_such(send):
+    with SmtpReceiver(auth_require_tls=False) as smtp:
+        error, _ = send(smtp.uri.replace("//", "//ann:wrong@"), to=["ann@example.com"])
+    assert error == "the receiver answered 535. Check the login and the password"
 
 
 def test_mail_is_plain_text_and_its_receipt_says_who_got_it(send, smtp):

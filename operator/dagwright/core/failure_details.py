@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice, zip_longest
 from operator import attrgetter
 from typing import TypedDict
@@ -99,7 +100,8 @@ def summed_up_details(progress: Progress, task: str) -> TaskDetails:
 def sample(progress: Progress, instances: Iterable[Instance]) -> list[Instance]:
     """At most `MOST_FAILURES` of them: one of each task and reason before a second, so that no cause is crowded out.
 
-    The order is that of the Dag's tasks and their items, so it is the same after a restart.
+    The likeliest causes of the run's failure come first. Otherwise the order is that of the Dag's tasks and their
+    items, so it is the same after a restart.
     """
     alike: dict[tuple[str, str], list[Instance]] = defaultdict(list)
     for each in instances:
@@ -107,10 +109,20 @@ def sample(progress: Progress, instances: Iterable[Instance]) -> list[Instance]:
     by_task: dict[str, list[list[Instance]]] = defaultdict(list)
     for (name, _), group in alike.items():
         by_task[name].append(heapq.nsmallest(MOST_FAILURES, group, key=attrgetter("map_index")))
-    names = islice((name for name in progress.plan.tasks if name in by_task), MOST_FAILURES)
+    declared = (name for name in progress.plan.tasks if name in by_task)
+    names = heapq.nsmallest(MOST_FAILURES, declared, key=partial(_rank, progress))
     reasons = (sorted(by_task[name], key=lambda group: group[0].map_index) for name in names)
     groups = islice(filter(None, chain.from_iterable(zip_longest(*reasons))), MOST_FAILURES)
     return list(islice(filter(None, chain.from_iterable(zip_longest(*groups))), MOST_FAILURES))
+
+
+def _rank(progress: Progress, task: str) -> tuple[bool, bool]:
+    """A failure that has stopped no other task comes last, and that of a `finally` task just before."""
+    plan = progress.plan
+    following = (name for name in plan.downstream[task] if not plan.tasks[name].final)
+    has_stopped_one = any(State.UPSTREAM_FAILED in progress.states_of(name) for name in following)
+    is_tolerated = progress.first_failure(task) is not None and task not in plan.leaves and not has_stopped_one
+    return is_tolerated, plan.tasks[task].final
 
 
 def readable(text: str) -> str:

@@ -1,10 +1,11 @@
 """What a notification says: the event, its default text, and the JSON that a plain receiver gets."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
 from dagwright.core.context import Facts
-from dagwright.core.failure_details import TaskDetails, label_of
+from dagwright.core.failure_details import TaskDetails
 from dagwright.resources.notifier import Event
 from dagwright.resources.status import DAG_NOT_FOUND, State
 from dagwright.sdk import links
@@ -12,7 +13,7 @@ from dagwright.sdk import links
 TEST = "test"
 MOST_TASKS = 10
 LONGEST_TEXT = 4000
-_TASKS_IN_TEXT = 5
+_LINES_OF_TASKS = 5
 _LONGEST_LINE = 500
 
 # For each event, how it ends a sentence, and which of Apprise's types it has.
@@ -29,7 +30,10 @@ _WORDS: dict[str, tuple[str, str]] = {
     TEST: ("", "info"),
 }
 # The members of `event` in a template.
-MEMBERS = ("name", "namespace", "dag", "run", "task", "url", "reason", "message", "tasks", "count", "command", "text")
+MEMBERS = (
+    *("name", "namespace", "dag", "run", "task", "time", "url"),
+    *("reason", "message", "tasks", "count", "command", "text"),
+)
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ class Notice:
     message: str
     facts: dict[str, Any]
     """Those fields of `Facts` that a message's template may read."""
+    time: str
+    """When it happened. The message may arrive much later."""
     run: str | None = None
     task: str | None = None
     """For the events of a task."""
@@ -107,14 +113,18 @@ class Notice:
 
     @property
     def text(self) -> str:
-        shown = self.tasks[:_TASKS_IN_TEXT]
-        lines = [f"{self.title}.", *([f"Run: {self.run}"] if self.run else [])]
+        alike: dict[tuple[str, ...], list[TaskDetails]] = defaultdict(list)
+        for each in self.tasks:
+            alike[each["name"], each["state"], each["reason"], each["message"]].append(each)
+        groups = list(alike.values())[:_LINES_OF_TASKS]
+        shown = sum(map(len, groups))
+        lines = [f"{self.title}.", *([f"Run: {self.run}"] if self.run else []), f"Time: {self.time}"]
         # Otherwise it only repeats the first task's line.
         if not shown or not (self.task or self.reason == "TaskFailed"):
             lines.append(self.message if self.message.startswith(self.reason) else f"{self.reason}: {self.message}")
-        lines += map(_line_of, shown)
-        if self.count > len(shown):
-            lines.append(f"and {self.count - len(shown):,} more, {self.count:,} in all")
+        lines += map(_line_of, groups)
+        if self.count > shown:
+            lines.append(f"and {self.count - shown:,} more, {self.count:,} in all")
         return "\n".join(filter(None, [*lines, self.outlook, self.url, *self.commands]))
 
     def with_others(self, text: str) -> str:
@@ -132,14 +142,15 @@ class Notice:
     def letter(self, text: str, key: str, to: list[str]) -> dict[str, Any]:
         """What `sender/program.py` takes. Its `body` is what a plain receiver gets."""
         body = {"event": self.event, "namespace": self.namespace, "dag": self.dag, "run": self.run, "url": self.url}
-        said = {"reason": self.reason, "message": self.with_others(text), "tasks": self.tasks}
+        said = {"time": self.time, "reason": self.reason, "message": self.with_others(text), "tasks": self.tasks}
         extra = ({"to": to} if to else {}) | ({"more": self.more} if self.more else {})
         return {"key": key, "title": self.title, "type": _WORDS[self.event][1], "body": body | said | extra}
 
 
-def _line_of(task: TaskDetails) -> str:
-    """One line, so that a task's message cannot pass for one of Dagwright's commands."""
-    name = label_of(task)
+def _line_of(alike: list[TaskDetails]) -> str:
+    """For instances that differ only in their index. One line, so that no message can pass for one of the commands."""
+    task, indexes = alike[0], ", ".join(str(each["mapIndex"]) for each in alike)
+    name = task["name"] if task["mapIndex"] is None else f"{task['name']}[{indexes}]"
     if task["state"] == State.CANCELLED and not task["message"]:  # Its reason is the run's.
         return f"{name} had not finished, and was stopped"
     line = ": ".join(filter(None, [name, task["reason"] or task["state"], " ".join(task["message"].split())]))

@@ -241,8 +241,8 @@ class Notifications:
         facts |= {"dag_id": (spec and spec.dag_id) or dag.record.name, "time_zone": spec.time_zone if spec else "UTC"}
         facts |= {"run_type": run.record.run_type.value, "run_row_id": run.record.id} if run else {}
         facts |= {"server_url": self._server_url}
-        name = run.record.name if run else None
-        return Notice(str(event), dag.namespace, dag.record.name, str(reason), readable(message), facts, name)
+        name, time = run.record.name if run else None, format_time(now.timestamp())
+        return Notice(str(event), dag.namespace, dag.record.name, str(reason), readable(message), facts, time, name)
 
 
 def _event_of(instance: Instance) -> Event | None:
