@@ -20,6 +20,8 @@ from tests.support.machine import HOST_IP, eventually, unique
 from tests.support.receivers import HttpReceiver, SmtpReceiver
 
 _GOAL = 0.2
+# Until the operator has written the Events and statuses of one round, which would slow the next.
+_REST_SECONDS = 1.5
 _BARE = "a bare pod"
 # The least that a pod can do to be heard.
 _CALL = r"import socket; socket.create_connection({}).sendall(b'POST / HTTP/1.0\r\nContent-Length: 2\r\n\r\n{{}}')"
@@ -68,6 +70,7 @@ def main(rounds: int) -> None:
                     began = _last_failure(operator.database_url)
                 seconds[cause, name].append(heard - began)
                 eventually(lambda: not kube.list("Pod"))
+                time.sleep(_REST_SECONDS)
 
     # The first round only warms up.
     raise SystemExit(_report({row: found[1:] for row, found in seconds.items()}) > _GOAL)
