@@ -60,6 +60,7 @@ def test_a_failure_says_what_happened_and_what_to_run(world):
     [
         [task("other", **{"finally": True}), task("cause")],
         [task("other"), task("cause", "other", triggerRule="all_done")],
+        [task("other"), task("blocked", "other"), task("cause", "blocked", triggerRule="all_done")],
         [task("other"), task("next", "other", triggerRule="all_done"), task("cause"), task("blocked", "cause")],
         [task("other"), task("next", "other", triggerRule="all_done"), task("cause", **{"finally": True})],
     ],
@@ -70,6 +71,17 @@ def test_the_task_that_has_failed_the_run_comes_first(world, tasks):
     assert heard(world) == ["failed"]
     [body] = world.receivers.bodies()
     assert [each["name"] for each in body["tasks"]] == ["cause", "other"]
+    assert body["message"].endswith(f"dagwright logs -n default {run} cause")
+    assert world.record(run).message.startswith("cause failed (and 1 more)")
+
+
+def test_what_fail_fast_has_stopped_comes_after_its_cause(world):
+    world.acts |= {"other": Act(100), "cause": Act(5, exit=1), "last": Act(exit=1)}
+    tasks = task("other"), task("cause"), task("next", "cause"), task("last", **{"finally": True})
+    run = world.run(*tasks, failFast=True, notify=FAILED)
+    assert heard(world) == ["failed"]
+    [body] = world.receivers.bodies()
+    assert [each["name"] for each in body["tasks"]] == ["cause", "last", "other"]
     assert body["message"].endswith(f"dagwright logs -n default {run} cause")
 
 

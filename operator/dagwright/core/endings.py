@@ -1,6 +1,7 @@
 """How a run ends."""
 
 from collections.abc import Collection
+from functools import partial
 
 from dagwright.core.plan import Plan
 from dagwright.core.progress import Progress
@@ -81,6 +82,12 @@ def skipped_too_early(run: RunRecord, progress: Progress) -> list[Instance]:
     return early + [each for each in skipped if each.task in after and each.reason == "TriggerRule"]
 
 
+def blame_rank(progress: Progress, task: str) -> tuple[bool, bool]:
+    """Sorts the likeliest causes of a run's failure first, then `finally` tasks, then tolerated failures."""
+    plan = progress.plan
+    return not (plan.spec.fail_fast or task in progress.fatal_tasks()), plan.tasks[task].final
+
+
 def outcome_of(run: RunRecord, progress: Progress) -> tuple[Phase, str, str]:
     """The phase, reason and message that the run would end with now."""
     if run.stop and run.stop is not Stop.FAIL_FAST:
@@ -91,5 +98,8 @@ def outcome_of(run: RunRecord, progress: Progress) -> tuple[Phase, str, str]:
     first = next((each for each in failed if each.reason != Stop.FAIL_FAST), None)
     if first is None:
         return Phase.FAILED, "TaskFailed", "Some tasks could not run"
+    likeliest = min(first.task, *progress.failed_tasks(), key=partial(blame_rank, progress))
+    if likeliest != first.task and not run.stop:
+        first = progress.first_failure(likeliest) or first
     others = f" (and {len(failed) - 1} more)" if len(failed) > 1 else ""
     return Phase.FAILED, "TaskFailed", f"{first.task} failed{others}: {first.message or first.reason}"

@@ -13,7 +13,7 @@ from itertools import chain, islice, zip_longest
 from operator import attrgetter
 from typing import TypedDict
 
-from dagwright.core.endings import has_failed, outcome_of, stopped_instances
+from dagwright.core.endings import blame_rank, has_failed, outcome_of, stopped_instances
 from dagwright.core.progress import Progress
 from dagwright.core.records import UNMAPPED, Instance, RunRecord, Stop, instance_name
 from dagwright.resources.status import FINISHED, Phase, State
@@ -60,7 +60,9 @@ def cause_of(run: RunRecord, progress: Progress | None) -> tuple[str, str]:
 
 def failures_of(run: RunRecord, progress: Progress) -> list[TaskDetails]:
     """The instances that failed, also where the run tolerates that, and then those that a failed run stopped."""
-    picked = sample(progress, progress.in_state[State.FAILED])
+    failed = progress.in_state[State.FAILED]
+    picked = sample(progress, (each for each in failed if each.reason != Stop.FAIL_FAST))
+    picked += sample(progress, (each for each in failed if each.reason == Stop.FAIL_FAST))
     is_failure = run.phase is Phase.FAILED or has_failed(run, progress)
     if is_failure and (progress.in_state[State.CANCELLED] or not picked):
         picked += sample(progress, stopped_instances(progress))
@@ -110,19 +112,10 @@ def sample(progress: Progress, instances: Iterable[Instance]) -> list[Instance]:
     for (name, _), group in alike.items():
         by_task[name].append(heapq.nsmallest(MOST_FAILURES, group, key=attrgetter("map_index")))
     declared = (name for name in progress.plan.tasks if name in by_task)
-    names = heapq.nsmallest(MOST_FAILURES, declared, key=partial(_rank, progress))
+    names = heapq.nsmallest(MOST_FAILURES, declared, key=partial(blame_rank, progress))
     reasons = (sorted(by_task[name], key=lambda group: group[0].map_index) for name in names)
     groups = islice(filter(None, chain.from_iterable(zip_longest(*reasons))), MOST_FAILURES)
     return list(islice(filter(None, chain.from_iterable(zip_longest(*groups))), MOST_FAILURES))
-
-
-def _rank(progress: Progress, task: str) -> tuple[bool, bool]:
-    """A failure that has stopped no other task comes last, and that of a `finally` task just before."""
-    plan = progress.plan
-    following = (name for name in plan.downstream[task] if not plan.tasks[name].final)
-    has_stopped_one = any(State.UPSTREAM_FAILED in progress.states_of(name) for name in following)
-    is_tolerated = progress.first_failure(task) is not None and task not in plan.leaves and not has_stopped_one
-    return is_tolerated, plan.tasks[task].final
 
 
 def readable(text: str) -> str:

@@ -51,6 +51,7 @@ class Progress:
         self.on_move: Callable[[Instance], None] = lambda _: None
         self._nodes = {name: _Node(place) for place, name in enumerate(plan.tasks)}
         self._failed: dict[str, Instance] = {}
+        self._fatal: tuple[object, set[str]] = (None, set())
         self._skipped_by: dict[tuple[str, int], str] = {}
         self._windows: dict[Expansion, _Window] = {}
         self._decided: set[Expansion] = set()
@@ -113,6 +114,19 @@ class Progress:
     def first_failure(self, task: str) -> Instance | None:
         """The task's failed instance with the lowest index."""
         return self._failed.get(task)
+
+    def fatal_tasks(self) -> set[str]:
+        """The failed leaves, and the tasks whose failure has reached one. The run tolerates any other failure."""
+        failures = len(self._failed), len(self.in_state[State.UPSTREAM_FAILED])
+        if self._fatal[0] != failures:
+            found, todo = set[str](), list(self.plan.leaves)
+            while todo:
+                if (name := todo.pop()) not in found and (states := self.states_of(name) & FAILURES):
+                    found.add(name)
+                    if State.UPSTREAM_FAILED in states:
+                        todo += [*self.plan.deciders[name], *self.plan.guards[name]]
+            self._fatal = failures, found
+        return self._fatal[1]
 
     def move(self, instance: Instance, state: State, reason: str = "", message: str = "") -> None:
         """Gives an unsettled instance another state."""
