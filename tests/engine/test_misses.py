@@ -5,6 +5,7 @@ import pytest
 from tests.engine.world import Act, task
 
 HOURLY = {"cron": "0 * * * *"}
+MINUTELY = {"cron": "* * * * *"}
 
 
 def misses(world):
@@ -13,6 +14,10 @@ def misses(world):
 
 def backfill(first, last):
     return f"dagwright backfill -n default dag --start 2026-03-10T{first}:00Z --end 2026-03-10T{last}:00Z"
+
+
+def commands(world):
+    return [each.rpartition("To run them: ")[2] for each in misses(world) if "skipped" in each]
 
 
 def hours(world, count):
@@ -56,9 +61,45 @@ def test_an_outage_of_the_operator_is_reported_when_it_is_back(world, away, catc
     hours(world, 0.1)
     world.restart(after=away * 3600)
     hours(world, 1.5)
-    [message] = misses(world)
+    message, *others = misses(world)
     assert "13:00:00Z" in message and "was away" in message
-    assert message.endswith(backfill("12:00", "13:00") if skips else "was away")
+    assert (len(others), commands(world)) == (skips, [backfill("12:00", "13:00")] * skips)
+
+
+def test_an_outage_of_the_database_names_the_intervals_that_did_not_run(world):
+    world.dag(task("a"), schedule=MINUTELY)
+    world.wait(10)
+    world.faults.database_away = True
+    world.wait(330)
+    world.faults.database_away = False
+    world.wait(60)
+    assert [each.logical_date.minute for each in world.records()][:2] == [0, 5]
+    assert commands(world) == [backfill("12:01", "12:04")]
+
+
+@pytest.mark.parametrize("first_outage", [2.005, 2.2])
+def test_each_outage_behind_a_slow_run_names_its_own_intervals(world, first_outage):
+    world.acts["a"] = Act(20 * 3600)
+    world.dag(task("a"), maxActiveRuns=1, schedule=HOURLY)
+    hours(world, first_outage)
+    for _ in range(2):
+        world.restart(after=3 * 3600)
+        hours(world, 0.1)
+    assert commands(world) == [backfill("14:00", "15:00"), backfill("17:00", "18:00")]
+
+
+def test_a_queue_that_stays_full_is_reported_once_and_so_are_its_skips(world):
+    world.acts["a"] = [Act(110 * 60), Act(150)]
+    world.dag(task("a"), maxActiveRuns=1, schedule=MINUTELY)
+    hours(world, 2.2)
+    assert (len(misses(world)), commands(world)) == (2, [backfill("13:41", "13:49")])
+
+
+def test_a_miss_counts_again_once_the_queue_is_gone(world):
+    world.acts["a"] = [Act(4.5 * 3600), *[Act(2400)] * 5, *[Act()] * 4, Act(2 * 3600)]
+    world.dag(task("a"), maxActiveRuns=1, schedule=HOURLY)
+    hours(world, 12.5)
+    assert [each.split()[6] for each in misses(world)] == ["2026-03-10T14:00:00Z", "2026-03-11T00:00:00Z"]
 
 
 @pytest.mark.parametrize("has_run", [False, True])
@@ -83,9 +124,17 @@ def test_a_repaired_dag_says_which_intervals_it_has_lost(world, schedule, skippe
     world.wait(10)
     world.restart()
     hours(world, 2)
-    assert [each.rpartition("To run them: ")[2] for each in misses(world)[1:]] == (
-        [backfill(*skipped)] if skipped else []
-    )
+    assert commands(world) == ([backfill(*skipped)] if skipped else [])
+
+
+def test_the_command_leaves_out_time_that_ran_under_an_earlier_schedule(world):
+    world.dag(task("a"), schedule=HOURLY)
+    hours(world, 1.25)
+    world.dag(task("a", "typo"), schedule=HOURLY)
+    hours(world, 8)
+    world.dag(task("a"), schedule={"cron": "30 */2 * * *"})
+    world.wait(10)
+    assert commands(world) == [backfill("14:30", "16:30")]
 
 
 def test_a_suspended_dag_misses_nothing(world):

@@ -48,7 +48,7 @@ class Notice:
     facts: dict[str, Any]
     """Those fields of `Facts` that a message's template may read."""
     time: str
-    """When it happened. The message may arrive much later."""
+    """When the operator noticed it. The message may arrive much later."""
     run: str | None = None
     task: str | None = None
     """For the events of a task."""

@@ -107,13 +107,14 @@ class Timetable:
         latest = self._ended_by(now - self._schedule.delay)
         return self._unless_ended(latest) if latest and latest.start > following.start else following
 
-    def skipped(self, since: datetime, now: datetime) -> tuple[Interval, Interval] | None:
-        """The first and the last interval that `skip_to_latest` passes over, of those due at `since` or later."""
-        first, latest = self._first_due(since), self._ended_by(now - self._schedule.delay)
-        last = latest and self._ended_by(latest.end - TICK)
-        if last and self._end and last.start > self._end:
-            last = self._from(self._firings.before(self._end + TICK))
-        return (first, last) if first and last and first.start <= last.start else None
+    def skipped(self, watermark: datetime | None, chosen: Interval | None) -> tuple[datetime, datetime] | None:
+        """The first and the last logical date that `skip_to_latest` has passed over in giving `chosen`."""
+        following = self.after(watermark)
+        if following is None or following == chosen:
+            return None
+        limit = chosen.start if chosen else (self._end or _LATEST) + TICK
+        first, last = self._firings.after(following.start - TICK), self._firings.before(limit)
+        return (first, last) if first and last and first <= last else None
 
     def manual(self, at: datetime) -> Interval:
         """The interval of a run that is triggered by hand: the last whole one, as Airflow infers it."""

@@ -5,8 +5,9 @@ away. Only a run that Dagwright was waiting for counts. So the past intervals of
 of a suspended Dag, which someone has asked not to run.
 
 A miss is reported once, also across restarts. The runs that queue up behind it are not reported. The next one that
-counts is the first to fall due after a scheduled run has started, or after the Dag was applied again. Which intervals a
-broken Dag has lost is known only once it is repaired, so that is reported then.
+counts is the first to fall due after the last of them has started, or after the Dag was applied again.
+
+Which intervals a miss has cost is known only when the schedule goes on, so that is a report of its own.
 """
 
 from datetime import UTC, datetime
@@ -23,8 +24,9 @@ from dagwright.resources.status import MAX_ACTIVE_RUNS, Phase
 from dagwright.resources.values import format_time
 
 MISSED_AFTER = 60
-# A miss with one of these reasons has said which intervals were skipped.
-_SKIPPED, _UNAVAILABLE = "IntervalsSkipped", "OperatorUnavailable"
+# Without catch-up, this many ticks queue behind slow runs. Later ones are skipped, as is a tick that is noticed
+# MISSED_AFTER seconds late, after a pause of the process or an outage of the database.
+QUEUED_TICKS = 100
 
 
 class Misses:
@@ -34,6 +36,8 @@ class Misses:
         self._journal, self._reporter, self._queue = journal, reporter, queue
         self._signals, self._background = signals, background
         self._timers: dict[DagState, Timer] = {}
+        self._overflowing: set[DagState] = set()
+        signals.intervals_skipped.connect(self._report_skipped)
         signals.dag_changed.connect(self._follow_dag)
         signals.run_started.connect(self._follow_run)
         signals.run_finished.connect(lambda run: None if run.record.started_at else self._follow_run(run))
@@ -45,9 +49,7 @@ class Misses:
             expected = None
             self._remember(dag, None)
         elif dag.summary and not (expected and expected <= now):
-            if expected is None and dag.record.missed_reason not in (None, _SKIPPED, _UNAVAILABLE):
-                self._report_skipped(dag)
-            is_behind = expected is None and any(map(self._is_overdue, dag.scheduled_runs))
+            is_behind = expected is None and self._has_overdue_runs(dag)
             expected = None if is_behind else _due_after(dag, dag.record.watermark, now)
         self._expect(dag, expected)
 
@@ -62,17 +64,19 @@ class Misses:
         self._report_if_overdue(dag)
         if record.started_at and now < due + MISSED_AFTER:
             self._remember(dag, None)
-        self._expect(dag, _due_after(dag, record.interval_end, now, grace=MISSED_AFTER))
+        is_behind = dag.record.missed_reason and self._has_overdue_runs(dag)
+        self._expect(dag, None if is_behind else _due_after(dag, record.interval_end, now, grace=MISSED_AFTER))
 
     def _remember(self, dag: DagState, missed_reason: str | None) -> None:
         """Stores why a run was missed, for the metrics, whose alert must outlast a restart."""
         if missed_reason != dag.record.missed_reason:
             dag.record.missed_reason = missed_reason
             self._journal.save(dag.record)
+            self._overflowing.discard(dag)
 
-    def _is_overdue(self, run: Run) -> bool:
-        due = run.record.run_after
-        return not run.started and due is not None and due.timestamp() + MISSED_AFTER <= self._background.now()
+    def _has_overdue_runs(self, dag: DagState) -> bool:
+        waiting = (run.record.run_after for run in dag.scheduled_runs if not (run.started or run.suspended))
+        return any(due and due.timestamp() + MISSED_AFTER <= self._background.now() for due in waiting)
 
     def _expect(self, dag: DagState, due: float | None) -> None:
         if timer := self._timers.pop(dag, None):
@@ -94,21 +98,28 @@ class Misses:
         if run and run.suspended:
             return
         reason, cause = _cause(dag, run)
-        is_made = any(each.record.run_after == _time(due) for each in dag.scheduled_runs)
-        skipped = "" if is_made else _skipped(dag, due, self._background.now())
-        sentences = f"The run that was due at {format_time(due)} did not start in time", cause, skipped
-        self._report(dag, Miss(reason, ". ".join(filter(None, sentences)), run))
+        self._remember(dag, reason)
+        self._report(
+            dag, Miss(reason, f"The run that was due at {format_time(due)} did not start in time. {cause}", run)
+        )
 
-    def _report_skipped(self, dag: DagState) -> None:
-        """For a Dag that goes on after a miss, before its schedule moves the watermark."""
-        assert dag.timetable
-        if following := dag.timetable.after(dag.record.watermark):
-            since = max(following.run_after.timestamp(), dag.record.scheduled_since or 0)
-            if skipped := _skipped(dag, since, self._background.now()):
-                self._report(dag, Miss(_SKIPPED, f"The schedule goes on. {skipped}", None))
+    def _report_skipped(self, dag: DagState, first: datetime, last: datetime) -> None:
+        """Only skips that follow a miss count. A full queue may skip after every run, and is reported once."""
+        self._report_if_overdue(dag)
+        is_full = len(dag.scheduled_runs) >= QUEUED_TICKS
+        if not dag.record.missed_reason or (is_full and dag in self._overflowing):
+            return
+        cause = "Without `catchup`, intervals were skipped for good"
+        if is_full:
+            self._overflowing.add(dag)
+            cause += f", and more will be while {QUEUED_TICKS} runs wait"
+        dates = f"--start {format_time(first.timestamp())} --end {format_time(last.timestamp())}"
+        command = f"dagwright backfill -n {dag.namespace} {dag.record.name} {dates}"
+        self._report(dag, Miss("IntervalsSkipped", f"{cause}. To run them: {command}", None))
+        if dag.next_run is None:  # The schedule has ended, so no later run could clear the miss.
+            self._remember(dag, None)
 
     def _report(self, dag: DagState, miss: Miss) -> None:
-        self._remember(dag, miss.reason)
         self._reporter.announce(dag.ref, "ScheduleMissed", miss.message, warning=True)
         self._signals.schedule_missed.send(dag, miss)
 
@@ -116,27 +127,11 @@ class Misses:
 def _due_after(dag: DagState, watermark: datetime | None, now: float, grace: float = 0) -> float | None:
     """When the first run after the watermark is due, of those that were not due `grace` seconds ago."""
     assert dag.timetable
-    since = _time(now - grace)
+    since = datetime.fromtimestamp(now - grace, UTC)
     interval = dag.timetable.skip_to_latest(watermark, since)
     if interval and interval.run_after <= since:
         interval = dag.timetable.after(interval.end)
     return interval.run_after.timestamp() if interval and interval.run_after > since else None
-
-
-def _skipped(dag: DagState, since: float, now: float) -> str:
-    """Says which of the runs due at `since` or later will never be made, and how to make them. Empty if none."""
-    schedule = dag.summary and dag.summary.schedule
-    if not (schedule and dag.timetable) or schedule.catchup:
-        return ""
-    if not (skipped := dag.timetable.skipped(_time(since), _time(now))):
-        return ""
-    first, last = (format_time(each.logical_date.timestamp()) for each in skipped)
-    command = f"dagwright backfill -n {dag.namespace} {dag.record.name} --start {first} --end {last}"
-    return f"Without `catchup`, all intervals but the latest are skipped for good. To run them: {command}"
-
-
-def _time(timestamp: float) -> datetime:
-    return datetime.fromtimestamp(timestamp, UTC)
 
 
 def _cause(dag: DagState, run: Run | None) -> tuple[str, str]:
@@ -146,4 +141,4 @@ def _cause(dag: DagState, run: Run | None) -> tuple[str, str]:
         return run.record.reason, run.record.message
     if not dag.has_room(is_backfill=False):
         return MAX_ACTIVE_RUNS, "The Dag is at its maxActiveRuns"
-    return _UNAVAILABLE, "The operator, its database or the API server was away"
+    return "OperatorUnavailable", "The operator, its database or the API server was away"

@@ -21,7 +21,7 @@ from dagwright.engine.background import Background
 from dagwright.engine.catalog import Catalog
 from dagwright.engine.ids import Ids
 from dagwright.engine.journal import Journal
-from dagwright.engine.misses import MISSED_AFTER
+from dagwright.engine.misses import MISSED_AFTER, QUEUED_TICKS
 from dagwright.engine.run_creation import RunCreator
 from dagwright.engine.runs import Runs
 from dagwright.engine.signals import Signals
@@ -32,9 +32,6 @@ from dagwright.resources.asset_conditions import awaited, has_all
 from dagwright.resources.dag import Assets
 from dagwright.store import queries
 
-# Without catch-up, this many ticks queue behind slow runs. Later ones are skipped, as is a tick that is noticed
-# MISSED_AFTER seconds late, after a pause of the process or an outage of the database.
-_QUEUED_TICKS = 100
 # However high maxActiveRuns is. More could only wait for memory.
 _MOST_UNFINISHED = 1000
 
@@ -55,7 +52,7 @@ class Schedules:
         background: Background,
     ) -> None:
         self._catalog, self._creator, self._runs, self._chains = catalog, creator, runs, chains
-        self._journal, self._watchers, self._queue = journal, watchers, queue
+        self._journal, self._watchers, self._queue, self._signals = journal, watchers, queue, signals
         self._ids, self._background, self._makes_runs = ids, background, makes_runs
         self._following: dict[DagState, list[asyncio.Task[None]]] = {}
         signals.dag_changed.connect(self._dag_changed)
@@ -82,7 +79,7 @@ class Schedules:
     async def _follow_clock(self, dag: DagState, summary: DagSummary, timetable: Timetable) -> None:
         record, now = dag.record, self._background.now
         catchup = bool(summary.schedule and summary.schedule.catchup)
-        room = min(summary.max_active_runs, _MOST_UNFINISHED) + (0 if catchup else _QUEUED_TICKS)
+        room = min(summary.max_active_runs, _MOST_UNFINISHED) + (0 if catchup else QUEUED_TICKS)
         may_have_missed, chosen_at = True, 0.0
         while True:
             if may_have_missed and not catchup:
@@ -93,13 +90,16 @@ class Schedules:
             dag.next_run = interval.run_after.timestamp() if interval else None
             self._catalog.report(dag)
             if interval is None:
+                self._note_skips(dag, timetable, None)
                 return
             await self._background.sleep_until(interval.run_after.timestamp())
             is_late = not catchup and now() > max(chosen_at, interval.run_after.timestamp()) + MISSED_AFTER
             if may_have_missed := await self._wait_for_room(dag, dag.scheduled_runs, room) or is_late:
                 continue
             async with dag.choosing_interval:
-                if not await self._journal.call(queries.run_for_date, *dag.key, interval.logical_date, INTERVAL_RUNS):
+                has_run = await self._journal.call(queries.run_for_date, *dag.key, interval.logical_date, INTERVAL_RUNS)
+                self._note_skips(dag, timetable, interval)
+                if not has_run:
                     self._creator.create(
                         dag,
                         run_name(record.name, interval.logical_date, summary.time_zone),
@@ -108,6 +108,10 @@ class Schedules:
                     )
                 record.watermark = interval.end
                 self._journal.save(record)
+
+    def _note_skips(self, dag: DagState, timetable: Timetable, chosen: Interval | None) -> None:
+        if skipped := timetable.skipped(dag.record.watermark, chosen):
+            self._signals.intervals_skipped.send(dag, *skipped)
 
     async def _follow_assets(self, dag: DagState, summary: DagSummary, assets: Assets) -> None:
         record, call = dag.record, self._journal.call

@@ -1,6 +1,7 @@
 """What the engine tells its own parts and the metrics. A listener that wants to change a run adds a step for it."""
 
 from collections.abc import Callable
+from datetime import datetime
 from typing import Generic, NamedTuple, ParamSpec
 
 from dagwright.core.outcomes import Report
@@ -48,6 +49,8 @@ class Signals:
         self.notifier_changed = Signal[[NotifierState, int]]()
         """With the generation that its status had observed before."""
         self.notifier_gone = Signal[[NotifierState]]()
+        self.intervals_skipped = Signal[[DagState, datetime, datetime]]()
+        """The schedule has passed over these logical dates and those between, for whatever reason."""
         self.schedule_missed = Signal[[DagState, Miss]]()
         """Once for a schedule that stands still, and never for a suspended one. `misses.py` says what counts."""
         self.run_created = Signal[[Run]]()
