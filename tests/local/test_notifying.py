@@ -84,6 +84,7 @@ def test_a_connection_may_be_in_several_keys(send, http):
         ("http://{http}/s3cret/500", "the receiver answered 500"),
         ("http://{http}/s3cret/302", "the receiver answered 302"),
         ("json://{http}/s3cret/403", "the receiver answered 403"),
+        ("json://{http}/s3cret/530", "the receiver answered 530"),
         ("https://{http}/s3cret", "TLS with the receiver failed"),
         ("http://u:s3cret@{closed}/s3cret", "the receiver refused the connection"),
         ("json://u:s3cret@{closed}/s3cret", "the receiver refused the connection"),

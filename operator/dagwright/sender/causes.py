@@ -14,7 +14,7 @@ _CAUSES = {
     r"unreachable|no route": "there is no route to the receiver",
     r"reset by peer|closed|disconnected": "the receiver closed the connection",
 }
-_ADVICE = {"530": ". It needs a login or TLS", "535": ". Check the login and the password"}
+_MAIL_ADVICE = {"530": ". It needs a login or TLS", "535": ". Check the login and the password"}
 
 
 class UndeliveredError(Exception):
@@ -27,6 +27,7 @@ def cause_in(lines: Iterable[str]) -> str:
     """`lines` are a library's log, or the text of its exception."""
     text = "\n".join(lines)
     if status := re.search(r"(?:error=|refused: |: \()([3-5][0-9][0-9])\b", text):
-        return f"the receiver answered {status[1]}{_ADVICE.get(status[1], '')}"
+        is_http = status[0].startswith("error=")
+        return f"the receiver answered {status[1]}{'' if is_http else _MAIL_ADVICE.get(status[1], '')}"
     found = (cause for pattern, cause in _CAUSES.items() if re.search(pattern, text, re.IGNORECASE))
     return next(found, "the message could not be sent. Check the address in the Secret's `uri`")
