@@ -113,10 +113,16 @@ def test_a_job_with_a_fixed_name_gets_advice_that_runs_it_every_time(world):
 
 
 @pytest.mark.parametrize(
-    ("name", "action", "warns"), [("it", "apply", True), ("it-{{ ds }}", "apply", False), ("it", "patch", False)]
+    ("name", "action", "spec", "warns"),
+    [
+        ("it", "apply", {}, True),
+        ("it", "apply", {"ttlSecondsAfterFinished": 60}, False),
+        ("it-{{ ds }}", "apply", {}, False),
+        ("it", "patch", {}, False),
+    ],
 )
-def test_applying_the_same_job_in_every_run_gets_a_warning(world, name, action, warns):
-    world.dag(job(metadata={"name": name}, settings={"action": action}))
+def test_applying_the_same_job_in_every_run_gets_a_warning(world, name, action, spec, warns):
+    world.dag(job(metadata={"name": name}, settings={"action": action}, spec=spec))
     world.wait(2)
     conditions = world.status("dag", "dags")["conditions"]
     assert any("later runs find this Job finished" in each["message"] for each in conditions) is warns

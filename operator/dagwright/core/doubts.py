@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from dagwright.core.resource.verdicts import field_at, kind_of
-from dagwright.core.resource.workloads import WORKLOADS
+from dagwright.core.resource.workloads import WORKLOADS, time_to_live_of
 from dagwright.resources.dag import DagSpec
 from dagwright.resources.problems import FieldPath, Problem
 from dagwright.resources.task import TaskSettings
@@ -47,7 +47,8 @@ def _workloads_that_run_once(spec: DagSpec) -> Iterator[Problem]:
     for index, task in enumerate(spec.tasks):
         if task.resource and task.resource.action == "apply" and kind_of(task.resource.manifest) in WORKLOADS:
             kind, name = task.resource.manifest["kind"], field_at(task.resource.manifest, "metadata.name")
-            if kind != "Pod" and not is_template(name):  # A Pod may be a service.
+            stays = time_to_live_of(task.resource.manifest) is None
+            if stays and kind != "Pod" and not is_template(name):  # A Pod may be a service.
                 message = f"later runs find this {kind} finished, and run nothing. Leave out `action` and its name"
                 yield Problem(("spec", "tasks", index, "resource", "action"), message)
 

@@ -10,7 +10,7 @@ from dagwright.core.failures import TaskError
 from dagwright.core.names import digest, kube_name, label_value
 from dagwright.core.records import UNMAPPED, AttemptRecord, Outcome, RunRecord, Stop
 from dagwright.core.resource.verdicts import Object, field_at, kind_of
-from dagwright.core.resource.workloads import WORKLOADS, Workload
+from dagwright.core.resource.workloads import WORKLOADS, Workload, time_to_live_of
 from dagwright.resources.base import API_VERSION, DAG_LABEL, GROUP, RUN_LABEL
 from dagwright.resources.members import members_of
 from dagwright.resources.resource import Keep, Resource
@@ -124,8 +124,7 @@ def _own_name(prefix: str | None, run: RunRecord, attempt: AttemptRecord) -> str
 
 
 def _has_short_life(manifest: Object) -> bool:
-    workload = WORKLOADS.get(kind_of(manifest))
-    seconds = field_at(manifest, workload.time_to_live) if workload and workload.time_to_live else None
+    seconds = time_to_live_of(manifest)
     return type(seconds) is int and seconds < _SHORTEST_LIFE
 
 

@@ -36,6 +36,12 @@ def verdict_on(body: Object, has_status: bool) -> Verdict:
     return workload.judge(body) if workload else readiness(body, has_status)
 
 
+def time_to_live_of(manifest: Object) -> object:
+    """After how many seconds its controller deletes it once it has ended, as the manifest gives that. None if never."""
+    workload = WORKLOADS.get(kind_of(manifest))
+    return field_at(manifest, workload.time_to_live) if workload and workload.time_to_live else None
+
+
 def _by_conditions(success: str) -> Callable[[Object], Verdict]:
     def judge(body: Object) -> Verdict:
         if failure := condition_of(body, "Failed"):
