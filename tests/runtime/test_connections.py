@@ -65,7 +65,7 @@ def test_a_key_overrides_its_part_of_the_uri(connection):
 
 
 def test_a_missing_connection_says_where_to_add_it():
-    with pytest.raises(TaskFailure, match="Add it to the task's `connections`"):
+    with pytest.raises(TaskFailure, match="add it to the task's `connections`"):
         Connection.get("nowhere")
 
 

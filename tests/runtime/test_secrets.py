@@ -188,4 +188,4 @@ def test_no_secret_is_shown_or_stored(result, folder, text):
 
 def test_a_task_gets_only_the_connections_that_it_lists(result):
     assert result.ending("undeclared") == ("failed", "NotFound")
-    assert "Add it to the task's `connections`" in result.lines("undeclared")
+    assert "add it to the task's `connections`" in result.lines("undeclared")
