@@ -2,10 +2,10 @@
 
 import pytest
 
+from tests.engine.test_schedules import MINUTELY, minutes
 from tests.engine.world import Act, task
 
 HOURLY = {"cron": "0 * * * *"}
-MINUTELY = {"cron": "* * * * *"}
 
 
 def misses(world):
@@ -66,13 +66,15 @@ def test_an_outage_of_the_operator_is_reported_when_it_is_back(world, away, catc
     assert (len(others), commands(world)) == (skips, [backfill("12:00", "13:00")] * skips)
 
 
-def test_an_outage_of_the_database_names_the_intervals_that_did_not_run(world):
+def test_ticks_that_pass_while_the_database_is_away_are_skipped_and_named(world):
     world.dag(task("a"), schedule=MINUTELY)
     world.wait(10)
     world.faults.database_away = True
     world.wait(330)
     world.faults.database_away = False
-    world.wait(60)
+    world.wait(20)
+    assert minutes(world) == [0, 5]
+    world.wait(40)
     assert [each.logical_date.minute for each in world.records()][:2] == [0, 5]
     assert commands(world) == [backfill("12:01", "12:04")]
 

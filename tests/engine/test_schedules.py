@@ -38,16 +38,6 @@ def test_five_missed_ticks_give_five_runs_with_catchup_and_otherwise_one(world, 
     assert sorted(minutes(world)) == expected
 
 
-def test_ticks_that_pass_while_the_database_is_away_count_as_missed(world):
-    world.dag(task("a"), schedule=MINUTELY)
-    world.wait(10)
-    world.faults.database_away = True
-    world.wait(330)
-    world.faults.database_away = False
-    world.wait(20)
-    assert minutes(world) == [0, 5]
-
-
 def test_ticks_queue_in_order_behind_a_slow_run(world):
     world.acts["a"] = [Act(250), Act()]
     world.dag(task("a"), schedule=MINUTELY, maxActiveRuns=1)
