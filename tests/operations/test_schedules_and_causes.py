@@ -1,4 +1,4 @@
-"""A Python file's schedule on times and nested assets, and what a callback and a script hear of a killed task."""
+"""Schedules on several cron lines and nested assets, and what a callback and a script hear of a killed task."""
 
 import sys
 
@@ -52,3 +52,12 @@ def test_a_callback_and_a_finally_task_hear_that_a_task_ran_out_of_memory(operat
     cause = {field: failed[field] for field in ("name", "state", "reason", "message")}
     assert service.bodies("/report") == [[cause | {"mapIndex": None}]]
     assert service.bodies("/callback") == [["grow", f"{cause['reason']}: {cause['message']}"]]
+
+
+def test_each_time_of_any_cron_line_starts_one_run(operator):
+    kube, day = operator.kube, {"start": "2026-03-01T00:00:00Z", "end": "2026-03-01T23:00:00Z", "catchup": True}
+    kube.dag("report", {"name": "a", "empty": True}, schedule={"cron": ["0 6,12 * * *", "0 12,18 * * *"], **day})
+    expected = ["report-20260301-0600", "report-20260301-1200", "report-20260301-1800"]
+    eventually(lambda: len(kube.list("DagRun")) >= len(expected), "the runs")
+    assert [kube.finished(name)["phase"] for name in expected] == ["Succeeded"] * 3
+    assert sorted(each["metadata"]["name"] for each in kube.list("DagRun")) == expected
